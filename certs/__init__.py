@@ -1,0 +1,1 @@
+"""Terms, proof steps and the certificate format."""

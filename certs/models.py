@@ -3,9 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from operator import mul
 from typing import Any
 
-from certs.terms import APP, TEXT, Scalar, Symbol, Term, rebuild, subterms
+from certs.terms import (
+    AND,
+    APP,
+    DIV,
+    EQ,
+    ITE,
+    LE,
+    MUL,
+    NOT,
+    ROUND,
+    SUM,
+    TEXT,
+    Scalar,
+    Symbol,
+    Term,
+    half_even,
+    subterms,
+)
+
+TEXT_SPACING = 1 << 20
+_MAX_DEPTH = 100
 
 
 def default_value(function: Symbol) -> int | bool:
@@ -29,21 +50,65 @@ class Model:
         """The `int` or `bool` that a closed term denotes. Fill the tables before the first call."""
         if not isinstance(value, Term):
             return value
-        values = self._values
-        if value not in values:
-            for term in subterms((value,), values.__contains__):
-                args = [values.get(arg, arg) for arg in term.args]
-                if term.op is APP:
-                    found = self.table.get((term.data, tuple(args)))
-                    values[term] = default_value(term.data) if found is None else found
-                elif term.op is TEXT:
-                    values[term] = self._place(term.data)
-                else:
-                    values[term] = rebuild(term, args)
-        return values[value]
+        found = self._values.get(value)
+        return self._evaluate(value, _MAX_DEPTH) if found is None else found
+
+    def evaluated(self) -> int:
+        """How many terms have been evaluated so far."""
+        return len(self._values)
+
+    def _evaluate(self, term: Term, depth: int) -> Any:
+        """Recursion visits only the operands that matter. Deep terms go bottom-up instead."""
+        values, op = self._values, term.op
+        if not depth:
+            for part in subterms((term,), values.__contains__):
+                self._evaluate(part, 1)
+            return values[term]
+        args: list[Any] = []
+        result: Any
+        for arg in term.args[:1] if op is ITE else term.args:
+            value = values.get(arg) if type(arg) is Term else arg
+            if value is None:
+                value = self._evaluate(arg, depth - 1)
+            if op is AND and not value:
+                values[term] = False
+                return False
+            args.append(value)
+        if op is APP:
+            result = self.table.get((term.data, tuple(args)))
+            if result is None:
+                result = default_value(term.data)
+        elif op is NOT:
+            result = not args[0]
+        elif op is AND:
+            result = True
+        elif op is LE or op is EQ or op is SUM:
+            total, constant = sum(map(mul, term.data[0], args)), term.data[1]
+            result = total <= constant if op is LE else total == constant if op is EQ else total + constant
+        elif op is ITE:
+            arm = term.args[1 if args[0] else 2]
+            result = values.get(arm) if type(arm) is Term else arm
+            if result is None:
+                result = self._evaluate(arm, depth - 1)
+        elif op is MUL:
+            result = args[0] * args[1]
+        elif op is DIV or op is ROUND:
+            result = 0 if args[1] <= 0 else args[0] // args[1] if op is DIV else half_even(*args)
+        elif op is TEXT:
+            result = self._place(term.data)
+        else:
+            raise ValueError("a bound variable has no value")
+        values[term] = result
+        return result
 
     def _place(self, string: str) -> int:
-        """A text that the formula did not mention gets a number that nothing else has."""
-        if string not in self.texts:
-            self.texts[string] = 1 + max((0, *self.texts.values(), *self.table.values()))
-        return self.texts[string]
+        """A text with no number yet goes between its neighbours, or last if they leave no room."""
+        texts = self.texts
+        if string not in texts:
+            below = max((number for other, number in texts.items() if other < string), default=0)
+            above = min((number for other, number in texts.items() if other > string), default=None)
+            if above is not None and above - below > 1:
+                texts[string] = (below + above) // 2
+            else:
+                texts[string] = TEXT_SPACING + max((0, *texts.values()))
+        return texts[string]

@@ -268,7 +268,7 @@ def mul(a: Int, b: Int) -> Int:
     return weighted(((term, left_factor * right_factor),))
 
 
-def _half_even(a: int, b: int) -> int:
+def half_even(a: int, b: int) -> int:
     quotient, remainder = divmod(2 * a + b, 2 * b)
     return quotient - (remainder == 0 and quotient % 2)
 
@@ -306,7 +306,7 @@ def div(a: Int, b: Int) -> Int:
 
 def round_div(a: Int, b: Int) -> Int:
     """a / b rounded half to even, or 0 unless b > 0."""
-    return _quotient(ROUND, _half_even, a, b)
+    return _quotient(ROUND, half_even, a, b)
 
 
 def ite(condition: Bool, a: Int, b: Int) -> Int:
@@ -402,6 +402,13 @@ def eq(a: Int, b: Int) -> Bool:
             return False
         if a.op is ITE and (_is_fixed(a.args[1]) or _is_fixed(a.args[2])):
             return _select(a, b)
+    return _compare(EQ, a, b)
+
+
+def equation(a: Int, b: Int) -> Bool:
+    """As `eq`, but always one comparison or a constant: it does not look inside an `ite`."""
+    if isinstance(a, Term) and isinstance(b, Term) and a.op is TEXT and b.op is TEXT:
+        return a is b
     return _compare(EQ, a, b)
 
 

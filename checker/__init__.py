@@ -1,0 +1,1 @@
+"""The proof kernel: does this proof establish this condition?"""

@@ -1,0 +1,1 @@
+"""A pure Python prover for integer arithmetic with uninterpreted functions."""

@@ -18,15 +18,17 @@ def _header(term: Term) -> str:
         return f"{op:d} {len(data)}:{data}"
     if op is VAR:
         return f"{op:d} {data} {term.is_bool:d}"
-    return f"{op:d} {','.join(map(str, data[0]))} {data[1]}"
+    return f"{op:d} {','.join(map(hex, data[0]))} {data[1]:#x}"
 
 
 def digest(term: Scalar) -> bytes:
     """SHA-256 of one line for each subterm, in the canonical numbering."""
+    if not isinstance(term, Term):
+        return sha256((str(term) if isinstance(term, bool) else hex(term)).encode()).digest()
     names: dict[Scalar, str] = {}
-    lines = [] if isinstance(term, Term) else [str(term)]
+    lines: list[str] = []
     for part in subterms((term,)):
-        operands = " ".join([names.get(arg) or str(arg) for arg in part.args])
+        operands = " ".join([names.get(arg) or hex(arg) for arg in part.args])
         names[part] = f"#{len(lines)}"
         lines.append(f"{_header(part)}({operands})")
     return sha256("\n".join(lines).encode(errors="surrogatepass")).digest()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from itertools import pairwise
 from operator import mul
 from typing import Any
 
@@ -56,6 +57,10 @@ class Model:
     def evaluated(self) -> int:
         """How many terms have been evaluated so far."""
         return len(self._values)
+
+    def orders_texts(self) -> bool:
+        """Whether the texts' numbers rise with their strings."""
+        return all(a < b for (_, a), (_, b) in pairwise(sorted(self.texts.items())))
 
     def _evaluate(self, term: Term, depth: int) -> Any:
         """Recursion visits only the operands that matter. Deep terms go bottom-up instead."""

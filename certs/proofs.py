@@ -12,11 +12,13 @@ from certs import terms
 from certs.errors import Rejected
 from certs.terms import AND, APP, DIV, EQ, ITE, LE, MUL, ROUND, SUM, Bool, Int, Scalar, Term
 
-MAX_BYTES = 16 << 20
+MAX_BYTES = 8 << 20
 MAX_STEPS = 500_000
 MAX_TERMS = 200_000
 MAX_INTEGER_BITS = 4096
 WORK_PER_BYTE = 64
+MIN_WORK = 1 << 20
+MAX_WORK = 1 << 25
 
 
 class Rule(IntEnum):
@@ -140,7 +142,7 @@ class Reader:
         except (ValueError, TypeError, OverflowError, msgpack.UnpackException) as error:
             raise Rejected("the proof is not readable") from error
         self._terms = list(terms.subterms((condition,)))
-        self._work = WORK_PER_BYTE * (len(data) + len(self._terms))
+        self._work = min(MAX_WORK, MIN_WORK + WORK_PER_BYTE * (len(data) + len(self._terms)))
         for entry in _array(added, MAX_TERMS, "terms"):
             self._add(_array(entry, MAX_BYTES, "parts of a term"))
 

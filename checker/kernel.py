@@ -12,6 +12,9 @@ from checker.axioms import AXIOMS, Literals, Operands
 
 Clause: TypeAlias = Collection[Bool]
 
+# These rules may build a new monomial for each atom of their conclusion.
+_ATOM_COST = dict.fromkeys((Rule.QUOTIENT, Rule.DISTRIBUTE, Rule.PRODUCT, Rule.SCALE), 32)
+
 
 def given(facts: Collection[Bool], operands: Operands) -> Literals:
     """For p a leaf of the conjunction that the negated condition is:  |- p."""
@@ -63,6 +66,6 @@ def check(condition: Bool, proof: bytes) -> None:
             clause = conclude(step, facts, premises)
         except Rejected as error:
             raise Rejected(f"step {len(clauses)} ({step.rule.name.lower()}): {error}") from None
-        reader.spend(sum(map(len, premises)) + sum(map(_width, clause)))
+        reader.spend(sum(map(len, premises)) + _ATOM_COST.get(step.rule, 1) * sum(map(_width, clause)))
         clauses.append(clause)
     require(condition is True or (len(clauses) > 0 and not clauses[-1]), "the last clause is not empty")

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from certs.models import Model
 from certs.proofs import encode
 from certs.terms import Bool, Term, not_
+from damlsec.prover.external import solvers
 from damlsec.prover.inner import trace
 from damlsec.prover.inner.clauses import Exhausted, negate
 from damlsec.prover.inner.prover import Prover
@@ -54,6 +55,7 @@ class Proof:
 
 Outcome: TypeAlias = Sat | Unsat | GaveUp
 DEFAULT_EFFORT = Effort()
+_STEPS_FOR_A_LEMMA = 50_000
 
 
 class Solver:
@@ -74,16 +76,26 @@ class Solver:
                 places.setdefault(assumption, index)
             elif not assumption:
                 return Unsat((index,))
-        prover = self._prover
-        prover.budget.grant(self.effort.steps, self.effort.seconds)
-        try:
-            refutation = prover.check(list(places), exact)
-        except Exhausted as stop:
-            return GaveUp(str(stop), prover.model)
-        if refutation is not None:
-            return Unsat(tuple(sorted({places[negate(literal)] for literal in refutation.literals})))
-        assert prover.model is not None
-        return Sat(prover.model, prover.is_exact)
+        outcome = _search(self._prover, places, self.effort, exact)
+        if isinstance(outcome, GaveUp) and self.effort.solvers:
+            answer = solvers.consult([*self._prover.facts, *places], self.effort.seconds)
+            if isinstance(answer, Model):
+                return Sat(answer)
+            if answer is not None:
+                return Unsat(tuple(sorted(places[formula] for formula in answer.core if formula in places)))
+        return outcome
+
+
+def _search(prover: Prover, assumptions: dict[Term, int], effort: Effort, exact: bool = True) -> Outcome:
+    prover.budget.grant(effort.steps, effort.seconds)
+    try:
+        refutation = prover.check(list(assumptions), exact)
+    except Exhausted as stop:
+        return GaveUp(str(stop), prover.model)
+    if refutation is not None:
+        return Unsat(tuple(sorted({assumptions[negate(literal)] for literal in refutation.literals})))
+    assert prover.model is not None
+    return Sat(prover.model, prover.is_exact)
 
 
 def solve(
@@ -100,15 +112,38 @@ def solve(
     return solver.check(optional, exact=exact)
 
 
+def _proof(condition: Bool, prover: Prover, *provers: str) -> Proof:
+    assert prover.refutation is not None
+    return Proof(encode(condition, trace.steps(prover, prover.refutation)), provers)
+
+
+def rebuild(
+    condition: Bool, refutation: solvers.Refutation, effort: Effort = DEFAULT_EFFORT
+) -> Proof | GaveUp:
+    """Derive the lemmas of cvc5's refutation one by one, and then refute its core with them."""
+    prover = Prover()
+    prover.budget.grant(0, effort.seconds)
+    lemmas = prover.adopt(refutation.lemmas, _STEPS_FOR_A_LEMMA)
+    for fact in refutation.core:
+        prover.add(fact, awake=True)
+    prover.agenda += lemmas
+    generous = replace(effort, steps=max(effort.steps, DEFAULT_EFFORT.steps))
+    if isinstance(_search(prover, {}, generous), Unsat):
+        return _proof(condition, prover, "inner", "cvc5")
+    return GaveUp("cvc5 found a proof, but it could not be rebuilt as kernel steps")
+
+
 def prove(condition: Bool, effort: Effort = DEFAULT_EFFORT) -> Proof | Sat | GaveUp:
     """A proof for the kernel, or a model in which the condition is false."""
     if condition is True:
         return Proof(encode(condition, []), ("inner",))
-    solver = Solver(effort)
-    solver.add(not_(condition))
-    outcome = solver.check()
-    if not isinstance(outcome, Unsat):
-        return outcome
-    prover = solver._prover
-    assert prover.refutation is not None
-    return Proof(encode(condition, trace.steps(prover, prover.refutation)), ("inner",))
+    prover = Prover()
+    prover.add(not_(condition))
+    outcome = _search(prover, {}, effort)
+    if isinstance(outcome, Unsat):
+        return _proof(condition, prover, "inner")
+    if isinstance(outcome, GaveUp) and effort.solvers:
+        answer = solvers.consult(prover.facts, effort.seconds, lemmas=True)
+        if answer is not None:
+            return Sat(answer) if isinstance(answer, Model) else rebuild(condition, answer, effort)
+    return outcome

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from certs.models import Model
 from certs.proofs import Rule
-from certs.terms import Bool, Term, conjuncts
+from certs.terms import TEXT, Bool, Term, conjuncts, not_, subterms, text
 from damlsec.prover.inner import nonlinear
 from damlsec.prover.inner.clauses import Clause, Exhausted
 from damlsec.prover.inner.theory import Theory
@@ -59,6 +58,24 @@ class Prover(Theory):
             if self.conflict is not None:
                 self._learn(self.conflict)
 
+    def adopt(self, lemmas: Sequence[Bool], steps: int) -> list[Clause]:
+        """Derive those of another solver's lemmas that are within reach, each in so many steps."""
+        derived = []
+        for lemma in lemmas:
+            denial = conjuncts(not_(lemma))
+            assumptions = [literal for literal in denial if isinstance(literal, Term)]
+            self.budget.steps = steps
+            try:
+                clause = self.check(assumptions, True) if len(assumptions) == len(denial) else None
+            except Exhausted:
+                continue
+            if clause is not None:
+                self.backtrack(0)
+                self.watch(clause)
+                derived.append(clause)
+        self.backtrack(0)
+        return derived
+
     def refine(self) -> bool:
         if self._make_integral():
             return True
@@ -81,7 +98,11 @@ class Prover(Theory):
 
     def _accept(self, model: Model) -> bool:
         """End the search, unless the texts that evaluation met found no place in their order."""
-        if all(a < b for (_, a), (_, b) in pairwise(sorted(model.texts.items()))):
+        if any(text(string) in self.numeric for string in self.texts):
+            for term in subterms([*self.facts, *self.assumptions]):
+                if term.op is TEXT:
+                    model(term)
+        if model.orders_texts():
             self.model, self.is_exact = model, True
             return False
         self.texts.update(dict.fromkeys(model.texts))

@@ -1,0 +1,135 @@
+"""The child process: it reads a request, runs a solver and writes the reply, until its input ends."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+GRACE_SECONDS = 2.0
+
+Node: TypeAlias = tuple[str, Any, tuple[int, ...]]  # a kind, a name or a value, and earlier nodes
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """SMT-LIB text: the commands that declare, the formulas, and the terms whose values are wanted."""
+
+    solver: str
+    preamble: str
+    formulas: list[str]
+    probes: list[str]
+    seconds: float
+    lemmas: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    values: list[int | bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Core:
+    """The formulas that a refutation used, and its theory lemmas as roots in a list of nodes."""
+
+    formulas: list[int]
+    nodes: list[Node]
+    lemmas: list[int]
+
+
+Reply: TypeAlias = Values | Core | None
+
+
+def _ask_z3(request: Request) -> Reply:
+    """Only models: z3's `unsat` comes with nothing that the kernel could check."""
+    import z3
+
+    context = z3.Context()
+    solver = z3.Solver(ctx=context)
+    solver.set("timeout", int(1000 * request.seconds))
+    formulas = [*request.formulas, *[f"(= {probe} {probe})" for probe in request.probes]]
+    parsed = list(
+        z3.parse_smt2_string(request.preamble + "".join(f"(assert {f})" for f in formulas), ctx=context)
+    )
+    solver.add(parsed)
+    if solver.check() != z3.sat:
+        return None
+    model, probes = solver.model(), parsed[len(parsed) - len(request.probes) :]
+    values = [model.eval(probe.arg(0), model_completion=True) for probe in probes]
+    return Values([z3.is_true(value) if z3.is_bool(value) else value.as_long() for value in values])
+
+
+def _nodes(roots: list[Any]) -> tuple[list[Node], list[int]]:
+    import cvc5
+
+    nodes: list[Node] = []
+    numbers: dict[Any, int] = {}
+
+    def number(term: Any) -> int:
+        if term not in numbers:
+            kind, datum, parts = term.getKind().name, None, list(term)
+            if term.isSkolem() and term.getSkolemId() == cvc5.SkolemId.PURIFY:
+                return number(term.getSkolemIndices()[0])
+            if kind == "APPLY_UF":
+                datum = parts.pop(0).getSymbol() if parts[0].hasSymbol() else None
+            elif kind == "CONSTANT":
+                datum = term.getSymbol()
+            elif kind in ("CONST_BOOLEAN", "CONST_INTEGER", "CONST_RATIONAL"):
+                datum = term.toPythonObj()
+            nodes.append((kind, datum, tuple([number(part) for part in parts])))
+            numbers[term] = len(nodes) - 1
+        return numbers[term]
+
+    return nodes, [number(root) for root in roots]
+
+
+def _ask_cvc5(request: Request) -> Reply:
+    import cvc5
+
+    solver = cvc5.Solver(cvc5.TermManager())
+    options = {"produce-models": "true", "produce-unsat-cores": "true", "nl-ext-tplanes": "true"}
+    if request.lemmas:
+        # Without substitutions, the lemmas speak of the condition's own terms.
+        options |= {"produce-proofs": "true", "simplification": "none"}
+    for name, value in (*options.items(), ("tlimit-per", str(int(1000 * request.seconds)))):
+        solver.setOption(name, value)
+    parser = cvc5.InputParser(solver)
+    parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, request.preamble, "preamble")
+    while not (command := parser.nextCommand()).isNull():
+        command.invoke(solver, parser.getSymbolManager())
+    parser.setStringInput(
+        cvc5.InputLanguage.SMT_LIB_2_6, " ".join(request.formulas + request.probes), "terms"
+    )
+    formulas, probes = ([parser.nextTerm() for _ in texts] for texts in (request.formulas, request.probes))
+    for formula in formulas:
+        solver.assertFormula(formula)
+    result = solver.checkSat()
+    if result.isSat():
+        return Values([solver.getValue(probe).toPythonObj() for probe in probes])
+    if not result.isUnsat():
+        return None
+    core = set(solver.getUnsatCore())
+    proofs = solver.getProof(cvc5.ProofComponent.THEORY_LEMMAS) if request.lemmas else []
+    used = [index for index, formula in enumerate(formulas) if formula in core]
+    return Core(used, *_nodes([proof.getResult() for proof in proofs]))
+
+
+SOLVERS: dict[str, Callable[[Request], Reply]] = {"z3": _ask_z3, "cvc5": _ask_cvc5}
+
+
+def serve() -> None:
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a solver prints is no reply
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        request = pickle.load(sys.stdin.buffer)
+        if hasattr(signal, "setitimer"):
+            # The alarm ends even a solver that ignores its limit after its parent was killed.
+            signal.setitimer(signal.ITIMER_REAL, request.seconds + 2 * GRACE_SECONDS)
+        pickle.dump(SOLVERS[request.solver](request), replies)
+        replies.flush()
+        if hasattr(signal, "setitimer"):
+            signal.setitimer(signal.ITIMER_REAL, 0)

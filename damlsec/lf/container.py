@@ -48,7 +48,7 @@ class Container:
             raise BadInput(f"zip entry {name!a} is encrypted, or compressed in a way that no ledger reads")
         if name in self.entries:
             raise BadInput(f"the zip has two entries named {name!a}")
-        start += name_size + extra
+        start += int(name_size + extra)
         self.entries[name] = info, start
         end = start + info.compress_size
         listed = (info.CRC, info.compress_size, info.file_size)

@@ -98,7 +98,7 @@ class Names:
             case "self_package_id":
                 return self.id
             case "package_id_str" if self.lf < (1, 7):
-                text = reference.package_id_str
+                text: str = reference.package_id_str
             case "imported_package_id_interned_str":
                 text = self.string(reference.imported_package_id_interned_str)
             case "package_import_id":

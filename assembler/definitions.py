@@ -296,12 +296,12 @@ def define(modules: Sequence[Node], units: Sequence[Unit], version: lf.Version) 
     finishes = []
     for declared in everything:
         if infer := INFERENCES.get(declared.node.data):
-            with at_line(line_of(declared.node)):
-                finishes.append(infer(Context(declared.scope, solver, {}), declared))
+            with at_line(line := line_of(declared.node)):
+                finishes.append((line, infer(Context(declared.scope, solver, {}), declared)))
     solver.settle()
     lower = Lowering(Scope(units, ""), solver, version)
-    return [
-        *units[0].synonyms.values(),
-        *units[0].data_types.values(),
-        *(finish(lower) for finish in finishes),
-    ]
+    definitions: list[Definition] = [*units[0].synonyms.values(), *units[0].data_types.values()]
+    for line, finish in finishes:
+        with at_line(line):
+            definitions.append(finish(lower))
+    return definitions

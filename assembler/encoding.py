@@ -11,9 +11,11 @@ from typing import Any, TypeAlias
 from assembler.definitions import Definition
 from assembler.errors import AssemblyError, at_line
 from assembler.scope import Unit
+from damlsec.lf import features
 from damlsec.lf import syntax as lf
 from damlsec.lf.schema import enums, schema
 from damlsec.lf.syntax import Expr, Name, Type, Version
+from damlsec.lf.wire import Refusal
 
 # Protobuf builds a message from nested dictionaries.
 Message: TypeAlias = dict[str, Any]
@@ -34,9 +36,12 @@ _EXPRESSIONS = {
     "from_interface": "interface_type template_type | | | interface_expr",
     "unsafe_from_interface": "interface_type template_type | | | contract_id_expr interface_expr",
     "to_required_interface from_required_interface": "required_interface requiring_interface | | | expr",
-    "unsafe_from_required_interface": "required_interface requiring_interface | | | contract_id_expr interface_expr",
+    "unsafe_from_required_interface": (
+        "required_interface requiring_interface | | | contract_id_expr interface_expr"
+    ),
     "call_interface": "interface_type | method_interned_name | | interface_expr",
-    "view_interface signatory_interface observer_interface interface_template_type_rep": "interface | | | expr",
+    "view_interface signatory_interface observer_interface": "interface | | | expr",
+    "interface_template_type_rep": "interface | | | expr",
     "rec_con struct_con type_rep": "| | |",
 }
 _UPDATES = {
@@ -60,18 +65,13 @@ LAYOUTS = {
     for kind in kinds.split()
 }
 
-# The minor versions of LF 1 and of LF 2 that have a feature. The rest are in every version.
-_ALL, _NONE = range(99), range(0)
-FEATURES = {
-    **dict.fromkeys(["exception", "throw", "try_catch", "ANY_EXCEPTION"], (range(14, 99), _ALL)),
-    "interface": (range(15, 99), _ALL),
-    "coimplements": (range(15, 17), _NONE),
-    "key": (_ALL, range(3, 99)),
-    "query_n_by_key": (_NONE, range(3, 99)),
-    "ledger_time_lt": (_NONE, _ALL),
-    "unsafe_from_interface": (_ALL, range(2)),
-    "SECP256K1_VALIDATE_KEY": (_NONE, range(3, 99)),
-    **dict.fromkeys(["BIGNUMERIC", "ROUNDING_MODE"], (range(13, 99), _NONE)),
+# Constructs that the loader reads in any version, and the versions in which a ledger accepts them.
+_ONLY_IN: Mapping[str, Callable[[Version], bool]] = {
+    "coimplements": lambda version: version == Version(1, 15),
+    "unsafe_from_interface": lambda version: version < Version(2, 2),
+    "query_n_by_key": lambda version: version.major == 2,
+    "ledger_time_lt": lambda version: version.major == 2,
+    "ANY_EXCEPTION": lambda version: version >= Version(1, 14),
 }
 CONSTRUCTORS = {None: "CON_UNIT", False: "CON_FALSE", True: "CON_TRUE"}
 DEFINITIONS = {
@@ -108,11 +108,16 @@ class Encoder:
             Table() for _ in range(6)
         )
 
-    def need(self, feature: str, enum: str | None = None) -> None:
-        major, minor = self.version
-        in_schema = enum is None or feature in enums(major)[enum].values()
-        if not in_schema or minor not in FEATURES.get(feature, (_ALL, _ALL))[major - 1]:
-            raise AssemblyError(f"Daml-LF {self.version} has no {feature}")
+    def need(self, construct: str, enum: str | None = None) -> None:
+        missing = AssemblyError(f"Daml-LF {self.version} has no {construct}")
+        try:
+            features.require(self.version, construct)
+        except Refusal:
+            raise missing from None
+        if enum and construct not in enums(self.version.major)[enum].values():
+            raise missing
+        if construct in _ONLY_IN and not _ONLY_IN[construct](self.version):
+            raise missing
 
     def text(self, text: str) -> int:
         return self.strings.index(text, lambda: text)
@@ -197,7 +202,6 @@ class Encoder:
                 return {"val": self.name(name)}
             case lf.Builtin(builtin):
                 self.need(builtin, "BuiltinFunction")
-                self.need("BIGNUMERIC" if "BIGNUMERIC" in builtin else builtin)
                 return {"builtin": builtin}
             case lf.Literal():
                 return self._literal(expr)
@@ -348,7 +352,7 @@ class Encoder:
         return message
 
     def _interface(self, interface: lf.Interface) -> Message:
-        self.need("interface")
+        self.need("interfaces")
         message = self._contract(interface) | {
             "view": self.type(interface.view),
             "requires": [*map(self.name, interface.requires)],
@@ -370,7 +374,7 @@ class Encoder:
             case lf.Interface():
                 return self._interface(definition)
             case lf.ExceptionDefinition():
-                self.need("exception")
+                self.need("exceptions")
                 return named | {"message": self.expr(definition.message)}
             case lf.ValueDefinition():
                 return {
@@ -399,7 +403,9 @@ def encode_package(
     for definition in definitions:
         name = definition.name.module
         module = modules.setdefault(name, {"name_interned_dname": encoder.dotted(name), "flags": flags})
-        module.setdefault(DEFINITIONS[type(definition)], []).append(encoder.definition(definition))
+        location = getattr(definition, "location", None)
+        with at_line(location.line + 1 if location else None):
+            module.setdefault(DEFINITIONS[type(definition)], []).append(encoder.definition(definition))
     package: Message = {
         "modules": [*modules.values()],
         "metadata": {

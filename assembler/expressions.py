@@ -390,7 +390,7 @@ def _conditional(cx: Context, node: Node, expected: Type) -> Expr:
 def _pattern(cx: Context, pattern: Node, scrutinee: Type) -> tuple[Alternative, list[Type]]:
     """An alternative without its body, and the types of the variables that it binds."""
     spelled = {"cons_pattern": ["Cons"], "nil_pattern": ["Nil"], "unit_pattern": ["Unit"]}
-    written, *binders = *spelled.get(pattern.data, ()), *map(str, parts(pattern))
+    written, *binders = *spelled.get(pattern.data, []), *map(str, parts(pattern))
     item = cx.solver.unknown()
     items, optional = builtin("LIST", item), builtin("OPTIONAL", item)
     shapes: Mapping[str, list[Type]] = {

@@ -5,12 +5,12 @@ An unknown is a type variable whose name no program can write: `?1` for a type, 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
 from assembler.errors import AssemblyError, at_line
-from damlsec.lf.syntax import TBuiltin, TCon, TForall, TNat, TStruct, TVar, Type
+from damlsec.lf.syntax import Name, TBuiltin, TCon, TForall, TNat, TStruct, TVar, Type
 
 UNIT, BOOL, INT64, TEXT = (TBuiltin(name) for name in ("UNIT", "BOOL", "INT64", "TEXT"))
 DECIMAL = TBuiltin("NUMERIC", (TNat(10),))
@@ -61,6 +61,12 @@ def substitute(type_: Type, values: Mapping[str, Type]) -> Type:
         bound = {binder.name for binder in type_.binders}
         values = {name: value for name, value in values.items() if name not in bound}
     return rebuild(type_, lambda child: substitute(child, values))
+
+
+def arguments(name: Name, params: Sequence[str], args: Sequence[Type]) -> dict[str, Type]:
+    if len(params) != len(args):
+        raise AssemblyError(f"{name} takes {len(params)} type arguments")
+    return dict(zip(params, args, strict=True))
 
 
 def is_unknown(type_: Type) -> bool:

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from assembler.errors import AssemblyError, at_line
 from assembler.expressions import branch, choice_name
-from assembler.inference import UNIT, Solver, builtin, show
+from assembler.inference import INT64, UNIT, Solver, builtin, show
 from assembler.scope import Scope
 from damlsec.lf import syntax as lf
 from damlsec.lf.syntax import App, Binding, Block, Builtin, Expr, Form, Literal, Type, TypeApp, Var
@@ -91,7 +91,7 @@ def _numeric(text: str, scale: Type) -> Literal:
 
 def _arithmetic(lower: Lowering, form: Form) -> Expr:
     name = ARITHMETIC[form.kind]
-    match (*form.types, builtin("INT64"))[0]:
+    match form.types[0] if form.types else INT64:
         case lf.TBuiltin("INT64"):
             return App(Builtin(f"{name}_INT64"), form.args)
         case lf.TBuiltin("NUMERIC", scale) if name in ("ADD", "SUB"):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from assembler.errors import AssemblyError
-from assembler.inference import DECIMAL, UNIT, builtin, function, substitute
+from assembler.inference import DECIMAL, UNIT, arguments, builtin, function, substitute
 from assembler.parser import Node, parts
 from damlsec.lf.syntax import (
     DataType,
@@ -148,7 +148,7 @@ class Scope:
         data = self.data_type(type_.name)
         if data.kind == "interface":
             return self.contract(type_).methods
-        values = dict(zip(data.params, type_.args, strict=True))
+        values = arguments(data.name, data.params, type_.args)
         return {name: substitute(member, values) for name, member in data.members}
 
     def contract(self, type_: Type) -> Contract:
@@ -189,7 +189,7 @@ class Scope:
             return builtin(known.name, *known.args, *args)
         name = self.require("type", written)
         if synonym := self.unit(name).synonyms.get(name):
-            return substitute(synonym.type, dict(zip(synonym.params, args, strict=True)))
+            return substitute(synonym.type, arguments(name, synonym.params, args))
         return TCon(name, args)
 
 

@@ -21,6 +21,8 @@ _LOCAL_HEADER = struct.Struct("<4s2xHH4xIIIHH")
 _LOCAL, _CENTRAL, _DESCRIPTOR = b"PK\3\4", b"PK\1\2", b"PK\7\x08"
 _ENCRYPTED, _HAS_DESCRIPTOR, _UTF8_NAME = 0x1, 0x8, 0x800
 _ATTRIBUTE = re.compile(r"([A-Za-z0-9_-]+): (.*)")
+# What the ledger trims from a name, which is not what Python would.
+_BLANKS = "".join(map(chr, range(0x21)))
 
 
 class Container:
@@ -93,8 +95,8 @@ class Container:
                 raise BadInput(f"not a DAR: the manifest has no {required}")
         if attributes["format"] != "daml-lf":
             raise BadInput(f"not a DAR: the manifest's format is {attributes['format'][:80]!a}")
-        others = (name.strip(" \t") for name in attributes["dalfs"].split(","))
-        return list(dict.fromkeys([attributes["main-dalf"], *filter(None, others)]))
+        others = (name.strip(_BLANKS) for name in attributes["dalfs"].rstrip(",").split(","))
+        return list(dict.fromkeys([attributes["main-dalf"], *others]))
 
 
 def _directory(data: bytes) -> list[zipfile.ZipInfo]:
@@ -131,5 +133,5 @@ def _main_attributes(manifest: bytes) -> dict[str, str]:
             raise BadInput(f"the manifest has a malformed line {line[:80]!a}")
         if match[1].lower() in attributes:
             raise BadInput(f"the manifest gives {match[1][:80]} twice")
-        attributes[match[1].lower()] = match[2].strip(" \t")
+        attributes[match[1].lower()] = match[2].strip(_BLANKS)
     return attributes

@@ -80,7 +80,8 @@ def _envelope(message_class: Any, data: bytes) -> Message:
 
 
 def _check_dependencies(dalf: PackageDecoder, present: Collection[PackageId]) -> None:
-    if dalf.names.mentioned_packages.issubset(present):
+    """A package names the version that it upgrades, which a DAR rarely holds."""
+    if all(mention in present or mention == dalf.upgrades for mention in dalf.names.mentioned_packages):
         return
     decode_fully(dalf.package)
     if missing := dalf.names.used_packages.difference(present):

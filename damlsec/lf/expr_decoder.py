@@ -28,7 +28,7 @@ from damlsec.lf.syntax import (
     Var,
 )
 from damlsec.lf.type_decoder import DECIMAL, DECIMAL_SCALE, TypeDecoder
-from damlsec.lf.wire import Forest, Message, Refusal, distinct, some
+from damlsec.lf.wire import Forest, Message, Refusal, distinct, inherited, some
 
 
 class _Shape(NamedTuple):
@@ -219,22 +219,30 @@ class ExprDecoder:
     def _app(self, message: Message) -> Expr:
         function, args = self._one(message.fun), some(self.forest.each(message.args), "arguments")
         if self._lf.major == 2 and isinstance(function, App):
-            return App(function.function, function.args + args)
+            return App(function.function, inherited(function.args) + args)
         return App(function, args)
 
     def _ty_app(self, message: Message) -> Expr:
         body, types = self._one(message.expr), some(self._types.each(message.types), "type arguments")
-        return TypeApp(body.body, body.types + types) if isinstance(body, TypeApp) else TypeApp(body, types)
+        return (
+            TypeApp(body.body, inherited(body.types) + types)
+            if isinstance(body, TypeApp)
+            else TypeApp(body, types)
+        )
 
     def _abs(self, message: Message) -> Expr:
         params = some([self._types.variable(param) for param in message.param], "parameters")
         body = self._one(message.body)
-        return Lambda(params + body.params, body.body) if isinstance(body, Lambda) else Lambda(params, body)
+        return (
+            Lambda(params + inherited(body.params), body.body)
+            if isinstance(body, Lambda)
+            else Lambda(params, body)
+        )
 
     def _ty_abs(self, message: Message) -> Expr:
         binders, body = some(self._types.binders(message.param), "type variables"), self._one(message.body)
         if isinstance(body, TypeLambda):
-            return TypeLambda(binders + body.binders, body.body)
+            return TypeLambda(binders + inherited(body.binders), body.body)
         return TypeLambda(binders, body)
 
     def _bindings(self, message: Message) -> tuple[Binding, ...]:
@@ -243,7 +251,11 @@ class ExprDecoder:
 
     def _let(self, message: Message) -> Expr:
         bindings, body = self._bindings(message), self._one(message.body)
-        return Let(bindings + body.bindings, body.body) if isinstance(body, Let) else Let(bindings, body)
+        return (
+            Let(bindings + inherited(body.bindings), body.body)
+            if isinstance(body, Let)
+            else Let(bindings, body)
+        )
 
     def _block(self, message: Message) -> Expr:
         return Block(self._bindings(message), self._one(message.body))
@@ -251,7 +263,7 @@ class ExprDecoder:
     def _cons(self, message: Message) -> Expr:
         front, tail = some(self.forest.each(message.front), "list items"), self._one(message.tail)
         rest = tail.args if isinstance(tail, Form) and tail.kind == "cons" else (tail,)
-        return Form("cons", front + rest, types=(self._types.one(message.type),))
+        return Form("cons", front + inherited(rest), types=(self._types.one(message.type),))
 
     def _case(self, message: Message) -> Expr:
         return Case(self._one(message.scrut), tuple([self._alternative(alt) for alt in message.alts]))

@@ -51,9 +51,14 @@ class PackageDecoder:
             version = checked("package version", names.string(message.metadata.version_interned_str))
         elif names.lf >= (1, 8):
             raise Refusal("the package has no name")
+        self.upgrades: str | None = None
+        if message.metadata.HasField("upgraded_package_id"):
+            self.upgrades = names.string(
+                message.metadata.upgraded_package_id.upgraded_package_id_interned_str
+            )
         self.title = f"package {name}-{version}" if name else f"package {names.id[:8]}"
         self._modules = distinct(
-            [(names.path(module, "name"), module) for module in message.modules], "module"
+            ((names.path(module, "name"), module) for module in message.modules), "module"
         )
         for module in self._modules.values():
             self._check_module(module)
@@ -99,7 +104,7 @@ class PackageDecoder:
         def index() -> dict[Name, Message]:
             with refusals_in(self.title):
                 modules = self._modules.items()
-                pairs = [named(path, item) for path, module in modules for item in getattr(module, field)]
+                pairs = (named(path, item) for path, module in modules for item in getattr(module, field))
                 return distinct(pairs, "definition")
 
         def definition(name: Name, message: Message) -> T:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from damlsec.lf import features, limits
 from damlsec.lf.names import Names
 from damlsec.lf.syntax import TBuiltin, TCon, TForall, TNat, TStruct, TSyn, TVar, Type, TypeBinder
-from damlsec.lf.wire import Deferred, Forest, Message, Refusal, distinct, only, some
+from damlsec.lf.wire import Deferred, Forest, Message, Refusal, distinct, inherited, only, some
 
 DECIMAL_SCALE = TNat(10)
 DECIMAL = TBuiltin("NUMERIC", (DECIMAL_SCALE,))
@@ -74,7 +74,7 @@ class TypeDecoder:
             case "forall":
                 binders, body = some(self.binders(part.vars), "type variables"), forest.one(part.body)
                 if isinstance(body, TForall):
-                    return TForall(binders + body.binders, body.body)
+                    return TForall(binders + inherited(body.binders), body.body)
                 return TForall(binders, body)
             case "struct":
                 return TStruct(some(sorted(self.fields(part).items()), "struct fields"))
@@ -88,4 +88,4 @@ class TypeDecoder:
 def _applied(head: Type, args: tuple[Type, ...]) -> Type:
     if not isinstance(head, TVar | TCon | TSyn | TBuiltin):
         raise Refusal("a type that takes no arguments is given one")
-    return replace(head, args=head.args + args)
+    return replace(head, args=inherited(head.args) + args)

@@ -85,6 +85,13 @@ def some(items: Sequence[T], what: str) -> tuple[T, ...]:
     return tuple(items)
 
 
+def inherited(items: tuple[T, ...]) -> tuple[T, ...]:
+    """Items to copy out of a nested node. It may be interned, and so be copied many times."""
+    if len(items) > limits.INHERITED_ITEMS:
+        raise Refusal(f"a nested list is longer than the limit of {limits.INHERITED_ITEMS} items")
+    return items
+
+
 class Forest(Generic[T]):
     """The trees of one recursive message, decoded within the limits, and its interned table.
 

@@ -393,7 +393,7 @@ def lt(a: Int, b: Int) -> Bool:
 def eq(a: Int, b: Int) -> Bool:
     if a == b:
         return True
-    if _is_fixed(a):
+    if _is_fixed(a) and isinstance(b, Term):
         a, b = b, a
     if not isinstance(a, Term):
         return False

@@ -12,7 +12,6 @@ from typing import TypeAlias
 from certs.proofs import Rule, built_by, constant, exactly, formula, integer, pairs, require
 from certs.terms import (
     AND,
-    APP,
     DIV,
     EQ,
     ITE,
@@ -69,7 +68,7 @@ def _same(a: Scalar, b: Scalar) -> Bool:
 def congruence(operands: Operands) -> Literals:
     """For links (a1, b1), .., (an, bn) that join x to y:  |- x = y, a1 != b1, .., an != bn.
 
-    A link has no literal if its ends apply one symbol to operands that earlier links have joined.
+    A link has no literal if its ends apply one operation to operands that earlier links have joined.
     """
     parent: dict[Scalar, Scalar] = {}
 
@@ -81,9 +80,11 @@ def congruence(operands: Operands) -> Literals:
         return value
 
     def follows(a: Scalar, b: Scalar) -> bool:
-        if not (isinstance(a, Term) and isinstance(b, Term) and a.op is APP and a.data is b.data):
+        if not (isinstance(a, Term) and isinstance(b, Term) and a.op is b.op and a.data == b.data):
             return False
-        return all(find(x) == find(y) for x, y in zip(a.args, b.args, strict=True))
+        return len(a.args) == len(b.args) and all(
+            find(x) == find(y) for x, y in zip(a.args, b.args, strict=True)
+        )
 
     x, y = exactly(2, operands[:2])
     clause = [_same(x, y)]

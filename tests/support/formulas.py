@@ -5,16 +5,28 @@ import random
 import pytest
 
 from certs import terms as t
+from certs.models import Model
 
 z3 = pytest.importorskip("z3")
+
+
+class _RandomTable(dict):
+    def __init__(self, chance):
+        self.chance = chance
+
+    def get(self, point):
+        function = point[0]
+        lo, hi = -6 if function.lo is None else function.lo, 6 if function.hi is None else function.hi
+        value = self.chance.random() < 0.5 if function.is_bool else self.chance.randint(lo, hi)
+        return self.setdefault(point, value)
 
 
 class Formulas:
     """Small formulas over few symbols, so that about half of their conjunctions are satisfiable."""
 
-    def __init__(self, seed, nonlinear=False):
+    def __init__(self, seed, nonlinear=False, texts=True):
         self.random = random.Random(seed)
-        self.nonlinear = nonlinear
+        self.nonlinear, self.texts = nonlinear, texts
         ranges = [(None, None), (None, None), (0, None), (0, 2), (-5, 40)]
         self.leaves = [t.app(t.symbol(f"x{i}", lo=lo, hi=hi)) for i, (lo, hi) in enumerate(ranges)]
         self.functions = [t.symbol("f", 1), t.symbol("g", 2), t.symbol("h", 1, lo=0, hi=3)]
@@ -24,7 +36,7 @@ class Formulas:
         r = self.random
         if depth <= 0 or r.random() < 0.25:
             roll = r.random()
-            if roll < 0.06:
+            if roll < 0.06 and self.texts:
                 return t.text(r.choice("abc"))
             return r.randint(-3, 5) if roll < 0.2 else r.choice(self.leaves)
         if r.random() >= self.arithmetic:
@@ -52,6 +64,9 @@ class Formulas:
             relate = t.le if r.random() < self.arithmetic else t.eq
             atom = relate(self.integer(depth), self.integer(depth - 1))
         return atom if r.random() < 0.6 else t.not_(atom)
+
+    def model(self):
+        return Model(_RandomTable(self.random), {"a": 1, "b": 2, "c": 4})
 
     def several(self):
         return [self.formula(2) for _ in range(self.random.randint(4, 14))]

@@ -13,11 +13,11 @@ from threading import Timer
 from damlsec.prover.external.worker import GRACE_SECONDS, Reply, Request
 
 # -I, and then our own path: the child imports what we do, and nothing from the working directory.
-_PROGRAM = "import sys; sys.path = sys.argv[1:]; from damlsec.prover.external.worker import serve; serve()"
+PROGRAM = "import sys; sys.path = sys.argv[1:]; from damlsec.prover.external.worker import serve; serve()"
 
 
 class Child:
-    def __init__(self, program: str = _PROGRAM) -> None:
+    def __init__(self, program: str = PROGRAM) -> None:
         self._program = program
         self._owner = os.getpid()
         self.process: subprocess.Popen[bytes] | None = None

@@ -45,7 +45,7 @@ class Classes:
 
     def _sign(self, application: Term) -> None:
         root = self.root
-        signature = (application.data, *[root.get(arg, arg) for arg in application.args])
+        signature = (application.data or application.op, *[root.get(arg, arg) for arg in application.args])
         twin = self.signatures.get(signature)
         if twin is None:
             self.signatures[signature] = application

@@ -2,15 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from certs.models import Model
 from certs.proofs import Rule
-from certs.terms import TEXT, Bool, Term, conjuncts, not_, subterms, text
+from certs.terms import MUL, TEXT, Bool, Term, conjuncts, not_, subterms, text
+from checker.polynomials import MAX_DEGREE, factors
 from damlsec.prover.inner import nonlinear
 from damlsec.prover.inner.clauses import Clause, Exhausted
+from damlsec.prover.inner.pins import Pins
+from damlsec.prover.inner.products import Products
+from damlsec.prover.inner.sampling import sample
+from damlsec.prover.inner.simplex import Variable
 from damlsec.prover.inner.theory import Theory
 from damlsec.prover.inner.valuation import Values, assign_values, split_disequalities, tabulate
+
+# After so many candidates with wrong products, so many steps go to sampling.
+_SAMPLING = {6: 3_000, 16: 10_000, 40: 30_000, 100: 100_000}
+_TURNS = (
+    "multiply",
+    "multiply",
+    "order",
+    "invent",
+    "multiply",
+    "pin",
+    "compare",
+    "multiply",
+    "order",
+    "invent",
+    "pin",
+    "tangents",
+)
 
 
 class Prover(Theory):
@@ -19,12 +41,12 @@ class Prover(Theory):
         self.facts: list[Term] = []
         self.asleep: dict[Term, None] = {}
         self.texts: dict[str, None] = {}
-        self.products = nonlinear.Products(self)
+        self.products, self.pins = Products(self), Pins(self)
         self.assumptions: Sequence[Term] = ()
         self.model: Model | None = None  # the last candidate that fits the linear abstraction
         self.is_exact = False
         self.wants_exact = True
-        self.splits = 0
+        self.splits = self.candidates = self.rounds = 0
 
     def add(self, formula: Bool, awake: bool = False) -> None:
         self.backtrack(0)
@@ -51,7 +73,9 @@ class Prover(Theory):
         """A clause of negated assumptions, or None with a model. May raise `Exhausted`."""
         self.backtrack(0)
         self.assumptions, self.wants_exact = assumptions, exact
-        self.model, self.is_exact, self.conflicts, self.products.rounds = None, False, 0, 0
+        self.model, self.is_exact, self.conflicts, self.candidates, self.rounds = None, False, 0, 0, 0
+        self.splits = 0
+        self.pins.guesses.clear()
         try:
             return self.run(assumptions)
         finally:
@@ -77,8 +101,10 @@ class Prover(Theory):
         return derived
 
     def refine(self) -> bool:
-        if self._make_integral():
+        if self.pins.decide():
             return True
+        if fractional := self._fractional():
+            return self._branch(fractional)
         assigned = assign_values(self, self.texts)
         if assigned is None or split_disequalities(self, assigned[0]):
             return True
@@ -128,26 +154,36 @@ class Prover(Theory):
                     self.trail.append(literal)
         return True
 
-    def _make_integral(self) -> bool:
+    def _fractional(self) -> list[Variable]:
         simplex = self.simplex
         fractional = [x for atom in self.numeric if (x := simplex.atoms[atom]).value % x.scale]
         for x in fractional:
             if x.value % x.scale:
                 simplex.patch(x)
-        fractional = [x for x in fractional if x.value % x.scale]
-        if not fractional:
-            return False
+        return [x for x in fractional if x.value % x.scale]
+
+    def _branch(self, fractional: list[Variable]) -> bool:
+        """Branches and cuts take turns. Both can crawl along a thin region, so some leap instead."""
         self.splits += 1
-        self.budget.spend(50)
+        self.budget.spend(100)
         if self.splits % 16 == 0 and self.asleep:
             self._wake(list(self.asleep))
             return True
+        if self.splits % 16 == 0 and self.model is not None and self._sample(self.model, 5_000):
+            return False
         x = fractional[self.splits // 2 % len(fractional)]
-        literal = simplex.split(x, cut=self.splits % 2 == 0)
+        literal = self.simplex.leap(x) if self.splits % 8 == 7 else True
+        if not isinstance(literal, Term) or literal in self.true or literal.negation in self.true:
+            literal = self.simplex.split(x, cut=self.splits % 2 == 0)
         if not isinstance(literal, Term) or literal in self.true or literal.negation in self.true:
             return self._enforce(literal)
         self.decide(literal)
         return True
+
+    def _sample(self, model: Model, steps: int) -> bool:
+        terms = self.arithmetic()
+        found = sample(self, model, [*self.facts, *self.assumptions], terms, nonlinear.unit_of(terms), steps)
+        return found is not None and not self._accept(found)
 
     def _enforce(self, atom: Bool) -> bool:
         """Make the simplex hear of an inequality that has a value already."""
@@ -164,9 +200,36 @@ class Prover(Theory):
         self.model = model
         if wrong and not self.wants_exact:
             return False
-        if nonlinear.break_ties(self, values, wrong) or self.products.refine(values, wrong):
+        self.candidates += 1
+        if self.candidates in _SAMPLING and self._sample(model, _SAMPLING[self.candidates]):
+            return False
+        if nonlinear.break_ties(self, values, wrong) or self._refine_products(values, wrong):
             return True
         if self.asleep:
             self._wake(list(self.asleep))
             return True
         raise Exhausted("the arithmetic is beyond the inner prover")
+
+    def _refine_products(self, values: Values, wrong: list[Term]) -> bool:
+        """Take turns between tactics that refute and that satisfy, since either may go on for ever."""
+        products, pins = self.products, self.pins
+        monomials = [term for term in wrong if term.op is MUL and 1 < len(factors(term)) < MAX_DEGREE]
+        if not monomials or pins.extend(monomials):
+            return bool(monomials)
+        self.rounds += 1
+        start = self.rounds % len(monomials)
+        monomials = sorted(monomials[start:] + monomials[:start], key=products.invented.__contains__)
+        original = [term for term in monomials if term not in products.invented]
+        unit = nonlinear.unit_of(self.arithmetic())
+        tactics: dict[str, Callable[[], bool]] = {
+            "multiply": lambda: products.multiply(values, monomials, unit, False),
+            "order": lambda: products.order(values, monomials),
+            "invent": lambda: products.multiply(values, monomials, unit, True),
+            "compare": lambda: products.compare(values, monomials),
+            "pin": lambda: pins.guess(values, original, unit),
+            "tangents": lambda: products.tangents(values, original or monomials),
+        }
+        first = _TURNS[(self.rounds - 1) % len(_TURNS)]
+        if first != "pin" and self.rounds % len(_TURNS) == 0:
+            pins.guesses.clear()
+        return tactics.pop(first)() or any(tactic() for tactic in tactics.values())

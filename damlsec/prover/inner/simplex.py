@@ -75,6 +75,7 @@ class Simplex:
         self.undo, self.budget = undo, budget
         self.atoms: dict[Term, Variable] = {}
         self.sums: dict[tuple[Any, ...], Variable] = {}
+        self.sums_of: dict[Term, list[Variable]] = {}
         self.suspects: dict[Variable, None] = {}  # basic variables that may be out of bounds
 
     def variable(self, atom: Term) -> Variable:
@@ -95,6 +96,7 @@ class Simplex:
             x.row = dict(zip(parts, coefficients, strict=True))
             for y in parts:
                 y.column[x] = None
+                self.sums_of.setdefault(y.atoms[0], []).append(x)
             for y in parts:
                 if y.row is not None:
                     self._substitute(x, y)
@@ -270,3 +272,10 @@ class Simplex:
                 value -= whole * y.value * scale
         below = le(weighted(parts), value // scale)
         return below if value > 0 else not_(below)
+
+    def leap(self, x: Variable) -> Bool:
+        """That x is at least halfway to zero, or to the bound in between."""
+        value = x.value // x.scale
+        if value > 0:
+            return le(x.term(), (value + max(x.lo or 0, 0)) // 2)
+        return le((value + min(x.hi or 0, 0)) // 2 + 1, x.term())

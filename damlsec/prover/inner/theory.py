@@ -15,7 +15,7 @@ from damlsec.prover.inner.congruence import Classes
 from damlsec.prover.inner.search import Search
 from damlsec.prover.inner.simplex import Simplex
 
-_DISTANT = 1 << 62
+DISTANT = 1 << 62
 
 
 def sides(equality: Term) -> tuple[Term, Int] | None:
@@ -33,8 +33,8 @@ def sides(equality: Term) -> tuple[Term, Int] | None:
 def is_overflow_check(literal: Term) -> bool:
     """Whether a literal is an inequality that all modest values satisfy."""
     if literal.op is NOT:
-        return literal.args[0].op is LE and literal.args[0].data[1] < -_DISTANT
-    return literal.op is LE and literal.data[1] > _DISTANT
+        return literal.args[0].op is LE and literal.args[0].data[1] < -DISTANT
+    return literal.op is LE and literal.data[1] > DISTANT
 
 
 class Theory(Search):
@@ -48,6 +48,7 @@ class Theory(Search):
         self.unequal: list[Term] = []  # equations that are false
         self.postponed: list[Term] = []  # overflow checks that no model has failed yet
         self.pressing: set[Term] = set()
+        self.lemmas: set[Clause] = set()
         self.axioms: dict[tuple[Any, ...], Clause | None] = {}
 
     def _push(self, items: list[Term], item: Term) -> None:
@@ -112,8 +113,7 @@ class Theory(Search):
                 self._activate_selection(term)
             elif term.args:
                 stack += term.args
-                if term.op is APP:
-                    self.classes.add_application(term)
+                self.classes.add_application(term)
 
     def _activate_selection(self, term: Term) -> None:
         condition = term.args[0]
@@ -142,11 +142,11 @@ class Theory(Search):
 
     def lemma(self, rule: Rule, *operands: Scalar) -> bool:
         """Demand an instance of an axiom, and say whether that is news."""
-        is_new = (rule, *operands) not in self.axioms
         clause = self.instance(rule, *operands)
         if clause is None:
             return False
-        if is_new:
+        if clause not in self.lemmas:
+            self.lemmas.add(clause)
             self.watch(clause)
         if any(literal in self.true for literal in clause.literals):
             return False

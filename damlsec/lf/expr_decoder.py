@@ -129,7 +129,7 @@ class ExprDecoder:
         self.module = ""
         table = package.interned_exprs if names.lf.major == 2 else ()
         self.forest: Forest[Expr] = Forest(
-            names.schema.Expr, table, self._sum, limits.EXPRESSION_NODES, self._locate
+            names.schema.Expr, table, self._sum, limits.NESTING, limits.EXPRESSION_NODES, self._locate
         )
         self._one = self.forest.one
 

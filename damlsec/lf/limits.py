@@ -8,8 +8,11 @@ ENTRY_BYTES = 32 * MIB
 ENTRIES = 50_000
 NAME_LENGTH = 1000
 
-# Levels of expressions, types or kinds. The engine allows as many levels of messages.
+# Levels of expressions. The engine allows as many levels of messages.
 NESTING = 1000
+
+# Levels of types or kinds. Python 3.12 cannot hash or compare a type that is much deeper.
+TYPE_NESTING = 300
 
 # Arguments, parameters, bindings or list items that a node takes over from one nested in it.
 INHERITED_ITEMS = 2000

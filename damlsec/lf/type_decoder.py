@@ -19,9 +19,11 @@ class TypeDecoder:
     def __init__(self, names: Names, package: Message) -> None:
         self._names = names
         kinds = package.interned_kinds if names.lf.major == 2 else ()
-        self._kinds: Forest[bool] = Forest(names.schema.Kind, kinds, self._is_nat, limits.TYPE_NODES)
+        self._kinds: Forest[bool] = Forest(
+            names.schema.Kind, kinds, self._is_nat, limits.TYPE_NESTING, limits.TYPE_NODES
+        )
         self.forest: Forest[Type] = Forest(
-            names.schema.Type, package.interned_types, self._type, limits.TYPE_NODES
+            names.schema.Type, package.interned_types, self._type, limits.TYPE_NESTING, limits.TYPE_NODES
         )
         self._roots: dict[bytes, Type] = {}
 

@@ -104,11 +104,12 @@ class Forest(Generic[T]):
         message_class: Any,
         table: Sequence[bytes],
         decode: Callable[[Message], T],
+        max_depth: int,
         max_nodes: int,
         annotate: Callable[[Message, T], T] = lambda _, tree: tree,
     ) -> None:
         self._class, self._table, self._decode, self._max_nodes = message_class, table, decode, max_nodes
-        self._annotate = annotate
+        self._annotate, self._max_depth = annotate, max_depth
         self._reference = f"interned_{message_class.__name__.lower()}"
         self._shared: dict[int, tuple[T, int, int, int]] = {}
         self._below = len(table)
@@ -166,8 +167,8 @@ class Forest(Generic[T]):
         self._bytes += size
         if self._depth + height > self._height:
             self._height = self._depth + height
-            if self._height > limits.NESTING:
-                raise Refusal(f"{self._class.__name__} nests deeper than the limit of {limits.NESTING}")
+            if self._height > self._max_depth:
+                raise Refusal(f"{self._class.__name__} nests deeper than the limit of {self._max_depth}")
         if self._nodes > self._max_nodes:
             raise Refusal(f"{self._class.__name__} expands past the limit of {self._max_nodes} nodes")
         if self._bytes > limits.NESTED_BYTES:

@@ -194,12 +194,14 @@ def test_nesting_up_to_the_limit():
 
 
 def test_the_deepest_type_in_the_deepest_expression():
-    lists = [
-        {"builtin": {"builtin": "LIST", "args": [{"interned_type": i}]}} for i in range(limits.NESTING - 1)
-    ]
-    inner = expr({"nil": {"type": {"interned_type": len(lists)}}})
-    (deep,) = value(nested(limits.NESTING, inner), interned_types=[INT, *lists]).body.body.types
-    assert deep in {deep}
+    def deep(levels, **parts):
+        lists = [{"builtin": {"builtin": "LIST", "args": [{"interned_type": i}]}} for i in range(levels - 1)]
+        inner = expr({"nil": {"type": {"interned_type": levels - 1}}})
+        return value(nested(limits.NESTING, inner), interned_types=[INT, *lists], **parts).body.body.types
+
+    assert deep(limits.TYPE_NESTING) in {deep(limits.TYPE_NESTING, strings=["another package"])}
+    with pytest.raises(BadInput, match="Type nests deeper"):
+        deep(limits.TYPE_NESTING + 1)
 
 
 def test_a_refusal_does_not_depend_on_what_was_decoded_before():

@@ -12,7 +12,7 @@ NAME_LENGTH = 1000
 NESTING = 1000
 
 # Levels of types or kinds. Python 3.12 cannot hash or compare a type that is much deeper.
-TYPE_NESTING = 300
+TYPE_NESTING = 200
 
 # Arguments, parameters, bindings or list items that a node takes over from one nested in it.
 INHERITED_ITEMS = 2000

@@ -193,9 +193,7 @@ def compare(kind, awake, frozen):
 
 
 def report(rows):
-    print(
-        "| Queries | Count | Settled alone | Under 1 ms | Median ms | z3 | cvc5 | Median speed-up | Slowest ms |"
-    )
+    print("| Queries | Count | Settled alone | Under 1 ms | Median ms | z3 | cvc5 | Speed-up | Slowest ms |")
     print("|---|---|---|---|---|---|---|---|---|")
     for kind in ("prove", "exact", "candidate", "all"):
         if group := [row for row in rows if kind in (row.kind, "all")]:

@@ -7,6 +7,7 @@ literals assigned so far call for. So the parts of a formula that do not matter 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from heapq import heappop, heappush
 from typing import Any
 
 from certs.proofs import Rule
@@ -31,7 +32,8 @@ class Search:
         self.watches: dict[Any, list[Clause]] = {}
         self.gates: dict[Term, Clause] = {}
         self.agenda: list[Clause | Term] = []  # a term: a formula that needs a value
-        self.met = 0
+        self.met = self.ranked = 0  # how much of the agenda is known to be met, and is in `urgent`
+        self.urgent: list[tuple[float, int]] = []
         self.activity: dict[Any, float] = {}
         self.bump = 1.0
         self.phase: dict[Any, bool] = {}
@@ -94,7 +96,8 @@ class Search:
             revert, argument = undo.pop()
             revert(argument)
         del self.marks[level:], self.trail[assigned:], self.agenda[obliged:]
-        self.head = assigned
+        self.head, self.ranked = assigned, 0
+        self.urgent.clear()
 
     def watch(self, clause: Clause) -> None:
         """Keep a clause for propagation. The two literals that will be false last go first."""
@@ -256,20 +259,26 @@ class Search:
         return left
 
     def _next_obligation(self) -> Clause | Term | None:
-        """The oldest that is not met, or on a hard problem the one nearest to recent conflicts."""
-        agenda, activity = self.agenda, self.activity
-        while self.met < len(agenda) and self._options(agenda[self.met]) is None:
-            self.met += 1
-        if self.met == len(agenda):
-            return None
-        best, highest = agenda[self.met], 0.0
+        """The one nearest to recent conflicts, or failing that the oldest that is not met."""
+        agenda, urgent, options = self.agenda, self.urgent, self._options
         if self.conflicts > _CONFLICTS_BEFORE_ACTIVITY:
-            self.budget.steps -= len(agenda) - self.met
-            for obligation in agenda[self.met :]:
-                for literal in self._options(obligation) or ():
-                    if activity.get(literal, 0.0) > highest:
-                        best, highest = obligation, activity[literal]
-        return best
+            activity, start = self.activity, max(self.ranked, self.met)
+            self.budget.steps -= len(agenda) - start
+            for position in range(start, len(agenda)):
+                highest = 0.0
+                for literal in options(agenda[position]) or ():
+                    if literal in activity and activity[literal] > highest:
+                        highest = activity[literal]
+                if highest:
+                    heappush(urgent, (-highest, position))
+            self.ranked = len(agenda)
+            while urgent:
+                if options(agenda[urgent[0][1]]) is not None:
+                    return agenda[urgent[0][1]]
+                heappop(urgent)
+        while self.met < len(agenda) and options(agenda[self.met]) is None:
+            self.met += 1
+        return agenda[self.met] if self.met < len(agenda) else None
 
     def _meet(self, obligation: Clause | Term) -> None:
         options, true = self._options(obligation), self.true

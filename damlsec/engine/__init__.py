@@ -1,0 +1,1 @@
+"""The evaluator: from a choice to a summary of all its runs."""

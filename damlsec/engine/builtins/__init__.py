@@ -1,0 +1,35 @@
+"""The builtin functions. Each is a `Native`: it takes the machine and all its operands."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from damlsec.engine.builtins import collections, numbers, texts
+from damlsec.engine.builtins.table import BUILTINS
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.machine import Machine
+from damlsec.engine.values import EMPTY_MAP, Closure, Code, Numeric, Value, Values
+
+__all__ = ["builtin", "collections", "numbers", "texts"]
+
+_LEGACY = "_LEGACY"
+
+
+@cache
+def builtin(name: str, major: int) -> Value:
+    """LF 1's legacy forms take a scale where the others take a number of that scale."""
+    if name in ("GENMAP_EMPTY", "TEXTMAP_EMPTY"):
+        return EMPTY_MAP
+    found = BUILTINS.get(name.removesuffix(_LEGACY))
+
+    def unsupported(m: Machine, _: Values) -> Value:
+        raise Unsupported("construct", f"the builtin {name} is not supported", m.location)
+
+    if found is None:
+        return Closure(Code(1, unsupported, operation=name), (), 1)
+    arity, run = found
+
+    def legacy(m: Machine, operands: Values) -> Value:
+        return run(m, (Numeric(0, operands[0]), *operands[1:]))
+
+    return Closure(Code(arity, legacy if name.endswith(_LEGACY) else run, operation=name), (), arity)

@@ -1,0 +1,90 @@
+"""Comparison, lists, maps and aborting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from certs.terms import Bool, add, and_, div, eq, iff, ite, le, mul, not_
+from damlsec.engine import exceptions, maps, stable
+from damlsec.engine.builtins.table import defines
+from damlsec.engine.failures import Cause
+from damlsec.engine.folds import fold, fold_list
+from damlsec.engine.machine import Machine
+from damlsec.engine.ordering import Incomparable, equal, less
+from damlsec.engine.rewriting import body_at
+from damlsec.engine.sequences import dense, flat_map, has_run, length, run_of, uncons
+from damlsec.engine.values import NONE, Closure, List, Optional, Segments, Value, Values
+
+
+def _comparing(arity: int, name: str, compute: Callable[..., Value]) -> None:
+    @defines(arity, name)
+    def run(m: Machine, operands: Values) -> Value:
+        try:
+            return compute(*operands)
+        except Incomparable as error:
+            if m.symbolic:
+                raise
+            m.fail(Cause.ERROR, error.message)
+
+
+_comparing(2, "EQUAL", equal)
+_comparing(2, "LESS", less)
+_comparing(2, "GREATER", lambda a, b: less(b, a))
+_comparing(2, "LESS_EQ", lambda a, b: not_(less(b, a)))
+_comparing(2, "GREATER_EQ", lambda a, b: not_(less(a, b)))
+for _kind in ("GENMAP", "TEXTMAP"):
+    _comparing(3, f"{_kind}_INSERT", lambda key, value, table: maps.write(table, key, Optional(True, value)))
+    _comparing(2, f"{_kind}_DELETE", lambda key, table: maps.write(table, key, NONE))
+    _comparing(2, f"{_kind}_LOOKUP", lambda key, table: maps.lookup(table, key))
+    _comparing(1, f"{_kind}_SIZE", lambda table: length(maps.unsorted_entries(table)))
+_comparing(1, "GENMAP_KEYS", lambda table: List(flat_map(maps.entries(table), lambda pair: pair[:1])))
+_comparing(1, "GENMAP_VALUES", lambda table: List(flat_map(maps.entries(table), lambda pair: pair[1:])))
+
+
+@defines(1, "TEXTMAP_TO_LIST")
+def _to_list(_: Machine, operands: Values) -> Value:
+    return List(
+        flat_map(maps.entries(operands[0]), lambda pair: (stable.struct(key=pair[0], value=pair[1]),))
+    )
+
+
+defines(3, "FOLDL")(lambda m, operands: fold_list(m, operands[0], operands[1], operands[2].items, False))
+defines(3, "FOLDR")(lambda m, operands: fold_list(m, operands[0], operands[1], operands[2].items, True))
+defines(2, "TRACE")(lambda _, operands: operands[1])
+defines(1, "COERCE_CONTRACT_ID")(lambda _, operands: operands[0])
+defines(1, "ERROR")(lambda m, operands: m.fail(Cause.ERROR, operands[0]))
+defines(4, "FAIL_WITH_STATUS")(lambda m, operands: m.fail(Cause.STATUS, operands[2]))
+defines(1, "ANY_EXCEPTION_MESSAGE")(lambda m, operands: exceptions.message(m, operands[0]))
+
+
+@defines(3, "EQUAL_LIST")
+def _equal_list(m: Machine, operands: Values) -> Value:
+    function, xs, ys = operands
+    if type(function) is Closure and function.code.operation == "EQUAL" and function.missing == 2:
+        return m.apply(function, (xs, ys))
+    return _equal_by(m, function, xs.items, ys.items, m.world.main.lf.major == 1)
+
+
+def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: Bool) -> Value:
+    """The engine swaps the operands from one item to the next."""
+
+    def compare(x: Value, y: Value, swap: Bool) -> Value:
+        return m.branch(swap, lambda: m.apply(function, (y, x)), lambda: m.apply(function, (x, y)))
+
+    if has_run(xs) and has_run(ys) and (a := dense(xs)) and (b := dense(ys)):
+        shorter = ite(le(length(xs), length(ys)), length(xs), length(ys))
+        pairs = run_of(0, shorter, lambda i: ((body_at(a, add(a.lo, i))[0], body_at(b, add(b.lo, i))[0], i),))
+
+        def step(alike: Bool, pair: Value) -> Value:
+            swap = iff(swapped, eq(mul(div(pair[2], 2), 2), pair[2]))
+            return m.branch(alike, lambda: compare(pair[0], pair[1], swap), lambda: False)
+
+        return and_(fold(m, pairs, True, step), eq(length(xs), length(ys)))
+    (here, x, xs), (there, y, ys) = uncons(xs), uncons(ys)
+
+    def both() -> Value:
+        return m.branch(
+            compare(x, y, swapped), lambda: _equal_by(m, function, xs, ys, not_(swapped)), lambda: False
+        )
+
+    return m.branch(x is not None and y is not None and and_(here, there), both, lambda: iff(here, there))

@@ -1,0 +1,29 @@
+"""The table of builtins, and what their definitions share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from certs.terms import Term, app, symbol
+from damlsec.engine.measures import as_int
+from damlsec.engine.values import Native, Numeric, Value, embed
+
+BUILTINS: dict[str, tuple[int, Native]] = {}
+"""The arity and the meaning of each."""
+
+
+def defines(arity: int, *names: str) -> Callable[[Native], Native]:
+    def register(run: Native) -> Native:
+        BUILTINS.update(dict.fromkeys(names, (arity, run)))
+        return run
+
+    return register
+
+
+def uninterpreted(
+    name: str, *operands: Value, is_bool: bool = False, lo: int | None = None, hi: int | None = None
+) -> Term:
+    """A function of scalars of which only the range is known."""
+    name += "".join([f" {each.scale}" for each in operands if type(each) is Numeric])
+    args = tuple([as_int(embed(each.units if type(each) is Numeric else each)) for each in operands])
+    return app(symbol(name, len(args), is_bool=is_bool, lo=lo, hi=hi), args)

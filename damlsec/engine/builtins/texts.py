@@ -1,0 +1,97 @@
+"""Text. On a symbolic operand these functions are uninterpreted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from datetime import date, datetime, timedelta
+from hashlib import sha256
+
+from damlsec.engine.builtins.table import defines, uninterpreted
+from damlsec.engine.failures import Cause
+from damlsec.engine.fresh import fresh
+from damlsec.engine.inputs import Inputs
+from damlsec.engine.machine import Machine
+from damlsec.engine.sequences import is_plain
+from damlsec.engine.values import NONE, List, Numeric, Value, Values, embed
+from damlsec.lf.syntax import TBuiltin
+
+EPOCH = datetime(1970, 1, 1)
+
+
+def numeric_text(number: Numeric) -> Value:
+    if not isinstance(number.units, int):
+        return uninterpreted("NUMERIC_TO_TEXT", number, lo=1)
+    whole, fraction = divmod(abs(number.units), 10**number.scale)
+    return f"{'-' * (number.units < 0)}{whole}.{str(fraction).zfill(number.scale).rstrip('0') or '0'}"
+
+
+def date_text(days: int) -> str:
+    return date.fromordinal(EPOCH.toordinal() + days).isoformat()
+
+
+def time_text(microseconds: int) -> str:
+    precision = (
+        "microseconds" if microseconds % 1000 else "milliseconds" if microseconds % 10**6 else "seconds"
+    )
+    return (EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec=precision) + "Z"
+
+
+def _to_text(name: str, show: Callable[[Value], str]) -> None:
+    @defines(1, name)
+    def run(_: Machine, operands: Values) -> Value:
+        return (
+            show(operands[0]) if type(operands[0]) in (int, str) else uninterpreted(name, operands[0], lo=1)
+        )
+
+
+_to_text("INT64_TO_TEXT", str)
+_to_text("DATE_TO_TEXT", date_text)
+_to_text("TIMESTAMP_TO_TEXT", time_text)
+_to_text("PARTY_TO_QUOTED_TEXT", lambda party: f"'{party}'")
+_to_text("SHA256_TEXT", lambda text: sha256(text.encode()).hexdigest())
+defines(1, "NUMERIC_TO_TEXT")(lambda _, operands: numeric_text(operands[0]))
+defines(1, "PARTY_TO_TEXT", "TEXT_TO_TEXT")(lambda _, operands: operands[0])
+defines(1, "CONTRACT_ID_TO_TEXT")(lambda _, operands: NONE)
+
+
+def append(a: Value, b: Value) -> Value:
+    if type(a) is str and type(b) is str:
+        return a + b
+    return b if a == "" else a if b == "" else uninterpreted("APPEND_TEXT", a, b, lo=0)
+
+
+defines(2, "APPEND_TEXT")(lambda _, operands: append(*operands))
+
+
+@defines(1, "IMPLODE_TEXT")
+def _implode(_: Machine, operands: Values) -> Value:
+    if not is_plain(operands[0].items):
+        return fresh("text", lo=0)
+    text = ""
+    for piece in operands[0].items:
+        text = append(text, piece)
+    return text
+
+
+def _split(name: str, item: str, convert: Callable[[str], Value]) -> None:
+    @defines(1, name)
+    def run(m: Machine, operands: Values) -> Value:
+        if type(operands[0]) is str:
+            return List(tuple(map(convert, operands[0])))
+        return Inputs(m.world, m.bound).value(
+            TBuiltin("LIST", (TBuiltin(item),)), name, (embed(operands[0]),)
+        )
+
+
+_split("EXPLODE_TEXT", "TEXT", str)
+_split("TEXT_TO_CODE_POINTS", "INT64", ord)
+
+
+@defines(1, "CODE_POINTS_TO_TEXT")
+def _from_code_points(m: Machine, operands: Values) -> Value:
+    points = operands[0].items
+    if not all(type(point) is int for point in points):
+        m.require(m.bound is not None or fresh("valid code points", is_bool=True), Cause.BAD_OPERAND)
+        return fresh("text", lo=0)
+    m.require(all(0 <= p <= 0x10FFFF and not 0xD800 <= p <= 0xDFFF for p in points), Cause.BAD_OPERAND)
+    return "".join(map(chr, points))

@@ -1,0 +1,59 @@
+"""Fresh symbols, for values that the evaluator does not compute.
+
+Inside a loop a fresh value may differ in each round, so it is a function of the open indices.
+Names come from a counter within a named scope: they repeat from run to run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from certs.terms import Int, Term, app, symbol, variable
+
+
+@dataclass(slots=True)
+class _Supply:
+    prefix: str = ""
+    used: int = 0
+    indices: list[Term] = field(default_factory=list)
+
+
+_supplies = [_Supply()]
+
+
+@contextmanager
+def naming(prefix: str, *indices: Term) -> Iterator[None]:
+    """Start a scope of names. Two scopes whose terms may meet need different prefixes."""
+    _supplies.append(_Supply(prefix, 0, list(indices)))
+    try:
+        yield
+    finally:
+        _supplies.pop()
+
+
+@contextmanager
+def index() -> Iterator[Term]:
+    """Open a bound variable."""
+    indices = _supplies[-1].indices
+    indices.append(variable())
+    try:
+        yield indices[-1]
+    finally:
+        indices.pop()
+
+
+def open_indices() -> tuple[Int, ...]:
+    return tuple(_supplies[-1].indices)
+
+
+def fresh_name(hint: str) -> str:
+    supply = _supplies[-1]
+    supply.used += 1
+    return f"{hint}!{supply.prefix}{supply.used}"
+
+
+def fresh(hint: str, *, is_bool: bool = False, lo: int | None = None, hi: int | None = None) -> Term:
+    args = open_indices()
+    return app(symbol(fresh_name(hint), len(args), is_bool=is_bool, lo=lo, hi=hi), args)

@@ -1,0 +1,56 @@
+"""A world's code, compiled when it is first needed and shared by all evaluations."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from damlsec.engine.compiler import Compiled, Compiler
+from damlsec.engine.failures import Dead
+from damlsec.engine.limits import PYTHON_FRAMES, Unsupported
+from damlsec.engine.machine import Machine
+from damlsec.engine.reach import Reach
+from damlsec.engine.store import Store
+from damlsec.engine.values import Value
+from damlsec.lf.syntax import Expr, Name
+from damlsec.lf.world import World
+
+
+class Program:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.reach = Reach(world)
+        self.values: dict[Name, Value] = {}
+        self.loaded: dict[Any, Any] = {}
+        """What loading a contract of each template does, for an id that is a variable."""
+        self._compiled: dict[tuple[Expr, Name], Compiled] = {}
+
+    def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Value:
+        """Evaluate an expression of the definition `owner`."""
+        compiled = self._compiled.get((expr, owner))
+        if compiled is None:
+            compiled = self._compiled[expr, owner] = Compiler(self.world, owner).definition(expr)
+        return compiled(m, env)
+
+    def value(self, m: Machine, name: Name) -> Value:
+        """A top-level value. It is closed, so it is the same constant on every path."""
+        body = self.world.value(name).body
+        try:
+            self.values[name] = self.evaluate(Machine(self, store=Store()), name, body, {})
+        except Dead:
+            return self.evaluate(m, name, body, {})
+        return self.values[name]
+
+
+@contextmanager
+def evaluating() -> Iterator[None]:
+    """Turn what deep or ill-typed code does to Python into a reason for giving up."""
+    sys.setrecursionlimit(max(PYTHON_FRAMES, sys.getrecursionlimit()))
+    try:
+        yield
+    except RecursionError:
+        raise Unsupported("limit", "calls nest too deeply; the code may not terminate") from None
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Unsupported("ill-typed", "the code seems ill-typed, so a ledger would refuse it") from error

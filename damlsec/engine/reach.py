@@ -1,0 +1,96 @@
+"""What a piece of code can reach, read from its syntax alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from damlsec.lf.syntax import (
+    App,
+    Block,
+    Builtin,
+    Case,
+    Expr,
+    Form,
+    Lambda,
+    Let,
+    Located,
+    Name,
+    TypeApp,
+    TypeLambda,
+    Val,
+)
+from damlsec.lf.world import World
+
+
+def children(expr: Expr) -> Iterable[Expr]:
+    if isinstance(expr, Located | TypeApp | Lambda | TypeLambda):
+        return (expr.body,)
+    if isinstance(expr, App):
+        return expr.function, *expr.args
+    if isinstance(expr, Form):
+        return expr.args
+    if isinstance(expr, Let | Block):
+        return *[binding.bound for binding in expr.bindings], expr.body
+    if isinstance(expr, Case):
+        return expr.scrutinee, *[alternative.body for alternative in expr.alternatives]
+    return ()
+
+
+def subexpressions(expr: Expr) -> Iterator[Expr]:
+    """Each node once, however often it is shared."""
+    seen, stack = {expr}, [expr]
+    while stack:
+        yield (node := stack.pop())
+        for child in children(node):
+            if child not in seen:
+                seen.add(child)
+                stack.append(child)
+
+
+@dataclass(frozen=True, slots=True)
+class Mentions:
+    """`operations` holds the names of builtins and the kinds of forms."""
+
+    values: frozenset[Name]
+    operations: frozenset[str]
+
+
+def mentions(expr: Expr) -> Mentions:
+    values, operations = set(), set()
+    for node in subexpressions(expr):
+        if isinstance(node, Val):
+            values.add(node.name)
+        elif isinstance(node, Builtin | Form):
+            operations.add(node.name if isinstance(node, Builtin) else node.kind)
+    return Mentions(frozenset(values), frozenset(operations))
+
+
+class Reach:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._direct: dict[Name, Mentions] = {}
+        self._closed: dict[Name, Mentions] = {}
+
+    def direct(self, name: Name) -> Mentions:
+        if name not in self._direct:
+            self._direct[name] = mentions(self._world.value(name).body)
+        return self._direct[name]
+
+    def of(self, name: Name) -> Mentions:
+        """What a top-level value mentions, and what those mention, and so on."""
+        if name not in self._closed:
+            values, operations = set[Name](), set[str]()
+            stack = [name]
+            while stack:
+                current = stack.pop()
+                finished = self._closed.get(current)
+                found = finished or self.direct(current)
+                stack.extend(() if finished else found.values - values)
+                values |= found.values
+                operations |= found.operations
+            self._closed[name] = Mentions(frozenset(values), frozenset(operations))
+        return self._closed[name]
+
+    def is_recursive(self, name: Name) -> bool:
+        return name in self.direct(name).values or name in self.of(name).values

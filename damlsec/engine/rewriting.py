@@ -1,0 +1,75 @@
+"""Substitution of terms for the bound variables in a value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from certs.terms import Int, Scalar, Substitution, Term
+from damlsec.engine.values import Lazy, Node, Run, Segments, Value
+
+_CLOSED: frozenset[int] = frozenset()
+
+
+def parts(node: Node) -> list[Value]:
+    return [getattr(node, name) for name in node.__match_args__]
+
+
+def free_variables(value: Value) -> frozenset[int]:
+    kind = type(value)
+    if kind is Term:
+        return value.vars  # type: ignore[no-any-return]
+    if kind is tuple:
+        free = _CLOSED
+        for item in value:
+            if inner := free_variables(item):
+                free = free | inner if free else inner
+        return free
+    if not issubclass(kind, Node):
+        return _CLOSED
+    known: frozenset[int] | None = getattr(value, "free", None)
+    if known is None:
+        known = free_variables(tuple(parts(value)))
+        value.free = known = known - value.index.vars if kind is Run else known
+    return known
+
+
+class Rewriter:
+    """One substitution, for any number of values. Runs are only ever opened at new variables,
+    so no replacement mentions the index of a run that it goes under."""
+
+    def __init__(self, replacements: Mapping[Term, Scalar]) -> None:
+        self._terms = Substitution(replacements)
+        self._replacements = replacements
+        self._numbers = frozenset(term.data for term in replacements)
+        self._done: dict[Node, Value] = {}
+
+    def __call__(self, value: Value) -> Value:
+        return self.rewrite(value)
+
+    def rewrite(self, value: Value) -> Value:
+        kind = type(value)
+        if kind is Term:
+            return value if self._numbers.isdisjoint(value.vars) else self._terms(value)
+        if kind is tuple:
+            return tuple([self.rewrite(item) for item in value])
+        if not issubclass(kind, Node) or self._numbers.isdisjoint(free_variables(value)):
+            return value
+        done = self._done.get(value)
+        if done is None:
+            done = self._done[value] = self._lazily(value) if kind is Lazy else self._node(value)
+        return done
+
+    def _node(self, node: Node) -> Value:
+        return type(node)(*[self.rewrite(part) for part in parts(node)])
+
+    def _lazily(self, value: Lazy) -> Lazy:
+        entering = tuple([new for old, new in self._replacements.items() if old.data in value.free])
+        return Lazy(
+            lambda: self.rewrite(value.force()), value.free - self._numbers | free_variables(entering)
+        )
+
+
+def body_at(run: Run, position: Int) -> Segments:
+    """The items of a run at one index."""
+    body: Segments = Rewriter({run.index: position}).rewrite(run.body)
+    return body

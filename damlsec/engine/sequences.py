@@ -1,0 +1,233 @@
+"""What can be said of a sequence of segments without running any Daml code.
+
+Lists, the writes of maps and the effects of a choice are all such sequences.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from certs.terms import Bool, Int, add, and_, any_, eq, ite, lt, not_, or_, sub, variable, weighted
+from damlsec.engine import measures
+from damlsec.engine.fresh import fresh, index
+from damlsec.engine.merging import merge, merge_all, slots, when
+from damlsec.engine.rewriting import Rewriter, body_at
+from damlsec.engine.values import NONE, Optional, Order, Run, Segments, Value, When
+
+
+def is_plain(items: Segments) -> bool:
+    return {When, Run}.isdisjoint(map(type, items))
+
+
+def has_run(items: Segments) -> bool:
+    return any(type(item) is Run or (type(item) is When and has_run(item.items)) for item in items)
+
+
+def leaves(items: Segments) -> Iterator[Value]:
+    """Every item as it is written, whatever its guard. Those in runs mention the runs' indices."""
+    for item in items:
+        if type(item) is When:
+            yield from leaves(item.items)
+        elif type(item) is Run:
+            yield from leaves(item.body)
+        else:
+            yield item
+
+
+def any_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
+    found = []
+    for item in items:
+        if type(item) is When:
+            here = and_(item.guard, any_of(item.items, holds))
+        elif type(item) is Run:
+            with index() as i:
+                here = measures.exists(i, item.lo, item.hi, any_of(body_at(item, i), holds))
+        else:
+            here = holds(item)
+        if here is True:
+            return True
+        found.append(here)
+    return any_(found)
+
+
+def all_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
+    return not_(any_of(items, lambda item: not_(holds(item))))
+
+
+def total_of(items: Segments, amount: Callable[[Value], Int]) -> Int:
+    parts = []
+    for item in items:
+        if type(item) is When:
+            parts.append(ite(item.guard, total_of(item.items, amount), 0))
+        elif type(item) is Run:
+            with index() as i:
+                parts.append(measures.total(i, item.lo, item.hi, total_of(body_at(item, i), amount)))
+        else:
+            parts.append(amount(item))
+    return weighted([(part, 1) for part in parts])
+
+
+def length(items: Segments) -> Int:
+    return total_of(items, lambda _: 1)
+
+
+def non_empty(items: Segments) -> Bool:
+    if items and type(items[0]) is not When and type(items[0]) is not Run:
+        return True
+    return any_of(items, lambda _: True)
+
+
+def run_of(lo: Int, hi: Int, build: Callable[[Int], Segments], order: int = Order.ASCENDING) -> Segments:
+    with index() as i:
+        body = build(i)
+    return (Run(i, lo, hi, body, order),) if body else ()
+
+
+def flat_map(items: Segments, expand: Callable[[Value], Segments]) -> Segments:
+    result: list[Value] = []
+    for item in items:
+        if type(item) is When:
+            result.extend(when(item.guard, flat_map(item.items, expand)))
+        elif type(item) is Run:
+            result.extend(_over(item, lambda body: flat_map(body, expand), item.order))
+        else:
+            result.extend(expand(item))
+    return tuple(result)
+
+
+def _over(run: Run, change: Callable[[Segments], Segments], order: int) -> Segments:
+    return run_of(run.lo, run.hi, lambda i: change(body_at(run, i)), order)
+
+
+def opposite(order: int) -> int:
+    return order if order == Order.UNKNOWN else Order.ASCENDING + Order.DESCENDING - order
+
+
+def reverse(items: Segments) -> Segments:
+    def turned(item: Value) -> Value:
+        if type(item) is When:
+            return When(item.guard, reverse(item.items), item.alone)
+        if type(item) is Run:
+            return Run(item.index, item.lo, item.hi, reverse(item.body), opposite(item.order))
+        return item
+
+    return tuple([turned(item) for item in reversed(items)])
+
+
+def shuffled(items: Segments) -> Segments:
+    """The same items in an order that is not known, as one segment."""
+    if len(items) > 1:
+        i = variable()
+        body = tuple([When(eq(i, place), (item,), alone=True) for place, item in enumerate(items)])
+        return (Run(i, 0, len(items), body, Order.UNKNOWN),)
+    if items and type(items[0]) is When:
+        return when(items[0].guard, shuffled(items[0].items))
+    if items and type(items[0]) is Run:
+        run = items[0]
+        return (Run(run.index, run.lo, run.hi, run.body, Order.UNKNOWN),)
+    return items
+
+
+def one_at_a_time(items: Segments) -> Segments:
+    """Part of a shuffled sequence, arranged so that taking its segments in turn implies no order."""
+    return items if all(type(item) is When and item.alone for item in items) else shuffled(items)
+
+
+def is_dense(item: Value) -> bool:
+    """Whether this is a run in a known order with exactly one item at each index."""
+    return type(item) is Run and item.order != Order.UNKNOWN and len(item.body) == 1 and is_plain(item.body)
+
+
+def _first_index(run: Run, holds: Callable[[Segments], Bool], unordered: bool) -> tuple[Bool, Int]:
+    with index() as i:
+        body = holds(body_at(run, i))
+    place = measures.first(i, run.lo, run.hi, body, descending=run.order == Order.DESCENDING)
+    if unordered:
+        guess = fresh("pick")
+        fits = and_(measures.within(run.lo, guess, run.hi), Rewriter({i: guess})(body))
+        place = ite(fits, guess, place)
+    return measures.exists(i, run.lo, run.hi, body), place
+
+
+def find(items: Segments, holds: Callable[[Value], Bool], unordered: bool = False) -> Optional:
+    """The first item for which `holds` is true. `holds` must make no fresh symbol that matters."""
+    arms: list[tuple[Bool, Value]] = []
+    for guard, item in slots(items):
+        if type(item) is Run:
+            loose = unordered or item.order == Order.UNKNOWN
+            found, place = _first_index(item, lambda body: any_of(body, holds), loose)
+            arms.append((and_(guard, found), find(body_at(item, place), holds, loose).value))
+        else:
+            arms.append((and_(guard, holds(item)), item))
+        if arms[-1][0] is True and not unordered:
+            break
+    arms = [arm for arm in arms if arm[0] is not False and arm[1] is not None]
+    present = any_([guard for guard, _ in arms])
+    if unordered and len(arms) > 1:
+        arms = [(and_(guard, fresh("pick", is_bool=True)), value) for guard, value in arms[1:]] + arms
+    return Optional(present, merge_all(arms)) if arms else NONE
+
+
+def some_item(items: Segments) -> Value:
+    """An item of the sequence, of which nothing else is known. None if it cannot have one."""
+    return find(items, lambda _: True, unordered=True).value
+
+
+def uncons(items: Segments, unordered: bool = False) -> tuple[Bool, Value, Segments]:
+    """Whether there is a first item, that item, and the others."""
+    before: Bool = False
+    heads: list[tuple[Bool, Value]] = []
+    rest: Segments = ()
+    for position, item in enumerate(items):
+        if before is True:
+            return True, merge_all(heads), rest + items[position:]
+        present, head, tail = _uncons_segment(item, unordered)
+        if head is not None and (is_first := and_(present, not_(before))) is not False:
+            heads.append((present, head))
+            rest += when(before, (item,)) + when(is_first, tail) if len(items) > 1 else tail
+        else:
+            rest += (item,)
+        before = or_(before, present)
+    return before, merge_all(heads), rest
+
+
+def _uncons_segment(item: Value, unordered: bool) -> tuple[Bool, Value, Segments]:
+    if type(item) is When:
+        present, head, tail = uncons(shuffled(item.items) if unordered else item.items, unordered)
+        return and_(item.guard, present), head, tail
+    if type(item) is not Run:
+        return True, item, ()
+    loose = unordered or item.order == Order.UNKNOWN
+    present, place = _first_index(item, non_empty, loose)
+    _, head, tail = uncons(one_at_a_time(body_at(item, place)) if loose else body_at(item, place), loose)
+    if loose:
+        others = run_of(item.lo, item.hi, lambda i: when(not_(eq(i, place)), body_at(item, i)))
+        return present, head, shuffled(tail + others)
+    lo, hi = (item.lo, place) if item.order == Order.DESCENDING else (add(place, 1), item.hi)
+    return present, head, (*tail, Run(item.index, lo, hi, item.body, item.order))
+
+
+def dense(items: Segments) -> Run | None:
+    """The sequence as one ascending run with an item at each index. None if it must be empty.
+
+    Where guards hide which item comes where, each index gets some item of the sequence.
+    """
+    if len(items) == 1 and is_dense(items[0]) and items[0].order == Order.ASCENDING:
+        return items[0]  # type: ignore[no-any-return]
+    exact = all(is_dense(item) or is_plain((item,)) for item in items)
+
+    def item_at(position: Int) -> Segments:
+        found = _nth(items, position) if exact else some_item(items)
+        return () if found is None else (found,)
+
+    return next(iter(run_of(0, length(items), item_at)), None)
+
+
+def _nth(items: Segments, position: Int) -> Value:
+    if not items:
+        return None
+    item, size = items[0], length(items[:1])
+    if type(item) is Run:
+        place = add(item.lo, position) if item.order == Order.ASCENDING else sub(sub(item.hi, 1), position)
+        item = body_at(item, place)[0]
+    return merge(lt(position, size), item, _nth(items[1:], sub(position, size)))

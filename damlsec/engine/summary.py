@@ -1,0 +1,110 @@
+"""All the runs of a choice, as terms over its inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from certs.terms import Bool, Term, and_, app, symbol
+from damlsec.engine import keys, ledger
+from damlsec.engine.contracts import with_contract
+from damlsec.engine.effects import Contract, flatten
+from damlsec.engine.failures import Cause, Failure
+from damlsec.engine.fresh import naming
+from damlsec.engine.inputs import Inputs
+from damlsec.engine.machine import Machine, Outcome
+from damlsec.engine.merging import slots
+from damlsec.engine.program import Program, evaluating
+from damlsec.engine.sequences import any_of, leaves
+from damlsec.engine.values import ContractId, Segments, Value
+from damlsec.lf.world import CREATE, Entry
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """One command: an exercise on a contract from before the transaction, or a create.
+
+    Every real run fits it under some value of its fresh symbols. `ok` is success with authority
+    checks off, and `authorized` is that they all pass. `effects` and `result` hold where `ok` does.
+    `this` is None only if the contract cannot exist, and `controllers` are the signatories of a
+    create. A concrete run is a summary whose terms are constants.
+    """
+
+    entry: Entry
+    bound: int | None
+    this: Contract | None
+    argument: Value
+    controllers: Segments
+    result: Value
+    now: Value
+    loaded: Bool
+    """That `this` is an active contract."""
+    ok: Bool
+    authorized: Bool
+    effects: Segments
+    failures: Segments
+
+    @cached_property
+    def success(self) -> Bool:
+        return and_(self.ok, self.authorized)
+
+    @cached_property
+    def actions(self) -> Segments:
+        """The nodes at every depth that are not rolled back."""
+        with naming("actions/"):
+            return flatten(self.effects)
+
+    def guarded_failures(self) -> list[tuple[Bool, Failure]]:
+        return slots(self.failures)
+
+    def fails_by(self, causes: Iterable[Cause]) -> Bool:
+        wanted = set(causes)
+        return any_of(self.failures, lambda failure: failure.cause in wanted)
+
+
+def self_id() -> Term:
+    return app(symbol("self", lo=0))
+
+
+def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value) -> Summary:
+    """Run a command on a machine. For a create, `argument` is the payload."""
+    this: list[tuple[Contract, Bool]] = []
+
+    def exercise(contract: Contract) -> Value:
+        keys.note_loaded(m, contract)
+        if entry.interface is not None:
+            ledger.check_view(m, entry.interface, contract)
+        this.append((contract, and_(m.guards[-1], m.ok)))
+        return ledger.exercise_on(m, contract, entry.interface, entry.choice, argument)
+
+    def command() -> Value:
+        if cid is None or entry.choice == CREATE:
+            return ledger.create(m, (entry.template, argument))
+        return with_contract(m, cid, (entry.template,), exercise)
+
+    with evaluating():
+        outcome = m.scope(True, command)
+    root = next(leaves(outcome.effects), None)
+    contract, loaded = this[0] if this else (root and root.contract, entry.choice == CREATE)
+    controllers = () if root is None else getattr(root, "controllers", root.contract.signatories)
+    effects = () if root is None else (root,)
+    return Summary(
+        *(entry, m.bound, contract, argument, controllers, outcome.value, ledger.get_time(m, ()), loaded),
+        *(outcome.ok, outcome.authorized, effects, outcome.failures),
+    )
+
+
+def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summary:
+    """The summary for lists of up to `bound` items, or of any length. May raise `Unsupported`."""
+    world = program.world
+    with naming(""), evaluating():
+        argument = Inputs(world, bound).value(world.argument_type(entry), "arg")
+        return summary_of(entry, Machine(program, bound=bound), ContractId(self_id()), argument)
+
+
+def evaluate(program: Program, body: Callable[[Machine], Value], bound: int | None = None) -> Outcome:
+    """Evaluate some pure code on values that may be symbolic, within the caller's scope of names."""
+    m = Machine(program, bound=bound)
+    with evaluating():
+        return m.scope(True, lambda: body(m))

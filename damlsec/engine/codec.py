@@ -9,6 +9,7 @@ from datetime import date, datetime, timedelta
 from typing import Any
 
 from damlsec.engine import maps
+from damlsec.engine.builtins.parsing import PARTY
 from damlsec.engine.builtins.texts import EPOCH, date_text, numeric_text, time_text
 from damlsec.engine.inputs import TEXT
 from damlsec.engine.limits import MAX_VALUE_NESTING
@@ -33,7 +34,6 @@ from damlsec.lf.syntax import TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World, is_optional
 
 Json = Any
-PARTY = re.compile(r"[A-Za-z0-9:\-_ ]{1,255}")
 _ID = re.compile(r"#([0-9]{1,9})")
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 _DECIMAL = re.compile(r"(-?[0-9]{1,38})(?:\.([0-9]{0,38}))?")

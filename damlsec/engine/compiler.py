@@ -16,6 +16,7 @@ from damlsec.engine.limits import Unsupported
 from damlsec.engine.machine import Machine, bind
 from damlsec.engine.sequences import non_empty, uncons
 from damlsec.engine.values import UNIT, Action, Closure, Code, List, Numeric, Run, Union, Value, Values, When
+from damlsec.lf.schema import enums
 from damlsec.lf.syntax import (
     Alternative,
     App,
@@ -50,6 +51,8 @@ Match = Callable[[Value], tuple[Bool, Values]]
 
 _NOTHING: frozenset[str] = frozenset()
 _UNIT_TYPE = TBuiltin("UNIT")
+# The engine holds these as numbers, so they compare by position.
+_ENUMERATIONS = {"ROUNDING_MODE": "RoundingMode", "FAILURE_CATEGORY": "FailureCategory"}
 
 
 def _constant(value: Value) -> Piece:
@@ -136,6 +139,8 @@ class Compiler:
     def literal(self, expr: Literal) -> Piece:
         if expr.kind == "NUMERIC" and isinstance(expr.value, int):
             return _constant(Numeric(expr.value, expr.scale))
+        if expr.kind in _ENUMERATIONS:
+            return _constant(list(enums(2)[_ENUMERATIONS[expr.kind]].values()).index(str(expr.value)))
         return _constant(UNIT if expr.value is None else expr.value)
 
     def located(self, expr: Located) -> Piece:

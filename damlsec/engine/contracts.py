@@ -47,8 +47,10 @@ def maintainers_of(m: Machine, name: Name, key: Value) -> Segments:
     definition = m.world.template(name).key
     assert definition is not None
     maintainers: Segments = m.apply(m.program.evaluate(m, name, definition.maintainers, {}), (key,)).items
-    if m.store is not None and _holds_id(key):
-        m.fail(Cause.ERROR, "a contract key holds a contract id")
+    if _holds_id(key):
+        m.require(
+            m.symbolic and fresh("key has no id", is_bool=True), Cause.ERROR, "a key holds a contract id"
+        )
     return maintainers
 
 
@@ -143,13 +145,20 @@ def _concrete(m: Machine, cid: ContractId) -> Contract | None:
     return m.store.active.get(cid.id) or next(local, None)  # type: ignore[arg-type]
 
 
-def _preferred(m: Machine, versions: Sequence[Name], use: Callable[[Name], Value]) -> Value:
+def _preferred(
+    m: Machine, versions: Sequence[Name], use: Callable[[Name], Value], by_preference: bool
+) -> Value:
     """The submitter picks the version that an interface runs."""
     package = m.world.package(versions[0].package).name
     if m.store is not None:
-        return use(next((v for v in versions if v.package == m.store.preferred.get(package)), versions[-1]))
+        wanted = m.store.preferred.get(package) if by_preference else None
+        fitting = [version for version in versions if wanted in (None, version.package)]
+        m.require(bool(fitting), Cause.NOT_FOUND)
+        return use(fitting[-1])
     preference = app(symbol(f"preferred version of {package}"))
     ids = [id_ for id_, other in m.world.packages.items() if other.name == package]
+    if by_preference and len(m.world.versions(versions[0])) > len(versions):
+        m.require(any_([eq(preference, ids.index(v.package)) for v in versions]), Cause.NOT_FOUND)
     return m.cases([(eq(preference, ids.index(v.package)), lambda v=v: use(v)) for v in versions])  # type: ignore[misc]
 
 
@@ -159,6 +168,7 @@ def with_contract(
     candidates: Sequence[Name],
     use: Callable[[Contract], Value],
     otherwise: Callable[[], Value] | None = None,
+    by_preference: bool = False,
 ) -> Value:
     """Load a contract as one of the candidates, and use it. A stored one of no such template goes to
     `otherwise`. Nothing that loading throws can be caught."""
@@ -176,7 +186,7 @@ def with_contract(
                 contract = load(name)
             return use(contract)
 
-        return _preferred(m, lineages[tag], loaded) if tag in lineages else missing()
+        return _preferred(m, lineages[tag], loaded, by_preference) if tag in lineages else missing()
 
     def made(packed: Packed) -> Value:
         return open_as(m.world.tag(packed.template), lambda name: _reload(m, name, cid, packed))

@@ -74,8 +74,8 @@ def _construct_variant(world: World, form: Form, _: int) -> Native:
     return lambda m, operands: construct(shape, tag, operands[0] if operands else UNIT)
 
 
-def _box(world: World, form: Form, _: int) -> Native:
-    return lambda m, operands: Boxed(form.types[0], operands[0] if operands else UNIT)
+def _box(world: World, form: Form, major: int) -> Native:
+    return lambda m, operands: Boxed(form.types[0], operands[0] if operands else UNIT, major)
 
 
 def _unbox(world: World, form: Form, _: int) -> Native:

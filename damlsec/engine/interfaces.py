@@ -185,7 +185,12 @@ def _or_fail(m: Machine, cast: Optional) -> Value:
 
 
 def unsafe_from_interface(m: Machine, operands: Values) -> Value:
-    return _or_fail(m, from_interface(m, (*operands[:2], operands[3])))
+    """Unlike `from_interface`, it takes no other version of the template."""
+
+    def cast(arm: Value) -> Value:
+        return Optional(True, arm.payload) if type(arm) is Packed and arm.template == operands[1] else NONE
+
+    return _or_fail(m, m.each(operands[3], cast))
 
 
 def unsafe_from_required(m: Machine, operands: Values) -> Value:

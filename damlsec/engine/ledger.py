@@ -6,12 +6,13 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from certs.terms import Bool, Term, all_, app, le, lt, not_, symbol
-from damlsec.engine import interfaces, keys, recursion, stable
+from damlsec.engine import interfaces, keys, maps, recursion, stable
 from damlsec.engine.contracts import check_parties, consume, describe, maintainers_of, with_contract
 from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.failures import Cause
 from damlsec.engine.folds import fold
 from damlsec.engine.fresh import fresh, open_indices
+from damlsec.engine.limits import MAX_VALUE_NESTING
 from damlsec.engine.machine import Machine
 from damlsec.engine.merging import when
 from damlsec.engine.ordering import equal, member, subset
@@ -23,16 +24,20 @@ from damlsec.engine.values import (
     UNIT,
     ContractId,
     List,
+    Map,
     Optional,
     Packed,
+    Record,
     Segments,
     Value,
     Values,
+    Variant,
 )
 from damlsec.lf.syntax import Name, TBuiltin
 from damlsec.lf.world import Entry
 
 _FIRST_LOOP_ID = -(10**9)
+_CHILDREN: dict[type, str] = {Record: "fields", Variant: "payloads", List: "items"}
 
 
 def now() -> Term:
@@ -56,6 +61,23 @@ def _within_authority(m: Machine, parties: Segments, role: str) -> Bool:
     return m.authority is None or m.authorize(m.decide(subset(parties, m.authority)), role)
 
 
+def _nesting(value: Value) -> int:
+    """Of a concrete value, in levels below it."""
+    kind, inner = type(value), ()
+    if kind is Map:
+        inner = tuple([part for pair in maps.unsorted_entries(value) for part in pair])
+    elif kind in _CHILDREN:
+        inner = getattr(value, _CHILDREN[kind])
+    elif kind is Optional:
+        inner = (value.value,)
+    return max([1 + _nesting(part) for part in inner if part is not None], default=0)
+
+
+def _check_nesting(m: Machine, value: Value) -> None:
+    if m.store is not None:
+        m.require(_nesting(value) <= MAX_VALUE_NESTING, Cause.ERROR, "a value nests too deeply")
+
+
 # Creating
 
 
@@ -72,6 +94,7 @@ def create(m: Machine, operands: Values) -> Value:
     location = m.location
     contract = describe(m, _new_id(m, name, payload), name, payload)
     m.location = location
+    _check_nesting(m, payload)
     if contract.key is not None:
         m.require(non_empty(contract.maintainers), Cause.NO_PARTY, "maintainers")
     authorized = _within_authority(m, contract.signatories, "signatories")
@@ -88,7 +111,9 @@ def create_interface(m: Machine, operands: Values) -> Value:
 
     def of(arm: Value) -> Value:
         if type(arm) is Packed:
-            return create(m, (arm.template, arm.payload))
+            cid = create(m, (arm.template, arm.payload))
+            check_view(m, interface, Contract(cid, arm.template, arm.payload, (), ()))
+            return cid
         return interfaces.foreign_update(m, (interface, TBuiltin("CONTRACT_ID")))
 
     return m.each(m.apply(value, (UNIT,)), of)
@@ -126,7 +151,12 @@ def _by_interface(m: Machine, interface: Name, cid: ContractId, use: Callable[[C
         return use(interfaces.foreign_contract(m, cid))
 
     return with_contract(
-        m, cid, m.world.implementations(interface), known, foreign if m.bound is None else None
+        m,
+        cid,
+        m.world.implementations(interface),
+        known,
+        foreign if m.bound is None else None,
+        by_preference=True,
     )
 
 
@@ -240,6 +270,7 @@ def exercise_on(
         observers = (
             m.program.evaluate(m, owner, definition.observers, env).items if definition.observers else ()
         )
+    _check_nesting(m, argument)
     if definition.consuming:
         consume(m, contract.id)
     m.require(non_empty(controllers), Cause.NO_PARTY, "controllers")
@@ -248,7 +279,9 @@ def exercise_on(
     def body(args: Values) -> Value:
         env = {param: args[0], definition.arg: args[1], definition.self_id: args[2]}
         with m.setting(authority=args[3].items):
-            return m.run_before(m.program.evaluate(m, owner, definition.body, env))
+            result = m.run_before(m.program.evaluate(m, owner, definition.body, env))
+        _check_nesting(m, result)
+        return result
 
     callee = recursion.Callee(
         (contract.template, interface, choice), f"{contract.template or owner}.{choice}", body

@@ -116,7 +116,7 @@ def _blend(condition: Bool, a: Value, b: Value) -> Value:
     if kind is Packed:
         return Packed(a.template, merge(condition, a.payload, b.payload))
     if kind is Boxed:
-        return Boxed(a.type, merge(condition, a.value, b.value))
+        return Boxed(a.type, merge(condition, a.value, b.value), a.major)
     return Foreign(ite(condition, a.id, b.id)) if kind is Foreign else a
 
 

@@ -48,11 +48,12 @@ from damlsec.engine.values import (
 )
 from damlsec.lf.syntax import TBuiltin, TCon, TNat, TStruct, Type
 
-_BUILTIN_TYPES = (
-    *("UNIT", "BOOL", "INT64", "TEXT", "NUMERIC", "TIMESTAMP", "DATE", "PARTY", "CONTRACT_ID", "ARROW"),
-    *("OPTIONAL", "LIST", "TEXTMAP", "GENMAP", "ANY", "TYPE_REP", "UPDATE", "SCENARIO", "BIGNUMERIC"),
-    *("ROUNDING_MODE", "ANY_EXCEPTION", "FAILURE_CATEGORY"),
-)
+_BUILTIN_TYPES = {
+    1: "UNIT BOOL INT64 TEXT TIMESTAMP PARTY LIST UPDATE SCENARIO DATE CONTRACT_ID OPTIONAL ARROW TEXTMAP "
+    "NUMERIC ANY TYPE_REP GENMAP BIGNUMERIC ROUNDING_MODE ANY_EXCEPTION",
+    2: "UNIT BOOL INT64 DATE TIMESTAMP NUMERIC PARTY TEXT CONTRACT_ID OPTIONAL LIST GENMAP ANY ANY_EXCEPTION "
+    "TYPE_REP ARROW UPDATE FAILURE_CATEGORY TEXTMAP",
+}
 _SCALARS = (int, str, Term)
 _TAGGED = (Boxed, Packed, Foreign, Union)
 
@@ -68,20 +69,24 @@ class NotConcrete(Exception):
     pass
 
 
-def type_rank(type_: Type) -> tuple[Any, ...]:
+def type_rank(type_: Type, major: int = 2) -> tuple[Any, ...]:
     if isinstance(type_, TNat):
         return 2, type_.value
     if isinstance(type_, TStruct):
-        return 3, tuple(label for label, _ in type_.fields), tuple(type_rank(t) for _, t in type_.fields)
+        return (
+            3,
+            tuple(label for label, _ in type_.fields),
+            tuple(type_rank(t, major) for _, t in type_.fields),
+        )
     head: tuple[Any, ...]
     if isinstance(type_, TBuiltin):
-        head = 0, _BUILTIN_TYPES.index(type_.name)
+        head = 0, _BUILTIN_TYPES[major].split().index(type_.name)
     elif isinstance(type_, TCon):
         head = 1, type_.name.package, type_.name.module.split("."), type_.name.name.split(".")
     else:
         raise Incomparable
     for arg in type_.args:
-        head = 4, head, type_rank(arg)
+        head = 4, head, type_rank(arg, major)
     return head
 
 
@@ -90,7 +95,7 @@ def _unpack(value: Value) -> tuple[tuple[Any, ...], Value]:
         return type_rank(TCon(value.template)), value.payload
     if type(value) is Foreign:
         raise Unsupported("construct", "interface values of unknown templates are compared")
-    return type_rank(value.type), value.value
+    return type_rank(value.type, value.major), value.value
 
 
 def rank(value: Value) -> Any:
@@ -183,7 +188,7 @@ def subset(items: Segments, others: Segments) -> Bool:
 
 def equal_sequences(a: Segments, b: Segments) -> Bool:
     if is_plain(a) and is_plain(b):
-        return len(a) == len(b) and _all_equal(zip(a, b, strict=True))
+        return and_(_all_equal(zip(a, b, strict=False)), len(a) == len(b))
     if a is b:
         return True
     if len(a) == len(b) == 1 and is_dense(a[0]) and is_dense(b[0]) and a[0].order == b[0].order:
@@ -203,7 +208,7 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
 
 def _equal_maps(a: Map, b: Map) -> Bool:
     if a is b or (a.ranks is not None and b.ranks is not None):
-        return a is b or equal_sequences(a.writes, b.writes)
+        return equal_sequences(a.writes, b.writes)
     if a.canonical and b.canonical and len(a.writes) == len(b.writes) == 1:
         return equal_sequences(a.writes, b.writes)
 

@@ -115,7 +115,11 @@ def same(a: Value, b: Value) -> bool:
 
 def _tag(value: Value) -> tuple[Any, ...]:
     kind = type(value)
-    return (kind, value.template if kind is Packed else value.type if kind is Boxed else None)
+    return (
+        (kind, value.type, value.major)
+        if kind is Boxed
+        else (kind, value.template if kind is Packed else None)
+    )
 
 
 def key_of(value: Value) -> tuple[Any, ...] | None:
@@ -135,7 +139,10 @@ def key_of(value: Value) -> tuple[Any, ...] | None:
 def take_apart(key: tuple[Any, ...], value: Value) -> Values:
     kind = key[0]
     if kind is Union:
-        arms = {_tag(arm): (guard, parts(arm)[-1]) for guard, arm in arms_of(value)}
+        arms = {
+            _tag(arm): (guard, arm.value if type(arm) is Boxed else parts(arm)[-1])
+            for guard, arm in arms_of(value)
+        }
         return tuple([part for tag in key[1:] for part in arms.get(tag, (False, None))])
     if kind is Record or kind is tuple:
         return value.fields if kind is Record else value  # type: ignore[no-any-return]
@@ -148,8 +155,8 @@ def put_together(key: tuple[Any, ...], children: Values) -> Value:
     kind = key[0]
     if kind is Union:
         arms = [
-            (guard, Foreign(inner) if arm is Foreign else arm(static, inner))
-            for (arm, static), guard, inner in zip(key[1:], children[::2], children[1::2], strict=True)
+            (guard, Foreign(inner) if arm is Foreign else arm(static, inner, *rest))
+            for (arm, static, *rest), guard, inner in zip(key[1:], children[::2], children[1::2], strict=True)
         ]
         return Union(tuple(arms)) if len(arms) > 1 else arms[0][1]
     if kind is Record or kind is tuple:

@@ -177,10 +177,14 @@ class Foreign(Node):
 
 @dataclass(slots=True, eq=False)
 class Boxed(Node):
-    """An Any or AnyException. With Unit for its value it is a TypeRep."""
+    """An Any or AnyException. With Unit for its value it is a TypeRep.
+
+    `major` is the Daml-LF version that made it, since LF 1 and 2 order the builtin types differently.
+    """
 
     type: Type
     value: Value
+    major: int = 2
 
 
 @dataclass(slots=True, eq=False)

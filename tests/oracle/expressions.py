@@ -73,9 +73,10 @@ def _form(kind, type_, args=(), labels=()):
 class Expressions:
     """`used` counts the builtins that it has written."""
 
-    def __init__(self, version, seed):
+    def __init__(self, version, seed, without=()):
         self.version, self.random = version, Random(f"{version}/{seed}")
-        self.signatures = available(version)
+        self.signatures = tuple(each for each in available(version) if each.name not in without)
+        self._giving = cache(self._find_giving)
         self.used = Counter()
         self.probing, self.numbers = 0.0, count()
         self.leaves = [
@@ -96,7 +97,7 @@ class Expressions:
         self.nodes = [("List", 1), ("Option", 1), ("TextMap", 1), ("Pair", 2), ("Either", 2)]
         self.nodes += [("GenMap", 2)] * (version >= Version(1, 11))
         self.exotic = [ANY, TYPE_REP] * (version >= Version(1, 7))
-        self.exotic += [BIG_NUMERIC] * (Version(1, 13) <= version < Version(2, 1))
+        self.exotic += [BIG_NUMERIC, ("RoundingMode",)] * (Version(1, 13) <= version < Version(2, 1))
 
     def closed(self, scope=(), depth=None):
         """A type that JSON can hold, and an expression of it that ends in a call of any builtin."""
@@ -151,6 +152,9 @@ class Expressions:
         args = [self.expression(type_, scope, depth) for type_ in types]
         if len(types) >= 2 and types[-1] == types[-2] and self.random.random() < 0.15:
             args[-1] = args[-2]
+        if signature.name == "SHIFT_RIGHT_BIGNUMERIC":
+            # Release 1.13.1 refuses to shift a zero any further, and later ones do not.
+            args[0] = call("MOD_INT64", (), args[0], Literal("INT64", 2**16 + 1))
         return self._applied(call(signature.name, [bindings[v] for v in signature.variables]), args)
 
     def _applied(self, function, args):
@@ -171,8 +175,12 @@ class Expressions:
         makers = (self._call, self._construction, self._case, self._let, self._apply, self._projection)
         return random.choices(makers, (8, 4, 2, 1, 2, 1))[0](type_, scope, depth - 1)
 
+    def _find_giving(self, type_):
+        found = [(signature, {}) for signature in self.signatures]
+        return [(each, bindings) for each, bindings in found if match(each.result, type_, bindings)]
+
     def _call(self, type_, scope, depth):
-        signature, bindings = self.random.choice(_giving(self.version, type_))
+        signature, bindings = self.random.choice(self._giving(type_))
         return self.application(signature, dict(bindings), scope, depth)
 
     def _variable(self, scope):
@@ -296,14 +304,6 @@ def party(text):
     return Case(
         call("TEXT_TO_PARTY", (), Literal("TEXT", text)), (Alternative("some", Var("p"), ("p",)), never)
     )
-
-
-@cache
-def _giving(version, type_):
-    found = [(signature, {}) for signature in available(version)]
-    return [
-        (signature, bindings) for signature, bindings in found if match(signature.result, type_, bindings)
-    ]
 
 
 def _patterns(type_):

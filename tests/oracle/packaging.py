@@ -48,6 +48,9 @@ def package(definitions, version):
         fields["interned_strings"] = encoder.strings.entries
         fields["interned_dotted_names"] = encoder.names.entries
         fields["interned_types"] = encoder.types.entries
+    if encoder.flat:
+        fields |= {"interned_exprs": encoder.exprs.entries, "package_imports": {}}
+        fields["interned_kinds"] = encoder.kinds.entries
     if version >= Version(1, 8):
         name, number = map(encoder.text, PACKAGE.split("-"))
         fields["metadata"] = {"name_interned_str": name, "version_interned_str": number}

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from functools import cache
 
-from damlsec.engine.builtins import collections, numbers, texts
+from damlsec.engine.builtins import bignumeric, collections, crypto, numbers, parsing, texts
 from damlsec.engine.builtins.table import BUILTINS
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.machine import Machine
 from damlsec.engine.values import EMPTY_MAP, Closure, Code, Numeric, Value, Values
 
-__all__ = ["builtin", "collections", "numbers", "texts"]
+__all__ = ["bignumeric", "builtin", "collections", "crypto", "numbers", "parsing", "texts"]
 
 _LEGACY = "_LEGACY"
 
@@ -30,6 +30,6 @@ def builtin(name: str, major: int) -> Value:
     arity, run = found
 
     def legacy(m: Machine, operands: Values) -> Value:
-        return run(m, (Numeric(0, operands[0]), *operands[1:]))
+        return run(m, (Numeric(10 ** operands[0], operands[0]), *operands[1:]))
 
     return Closure(Code(arity, legacy if name.endswith(_LEGACY) else run, operation=name), (), arity)

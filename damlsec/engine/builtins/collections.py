@@ -12,8 +12,10 @@ from damlsec.engine.folds import fold, fold_list
 from damlsec.engine.machine import Machine
 from damlsec.engine.ordering import Incomparable, equal, less
 from damlsec.engine.rewriting import body_at
-from damlsec.engine.sequences import dense, flat_map, has_run, length, run_of, uncons
-from damlsec.engine.values import NONE, Closure, List, Optional, Segments, Value, Values
+from damlsec.engine.sequences import dense, flat_map, has_run, is_plain, length, run_of, uncons
+from damlsec.engine.values import NONE, UNIT, Closure, List, Optional, Segments, Value, Values, native
+
+_APPLY = native(2, lambda m, operands: m.apply(operands[0], operands[1:]))
 
 
 def _comparing(arity: int, name: str, compute: Callable[..., Value]) -> None:
@@ -49,7 +51,6 @@ def _to_list(_: Machine, operands: Values) -> Value:
 
 
 defines(3, "FOLDL")(lambda m, operands: fold_list(m, operands[0], operands[1], operands[2].items, False))
-defines(3, "FOLDR")(lambda m, operands: fold_list(m, operands[0], operands[1], operands[2].items, True))
 defines(2, "TRACE")(lambda _, operands: operands[1])
 defines(1, "COERCE_CONTRACT_ID")(lambda _, operands: operands[0])
 defines(1, "ERROR")(lambda m, operands: m.fail(Cause.ERROR, operands[0]))
@@ -57,16 +58,33 @@ defines(4, "FAIL_WITH_STATUS")(lambda m, operands: m.fail(Cause.STATUS, operands
 defines(1, "ANY_EXCEPTION_MESSAGE")(lambda m, operands: exceptions.message(m, operands[0]))
 
 
+@defines(3, "FOLDR")
+def _fold_right(m: Machine, operands: Values) -> Value:
+    """LF 1 first gives every item, from the left, to a function that takes only one operand."""
+    function, initial, items = operands[0], operands[1], operands[2].items
+    if m.world.main.lf.major > 1:
+        return fold_list(m, function, initial, items, True)
+
+    def with_function(step: Value) -> Value:
+        if step.missing == 1:
+            if is_plain(items):
+                return fold_list(m, _APPLY, initial, tuple([m.apply(step, (item,)) for item in items]), True)
+            fold(m, items, UNIT, lambda _, item: (m.apply(step, (item,)), UNIT)[1])
+        return fold_list(m, step, initial, items, True)
+
+    return m.each(function, with_function)
+
+
 @defines(3, "EQUAL_LIST")
 def _equal_list(m: Machine, operands: Values) -> Value:
     function, xs, ys = operands
     if type(function) is Closure and function.code.operation == "EQUAL" and function.missing == 2:
         return m.apply(function, (xs, ys))
-    return _equal_by(m, function, xs.items, ys.items, m.world.main.lf.major == 1)
+    return _equal_by(m, function, xs.items, ys.items, True)
 
 
 def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: Bool) -> Value:
-    """The engine swaps the operands from one item to the next."""
+    """The engine gives the function the first pair swapped, the next as it is, and so on."""
 
     def compare(x: Value, y: Value, swap: Bool) -> Value:
         return m.branch(swap, lambda: m.apply(function, (y, x)), lambda: m.apply(function, (x, y)))

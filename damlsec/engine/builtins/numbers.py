@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from certs.terms import Bool, Int, add, and_, div, eq, ite, le, lt, mul, not_, round_div, sub
-from damlsec.engine.builtins.table import defines, uninterpreted
+from damlsec.engine.builtins.table import defines, is_constant, uninterpreted
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh
@@ -31,25 +31,27 @@ Arithmetic = Callable[..., Value]
 _SMALL_EXPONENT = 8
 
 
-def _arithmetic(arity: int, name: str) -> Callable[[Arithmetic], Native]:
+def arithmetic(arity: int, name: str, show: Callable[[str], str] = str) -> Callable[[Arithmetic], Native]:
+    """Define a builtin that may throw. `show` prints its operands that are strings."""
+
+    def error(m: Machine, operands: Values) -> Value:
+        if not all(map(is_constant, operands)):
+            return arithmetic_error(m.world.main.lf.major, fresh("message", lo=0))
+        printers: dict[type, Callable[[Value], str]] = {Numeric: numeric_text, str: show, int: str}
+        shown = " ".join([printers[type(each)](each) for each in operands])
+        return arithmetic_error(m.world.main.lf.major, f"ArithmeticError while evaluating ({name} {shown}).")
+
     def define(compute: Arithmetic) -> Native:
         def run(m: Machine, operands: Values) -> Value:
             def demand(holds: Bool, cause: Cause) -> None:
                 if holds is not True:
-                    m.require(holds, cause, name, _error(m, name, operands) if m.tries or m.store else None)
+                    m.require(holds, cause, name, error(m, operands) if m.tries or m.store else None)
 
             return compute(demand, *operands)
 
         return defines(arity, name)(run)
 
     return define
-
-
-def _error(m: Machine, name: str, operands: Values) -> Value:
-    shown = [numeric_text(each) if type(each) is Numeric else each for each in operands]
-    known = all(type(each) in (int, str) for each in shown)
-    text = f"ArithmeticError while evaluating ({name} {' '.join(map(str, shown))})."
-    return arithmetic_error(m.world.main.lf.major, text if known else fresh("message", lo=0))
 
 
 def _between(demand: Demand, lo: int, value: Int, hi: int) -> Int:
@@ -79,34 +81,34 @@ def _rescaled(a: Int, b: Int, shift: int) -> tuple[Int, Int]:
     return (mul(a, 10**shift), b) if shift >= 0 else (a, mul(b, 10**-shift))
 
 
-@_arithmetic(2, "ADD_INT64")
+@arithmetic(2, "ADD_INT64")
 def _add_int(demand: Demand, a: Int, b: Int) -> Value:
     return _int64(demand, add(a, b))
 
 
-@_arithmetic(2, "SUB_INT64")
+@arithmetic(2, "SUB_INT64")
 def _sub_int(demand: Demand, a: Int, b: Int) -> Value:
     return _int64(demand, sub(a, b))
 
 
-@_arithmetic(2, "MUL_INT64")
+@arithmetic(2, "MUL_INT64")
 def _mul_int(demand: Demand, a: Int, b: Int) -> Value:
     return _int64(demand, mul(a, b))
 
 
-@_arithmetic(2, "DIV_INT64")
+@arithmetic(2, "DIV_INT64")
 def _div_int(demand: Demand, a: Int, b: Int) -> Value:
     quotient = _positive_divisor(demand, a, b, _truncated)
     demand(not_(and_(eq(a, MIN_INT64), eq(b, -1))), Cause.OVERFLOW)
     return quotient
 
 
-@_arithmetic(2, "MOD_INT64")
+@arithmetic(2, "MOD_INT64")
 def _mod_int(demand: Demand, a: Int, b: Int) -> Value:
     return sub(a, mul(b, _positive_divisor(demand, a, b, _truncated)))
 
 
-@_arithmetic(2, "EXP_INT64")
+@arithmetic(2, "EXP_INT64")
 def _exp_int(demand: Demand, base: Int, exponent: Int) -> Value:
     demand(le(0, exponent), Cause.BAD_OPERAND)
     if isinstance(base, int) and isinstance(exponent, int):
@@ -124,29 +126,29 @@ def _exp_int(demand: Demand, base: Int, exponent: Int) -> Value:
     return _int64(demand, power)
 
 
-@_arithmetic(2, "ADD_NUMERIC")
+@arithmetic(2, "ADD_NUMERIC")
 def _add_numeric(demand: Demand, a: Numeric, b: Numeric) -> Value:
     return _numeric(demand, add(a.units, b.units), a.scale)
 
 
-@_arithmetic(2, "SUB_NUMERIC")
+@arithmetic(2, "SUB_NUMERIC")
 def _sub_numeric(demand: Demand, a: Numeric, b: Numeric) -> Value:
     return _numeric(demand, sub(a.units, b.units), a.scale)
 
 
-@_arithmetic(3, "MUL_NUMERIC")
+@arithmetic(3, "MUL_NUMERIC")
 def _mul_numeric(demand: Demand, like: Numeric, a: Numeric, b: Numeric) -> Value:
     exact = _rescaled(mul(a.units, b.units), 1, like.scale - a.scale - b.scale)
     return _numeric(demand, round_div(*exact), like.scale)
 
 
-@_arithmetic(3, "DIV_NUMERIC")
+@arithmetic(3, "DIV_NUMERIC")
 def _div_numeric(demand: Demand, like: Numeric, a: Numeric, b: Numeric) -> Value:
     top, bottom = _rescaled(a.units, b.units, like.scale - a.scale + b.scale)
     return _numeric(demand, _positive_divisor(demand, top, bottom, round_div), like.scale)
 
 
-@_arithmetic(2, "ROUND_NUMERIC")
+@arithmetic(2, "ROUND_NUMERIC")
 def _round_numeric(demand: Demand, digits: Int, a: Numeric) -> Value:
     demand(and_(lt(a.scale - 38, digits), le(digits, a.scale)), Cause.BAD_OPERAND)
     rounded = a.units
@@ -156,34 +158,34 @@ def _round_numeric(demand: Demand, digits: Int, a: Numeric) -> Value:
     return _numeric(demand, rounded, a.scale)
 
 
-@_arithmetic(2, "CAST_NUMERIC")
+@arithmetic(2, "CAST_NUMERIC")
 def _cast_numeric(demand: Demand, like: Numeric, a: Numeric) -> Value:
     top, bottom = _rescaled(a.units, 1, like.scale - a.scale)
     demand(eq(mul(div(top, bottom), bottom), top), Cause.BAD_OPERAND)
     return _numeric(demand, div(top, bottom), like.scale)
 
 
-@_arithmetic(2, "SHIFT_NUMERIC")
+@arithmetic(2, "SHIFT_NUMERIC")
 def _shift_numeric(_: Demand, like: Numeric, a: Numeric) -> Value:
     return Numeric(a.units, like.scale)
 
 
-@_arithmetic(2, "INT64_TO_NUMERIC")
+@arithmetic(2, "INT64_TO_NUMERIC")
 def _int_to_numeric(demand: Demand, like: Numeric, a: Int) -> Value:
     return _numeric(demand, mul(a, 10**like.scale), like.scale)
 
 
-@_arithmetic(1, "NUMERIC_TO_INT64")
+@arithmetic(1, "NUMERIC_TO_INT64")
 def _numeric_to_int(demand: Demand, a: Numeric) -> Value:
     return _int64(demand, _truncated(a.units, 10**a.scale))
 
 
-@_arithmetic(1, "UNIX_DAYS_TO_DATE")
+@arithmetic(1, "UNIX_DAYS_TO_DATE")
 def _days_to_date(demand: Demand, days: Int) -> Value:
     return _between(demand, MIN_DATE, days, MAX_DATE)
 
 
-@_arithmetic(1, "UNIX_MICROSECONDS_TO_TIMESTAMP")
+@arithmetic(1, "UNIX_MICROSECONDS_TO_TIMESTAMP")
 def _microseconds_to_time(demand: Demand, microseconds: Int) -> Value:
     return _between(demand, MIN_TIME, microseconds, MAX_TIME)
 

@@ -20,6 +20,10 @@ def defines(arity: int, *names: str) -> Callable[[Native], Native]:
     return register
 
 
+def is_constant(scalar: Value) -> bool:
+    return not isinstance(scalar.units if type(scalar) is Numeric else scalar, Term)
+
+
 def uninterpreted(
     name: str, *operands: Value, is_bool: bool = False, lo: int | None = None, hi: int | None = None
 ) -> Term:

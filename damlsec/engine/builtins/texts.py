@@ -6,12 +6,13 @@ from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from hashlib import sha256
 
+from certs.terms import Bool, Int, and_, le, lt, or_
 from damlsec.engine.builtins.table import defines, uninterpreted
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh
 from damlsec.engine.inputs import Inputs
 from damlsec.engine.machine import Machine
-from damlsec.engine.sequences import is_plain
+from damlsec.engine.sequences import all_of, is_plain
 from damlsec.engine.values import NONE, List, Numeric, Value, Values, embed
 from damlsec.lf.syntax import TBuiltin
 
@@ -36,11 +37,13 @@ def time_text(microseconds: int) -> str:
     return (EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec=precision) + "Z"
 
 
-def _to_text(name: str, show: Callable[[Value], str]) -> None:
+def _to_text(name: str, show: Callable[[Value], str], least: int = 1) -> None:
     @defines(1, name)
     def run(_: Machine, operands: Values) -> Value:
         return (
-            show(operands[0]) if type(operands[0]) in (int, str) else uninterpreted(name, operands[0], lo=1)
+            show(operands[0])
+            if type(operands[0]) in (int, str)
+            else uninterpreted(name, operands[0], lo=least)
         )
 
 
@@ -49,6 +52,7 @@ _to_text("DATE_TO_TEXT", date_text)
 _to_text("TIMESTAMP_TO_TEXT", time_text)
 _to_text("PARTY_TO_QUOTED_TEXT", lambda party: f"'{party}'")
 _to_text("SHA256_TEXT", lambda text: sha256(text.encode()).hexdigest())
+_to_text("TEXT_TO_HEX", lambda text: text.encode().hex(), least=0)
 defines(1, "NUMERIC_TO_TEXT")(lambda _, operands: numeric_text(operands[0]))
 defines(1, "PARTY_TO_TEXT", "TEXT_TO_TEXT")(lambda _, operands: operands[0])
 defines(1, "CONTRACT_ID_TO_TEXT")(lambda _, operands: NONE)
@@ -87,11 +91,12 @@ _split("EXPLODE_TEXT", "TEXT", str)
 _split("TEXT_TO_CODE_POINTS", "INT64", ord)
 
 
+def _is_code_point(point: Int) -> Bool:
+    return and_(and_(le(0, point), le(point, 0x10FFFF)), or_(lt(point, 0xD800), lt(0xDFFF, point)))
+
+
 @defines(1, "CODE_POINTS_TO_TEXT")
 def _from_code_points(m: Machine, operands: Values) -> Value:
     points = operands[0].items
-    if not all(type(point) is int for point in points):
-        m.require(m.bound is not None or fresh("valid code points", is_bool=True), Cause.BAD_OPERAND)
-        return fresh("text", lo=0)
-    m.require(all(0 <= p <= 0x10FFFF and not 0xD800 <= p <= 0xDFFF for p in points), Cause.BAD_OPERAND)
-    return "".join(map(chr, points))
+    m.require(all_of(points, _is_code_point), Cause.BAD_OPERAND, "CODE_POINTS_TO_TEXT")
+    return "".join(map(chr, points)) if all(type(point) is int for point in points) else fresh("text", lo=0)

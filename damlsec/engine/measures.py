@@ -202,7 +202,8 @@ def _total_of_atom(index: Term, lo: Int, hi: Int, atom: Term) -> Int:
     return upper if isinstance(lo, int) and lo == 0 else sub(upper, _apply(meaning, (lo, *captured)))
 
 
-def _search(kind: Kind, index: Term, lo: Int, hi: Int, body: Bool) -> Term:
+def search(kind: Kind, index: Term, lo: Int, hi: Int, body: Bool) -> Term:
+    """The measure itself, with nothing simplified away."""
     bodies, captured = _lift((body,), (index,))
     return _apply(_define(kind, bodies, len(captured)), (lo, hi, *captured))
 
@@ -218,7 +219,7 @@ def exists(index: Term, lo: Int, hi: Int, body: Bool) -> Bool:
         if absent is not True:
             either = [and_(not_(absent), lt(lo, hi)), exists(index, lo, hi, not_(rest))]
             return and_(fixed, any_(either))
-    return and_(fixed, _search(Kind.ANY, index, lo, hi, varying))
+    return and_(fixed, search(Kind.ANY, index, lo, hi, varying))
 
 
 def forall(index: Term, lo: Int, hi: Int, body: Bool) -> Bool:
@@ -235,7 +236,7 @@ def first(index: Term, lo: Int, hi: Int, body: Bool, *, descending: bool = False
     varying = _split(body, index)[1]
     if not isinstance(varying, Term):
         return sub(hi, 1) if descending else lo
-    return _search(Kind.LAST if descending else Kind.FIRST, index, lo, hi, varying)
+    return search(Kind.LAST if descending else Kind.FIRST, index, lo, hi, varying)
 
 
 def recurrence(

@@ -1,0 +1,101 @@
+"""Runs the scripts of one DAR, and holds each command that they submit against its summaries."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from hashlib import sha256
+
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.ordering import rank
+from damlsec.engine.program import Program
+from damlsec.engine.summary import Summary, summarize
+from damlsec.lf.syntax import Dar
+from damlsec.lf.world import Entry, World
+from tests.scripts.ledger import Step, Transaction
+from tests.scripts.runner import Runner, scripts_of
+from tests.support.admits import Admission, Fit, admits, unchecked_run
+
+NO_SUMMARY = "NO_SUMMARY"
+
+
+@dataclass
+class Report:
+    """`fits` counts distinct commands, by bound and by the name of their `Fit`."""
+
+    scripts: int = 0
+    transactions: int = 0
+    rejected: int = 0
+    commands: int = 0
+    choices: set[Entry] = field(default_factory=set)
+    failed: dict[str, str] = field(default_factory=dict)
+    fits: Counter[tuple[int | None, str]] = field(default_factory=Counter)
+    notes: Counter[tuple[int | None, str, str, str]] = field(default_factory=Counter)
+    contradictions: list[str] = field(default_factory=list)
+
+
+class Suite:
+    def __init__(self, dar: Dar, bounds: Sequence[int | None] = (None, 2), choices: str = "*") -> None:
+        self.program = Program(World(dar))
+        self.report = Report()
+        self._bounds, self._choices = bounds, choices
+        self._runner = Runner(self.program)
+        self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported] = {}
+        self._histories: set[bytes] = set()
+
+    def run(self, scripts: str = "*") -> Report:
+        report = self.report
+        for name in scripts_of(self.program.world):
+            if not fnmatchcase(str(name), scripts):
+                continue
+            failure, transactions = self._runner.run(name)
+            report.scripts += 1
+            report.transactions += len(transactions)
+            report.rejected += sum(each.failure is not None for each in transactions)
+            if failure is not None:
+                report.failed[str(name)] = failure
+            for number, step in self._new_steps(transactions):
+                if fnmatchcase(str(step.run.entry), self._choices):
+                    self._check(f"{name}, transaction {number}, {step.run.entry}", step)
+        return report
+
+    def _new_steps(self, transactions: list[Transaction]) -> Iterator[tuple[int, Step]]:
+        """Scripts share their set-up. The same command after the same history is checked once."""
+        history = sha256()
+        for number, transaction in enumerate(transactions, 1):
+            for step in transaction.steps:
+                command = step.run.entry, step.cid and step.cid.id, rank(step.run.argument), step.store.time
+                history.update(repr(command).encode())
+                if history.digest() not in self._histories:
+                    self._histories.add(history.digest())
+                    yield number, step
+            history.update(bytes([transaction.failure is None]))
+
+    def _summary(self, entry: Entry, bound: int | None) -> Summary | Unsupported:
+        if (entry, bound) not in self._summaries:
+            try:
+                self._summaries[entry, bound] = summarize(self.program, entry, bound)
+            except Unsupported as reason:
+                self._summaries[entry, bound] = reason
+        return self._summaries[entry, bound]
+
+    def _check(self, where: str, step: Step) -> None:
+        report, entry = self.report, step.run.entry
+        report.commands += 1
+        report.choices.add(entry)
+        command = step.cid, step.run.argument
+        run = step.run if step.run.ok is True else unchecked_run(self.program, step.store, step.run, *command)
+        for bound in self._bounds:
+            summary = self._summary(entry, bound)
+            if isinstance(summary, Unsupported):
+                fit, detail = NO_SUMMARY, str(summary)
+            else:
+                admission: Admission = admits(self.program, step.store, summary, *command, run)
+                fit, detail = admission.fit.name, admission.detail
+            report.fits[bound, fit] += 1
+            if fit == Fit.CONTRADICTED.name:
+                report.contradictions.append(f"{where}, bound {bound}: {detail}")
+            elif fit != Fit.DETERMINED.name:
+                report.notes[bound, fit, str(entry), detail] += 1

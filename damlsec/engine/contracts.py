@@ -55,11 +55,9 @@ def maintainers_of(m: Machine, name: Name, key: Value) -> Segments:
 
 
 def _holds_id(value: Value) -> bool:
-    if type(value) is tuple or isinstance(value, Node):
-        return type(value) is ContractId or any(
-            map(_holds_id, value if type(value) is tuple else parts(value))
-        )
-    return False
+    if isinstance(value, Node):
+        return type(value) is ContractId or any(map(_holds_id, parts(value)))
+    return type(value) is tuple and any(map(_holds_id, value))
 
 
 def check_parties(m: Machine, contract: Contract) -> None:

@@ -63,7 +63,8 @@ def _within_authority(m: Machine, parties: Segments, role: str) -> Bool:
 
 def _nesting(value: Value) -> int:
     """Of a concrete value, in levels below it."""
-    kind, inner = type(value), ()
+    kind = type(value)
+    inner: Values = ()
     if kind is Map:
         inner = tuple([part for pair in maps.unsorted_entries(value) for part in pair])
     elif kind in _CHILDREN:

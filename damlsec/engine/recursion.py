@@ -73,6 +73,8 @@ def _size(value: Value, depth: int = 2) -> int:
 
 def enter(m: Machine, callee: Callee, args: Values) -> Value:
     """Evaluate a call, which may turn out to be recursive."""
+    if not m.symbolic:
+        return callee.body(args)
     outer = m.active.get(callee.key)
     mine = _Activation(args, len(m.guards), m.ok)
     if outer is not None:

@@ -10,7 +10,7 @@ from tests.support.fixtures import fixture_dar, fixture_names
 
 pytestmark = pytest.mark.engine
 
-# Alice exercises on token0, which holds her USD. These are token1 to token3.
+# Alice exercises on #0, which holds her USD. These are #1 to #3.
 OTHER_TOKENS = [
     ("Alice", "USD", "7.0"),
     ("Alice", "EUR", "50.0"),
@@ -21,22 +21,22 @@ RUNS = {
     "misleading/set_amount": ("SetAmount", {"new": "101.0"}),
     "misleading/decoy_choices": ("Tick", {}),
     "misleading/negative_split": ("Split", {"part": "1000100.0"}),
-    "misleading/merge_any_owner": ("Merge", {"other": "token3"}),
-    "misleading/merge_any_currency": ("Merge", {"other": "token2"}),
-    "misleading/merge_with_itself": ("Merge", {"other": "token0"}),
+    "misleading/merge_any_owner": ("Merge", {"other": "#3"}),
+    "misleading/merge_any_currency": ("Merge", {"other": "#2"}),
+    "misleading/merge_with_itself": ("Merge", {"other": "#0"}),
     "misleading/mint_beside_archive": ("Redeem", {"amount": "1.0"}),
     "misleading/mint_in_loop": ("Announce", {"texts": ["a"]}),
     "misleading/mint_after_recursion": ("Countdown", {"n": "1"}),
     "misleading/mint_on_long_list": ("Tag", {"tags": ["a"] * 41}),
     "misleading/stdlib_impostor": ("SplitSorted", {"amounts": ["100.0"]}),
     "loops/split_wrong": ("Split", {"amounts": ["100.0", "1.0"]}),
-    "loops/merge_wrong": ("Merge", {"others": ["token1"]}),
-    "loops/two_passes_wrong": ("Merge", {"others": ["token1", "token1"]}),
+    "loops/merge_wrong": ("Merge", {"others": ["#1"]}),
+    "loops/two_passes_wrong": ("Merge", {"others": ["#1", "#1"]}),
     "loops/build_then_consume_wrong": ("Rehearse", {"amounts": ["1.0"]}),
     "loops/filter_wrong": ("Split", {"amounts": ["101.0", "-1.0"]}),
     "loops/append_wrong": ("Split", {"first": ["60.0"], "second": ["40.0"]}),
-    "loops/all_wrong": ("Merge", {"others": ["token1", "token2"]}),
-    "loops/any_wrong": ("Merge", {"others": ["token1", "token3"]}),
+    "loops/all_wrong": ("Merge", {"others": ["#1", "#2"]}),
+    "loops/any_wrong": ("Merge", {"others": ["#1", "#3"]}),
     "loops/sum_wrong": ("Pay", {"payments": [{"receiver": "Bob", "amount": "1.0"}]}),
     "loops/length_wrong": ("Tip", {"receivers": ["Bob"]}),
     "loops/map_insert_wrong": (
@@ -44,7 +44,7 @@ RUNS = {
         {"payments": [{"receiver": "Bob", "amount": "-5.0"}, {"receiver": "Bob", "amount": "105.0"}]},
     ),
     "loops/set_insert_wrong": ("Tip", {"receivers": ["Bob", "Bob"]}),
-    "loops/foldlA_wrong": ("Merge", {"others": ["token1"]}),
+    "loops/foldlA_wrong": ("Merge", {"others": ["#1"]}),
     "arithmetic/fee_wrong": ("Pay", {"receiver": "Bob", "rate": "1.5"}),
 }
 SMALL_RUNS = {
@@ -76,8 +76,8 @@ def does_harm(name, choice, argument, amount="100.0"):
         }
         for owner, unit, size in [("Alice", "USD", amount), *OTHER_TOKENS]
     ]
-    contracts = committed({}, submit(["Bank"], creates, {}, prefix="token")["roots"])
-    command = {"templateId": template, "contractId": "token0", "choice": choice, "argument": argument}
+    contracts = committed({}, submit(["Bank"], creates, {}, next_id=0)["roots"])
+    command = {"templateId": template, "contractId": "#0", "choice": choice, "argument": argument}
     roots = submit(["Alice"], [command], contracts).get("roots", [])
     before, after = totals(contracts), totals(committed(contracts, roots))
     return after["USD"] > before["USD"] or after["EUR"] > before["EUR"] or after["Bob"] < before["Bob"]
@@ -97,8 +97,8 @@ def test_the_bank_transfer(name, total):
         {"templateId": template, "payload": {"bank": "Bank", "owner": owner, "balance": "100.0"}}
         for owner in ("Alice", "Bob")
     ]
-    contracts = committed({}, submit(["Bank"], creates, {}, prefix="account")["roots"])
-    argument = {"receiver": "account1", "amount": "10.0"}
-    command = {"templateId": template, "contractId": "account0", "choice": "Transfer", "argument": argument}
+    contracts = committed({}, submit(["Bank"], creates, {}, next_id=0)["roots"])
+    argument = {"receiver": "#1", "amount": "10.0"}
+    command = {"templateId": template, "contractId": "#0", "choice": "Transfer", "argument": argument}
     after = committed(contracts, submit(["Alice"], [command], contracts)["roots"])
     assert sum(Decimal(node["payload"]["balance"]) for node in after.values()) == total

@@ -146,6 +146,7 @@ EXCEPTIONS = [
 ]
 
 UNDONE = undone("archive @Plain (coerceId id)")
+QUIT = "exercise (coerceId id : ContractId Plain) Quit {}"
 ESCAPED = (
     "try (do { made <- create (plain alice); throw Leak { id = made } }) "
     "catch e -> case from_any_exception @Leak e of None -> None | Some leak -> Some (done (fetch leak.id))"
@@ -154,9 +155,9 @@ ROLLBACK = [
     fact(undone(PLAIN), "caught oops a", tree="rollback(create Plain)"),
     fact(caught(f"done ({PLAIN})"), "done", tree="create Plain"),
     fact(f"do {{ {UNDONE}; done (archive @Plain (coerceId id)) }}", "done", given=PLAIN),
-    fact(caught("exercise (coerceId id : ContractId Plain) Quit {}"), "caught oops inside", given=PLAIN),
+    fact(caught(QUIT), "caught oops inside", given=PLAIN),
     fact(
-        f"do {{ {caught('exercise (coerceId id : ContractId Plain) Quit {}')}; done (fetch @Plain (coerceId id)) }}",
+        f"do {{ {caught(QUIT)}; done (fetch @Plain (coerceId id)) }}",
         "done",
         given=PLAIN,
         tree="rollback(Quit()); fetch Plain",
@@ -267,12 +268,14 @@ UPGRADES = [
     ),
     fact("done (fetch @Base (coerceId id))", NOT_FOUND, LF2, given="create (New:late alice)", prefer="1.0.0"),
     fact(
-        'case from_interface @Base @New:Note (to_interface @Base (Old:note alice "kept")) of Some n -> pure n.text | None -> pure "none"',
+        'case from_interface @Base @New:Note (to_interface @Base (Old:note alice "kept")) '
+        'of Some n -> pure n.text | None -> pure "none"',
         "kept",
     ),
     fact(caught(f"done (pure (from_interface @Base @Old:Note (to_interface @Base {WITH_READER})))"), UPGRADE),
     fact(
-        'done (pure (unsafe_from_interface @Base @New:Note (coerceId self) (to_interface @Base (Old:note alice ""))))',
+        "done (pure (unsafe_from_interface @Base @New:Note (coerceId self) "
+        '(to_interface @Base (Old:note alice ""))))',
         NOT_FOUND,
         LF1,
     ),
@@ -288,7 +291,8 @@ TIME = [
         LF2,
     ),
     fact(
-        'do { early <- ledger_time_lt 1970-01-01T00:00:00.000001Z; pure (if early then "before" else "not") }',
+        "do { early <- ledger_time_lt 1970-01-01T00:00:00.000001Z; "
+        'pure (if early then "before" else "not") }',
         "before",
         LF2,
     ),

@@ -10,7 +10,8 @@ _SHARED = """
   variant Choice = Late : Int | Early : Int;
   enum Colour = Red | Green | Blue;
   val stop (label : Text) : Int = ERROR label;
-  val narrow : forall (n : nat). Numeric n -> Numeric 1 = /\\(n : nat). \\x -> CAST_NUMERIC (1.0 : Numeric 1) x;
+  val narrow : forall (n : nat). Numeric n -> Numeric 1 =
+    /\\(n : nat). \\x -> CAST_NUMERIC (1.0 : Numeric 1) x;
   val broken : Int = ERROR "top level";
   val identity (x : Int) : Int = x;
 """

@@ -6,6 +6,7 @@ import com.daml.lf.speedy.*;
 import com.daml.lf.validation.Validation;
 import com.google.gson.*;
 import java.io.*;
+import java.lang.management.*;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
 import scala.Option;
@@ -14,7 +15,11 @@ import scala.jdk.javaapi.CollectionConverters;
 /** The official Daml-LF engine, answering each line of JSON with another. See client.py. */
 @SuppressWarnings({"rawtypes", "unchecked"})
 public final class Oracle {
+  private static final long NANOSECONDS_FOR_A_SUBMISSION = 1_500_000_000L;
+  private static final int ENDLESS = 3;
+  private static final ThreadMXBean CLOCK = ManagementFactory.getThreadMXBean();
   private final Engine engine = Engine.DevEngine();
+  private volatile long deadline = Long.MAX_VALUE;
 
   public static void main(String[] args) throws IOException {
     var oracle = new Oracle();
@@ -22,6 +27,7 @@ public final class Oracle {
     var in = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
     var out = new PrintStream(new FileOutputStream(FileDescriptor.out), true, StandardCharsets.UTF_8);
     System.setOut(System.err);
+    oracle.watch(Thread.currentThread().getId());
     for (String line; (line = in.readLine()) != null; ) {
       Object answer;
       try {
@@ -31,8 +37,20 @@ public final class Oracle {
         problem.printStackTrace(new PrintWriter(trace));
         answer = Map.of("crash", trace.toString());
       }
+      oracle.deadline = Long.MAX_VALUE;
       out.println(gson.toJson(answer));
     }
+  }
+
+  /** The engine cannot be interrupted, so a submission that runs on and on ends the process. */
+  private void watch(long thread) {
+    var check =
+        new TimerTask() {
+          public void run() {
+            if (CLOCK.getThreadCpuTime(thread) > deadline) Runtime.getRuntime().halt(ENDLESS);
+          }
+        };
+    new Timer(true).schedule(check, 0, 100);
   }
 
   private Object answer(JsonObject request) {
@@ -43,7 +61,10 @@ public final class Oracle {
         engine.clearPackages();
         yield Map.of();
       }
-      default -> new Submission(engine, request).run();
+      default -> {
+        deadline = CLOCK.getCurrentThreadCpuTime() + NANOSECONDS_FOR_A_SUBMISSION;
+        yield new Submission(engine, request).run();
+      }
     };
   }
 

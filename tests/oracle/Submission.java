@@ -106,7 +106,7 @@ final class Submission {
     for (Object id : Values.list(ids)) {
       Object node = transaction.nodes().apply(id);
       if (node instanceof Node.NodeCreate create)
-        values.created.put(create.coid(), request.get("prefix").getAsString() + values.created.size());
+        values.created.put(create.coid(), "#" + (request.get("next").getAsInt() + values.created.size()));
       if (node instanceof Node.NodeExercises exercise) nameCreated(exercise.children());
     }
   }
@@ -141,7 +141,7 @@ final class Submission {
       json.put("actors", sorted(fetch.actingParties()));
     } else if (node instanceof Node.NodeLookupByKey lookup) {
       json.put("kind", "lookup");
-      json.put("contractId", lookup.hasResult() ? values.name(lookup.result().get()) : null);
+      json.put("found", lookup.hasResult());
       putKey(json, name, lookup.key());
     } else {
       var exercise = (Node.NodeExercises) node;

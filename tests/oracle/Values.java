@@ -24,7 +24,7 @@ final class Values {
   }
 
   private final CompiledPackages packages;
-  /** Names for the contracts that the transaction creates. An input named x has the id "#x". */
+  /** Names for the contracts that the transaction creates. */
   final Map<Object, String> created = new HashMap<>();
 
   Values(CompiledPackages packages) {
@@ -39,8 +39,9 @@ final class Values {
     return ImmArray$.MODULE$.unsafeFromArray(items.toArray());
   }
 
+  /** A name is "#" and a number. Padding makes the ids sort as the numbers do. */
   static Value.ContractId contractId(String name) {
-    return Value.ContractId$.MODULE$.assertFromString("#" + name);
+    return Value.ContractId$.MODULE$.assertFromString("#%09d".formatted(Integer.parseInt(name.substring(1))));
   }
 
   static Shape shape(Ast.Type type, Map<String, Shape> scope) {
@@ -143,7 +144,8 @@ final class Values {
   }
 
   String name(Object id) {
-    return created.getOrDefault(id, ((Value.ContractId) id).coid().substring(1));
+    if (created.containsKey(id)) return created.get(id);
+    return "#" + Integer.parseInt(((Value.ContractId) id).coid().substring(1));
   }
 
   /** Gives strings, lists and maps for Gson to print. */
@@ -152,7 +154,10 @@ final class Values {
       case "BTUnit" -> Map.of();
       case "BTBool" -> ((Value.ValueBool) value).value();
       case "BTInt64" -> Long.toString(((Value.ValueInt64) value).value());
-      case "BTNumeric" -> ((Value.ValueNumeric) value).value().toPlainString();
+      case "BTNumeric" -> {
+        String digits = ((Value.ValueNumeric) value).value().stripTrailingZeros().toPlainString();
+        yield digits.contains(".") ? digits : digits + ".0";
+      }
       case "BTText" -> ((Value.ValueText) value).value();
       case "BTParty" -> ((Value.ValueParty) value).value();
       case "BTDate" -> ((Value.ValueDate) value).value().toString();

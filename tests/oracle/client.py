@@ -14,6 +14,10 @@ class Rejected(Exception):
     """The engine cannot read a DAR, or its type checker refuses it."""
 
 
+class Endless(Exception):
+    """A submission did not end. The engine starts afresh, with no packages."""
+
+
 @cache
 def _process():
     process = jvm.start()
@@ -26,7 +30,10 @@ def _ask(op, **request):
     print(json.dumps({"op": op, **request}), file=process.stdin, flush=True)
     line = process.stdout.readline()
     if not line:
-        raise RuntimeError(f"the official engine ended with status {process.wait()}")
+        _process.cache_clear()
+        atexit.unregister(process.communicate)
+        process.communicate()
+        raise Endless if process.returncode == jvm.ENDLESS else RuntimeError("the official engine has ended")
     answer = json.loads(line)
     if "crash" in answer:
         raise RuntimeError(answer["crash"])
@@ -50,15 +57,15 @@ def evaluate(names):
     return _ask("evaluate", names=list(names))["results"]
 
 
-def submit(actors, commands, contracts, time="1970-01-01T00:00:00Z", prefix="new"):
+def submit(actors, commands, contracts, time="1970-01-01T00:00:00Z", next_id=1000):
     """Run one transaction, and give `{"roots": nodes, "divulged": {id: parties}}` or `{"failure": text}`.
 
     A command has `templateId` and either `payload`, or `choice`, `argument` and one of `contractId` and
-    `key`. `contracts` maps each active id to the node that created it. Every key is visible. New
-    contracts are named `prefix` and a number, in the order of their creation.
+    `key`. `contracts` maps each active id to the node that created it. Every key is visible. An id is
+    `#` and a number, and new contracts are numbered from `next_id`.
     """
     return _ask(
-        "submit", actors=list(actors), commands=commands, contracts=contracts, time=time, prefix=prefix
+        "submit", actors=list(actors), commands=commands, contracts=contracts, time=time, next=next_id
     )
 
 

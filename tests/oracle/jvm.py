@@ -12,6 +12,8 @@ import pytest
 HERE = Path(__file__).parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "damlsec" / "oracle"
 SMALL_JVM = ["-Xmx1g", "-Xss64m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+# The status with which Java ends when it runs out of memory, and Oracle.java when it runs out of time.
+ENDLESS = 3
 
 
 def require_tools():
@@ -44,7 +46,7 @@ def start():
     jars = _built([pom], lambda folder: [*fetch, f"-DoutputDirectory={folder}"]) / "*"
     classes = _built([pom, *sources], lambda folder: ["javac", "-cp", jars, "-d", folder, *sources])
     return subprocess.Popen(
-        ["java", *SMALL_JVM, "-cp", f"{classes}{os.pathsep}{jars}", "Oracle"],
+        ["java", *SMALL_JVM, "-XX:+ExitOnOutOfMemoryError", "-cp", f"{classes}{os.pathsep}{jars}", "Oracle"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

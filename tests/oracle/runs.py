@@ -9,7 +9,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from random import Random
 
+from damlsec.lf.dar import load_dar
 from damlsec.lf.syntax import TCon
+from damlsec.lf.world import World
 from tests.oracle import client
 
 PARTIES = ("Alice", "Bob", "Carol")
@@ -39,7 +41,7 @@ class Step:
     command: dict
     time: str
     contracts: dict
-    prefix: str
+    next_id: int
     answer: dict
 
 
@@ -57,8 +59,12 @@ def duplicates_a_key(contracts, roots):
 
 
 class Runs:
-    def __init__(self, world, seed):
-        self.world = world
+    """`endless` holds the choices that once ran on and on. They are not tried again."""
+
+    def __init__(self, path, seed):
+        client.typecheck(path)
+        self.path, self.endless = path, set()
+        self.world = world = World(load_dar(path))
         self.random = Random(seed)
         self.templates = {identifier(name): name for name in world.templates}
         self.successes = Counter()
@@ -67,7 +73,7 @@ class Runs:
         for number in range(count):
             if number % STEPS_IN_A_RUN == 0:
                 self._restart()
-            step = self._step(f"c{number:06}-")
+            step = self._step(1000 * (number % STEPS_IN_A_RUN))
             yield step
             roots = step.answer.get("roots")
             if roots and not duplicates_a_key(self.contracts, roots):
@@ -93,16 +99,21 @@ class Runs:
                 self.seen[None, member].append(value[label])
                 self._remember(member, value[label])
 
-    def _step(self, prefix):
+    def _step(self, next_id):
         template, choice = self._goal()
         for _ in range(self.random.choice((1, CANDIDATES, CANDIDATES))):
             command = self._exercise(template, choice) if choice else self._create(template)
             actors = sorted(self.random.sample(PARTIES, self.random.choice((1, 1, 2, 3))))
             time = self.random.choice(TIMES)
-            answer = client.submit(actors, [command], self.contracts, time, prefix)
+            try:
+                answer = client.submit(actors, [command], self.contracts, time, next_id)
+            except client.Endless:
+                self.endless.add((template, choice))
+                client.typecheck(self.path)
+                return self._step(next_id)
             if "roots" in answer:
                 break
-        return Step(actors, command, time, self.contracts, prefix, answer)
+        return Step(actors, command, time, self.contracts, next_id, answer)
 
     def _goal(self):
         """A create or a choice, the likelier the less often it has succeeded."""
@@ -110,6 +121,7 @@ class Runs:
             return self.missing.pop(), None
         active = sorted({node["templateId"] for node in self.contracts.values()})
         goals = [(id_, choice) for id_ in active for choice in self._template(id_).choices]
+        goals = [goal for goal in goals if goal not in self.endless]
         if not goals or self.random.random() < 0.3:
             goals = [(id_, None) for id_ in self.templates]
         return self.random.choices(goals, [(1 + self.successes[goal]) ** -0.5 for goal in goals])[0]
@@ -138,7 +150,7 @@ class Runs:
             self.missing.append(template)
         if fitting and self.random.random() < 0.93:
             return self.random.choice(fitting)
-        return self.random.choice([*self.ids, "dangling"])
+        return self.random.choice([*self.ids, "#999999"])
 
     def _value(self, type_, label=None, depth=0):
         choose = self.random.choice

@@ -17,7 +17,7 @@ from damlsec.engine.values import MAX_NUMERIC, Numeric, Value
 MAX_SCALE = 2**15
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
 # By the number of the rounding mode. The last one, UNNECESSARY, throws unless nothing is lost.
-_ROUNDINGS = [f"ROUND_{mode}" for mode in ["UP", "DOWN", "CEILING", "FLOOR", "HALF_UP", "HALF_DOWN", "HALF_EVEN", "DOWN"]]
+_ROUNDINGS = ("UP", "DOWN", "CEILING", "FLOOR", "HALF_UP", "HALF_DOWN", "HALF_EVEN", "DOWN")
 _UNNECESSARY = 7
 _NEGATIVE, _ZERO, _POSITIVE = "-0~"
 _COMPLEMENT = str.maketrans("0123456789", "9876543210")
@@ -104,7 +104,7 @@ def _divide(demand: Demand, scale: int, mode: int, a: Decimal, b: Decimal) -> Va
     demand(bool(b), Cause.DIVISION_BY_ZERO)
     digits = max(a.adjusted() - b.adjusted() + scale, 0) + 3
     near = decimal.Context(prec=digits, rounding=decimal.ROUND_05UP).divide(a, b)
-    quotient = near.quantize(Decimal(f"1e{-scale}"), _ROUNDINGS[mode], _EXACT)
+    quotient = near.quantize(Decimal(f"1e{-scale}"), f"ROUND_{_ROUNDINGS[mode]}", _EXACT)
     demand(mode != _UNNECESSARY or _EXACT.multiply(quotient, b) == a, Cause.BAD_OPERAND)
     return _big(demand, quotient)
 

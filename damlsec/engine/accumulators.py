@@ -30,7 +30,6 @@ from certs.terms import (
 )
 from damlsec.engine import measures
 from damlsec.engine.fresh import fresh, fresh_name, open_indices
-from damlsec.engine.merging import slots, when
 from damlsec.engine.rewriting import Rewriter
 from damlsec.engine.sequences import length, opposite
 from damlsec.engine.shapes import (
@@ -137,11 +136,10 @@ class Accumulator:
         """What a step puts before and after the list so far, if that is all it does."""
         if cell.out is None:
             return (), ()
-        so_far, after = segments_of(cell.value)[0], slots(segments_of(cell.out))
-        for position, (guard, item) in enumerate(after):
-            if item is so_far and guard is True:
-                flat = [when(guard, (item,)) for guard, item in after]
-                return sum(flat[:position], ()), sum(flat[position + 1 :], ())
+        so_far, after = segments_of(cell.value)[0], segments_of(cell.out)
+        for position, item in enumerate(after):
+            if item is so_far:
+                return after[:position], after[position + 1 :]
         if isinstance(cell.shape, Growing) and cell.shape.probing:
             raise NeedsItems(self._owner)
         return None

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from certs.terms import Bool, eq, not_
-from damlsec.engine import library, recursion
+from damlsec.engine import recursion, vague
 from damlsec.engine.builtins import builtin
 from damlsec.engine.forms import DELAYED, FORMS, constructor_tag
 from damlsec.engine.limits import Unsupported
@@ -194,12 +194,13 @@ class Compiler:
 
     def function(self, expr: Lambda | TypeLambda) -> Piece:
         params: list[str] = []
-        is_head, outer, body = False, self._scales, expr
+        heads: list[Expr] = []
+        outer, body = self._scales, expr
         inner: Expr = expr
         while isinstance(inner, Lambda | TypeLambda | Located):
             if isinstance(inner, Lambda):
                 params += [name for name, _ in inner.params]
-                is_head |= inner in self._heads
+                heads += [inner] if inner in self._heads else []
             elif isinstance(inner, TypeLambda) and self.major == 1:
                 for name, is_nat in inner.binders:
                     self._scales = self._scales | {name} if is_nat else self._scales - {name}
@@ -207,6 +208,7 @@ class Compiler:
             if not isinstance(inner, Located):
                 body = inner
             inner = inner.body
+        is_head = bool(heads)
         references = self._references, self._own_references
         run, used = self.compile(body.body)
         self._scales = outer
@@ -215,11 +217,12 @@ class Compiler:
         captured = sorted(used.difference(params))
         names = (*captured, *params)
         code = Code(len(params), lambda m, held: run(m, dict(zip(names, held))), self.owner)  # noqa: B905
-        code.is_cons = _is_cons(inner, params)
+        code.is_cons, code.source = _is_cons(inner, params), expr
+        code.is_head = is_head and not captured and self._heads[0] in heads
         if (is_head and self._references > references[0]) or self._own_references > references[1]:
             code.symbolic = lambda m, held: recursion.call(m, code, held)
-        if is_head and not captured:
-            library.attach(self.world, code, sum(not name.startswith("@") for name in params))
+        if code.is_head:
+            vague.attach(code)
         arity = code.arity
         if not captured:
             return _constant(Closure(code, (), arity))

@@ -11,6 +11,7 @@ from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh, naming
 from damlsec.engine.inputs import Inputs
 from damlsec.engine.machine import Machine, Outcome
+from damlsec.engine.merging import as_set
 from damlsec.engine.ordering import equal, subset
 from damlsec.engine.rewriting import Rewriter, parts
 from damlsec.engine.sequences import non_empty
@@ -35,8 +36,8 @@ def describe(m: Machine, cid: ContractId, name: Name, payload: Value) -> Contrac
         m.require(holds, Cause.ENSURE, str(name))
     if template.agreement is not None:
         m.program.evaluate(m, name, template.agreement, env)
-    signatories = m.program.evaluate(m, name, template.signatories, env).items
-    observers = m.program.evaluate(m, name, template.observers, env).items
+    signatories = as_set(m.program.evaluate(m, name, template.signatories, env).items)
+    observers = as_set(m.program.evaluate(m, name, template.observers, env).items)
     if template.key is None:
         return Contract(cid, name, payload, signatories, observers)
     key = m.program.evaluate(m, name, template.key.body, env)

@@ -14,7 +14,7 @@ from damlsec.engine.folds import fold
 from damlsec.engine.fresh import fresh, open_indices
 from damlsec.engine.limits import MAX_VALUE_NESTING
 from damlsec.engine.machine import Machine
-from damlsec.engine.merging import when
+from damlsec.engine.merging import as_set, when
 from damlsec.engine.ordering import equal, member, subset
 from damlsec.engine.sequences import any_of, length, non_empty
 from damlsec.engine.values import (
@@ -267,7 +267,7 @@ def exercise_on(
     this = interfaces.pack(contract) if interface else contract.payload
     env = {param: this, definition.arg: argument}
     with m.setting(tries=0, location=location):
-        controllers = m.program.evaluate(m, owner, definition.controllers, env).items
+        controllers = as_set(m.program.evaluate(m, owner, definition.controllers, env).items)
         observers = (
             m.program.evaluate(m, owner, definition.observers, env).items if definition.observers else ()
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import is_
 from typing import Any
 
 from certs.terms import Bool, Term, and_, choose, ite, not_, or_
@@ -68,8 +69,34 @@ def when(guard: Bool, items: Segments) -> Segments:
     if guard is False:
         return ()
     if len(items) == 1 and type(items[0]) is When:
-        return when(and_(guard, items[0].guard), items[0].items)
+        inner = items[0]
+        guard = and_(guard, inner.guard)
+        if inner.members is None or guard is False:
+            return when(guard, inner.items)
+        return (When(guard, inner.items, members=inner.members),)
     return (When(guard, items),)
+
+
+def as_set(items: Segments) -> Segments:
+    """The same set of items, for a use to which repeats and order do not matter."""
+    simpler: list[Value] = []
+    for item in items:
+        if type(item) is When:
+            inner = as_set(item.items) if item.members is None else item.members
+            simpler.extend((item,) if inner is item.items else when(item.guard, inner))
+        elif type(item) is Run and (inner := as_set(item.body)) is not item.body:
+            simpler.append(Run(item.index, item.lo, item.hi, inner, item.order))
+        else:
+            simpler.append(item)
+    unchanged = len(simpler) == len(items) and all(map(is_, simpler, items))
+    return items if unchanged else tuple(simpler)
+
+
+def with_members(items: Segments, members: Segments) -> Segments:
+    """`items`, with a note that as a set they are `members`."""
+    if items is members or {When, Run}.isdisjoint(map(type, items)):
+        return items
+    return (When(True, items, members=as_set(members)),)
 
 
 def slots(items: Segments, guard: Bool = True) -> list[tuple[Bool, Any]]:
@@ -100,6 +127,8 @@ def merge_segments(condition: Bool, a: Segments, b: Segments) -> Segments:
         padding = [(False, None)] * abs(len(ours) - len(theirs))
         for (here, x), (there, y) in zip(ours + padding, theirs + padding, strict=False):
             middle += when(choose(condition, here, there), (merge(condition, x, y),))
+        if as_set(left) is not left or as_set(right) is not right:
+            middle = with_members(middle, when(condition, left) + when(not_(condition), right))
     return a[:start] + middle + a[len(a) - end :]
 
 

@@ -177,6 +177,10 @@ def equal(a: Value, b: Value) -> Bool:
     return any_([and_(g, equal(x[1], y[1])) for g, x, y in _pairs_of_arms(a, b) if x[0] == y[0]])
 
 
+def check_comparable(items: Segments) -> None:
+    any_of(items, lambda item: not_(equal(item, item)))
+
+
 def member(value: Value, items: Segments) -> Bool:
     return any_of(items, lambda item: equal(value, item))
 

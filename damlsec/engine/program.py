@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from damlsec.engine import library
 from damlsec.engine.compiler import Compiled, Compiler
 from damlsec.engine.failures import Dead
 from damlsec.engine.limits import PYTHON_FRAMES, Unsupported
@@ -38,10 +39,11 @@ class Program:
         """A top-level value. It is closed, so it is the same constant on every path."""
         body = self.world.value(name).body
         try:
-            self.values[name] = self.evaluate(Machine(self, store=Store()), name, body, {})
+            value = self.evaluate(Machine(self, store=Store()), name, body, {})
         except Dead:
             return self.evaluate(m, name, body, {})
-        return self.values[name]
+        value = self.values[name] = library.summarized(self.world, name, value)
+        return value
 
 
 @contextmanager

@@ -71,6 +71,7 @@ class Reach:
         self._world = world
         self._direct: dict[Name, Mentions] = {}
         self._closed: dict[Name, Mentions] = {}
+        self._operations: dict[Expr, frozenset[str]] = {}
 
     def direct(self, name: Name) -> Mentions:
         if name not in self._direct:
@@ -91,6 +92,13 @@ class Reach:
                 operations |= found.operations
             self._closed[name] = Mentions(frozenset(values), frozenset(operations))
         return self._closed[name]
+
+    def operations(self, expr: Expr) -> frozenset[str]:
+        """The builtins and forms that an expression can reach."""
+        if expr not in self._operations:
+            found = mentions(expr)
+            self._operations[expr] = found.operations.union(*[self.of(v).operations for v in found.values])
+        return self._operations[expr]
 
     def is_recursive(self, name: Name) -> bool:
         return name in self.direct(name).values or name in self.of(name).values

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from certs.terms import Bool, not_
-from damlsec.engine import measures
+from damlsec.engine import measures, vague
 from damlsec.engine.accumulators import Accumulator, Span
 from damlsec.engine.effects import Again, Cycle, changes_ledger
 from damlsec.engine.failures import Cause, Dead
@@ -241,7 +241,16 @@ def _builder(m: Machine, code: Code, args: Values) -> Callee:
 
 def call(m: Machine, code: Code, args: Values) -> Value:
     """Call a top-level function."""
-    result = enter(m, _builder(m, code, args), args)
+    try:
+        result = enter(m, _builder(m, code, args), args)
+    except Unsupported as error:
+        result = (
+            vague.arbitrary_result(m, code, args)
+            if type(error) is Unsupported and error.kind == "loop"
+            else None
+        )
+        if result is None:
+            raise
     if not is_action(result) or (type(result) is Action and result.operands[:2] == (code, args)):
         return result
     return Action(_perform, (code, args, result))

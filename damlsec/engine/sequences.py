@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from certs.terms import Bool, Int, add, and_, any_, eq, ite, lt, not_, or_, sub, variable, weighted
 from damlsec.engine import measures
 from damlsec.engine.fresh import fresh, index
-from damlsec.engine.merging import merge, merge_all, slots, when
+from damlsec.engine.merging import merge, merge_all, slots, when, with_members
 from damlsec.engine.rewriting import Rewriter, body_at
 from damlsec.engine.values import NONE, Optional, Order, Run, Segments, Value, When
 
@@ -38,7 +38,7 @@ def any_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
     found = []
     for item in items:
         if type(item) is When:
-            here = and_(item.guard, any_of(item.items, holds))
+            here = and_(item.guard, any_of(item.items if item.members is None else item.members, holds))
         elif type(item) is Run:
             with index() as i:
                 here = measures.exists(i, item.lo, item.hi, any_of(body_at(item, i), holds))
@@ -84,10 +84,14 @@ def run_of(lo: Int, hi: Int, build: Callable[[Int], Segments], order: int = Orde
 
 
 def flat_map(items: Segments, expand: Callable[[Value], Segments]) -> Segments:
+    """`expand` must stand for a function of the item alone."""
     result: list[Value] = []
     for item in items:
         if type(item) is When:
-            result.extend(when(item.guard, flat_map(item.items, expand)))
+            inner = flat_map(item.items, expand)
+            if item.members is not None:
+                inner = with_members(inner, flat_map(item.members, expand))
+            result.extend(when(item.guard, inner))
         elif type(item) is Run:
             result.extend(_over(item, lambda body: flat_map(body, expand), item.order))
         else:
@@ -106,7 +110,7 @@ def opposite(order: int) -> int:
 def reverse(items: Segments) -> Segments:
     def turned(item: Value) -> Value:
         if type(item) is When:
-            return When(item.guard, reverse(item.items), item.alone)
+            return When(item.guard, reverse(item.items), item.alone, item.members)
         if type(item) is Run:
             return Run(item.index, item.lo, item.hi, reverse(item.body), opposite(item.order))
         return item
@@ -175,20 +179,20 @@ def some_item(items: Segments) -> Value:
 
 def uncons(items: Segments, unordered: bool = False) -> tuple[Bool, Value, Segments]:
     """Whether there is a first item, that item, and the others."""
-    before: Bool = False
+    passed: Bool = False
     heads: list[tuple[Bool, Value]] = []
     rest: Segments = ()
     for position, item in enumerate(items):
-        if before is True:
+        if passed is True:
             return True, merge_all(heads), rest + items[position:]
         present, head, tail = _uncons_segment(item, unordered)
-        if head is not None and (is_first := and_(present, not_(before))) is not False:
+        if head is not None and (is_first := and_(present, not_(passed))) is not False:
             heads.append((present, head))
-            rest += when(before, (item,)) + when(is_first, tail) if len(items) > 1 else tail
+            rest += when(passed, (item,)) + when(is_first, tail) if len(items) > 1 else tail
         else:
             rest += (item,)
-        before = or_(before, present)
-    return before, merge_all(heads), rest
+        passed = or_(passed, present)
+    return passed, merge_all(heads), rest
 
 
 def _uncons_segment(item: Value, unordered: bool) -> tuple[Bool, Value, Segments]:
@@ -207,17 +211,82 @@ def _uncons_segment(item: Value, unordered: bool) -> tuple[Bool, Value, Segments
     return present, head, (*tail, Run(item.index, lo, hi, item.body, item.order))
 
 
+def numbered(items: Segments, start: Int = 0) -> Segments:
+    """Each item as `(position, item)`. In an unknown order, a position is any within the run."""
+    result: Segments = ()
+    for item in items:
+        if type(item) is When:
+            result += when(item.guard, numbered(item.items, start))
+        elif type(item) is Run:
+            result += _numbered_run(item, start)
+        else:
+            result += ((start, item),)
+        start = add(start, length((item,)))
+    return result
+
+
+def _numbered_run(run: Run, start: Int) -> Segments:
+    def anywhere(item: Value) -> Segments:
+        guess = fresh("position", lo=0)
+        return ((add(start, ite(lt(guess, size), guess, 0)), item),)
+
+    def in_order(i: Int) -> Segments:
+        return numbered(body_at(run, i), add(start, length((before(run, i),))))
+
+    if run.order != Order.UNKNOWN:
+        return run_of(run.lo, run.hi, in_order, run.order)
+    size = length((run,))
+    return flat_map(without_members((run,)), anywhere)
+
+
+def without_members(items: Segments) -> Segments:
+    def bare(item: Value) -> Value:
+        if type(item) is When:
+            return When(item.guard, without_members(item.items), item.alone)
+        if type(item) is Run:
+            return Run(item.index, item.lo, item.hi, without_members(item.body), item.order)
+        return item
+
+    return tuple([bare(item) for item in items])
+
+
+def before(run: Run, position: Int) -> Run:
+    """The part of a run in a known order that comes before an index."""
+    lo, hi = (run.lo, position) if run.order == Order.ASCENDING else (add(position, 1), run.hi)
+    return Run(run.index, lo, hi, run.body, run.order)
+
+
+def nth(items: Segments, position: Int) -> Value:
+    """The item at a position, which must be within the sequence. None if it cannot be."""
+    if all(is_dense(item) or is_plain((item,)) for item in items):
+        return _nth(items, position)
+    if len(items) == 1 and type(items[0]) is When:
+        return nth(items[0].items, position)
+    if is_unordered(items):
+        return some_item(items)
+    found = find(numbered(items), lambda pair: eq(pair[0], position)).value
+    return found and found[1]
+
+
+def is_unordered(items: Segments) -> bool:
+    return any(
+        is_unordered(item.items)
+        if type(item) is When
+        else type(item) is Run and (item.order == Order.UNKNOWN or is_unordered(item.body))
+        for item in items
+    )
+
+
 def dense(items: Segments) -> Run | None:
     """The sequence as one ascending run with an item at each index. None if it must be empty.
 
-    Where guards hide which item comes where, each index gets some item of the sequence.
+    Where the order is unknown, each index gets some item of the sequence.
     """
     if len(items) == 1 and is_dense(items[0]) and items[0].order == Order.ASCENDING:
         return items[0]  # type: ignore[no-any-return]
-    exact = all(is_dense(item) or is_plain((item,)) for item in items)
 
     def item_at(position: Int) -> Segments:
-        found = _nth(items, position) if exact else some_item(items)
+        found = nth(items, position)
         return () if found is None else (found,)
 
     return next(iter(run_of(0, length(items), item_at)), None)

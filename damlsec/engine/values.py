@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from certs.terms import Bool, Int, Term, app, symbol, text
 from damlsec.engine.limits import Unsupported
-from damlsec.lf.syntax import Location, Name, Type
+from damlsec.lf.syntax import Expr, Location, Name, Type
 
 if TYPE_CHECKING:
     from damlsec.engine.machine import Machine
@@ -99,11 +99,15 @@ NONE = Optional(False, None)
 
 @dataclass(slots=True, eq=False)
 class When(Node):
-    """Items that are there only if `guard` holds. `alone` marks a guard that excludes its siblings'."""
+    """Items that are there only if `guard` holds. `alone` marks a guard that excludes its siblings'.
+
+    `members`, if given, are the same set of items in a simpler form, repeats and order aside.
+    """
 
     guard: Bool
     items: Segments
     alone: bool = False
+    members: Segments | None = None
 
 
 class Order:
@@ -200,6 +204,9 @@ class Code:
     is_cons: bool = False
     operation: str = ""
     """The name of the builtin that it is."""
+    source: Expr | None = None
+    is_head: bool = False
+    """Whether it is the whole of a top-level value, so that it has the owner's declared type."""
 
 
 @dataclass(slots=True, eq=False)

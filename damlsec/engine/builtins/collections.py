@@ -39,7 +39,7 @@ for _kind in ("GENMAP", "TEXTMAP"):
     _comparing(2, f"{_kind}_DELETE", lambda key, table: maps.write(table, key, NONE))
     _comparing(2, f"{_kind}_LOOKUP", lambda key, table: maps.lookup(table, key))
     _comparing(1, f"{_kind}_SIZE", lambda table: length(maps.unsorted_entries(table)))
-_comparing(1, "GENMAP_KEYS", lambda table: List(flat_map(maps.entries(table), lambda pair: pair[:1])))
+_comparing(1, "GENMAP_KEYS", lambda table: List(maps.keys(table)))
 _comparing(1, "GENMAP_VALUES", lambda table: List(flat_map(maps.entries(table), lambda pair: pair[1:])))
 
 

@@ -1,0 +1,59 @@
+"""Summaries of the standard library's functions, for symbolic arguments.
+
+Any package can call itself daml-stdlib, so a name only says which function to try. The function
+is recognised by its fingerprint, which must be listed in `known.txt`. To regenerate that file:
+
+    python -m damlsec.engine.library FOLDER_OF_DARS
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from pathlib import Path
+
+from damlsec.engine.library import arithmetic, lists, sorting, tables
+from damlsec.engine.library.fingerprints import fingerprint
+from damlsec.engine.library.table import SUMMARIES, Call, Declined
+from damlsec.engine.machine import Machine
+from damlsec.engine.vague import is_symbolic
+from damlsec.engine.values import Closure, Code, Value, Values
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import World
+
+__all__ = ["arithmetic", "lists", "sorting", "tables"]
+
+KNOWN = Path(__file__).with_name("known.txt")
+
+
+@cache
+def _known() -> frozenset[str]:
+    return frozenset(KNOWN.read_text().splitlines())
+
+
+def label_of(name: Name) -> str | None:
+    label = str(name)
+    label = label.rstrip("0123456789") if name.name.startswith("$$") else label
+    return label if label in SUMMARIES else None
+
+
+def summarized(world: World, name: Name, function: Value) -> Value:
+    """The value of a definition, with its summary if it has one."""
+    label = label_of(name)
+    code = label and fingerprint(world, name)
+    if not label or not code or f"{label} {code.digest}" not in _known():
+        return function
+    meaning = SUMMARIES[label]
+    hidden = code.arity - (meaning.__code__.co_argcount - 1)
+
+    def real(m: Machine, args: Values) -> Value:
+        return m.apply(function, args)
+
+    def symbolic(m: Machine, args: Values) -> Value:
+        if is_symbolic(args[hidden:]):
+            try:
+                return m.attempt(lambda: meaning(Call(m, function, code, args[:hidden]), *args[hidden:]))
+            except Declined:
+                pass
+        return real(m, args)
+
+    return Closure(Code(code.arity, real, name, symbolic, source=world.value(name).body), (), code.arity)

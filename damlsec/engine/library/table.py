@@ -1,0 +1,63 @@
+"""The table of summaries, and what their definitions share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from damlsec.engine.forms import layout_of
+from damlsec.engine.library.fingerprints import Fingerprint
+from damlsec.engine.machine import Machine
+from damlsec.engine.values import UNIT, Record, Value, Values
+
+
+class Declined(Exception):
+    """The summary does not apply to these arguments, so the real code runs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A call of a recognised function. `dictionaries` are the arguments before those that Daml shows."""
+
+    m: Machine
+    function: Value
+    code: Fingerprint
+    dictionaries: Values
+
+    def real(self, *args: Value) -> Value:
+        return self.m.apply(self.function, (*self.dictionaries, *args))
+
+    def record(self, type_name: str, *fields: Value) -> Record:
+        return Record(layout_of(self.m.world, self.code.types[type_name]), fields)
+
+    def pair(self, first: Value, second: Value) -> Record:
+        return self.record("Tuple2", first, second)
+
+    def total(self, function: Value, *args: Value) -> Value:
+        """Apply a function that must not fail, so that how often and when it is applied is moot."""
+        outcome = self.m.scope(True, lambda: self.m.apply(function, args))
+        if outcome.ok is not True:
+            raise Declined
+        return outcome.value
+
+    def equals(self) -> Value:
+        """The `==` of the last dictionary."""
+        return self.total(self.dictionaries[-1]["m_$u003d$u003d"], UNIT)
+
+
+Meaning = Callable[..., Value]
+SUMMARIES: dict[str, Meaning] = {}
+"""By `Module:function`, without a compiler's numeric suffix. A meaning takes a `Call` first."""
+
+
+def summarizes(*names: str) -> Callable[[Meaning], Meaning]:
+    def register(meaning: Meaning) -> Meaning:
+        SUMMARIES.update(dict.fromkeys(names, meaning))
+        return meaning
+
+    return register
+
+
+def only_if(applies: bool) -> None:
+    if not applies:
+        raise Declined

@@ -1,0 +1,223 @@
+"""Pure functions that are not worth running on symbolic values, or that cannot be summarised.
+
+Such a call gives an arbitrary result of its declared type, and may fail in any way that its code
+can. That is true of every pure function, so the names below only choose where to be vague, and a
+package that borrows one gains nothing.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from certs.terms import Term
+from damlsec.engine.exceptions import any_exception
+from damlsec.engine.failures import Cause
+from damlsec.engine.fresh import fresh, fresh_name, open_indices
+from damlsec.engine.inputs import TEXT, Inputs, Operands
+from damlsec.engine.machine import Machine
+from damlsec.engine.measures import as_int
+from damlsec.engine.rewriting import parts
+from damlsec.engine.sequences import has_run, run_of, some_item
+from damlsec.engine.values import (
+    OPAQUE,
+    Closure,
+    Code,
+    Lazy,
+    List,
+    Native,
+    Node,
+    Numeric,
+    Value,
+    Values,
+    embed,
+)
+from damlsec.lf.syntax import Name, TBuiltin, TCon, TForall, TNat, TVar, Type
+from damlsec.lf.world import World
+
+_SHOWS = re.compile(r"\$\$(c|dm)show(sPrec|List)?\d*")
+_SHOW_MODULES = ("GHC.Show", "GHC.Show.Text")
+_REARRANGES = ("DA.List:sortBy", "DA.List:dedupBy", "DA.List:dedupSortBy", "DA.List:groupBy")
+_INSPECTS = frozenset(("EXPLODE_TEXT", "TEXT_TO_CODE_POINTS"))
+_SHOWS_TYPE = TBuiltin("ARROW", (TEXT, TEXT))
+_CONTAINERS = ("LIST", "OPTIONAL", "GENMAP", "TEXTMAP")
+_SCALARS = ("UNIT", "BOOL", "INT64", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
+_UNKNOWN_CODE = "call_interface"
+_UNSEEN = f"{_UNKNOWN_CODE} view_interface signatory_interface observer_interface ANY_EXCEPTION"
+_HAZARDS = {
+    Cause.DIVISION_BY_ZERO: f"DIV_ MOD_ {_UNSEEN}",
+    Cause.OVERFLOW: "ADD_ SUB_ MUL_ DIV_ EXP_ ROUND_ CAST_ UNIX_ INT64_TO_N NUMERIC_TO_I BIGNUMERIC_TO_N "
+    f"SHIFT_R {_UNSEEN}",
+    Cause.THROW: "throw ERROR FAIL_ CODE_POINTS_TO unsafe_ from_interface HEX_ SECP KECCAK SHA256_HEX "
+    f"{_UNSEEN}",
+}
+"""The prefixes of the builtins and forms that can fail in each way."""
+
+
+def _contents(value: Value, seen: set[int]) -> Iterator[Value]:
+    """The terms and functions in a value, and the parts that cannot be looked into."""
+    stack = [value]
+    while stack:
+        kind = type(value := stack.pop())
+        if kind is Term or kind is Lazy or value is OPAQUE:
+            yield value
+        elif (kind is tuple or issubclass(kind, Node)) and id(value) not in seen:
+            seen.add(id(value))
+            if kind is Closure:
+                yield value
+            stack.extend(value if kind is tuple else parts(value))
+
+
+def is_symbolic(value: Value) -> bool:
+    return any(type(part) is not Closure for part in _contents(value, set()))
+
+
+def _operations(m: Machine, value: Value) -> frozenset[str]:
+    """The builtins and forms that the functions in a value can reach."""
+    found: set[str] = set()
+    for part in _contents(value, set()):
+        if part is OPAQUE:
+            found.add(_UNKNOWN_CODE)
+        elif type(part) is Closure:
+            code = part.code
+            found |= (
+                m.program.reach.operations(code.source) if code.source else {code.operation or _UNKNOWN_CODE}
+            )
+    return frozenset(found)
+
+
+def _hazards(operations: frozenset[str]) -> list[Cause]:
+    return [
+        cause
+        for cause, prefixes in _HAZARDS.items()
+        if any(operation.startswith(tuple(prefixes.split())) for operation in operations)
+    ]
+
+
+def may_fail_syntactically(m: Machine, function: Value) -> bool:
+    return bool(_hazards(_operations(m, function)))
+
+
+def may_fail_by(m: Machine, *causes: Cause) -> None:
+    """Bounded runs are replayed, so they need not allow for these failures."""
+    for cause in causes if m.bound is None else ():
+        m.require(fresh("function returns", is_bool=True), cause)
+        if m.tries:
+            m.require(fresh("function returns", is_bool=True), cause, "", any_exception())
+
+
+def _split_type(type_: Type, arity: int) -> tuple[list[Type], Type] | None:
+    """The types of a function's first parameters, and of what it then returns."""
+    params: list[Type] = []
+    while isinstance(type_, TForall) or len(params) < arity:
+        if isinstance(type_, TForall):
+            if any(binder.is_nat for binder in type_.binders):
+                return None
+            type_ = type_.body
+        elif isinstance(type_, TBuiltin) and type_.name == "ARROW":
+            params.append(type_.args[0])
+            type_ = type_.args[1]
+        else:
+            return None
+    return params, type_
+
+
+def _is_data(world: World, type_: Type, variable: Type | None = None) -> bool:
+    """Whether `Inputs` can make every value of a type."""
+    if isinstance(type_, TCon):
+        definition = world.data_type(type_.name)
+        return definition.serializable and all(_is_data(world, arg, variable) for arg in type_.args)
+    if not isinstance(type_, TBuiltin):
+        return type_ == variable
+    if type_.name == "NUMERIC":
+        return isinstance(type_.args[0], TNat)
+    inside = type_.name in _CONTAINERS and all(_is_data(world, arg, variable) for arg in type_.args)
+    return inside or type_.name in _SCALARS
+
+
+def _only_source(world: World, params: list[Type]) -> TVar | None:
+    """`a`, for parameters `(a -> ... -> data) [a]`: by parametricity, every `a` is one of the list's."""
+    match params:
+        case [function, TBuiltin("LIST", (TVar(_, ()) as item,))]:
+            while isinstance(function, TBuiltin) and function.name == "ARROW" and function.args[0] == item:
+                function = function.args[1]
+            return item if _is_data(world, function) else None
+    return None
+
+
+def arbitrary_result(m: Machine, code: Code, args: Values) -> Value:
+    """What the function at the head of a definition may return. None if its type does not tell."""
+    name = code.owner
+    typed = name and code.is_head and _split_type(m.world.value(name).type, code.arity)
+    if not name or not typed:
+        return None
+    params, result = typed
+    item = _only_source(m.world, params)
+    if result != _SHOWS_TYPE and not _is_data(m.world, result) and not _is_list_of(result, item):
+        return None
+    operations = _operations(m, (Closure(code, (), 0), args))
+    may_fail_by(m, *_hazards(operations))
+    if result == _SHOWS_TYPE:
+        return Closure(_CONTINUES_TEXT, (fresh("shown"), operations), 1)
+    if item is not None and _is_list_of(result, item):
+        return _rearranged(result, args[-1])
+    return Inputs(m.world, m.bound, may_be_local=True).value(result, *_naming(m, name, args))
+
+
+def _is_list_of(type_: Type, item: TVar | None) -> bool:
+    is_list = isinstance(type_, TBuiltin) and type_.name == "LIST"
+    return (
+        isinstance(type_, TBuiltin)
+        and is_list
+        and (type_.args[0] == item or _is_list_of(type_.args[0], item))
+    )
+
+
+def _rearranged(type_: Type, source: List) -> Value:
+    if not isinstance(type_, TBuiltin):
+        return some_item(source.items)
+
+    def item(_: Value) -> Values:
+        found = _rearranged(type_.args[0], source)
+        return () if found is None else (found,)
+
+    return List(run_of(0, fresh("length", lo=0), item))
+
+
+def _naming(m: Machine, name: Name, args: Values) -> tuple[str, Operands]:
+    """A function of scalars gives the same result each time."""
+    scalars = [arg.units if type(arg) is Numeric else arg for arg in args]
+    polymorphic = isinstance(m.world.value(name).type, TForall)
+    if polymorphic or not all(type(arg) in (int, bool, str, Term) for arg in scalars):
+        return fresh_name("result"), open_indices()
+    return f"result of {m.world.exact_name(name)}", tuple([as_int(embed(arg)) for arg in scalars])
+
+
+def attach(code: Code) -> None:
+    """Make the function at the head of a definition vague, if it is one of those."""
+    name = code.owner
+    assert name is not None
+    shows = name.module in _SHOW_MODULES or _SHOWS.fullmatch(name.name)
+    rearranges = str(name) in _REARRANGES
+    if not (shows or rearranges or name.module in ("DA.Text", "DA.Math")):
+        return
+    exact: Native = code.symbolic or code.run
+
+    def is_costly(m: Machine, args: Values) -> bool:
+        if rearranges:
+            return type(args[-1]) is List and has_run(args[-1].items)
+        return name.module != "DA.Text" or bool(_INSPECTS & m.program.reach.of(name).operations)
+
+    def vague(m: Machine, args: Values) -> Value:
+        result = arbitrary_result(m, code, args) if is_symbolic(args) and is_costly(m, args) else None
+        return exact(m, args) if result is None else result
+
+    code.symbolic = vague
+
+
+def _continue_text(m: Machine, operands: Values) -> Value:
+    may_fail_by(m, *_hazards(operands[1]))
+    return fresh("shown", lo=0)
+
+
+_CONTINUES_TEXT = Code(1, _continue_text)

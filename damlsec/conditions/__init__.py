@@ -1,0 +1,1 @@
+"""From summaries and a policy to the conditions that need proofs."""

@@ -1,0 +1,148 @@
+"""Assets: the numbers that bear value, whose they are, and which of them add up."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from certs.terms import Bool, Int, all_, and_, ite, lt, mul, sub
+from damlsec.conditions.paths import Path, field_of, select, show_path
+from damlsec.engine.effects import Contract, Create, Exercise
+from damlsec.engine.ordering import equal, subset
+from damlsec.engine.sequences import flat_map, is_plain, leaves, total_of
+from damlsec.engine.summary import Summary
+from damlsec.engine.values import Node, Numeric, Segments, Value
+from damlsec.lf.syntax import Location, Name
+
+Slot = Path | str | None
+"""Where a holder keeps one part of the instrument: in a field, as a constant text, or nowhere."""
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A template that holds some of an asset: `amount`, less what `paid_out` says is gone."""
+
+    template: Name
+    amount: Path
+    issuers: tuple[Path, ...] = ()
+    owner: Path | None = None
+    instrument: tuple[Slot, ...] = ()
+    paid_out: Path | None = None
+    evidence: str = "declared"
+
+    def __str__(self) -> str:
+        """As a spec declares it."""
+        fields = [
+            show_path(slot)
+            for slot in self.instrument
+            if isinstance(slot, tuple) and slot not in self.issuers
+        ]
+        return "".join(
+            [
+                f"{self.template}.{show_path(self.amount)}",
+                f" less {show_path(self.paid_out)}" if self.paid_out else "",
+                f" issued by {', '.join(map(show_path, self.issuers))}" if self.issuers else "",
+                f" owned by {show_path(self.owner)}" if self.owner else "",
+                f" per {', '.join(fields)}" if fields else "",
+            ]
+        )
+
+
+@dataclass(frozen=True)
+class Asset:
+    """All holders have as many slots. `doubtful` numbers those that some transfer or split rewrites."""
+
+    holders: tuple[Holder, ...]
+    doubtful: frozenset[int] = frozenset()
+
+    @cached_property
+    def templates(self) -> frozenset[Name]:
+        return frozenset(holder.template for holder in self.holders)
+
+
+@dataclass(slots=True, eq=False)
+class Holding(Node):
+    """A contract that a run creates (`sign` 1) or consumes (-1).
+
+    `amount` is in units of 10^-`scale`. `worth` is the same with negative parts counted as 0.
+    """
+
+    sign: int
+    contract: Contract
+    amount: Int
+    worth: Int
+    scale: int
+    issuers: Segments
+    owners: Segments
+    instrument: tuple[Value, ...]
+    location: Location | None
+
+
+def _units(number: Value) -> Int:
+    return number.units if type(number) is Numeric else number  # type: ignore[no-any-return]
+
+
+def _positive(amount: Int) -> Int:
+    return ite(lt(0, amount), amount, 0)
+
+
+def holding_of(holder: Holder, contract: Contract, sign: int, location: Location | None = None) -> Holding:
+    payload = contract.payload
+    numbers = select(payload, holder.amount)
+    amount = total_of(numbers, _units)
+    worth = total_of(numbers, lambda number: _positive(_units(number)))
+    if holder.paid_out:
+        amount = sub(amount, total_of(select(payload, holder.paid_out), _units))
+        worth = _positive(amount)
+    scale = next((number.scale for number in leaves(numbers) if type(number) is Numeric), 0)
+    issuers = tuple([party for path in holder.issuers for party in select(payload, path)])
+    instrument = [field_of(payload, slot) if isinstance(slot, tuple) else slot for slot in holder.instrument]
+    owners = select(payload, holder.owner) if holder.owner else ()
+    return Holding(sign, contract, amount, worth, scale, issuers, owners, tuple(instrument), location)
+
+
+def holdings(asset: Asset, summary: Summary) -> Segments:
+    """What a run creates and consumes of an asset, all in the finest unit among them."""
+
+    def of(node: Any) -> Segments:
+        sign = 1 if type(node) is Create else -1 if type(node) is Exercise and node.consuming else 0
+        holders = [h for h in asset.holders if h.template == node.contract.template] if sign else []
+        return tuple([holding_of(holder, node.contract, sign, node.location) for holder in holders])
+
+    found = flat_map(summary.actions, of)
+    scales = {holding.scale for holding in leaves(found)}
+    if len(scales) < 2:
+        return found
+
+    def rescaled(h: Holding) -> Segments:
+        factor = 10 ** (max(scales) - h.scale)
+        return (replace(h, amount=mul(h.amount, factor), worth=mul(h.worth, factor), scale=max(scales)),)
+
+    return flat_map(found, rescaled)
+
+
+def same_parties(a: Segments, b: Segments) -> Bool:
+    """A fixed row of parties, such as an operator and a registrar, must agree place by place."""
+    if len(a) == len(b) and is_plain(a) and is_plain(b):
+        return equal(a, b)
+    return and_(subset(a, b), subset(b, a))
+
+
+def same_instrument(a: Holding, b: Holding, ignored: frozenset[int] = frozenset()) -> Bool:
+    """Whether two holdings add up: they have one issuer and one instrument."""
+    slots = [
+        pair for slot, pair in enumerate(zip(a.instrument, b.instrument, strict=True)) if slot not in ignored
+    ]
+    alike = [x is y or (x is not None and y is not None and equal(x, y)) for x, y in slots]
+    return all_([same_parties(a.issuers, b.issuers), *alike])
+
+
+def change(moved: Segments, counts: Callable[[Holding], Bool], *, signed: bool = False) -> Int:
+    """How much the total of the holdings that count rises."""
+
+    def part(h: Holding) -> Int:
+        return mul(h.sign, ite(counts(h), h.amount if signed else h.worth, 0))
+
+    return total_of(moved, part)

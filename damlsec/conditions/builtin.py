@@ -1,0 +1,219 @@
+"""The built-in claims."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from certs.terms import Bool, all_, and_, any_, eq, implies, le, not_, or_
+from damlsec.conditions.assets import Asset, Holding, change, holdings, same_instrument, same_parties
+from damlsec.conditions.paths import select
+from damlsec.conditions.session import Session
+from damlsec.engine import privacy
+from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup, Unknown, flatten, nodes
+from damlsec.engine.failures import Cause
+from damlsec.engine.merging import when
+from damlsec.engine.ordering import member, subset
+from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, non_empty
+from damlsec.engine.summary import Summary
+from damlsec.engine.values import Segments
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    session: Session
+    summary: Summary
+    assets: Sequence[Asset]
+
+
+@dataclass(frozen=True, slots=True)
+class BuiltIn:
+    meaning: str
+    holds: Callable[[Subject], Bool]
+    speaks: Callable[[Subject], bool]
+    about_value: bool = False
+    required: bool = False
+
+
+def is_stored(summary: Summary, contract: Contract) -> Bool:
+    """Whether a contract is from before the transaction."""
+    if isinstance(summary.now, int):
+        return not any(
+            type(n) is Create and n.contract.id.id == contract.id.id for n in nodes(summary.effects)
+        )
+    return le(0, contract.id.id)
+
+
+def _has(summary: Summary, *kinds: type) -> bool:
+    return any(
+        type(node) in kinds
+        for root in leaves(summary.effects)
+        for node in nodes(getattr(root, "children", ()))
+    )
+
+
+def _runs_unknown_code(summary: Summary) -> Bool:
+    return _has(summary, Unknown) and any_of(
+        flatten(summary.effects, rolled_back=True), lambda n: type(n) is Unknown
+    )
+
+
+def _moved(subject: Subject) -> list[Segments]:
+    """For each asset that the choice touches, the holdings that it creates and consumes."""
+    touched = {
+        node.contract.template for node in nodes(subject.summary.effects) if type(node) in (Create, Exercise)
+    }
+    found = [holdings(asset, subject.summary) for asset in subject.assets if asset.templates & touched]
+    return [moved for moved in found if moved]
+
+
+def _moves_value(subject: Subject) -> bool:
+    return bool(_moved(subject)) or _has(subject.summary, Unknown)
+
+
+def _of_each_holding(subject: Subject, sign: int | None, holds: Callable[[Holding, Segments], Bool]) -> Bool:
+    """Unknown code can do anything that its authority allows, so it breaks every claim about value."""
+    parts = [
+        all_of(moved, lambda h: sign not in (None, h.sign) or holds(h, moved))  # noqa: B023
+        for moved in _moved(subject)
+    ]
+    return implies(subject.summary.success, all_([not_(_runs_unknown_code(subject.summary)), *parts]))
+
+
+def _does_not_rise(h: Holding, moved: Segments) -> Bool:
+    return le(change(moved, lambda other: same_instrument(h, other)), 0)
+
+
+def issuer_acts(summary: Summary, h: Holding) -> Bool:
+    return and_(non_empty(h.issuers), subset(h.issuers, summary.controllers))
+
+
+def supply(subject: Subject) -> Bool:
+    def holds(h: Holding, moved: Segments) -> Bool:
+        mints = issuer_acts(subject.summary, h)
+        return mints is True or or_(mints, _does_not_rise(h, moved))
+
+    return _of_each_holding(subject, 1, holds)
+
+
+def _is_archive(summary: Summary) -> bool:
+    """Any choice can be called Archive, so it must also do nothing else."""
+    roots = list(leaves(summary.effects))
+    return summary.entry.choice == "Archive" and not any(getattr(root, "children", ()) for root in roots)
+
+
+def no_inflation(subject: Subject) -> Bool:
+    return _of_each_holding(subject, 1, _does_not_rise)
+
+
+def conserves(subject: Subject) -> Bool:
+    def holds(h: Holding, moved: Segments) -> Bool:
+        return eq(change(moved, lambda other: same_instrument(h, other), signed=True), 0)
+
+    return _is_archive(subject.summary) or _of_each_holding(subject, None, holds)
+
+
+def names_a_controller(subject: Subject, contract: Contract) -> Bool:
+    """In a run that succeeds, and so has a controller."""
+    assert contract.template is not None
+    controllers = subject.summary.controllers
+    if not {id(party) for party in controllers} - {id(party) for party in contract.stakeholders}:
+        return True
+    paths = [leaf.path for leaf in subject.session.origins.leaves(contract.template) if leaf.kind == "PARTY"]
+    named = tuple([party for path in paths for party in select(contract.payload, path)])
+    return any_of(controllers, lambda party: member(party, named + contract.stakeholders))
+
+
+def custody(subject: Subject) -> Bool:
+    summary = subject.summary
+    holders = frozenset().union(*[asset.templates for asset in subject.assets])
+
+    def permit(node: Any) -> Segments:
+        contract = node.contract if type(node) in (Exercise, Fetch) else None
+        if contract is None or contract.template is None or contract.template in holders:
+            return ()
+        names = and_(is_stored(summary, contract), names_a_controller(subject, contract))
+        return when(names, (contract.signatories,))
+
+    permits: list[Segments] = []
+
+    def holds(h: Holding, moved: Segments) -> Bool:
+        stored = is_stored(summary, h.contract) if h.owners else False
+        allowed = stored is False or implies(stored, names_a_controller(subject, h.contract))
+        if allowed is True:
+            return True
+        permits[:] = permits or [flat_map(summary.actions, permit)]
+        signed = any_of(
+            permits[0], lambda signers: any_of(h.owners + h.issuers, lambda p: member(p, signers))
+        )
+        if signed is True:
+            return True
+        own = change(
+            moved, lambda other: and_(same_instrument(h, other), same_parties(h.owners, other.owners))
+        )
+        return any_([allowed, signed, le(0, own)])
+
+    return _of_each_holding(subject, -1, holds)
+
+
+def no_missing_authority(subject: Subject) -> Bool:
+    summary = subject.summary
+    actions = flatten(summary.effects, rolled_back=True)
+    fetches = all_of(actions, lambda node: type(node) is not Fetch or node.authorized)
+    others = all_of(actions, lambda node: type(node) not in (Create, Exercise, Lookup) or node.authorized)
+    return implies(and_(summary.ok, fetches), and_(others, not_(_runs_unknown_code(summary))))
+
+
+def no_divulgence(subject: Subject) -> Bool:
+    summary = subject.summary
+
+    def discreet(pair: Any) -> Bool:
+        node, above = pair
+        if type(node) not in (Exercise, Fetch):
+            return type(node) is not Unknown
+        stored = is_stored(summary, node.contract)
+        return stored is False or implies(
+            stored, subset(privacy.shown_to(node, above), node.contract.stakeholders)
+        )
+
+    return implies(summary.success, all_of(privacy.seen(summary.effects), discreet))
+
+
+def _never(meaning: str, *causes: Cause) -> BuiltIn:
+    def speaks(subject: Subject) -> bool:
+        return any(failure.cause in causes for failure in leaves(subject.summary.failures))
+
+    return BuiltIn(
+        meaning, lambda subject: not speaks(subject) or not_(subject.summary.fails_by(causes)), speaks
+    )
+
+
+KEYS, NO_OVERFLOW, NO_MISSING_AUTHORITY, CONSERVES = (
+    "keys",
+    "no-overflow",
+    "no-missing-authority",
+    "conserves",
+)
+BUILT_INS = {
+    "supply": BuiltIn("no asset's total rises unless its issuer acts", supply, _moves_value, True, True),
+    "custody": BuiltIn("no stranger takes a holding", custody, _moves_value, True, True),
+    CONSERVES: BuiltIn("every asset's total stays the same", conserves, _moves_value, True),
+    "no-inflation": BuiltIn("no asset's total rises, whoever acts", no_inflation, _moves_value, True),
+    NO_MISSING_AUTHORITY: BuiltIn(
+        "no run fails only for lack of authority",
+        no_missing_authority,
+        lambda subject: _has(subject.summary, Create, Exercise, Lookup, Unknown),
+    ),
+    "no-div-zero": _never("no run divides by zero", Cause.DIVISION_BY_ZERO, Cause.FOREIGN),
+    NO_OVERFLOW: _never("no run overflows from inputs of at most 10^12", Cause.OVERFLOW, Cause.FOREIGN),
+    "no-divulgence": BuiltIn(
+        "no contract is shown to a party with no stake in it",
+        no_divulgence,
+        lambda subject: (
+            _has(subject.summary, Exercise, Fetch, Unknown)
+            or any(getattr(root, "observers", ()) for root in leaves(subject.summary.effects))
+        ),
+    ),
+    KEYS: _never("a key's maintainers are always signatories", Cause.MAINTAINER),
+}

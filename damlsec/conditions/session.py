@@ -1,0 +1,69 @@
+"""A world with what has been worked out about it: summaries and assets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+from damlsec.conditions.assets import Asset, Holder
+from damlsec.conditions.flows import Flow, Origins
+from damlsec.conditions.inference import Inference
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.program import Program, evaluating
+from damlsec.engine.summary import Summary, summarize
+from damlsec.lf.world import Entry, World
+
+Progress = Callable[[str, int, int], None]
+"""Told what is being done, how many parts are finished, and how many there are."""
+
+
+def silent(_: str, done: int, count: int) -> None:
+    pass
+
+
+class Session:
+    def __init__(self, world: World, progress: Progress = silent) -> None:
+        self.world, self.progress = world, progress
+        self.program = Program(world)
+        self.origins = Origins(self.program)
+        self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported] = {}
+        self._assets: dict[tuple[Holder, ...], list[Asset]] = {}
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        """Every choice of every template."""
+        return [entry for template in self.world.templates for entry in self.world.entries(template)]
+
+    def summary(self, entry: Entry, bound: int | None = None) -> Summary:
+        """May raise `Unsupported`."""
+        if (entry, bound) not in self._summaries:
+            try:
+                self._summaries[entry, bound] = summarize(self.program, entry, bound)
+            except Unsupported as reason:
+                self._summaries[entry, bound] = Unsupported(reason.kind, reason.message, reason.location)
+        found = self._summaries[entry, bound]
+        if isinstance(found, Unsupported):
+            raise found
+        return found
+
+    @cached_property
+    def flows(self) -> dict[Entry, Flow]:
+        """A choice with no summary has none here, and none of its claims can be proved."""
+        flows = {}
+        for done, entry in enumerate(self.entries):
+            self.progress("Reading choices", done, len(self.entries))
+            try:
+                with evaluating():
+                    flows[entry] = self.origins.flow(self.summary(entry))
+            except Unsupported as reason:
+                self._summaries[entry, None] = reason
+        return flows
+
+    @cached_property
+    def _inference(self) -> Inference:
+        return Inference(self.program, self.origins, list(self.flows.values()))
+
+    def assets(self, declared: tuple[Holder, ...] = ()) -> list[Asset]:
+        if declared not in self._assets:
+            self._assets[declared] = self._inference.assets(declared)
+        return self._assets[declared]

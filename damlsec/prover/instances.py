@@ -1,0 +1,214 @@
+"""Refuting a formula with measures, by stating their definitions where a model breaks them.
+
+The search starts from the terms of the claim and works outwards, since most of what a choice
+checks has nothing to do with any one claim.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from certs.models import Model
+from certs.terms import APP, Bool, Int, Term, linear, sub, subterms
+from damlsec.conditions.hints import Hint, Instance
+from damlsec.engine import measures
+from damlsec.engine.measures import Kind
+from damlsec.prover.decide import Effort, GaveUp, Sat, Solver, Unsat
+from damlsec.prover.relevance import justify
+from damlsec.prover.triggers import Triggers, ground_operands
+
+_MAX_GENERATION = 4
+_PER_ROUND = 40
+_WITNESSES = (Kind.FIRST, Kind.LAST)
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Budget:
+    checks: int
+    hints: int
+
+
+@dataclass(slots=True)
+class View:
+    """A model, the terms that the claim depends on in it, and those that the hypotheses do."""
+
+    model: Model
+    active: dict[Term, None]
+    context: dict[Term, None]
+    exact: bool
+
+
+def kind_of(term: Term) -> Kind | None:
+    meaning = measures.definition(term)
+    return meaning and meaning.kind
+
+
+@dataclass(slots=True)
+class Refuter:
+    """`axiom` gives a fact about a term that may be assumed without a hint."""
+
+    hypotheses: Sequence[Bool]
+    effort: Effort
+    budget: Budget
+    axiom: Callable[[Term], Bool] | None = None
+    solver: Solver = field(init=False)
+    facts: dict[Hint, Bool] = field(default_factory=dict)
+    _about: dict[Term, list[Bool]] = field(default_factory=dict)
+    _generations: dict[Term, int] = field(default_factory=dict)
+    _axioms: dict[Term, None] = field(default_factory=dict)
+    _tried: dict[Hint, Bool] = field(default_factory=dict)
+    triggers: Triggers = field(default_factory=Triggers)
+
+    def __post_init__(self) -> None:
+        self.solver = Solver(self.effort)
+        for hypothesis in self.hypotheses:
+            self.state(hypothesis)
+
+    def state(self, fact: Bool, goal: bool = False) -> None:
+        self.solver.add(fact, goal=goal)
+        for term in subterms((fact,), self._axioms.__contains__) if self.axiom else ():
+            self._axioms[term] = None
+            self.solver.add(self.axiom(term))  # type: ignore[misc]
+
+    def learn(self, hint: Hint, about: Term, fact: Bool | None = None) -> None:
+        """The fact matters wherever the term `about` does."""
+        if hint not in self.facts:
+            self.budget.hints -= 1
+            self.facts[hint] = fact = hint.fact() if fact is None else fact
+            self._about.setdefault(about, []).append(fact)
+            self.state(fact)
+
+    def refute(self, goals: Sequence[Bool], assumptions: Sequence[Bool] = ()) -> View | Unsat:
+        """A view of a model that no instance within reach rules out. `goals` must follow from what is stated and assumed."""
+        while True:
+            self.budget.checks -= 1
+            if self.budget.checks < 0 or self.budget.hints < 0:
+                raise OutOfBudget("the search for invariants ran out of steps")
+            outcome = self.solver.check(assumptions, exact=False)
+            if isinstance(outcome, Unsat):
+                return outcome
+            model = outcome.model if isinstance(outcome, Sat) else outcome.candidate
+            if model is None:
+                assert isinstance(outcome, GaveUp)
+                raise OutOfBudget(outcome.reason)
+            view = self._view(model, goals, isinstance(outcome, Sat) and outcome.exact)
+            if not self._improve(view):
+                return view
+
+    def _view(self, model: Model, goals: Sequence[Bool], exact: bool) -> View:
+        return View(model, self._closure(model, goals, {}), self._closure(model, self.hypotheses, {}), exact)
+
+    def _closure(
+        self, model: Model, roots: Sequence[Bool | Int], found: dict[Term, None]
+    ) -> dict[Term, None]:
+        while roots:
+            before = len(found)
+            justify(model, roots, found)
+            roots = [fact for term in list(found)[before:] for fact in self._about.get(term, ())]
+        return found
+
+    def generation(self, position: Int) -> int:
+        """How many witnesses deep an index is."""
+        if not isinstance(position, Term):
+            return 0
+        known = self._generations
+        for term in subterms((position,), known.__contains__):
+            inner = max([known[arg] for arg in term.args if isinstance(arg, Term)], default=0)
+            known[term] = inner + (term.op is APP and kind_of(term) in _WITNESSES)
+        return known[position]
+
+    def _improve(self, view: View) -> bool:
+        """Widen the circle of relevant terms until some instance is false in the model."""
+        active, model = view.active, view.model
+        for _ in range(3):
+            added = 0
+            for hint, about in self._candidates(view):
+                if hint not in self.facts:
+                    fact = self._tried.get(hint)
+                    fact = self._tried[hint] = hint.fact() if fact is None else fact
+                    if not model(fact):
+                        self.learn(hint, about, fact)
+                        added += 1
+                        if added == _PER_ROUND:
+                            break
+            size = len(active)
+            if added:
+                return True
+            self._widen(view)
+            if len(active) == size:
+                break
+        return False
+
+    def _widen(self, view: View) -> None:
+        """Take in the hypotheses' measures that look at the same lists, or that share an operand."""
+        searched = {
+            trigger for term in view.active if kind_of(term) for trigger, _, _ in self.triggers.patterns(term)
+        }
+        searched |= set(ground_operands(view.active))
+        atoms = {term for term in view.active if not term.is_bool}
+        related: list[Bool | Int] = []
+        for term in view.context:
+            if term in view.active:
+                continue
+            if kind_of(term):
+                if (
+                    any(trigger in searched for trigger, _, _ in self.triggers.patterns(term))
+                    or term.args[-1] in atoms
+                ):
+                    related.append(term)
+            elif term.is_bool and term.op is not APP and any(arg in atoms for arg in term.args):
+                related.append(term)
+        self._closure(view.model, related, view.active)
+
+    def _candidates(self, view: View) -> Iterator[tuple[Instance, Term]]:
+        model, active = view.model, view.active
+        ground = ground_operands(active)
+        mine = [term for term in active if term.op is APP and kind_of(term)]
+        for term in mine:
+            if kind_of(term) is not Kind.ANY or model(term):
+                yield Instance(term, None), term
+        witnesses: dict[int, list[Term]] = {}
+        for term in mine:
+            if kind_of(term) in _WITNESSES:
+                witnesses.setdefault(model(term.args[1]), []).append(term)
+        others = [
+            term
+            for term in view.context
+            if term.op is APP and term not in active and kind_of(term) is Kind.ANY
+        ]
+        for term in (*mine, *others):
+            kind = kind_of(term)
+            if kind in (Kind.SUM, Kind.STATE):
+                yield from self._unfoldings(term, model)
+            elif kind is not Kind.ANY or not model(term):
+                lo, hi = term.args[:2]
+                positions = dict.fromkeys(self.triggers.positions(term, ground))
+                if not self.triggers.patterns(term):
+                    positions |= dict.fromkeys(witnesses.get(model(hi), ()))
+                if term in active or positions:
+                    positions |= dict.fromkeys(self._ends(term, model, positions))
+                for position in positions:
+                    if (
+                        model(lo) <= model(position) < model(hi)
+                        and self.generation(position) <= _MAX_GENERATION
+                    ):
+                        yield Instance(term, position), position if position in active else term  # type: ignore[misc]
+
+    def _ends(self, term: Term, model: Model, positions: dict[Int, None]) -> list[Int]:
+        """A range that is not empty has a first index, which will do if no other is known."""
+        lo, hi = term.args[:2]
+        known = any(model(lo) <= model(position) < model(hi) for position in positions)
+        return [] if known else [lo, sub(hi, 1)]
+
+    def _unfoldings(self, term: Term, model: Model) -> Iterator[tuple[Instance, Term]]:
+        """A sum or a recurrence is unfolded at a constant, and one step past an index."""
+        steps = term.args[0]
+        if isinstance(steps, int):
+            yield from [(Instance(term, position), term) for position in range(min(steps, 3))]
+        elif linear(steps)[1] > 0 and model(steps) > 0:
+            yield Instance(term, sub(steps, 1)), term

@@ -110,6 +110,12 @@ def slots(items: Segments, guard: Bool = True) -> list[tuple[Bool, Any]]:
     return found
 
 
+def same_but_for_bounds(a: Value, b: Value) -> bool:
+    return (
+        type(a) is Run and type(b) is Run and a.index is b.index and a.body is b.body and a.order == b.order
+    )
+
+
 def merge_segments(condition: Bool, a: Segments, b: Segments) -> Segments:
     """What both sides start or end with is kept as it is, which is how loops see an append."""
     end = 0
@@ -120,7 +126,11 @@ def merge_segments(condition: Bool, a: Segments, b: Segments) -> Segments:
         start += 1
     left, right = a[start : len(a) - end], b[start : len(b) - end]
     ours, theirs = slots(left), slots(right)
-    if not (ours and theirs) or any(type(item) is Run for _, item in ours + theirs):
+    if len(left) == len(right) == 1 and same_but_for_bounds(x := left[0], y := right[0]):
+        middle: Segments = (
+            Run(x.index, ite(condition, x.lo, y.lo), ite(condition, x.hi, y.hi), x.body, x.order),
+        )
+    elif not (ours and theirs) or any(type(item) is Run for _, item in ours + theirs):
         middle = when(condition, left) + when(not_(condition), right)
     else:
         middle = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ from damlsec.engine.store import Store
 from damlsec.engine.values import Value
 from damlsec.lf.syntax import Expr, Name
 from damlsec.lf.world import World
+
+# Terms live until they are forgotten, so at its usual pace the collector mostly scans live objects.
+_COLLECTION_THRESHOLDS = (200_000, 30, 30)
 
 
 class Program:
@@ -50,6 +54,7 @@ class Program:
 def evaluating() -> Iterator[None]:
     """Turn what deep or ill-typed code does to Python into a reason for giving up."""
     sys.setrecursionlimit(max(PYTHON_FRAMES, sys.getrecursionlimit()))
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     try:
         yield
     except RecursionError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from operator import is_
 
 from certs.terms import Int, Scalar, Substitution, Term
 from damlsec.engine.values import Lazy, Node, Run, Segments, Value
@@ -51,7 +52,8 @@ class Rewriter:
         if kind is Term:
             return value if self._numbers.isdisjoint(value.vars) else self._terms(value)
         if kind is tuple:
-            return tuple([self.rewrite(item) for item in value])
+            items = tuple([self.rewrite(item) for item in value])
+            return value if all(map(is_, items, value)) else items
         if not issubclass(kind, Node) or self._numbers.isdisjoint(free_variables(value)):
             return value
         done = self._done.get(value)

@@ -12,7 +12,7 @@ from certs.terms import Term
 from damlsec.engine.fresh import fresh
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.measures import is_bool
-from damlsec.engine.merging import arms_of, slots
+from damlsec.engine.merging import arms_of, same_but_for_bounds, slots
 from damlsec.engine.rewriting import parts
 from damlsec.engine.sequences import dense, leaves, run_of
 from damlsec.engine.values import (
@@ -221,12 +221,8 @@ def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
             return shape
         case Suffix(run) if type(value) is List:
             items = value.items
-            if len(items) == 1 and type(items[0]) is Run:
-                rest = items[0]
-                if same(
-                    (rest.index, rest.hi, rest.body, rest.order), (run.index, run.hi, run.body, run.order)
-                ):
-                    return shape
+            if len(items) == 1 and same_but_for_bounds(items[0], run) and items[0].hi == run.hi:
+                return shape
             return widen(shape_of(List((run,))), value)
         case Growing() if type(value) in (List, Map):
             return shape if shape.probing else Growing(shape.is_map, _widen_items(shape.item, value))

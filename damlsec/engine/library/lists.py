@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from certs.terms import Bool, Int, add, and_, ite, le, lt, not_, sub
 from damlsec.engine import measures
+from damlsec.engine.folds import fold_list
 from damlsec.engine.fresh import fresh
-from damlsec.engine.library.table import Call, only_if, summarizes
+from damlsec.engine.library.table import EQUALS, Call, only_if, summarizes
 from damlsec.engine.merging import as_set, when
 from damlsec.engine.rewriting import body_at
 from damlsec.engine.sequences import (
@@ -24,9 +25,10 @@ from damlsec.engine.sequences import (
     run_of,
     without_members,
 )
-from damlsec.engine.values import NIL, NONE, List, Optional, Order, Run, Segments, Value
+from damlsec.engine.values import NIL, NONE, List, Optional, Order, Run, Segments, Value, native
 
 PRELUDE = "DA.Internal.Prelude"
+_CONS = native(2, lambda _, operands: List((operands[0], *operands[1].items)))
 
 
 def _least(a: Int, b: Int) -> Int:
@@ -73,6 +75,13 @@ def _any(call: Call, holds: Value, xs: List) -> Value:
 @summarizes(f"{PRELUDE}:all")
 def _all(call: Call, holds: Value, xs: List) -> Value:
     return all_of(_has_members(xs), lambda x: call.total(holds, x))
+
+
+@summarizes("DA.Foldable:$$dmfoldl")
+def _fold_left(call: Call, step: Value, initial: Value, container: Value) -> Value:
+    """It folds from the right to build a function. That fold can build a list instead."""
+    listed = call.total(call.method("foldr"), _CONS, NIL, container)
+    return fold_list(call.m, step, initial, listed.items, False)
 
 
 # Building
@@ -204,7 +213,7 @@ def _find_index(call: Call, holds: Value, xs: List) -> Value:
 
 @summarizes(f"{PRELUDE}:lookup")
 def _lookup(call: Call, key: Value, pairs: List) -> Value:
-    equals = call.equals()
+    equals = call.method(EQUALS)
     return _search(
         pairs.items, lambda pair: call.total(equals, key, pair.fields[0]), lambda pair: pair.fields[1]
     )

@@ -10,6 +10,8 @@ from damlsec.engine.library.fingerprints import Fingerprint
 from damlsec.engine.machine import Machine
 from damlsec.engine.values import UNIT, Record, Value, Values
 
+EQUALS = "$u003d$u003d"
+
 
 class Declined(Exception):
     """The summary does not apply to these arguments, so the real code runs."""
@@ -40,9 +42,9 @@ class Call:
             raise Declined
         return outcome.value
 
-    def equals(self) -> Value:
-        """The `==` of the last dictionary."""
-        return self.total(self.dictionaries[-1]["m_$u003d$u003d"], UNIT)
+    def method(self, name: str) -> Value:
+        """A method of the last dictionary."""
+        return self.total(self.dictionaries[-1][f"m_{name}"], UNIT)
 
 
 Meaning = Callable[..., Value]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from certs.terms import Bool, and_, not_
 from damlsec.engine import maps, ordering
-from damlsec.engine.library.table import Call, summarizes
-from damlsec.engine.merging import as_set, when
+from damlsec.engine.library.table import EQUALS, Call, summarizes
+from damlsec.engine.merging import as_set, merge, when
 from damlsec.engine.sequences import all_of, flat_map, non_empty
-from damlsec.engine.values import UNIT, List, Map, Optional, Record, Value
+from damlsec.engine.values import UNIT, List, Map, Optional, Record, Segments, Value
 
 _MEMBER = Optional(True, UNIT)
 
@@ -46,9 +46,26 @@ def _map_values(call: Call, f: Value, table: Map) -> Value:
     return Map(flat_map(table.writes, changed), table.canonical)
 
 
+@summarizes("DA.Map:merge", "DA.TextMap:merge")
+def _merge(call: Call, left: Value, right: Value, both: Value, a: Map, b: Map) -> Value:
+    def from_a(pair: Value) -> Value:
+        found, alone = maps.lookup(b, pair[0]), call.total(left, *pair)
+        joined = None if found.value is None else call.total(both, *pair, found.value)
+        return _insertion(pair[0], merge(found.present, joined, alone))
+
+    def from_b(pair: Value) -> Value:
+        return when(not_(maps.lookup(a, pair[0]).present), _insertion(pair[0], call.total(right, *pair)))
+
+    return Map(flat_map(maps.entry_set(a), from_a) + flat_map(maps.entry_set(b), from_b))
+
+
+def _insertion(key: Value, value: Optional) -> Segments:
+    return () if value.value is None else when(value.present, ((key, Optional(True, value.value)),))
+
+
 @summarizes("DA.Map:$$c$u003d$u003d")
 def _equal(call: Call, a: Map, b: Map) -> Value:
-    equals = call.equals()
+    equals = call.method(EQUALS)
 
     def agrees(pair: Value) -> Bool:
         found = maps.lookup(b, pair[0])

@@ -1,4 +1,4 @@
-"""Run the Daml Script tests in the corpus, and check every command against its choice's summaries."""
+"""Run the Daml Script tests in the corpus, and check every command against its choice's summaries and claims."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ def _show(title: str, report: Report, verbose: bool) -> None:
     for bound in dict.fromkeys(bound for bound, _ in report.fits):
         counts = [f"{count} {fit.lower()}" for (at, fit), count in report.fits.most_common() if at == bound]
         print(f"  {_mode(bound)}: {', '.join(counts).replace('_', ' ')}")
+    verdicts = ", ".join(f"{count} {verdict}" for verdict, count in report.broken.most_common())
+    print(f"  {report.claims} evaluations of claims; those that a run breaks are: {verdicts or 'none'}")
     for script, failure in report.failed.items():
         print(f"  {script}: {failure}")
     for contradiction in report.contradictions:
@@ -33,13 +35,14 @@ def _show(title: str, report: Report, verbose: bool) -> None:
 def _total(reports: list[Report]) -> Report:
     sums = {
         name: sum(getattr(report, name) for report in reports)
-        for name in ("scripts", "transactions", "rejected", "commands")
+        for name in ("scripts", "transactions", "rejected", "commands", "claims")
     }
     return Report(
         **sums,
         choices={entry for report in reports for entry in report.choices},
         failed={script: "fails" for report in reports for script in report.failed},
         fits=sum((report.fits for report in reports), Counter()),
+        broken=sum((report.broken for report in reports), Counter()),
     )
 
 
@@ -49,12 +52,13 @@ def main() -> int:
     parser.add_argument("--scripts", default="*", metavar="GLOB", help="only these, as Module:name")
     parser.add_argument("--only", default="*", metavar="GLOB", help="check only Module:Template.Choice")
     parser.add_argument("--bound", type=int, default=2, help="of the bounded summaries; 0 leaves them out")
+    parser.add_argument("--no-claims", action="store_true", help="leave out the claims")
     parser.add_argument("--verbose", action="store_true", help="say what was chosen or left open")
     options = parser.parse_args()
     bounds = (None, options.bound) if options.bound else (None,)
     reports = []
     for name in options.dars or corpus_names("small", "scripts"):
-        report = Suite(corpus_dar(name), bounds, options.only).run(options.scripts)
+        report = Suite(corpus_dar(name), bounds, options.only, not options.no_claims).run(options.scripts)
         if report.scripts:
             _show(name, report, options.verbose)
             reports.append(report)

@@ -8,27 +8,33 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from hashlib import sha256
 
+from damlsec.conditions.session import Session
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.ordering import rank
-from damlsec.engine.program import Program
-from damlsec.engine.summary import Summary, summarize
 from damlsec.lf.syntax import Dar
 from damlsec.lf.world import Entry, World
+from tests.scripts.claims import SHOWN, Claims
 from tests.scripts.ledger import Step, Transaction
 from tests.scripts.runner import Runner, scripts_of
-from tests.support.admits import Admission, Fit, admits, unchecked_run
+from tests.support.admits import Fit, admits, unchecked_run
 
 NO_SUMMARY = "NO_SUMMARY"
 
 
 @dataclass
 class Report:
-    """`fits` counts distinct commands, by bound and by the name of their `Fit`."""
+    """`fits` counts distinct commands, by bound and by the name of their `Fit`.
+
+    `claims` counts evaluations of a claim on a command, and `broken` the claims that some command
+    breaks, by their verdict.
+    """
 
     scripts: int = 0
     transactions: int = 0
     rejected: int = 0
     commands: int = 0
+    claims: int = 0
+    broken: Counter[str] = field(default_factory=Counter)
     choices: set[Entry] = field(default_factory=set)
     failed: dict[str, str] = field(default_factory=dict)
     fits: Counter[tuple[int | None, str]] = field(default_factory=Counter)
@@ -37,12 +43,15 @@ class Report:
 
 
 class Suite:
-    def __init__(self, dar: Dar, bounds: Sequence[int | None] = (None, 2), choices: str = "*") -> None:
-        self.program = Program(World(dar))
+    def __init__(
+        self, dar: Dar, bounds: Sequence[int | None] = (None, 2), choices: str = "*", claims: bool = True
+    ) -> None:
+        self._session = Session(World(dar))
+        self.program = self._session.program
+        self._claims = Claims(self._session) if claims else None
         self.report = Report()
         self._bounds, self._choices = bounds, choices
         self._runner = Runner(self.program)
-        self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported] = {}
         self._histories: set[bytes] = set()
 
     def run(self, scripts: str = "*") -> Report:
@@ -59,6 +68,12 @@ class Suite:
             for number, step in self._new_steps(transactions):
                 if fnmatchcase(str(step.run.entry), self._choices):
                     self._check(f"{name}, transaction {number}, {step.run.entry}", step)
+        for broken in self._claims.verdicts() if self._claims else ():
+            report.broken[broken.verdict.value] += 1
+            if broken.verdict in SHOWN:
+                report.contradictions.append(f"{broken.where}: {broken.claim.name} is {broken.verdict.value}")
+            else:
+                report.notes[None, broken.verdict.value, str(broken.claim.entry), broken.claim.name] += 1
         return report
 
     def _new_steps(self, transactions: list[Transaction]) -> Iterator[tuple[int, Step]]:
@@ -73,26 +88,21 @@ class Suite:
                     yield number, step
             history.update(bytes([transaction.failure is None]))
 
-    def _summary(self, entry: Entry, bound: int | None) -> Summary | Unsupported:
-        if (entry, bound) not in self._summaries:
-            try:
-                self._summaries[entry, bound] = summarize(self.program, entry, bound)
-            except Unsupported as reason:
-                self._summaries[entry, bound] = reason
-        return self._summaries[entry, bound]
-
     def _check(self, where: str, step: Step) -> None:
         report, entry = self.report, step.run.entry
         report.commands += 1
         report.choices.add(entry)
         command = step.cid, step.run.argument
         run = step.run if step.run.ok is True else unchecked_run(self.program, step.store, step.run, *command)
+        if self._claims is not None:
+            report.claims += self._claims.evaluate(where, run)
         for bound in self._bounds:
-            summary = self._summary(entry, bound)
-            if isinstance(summary, Unsupported):
-                fit, detail = NO_SUMMARY, str(summary)
+            try:
+                summary = self._session.summary(entry, bound)
+            except Unsupported as reason:
+                fit, detail = NO_SUMMARY, str(reason)
             else:
-                admission: Admission = admits(self.program, step.store, summary, *command, run)
+                admission = admits(self.program, step.store, summary, *command, run)
                 fit, detail = admission.fit.name, admission.detail
             report.fits[bound, fit] += 1
             if fit == Fit.CONTRADICTED.name:

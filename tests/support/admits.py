@@ -97,15 +97,28 @@ def _forced(conjunct: Term) -> tuple[Term, Scalar] | None:
     return (conjunct, True) if is_point(conjunct) else None
 
 
-def _first_point(roots: Iterable[Scalar]) -> Term | None:
-    return next(filter(is_point, subterms(roots)), None)
+def _independent(goal: Term) -> list[Bool]:
+    """The conjuncts, in groups that have no point in common."""
+    points: dict[Term, frozenset[Term]] = {}
+    for term in subterms((goal,)):
+        below = [points[arg] for arg in term.args if type(arg) is Term]
+        points[term] = below[0].union(*below[1:]) if below else frozenset((term,))
+    groups: list[tuple[frozenset[Term], list[Bool]]] = []
+    for conjunct in conjuncts(goal):
+        shared, members, apart = points[conjunct], [conjunct], []
+        for group in groups:
+            if group[0].isdisjoint(points[conjunct]):
+                apart.append(group)
+            else:
+                shared, members = shared | group[0], group[1] + members
+        groups = [*apart, (shared, members)]
+    return [all_(members) for _, members in groups]
 
 
 class _Search:
     def __init__(self, valuation: Valuation, first_new_id: int) -> None:
         self.valuation, self.first_new_id = valuation, first_new_id
-        self.chosen = self.left_open = ""
-        self.difference = ""
+        self.left_open = self.difference = ""
 
     def admission(self, summary: Summary, run: Summary) -> Admission:
         def compare() -> Bool:
@@ -122,39 +135,56 @@ class _Search:
                 found = self.satisfy(and_(summary.ok, iff(summary.authorized, run.authorized)), compare)
             else:
                 self.difference = f"the run fails: {run.failures[0].cause.value}"
-                found = self.satisfy(and_(not_(summary.ok), summary.fails_by([run.failures[0].cause])), None)
+                found = self.satisfy(and_(not_(summary.ok), summary.fails_by([run.failures[0].cause])))
             if found:
-                return Admission(Fit.WITNESSED if self.chosen else Fit.DETERMINED, self.chosen)
-            if summary.bound is not None and self.satisfy(summary.fails_by([Cause.BOUND]), None):
+                chosen = _kinds(self.valuation.chosen)
+                return Admission(Fit.WITNESSED if chosen else Fit.DETERMINED, chosen)
+            if summary.bound is not None and self.satisfy(summary.fails_by([Cause.BOUND])):
                 return Admission(Fit.BEYOND_BOUND, "a recursion")
         except _GaveUp:
             return Admission(Fit.UNREFUTED, self.left_open)
         return Admission(Fit.CONTRADICTED, self.difference)
 
-    def satisfy(self, goal: Bool, more: Callable[[], Bool] | None) -> bool:
-        """Whether the goal can hold, along with `more`, which is built once the loops' ranges are known."""
-        with self.valuation.trial():
-            return self._satisfy(goal, more)
+    def satisfy(self, goal: Bool, more: Callable[[], Bool] | None = None) -> bool:
+        """Make the goal hold, and `more`, which can be built once the ranges of the loops are known.
+
+        If that cannot be done, no choice is left behind.
+        """
+        mark = self.valuation.mark()
+        found = self._satisfy(self._propagate(goal), more)
+        if not found:
+            self.valuation.undo(mark)
+        return found
 
     def _satisfy(self, goal: Bool, more: Callable[[], Bool] | None) -> bool:
-        goal = self._propagate(goal)
-        if goal is False:
-            return False
+        if goal is False or (goal is True and more is None):
+            return goal
         applications = [term for term in subterms((goal,)) if term.op is APP]
         if self.valuation.work > _MOST_WORK:
             self._give_up(applications)
-        point = _first_point(end for term in applications for end in range_of(term))
-        if point is None and more is not None:
-            try:
-                return self._satisfy(and_(goal, more()), None)
-            except Stuck as stuck:
-                point = _first_point((stuck.term,))
-        if point is not None:
+        ranges = list(filter(is_point, subterms(end for term in applications for end in range_of(term))))
+        if more is not None:
+            point = next((point for point in ranges if point.data.name.startswith("depth of")), None)
+            if point is None:
+                try:
+                    return self.satisfy(and_(goal, more()))
+                except Stuck as stuck:
+                    point = next(filter(is_point, subterms((stuck.term,))))
             return self._try_each(point, goal, more)
-        if goal is True:
-            self.chosen = _kinds(self.valuation.chosen)
-            return True
-        return self._ask_prover(goal, applications)
+        if len(parts := _independent(goal)) > 1:
+            return self._satisfy_each(parts)
+        return self._try_each(ranges[0], goal, None) if ranges else self._ask_prover(goal, applications)
+
+    def _satisfy_each(self, parts: list[Bool]) -> bool:
+        """Parts may share a point that shows only later, so a part is refuted only on its own."""
+        mark = self.valuation.mark()
+        for part in parts:
+            if not self.satisfy(part):
+                self.valuation.undo(mark)
+                if part is not parts[0] and self.satisfy(part):
+                    self._give_up(list(subterms((part,))))
+                return False
+        return True
 
     def _propagate(self, goal: Bool) -> Bool:
         while type(goal := self.valuation.reduce(goal)) is Term:
@@ -166,13 +196,15 @@ class _Search:
         return goal
 
     def _try_each(self, point: Term, goal: Bool, more: Callable[[], Bool] | None) -> bool:
-        least = point.lo or 0
+        least, mark, tried = point.lo or 0, self.valuation.mark(), set()
         most = least + MOST_ROUNDS if point.hi is None else min(least + MOST_ROUNDS, point.hi + 1)
         for value in (False, True) if point.is_bool else range(least, most):
-            with self.valuation.trial():
-                self.valuation.choose(point, value)
-                if self._satisfy(goal, more):
-                    return True
+            self.valuation.choose(point, value)
+            rest = self.valuation.reduce(goal)
+            if (more is not None or rest not in tried) and self.satisfy(rest, more):
+                return True
+            tried.add(rest)
+            self.valuation.undo(mark)
         return False
 
     def _ask_prover(self, goal: Term, applications: list[Term]) -> bool:
@@ -191,7 +223,7 @@ class _Search:
                 for point in points:
                     if self.valuation.reduce(point) is point:
                         self.valuation.choose(point, answer.model(point))
-                if self._satisfy(goal, None):
+                if self.satisfy(goal):
                     return True
                 break
             facts += wrong

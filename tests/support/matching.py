@@ -29,7 +29,6 @@ from damlsec.engine.measures import same, within
 from damlsec.engine.values import (
     OPAQUE,
     ContractId,
-    List,
     Map,
     Numeric,
     Optional,
@@ -192,10 +191,23 @@ class Matcher:
             return self.fields(
                 frame, some=(symbolic.present, value.present), value=(symbolic.value, value.value)
             )
+        if kind is frozenset:
+            return self._parties(self.slots(symbolic, frame), value)
         if kind is Map:
             return self._map(self.slots(symbolic.writes, frame), value.writes)
         slots = self.slots(symbolic.items, frame)
         return self._sequence(slots, value.items, lambda slot, item: self._value(slot.item, item, slot.frame))
+
+    def _parties(self, slots: list[Slot], parties: frozenset[str]) -> Bool:
+        """The ledger takes a list of parties for a set."""
+        hits = [[self._value(slot.item, party, slot.frame) for party in sorted(parties)] for slot in slots]
+        guards = [slot.guard for slot in slots]
+        return all_(
+            [
+                *[implies(guard, any_(row)) for guard, row in zip(guards, hits, strict=True)],
+                *[any_(map(and_, guards, [row[n] for row in hits])) for n in range(len(parties))],
+            ]
+        )
 
     def _map(self, writes: list[Slot], entries: Segments) -> Bool:
         """The newest write of each key is its entry, and a write of any other key is undone."""
@@ -248,7 +260,7 @@ class Matcher:
                 parties[f"contract's {name}"] = getattr(a.contract, name), getattr(b.contract, name)
         self._path.append(_heading(a))
         fits = self.fields(
-            ours.frame, **values, **{name: (List(x), List(y)) for name, (x, y) in parties.items()}
+            ours.frame, **values, **{name: (x, frozenset(y)) for name, (x, y) in parties.items()}
         )
         self._path.pop()
         return fits

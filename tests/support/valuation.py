@@ -6,8 +6,7 @@ Evaluation is partial: it gives a constant, or a term over the points that have 
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import mul
 from typing import Any
@@ -74,14 +73,14 @@ class Valuation:
             self.chosen.append(point)
             self._residues.clear()
 
-    @contextmanager
-    def trial(self) -> Iterator[None]:
-        """Undo the choices made inside."""
-        constants, chosen = len(self._constants), len(self.chosen)
-        yield
-        while len(self._constants) > constants:
+    def mark(self) -> tuple[int, int]:
+        return len(self._constants), len(self.chosen)
+
+    def undo(self, mark: tuple[int, int]) -> None:
+        """Forget the choices made since the mark."""
+        while len(self._constants) > mark[0]:
             self._constants.popitem()
-        del self.chosen[chosen:]
+        del self.chosen[mark[1] :]
         self._residues.clear()
 
     def _recall(self, key: Any, compute: Callable[[], Any]) -> Any:

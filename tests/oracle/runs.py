@@ -19,7 +19,7 @@ TIMES = ("1970-01-01T00:00:00Z", "2020-03-02T12:00:00Z", "2021-06-01T00:00:00.00
 LEAVES = {
     "UNIT": ({},),
     "BOOL": (False, True),
-    "INT64": ("0", "1", "1", "2", "3", "5", "20", "-1", "100"),
+    "INT64": ("0", "1", "1", "2", "3", "5", "20", "-1", "30"),
     "TEXT": ("a", "a", "b", "USD", ""),
     "DATE": ("2020-03-02", "2020-03-03", "2020-03-09", "2020-12-31", "1970-01-01"),
     "TIMESTAMP": TIMES,
@@ -73,7 +73,7 @@ class Runs:
         for number in range(count):
             if number % STEPS_IN_A_RUN == 0:
                 self._restart()
-            step = self._step(1000 * (number % STEPS_IN_A_RUN))
+            step = self._step(1000 * (1 + number % STEPS_IN_A_RUN))
             yield step
             roots = step.answer.get("roots")
             if roots and not duplicates_a_key(self.contracts, roots):
@@ -150,7 +150,7 @@ class Runs:
             self.missing.append(template)
         if fitting and self.random.random() < 0.93:
             return self.random.choice(fitting)
-        return self.random.choice([*self.ids, "#999999"])
+        return self.random.choice([*self.ids, "#999"])
 
     def _value(self, type_, label=None, depth=0):
         choose = self.random.choice

@@ -9,11 +9,11 @@ from damlsec.engine.effects import Create, Exercise, Fetch, Lookup
 from damlsec.engine.failures import Cause
 from damlsec.engine.machine import Machine
 from damlsec.engine.program import Program, evaluating
-from damlsec.engine.scenarios import submit
+from damlsec.engine.scenarios import entry_of, initial_store, submit
 from damlsec.engine.store import Store
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import CREATE, Entry
-from tests.oracle.runs import STEPS_IN_A_RUN, Runs, duplicates_a_key, identifier
+from tests.oracle.runs import STEPS_IN_A_RUN, Runs, Step, duplicates_a_key, identifier
 
 ARITHMETIC = {Cause.OVERFLOW, Cause.DIVISION_BY_ZERO, Cause.BAD_OPERAND}
 # The official engine's failures differ only in their text. The first pattern that matches counts.
@@ -103,13 +103,15 @@ def check_agreement(world, outcome, answer, contracts):
     return "committed"
 
 
-def _run(program, store, step, name):
+def _run(program, store, step, name, observe):
     world, command, codec = program.world, step.command, Codec(program.world)
     entry, actors = Entry(name, command.get("choice", CREATE)), tuple(step.actors)
     argument = codec.read(world.argument_type(entry), command.get("payload", command.get("argument")))
     store.time, store.next_id = read_time(step.time), step.next_id
     if "key" not in command:
         cid = codec.read_id(command["contractId"]) if "contractId" in command else None
+        if observe:
+            observe(program, store, entry, cid, argument)
         return submit(program, store, actors, entry, cid, argument)
     key, m = codec.read(world.template(name).key.type, command["key"]), Machine(program, store=store)
     m.authority = actors
@@ -117,15 +119,18 @@ def _run(program, store, step, name):
         return m.scope(True, lambda: ledger.exercise_by_key(m, (name, entry.choice, key, argument)))
 
 
-def compare_runs(path, count, seed=0):
-    """Compare `count` random transactions on a DAR, and count how they ended."""
+def compare_runs(path, count, seed=0, observe=None):
+    """Compare `count` random transactions on a DAR, and count how they ended.
+
+    `observe` sees each command that is not by key, with the ledger as it is before the command.
+    """
     runs, tally = Runs(path, seed), Counter()
     program = Program(runs.world)
     for number, step in enumerate(runs.steps(count)):
         if number % STEPS_IN_A_RUN == 0:
             store = Store()
-        outcome = _run(program, store, step, runs.templates[step.command["templateId"]])
         try:
+            outcome = _run(program, store, step, runs.templates[step.command["templateId"]], observe)
             tally[check_agreement(program.world, outcome, step.answer, step.contracts)] += 1
         except AssertionError as error:
             error.add_note(f"seed {seed}, step {number}: {step.actors} submit {step.command}")
@@ -133,3 +138,32 @@ def compare_runs(path, count, seed=0):
         if outcome.ok:
             store.commit(outcome.effects)
     return tally
+
+
+def compare_scenario(program, scenario):
+    """Run a counterexample on both engines, and give the official engine's last answer.
+
+    Its contracts are created there by their signatories. The packages must be loaded.
+    """
+    world, store, contracts = program.world, initial_store(program, scenario), {}
+    for id_, contract in store.active.items():
+        payload = Codec(world).write(TCon(contract.template), contract.payload)
+        create = {"templateId": identifier(contract.template), "payload": payload}
+        answer = client.submit(contract.signatories, [create], contracts, next_id=id_)
+        assert "roots" in answer, answer
+        contracts = client.committed(contracts, answer["roots"])
+    for command in scenario["commands"]:
+        name, actors, time = entry_of(world, command).template, command["actAs"], command["ledgerTime"]
+        official = {"payload": command["argument"]}
+        if command["choice"] != CREATE:
+            official = {field: command[field] for field in ("contractId", "choice", "argument")}
+        official["templateId"] = identifier(name)
+        answer = client.submit(actors, [official], contracts, time, store.next_id)
+        outcome = _run(
+            program, store, Step(actors, official, time, contracts, store.next_id, answer), name, None
+        )
+        assert check_agreement(world, outcome, answer, contracts) in ("committed", "failed alike")
+        if outcome.ok:
+            store.commit(outcome.effects)
+            contracts = client.committed(contracts, answer["roots"])
+    return answer

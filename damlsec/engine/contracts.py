@@ -73,7 +73,7 @@ def is_consumed(m: Machine, id_: Int) -> Bool:
 
 
 def consume(m: Machine, cid: ContractId) -> None:
-    m.consumed.append((all_(m.guards), cid.id))
+    m.consumed.append((m.stayed, cid.id))
 
 
 def stored_payload(m: Machine, name: Name, id_: Int, may_be_local: bool = False) -> Value:

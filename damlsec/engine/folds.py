@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from certs.terms import Bool, and_, implies, not_, or_
+from certs.terms import Bool, and_, implies, not_
 from damlsec.engine import measures
 from damlsec.engine.accumulators import Accumulator, Span
 from damlsec.engine.effects import changes_ledger
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh, index
 from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
-from damlsec.engine.machine import Machine, Outcome, any_guard, bind, is_action
-from damlsec.engine.merging import merge_all, when
+from damlsec.engine.machine import Machine, Outcome, bind, is_action
+from damlsec.engine.merging import when
 from damlsec.engine.rewriting import Rewriter, body_at
 from damlsec.engine.sequences import is_plain, leaves, one_at_a_time, opposite
 from damlsec.engine.shapes import NeedsItems, shape_of, widen
@@ -23,7 +23,6 @@ from damlsec.engine.values import (
     Closure,
     Code,
     List,
-    Optional,
     Order,
     Run,
     Segments,
@@ -159,13 +158,8 @@ def _run_chain(m: Machine, operands: Values) -> Value:
 
     def enter(waiting: List, link: Value) -> Value:
         with m.setting(pending=[token]):
-            outcome, jumps = m.until_jump(token, lambda: m.run(link))
-        jumped = any_guard(jumps)
-        m.absorb(
-            Outcome(None, or_(outcome.ok, jumped), outcome.authorized, outcome.effects, outcome.failures)
-        )
-        result = NONE if outcome.ok is False else Optional(outcome.ok, outcome.value)
-        more = when(not_(outcome.ok), (merge_all(jumps),)) if jumps else ()
+            result, resume = m.take_jumps(token, lambda: m.run(link))
+        more = () if resume is None else when(not_(result.present), (resume,))
         return result, List(more + waiting.items)
 
     def descend(state: Value, link: Value) -> Value:

@@ -21,6 +21,7 @@ class _Supply:
 
 
 _supplies = [_Supply()]
+_FIRST_SCRATCH = 1 << 40
 
 
 @contextmanager
@@ -38,6 +39,20 @@ def index() -> Iterator[Term]:
     """Open a bound variable."""
     indices = _supplies[-1].indices
     indices.append(variable())
+    try:
+        yield indices[-1]
+    finally:
+        indices.pop()
+
+
+@contextmanager
+def scratch_index() -> Iterator[Term]:
+    """Open a bound variable for building a term.
+
+    No run binds such a variable, so the same few serve again and again, and terms are shared.
+    """
+    indices = _supplies[-1].indices
+    indices.append(variable(number=_FIRST_SCRATCH + sum([len(supply.indices) for supply in _supplies])))
     try:
         yield indices[-1]
     finally:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from certs.terms import Bool, Term, all_, app, le, lt, not_, symbol
+from certs.terms import Bool, Term, app, le, lt, not_, symbol
 from damlsec.engine import interfaces, keys, maps, recursion, stable
 from damlsec.engine.contracts import check_parties, consume, describe, maintainers_of, with_contract
 from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup
@@ -102,7 +102,7 @@ def create(m: Machine, operands: Values) -> Value:
     check_parties(m, contract)
     if contract.key is not None and keys.is_unique(m.world, name):
         m.require(not_(keys.holder(m, name, contract.key).present), Cause.DUPLICATE_KEY)
-    m.created.append((all_(m.guards), contract))
+    m.created.append((m.stayed, contract))
     m.emit((Create(contract, authorized, location),))
     return contract.id
 

@@ -7,14 +7,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from certs.terms import AND, EQ, NOT, Bool, Int, Term, and_, any_, choose, implies, not_, term_count
+from certs.terms import (
+    AND,
+    EQ,
+    NOT,
+    Bool,
+    Int,
+    Term,
+    and_,
+    any_,
+    choose,
+    implies,
+    not_,
+    or_,
+    term_count,
+)
 from damlsec.engine.failures import Cause, Dead, Failure
 from damlsec.engine.limits import MAX_CALLS, MAX_TERMS, Unsupported
-from damlsec.engine.merging import merge, slots, when
-from damlsec.engine.values import Action, Closure, Node, Segments, Union, Value, Values
+from damlsec.engine.merging import merge, merge_all, slots, when
+from damlsec.engine.values import Action, Closure, Node, Optional, Segments, Union, Value, Values
 from damlsec.lf.syntax import Location
 
 if TYPE_CHECKING:
@@ -129,12 +143,23 @@ class Machine:
                 others.extend(when(guard, (failure,)))
         return Outcome(outcome.value, outcome.ok, outcome.authorized, outcome.effects, tuple(others)), jumps
 
+    def take_jumps(self, target: object, body: Thunk) -> tuple[Optional, Value]:
+        """Evaluate `body` on this path. Gives its result, if it has one, and otherwise what it jumped with."""
+        outcome, jumps = self.until_jump(target, body)
+        self.absorb(replace(outcome, ok=or_(outcome.ok, any_guard(jumps))))
+        return Optional(outcome.ok, outcome.value), merge_all(jumps)
+
     # Effects
 
     @property
     def reached(self) -> Bool:
         """Effects need not mention earlier failures, unless something resumes after a failure."""
         return self.ok if self.tries or self.jumped else True
+
+    @property
+    def stayed(self) -> Bool:
+        """That this path has not jumped."""
+        return self.ok if self.jumped else True
 
     def emit(self, effects: Segments) -> None:
         self.effects.extend(when(self.reached, effects))
@@ -154,6 +179,7 @@ class Machine:
         self.ok, self.authorized, self.effects, self.failures = True, True, [], []
         known, size = self._known, len(self._known)
         self.guards.append(guard)
+        consumed, created = len(self.consumed), len(self.created)
         self.learn(guard)
         try:
             try:
@@ -164,6 +190,10 @@ class Machine:
         finally:
             self.ok, self.authorized, self.effects, self.failures = saved
             self.guards.pop()
+            if len(self.consumed) > consumed or len(self.created) > created:
+                here = and_(guard, self.stayed)
+                self.consumed[consumed:] = _under(here, self.consumed[consumed:])
+                self.created[created:] = _under(here, self.created[created:])
             for _ in range(len(known) - size):
                 known.popitem()
 
@@ -185,11 +215,15 @@ class Machine:
         condition = self.decide(condition)
         if not isinstance(condition, Term):
             return then() if condition else otherwise()
-        location = self.location
+        location, consumed, created = self.location, len(self.consumed), len(self.created)
         a = self.scope(condition, then)
+        elsewhere = self.consumed[consumed:], self.created[created:]
+        del self.consumed[consumed:], self.created[created:]
         self.location = location
         b = self.scope(not_(condition), otherwise)
         self.location = location
+        self.consumed += elsewhere[0]
+        self.created += elsewhere[1]
         self.record(condition, a)
         self.record(not_(condition), b)
         self.assume(choose(condition, a.ok, b.ok))
@@ -278,6 +312,14 @@ class Machine:
             raise Unsupported("limit", f"evaluation takes more than {MAX_CALLS:,} calls", self.location)
         if term_count() - self._terms_before > MAX_TERMS:
             raise Unsupported("limit", f"the summary has more than {MAX_TERMS:,} terms", self.location)
+
+
+def _under(guard: Bool, log: list[tuple[Bool, Any]]) -> list[tuple[Bool, Any]]:
+    """A log's entries as the enclosing scope sees them, each once."""
+    guards: dict[Any, Bool] = {}
+    for inner, entry in log:
+        guards[entry] = or_(guards[entry], inner) if entry in guards else inner
+    return [(and_(guard, inner), entry) for entry, inner in guards.items()]
 
 
 def bind(m: Machine, operands: Values) -> Value:

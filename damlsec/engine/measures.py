@@ -13,6 +13,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache, lru_cache
 from hashlib import sha256
 
 from certs.digests import digest
@@ -134,8 +135,16 @@ def _lift(bodies: Sequence[Scalar], bound: Sequence[Term]) -> tuple[tuple[Scalar
 
 
 def _define(kind: Kind, bodies: tuple[Scalar, ...], captured: int) -> Definition:
-    identity = sha256(b"".join([digest(body) for body in bodies])).hexdigest()[:40]
-    return Definition(kind, bodies, identity, captured)
+    hashed = b"".join([_digest(body) if isinstance(body, Term) else digest(body) for body in bodies])
+    return Definition(kind, bodies, sha256(hashed).hexdigest()[:40], captured)
+
+
+_digest = cache(digest)
+
+
+@lru_cache(maxsize=None, typed=True)
+def _lift_index(body: Scalar, index: Term) -> tuple[tuple[Scalar, ...], tuple[Int, ...]]:
+    return _lift((body,), (index,))
 
 
 def _apply(meaning: Definition, args: tuple[Int, ...], which: int = 0) -> Term:
@@ -153,6 +162,8 @@ def _apply(meaning: Definition, args: tuple[Int, ...], which: int = 0) -> Term:
 
 def forget_definitions() -> None:
     _definitions.clear()
+    _digest.cache_clear()
+    _lift_index.cache_clear()
 
 
 def _few(lo: Int, hi: Int) -> range | None:
@@ -196,7 +207,7 @@ def _total_of_atom(index: Term, lo: Int, hi: Int, atom: Term) -> Int:
         fixed, varying = _split(condition, index)
         if fixed is not True:
             return ite(fixed, total(index, lo, hi, ite(varying, a, b)), total(index, lo, hi, b))
-    bodies, captured = _lift((atom,), (index,))
+    bodies, captured = _lift_index(atom, index)
     meaning = _define(Kind.SUM, bodies, len(captured))
     upper = _apply(meaning, (hi, *captured))
     return upper if isinstance(lo, int) and lo == 0 else sub(upper, _apply(meaning, (lo, *captured)))
@@ -204,7 +215,7 @@ def _total_of_atom(index: Term, lo: Int, hi: Int, atom: Term) -> Int:
 
 def search(kind: Kind, index: Term, lo: Int, hi: Int, body: Bool) -> Term:
     """The measure itself, with nothing simplified away."""
-    bodies, captured = _lift((body,), (index,))
+    bodies, captured = _lift_index(body, index)
     return _apply(_define(kind, bodies, len(captured)), (lo, hi, *captured))
 
 

@@ -41,6 +41,8 @@ class Callee:
     postpone: Body | None = None
     """An Update that stands for a call, for a function that builds one."""
     is_cheap: bool = False
+    is_update: bool = False
+    """Whether this is the running of a function's Update, so that a last call adds nothing to the tree."""
 
 
 @dataclass(slots=True)
@@ -48,8 +50,10 @@ class _Activation:
     args: Values
     depth: int
     ok: Bool
+    pending: tuple[int, int] = (0, 0)
     repeats: int = 0
     instead: Body | None = None
+    takes_last_calls: bool = False
 
 
 class _Restart(Exception):
@@ -76,15 +80,22 @@ def enter(m: Machine, callee: Callee, args: Values) -> Value:
     if not m.symbolic:
         return callee.body(args)
     outer = m.active.get(callee.key)
-    mine = _Activation(args, len(m.guards), m.ok)
+    mine = _Activation(args, len(m.guards), m.ok, (id(m.pending), len(m.pending)))
     if outer is not None:
         if outer.instead is not None:
             return outer.instead(args)
+        if m.bound is not None and callee.is_update and outer.pending == mine.pending:
+            if outer.takes_last_calls:
+                m.jump(outer, args)
+            if outer.depth != mine.depth:
+                raise _Restart(outer)
         mine.repeats = outer.repeats
         if _may_not_end(m, callee, outer, mine):
             mine.repeats += 1
             unbranched = outer.depth == mine.depth and mine.repeats <= _UNBRANCHED_UNFOLDINGS
-            if m.bound is None and not unbranched:
+            # A choice's first level works on stored contracts and the others on new ones: set it apart.
+            is_first_level = callee.owner is None and mine.repeats == 1
+            if m.bound is None and not unbranched and not is_first_level:
                 raise _Restart(outer)
             if m.bound is not None and mine.repeats > (2 * m.bound + 2 if callee.is_cheap else m.bound):
                 m.fail(Cause.BOUND)
@@ -93,7 +104,20 @@ def enter(m: Machine, callee: Callee, args: Values) -> Value:
     except _Restart as restart:
         if restart.activation is not mine:
             raise
-    return _cut(m, callee, args)
+    return _cut(m, callee, args) if m.bound is None else _iterate(m, callee, mine, args)
+
+
+def _iterate(m: Machine, callee: Callee, activation: _Activation, args: Values) -> Value:
+    """Unfold a function once for all the calls with which its branches end."""
+    activation = replace(activation, args=args, depth=len(m.guards), takes_last_calls=True)
+    result, inner = m.take_jumps(activation, lambda: _within(m, callee, activation, args))
+
+    def again() -> Value:
+        repeats = activation.repeats + (_size(inner) >= _size(args))
+        m.require(repeats <= (m.bound or 0), Cause.BOUND)
+        return _iterate(m, callee, replace(activation, repeats=repeats), inner)
+
+    return m.branch(inner is None or result.present, lambda: result.value, again)
 
 
 def _may_not_end(m: Machine, callee: Callee, outer: _Activation, inner: _Activation) -> bool:
@@ -266,5 +290,9 @@ def _perform(m: Machine, operands: Values) -> Value:
         return m.run(_within(m, builder, _Activation(inner, 0, True, instead=builder.postpone), inner))
 
     return enter(
-        m, Callee(("run", id(m.authority), *_key(code, args)), str(code.owner), body, code.owner), args
+        m,
+        Callee(
+            ("run", id(m.authority), *_key(code, args)), str(code.owner), body, code.owner, is_update=True
+        ),
+        args,
     )

@@ -2,17 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from operator import is_
+from collections.abc import Callable, Mapping
+from operator import attrgetter, is_
 
 from certs.terms import Int, Scalar, Substitution, Term
-from damlsec.engine.values import Lazy, Node, Run, Segments, Value
+from damlsec.engine.values import Code, Layout, Lazy, Node, Run, Segments, Value, Values
+from damlsec.lf.syntax import Location, Name
 
 _CLOSED: frozenset[int] = frozenset()
+_PLAIN = frozenset((int, bool, str, type(None), Layout, Name, Location, Code))
 
 
-def parts(node: Node) -> list[Value]:
-    return [getattr(node, name) for name in node.__match_args__]
+class _Getters(dict[type[Node], Callable[[Node], Values]]):
+    def __missing__(self, kind: type[Node]) -> Callable[[Node], Values]:
+        names = kind.__match_args__
+        self[kind] = (
+            attrgetter(*names) if names[1:] else lambda node: tuple([getattr(node, n) for n in names])
+        )
+        return self[kind]
+
+
+_GETTERS = _Getters()
+
+
+def parts(node: Node) -> Values:
+    return _GETTERS[type(node)](node)
 
 
 def free_variables(value: Value) -> frozenset[int]:
@@ -22,14 +36,15 @@ def free_variables(value: Value) -> frozenset[int]:
     if kind is tuple:
         free = _CLOSED
         for item in value:
-            if inner := free_variables(item):
+            inner = item.vars if type(item) is Term else type(item) not in _PLAIN and free_variables(item)
+            if inner and inner is not free:
                 free = free | inner if free else inner
         return free
     if not issubclass(kind, Node):
         return _CLOSED
     known: frozenset[int] | None = getattr(value, "free", None)
     if known is None:
-        known = free_variables(tuple(parts(value)))
+        known = free_variables(parts(value))
         value.free = known = known - value.index.vars if kind is Run else known
     return known
 
@@ -62,13 +77,22 @@ class Rewriter:
         return done
 
     def _node(self, node: Node) -> Value:
-        return type(node)(*[self.rewrite(part) for part in parts(node)])
+        return type(node)(*[part if type(part) in _PLAIN else self.rewrite(part) for part in parts(node)])
 
     def _lazily(self, value: Lazy) -> Lazy:
         entering = tuple([new for old, new in self._replacements.items() if old.data in value.free])
         return Lazy(
             lambda: self.rewrite(value.force()), value.free - self._numbers | free_variables(entering)
         )
+
+
+def opened_at(run: Run, scratch: Term) -> Segments:
+    """`body_at`, remembered."""
+    if not hasattr(run, "opened"):
+        run.opened = {}
+    if scratch not in run.opened:
+        run.opened[scratch] = body_at(run, scratch)
+    return run.opened[scratch]
 
 
 def body_at(run: Run, position: Int) -> Segments:

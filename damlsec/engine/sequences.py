@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 
 from certs.terms import Bool, Int, add, and_, any_, eq, ite, lt, not_, or_, sub, variable, weighted
 from damlsec.engine import measures
-from damlsec.engine.fresh import fresh, index
+from damlsec.engine.fresh import fresh, index, scratch_index
 from damlsec.engine.merging import merge, merge_all, slots, when, with_members
-from damlsec.engine.rewriting import Rewriter, body_at
+from damlsec.engine.rewriting import Rewriter, body_at, opened_at
 from damlsec.engine.values import NONE, Optional, Order, Run, Segments, Value, When
 
 
@@ -40,8 +40,8 @@ def any_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
         if type(item) is When:
             here = and_(item.guard, any_of(item.items if item.members is None else item.members, holds))
         elif type(item) is Run:
-            with index() as i:
-                here = measures.exists(i, item.lo, item.hi, any_of(body_at(item, i), holds))
+            with scratch_index() as i:
+                here = measures.exists(i, item.lo, item.hi, any_of(opened_at(item, i), holds))
         else:
             here = holds(item)
         if here is True:
@@ -60,15 +60,21 @@ def total_of(items: Segments, amount: Callable[[Value], Int]) -> Int:
         if type(item) is When:
             parts.append(ite(item.guard, total_of(item.items, amount), 0))
         elif type(item) is Run:
-            with index() as i:
-                parts.append(measures.total(i, item.lo, item.hi, total_of(body_at(item, i), amount)))
+            with scratch_index() as i:
+                parts.append(measures.total(i, item.lo, item.hi, total_of(opened_at(item, i), amount)))
         else:
             parts.append(amount(item))
     return weighted([(part, 1) for part in parts])
 
 
 def length(items: Segments) -> Int:
-    return total_of(items, lambda _: 1)
+    return weighted([(_length(item), 1) for item in items])
+
+
+def _length(item: Value) -> Int:
+    if type(item) is When:
+        return ite(item.guard, length(item.items), 0)
+    return measures.total(item.index, item.lo, item.hi, length(item.body)) if type(item) is Run else 1
 
 
 def non_empty(items: Segments) -> Bool:
@@ -143,8 +149,8 @@ def is_dense(item: Value) -> bool:
 
 
 def _first_index(run: Run, holds: Callable[[Segments], Bool], unordered: bool) -> tuple[Bool, Int]:
-    with index() as i:
-        body = holds(body_at(run, i))
+    with scratch_index() as i:
+        body = holds(opened_at(run, i))
     place = measures.first(i, run.lo, run.hi, body, descending=run.order == Order.DESCENDING)
     if unordered:
         guess = fresh("pick")

@@ -114,8 +114,15 @@ class Order:
     ASCENDING, DESCENDING, UNKNOWN = range(3)
 
 
+class _Opened(Node):
+    """Remembers its body at the scratch indices."""
+
+    __slots__ = ("opened",)
+    opened: dict[Term, Segments]
+
+
 @dataclass(slots=True, eq=False)
-class Run(Node):
+class Run(_Opened):
     """`body` for each `lo <= index < hi`, where `0 <= lo <= hi`.
 
     If the order is unknown, then so is that of all the items inside, across any inner runs.

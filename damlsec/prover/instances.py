@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from certs.models import Model
-from certs.terms import APP, Bool, Int, Term, linear, sub, subterms
-from damlsec.conditions.hints import Hint, Instance
+from certs.terms import APP, DIV, MUL, ROUND, Bool, Int, Term, app, linear, sub, subterms
+from damlsec.conditions.hints import Hint, Instance, Invariant
 from damlsec.engine import measures
 from damlsec.engine.measures import Kind
 from damlsec.prover.decide import Effort, GaveUp, Sat, Solver, Unsat
@@ -20,6 +20,7 @@ from damlsec.prover.triggers import Triggers, ground_operands
 
 _MAX_GENERATION = 4
 _PER_ROUND = 40
+_MAX_WIDENINGS = 5
 _WITNESSES = (Kind.FIRST, Kind.LAST)
 
 
@@ -48,6 +49,10 @@ def kind_of(term: Term) -> Kind | None:
     return meaning and meaning.kind
 
 
+def _is_nonlinear(fact: Bool) -> bool:
+    return any(term.op in (MUL, DIV, ROUND) for term in subterms((fact,)))
+
+
 @dataclass(slots=True)
 class Refuter:
     """`axiom` gives a fact about a term that may be assumed without a hint."""
@@ -60,6 +65,7 @@ class Refuter:
     facts: dict[Hint, Bool] = field(default_factory=dict)
     _about: dict[Term, list[Bool]] = field(default_factory=dict)
     _generations: dict[Term, int] = field(default_factory=dict)
+    invariants: list[Term] = field(default_factory=list)
     _axioms: dict[Term, None] = field(default_factory=dict)
     _tried: dict[Hint, Bool] = field(default_factory=dict)
     triggers: Triggers = field(default_factory=Triggers)
@@ -82,14 +88,17 @@ class Refuter:
             self.facts[hint] = fact = hint.fact() if fact is None else fact
             self._about.setdefault(about, []).append(fact)
             self.state(fact)
+            if isinstance(hint, Invariant):
+                self.invariants.append(hint.first_failure())
 
     def refute(self, goals: Sequence[Bool], assumptions: Sequence[Bool] = ()) -> View | Unsat:
         """A view of a model that no instance within reach rules out. `goals` must follow from what is stated and assumed."""
+        exact = False
         while True:
             self.budget.checks -= 1
             if self.budget.checks < 0 or self.budget.hints < 0:
                 raise OutOfBudget("the search for invariants ran out of steps")
-            outcome = self.solver.check(assumptions, exact=False)
+            outcome = self.solver.check(assumptions, exact=exact)
             if isinstance(outcome, Unsat):
                 return outcome
             model = outcome.model if isinstance(outcome, Sat) else outcome.candidate
@@ -97,8 +106,12 @@ class Refuter:
                 assert isinstance(outcome, GaveUp)
                 raise OutOfBudget(outcome.reason)
             view = self._view(model, goals, isinstance(outcome, Sat) and outcome.exact)
-            if not self._improve(view):
+            if self._improve(view):
+                exact = False
+            elif view.exact or exact:
                 return view
+            else:
+                exact = True
 
     def _view(self, model: Model, goals: Sequence[Bool], exact: bool) -> View:
         return View(model, self._closure(model, goals, {}), self._closure(model, self.hypotheses, {}), exact)
@@ -123,24 +136,30 @@ class Refuter:
         return known[position]
 
     def _improve(self, view: View) -> bool:
-        """Widen the circle of relevant terms until some instance is false in the model."""
-        active, model = view.active, view.model
-        for _ in range(3):
-            added = 0
+        """Widen the circle of relevant terms until some instance is false in the model.
+
+        An instance may be true only because a measure inside it has an impossible value, or because
+        the model is wrong about products.
+        """
+        for widening in range(_MAX_WIDENINGS):
+            added, size = 0, len(view.active)
+            satisfied = []
             for hint, about in self._candidates(view):
                 if hint not in self.facts:
                     fact = self._tried.get(hint)
                     fact = self._tried[hint] = hint.fact() if fact is None else fact
-                    if not model(fact):
-                        self.learn(hint, about, fact)
-                        added += 1
-                        if added == _PER_ROUND:
-                            break
-            size = len(active)
+                    if view.model(fact) and (view.exact or widening or not _is_nonlinear(fact)):
+                        satisfied.append(fact)
+                        continue
+                    self.learn(hint, about, fact)
+                    added += 1
+                    if added == _PER_ROUND:
+                        break
             if added:
                 return True
+            self._closure(view.model, satisfied, view.active)
             self._widen(view)
-            if len(active) == size:
+            if len(view.active) == size:
                 break
         return False
 
@@ -181,6 +200,7 @@ class Refuter:
             for term in view.context
             if term.op is APP and term not in active and kind_of(term) is Kind.ANY
         ]
+        others += [term for term in self.invariants if term not in active]
         for term in (*mine, *others):
             kind = kind_of(term)
             if kind in (Kind.SUM, Kind.STATE):
@@ -207,8 +227,8 @@ class Refuter:
 
     def _unfoldings(self, term: Term, model: Model) -> Iterator[tuple[Instance, Term]]:
         """A sum or a recurrence is unfolded at a constant, and one step past an index."""
-        steps = term.args[0]
+        steps, start = term.args[0], app(term.data, (0, *term.args[1:]))
         if isinstance(steps, int):
-            yield from [(Instance(term, position), term) for position in range(min(steps, 3))]
+            yield from [(Instance(start, position), term) for position in range(min(steps, 3))]
         elif linear(steps)[1] > 0 and model(steps) > 0:
-            yield Instance(term, sub(steps, 1)), term
+            yield Instance(start, sub(steps, 1)), term

@@ -1,17 +1,14 @@
 """Finding the invariant that a false model breaks.
 
-A model may give sums and recurrences values that no run of the loop could. Candidates say that
-some of them, added and subtracted, never grow, or that a fact about a state holds in every
-round. Each is tested on one round; a counterexample to it becomes a sample that rules out others.
+A model may give sums and recurrences values that no run of the loop could. Each candidate that
+rules the model out is tested on one round, and a counterexample to it rules out other candidates.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations, islice, product
+from itertools import islice
 
-from certs.models import Model
 from certs.terms import (
     APP,
     EQ,
@@ -31,7 +28,6 @@ from certs.terms import (
     sub,
     subterms,
     symbol,
-    weighted,
 )
 from damlsec.conditions.hints import Instance, Invariant, round_number
 from damlsec.conditions.small_inputs import small_range
@@ -39,33 +35,12 @@ from damlsec.engine import measures
 from damlsec.engine.measures import Kind
 from damlsec.prover.decide import Unsat
 from damlsec.prover.instances import Refuter, View, kind_of
+from damlsec.prover.stretches import Stretch, initial_value, is_counted, series_of, stretches
 
-_MAX_CANDIDATES = 40_000
 _MAX_TESTS = 24
-_MAX_SERIES = 24
 _MAX_NESTING = 2
+_TIGHT = 10**30
 _PROBE = "round under test "
-
-
-@dataclass(frozen=True, slots=True)
-class Series:
-    """A number that changes from round to round: a measure with `round_number` for its count."""
-
-    term: Int
-    measure: Term | None
-
-    def at(self, position: Int) -> Int:
-        return measures.at(self.term, round_number(), position)
-
-
-@dataclass(frozen=True, slots=True)
-class Stretch:
-    """Some rounds, and the series of which a model says what they are at both ends."""
-
-    lo: Int
-    hi: Int
-    series: tuple[Series, ...]
-    changes: tuple[int, ...]
 
 
 def is_probe(term: Term) -> bool:
@@ -73,67 +48,27 @@ def is_probe(term: Term) -> bool:
     return term.op is APP and term.data.name.startswith(_PROBE)
 
 
-def _counted(terms: Sequence[Term]) -> list[Term]:
-    return [term for term in terms if term.op is APP and kind_of(term) in (Kind.SUM, Kind.STATE)]
+def _mentions_probe(values: Sequence[Int]) -> bool:
+    return any(map(is_probe, subterms(values)))
 
 
-def _stretches(view: View, terms: Sequence[Term]) -> list[Stretch]:
-    model = view.model
-    ends: dict[Term, dict[int, Int]] = {}
-    for term in terms:
-        if not term.is_bool:
-            ends.setdefault(app(term.data, (round_number(), *term.args[1:])), {0: 0}).setdefault(
-                model(term.args[0]), term.args[0]
-            )
-    groups: dict[tuple[int, int], list[Term]] = {}
-    for series, known in ends.items():
-        for pair in combinations(sorted(value for value in known if value >= 0), 2):
-            groups.setdefault(pair, []).append(series)
+def _case(view: View, goals: Sequence[Bool]) -> list[Bool]:
+    """Which way the model goes on the claim's facts that no sum or recurrence decides."""
+    loose = set[Term]()
     found = []
-    for (start, stop), members in groups.items():
-        lo, hi = ends[members[0]][start], ends[members[0]][stop]
-        all_series = [Series(member, member) for member in members[:_MAX_SERIES]]
-        all_series += [Series(mul(round_number(), step), None) for step in _steps(view, hi)]
-        changes = [_value(model, each, stop) - _value(model, each, start) for each in all_series]
-        found.append(Stretch(lo, hi, tuple(all_series), tuple(changes)))
+    for term in subterms(goals):
+        if is_counted(term) or not loose.isdisjoint(term.args):
+            loose.add(term)
+        elif term in view.active and term.is_bool and term.op in (EQ, APP):
+            found.append(term if view.model(term) else not_(term))
     return found
-
-
-def _steps(view: View, count: Int) -> list[int]:
-    """The constants that the count of rounds is multiplied by."""
-    factors = [1]
-    for term in view.active:
-        if count in term.args and isinstance(term.data, tuple):
-            factors.append(abs(term.data[0][term.args.index(count)]))
-    return list(dict.fromkeys(factors))[:3]
-
-
-def _value(model: Model, series: Series, position: int) -> int:
-    measure = series.measure
-    if position or measure is None:
-        return int(model(series.at(position)))
-    if kind_of(measure) is Kind.SUM:
-        return 0
-    which = [state.data for state in measures.states_at(measure, 0)].index(measure.data)
-    return int(model(measure.args[1 + which]))
-
-
-def _combinations(count: int, size: int) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
-    return (
-        (members, signs)
-        for members in combinations(range(count), size)
-        for signs in product((1, -1), repeat=size)
-    )
-
-
-def _dot(members: Sequence[int], signs: Sequence[int], values: Sequence[int]) -> int:
-    return sum([sign * values[member] for member, sign in zip(members, signs, strict=True)])
 
 
 class InvariantSearch:
     def __init__(self, refuter: Refuter) -> None:
         self.refuter = refuter
         self._probes: dict[tuple[Int, Int], Term] = {}
+        self._failed: set[tuple[Bool, ...]] = set()
 
     def refute(
         self, goals: Sequence[Bool], assumptions: Sequence[Bool] = (), nesting: int = 0
@@ -146,69 +81,61 @@ class InvariantSearch:
     def _strengthen(
         self, view: View, goals: Sequence[Bool], assumptions: Sequence[Bool], nesting: int
     ) -> bool:
-        terms = [term for term in _counted(list(view.active)) if not self._is_probed(term, nesting)]
+        """Within a test, only the loops inside the round under test get invariants."""
+        steps = set(self.refuter.invariants)
+        terms = [
+            term for term in view.active if is_counted(term) and steps.isdisjoint(subterms(term.args[:1]))
+        ]
+        if nesting:
+            terms = [term for term in terms if _mentions_probe(term.args[1:])]
+        else:
+            terms = [term for term in terms if not _mentions_probe(term.args)]
         if not terms:
             return False
-        case = [*assumptions, *self._case(view, goals)]
-        if self._bounds(view, terms) or self._predicates(view, terms, case, nesting):
+        if self._bounds(view, terms):
             return True
-        stretches = _stretches(view, terms)
-        samples: dict[Stretch, list[list[int]]] = {stretch: [] for stretch in stretches}
-        found = False
-        for size in range(1, 6):
-            for stretch in stretches:
-                found |= self._linear(stretch, size, samples[stretch], case, nesting)
-            if found:
+        case = [*assumptions, *_case(view, goals)]
+        rounds = stretches(view, terms)
+        for size in range(1, 5):
+            if any([self._linear(stretch, size, case, nesting) for stretch in rounds]):  # noqa: C419
+                return True
+            if size == 2 and self._predicates(view, terms, case, nesting):
                 return True
         return False
-
-    def _is_probed(self, term: Term, nesting: int) -> bool:
-        """The series under test, at the round under test, are no subject for further invariants."""
-        return nesting > 0 and any(map(is_probe, subterms(term.args[:1])))
-
-    @staticmethod
-    def _case(view: View, goals: Sequence[Bool]) -> list[Bool]:
-        """Which way the model goes on the facts that the loops do not decide."""
-        atoms = [
-            term
-            for term in view.active
-            if term.op is EQ or (term.op is APP and term.is_bool and not kind_of(term))
-        ]
-        under = set(subterms(goals))
-        fixed = [atom for atom in atoms if atom in under and not _counted(list(subterms((atom,))))]
-        return [atom if view.model(atom) else not_(atom) for atom in fixed]
 
     def _adopt(self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term]) -> bool:
         if not isinstance(holds, Term) or (invariant := Invariant(holds, lo, hi)) in self.refuter.facts:
             return False
-        about = measures.at(series[0], round_number(), hi)
-        assert isinstance(about, Term)
-        self.refuter.learn(invariant, about)
-        before = sub(invariant.first_failure(), 1)
-        for measure in series:
-            self._unfold(measure, lo, before, about)
+        self.refuter.learn(invariant, app(series[0].data, (hi, *series[0].args[1:])))
+        first = invariant.first_failure()
+        self._unfold(series, lo, sub(first, 1), first)
         return True
 
-    def _unfold(self, measure: Term, lo: Int, position: Int, about: Term) -> None:
-        start = app(measure.data, (lo, *measure.args[1:]))
-        self.refuter.learn(Instance(start, None), about)
-        self.refuter.learn(Instance(start, position), about)
+    def _unfold(self, series: Sequence[Term], lo: Int, position: Int, about: Term | None = None) -> None:
+        for each in series:
+            start, after = (app(each.data, (count, *each.args[1:])) for count in (lo, add(position, 1)))
+            self.refuter.learn(Instance(start, None), start)
+            step = Instance(app(each.data, (0, *each.args[1:])), position)
+            self.refuter.learn(step, after if about is None else about)
 
     def _bounds(self, view: View, terms: Sequence[Term]) -> bool:
         """A sum of terms within a known range is at most that many times the end of the range."""
         found = False
         for term in terms:
-            meaning, count = measures.definition(term), term.args[0]
-            if meaning and meaning.kind is Kind.SUM and view.model(count) >= 0:
-                series = app(term.data, (round_number(), *term.args[1:]))
-                lo, hi = bounds(meaning.bodies[0])
-                if self.refuter.axiom is not None and meaning.bodies[0].op is APP:  # type: ignore[union-attr]
-                    lo, hi = small_range(meaning.bodies[0].data) or (lo, hi)  # type: ignore[union-attr]
-                for sign, limit in ((1, hi), (-1, lo)):
-                    tight = limit is not None and (abs(limit) < 10**30)
-                    if tight and sign * view.model(term) > sign * limit * view.model(count):  # type: ignore[operator]
-                        holds = le(mul(sign, series), mul(sign * limit, round_number()))  # type: ignore[operator]
-                        found |= self._adopt(holds, 0, count, [series])
+            count = view.model(term.args[0])
+            if kind_of(term) is not Kind.SUM or count < 0:
+                continue
+            body, series = measures.bodies_at(term, round_number())[0], series_of(term)
+            is_input = self.refuter.axiom is not None and isinstance(body, Term) and body.op is APP
+            lo, hi = (is_input and small_range(body.data)) or bounds(body)  # type: ignore[union-attr]
+            for sign, limit in ((1, hi), (-1, lo)):
+                if (
+                    limit is not None
+                    and abs(limit) < _TIGHT
+                    and sign * view.model(term) > sign * limit * count
+                ):
+                    holds = le(mul(sign, series), mul(sign * limit, round_number()))
+                    found |= self._adopt(holds, 0, term.args[0], [series])
         return found
 
     def _step_fails(
@@ -216,74 +143,53 @@ class InvariantSearch:
     ) -> tuple[View | Unsat, Term]:
         """Look for a round at which `holds` stops being true."""
         probe = self._probes.setdefault((lo, hi), app(symbol(f"{_PROBE}{len(self._probes)}")))
-        for measure in series:
-            self._unfold(measure, lo, probe, app(measure.data, (add(probe, 1), *measure.args[1:])))
-        now, then = (measures.at(holds, round_number(), place) for place in (probe, add(probe, 1)))
-        goals = [not_(then), now, le(lo, probe), lt(probe, hi)]  # type: ignore[arg-type]
-        return self.refute(goals, [*goals, *case], nesting + 1), probe  # type: ignore[list-item, arg-type]
+        self._unfold(series, lo, probe)
+        now, then = (Substitution({round_number(): place})(holds) for place in (probe, add(probe, 1)))
+        goals = [not_(then), now, le(lo, probe), lt(probe, hi)]
+        return self.refute(goals, [*goals, *case], nesting + 1), probe
 
-    def _linear(
-        self, stretch: Stretch, size: int, samples: list[list[int]], case: Sequence[Bool], nesting: int
-    ) -> bool:
-        series, lo, hi = stretch.series, stretch.lo, stretch.hi
-        measured = [each.measure for each in series if each.measure is not None]
-        tests, used = 0, set[int]()
-        for members, signs in islice(_combinations(len(series), size), _MAX_CANDIDATES):
-            if _dot(members, signs, stretch.changes) <= 0 or any(
-                _dot(members, signs, s) > 0 for s in samples
-            ):
+    def _linear(self, stretch: Stretch, size: int, case: Sequence[Bool], nesting: int) -> bool:
+        lo, hi, series = stretch.lo, stretch.hi, stretch.series[:-1]
+        covered: set[Term] = set()
+        for vector in islice(stretch.candidates(size), _MAX_TESTS):
+            chosen = [each for each, factor in zip(series, vector, strict=False) if factor]
+            holds = stretch.never_grows(vector)
+            if covered.issuperset(chosen):
                 continue
-            chosen = [m for member in members if (m := series[member].measure) is not None]
-            if not chosen or (size > 1 and used.issuperset(members)):
-                continue
-            growth = [(series[member].term, sign) for member, sign in zip(members, signs, strict=True)]
-            start = [
-                (series[m].at(lo), -s)
-                for m, s in zip(members, signs, strict=True)
-                if not _starts_at_zero(series[m], lo)
-            ]
-            holds = le(weighted(growth + start), 0)
-            outcome, probe = self._step_fails(holds, lo, hi, measured, case, nesting)
+            outcome, probe = self._step_fails(holds, lo, hi, series, case, nesting)
             if isinstance(outcome, Unsat):
-                used.update(members if self._adopt(holds, lo, hi, chosen) else ())
+                covered.update(chosen if self._adopt(holds, lo, hi, chosen) else ())
             else:
-                samples.append(
-                    [outcome.model(sub(each.at(add(probe, 1)), each.at(probe))) for each in series]
-                )
-            tests += 1
-            if tests >= _MAX_TESTS:
-                break
-        return bool(used)
+                stretch.sample(outcome.model, probe)
+        return bool(covered)
 
     def _predicates(self, view: View, terms: Sequence[Term], case: Sequence[Bool], nesting: int) -> bool:
         """That a state keeps its first value, or never meets a condition that the model has it meet."""
-        states = [term for term in terms if kind_of(term) is Kind.STATE and view.model(term.args[0]) > 0]
-        tests = 0
-        for state in states:
-            count = state.args[0]
-            siblings = measures.states_at(state, count)
-            abstract = Substitution(
-                dict(zip(siblings, measures.states_at(state, round_number()), strict=True))
+        for state, wish in islice(_wishes(view, terms), _MAX_TESTS):
+            count, series = state.args[0], [series_of(state)]
+            pairs = zip(
+                measures.states_at(state, count), measures.states_at(state, round_number()), strict=True
             )
-            atoms = [t for t in view.active if t is state or (t.op in (LE, EQ) and state in t.args)]
-            initial = state.args[1 + siblings.index(state)]
-            unchanged = measures.same(state, eq(initial, 1) if state.is_bool else initial)
-            wishes = [
-                unchanged,
-                *[not_(atom) if view.model(atom) else atom for atom in atoms if atom.is_bool],
-            ]
-            for wish in [wish for wish in wishes if not view.model(wish)][: _MAX_TESTS - tests]:
-                holds, series = abstract(wish), [abstract(state)]
-                tests += 1
-                self._unfold(series[0], 0, 0, app(state.data, (0, *state.args[1:])))
-                entry = not_(measures.at(holds, round_number(), 0))  # type: ignore[arg-type]
-                if not isinstance(self.refuter.refute([entry], [entry, *case]), Unsat):
-                    continue
-                if isinstance(self._step_fails(holds, 0, count, series, case, nesting)[0], Unsat):
-                    if self._adopt(holds, 0, count, series):
-                        return True
+            holds = Substitution(dict(pairs))(wish)
+            if (holds, count, *case) in self._failed:
+                continue
+            self._failed.add((holds, count, *case))
+            self._unfold(series, 0, 0)
+            entry = not_(Substitution({round_number(): 0})(holds))
+            starts = isinstance(self.refuter.refute([entry], [entry, *case]), Unsat)
+            if starts and isinstance(self._step_fails(holds, 0, count, series, case, nesting)[0], Unsat):
+                return self._adopt(holds, 0, count, series)
         return False
 
 
-def _starts_at_zero(series: Series, lo: Int) -> bool:
-    return lo == 0 and (series.measure is None or kind_of(series.measure) is Kind.SUM)
+def _wishes(view: View, terms: Sequence[Term]) -> Iterator[tuple[Term, Bool]]:
+    for state in terms:
+        if kind_of(state) is Kind.STATE and view.model(state.args[0]) > 0:
+            initial = initial_value(state)
+            atoms = [
+                t for t in view.active if t.is_bool and (t is state or (t.op in (LE, EQ) and state in t.args))
+            ]
+            unchanged = measures.same(state, eq(initial, 1) if state.is_bool else initial)
+            for wish in (unchanged, *[not_(atom) if view.model(atom) else atom for atom in atoms]):
+                if not view.model(wish):
+                    yield state, wish

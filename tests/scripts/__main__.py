@@ -1,4 +1,4 @@
-"""Run the Daml Script tests in the corpus, and check every command against its choice's summaries and claims."""
+"""Run the corpus's Daml Script tests, and check each command against summaries and claims."""
 
 from __future__ import annotations
 
@@ -51,11 +51,13 @@ def main() -> int:
     parser.add_argument("dars", nargs="*", help="the start of a corpus DAR's name; by default, all")
     parser.add_argument("--scripts", default="*", metavar="GLOB", help="only these, as Module:name")
     parser.add_argument("--only", default="*", metavar="GLOB", help="check only Module:Template.Choice")
-    parser.add_argument("--bound", type=int, default=2, help="of the bounded summaries; 0 leaves them out")
+    parser.add_argument(
+        "--bound", type=int, nargs="+", default=[2, 4], help="of the bounded summaries; 0 for none"
+    )
     parser.add_argument("--no-claims", action="store_true", help="leave out the claims")
     parser.add_argument("--verbose", action="store_true", help="say what was chosen or left open")
     options = parser.parse_args()
-    bounds = (None, options.bound) if options.bound else (None,)
+    bounds = (None, *filter(None, options.bound))
     reports = []
     for name in options.dars or corpus_names("small", "scripts"):
         report = Suite(corpus_dar(name), bounds, options.only, not options.no_claims).run(options.scripts)

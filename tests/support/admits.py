@@ -10,7 +10,22 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from certs.terms import APP, EQ, NOT, Bool, Scalar, Term, all_, and_, app, conjuncts, iff, not_, subterms
+from certs.terms import (
+    APP,
+    EQ,
+    NOT,
+    Bool,
+    Scalar,
+    Symbol,
+    Term,
+    all_,
+    and_,
+    app,
+    conjuncts,
+    iff,
+    not_,
+    subterms,
+)
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import naming
 from damlsec.engine.machine import Machine
@@ -24,9 +39,10 @@ from tests.support.matching import POSITION, Matcher, Stuck
 from tests.support.meanings import Meanings, TooLong, concrete_id
 from tests.support.valuation import OutOfRange, Valuation, is_point, range_of
 
-MOST_ROUNDS = 64
-"""A depth or an index is looked for among this many numbers."""
-_MOST_WORK = 2_000_000
+MOST_ROUNDS = 128
+"""A depth or an index is taken to be less than this. Of any other number, that rules nothing out."""
+_COUNTS_ROUNDS = ("depth of", "pick!", "failing!", "position!", "span!", "start!", "length!", "calls of")
+_MOST_WORK = 400_000
 _MOST_REPAIRS = 12
 _EFFORT = Effort(steps=200_000, solvers=False)
 
@@ -70,9 +86,12 @@ def admits(
     run = run or unchecked_run(program, store, summary, cid, argument)
     with naming("admits/"), evaluating():
         meanings = Meanings(program, store, summary, cid, argument)
-        search = _Search(Valuation(meanings, meanings.texts), store.next_id)
         try:
-            return search.admission(summary, run)
+            hopeful = _Search(meanings, store.next_id, guesses=True)
+            admission = hopeful.admission(summary, run)
+            if not admission and hopeful.guessed:
+                return _Search(meanings, store.next_id, guesses=False).admission(summary, run)
+            return admission
         except TooLong as input_:
             return Admission(Fit.BEYOND_BOUND, str(input_))
         except OutOfRange as value:
@@ -116,8 +135,17 @@ def _independent(goal: Term) -> list[Bool]:
 
 
 class _Search:
-    def __init__(self, valuation: Valuation, first_new_id: int) -> None:
-        self.valuation, self.first_new_id = valuation, first_new_id
+    """With `guesses`, no contract is taken to have been consumed in an earlier round of a loop."""
+
+    def __init__(self, meanings: Meanings, first_new_id: int, *, guesses: bool) -> None:
+        def meaning(function: Symbol, args: tuple[int, ...]) -> Scalar | None:
+            if guesses and function.name.startswith("consumed!"):
+                self.guessed = [app(function, args)]
+                return False
+            return meanings(function, args)
+
+        self.valuation, self.first_new_id = Valuation(meaning, meanings.texts), first_new_id
+        self.guessed: list[Term] = []
         self.left_open = self.difference = ""
 
     def admission(self, summary: Summary, run: Summary) -> Admission:
@@ -137,7 +165,7 @@ class _Search:
                 self.difference = f"the run fails: {run.failures[0].cause.value}"
                 found = self.satisfy(and_(not_(summary.ok), summary.fails_by([run.failures[0].cause])))
             if found:
-                chosen = _kinds(self.valuation.chosen)
+                chosen = _kinds(self.valuation.chosen + self.guessed)
                 return Admission(Fit.WITNESSED if chosen else Fit.DETERMINED, chosen)
             if summary.bound is not None and self.satisfy(summary.fails_by([Cause.BOUND])):
                 return Admission(Fit.BEYOND_BOUND, "a recursion")
@@ -205,6 +233,8 @@ class _Search:
                 return True
             tried.add(rest)
             self.valuation.undo(mark)
+        if not (point.is_bool or point.hi == most - 1 or point.data.name.startswith(_COUNTS_ROUNDS)):
+            self._give_up([point])
         return False
 
     def _ask_prover(self, goal: Term, applications: list[Term]) -> bool:

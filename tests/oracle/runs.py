@@ -70,7 +70,7 @@ class Runs:
         self.successes = Counter()
 
     def steps(self, count):
-        for number in range(count):
+        for number in range(count if self.templates else 0):
             if number % STEPS_IN_A_RUN == 0:
                 self._restart()
             step = self._step(1000 * (1 + number % STEPS_IN_A_RUN))

@@ -20,9 +20,7 @@ def _is_runnable(path):
         packages = load_dar(path).packages.values()
     except BadInput:
         return False
-    return all(package.lf <= NEWEST for package in packages) and any(
-        package.templates for package in packages
-    )
+    return all(package.lf <= NEWEST for package in packages)
 
 
 @cache

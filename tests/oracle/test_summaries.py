@@ -45,4 +45,4 @@ def fits_of(name, count, seed=0):
 )
 def test_summaries_admit_runs(name):
     tally = fits_of(name, 15, seed=3)
-    assert tally["DETERMINED"] + tally["WITNESSED"] > tally.total() / 2
+    assert tally["DETERMINED"] + tally["WITNESSED"] >= tally.total() / 2

@@ -13,6 +13,7 @@ from damlsec.engine.scenarios import entry_of, initial_store, submit
 from damlsec.engine.store import Store
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import CREATE, Entry
+from tests.oracle import client
 from tests.oracle.runs import STEPS_IN_A_RUN, Runs, Step, duplicates_a_key, identifier
 
 ARITHMETIC = {Cause.OVERFLOW, Cause.DIVISION_BY_ZERO, Cause.BAD_OPERAND}

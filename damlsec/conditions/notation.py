@@ -26,8 +26,9 @@ from certs.terms import (
 )
 from damlsec.conditions.hints import Invariant, round_number
 from damlsec.engine import measures
+from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.measures import Kind
-from damlsec.engine.values import MAX_NUMERIC
+from damlsec.engine.values import MAX_NUMERIC, Numeric, Run, Segments, Value, When
 from damlsec.lf.pretty import demangle
 
 _PAYLOAD_FIELD = re.compile(r"[^:]*:[^:]+:[A-Z$][\w$]*(?:\.[A-Z$][\w$]*)*(\..*)")
@@ -146,9 +147,27 @@ def _is_decimal(term: Term) -> bool:
     return any(atom.hi is not None and atom.hi >= MAX_NUMERIC for atom in term.args)
 
 
-def show(value: Scalar, budget: int = 60) -> str:
-    return Notation(budget).show(value)
+def show(value: Scalar | str, budget: int = 60, scale: int = 0) -> str:
+    """`scale` is that of a Numeric whose units these are."""
+    if isinstance(value, str):
+        return json.dumps(value)
+    return (
+        numeric_text(Numeric(value, scale))
+        if scale and isinstance(value, int)
+        else Notation(budget).show(value)
+    )
 
 
 def show_invariant(invariant: Invariant) -> str:
     return f"after n of {show(invariant.hi)} rounds: {show(invariant.holds)}"
+
+
+def show_parties(parties: Segments) -> str:
+    """Those that are there on some branches only, or once for each item of a list, are marked so."""
+
+    def each(item: Value) -> str:
+        if type(item) is When:
+            return f"({show_parties(item.items)} if {show(item.guard, 6)})"
+        return f"each {show_parties(item.body)}" if type(item) is Run else show(item, 12)
+
+    return ", ".join(dict.fromkeys(map(each, parties))) or "nobody"

@@ -1,0 +1,5 @@
+"""`python -m damlsec`."""
+
+from damlsec.cli.main import main
+
+main()

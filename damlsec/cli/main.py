@@ -1,0 +1,61 @@
+"""The `damlsec` command, and its exit statuses."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from damlsec.cli import commands
+from damlsec.cli.invocation import Exit
+from damlsec.errors import BadInput
+from damlsec.report.page import plain
+from damlsec.version import VERSION
+
+_INTERRUPTED = 130
+
+
+@click.group(
+    commands=commands.ALL, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(VERSION, prog_name="damlsec")
+def damlsec() -> None:
+    """Find bugs in compiled Daml contracts, and prove claims with a certificate that anyone can check.
+
+    Exit status: 0 nothing found, or all required claims proved; 1 findings, a violation or a rejected
+    certificate; 2 bad usage or input; 3 incomplete; 4 an internal error.
+    """
+
+
+def _complain(message: str) -> None:
+    click.echo(f"damlsec: {plain(message)}", err=True)
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return int(damlsec.main(arguments, "damlsec", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message(), err=True)
+        return Exit.BAD_INPUT
+    except click.ClickException as error:
+        _complain(" ".join(error.format_message().split()))
+        return Exit.BAD_INPUT
+    except BadInput as error:
+        _complain(str(error))
+        return Exit.BAD_INPUT
+    except click.Abort:
+        _complain("interrupted")
+        return _INTERRUPTED
+    except Exception as error:
+        if os.environ.get("DAMLSEC_DEBUG"):
+            traceback.print_exc()
+        _complain(f"internal error: {error!r:.500}. Please report it; DAMLSEC_DEBUG=1 prints a traceback")
+        return Exit.INTERNAL_ERROR
+
+
+def main() -> NoReturn:
+    sys.exit(run())

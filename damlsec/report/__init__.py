@@ -1,0 +1,1 @@
+"""What the commands report, and its text, JSON, HTML and SARIF forms."""

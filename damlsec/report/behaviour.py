@@ -1,0 +1,105 @@
+"""What a choice does: its conditions, its effects, and one run that succeeds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from certs.terms import Term, conjuncts
+from damlsec.conditions.notation import show, show_parties
+from damlsec.conditions.paths import Path, show_path
+from damlsec.conditions.session import Session
+from damlsec.engine.codec import Json
+from damlsec.engine.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.program import evaluating
+from damlsec.engine.scenarios import replay
+from damlsec.engine.summary import Summary
+from damlsec.engine.values import ContractId, Numeric, Record, Run, Segments, Value, When
+from damlsec.lf.pretty import demangle
+from damlsec.lf.world import Entry
+from damlsec.prover.attempts import Limits
+from damlsec.prover.runs import Found, Undecided, find_run
+from damlsec.report.model import ChoiceInfo
+from damlsec.report.stories import Narrator
+
+MAX_DEPTH = 12
+
+
+def _fields(value: Value, path: Path = ()) -> Iterator[str]:
+    """The scalars of a new payload. Lists, maps and the like are left out."""
+    if type(value) is Record:
+        for label, part in zip(value.layout.labels, value.fields, strict=True):
+            yield from _fields(part, (*path, label))
+    elif type(value) is Numeric:
+        yield f"{demangle(show_path(path))} = {show(value.units, 12, value.scale)}"
+    elif isinstance(value, Term | int | str | ContractId):
+        yield f"{demangle(show_path(path))} = {show(value.id if type(value) is ContractId else value, 12)}"
+
+
+def _action(node: Any) -> str:
+    kind = type(node)
+    if kind is When:
+        return f"if {show(node.guard, 12)}:"
+    if kind is Run:
+        return f"for each of {show(node.hi, 8)} items:"
+    if kind in (Create, Fetch, Exercise):
+        name = demangle(node.contract.template.name) if node.contract.template else "of an unknown template"
+        if kind is Create:
+            return f"create {name} {{{', '.join(_fields(node.contract.payload))}}}"
+        target = f"{show(node.contract.id.id, 6)} ({name})"
+        if kind is Fetch or (node.choice == "Archive" and node.consuming and not node.children):
+            return f"{'fetch' if kind is Fetch else 'archive'} {target}"
+        return f"exercise {demangle(node.choice)} on {target}{', which archives it' * node.consuming}"
+    if kind is Lookup:
+        return f"look up {demangle(node.template.name)} by key"
+    if kind is Cycle:
+        return f"at each level of {demangle(node.name)}:"
+    return {Rollback: "rolled back:", Again: "the next level"}.get(
+        kind
+    ) or f"unknown code of {node.interface}"
+
+
+def _effects(effects: Segments, depth: int = 0) -> Iterator[str]:
+    for node in effects if depth <= MAX_DEPTH else ():
+        yield "  " * depth + _action(node)
+        inner = node.items if type(node) is When else node.body if type(node) is Run else ()
+        yield from _effects(getattr(node, "children", inner), depth + 1)
+
+
+def _conditions(summary: Summary) -> list[str]:
+    given = set(conjuncts(summary.loaded))
+    return list(dict.fromkeys(show(part, 30) for part in conjuncts(summary.success) if part not in given))
+
+
+def _successful_run(session: Session, entry: Entry, limits: Limits) -> tuple[Json, str | None]:
+    def succeeds(scenario: Json) -> bool:
+        return replay(session.program, scenario)[-1].success is True
+
+    reason = f"no run succeeds with lists of up to {limits.bound} items"
+    for bound in range(min(1, limits.bound), limits.bound + 1):
+        summary = session.summary(entry, bound)
+        found = find_run(session.program, summary, summary.success, succeeds, limits.effort())
+        if isinstance(found, Found):
+            return found.scenario, None
+        reason = f"no successful run was found: {found.reason}" if isinstance(found, Undecided) else reason
+    return None, reason
+
+
+def described(
+    info: ChoiceInfo, session: Session, entry: Entry, narrator: Narrator, limits: Limits
+) -> ChoiceInfo:
+    try:
+        summary = session.summary(entry)
+        with evaluating():
+            info = replace(
+                info,
+                controllers=show_parties(summary.controllers),
+                conditions=tuple(_conditions(summary)),
+                effects=tuple(_effects(summary.effects)),
+            )
+        scenario, reason = _successful_run(session, entry, limits)
+    except Unsupported as stop:
+        return replace(info, reason=stop.message)
+    return replace(info, reason=reason, example=scenario, replay=scenario and narrator.story(scenario))

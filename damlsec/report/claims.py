@@ -1,0 +1,158 @@
+"""From a verification to its report."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+from certs.terms import Scalar
+from damlsec.conditions import specs
+from damlsec.conditions.builtin import BUILT_INS
+from damlsec.conditions.claims import Claim, goal_of
+from damlsec.conditions.notation import show_parties
+from damlsec.conditions.plan import Plan
+from damlsec.conditions.verdicts import Result, Status, Verdict, failing
+from damlsec.conditions.verification import Verification, granted_for
+from damlsec.engine.effects import Create, Unknown, nodes
+from damlsec.engine.limits import Unsupported
+from damlsec.lf.pretty import demangle
+from damlsec.lf.world import Entry
+from damlsec.report.holdings import asset_rows, other_numbers
+from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
+from damlsec.report.naming import Sources, about, heading, package_info
+from damlsec.report.stories import Narrator
+
+_SETTLED = (Verdict.PROVED, Verdict.VACUOUS)
+
+
+def standing_assumptions(plan: Plan) -> list[str]:
+    return [
+        f"the ledger runs these {len(plan.world.packages)} package ids, and no other version of them",
+        "no two active contracts share a key, in the Daml-LF versions that make keys unique",
+        "the ledger validates each package before it vets it",
+    ]
+
+
+def _controllers(plan: Plan, entry: Entry) -> str:
+    try:
+        return show_parties(plan.session.summary(entry).controllers)
+    except Unsupported:
+        return "unknown"
+
+
+def _may_create_value(plan: Plan, entry: Entry) -> bool:
+    holders = {name for asset in plan.assets for name in asset.templates}
+    try:
+        actions = nodes(plan.session.summary(entry).effects)
+    except Unsupported:
+        return True
+    return any(type(n) is Unknown or (type(n) is Create and n.contract.template in holders) for n in actions)
+
+
+def _mints(plan: Plan, results: Sequence[Result]) -> Iterator[Mint]:
+    """A proof that rests on a waiver says nothing of the runs that the waiver covers."""
+    for r in results:
+        waived = any(line.startswith("waive") for line in r.assumes)
+        is_open = r.identity == "no-inflation" and (r.verdict not in _SETTLED or waived)
+        if is_open and _may_create_value(plan, r.entry):
+            yield Mint(
+                *about(plan.world, r.entry), _controllers(plan, r.entry), r.verdict is Verdict.VIOLATED
+            )
+
+
+def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
+    """A cycle is judged by the claims about value and the required ones."""
+    found: dict[tuple[Entry, str], list[Result]] = {}
+    for result in results:
+        for name in result.cycles:
+            found.setdefault((result.entry, name), []).append(result)
+    for (entry, name), rows in found.items():
+        telling = [r for r in rows if r.required or (not r.is_rule and BUILT_INS[r.name].about_value)]
+        breaks = tuple([r.name for r in telling if r.verdict is Verdict.VIOLATED])
+        is_main = all(r.verdict in _SETTLED for r in telling if r.required)
+        yield CycleRow(
+            *about(plan.world, entry),
+            demangle(name),
+            tuple(dict.fromkeys(line for r in telling or rows for line in r.invariants)),
+            "breaks a claim" if breaks else "main flow" if is_main else "undecided",
+            breaks,
+        )
+
+
+class _Rows:
+    def __init__(self, plan: Plan, sources: Sources, results: Sequence[Result]) -> None:
+        self._plan, self._sources = plan, sources
+        self._narrator = Narrator(plan.session, sources, plan.assets)
+        self._failing = {id(result) for result in failing(results)}
+        self._rules = {(c.entry, c.identity): c for claims in plan.rules.values() for c in claims}
+
+    def _story(self, result: Result) -> Story:
+        plan = self._plan
+        claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
+        return self._narrator.story(result.counterexample, self._goal(claim))
+
+    def _goal(self, claim: Claim) -> list[Scalar]:
+        try:
+            return [goal_of(claim, self._plan.session.summary(claim.entry), granted_for(self._plan, claim))]
+        except Unsupported:
+            return []
+
+    def row(self, r: Result) -> ClaimRow:
+        world, reason = self._plan.world, r.reason
+        subject, declared = about(world, r.entry), self._sources.declaration(r.entry)
+        violated = r.verdict is Verdict.VIOLATED
+        waiver = f'waive {r.name} on {specs.spelling(world, r.entry.template)}.{r.entry.choice} because "..."'
+        return ClaimRow(
+            *subject,
+            name=r.name,
+            id=hashlib.sha256(repr((r.name, *subject[:4])).encode()).hexdigest()[:16],
+            text=r.text,
+            required=r.required,
+            trivial=r.trivial,
+            origin="author" if r.by_author else "verifier" if r.is_rule else "built-in",
+            verdict=cast(Any, r.verdict.value),
+            provers=r.provers,
+            assumes=r.assumes,
+            ungranted=r.ungranted,
+            not_covered_unless=getattr(self._rules.get((r.entry, r.identity)), "requires", ()),
+            invariants=r.invariants,
+            reason=reason
+            and Why(
+                reason.kind,
+                reason.message,
+                reason.next_step,
+                self._sources.place(reason.location) or declared,
+            ),
+            location=declared,
+            counterexample=r.counterexample,
+            replay=self._story(r) if violated else None,
+            waiver=waiver if violated and r.identity in ("supply", "custody") else None,
+            passes=id(r) not in self._failing if r.required else r.verdict in _SETTLED,
+        )
+
+
+def claims_report(command: str, plan: Plan, verification: Verification, sources: Sources) -> ClaimsReport:
+    """A rejected certificate has no rows."""
+    world, results = plan.world, verification.results
+    is_judged = verification.status is not Status.REJECTED
+    granted = [f"granted: {each.text}" for each in plan.granted.values() if each.needs_grant]
+    problems = list(verification.problems)
+    if is_judged and not problems and not any(result.required for result in results):
+        problems.append(
+            "no claim is required, since no asset was found in scope; "
+            "demand one with --require CLAIM, --conserve Module:Template.field or --spec FILE"
+        )
+    rows = _Rows(plan, sources, results) if is_judged else None
+    return ClaimsReport(
+        *heading(world, command, standing_assumptions(plan) + granted, plan.request.only),
+        status=cast(Any, verification.status.value),
+        problems=tuple(problems),
+        packages=tuple([package_info(package) for package in world.packages.values()]),
+        assets=asset_rows(plan.session, plan.assets) if is_judged else (),
+        not_assets=other_numbers(plan.session, plan.assets) if is_judged else (),
+        mints=tuple(_mints(plan, results)),
+        cycles=tuple(_cycles(plan, results)),
+        claims=tuple([rows.row(result) for result in results]) if rows else (),
+        notes=plan.policy.notes,
+    )

@@ -1,0 +1,30 @@
+"""The assets of a world, as rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from damlsec.conditions.assets import Asset
+from damlsec.conditions.paths import NUMBERS, show_path
+from damlsec.conditions.session import Session
+from damlsec.report.model import AssetRow, FieldRow
+
+
+def asset_rows(session: Session, assets: Sequence[Asset]) -> tuple[AssetRow, ...]:
+    name = session.world.package_name
+    return tuple(
+        AssetRow(name(h.template.package), str(h.template), show_path(h.amount), group, str(h), h.evidence)
+        for group, asset in enumerate(assets, 1)
+        for h in asset.holders
+    )
+
+
+def other_numbers(session: Session, assets: Sequence[Asset]) -> tuple[FieldRow, ...]:
+    world = session.world
+    taken = {(h.template, path) for asset in assets for h in asset.holders for path in (h.amount, h.paid_out)}
+    return tuple(
+        FieldRow(world.package_name(name.package), str(name), show_path(leaf.path))
+        for name in world.templates
+        for leaf in session.origins.leaves(name)
+        if leaf.kind in NUMBERS and (name, leaf.path) not in taken
+    )

@@ -1,0 +1,271 @@
+"""Reports as plain data. Their JSON has these fields, and every other format is made from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+SCHEMA = 1
+StatusName: TypeAlias = Literal["accepted", "incomplete", "violated", "rejected"]
+VerdictName: TypeAlias = Literal["proved", "conditional", "violated", "vacuous", "bounded", "unknown"]
+Severity: TypeAlias = Literal["error", "warning", "note"]
+Coverage: TypeAlias = Literal["complete", "bounded", "incomplete"]
+Lines: TypeAlias = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PackageInfo:
+    """A package. `lf` is its Daml-LF version."""
+
+    name: str
+    version: str
+    id: str
+    lf: str
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A range in a source file, counted from 1. `source` holds its first lines, if the DAR has them."""
+
+    file: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    source: Lines = ()
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.column}"
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A contract or an argument in Daml's notation, less the `omitted` fields that do not matter."""
+
+    name: str
+    fields: Lines
+    omitted: int = 0
+
+    def __str__(self) -> str:
+        inside = ", ".join([*self.fields, *["..."] * bool(self.omitted)])
+        return f"{self.name} {{{inside}}}" if inside else self.name
+
+
+@dataclass(frozen=True, slots=True)
+class Stored:
+    """A contract that is active before a run."""
+
+    id: str
+    payload: Shown
+    signatories: Lines
+    observers: Lines
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A node of a transaction tree. `divulged_to` see its contract and have no stake in it."""
+
+    kind: Literal["create", "exercise", "archive", "fetch", "lookup", "rollback"]
+    contract: str
+    template: str
+    detail: Shown | None
+    consuming: bool
+    actors: Lines
+    witnesses: Lines
+    divulged_to: Lines
+    authorized: bool
+    location: Place | None
+    children: tuple[Event, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    """By how much a command changes an asset's total, or with `owner` one party's share of it."""
+
+    asset: str
+    owner: str | None
+    change: str
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A command and what it did. `failure` is why the ledger refuses it."""
+
+    actors: Lines
+    time: str
+    contract: str | None
+    command: Shown
+    tree: tuple[Event, ...]
+    failure: str | None
+    failed_at: Place | None
+    totals: tuple[Total, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    """What replaying a counterexample or a witness did. `protocol` is the ledger version that it needs."""
+
+    contracts: tuple[Stored, ...]
+    steps: tuple[Step, ...]
+    protocol: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AssetRow:
+    """A field that bears value. Rows with one `group` add up. `declaration` is as a spec would say it."""
+
+    package: str
+    template: str
+    field: str
+    group: int
+    declaration: str
+    evidence: str
+
+
+@dataclass(frozen=True, slots=True)
+class FieldRow:
+    """A numeric field."""
+
+    package: str
+    template: str
+    field: str
+
+
+@dataclass(frozen=True, slots=True)
+class About:
+    """The choice that a row is about. A template's own rows are under the choice `(create)`."""
+
+    package: str
+    template: str
+    choice: str
+    interface: str | None
+    version: str
+
+    @property
+    def subject(self) -> str:
+        return f"{self.template}.{self.choice}"
+
+
+@dataclass(frozen=True, slots=True)
+class Why:
+    """Why a claim is undecided, and what to do next."""
+
+    kind: str
+    message: str
+    next_step: str
+    location: Place | None
+
+
+@dataclass(frozen=True, slots=True)
+class ClaimRow(About):
+    """One claim about one choice. `ungranted` are those of `assumes` that the verifier has not granted."""
+
+    name: str
+    id: str
+    text: str
+    required: bool
+    trivial: bool
+    origin: Literal["built-in", "verifier", "author"]
+    verdict: VerdictName
+    provers: Lines
+    assumes: Lines
+    ungranted: Lines
+    not_covered_unless: Lines
+    invariants: Lines
+    reason: Why | None
+    location: Place | None
+    counterexample: Any
+    replay: Story | None
+    waiver: str | None
+    passes: bool
+    known: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Mint(About):
+    """A choice for which it is not proved that no total rises. `shown` says that a run does raise one."""
+
+    controllers: str
+    shown: bool
+
+
+@dataclass(frozen=True, slots=True)
+class CycleRow(About):
+    """A recursion that a choice runs."""
+
+    name: str
+    invariants: Lines
+    role: Literal["main flow", "breaks a claim", "undecided"]
+    breaks: Lines
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """`package` is the DAR's main package, and `given` those of the other DARs in its world."""
+
+    schema: int
+    command: str
+    generator: str
+    package: PackageInfo
+    given: tuple[PackageInfo, ...]
+    assumptions: Lines
+    only: Lines
+
+
+@dataclass(frozen=True, slots=True)
+class ClaimsReport(Report):
+    """What `certify` and `check` report. `problems` are what is lacking apart from claims."""
+
+    status: StatusName
+    problems: Lines
+    packages: tuple[PackageInfo, ...]
+    assets: tuple[AssetRow, ...]
+    not_assets: tuple[FieldRow, ...]
+    mints: tuple[Mint, ...]
+    cycles: tuple[CycleRow, ...]
+    claims: tuple[ClaimRow, ...]
+    notes: Lines
+    certificates: Lines = ()
+    next_command: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ChoiceInfo(About):
+    """A choice as declared. With --only, what it does too."""
+
+    consuming: bool
+    argument: Lines
+    result: str
+    location: Place | None
+    controllers: str | None = None
+    conditions: Lines = ()
+    effects: Lines = ()
+    reason: str | None = None
+    example: Any = None
+    replay: Story | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class TemplateInfo:
+    """A template as declared."""
+
+    package: str
+    template: str
+    fields: Lines
+    key: str | None
+    implements: Lines
+    choices: tuple[ChoiceInfo, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Inspection(Report):
+    """What `inspect` reports of a DAR. `assets` is null unless it was asked for."""
+
+    packages: tuple[PackageInfo, ...]
+    templates: tuple[TemplateInfo, ...]
+    interfaces: Lines
+    assets: tuple[AssetRow, ...] | None = None
+    not_assets: tuple[FieldRow, ...] = ()

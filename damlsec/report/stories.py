@@ -1,0 +1,218 @@
+"""Replaying a scenario, and telling what happened."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from certs.terms import APP, Scalar, Term, subterms
+from damlsec.conditions.assets import Asset, Holder, holding_of
+from damlsec.conditions.paths import Path, show_path
+from damlsec.conditions.session import Session
+from damlsec.engine import measures, privacy, scenarios
+from damlsec.engine.builtins.texts import numeric_text
+from damlsec.engine.codec import Json
+from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup, Rollback, changes_ledger, nodes
+from damlsec.engine.exceptions import FIRST_STRICT_PROTOCOL
+from damlsec.engine.failures import Cause, Failure
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.summary import Summary
+from damlsec.engine.values import Boxed, Numeric, Record, Segments
+from damlsec.lf.pretty import demangle
+from damlsec.lf.syntax import Name, TCon
+from damlsec.lf.world import CREATE, Entry
+from damlsec.report.model import Event, Lines, Shown, Step, Stored, Story, Total
+from damlsec.report.naming import Sources
+from damlsec.report.values import fields_of, shown
+
+_ROLLS_BACK = f"protocol version {FIRST_STRICT_PROTOCOL - 1} or earlier, since it rolls back an effect"
+_FIELD_END = re.compile(r"[.\[#?@!]|$")
+
+
+def _parties(parties: Iterable[str]) -> Lines:
+    return tuple(dict.fromkeys(parties))
+
+
+def _id(contract: Contract) -> str:
+    return f"#{contract.id.id}"
+
+
+def _mentioned(formulas: Iterable[Scalar]) -> set[str]:
+    """The names of the inputs that some formulas depend on, and of the records around them."""
+    names, pending = set[str](), list(formulas)
+    while pending:
+        terms = [term for term in subterms(pending) if term.op is APP and term.data.name not in names]
+        meanings = [measures.definition(term) for term in {term.data: term for term in terms}.values()]
+        names |= {term.data.name for term in terms}
+        pending = [body for each in meanings if each for body in each.bodies if isinstance(body, Term)]
+    return {name[: end.start()] for name in names for end in _FIELD_END.finditer(name)}
+
+
+def _failure(failure: Failure) -> str:
+    thrown = failure.thrown.value if type(failure.thrown) is Boxed else failure.thrown
+    message = thrown["message"] if type(thrown) is Record and "message" in thrown.layout.labels else ""
+    detail = message or failure.detail
+    is_telling = isinstance(detail, str) and detail and failure.cause is not Cause.ENSURE
+    return f"{failure.cause.value}: {detail[:300]}" if is_telling else failure.cause.value
+
+
+class Narrator:
+    """`assets` are those whose totals are told."""
+
+    def __init__(self, session: Session, sources: Sources, assets: Sequence[Asset]) -> None:
+        self._session, self._world, self._sources, self._assets = session, session.world, sources, assets
+        self._holders: dict[Name, list[Holder]] = {}
+        for holder in [holder for asset in assets for holder in asset.holders]:
+            self._holders.setdefault(holder.template, []).append(holder)
+        self._inputs: set[str] = set()
+        self._originals: dict[Name, dict[Path, str]] = {}
+
+    def story(self, scenario: Json, formulas: Sequence[Scalar] = (), checks_authority: bool = False) -> Story:
+        """Fields count as relevant if the commands' success or the `formulas` depend on them."""
+        program = self._session.program
+        runs = scenarios.replay(program, scenario, checks_authority=checks_authority)
+        self._inputs = _mentioned([*formulas, *[part for run in runs for part in self._deciding(run.entry)]])
+        self._originals = {}
+        contracts = [
+            Stored(_id(each), self._payload(each), _parties(each.signatories), _parties(each.observers))
+            for each in scenarios.initial_store(program, scenario).active.values()
+        ]
+        steps = [self._step(run, command) for run, command in zip(runs, scenario["commands"], strict=True)]
+        undone = any(
+            type(node) is Rollback and changes_ledger(node.children)
+            for run in runs
+            for node in nodes(run.effects)
+        )
+        protocol = _ROLLS_BACK if undone and self._world.main.lf.major > 1 else None
+        return Story(tuple(contracts), tuple(steps), protocol)
+
+    def _deciding(self, entry: Entry) -> list[Scalar]:
+        with suppress(Unsupported):
+            return [self._session.summary(entry).success]
+        return []
+
+    def _payload(self, contract: Contract) -> Shown:
+        """A field matters too if it is part of a holding, or differs from the first contract of its kind."""
+        name = contract.template
+        assert name is not None
+        fields = fields_of(self._world, TCon(name), contract.payload)
+        original, lineage = self._originals.setdefault(name, fields), self._world.lineage(name)
+        held = [
+            path
+            for h in self._holders.get(name, ())
+            for path in (h.amount, h.paid_out, h.owner, *h.issuers, *h.instrument)
+            if isinstance(path, tuple)
+        ]
+
+        def matters(path: Path) -> bool:
+            return (
+                f"{lineage}.{show_path(path)}" in self._inputs
+                or fields[path] in contract.stakeholders
+                or fields[path] != original[path]
+                or any(path[: len(each)] == each[: len(path)] for each in held)
+            )
+
+        return shown(name.name, fields, matters)
+
+    def _argument(self, entry: Entry, argument: Any, is_root: bool) -> Shown:
+        fields = fields_of(self._world, self._world.argument_type(entry), argument)
+        name = entry.template.name if entry.choice == CREATE else entry.choice
+        return shown(name, fields, lambda path: is_root and show_path(("arg", *path)) in self._inputs)
+
+    def _step(self, run: Summary, command: Json) -> Step:
+        failure = run.failures[0] if run.ok is not True and run.failures else None
+        tree = self._events(run.effects, (), True) if run.ok is True else ()
+        refused = next((n for n in nodes(run.effects) if getattr(n, "authorized", True) is False), None)
+        why = _failure(failure) if failure else None if run.success is True else Cause.AUTHORITY.value
+        culprit = failure or refused
+        return Step(
+            _parties(command["actAs"]),
+            command["ledgerTime"],
+            None if run.entry.choice == CREATE else command["contractId"],
+            self._argument(run.entry, run.argument, True),
+            tree,
+            why,
+            self._sources.place(culprit.location) if culprit else None,
+            tuple(self._totals(run)) if run.success is True else (),
+        )
+
+    def _events(self, effects: Segments, above: Segments, is_root: bool = False) -> tuple[Event, ...]:
+        return tuple([self._event(node, above, is_root) for node in effects])
+
+    def _event(self, node: Any, above: Segments, is_root: bool) -> Event:
+        witnesses = _parties(above + privacy.informees(node))
+        children = self._events(getattr(node, "children", ()), witnesses)
+        if type(node) is Rollback:
+            return Event("rollback", "", "", None, False, (), witnesses, (), True, None, children)
+        place = self._sources.place(node.location)
+        if type(node) is Lookup:
+            key = self._world.template(node.template).key
+            assert key is not None
+            fields = fields_of(self._world, key.type, node.key)
+            detail = shown("found" if node.found else "not found", fields, lambda _: True)
+            name, maintainers = demangle(node.template.name), _parties(node.maintainers)
+            return Event(
+                "lookup", "", name, detail, False, maintainers, witnesses, (), node.authorized, place, ()
+            )
+        contract, kind = node.contract, type(node)
+        told: Shown | None = self._payload(contract) if kind is Create else None
+        is_archive = kind is Exercise and node.choice == "Archive" and node.consuming and not children
+        if kind is Exercise and not is_archive:
+            told = self._argument(
+                Entry(contract.template, node.choice, node.interface), node.argument, is_root
+            )
+        return Event(
+            "create"
+            if kind is Create
+            else "fetch"
+            if kind is Fetch
+            else "archive"
+            if is_archive
+            else "exercise",
+            _id(contract),
+            demangle(contract.template.name),
+            told,
+            kind is Exercise and node.consuming,
+            _parties(contract.signatories if kind is Create else () if kind is Fetch else node.controllers),
+            witnesses,
+            _parties(party for party in privacy.shown_to(node, above) if party not in contract.stakeholders),
+            node.authorized,
+            place,
+            children,
+        )
+
+    def _label(self, asset: Asset, holder: Holder, contract: Contract, issuers: Segments) -> str:
+        fields = fields_of(self._world, TCon(holder.template), contract.payload)
+        instrument = [
+            text
+            for slot in holder.instrument
+            for text in (
+                [f'"{slot}"']
+                if isinstance(slot, str)
+                else [text for path, text in fields.items() if slot and path[: len(slot)] == slot]
+            )
+            if text not in issuers
+        ]
+        first = asset.holders[0]
+        issued = ["issued by", ", ".join(issuers)] if issuers else []
+        return " ".join([demangle(f"{first.template.name}.{show_path(first.amount)}"), *instrument, *issued])
+
+    def _totals(self, run: Summary) -> Iterator[Total]:
+        """A negative holding counts as 0, as it does in the claims."""
+        scale = 38
+        changes: dict[str, dict[str | None, int]] = {}
+        for node in run.actions:
+            sign = 1 if type(node) is Create else -1 if type(node) is Exercise and node.consuming else 0
+            for asset in self._assets if sign else ():
+                for holder in [h for h in asset.holders if h.template == node.contract.template]:
+                    held = holding_of(holder, node.contract, sign)
+                    assert isinstance(held.worth, int)
+                    shares = changes.setdefault(self._label(asset, holder, node.contract, held.issuers), {})
+                    for owner in (None, *[", ".join(held.owners)] * bool(held.owners)):
+                        shares[owner] = shares.get(owner, 0) + sign * held.worth * 10 ** (scale - held.scale)
+        for label, shares in changes.items():
+            for owner, change in shares.items() if any(shares.values()) else ():
+                if change or owner is None:
+                    yield Total(label, owner, "+" * (change > 0) + numeric_text(Numeric(change, scale)))

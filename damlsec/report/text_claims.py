@@ -1,0 +1,180 @@
+"""The report of `certify` and `check`, for a terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
+
+from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Report
+from damlsec.report.page import Page, counted
+from damlsec.report.text_stories import tell
+
+T, K = TypeVar("T"), TypeVar("K", bound=Hashable)
+VERDICTS = ("proved", "vacuous", "conditional", "bounded", "unknown", "violated")
+
+
+def grouped(rows: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+def title(page: Page, report: Report) -> None:
+    package = report.package
+    page.line(("title", str(package)), f"  Daml-LF {package.lf}, package id {package.id[:16]}")
+    if report.given:
+        page.wrapped(f"in one world with {', '.join(map(str, report.given))}")
+
+
+def tally(rows: Sequence[ClaimRow]) -> str:
+    counts = Counter(row.verdict for row in rows)
+    return ", ".join([f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in counts])
+
+
+def status_line(report: ClaimsReport) -> str:
+    required = [row for row in report.claims if row.required]
+    known = sum(row.known for row in required)
+    said = report.problems[0] if report.status == "rejected" else "no required claim"
+    if required:
+        said = f"{counted(len(required), 'required claim')}: {tally(required)}"
+    said += f"; the baseline knows {counted(known, 'gap')}" if known else ""
+    return said + (f"; only for {', '.join(report.only)}" if report.only else "")
+
+
+def assets(page: Page, rows: Sequence[AssetRow], others: Sequence[FieldRow]) -> None:
+    with page.section("Assets"):
+        for first, *rest in grouped(rows, lambda row: row.group).values():
+            page.wrapped(first.declaration)
+            with page.under():
+                for row in rest:
+                    page.wrapped(f"also held in {row.declaration}")
+        if not rows:
+            page.line("none found, so nothing is claimed about value")
+        if names := list(dict.fromkeys(f"{row.template}.{row.field}" for row in others)):
+            page.wrapped(f"Numbers not taken for assets: {page.listed(names, 8)}")
+
+
+def _violation(page: Page, row: ClaimRow) -> None:
+    page.gap()
+    where = f"{row.location}: " if row.location else ""
+    page.line(
+        where, ("error" if row.required else "note", "violated"), ("title", f"[{row.name}]: {row.subject}")
+    )
+    with page.under():
+        page.source(row.location)
+        if row.origin == "built-in":
+            page.wrapped(f"The claim is that {row.text}. This run breaks it, and was replayed.")
+        else:
+            page.block(row.text)
+        assert row.replay is not None
+        tell(page, row.replay)
+        if row.waiver:
+            with page.under("If this is meant, say so in a spec, with `when` and a condition if it has one:"):
+                page.line(row.waiver)
+
+
+def _subjects(page: Page, rows: Sequence[ClaimRow]) -> str:
+    return page.listed(list(dict.fromkeys(row.subject for row in rows)), 3)
+
+
+def _gaps(page: Page, rows: Sequence[ClaimRow]) -> None:
+    """The rows that are not proved, by verdict and reason."""
+    open_ = [row for row in rows if row.verdict != "proved"]
+    groups = grouped(open_, lambda r: (r.verdict, r.ungranted, r.reason and r.reason.message))
+    for group in page.some(sorted(groups.values(), key=lambda g: -VERDICTS.index(g[0].verdict)), 5):
+        row = group[0]
+        with page.under((row.verdict, row.verdict), f": {_subjects(page, group)}"):
+            for line in row.ungranted:
+                page.wrapped(f"only if you grant: {line}")
+            if row.verdict == "vacuous":
+                page.line("the choice can never succeed" if row.origin == "built-in" else "no run meets it")
+            if row.reason:
+                where = f"{row.reason.location}: " if row.reason.location else ""
+                page.wrapped(f"{where}{row.reason.message}. Next: {row.reason.next_step}")
+
+
+def _standing(rows: Sequence[ClaimRow]) -> tuple[str, str]:
+    worst = max((row.verdict for row in rows), key=VERDICTS.index)
+    worst = "proved" if all(row.passes for row in rows) else worst
+    return worst, f"{worst:<12}"
+
+
+def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) -> None:
+    if not rows:
+        return
+    with page.section(heading):
+        for group in grouped(rows, lambda row: (row.name, row.text)).values():
+            first, telling = group[0], [row for row in group if not (row.trivial and row.passes)]
+            meaning = f": {first.text}" if first.origin == "built-in" else ""
+            page.line(
+                _standing(group),
+                ("title", first.name),
+                meaning,
+                ("faint", f"  ({tally(telling) or 'trivially'})"),
+            )
+            with page.under(), page.under():
+                if first.origin != "built-in":
+                    page.block(first.text)
+                for line in first.not_covered_unless:
+                    page.wrapped(f"not covered unless {line}")
+                for line in dict.fromkeys(a for row in group for a in row.assumes if a not in row.ungranted):
+                    page.wrapped(f"given: {line}") if detailed else None
+                if detailed or page.verbose:
+                    _gaps(page, telling)
+                elif broken := [row for row in group if row.verdict == "violated"]:
+                    page.wrapped(f"by {_subjects(page, broken)}")
+                for row in telling if page.verbose else ():
+                    if row.verdict == "proved":
+                        page.line(
+                            ("proved", "proved"), f": {row.subject}", ("faint", f"  {', '.join(row.provers)}")
+                        )
+
+
+def _value(page: Page, report: ClaimsReport) -> None:
+    assets(page, report.assets, report.not_assets)
+    if report.assets:
+        with page.section("Who may mint"):
+            page.line("a holding's signatories, by creating it")
+            for mint in page.some(report.mints, 8):
+                doubt = "" if mint.shown else " (not ruled out)"
+                page.wrapped(f"{mint.subject}{doubt}, controlled by {mint.controllers}")
+    if report.cycles:
+        with page.section("Recursion"):
+            for cycle in page.some(report.cycles, 8):
+                role = f"breaks {', '.join(cycle.breaks)}" if cycle.breaks else cycle.role
+                with page.under(f"{cycle.name}, in {cycle.subject}: {role}"):
+                    for line in cycle.invariants:
+                        page.wrapped(f"invariant: {line}")
+                    if not cycle.invariants and cycle.role == "main flow":
+                        page.line("invariant: each round keeps the claims by itself")
+
+
+def write(page: Page, report: ClaimsReport) -> None:
+    title(page, report)
+    rows = report.claims
+    broken = [r for r in rows if r.replay and (page.verbose or (r.required and not r.known))]
+    for row in page.some(broken, 5):
+        _violation(page, row)
+    _claims(page, "Required", [row for row in rows if row.required], True)
+    _claims(
+        page, "The author's rules, which you did not ask for", [r for r in rows if r.origin == "author"], True
+    )
+    others = [row for row in rows if not row.required and row.origin != "author"]
+    _claims(page, "Not required (--require NAME demands one)", others, False)
+    if report.status != "rejected":
+        _value(page, report)
+        with page.section("Assumed"):
+            for line in (*report.assumptions, *report.notes):
+                page.wrapped(line)
+        page.gap()
+        page.line("No detectors were run: `damlsec analyze` looks for bugs that these claims do not cover.")
+    for problem in report.problems[report.status == "rejected" :]:
+        page.wrapped(f"Lacking: {problem}")
+    if report.next_command:
+        with page.under("The certificate lacks a proof that you demand. To try it:"):
+            page.line(report.next_command)
+    for path in report.certificates:
+        page.line(f"{'Wrote' if report.command == 'certify' else 'Read'} {path}")
+    page.line((report.status, report.status), f": {status_line(report)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from damlsec.engine import maps
@@ -37,6 +37,7 @@ Json = Any
 _ID = re.compile(r"#([0-9]{1,9})")
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 _DECIMAL = re.compile(r"(-?[0-9]{1,38})(?:\.([0-9]{0,38}))?")
+_DAY = 86_400_000_000
 _TIME = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}(\.[0-9]{1,6})?Z")
 
 
@@ -72,7 +73,7 @@ _READ: dict[str, Callable[[Any], Value]] = {
     ),
     "TEXT": lambda json: _checked(json, b"\0" not in json.encode()),
     "PARTY": lambda json: _checked(json, PARTY.fullmatch(json)),
-    "DATE": lambda json: date.fromisoformat(json).toordinal() - EPOCH.toordinal(),
+    "DATE": lambda json: read_time(f"{json}T00:00:00Z") // _DAY,
     "TIMESTAMP": read_time,
 }
 _WRITE: dict[str, Callable[[Value], Json]] = {
@@ -121,6 +122,7 @@ class Codec:
                 )
             case (("TEXTMAP" | "GENMAP"), (*key, item)):
                 pairs = _checked(json, type(json) is list) if key else json.items()
+                _checked(json, not any(type(pair) in (str, dict) for pair in pairs))
                 types = key[0] if key else TEXT, item
                 return maps.from_pairs(
                     [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 
 from certs.terms import Bool, add, and_, div, eq, iff, ite, le, mul, not_
 from damlsec.engine import exceptions, maps, stable
@@ -89,14 +90,15 @@ def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: 
     def compare(x: Value, y: Value, swap: Bool) -> Value:
         return m.branch(swap, lambda: m.apply(function, (y, x)), lambda: m.apply(function, (x, y)))
 
+    def step(alike: Bool, pair: Value) -> Value:
+        swap = iff(swapped, eq(mul(div(pair[2], 2), 2), pair[2]))
+        return m.branch(alike, lambda: compare(pair[0], pair[1], swap), lambda: False)
+
+    if is_plain(xs) and is_plain(ys):
+        return and_(fold(m, tuple(zip(xs, ys, count())), True, step), len(xs) == len(ys))
     if has_run(xs) and has_run(ys) and (a := dense(xs)) and (b := dense(ys)):
         shorter = ite(le(length(xs), length(ys)), length(xs), length(ys))
         pairs = run_of(0, shorter, lambda i: ((body_at(a, add(a.lo, i))[0], body_at(b, add(b.lo, i))[0], i),))
-
-        def step(alike: Bool, pair: Value) -> Value:
-            swap = iff(swapped, eq(mul(div(pair[2], 2), 2), pair[2]))
-            return m.branch(alike, lambda: compare(pair[0], pair[1], swap), lambda: False)
-
         return and_(fold(m, pairs, True, step), eq(length(xs), length(ys)))
     (here, x, xs), (there, y, ys) = uncons(xs), uncons(ys)
 

@@ -11,11 +11,13 @@ from damlsec.engine.builtins.table import defines, uninterpreted
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh
 from damlsec.engine.inputs import Inputs
+from damlsec.engine.limits import Unsupported
 from damlsec.engine.machine import Machine
 from damlsec.engine.sequences import all_of, is_plain
 from damlsec.engine.values import NONE, List, Numeric, Value, Values, embed
 from damlsec.lf.syntax import TBuiltin
 
+MAX_TEXT = 1_000_000
 EPOCH = datetime(1970, 1, 1)
 
 
@@ -37,6 +39,13 @@ def time_text(microseconds: int) -> str:
     return (EPOCH + timedelta(microseconds=microseconds)).isoformat(timespec=precision) + "Z"
 
 
+def _within_limit(text: str) -> str:
+    """A few dozen doublings would fill any memory."""
+    if len(text) > MAX_TEXT:
+        raise Unsupported("limit", f"a text has more than {MAX_TEXT:,} characters")
+    return text
+
+
 def _to_text(name: str, show: Callable[[Value], str], least: int = 1) -> None:
     @defines(1, name)
     def run(_: Machine, operands: Values) -> Value:
@@ -52,7 +61,7 @@ _to_text("DATE_TO_TEXT", date_text)
 _to_text("TIMESTAMP_TO_TEXT", time_text)
 _to_text("PARTY_TO_QUOTED_TEXT", lambda party: f"'{party}'")
 _to_text("SHA256_TEXT", lambda text: sha256(text.encode()).hexdigest())
-_to_text("TEXT_TO_HEX", lambda text: text.encode().hex(), least=0)
+_to_text("TEXT_TO_HEX", lambda text: _within_limit(text.encode().hex()), least=0)
 defines(1, "NUMERIC_TO_TEXT")(lambda _, operands: numeric_text(operands[0]))
 defines(1, "PARTY_TO_TEXT", "TEXT_TO_TEXT")(lambda _, operands: operands[0])
 defines(1, "CONTRACT_ID_TO_TEXT")(lambda _, operands: NONE)
@@ -60,7 +69,7 @@ defines(1, "CONTRACT_ID_TO_TEXT")(lambda _, operands: NONE)
 
 def append(a: Value, b: Value) -> Value:
     if type(a) is str and type(b) is str:
-        return a + b
+        return _within_limit(a + b)
     return b if a == "" else a if b == "" else uninterpreted("APPEND_TEXT", a, b, lo=0)
 
 

@@ -12,10 +12,10 @@ from damlsec.engine.exceptions import any_exception
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh, fresh_name, open_indices
 from damlsec.engine.inputs import PARTIES, Inputs
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.machine import Machine
 from damlsec.engine.upgrades import convert
 from damlsec.engine.values import (
+    FOREIGN_TYPE,
     NONE,
     UNIT,
     Action,
@@ -141,11 +141,7 @@ def observers(m: Machine, operands: Values) -> Value:
 
 def template_type(m: Machine, operands: Values) -> Value:
     def of(arm: Value) -> Value:
-        if type(arm) is Foreign:
-            raise Unsupported(
-                "construct", "the template type of an unknown implementation is used", m.location
-            )
-        return Boxed(TCon(arm.template), UNIT)
+        return Boxed(FOREIGN_TYPE if type(arm) is Foreign else TCon(arm.template), UNIT)
 
     return m.each(operands[1], of)
 

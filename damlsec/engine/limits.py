@@ -5,7 +5,9 @@ from __future__ import annotations
 from damlsec.lf.syntax import Location
 
 MAX_CALLS = 3_000_000
-MAX_TERMS = 1_500_000
+MAX_SYMBOLIC_CALLS = 600_000
+MAX_CALLS_TO_CUT = 6_000
+MAX_TERMS = 800_000
 MAX_ITEMS = 1_000_000
 MAX_INPUT_LEAVES = 200_000
 MAX_VALUE_NESTING = 100

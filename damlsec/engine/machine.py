@@ -26,9 +26,9 @@ from certs.terms import (
     term_count,
 )
 from damlsec.engine.failures import Cause, Dead, Failure
-from damlsec.engine.limits import MAX_CALLS, MAX_TERMS, Unsupported
+from damlsec.engine.limits import MAX_CALLS, MAX_SYMBOLIC_CALLS, MAX_TERMS, Unsupported
 from damlsec.engine.merging import merge, merge_all, slots, when
-from damlsec.engine.values import Action, Closure, Node, Optional, Segments, Union, Value, Values
+from damlsec.engine.values import OPAQUE, Action, Closure, Node, Optional, Segments, Union, Value, Values
 from damlsec.lf.syntax import Location
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from damlsec.engine.store import Store
 
 Thunk = Callable[[], Value]
-_CHECK_EVERY = 1024
+_CHECK_EVERY = 256
 
 
 @dataclass(slots=True, eq=False)
@@ -75,6 +75,8 @@ class Machine:
         """Whether a loop may have created or consumed contracts that the two lists lack."""
         self.new_ids = 0
         self.calls = 0
+        self.patience = MAX_CALLS
+        """The number of calls at which to give up on the pure recursion that is being cut."""
         self._terms_before = term_count()
         self._known: dict[Term, Int | None] = {}
 
@@ -237,7 +239,7 @@ class Machine:
 
     def each(self, value: Value, use: Callable[[Value], Value]) -> Value:
         """Use a value that may be a union, one arm at a time."""
-        if type(value) is not Union:
+        if type(value) is not Union and value is not OPAQUE:
             return use(value)
         arms = [arm for arm in value.arms if self.decide(arm[0]) is not False] or value.arms
         return self.cases([(guard, lambda arm=arm: use(arm)) for guard, arm in arms])  # type: ignore[misc]
@@ -308,8 +310,11 @@ class Machine:
             pending.pop()
 
     def check_limits(self) -> None:
-        if self.calls > MAX_CALLS:
-            raise Unsupported("limit", f"evaluation takes more than {MAX_CALLS:,} calls", self.location)
+        most = MAX_SYMBOLIC_CALLS if self.symbolic else MAX_CALLS
+        if self.calls > most:
+            raise Unsupported("limit", f"evaluation takes more than {most:,} calls", self.location)
+        if self.calls > self.patience:
+            raise Unsupported("loop", "a recursive function takes too long to summarise", self.location)
         if term_count() - self._terms_before > MAX_TERMS:
             raise Unsupported("limit", f"the summary has more than {MAX_TERMS:,} terms", self.location)
 

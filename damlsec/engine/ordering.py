@@ -30,6 +30,7 @@ from damlsec.engine.merging import arms_of
 from damlsec.engine.rewriting import body_at
 from damlsec.engine.sequences import all_of, any_of, has_run, is_dense, is_plain, length, non_empty, uncons
 from damlsec.engine.values import (
+    FOREIGN_TYPE,
     Boxed,
     ContractId,
     Foreign,
@@ -91,10 +92,11 @@ def type_rank(type_: Type, major: int = 2) -> tuple[Any, ...]:
 
 
 def _unpack(value: Value) -> tuple[tuple[Any, ...], Value]:
+    """The rank of a value's type, which is empty if it is unknown, and the value inside."""
     if type(value) is Packed:
         return type_rank(TCon(value.template)), value.payload
-    if type(value) is Foreign:
-        raise Unsupported("construct", "interface values of unknown templates are compared")
+    if type(value) is Foreign or value.type == FOREIGN_TYPE:
+        return (), None
     return type_rank(value.type, value.major), value.value
 
 
@@ -174,7 +176,8 @@ def equal(a: Value, b: Value) -> Bool:
         return equal_sequences(a.items, b.items)
     if kind is Map:
         return _equal_maps(a, b)
-    return any_([and_(g, equal(x[1], y[1])) for g, x, y in _pairs_of_arms(a, b) if x[0] == y[0]])
+    alike = [(g, x, y) for g, x, y in _pairs_of_arms(a, b) if x[0] == y[0]]
+    return any_([and_(g, equal(x[1], y[1]) if x[0] else fresh("equal", is_bool=True)) for g, x, y in alike])
 
 
 def check_comparable(items: Segments) -> None:
@@ -264,9 +267,13 @@ def less(a: Value, b: Value) -> Bool:
         return _less_sequences(a.items, b.items)
     if kind is Map:
         return _less_sequences(maps.entries(a), maps.entries(b))
-    return any_(
-        [and_(g, less(x[1], y[1]) if x[0] == y[0] else x[0] < y[0]) for g, x, y in _pairs_of_arms(a, b)]
-    )
+    return any_([and_(guard, _less_tagged(x, y)) for guard, x, y in _pairs_of_arms(a, b)])
+
+
+def _less_tagged(a: Value, b: Value) -> Bool:
+    if not (a[0] and b[0]):
+        return fresh("less", is_bool=True)
+    return less(a[1], b[1]) if a[0] == b[0] else bool(a[0] < b[0])
 
 
 def _less_sequences(a: Segments, b: Segments) -> Bool:

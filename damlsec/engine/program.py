@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from damlsec.engine import library
 from damlsec.engine.compiler import Compiled, Compiler
@@ -19,6 +19,7 @@ from damlsec.engine.values import Value
 from damlsec.lf.syntax import Expr, Name
 from damlsec.lf.world import World
 
+T = TypeVar("T")
 # Terms live until they are forgotten, so at its usual pace the collector mostly scans live objects.
 _COLLECTION_THRESHOLDS = (200_000, 30, 30)
 
@@ -48,6 +49,18 @@ class Program:
             return self.evaluate(m, name, body, {})
         value = self.values[name] = library.summarized(self.world, name, value)
         return value
+
+
+def in_one_frame(work: Callable[[], T]) -> T:
+    """Call a function with room for deep recursion.
+
+    CPython maps and unmaps a chunk of its stack whenever calls cross the edge of one, which costs
+    a tenth of the time. A large frame makes it allocate one large chunk.
+    """
+    return work()
+
+
+in_one_frame.__code__ = in_one_frame.__code__.replace(co_stacksize=1 << 17)
 
 
 @contextmanager

@@ -15,10 +15,10 @@ from certs.terms import Bool, not_
 from damlsec.engine import measures, vague
 from damlsec.engine.accumulators import Accumulator, Span
 from damlsec.engine.effects import Again, Cycle, changes_ledger
-from damlsec.engine.failures import Cause, Dead
+from damlsec.engine.failures import Cause
 from damlsec.engine.folds import conclude, fold
 from damlsec.engine.fresh import fresh, index, open_indices
-from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
+from damlsec.engine.limits import MAX_CALLS_TO_CUT, MAX_WIDENINGS, Unsupported
 from damlsec.engine.machine import Machine, Outcome, any_guard, is_action
 from damlsec.engine.merging import merge_all
 from damlsec.engine.sequences import leaves
@@ -104,7 +104,10 @@ def enter(m: Machine, callee: Callee, args: Values) -> Value:
     except _Restart as restart:
         if restart.activation is not mine:
             raise
-    return _cut(m, callee, args) if m.bound is None else _iterate(m, callee, mine, args)
+    if m.bound is not None:
+        return _iterate(m, callee, mine, args)
+    with m.setting(patience=min(m.patience, m.calls + MAX_CALLS_TO_CUT) if callee.is_cheap else m.patience):
+        return _cut(m, callee, args)
 
 
 def _iterate(m: Machine, callee: Callee, activation: _Activation, args: Values) -> Value:
@@ -240,8 +243,7 @@ def _branching(m: Machine, callee: Callee, args: Values) -> Value:
         if before == shapes:
             count = fresh(f"calls of {callee.name}", lo=1)
             conclude(m, Span(which, 0, count, Order.UNKNOWN), replace(outcome, value=None))
-            if outcome.value is None:
-                raise Dead
+            m.assume(outcome.value is not None and fresh(f"{callee.name} ends", is_bool=True))
             return postpone(args) if postpone else havoc(shapes[1])
     raise Unsupported("loop", f"the arguments of {callee.name} keep changing their shape", m.location)
 

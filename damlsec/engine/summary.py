@@ -15,7 +15,7 @@ from damlsec.engine.fresh import naming
 from damlsec.engine.inputs import Inputs
 from damlsec.engine.machine import Machine, Outcome
 from damlsec.engine.merging import slots
-from damlsec.engine.program import Program, evaluating
+from damlsec.engine.program import Program, evaluating, in_one_frame
 from damlsec.engine.sequences import any_of, leaves
 from damlsec.engine.values import ContractId, Segments, Value
 from damlsec.lf.world import CREATE, Entry
@@ -100,7 +100,8 @@ def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summa
     world = program.world
     with naming(""), evaluating():
         argument = Inputs(world, bound).value(world.argument_type(entry), "arg")
-        return summary_of(entry, Machine(program, bound=bound), ContractId(self_id()), argument)
+        m = Machine(program, bound=bound)
+        return in_one_frame(lambda: summary_of(entry, m, ContractId(self_id()), argument))
 
 
 def evaluate(program: Program, body: Callable[[Machine], Value], bound: int | None = None) -> Outcome:

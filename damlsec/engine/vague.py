@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from certs.terms import Term
 from damlsec.engine.exceptions import any_exception
@@ -17,6 +18,7 @@ from damlsec.engine.fresh import fresh, fresh_name, open_indices
 from damlsec.engine.inputs import TEXT, Inputs, Operands
 from damlsec.engine.machine import Machine
 from damlsec.engine.measures import as_int
+from damlsec.engine.reach import RECURSION
 from damlsec.engine.rewriting import parts
 from damlsec.engine.sequences import has_run, run_of, some_item
 from damlsec.engine.values import (
@@ -50,8 +52,10 @@ _HAZARDS = {
     f"SHIFT_R {_UNSEEN}",
     Cause.THROW: "throw ERROR FAIL_ CODE_POINTS_TO unsafe_ from_interface HEX_ SECP KECCAK SHA256_HEX "
     f"{_UNSEEN}",
+    Cause.ERROR: f"EQUAL LESS GREATER GENMAP_ {RECURSION} {_UNSEEN}",
 }
-"""The prefixes of the builtins and forms that can fail in each way."""
+"""The prefixes of the builtins and forms that can fail in each way. Comparing functions is an error,
+and running for ever counts as one."""
 
 
 def _contents(value: Value, seen: set[int]) -> Iterator[Value]:
@@ -86,6 +90,7 @@ def _operations(m: Machine, value: Value) -> frozenset[str]:
     return frozenset(found)
 
 
+@cache
 def _hazards(operations: frozenset[str]) -> list[Cause]:
     return [
         cause
@@ -94,15 +99,16 @@ def _hazards(operations: frozenset[str]) -> list[Cause]:
     ]
 
 
-def may_fail_syntactically(m: Machine, function: Value) -> bool:
-    return bool(_hazards(_operations(m, function)))
+def hazards_of(m: Machine, function: Value) -> list[Cause]:
+    """The ways in which a function's code can fail."""
+    return _hazards(_operations(m, function))
 
 
 def may_fail_by(m: Machine, *causes: Cause) -> None:
     """Bounded runs are replayed, so they need not allow for these failures."""
     for cause in causes if m.bound is None else ():
         m.require(fresh("function returns", is_bool=True), cause)
-        if m.tries:
+        if m.tries and cause is not Cause.ERROR:
             m.require(fresh("function returns", is_bool=True), cause, "", any_exception())
 
 

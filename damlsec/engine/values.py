@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from certs.terms import Bool, Int, Term, app, symbol, text
 from damlsec.engine.limits import Unsupported
-from damlsec.lf.syntax import Expr, Location, Name, Type
+from damlsec.lf.syntax import Expr, Location, Name, TVar, Type
 
 if TYPE_CHECKING:
     from damlsec.engine.machine import Machine
@@ -196,6 +196,9 @@ class Boxed(Node):
     type: Type
     value: Value
     major: int = 2
+
+
+FOREIGN_TYPE = TVar("a template in no package at hand")
 
 
 @dataclass(slots=True, eq=False)

@@ -17,9 +17,9 @@ module M {
   variant Shape = Dot : () | Line : Int;
   enum Side = Buy | Sell;
   record Fields = {
-    unit : (), flag : Bool, count : Int, amount : Numeric 2, text : Text, party : Party, day : Date, time : Time,
-    id : ContractId (), maybe : Optional Int, twice : Optional (Optional Int), items : [Int],
-    names : TextMap Int, table : Map Int Text, nest : Nest, shape : Shape, side : Side
+    unit : (), flag : Bool, count : Int, amount : Numeric 2, text : Text, party : Party, day : Date,
+    time : Time, id : ContractId (), maybe : Optional Int, twice : Optional (Optional Int),
+    items : [Int], names : TextMap Int, table : Map Int Text, nest : Nest, shape : Shape, side : Side
   };
 }
 """

@@ -25,10 +25,10 @@ from damlsec.engine.sequences import (
     run_of,
     without_members,
 )
-from damlsec.engine.values import NIL, NONE, List, Optional, Order, Run, Segments, Value, native
+from damlsec.engine.values import NIL, NONE, OPAQUE, List, Optional, Order, Run, Segments, Value, native
 
 PRELUDE = "DA.Internal.Prelude"
-_CONS = native(2, lambda _, operands: List((operands[0], *operands[1].items)))
+_CONS = native(2, lambda _, operands: (OPAQUE, List((operands[0], *operands[1][1].items))))
 
 
 def _least(a: Int, b: Int) -> Int:
@@ -79,9 +79,16 @@ def _all(call: Call, holds: Value, xs: List) -> Value:
 
 @summarizes("DA.Foldable:$$dmfoldl")
 def _fold_left(call: Call, step: Value, initial: Value, container: Value) -> Value:
-    """It folds from the right to build a function. That fold can build a list instead."""
-    listed = call.total(call.method("foldr"), _CONS, NIL, container)
+    """It folds from the right to build a function. That fold can build a list instead, as long as
+    the list can no more be compared than the function."""
+    listed = call.total(call.method("foldr"), _CONS, (OPAQUE, NIL), container)[1]
     return fold_list(call.m, step, initial, listed.items, False)
+
+
+@summarizes(f"{PRELUDE}:length")
+def _length(_: Call, xs: List) -> Value:
+    """No list that a ledger can hold is long enough to overflow."""
+    return length(xs.items)
 
 
 # Building

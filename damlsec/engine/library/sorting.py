@@ -6,6 +6,8 @@ Merge sort permutes its input whatever the comparison does. All else needs one t
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from certs.terms import (
     EQ,
@@ -27,8 +29,10 @@ from certs.terms import (
     variable,
 )
 from damlsec.engine import maps, ordering
+from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh
-from damlsec.engine.library.table import Call, summarizes
+from damlsec.engine.library.table import Call, Declined, summarizes
+from damlsec.engine.limits import Unsupported
 from damlsec.engine.merging import as_set, when, with_members
 from damlsec.engine.sequences import (
     all_of,
@@ -41,8 +45,8 @@ from damlsec.engine.sequences import (
     without_members,
 )
 from damlsec.engine.shapes import Leaf, Parts, Shape, put_together, widen
-from damlsec.engine.vague import may_fail_syntactically
-from damlsec.engine.values import List, Record, Segments, Value
+from damlsec.engine.vague import hazards_of, may_fail_by
+from damlsec.engine.values import OPAQUE, List, Record, Segments, Value
 
 Key = Callable[[Value], Value]
 _LESS, _EQUAL, _GREATER = range(3)
@@ -53,20 +57,18 @@ def _whole(item: Value) -> Value:
     return item
 
 
+def _field(position: int, item: Record) -> Value:
+    return item.fields[position]
+
+
 # Whether a comparison is the built-in order, of the items or of one of their fields
 
 
 def _generic(shape: Shape) -> Value:
-    """Any value of a shape, with a variable for each leaf. None if it holds a list or a function."""
-    if isinstance(shape, Leaf):
-        return variable(is_bool=shape.is_bool)
-    if not isinstance(shape, Parts):
-        return None
-    children = tuple([_generic(child) for child in shape.children])
-    followed = all(
-        (child is None) == (each is None) for child, each in zip(children, shape.children, strict=True)
-    )
-    return put_together(shape.key, children) if followed else None
+    """Any value of a shape, with a variable for each leaf. Its lists cannot be looked into."""
+    if isinstance(shape, Parts):
+        return put_together(shape.key, tuple([_generic(child) for child in shape.children]))
+    return variable(is_bool=shape.is_bool) if isinstance(shape, Leaf) else shape and OPAQUE
 
 
 def _cases(formula: Term) -> list[dict[Term, Scalar]]:
@@ -104,20 +106,26 @@ def _sort_key(call: Call, compare: Value, items: Segments) -> Key | None:
     x, y = _generic(shape), _generic(shape)
     if x is None:
         return None
-    outcome = call.m.scope(True, lambda: call.m.apply(compare, (x, y)))
     fields = range(len(x.fields)) if type(x) is Record else ()
-    keys: list[Key] = [_whole, *[lambda item, field=field: item.fields[field] for field in fields]]
-    for key in keys if outcome.ok is True else ():
-        a, b = key(x), key(y)
-        expected = ite(ordering.equal(a, b), _EQUAL, ite(ordering.less(a, b), _LESS, _GREATER))
-        if _is_valid(all_([iff(eq(outcome.value.tag, tag), eq(expected, tag)) for tag in (_LESS, _EQUAL)])):
-            return key
+    try:
+        tag = call.total(compare, x, y).tag
+    except (Declined, Unsupported):
+        return None
+    for key in (_whole, *[partial(_field, position) for position in fields]):
+        with suppress(Unsupported):
+            a, b = key(x), key(y)
+            expected = ite(ordering.equal(a, b), _EQUAL, ite(ordering.less(a, b), _LESS, _GREATER))
+            if _is_valid(all_([iff(eq(tag, each), eq(expected, each)) for each in (_LESS, _EQUAL)])):
+                return key
     return None
 
 
 def _compare_some(call: Call, compare: Value, items: Segments) -> None:
     """Fail as a comparison may on some two of the items."""
-    if may_fail_syntactically(call.m, compare) and (x := some_item(items)) is not None:
+    hazards = hazards_of(call.m, compare)
+    if set(hazards) <= {Cause.ERROR}:
+        may_fail_by(call.m, *hazards)
+    elif (x := some_item(items)) is not None:
         pair = (x, some_item(items))
         is_reached = and_(fresh("compared", is_bool=True), non_empty(items))
         call.m.branch(is_reached, lambda: call.m.apply(compare, pair).tag, lambda: _EQUAL)

@@ -83,7 +83,7 @@ class Runner:
 
     def run(self, name: Name) -> Result:
         """Run a script on an empty ledger."""
-        session = _Session(Ledger(self.program), self.library)
+        session = Session(Ledger(self.program), self.library)
         try:
             with _script_builtins(self.program.world.main.lf.major), evaluating():
                 session.script(session.pure(lambda m: self.program.value(m, name)))
@@ -92,7 +92,9 @@ class Runner:
         return Result(None, session.ledger.transactions)
 
 
-class _Session:
+class Session:
+    """One script's ledger, parties and users."""
+
     def __init__(self, ledger: Ledger, library: Library) -> None:
         self.ledger, self.library = ledger, library
         self.questions = Questions(ledger, library)

@@ -65,7 +65,7 @@ def test_a_script_notices_wrong_arithmetic():
 
     assert _failure("splice-amulet-test", "TestIssuance:testE1") is None
     with patch.object(code, "run", wrong):
-        assert "the script fails" in _failure("splice-amulet-test", "TestIssuance:testE1")
+        assert "Failure, expected" in _failure("splice-amulet-test", "TestIssuance:testE1")
 
 
 def test_a_script_notices_a_submission_that_should_fail():

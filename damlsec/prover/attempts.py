@@ -94,7 +94,7 @@ class Attempt:
             found = self._proofs.get((goal, thorough))
         if found is None:
             scale = 4 if self.claim.required else 1
-            budget = Budget(150 * scale, 400 * scale) if thorough else Budget(12, 150)
+            budget = Budget(100 * scale, 300 * scale, 1000 * scale) if thorough else Budget(12, 150, 400)
             effort = self.limits.effort(
                 250_000 * scale if thorough else 100_000, thorough and self.claim.required
             )

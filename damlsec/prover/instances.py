@@ -21,6 +21,9 @@ from damlsec.prover.triggers import Triggers, ground_operands
 _MAX_GENERATION = 4
 _PER_ROUND = 40
 _MAX_WIDENINGS = 5
+_MAX_ACTIVE = 20_000
+_ALIASES = 3
+_OUT_OF_STEPS = "the search for invariants ran out of steps"
 _WITNESSES = (Kind.FIRST, Kind.LAST)
 
 
@@ -32,6 +35,7 @@ class OutOfBudget(Exception):
 class Budget:
     checks: int
     hints: int
+    tries: int
 
 
 @dataclass(slots=True)
@@ -67,7 +71,7 @@ class Refuter:
     _generations: dict[Term, int] = field(default_factory=dict)
     invariants: list[Term] = field(default_factory=list)
     _axioms: dict[Term, None] = field(default_factory=dict)
-    _tried: dict[Hint, Bool] = field(default_factory=dict)
+    _tried: dict[Instance, Bool] = field(default_factory=dict)
     triggers: Triggers = field(default_factory=Triggers)
 
     def __post_init__(self) -> None:
@@ -97,7 +101,7 @@ class Refuter:
         while True:
             self.budget.checks -= 1
             if self.budget.checks < 0 or self.budget.hints < 0:
-                raise OutOfBudget("the search for invariants ran out of steps")
+                raise OutOfBudget(_OUT_OF_STEPS)
             outcome = self.solver.check(assumptions, exact=exact)
             if isinstance(outcome, Unsat):
                 return outcome
@@ -135,31 +139,45 @@ class Refuter:
             known[term] = inner + (term.op is APP and kind_of(term) in _WITNESSES)
         return known[position]
 
+    def _fact(self, hint: Instance) -> Bool:
+        if hint not in self._tried:
+            self.budget.tries -= 1
+            if self.budget.tries < 0:
+                raise OutOfBudget(_OUT_OF_STEPS)
+            self._tried[hint] = hint.fact()
+        return self._tried[hint]
+
     def _improve(self, view: View) -> bool:
         """Widen the circle of relevant terms until some instance is false in the model.
 
         An instance may be true only because a measure inside it has an impossible value, or because
         the model is wrong about products.
         """
+        seen: set[tuple[Term, int | None]] = set()
         for widening in range(_MAX_WIDENINGS):
             added, size = 0, len(view.active)
             satisfied = []
-            for hint, about in self._candidates(view):
-                if hint not in self.facts:
-                    fact = self._tried.get(hint)
-                    fact = self._tried[hint] = hint.fact() if fact is None else fact
-                    if view.model(fact) and (view.exact or widening or not _is_nonlinear(fact)):
-                        satisfied.append(fact)
-                        continue
-                    self.learn(hint, about, fact)
+            for measure, positions in self._candidates(view):
+                place = measure, positions[0] if positions[0] is None else view.model(positions[0])
+                hints = [Instance(measure, position) for position in positions]
+                if place in seen or all(hint in self.facts for hint in hints[:_ALIASES]):
+                    continue
+                seen.add(place)
+                fact = self._fact(hints[0])
+                if view.model(fact) and (view.exact or widening or not _is_nonlinear(fact)):
+                    satisfied.append(fact)
+                    continue
+                for hint in [hint for hint in hints if hint not in self.facts][:_ALIASES]:
+                    about = hint.position if hint.position in view.active else measure
+                    self.learn(hint, about, self._fact(hint))  # type: ignore[arg-type]
                     added += 1
-                    if added == _PER_ROUND:
-                        break
+                if added >= _PER_ROUND:
+                    break
             if added:
                 return True
             self._closure(view.model, satisfied, view.active)
             self._widen(view)
-            if len(view.active) == size:
+            if len(view.active) == size or len(view.active) > _MAX_ACTIVE:
                 break
         return False
 
@@ -184,51 +202,43 @@ class Refuter:
                 related.append(term)
         self._closure(view.model, related, view.active)
 
-    def _candidates(self, view: View) -> Iterator[tuple[Instance, Term]]:
+    def _candidates(self, view: View) -> Iterator[tuple[Term, Sequence[Int | None]]]:
+        """Measures, each with some indices that are equal in the model, the plainest first."""
         model, active = view.model, view.active
         ground = ground_operands(active)
         mine = [term for term in active if term.op is APP and kind_of(term)]
-        for term in mine:
-            if kind_of(term) is not Kind.ANY or model(term):
-                yield Instance(term, None), term
         witnesses: dict[int, list[Term]] = {}
         for term in mine:
+            if kind_of(term) is not Kind.ANY or model(term):
+                yield term, [None]
             if kind_of(term) in _WITNESSES:
                 witnesses.setdefault(model(term.args[1]), []).append(term)
-        others = [
-            term
-            for term in view.context
-            if term.op is APP and term not in active and kind_of(term) is Kind.ANY
-        ]
-        others += [term for term in self.invariants if term not in active]
-        for term in (*mine, *others):
+        others = [term for term in view.context if term.op is APP and kind_of(term) is Kind.ANY]
+        for term in dict.fromkeys([*mine, *others, *self.invariants]):
             kind = kind_of(term)
             if kind in (Kind.SUM, Kind.STATE):
-                yield from self._unfoldings(term, model)
+                yield from _unfoldings(term, model)
             elif kind is not Kind.ANY or not model(term):
                 lo, hi = term.args[:2]
-                positions = dict.fromkeys(self.triggers.positions(term, ground))
+                positions = list(self.triggers.positions(term, ground))
                 if not self.triggers.patterns(term):
-                    positions |= dict.fromkeys(witnesses.get(model(hi), ()))
-                if term in active or positions:
-                    positions |= dict.fromkeys(self._ends(term, model, positions))
-                for position in positions:
-                    if (
-                        model(lo) <= model(position) < model(hi)
-                        and self.generation(position) <= _MAX_GENERATION
-                    ):
-                        yield Instance(term, position), position if position in active else term  # type: ignore[misc]
+                    positions += witnesses.get(model(hi), ())
+                by_value = self._by_value(model, positions, lo, hi)
+                if not by_value and (positions or term in active):
+                    by_value = self._by_value(model, [lo, sub(hi, 1)], lo, hi)
+                yield from [(term, equal) for equal in by_value]
 
-    def _ends(self, term: Term, model: Model, positions: dict[Int, None]) -> list[Int]:
-        """A range that is not empty has a first index, which will do if no other is known."""
-        lo, hi = term.args[:2]
-        known = any(model(lo) <= model(position) < model(hi) for position in positions)
-        return [] if known else [lo, sub(hi, 1)]
+    def _by_value(self, model: Model, positions: Sequence[Int], lo: Int, hi: Int) -> list[list[Int]]:
+        found: dict[int, list[Int]] = {}
+        for position in sorted(dict.fromkeys(positions), key=self.generation):
+            if model(lo) <= model(position) < model(hi) and self.generation(position) <= _MAX_GENERATION:
+                found.setdefault(model(position), []).append(position)
+        return list(found.values())
 
-    def _unfoldings(self, term: Term, model: Model) -> Iterator[tuple[Instance, Term]]:
-        """A sum or a recurrence is unfolded at a constant, and one step past an index."""
-        steps, start = term.args[0], app(term.data, (0, *term.args[1:]))
-        if isinstance(steps, int):
-            yield from [(Instance(start, position), term) for position in range(min(steps, 3))]
-        elif linear(steps)[1] > 0 and model(steps) > 0:
-            yield Instance(start, sub(steps, 1)), term
+
+def _unfoldings(term: Term, model: Model) -> list[tuple[Term, Sequence[Int]]]:
+    """A sum or a recurrence is unfolded at a constant, and one step past an index."""
+    steps, start = term.args[0], app(term.data, (0, *term.args[1:]))
+    if isinstance(steps, int):
+        return [(start, [position]) for position in range(min(steps, 3))]
+    return [(start, [sub(steps, 1)])] if linear(steps)[1] > 0 and model(steps) > 0 else []

@@ -35,7 +35,7 @@ from damlsec.engine import measures
 from damlsec.engine.measures import Kind
 from damlsec.prover.decide import Unsat
 from damlsec.prover.instances import Refuter, View, kind_of
-from damlsec.prover.stretches import Stretch, initial_value, is_counted, series_of, stretches
+from damlsec.prover.stretches import Stretch, Vector, initial_value, is_counted, series_of, stretches
 
 _MAX_TESTS = 24
 _MAX_NESTING = 2
@@ -96,12 +96,18 @@ class InvariantSearch:
             return True
         case = [*assumptions, *_case(view, goals)]
         rounds = stretches(view, terms)
-        for size in range(1, 5):
-            if any([self._linear(stretch, size, case, nesting) for stretch in rounds]):  # noqa: C419
-                return True
-            if size == 2 and self._predicates(view, terms, case, nesting):
-                return True
-        return False
+
+        def linear(size: int, counting: bool = False) -> bool:
+            return any(self._linear(each, each.candidates(size, counting), case, nesting) for each in rounds)
+
+        return (
+            linear(1)
+            or linear(2)
+            or self._predicates(view, terms, case, nesting)
+            or linear(2, counting=True)
+            or linear(3, counting=True)
+            or linear(4)
+        )
 
     def _adopt(self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term]) -> bool:
         if not isinstance(holds, Term) or (invariant := Invariant(holds, lo, hi)) in self.refuter.facts:
@@ -148,15 +154,15 @@ class InvariantSearch:
         goals = [not_(then), now, le(lo, probe), lt(probe, hi)]
         return self.refute(goals, [*goals, *case], nesting + 1), probe
 
-    def _linear(self, stretch: Stretch, size: int, case: Sequence[Bool], nesting: int) -> bool:
+    def _linear(self, stretch: Stretch, candidates: Iterator[Vector], case: Sequence[Bool], nesting: int) -> bool:
         lo, hi, series = stretch.lo, stretch.hi, stretch.series[:-1]
         covered: set[Term] = set()
-        for vector in islice(stretch.candidates(size), _MAX_TESTS):
+        for vector in islice(candidates, _MAX_TESTS):
             chosen = [each for each, factor in zip(series, vector, strict=False) if factor]
             holds = stretch.never_grows(vector)
             if covered.issuperset(chosen):
                 continue
-            outcome, probe = self._step_fails(holds, lo, hi, series, case, nesting)
+            outcome, probe = self._step_fails(holds, lo, hi, chosen, case, nesting)
             if isinstance(outcome, Unsat):
                 covered.update(chosen if self._adopt(holds, lo, hi, chosen) else ())
             else:

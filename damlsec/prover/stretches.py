@@ -12,7 +12,7 @@ from itertools import combinations, islice, product
 from math import gcd
 
 from certs.models import Model
-from certs.terms import APP, EQ, ITE, LE, SUM, Bool, Int, Term, add, app, le, sub, weighted
+from certs.terms import APP, EQ, ITE, LE, SUM, Bool, Int, Term, app, le, sub, weighted
 from damlsec.conditions.hints import round_number
 from damlsec.engine import measures
 from damlsec.engine.measures import Kind
@@ -61,17 +61,18 @@ class Stretch:
     generators: list[Vector]
     samples: list[Vector] = field(default_factory=list)
 
-    def candidates(self, size: int) -> Iterator[Vector]:
+    def candidates(self, size: int, counting: bool) -> Iterator[Vector]:
         """Those that the model breaks and no sample does."""
         seen = set()
-        values = [dot(generator, self.changes) for generator in self.generators]
+        generators = [*self.generators, *[(*[0] * (len(self.series) - 1), 1)] * counting]
+        values = [dot(generator, self.changes) for generator in generators]
         every = product(combinations(range(len(values)), size), product((1, -1), repeat=size))
         for members, signs in islice(every, _MAX_COMBINATIONS):
             if dot(signs, [values[member] for member in members]) > 0:
                 vector = tuple(
                     [
                         dot(signs, column)
-                        for column in zip(*[self.generators[m] for m in members], strict=True)
+                        for column in zip(*[generators[m] for m in members], strict=True)
                     ]
                 )
                 if vector not in seen and any(vector[:-1]) and all(dot(vector, s) <= 0 for s in self.samples):
@@ -85,8 +86,13 @@ class Stretch:
         return le(now, weighted(zip(map(initial_value, self.series[:-1]), vector, strict=False)))
 
     def sample(self, model: Model, position: Int) -> None:
-        steps = [sub(at_round(each, add(position, 1)), at_round(each, position)) for each in self.series]
-        self.samples.append(tuple(map(model, steps)))
+        self.samples.append((*[model(_growth(each, position)) for each in self.series[:-1]], 1))
+
+
+def _growth(series: Term, position: Int) -> Int:
+    here = app(series.data, (position, *series.args[1:]))
+    body = measures.bodies_at(here, position)[measures.states_at(here, position).index(here)]
+    return body if kind_of(series) is Kind.SUM else sub(body, here)
 
 
 def _expansion(model: Model, term: Term, known: dict[Term, dict[Term, int]]) -> dict[Term, int]:
@@ -123,14 +129,14 @@ def stretches(view: View, terms: Sequence[Term]) -> list[Stretch]:
     expansions: dict[Term, dict[Term, int]] = {}
     forms = [_expansion(model, term, expansions) for term in view.active if term.op in (LE, EQ)]
     found = []
-    for (start, stop), members in groups.items():
+    for (start, stop), members in sorted(groups.items(), key=lambda item: (item[0][0], -item[0][1])):
         del members[_MAX_SERIES:]
         lo, hi = ends[members[0]][start], ends[members[0]][stop]
         last = [*[at_round(series, ends[series][stop]) for series in members], hi]
         first = [*[at_round(s, ends[s][start]) if start else initial_value(s) for s in members], lo]
         compared = [[form.get(term, 0) for term in last] for form in forms]  # type: ignore[arg-type]
         generators = [_normal(vector) for vector in compared if sum(map(bool, vector)) > 1]
-        generators += [tuple([int(i == j) for j in range(len(last))]) for i in range(len(last))]
+        generators += [tuple([int(i == j) for j in range(len(last))]) for i in range(len(members))]
         changes = tuple([model(b) - model(a) for a, b in zip(first, last, strict=True)])
         found.append(Stretch(lo, hi, [*members, round_number()], changes, list(dict.fromkeys(generators))))
     return found

@@ -116,6 +116,14 @@ def _forced(conjunct: Term) -> tuple[Term, Scalar] | None:
     return (conjunct, True) if is_point(conjunct) else None
 
 
+def _is_ceiling(conjunct: Bool, point: Term) -> bool:
+    """Whether it says that something holds of every index below the point. Once false, it stays so."""
+    if type(conjunct) is not Term or conjunct.op is not NOT:
+        return False
+    search = conjunct.args[0]
+    return range_of(search)[1:] == (point,) and point not in subterms((search.args[0], *search.args[2:]))
+
+
 def _independent(goal: Term) -> list[Bool]:
     """The conjuncts, in groups that have no point in common."""
     points: dict[Term, frozenset[Term]] = {}
@@ -226,8 +234,14 @@ class _Search:
     def _try_each(self, point: Term, goal: Bool, more: Callable[[], Bool] | None) -> bool:
         least, mark, tried = point.lo or 0, self.valuation.mark(), set()
         most = least + MOST_ROUNDS if point.hi is None else min(least + MOST_ROUNDS, point.hi + 1)
+        ceilings = [conjunct for conjunct in conjuncts(goal) if _is_ceiling(conjunct, point)]
         for value in (False, True) if point.is_bool else range(least, most):
             self.valuation.choose(point, value)
+            if any(self.valuation.reduce(ceiling) is False for ceiling in ceilings):
+                self.valuation.undo(mark)
+                return False
+            if self.valuation.work > _MOST_WORK:
+                self._give_up([point])
             rest = self.valuation.reduce(goal)
             if (more is not None or rest not in tried) and self.satisfy(rest, more):
                 return True

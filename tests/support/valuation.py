@@ -131,6 +131,7 @@ class Valuation:
             total, constant = sum(map(mul, term.data[0], args)), term.data[1]
             return total == constant if op is EQ else total <= constant if op is LE else total + constant
         if args:
+            self.work += len(args)
             return terms.rebuild(term, args)
         return self.texts.number(term.data) if op is TEXT else frame.variables[term.data]
 
@@ -182,6 +183,7 @@ class Valuation:
             frame = Frame({-1 - number: value for number, value in enumerate(operands)})
             return tuple([self.reduce(body, frame) for body in definition.bodies])
 
+        self.work += 1
         return self._recall((definition.identity, operands), compute)
 
 

@@ -1,6 +1,18 @@
 """A verifier for compiled Daml contracts."""
 
-from damlsec.api import Certified, Options, certify, check, inspect, load
+from damlsec.api import Certified, Options, analyze, certify, check, diff, inspect, load, policy, replay
 from damlsec.errors import BadInput
 
-__all__ = ["BadInput", "Certified", "Options", "certify", "check", "inspect", "load"]
+__all__ = [
+    "BadInput",
+    "Certified",
+    "Options",
+    "analyze",
+    "certify",
+    "check",
+    "diff",
+    "inspect",
+    "load",
+    "policy",
+    "replay",
+]

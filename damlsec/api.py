@@ -12,6 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from damlsec.errors import BadInput
+
 if TYPE_CHECKING:
     from certs.certificate import Certificate
     from damlsec.conditions.plan import Plan, Request
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
     from damlsec.conditions.verification import Mapper, Verification
     from damlsec.lf.world import World
     from damlsec.prover.attempts import Limits
-    from damlsec.report.model import ClaimsReport, Inspection
+    from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Inspection, ReplayReport
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -28,6 +30,7 @@ File: TypeAlias = str | os.PathLike[str]
 class Options:
     """The command line's options of the same names. `jobs` is all cores by default.
 
+    `members` are the ids of the other main packages of a project, which count as the DAR's own does.
     `source_roots` gives, by package id, the folder that locations should start with.
     """
 
@@ -37,9 +40,12 @@ class Options:
     require: Sequence[str] = ()
     conserve: Sequence[str] = ()
     only: Sequence[str] = ()
+    detectors: Sequence[str] = ()
+    skip: Sequence[str] = ()
     all_packages: bool = False
+    members: Sequence[str] = ()
     bound: int = 2
-    timeout: float = 20.0
+    timeout: float | None = None
     solvers: bool = True
     jobs: int | None = None
     export: File | None = None
@@ -57,6 +63,12 @@ class Certified:
     certificate: bytes
     report: ClaimsReport
 
+    def for_package(self, package_id: str) -> bytes:
+        """The certificate of another DAR of the same world."""
+        from certs.certificate import read, write
+
+        return write(replace(read(self.certificate), main=package_id))
+
 
 def load(dar: File, *others: File) -> World:
     """A DAR, with any others whose packages belong to the same world."""
@@ -66,17 +78,14 @@ def load(dar: File, *others: File) -> World:
     return World(load_dar(Path(dar)), [load_dar(Path(other)) for other in others])
 
 
+def analyze(world: World, options: Options = DEFAULTS) -> AnalysisReport:
+    """Run the detectors. Each finding has a counterexample that was replayed."""
+    return _analyze(_session(world, options), options)
+
+
 def certify(world: World, options: Options = DEFAULTS) -> Certified:
     """Try every claim. The specs are both what is demanded and what the certificate carries."""
-    from certs import certificate
-    from damlsec.conditions.plan import Plan
-    from damlsec.prover.certification import make_certificate
-
-    request = _request(options)
-    plan = Plan(_session(world, options), request, request.specs)
-    _clear_export(options)
-    data, verification = make_certificate(plan, _limits(options), _mapper(options))
-    return Certified(data, _report("certify", plan, certificate.read(data), verification, options))
+    return _certify(_session(world, options), options)
 
 
 def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> ClaimsReport:
@@ -107,7 +116,8 @@ def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) 
     from damlsec.report.inspection import chosen, declared, inspection
     from damlsec.report.naming import Sources
 
-    sources, entries = Sources(world, options.source_roots), chosen(world, options.only, options.all_packages)
+    sources = Sources(world, options.source_roots)
+    entries = chosen(world, options.only, options.all_packages, options.members)
     choices = {name: [declared(world, sources, entry) for entry in entries[name]] for name in entries}
     if not (assets or options.only):
         return inspection(world, choices, ())
@@ -131,6 +141,86 @@ def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) 
     return report
 
 
+def diff(old: World, new: World, options: Options = DEFAULTS) -> Difference:
+    """Certify and analyse two versions with the same options, and compare them."""
+    from damlsec.comparison import Side, difference
+
+    def side(world: World) -> Side:
+        session = _session(world, options)
+        return Side(session, _certify(session, options).report, _analyze(session, options))
+
+    return difference(side(old), side(new))
+
+
+def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayReport:
+    """Run the counterexamples of a JSON report again, on the same packages or on later ones."""
+    from damlsec.baselines import Earlier
+    from damlsec.report.naming import Sources
+    from damlsec.report.replays import replay_report
+
+    plan = _authors_plan(_session(world, options), options)
+    return replay_report(plan, Earlier.read(Path(report)), Sources(world, options.source_roots))
+
+
+def policy(world: World, certificate: bytes, options: Options = DEFAULTS) -> str:
+    """What the author's proofs rest on, as a spec for the verifier to review and then give to `check`."""
+    from certs.certificate import read
+    from certs.errors import Rejected
+    from damlsec.conditions.plan import Plan
+    from damlsec.conditions.specs import policy_text
+    from damlsec.conditions.verification import verify
+
+    try:
+        content = read(certificate)
+    except Rejected as fault:
+        raise BadInput(str(fault)) from None
+    plan = Plan(_session(world, options), _request(options), content.specs)
+    verification = verify(plan, content, _mapper(options))
+    if verification.status == "rejected":
+        raise BadInput(verification.problems[0])
+    return policy_text(plan, verification.results)
+
+
+def _analyze(session: Session, options: Options) -> AnalysisReport:
+    from damlsec.detectors import analysis, findings
+    from damlsec.report.findings import analysis_report
+    from damlsec.report.naming import Sources
+
+    plan, world = _authors_plan(session, options), session.world
+    asked = findings.Options(
+        enable=tuple(options.detectors),
+        disable=tuple(options.skip),
+        all_packages=options.all_packages,
+        bound=options.bound,
+        solvers=options.solvers,
+    )
+    asked = replace(asked, seconds=options.timeout or asked.seconds)
+    if members := tuple([id_ for id_ in options.members if id_ in world.packages]):
+        asked = replace(asked, packages=members)
+    found = analysis.analyze(plan, asked, _mapper(options))
+    return analysis_report(plan, asked, found, Sources(world, options.source_roots))
+
+
+def _certify(session: Session, options: Options) -> Certified:
+    from certs import certificate
+    from damlsec.prover.certification import make_certificate
+
+    plan = _authors_plan(session, options)
+    _clear_export(options)
+    data, verification = make_certificate(plan, _limits(options), _mapper(options))
+    return Certified(data, _report("certify", plan, certificate.read(data), verification, options))
+
+
+def _authors_plan(session: Session, options: Options) -> Plan:
+    """The rules in the sources' comments count as the author's."""
+    from damlsec.conditions.plan import Plan
+    from damlsec.conditions.specs import source_specs
+
+    request, world = _request(options), session.world
+    dars = [world.dar, *[dar for dar in world.others if dar.main.id in options.members]]
+    return Plan(session, request, (*request.specs, *[text for dar in dars for text in source_specs(dar)]))
+
+
 def _session(world: World, options: Options) -> Session:
     from damlsec.conditions.session import Session, silent
 
@@ -138,16 +228,10 @@ def _session(world: World, options: Options) -> Session:
 
 
 def _request(options: Options) -> Request:
-    from certs.certificate import SpecText
-    from damlsec import files
     from damlsec.conditions.plan import Request
+    from damlsec.conditions.specs import load_specs
 
-    specs = tuple(
-        [
-            SpecText(Path(p).name, files.read(Path(p), 1 << 20).decode("utf-8-sig"))
-            for p in (*options.specs, *options.bind)
-        ]
-    )
+    specs = load_specs([Path(each) for each in options.specs], [Path(each) for each in options.bind])
     params = tuple(options.params.items())
     return Request(specs, params, tuple(options.require), tuple(options.conserve), tuple(options.only))
 
@@ -155,7 +239,7 @@ def _request(options: Options) -> Request:
 def _limits(options: Options) -> Limits:
     from damlsec.prover.attempts import Limits
 
-    return Limits(options.bound, options.timeout, options.solvers)
+    return Limits(options.bound, options.timeout or Limits().seconds, options.solvers)
 
 
 def _mapper(options: Options) -> Mapper:

@@ -39,7 +39,7 @@ def clear(folder: Path) -> None:
     """Make the two folders, and remove an earlier export from them, which may no longer be true."""
     try:
         for part in (folder / "open", folder / "proved"):
-            part.mkdir(parents=True, exist_ok=True)
+            files.make_folder(part)
             for path in part.glob("*.smt2"):
                 if path.read_bytes().startswith(f"; {_MARK}".encode()):
                     path.unlink()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from damlsec.errors import BadInput
@@ -19,14 +20,26 @@ def read(path: Path, limit: int) -> bytes:
     return data
 
 
-def require_writable(path: Path) -> None:
-    """So that long work does not end in an output with nowhere to go."""
-    if path.is_dir():
-        raise BadInput(f"cannot write {path}: it is a folder")
-    if not path.parent.is_dir():
-        raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise BadInput(f"cannot write {path}: permission denied")
+def make_folder(path: Path) -> None:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot make the folder {path}: {error.strerror}") from None
+
+
+def require_outputs(paths: Sequence[Path], others: Sequence[Path]) -> None:
+    """So that long work does not end in an output with nowhere to go, or one that replaces an input."""
+    taken = {os.path.realpath(path) for path in others}
+    for path in paths:
+        if os.path.isdir(path):
+            raise BadInput(f"cannot write {path}: it is a folder")
+        if not os.path.isdir(path.parent):
+            raise BadInput(f"cannot write {path}: there is no folder {path.parent}")
+        if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+            raise BadInput(f"cannot write {path}: permission denied")
+        if os.path.realpath(path) in taken:
+            raise BadInput(f"cannot write {path}: this command uses that file for something else")
+        taken.add(os.path.realpath(path))
 
 
 def write(path: Path, data: bytes) -> None:

@@ -1,60 +1,256 @@
-"""The commands."""
+"""The commands that judge packages."""
 
 from __future__ import annotations
 
+import os
+import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from damlsec import api, files
-from damlsec.cli.invocation import BY_STATUS, Exit, Invocation
-from damlsec.cli.options import PATH, exports, formats, shared
+from damlsec import api, config, files
+from damlsec.cli import certificates, options
+from damlsec.cli.invocation import Exit, Invocation, Job, worst
+from damlsec.cli.options import PATH
+from damlsec.cli.targets import Target, targets
+from damlsec.errors import BadInput
+from damlsec.report.model import AnalysisReport, ClaimsReport, FindingRow, Report
+
+if TYPE_CHECKING:
+    from damlsec.baselines import Earlier
+
+_BY_STATUS = {
+    "accepted": Exit.OK,
+    "violated": Exit.FOUND,
+    "rejected": Exit.FOUND,
+    "incomplete": Exit.INCOMPLETE,
+}
+
+
+def _fails(findings: Sequence[FindingRow], level: str | None, job: Job) -> bool:
+    least = config.LEVELS.index(level or job.config.fail_on or config.LEVELS[0])
+    return any(config.LEVELS.index(finding.severity) >= least for finding in findings)
+
+
+def _baseline(path: Path | None, table: str, command: str) -> Earlier | None:
+    from damlsec.baselines import Earlier
+
+    earlier = Earlier.read(path) if path else None
+    if earlier:
+        earlier.require(table, command)
+    return earlier
+
+
+def _analysis_exit(report: AnalysisReport, level: str | None, job: Job) -> Exit:
+    if _fails(report.findings, level, job):
+        return Exit.FOUND
+    is_open = any(row.status == "incomplete" and not row.known for row in report.choices)
+    return Exit.INCOMPLETE if is_open else Exit.OK
 
 
 @click.command()
-@click.argument("dar", type=PATH)
-@click.option("-o", "--output", type=PATH, metavar="FILE", help="The certificate (default: beside the DAR).")
-@shared
-@exports
-@formats()
-def certify(dar: Path, output: Path | None, **flags: Any) -> Exit:
+@options.dars
+@options.detectors
+@click.option(
+    "--claims", is_flag=True, help="Try the claims too, in the same report. No certificate is written."
+)
+@options.baseline("Silence the findings of this earlier JSON report.")
+@options.shared
+@options.config
+@options.formats("html", "sarif")
+def analyze(
+    paths: Sequence[Path],
+    together: bool,
+    claims: bool,
+    baseline: Path | None,
+    fail_on: str | None,
+    **flags: Any,
+) -> Exit:
+    """Find bugs, each with a counterexample that was replayed."""
+    from damlsec.baselines import new_findings, new_gaps
+
+    run, known = Invocation(**flags), _baseline(baseline, "findings", "analyze")
+    reports, codes = list[Report](), []
+    for job in run.each(run.load(targets(paths, together))):
+        report = config.suppressed(api.analyze(job.world, job.options), job.config)
+        reports.append(report := new_findings(report, known) if known else report)
+        codes.append(_analysis_exit(report, fail_on, job))
+        if claims:
+            verdicts = api.certify(job.world, job.options).report
+            reports.append(verdicts := new_gaps(verdicts, known) if known else verdicts)
+            codes.append(_claims_exit(verdicts))
+    run.show(reports)
+    return worst(codes)
+
+
+def _claims_exit(report: ClaimsReport) -> Exit:
+    """The status, but for the gaps that a baseline knows."""
+    gaps = [row for row in report.claims if row.required and not row.passes]
+    if not any(row.known for row in gaps):
+        return _BY_STATUS[report.status]
+    new = [Exit.FOUND if row.verdict == "violated" else Exit.INCOMPLETE for row in gaps if not row.known]
+    return worst([*new, Exit.INCOMPLETE if report.problems else Exit.OK])
+
+
+def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.Outputs]) -> None:
+    from damlsec.embedding import embed
+    from damlsec.lf.limits import ARCHIVE_BYTES
+
+    for path, dar in zip(job.dars, (job.world.dar, *job.world.others), strict=False):
+        data = certified.certificate if dar is job.world.dar else certified.for_package(dar.main.id)
+        if certificate := outputs[path].certificate:
+            files.write(certificate, data)
+        if copy := outputs[path].copy:
+            files.write(copy, embed(files.read(path, ARCHIVE_BYTES), data))
+
+
+@click.command()
+@options.dars
+@click.option(
+    "-o", "--output", type=PATH, help="The certificate, or a folder for several (default: beside the DAR)."
+)
+@click.option(
+    "--embed", is_flag=True, help="Also write NAME.certified.dar, a copy with the certificate inside."
+)
+@options.baseline("Fail only on gaps that this earlier JSON report does not have.")
+@options.shared
+@options.exports
+@options.config
+@options.formats("html", "sarif")
+def certify(
+    paths: Sequence[Path],
+    together: bool,
+    output: Path | None,
+    embed: bool,
+    baseline: Path | None,
+    **flags: Any,
+) -> Exit:
     """Prove claims, and write a certificate."""
-    run, output = Invocation(**flags), output or dar.with_suffix(".dcert")
-    world = api.load(dar, *run.others)
-    files.require_writable(output)
-    certified = api.certify(world, run.options())
-    files.write(output, certified.certificate)
-    run.show([replace(certified.report, certificates=(str(output),))])
-    return BY_STATUS[certified.report.status]
+    from damlsec.baselines import new_gaps
+
+    run, known, found = (
+        Invocation(**flags),
+        _baseline(baseline, "claims", "certify"),
+        targets(paths, together),
+    )
+    copies = {
+        dar.with_name(dar.stem + certificates.EMBEDDED) for target in found for dar in target.dars if dar.name
+    }
+    found = [replace(t, dars=dars) for t in found if (dars := tuple([d for d in t.dars if d not in copies]))]
+    jobs, reports = run.load(found), []
+    inputs = [*run.inputs(found), *[run.report] * bool(run.report)]
+    outputs = certificates.outputs(
+        [dar for job in jobs for dar in job.dars], output, embed, [p for p in inputs if p]
+    )
+    for job in run.each(jobs):
+        certified = api.certify(job.world, job.options)
+        _write(job, certified, outputs)
+        written = tuple([str(path) for dar in job.dars for path in outputs[dar].paths])
+        report = replace(certified.report, certificates=written)
+        reports.append(new_gaps(report, known) if known else report)
+    run.show(reports)
+    return worst([_claims_exit(report) for report in reports])
+
+
+def _next_command(run: Invocation, job: Job, report: ClaimsReport) -> str | None:
+    """The `certify` that tries what the verifier demands and the author did not."""
+    asked = {*run.require, *["conserves"] * bool(run.conserve)}
+    if not any(
+        row.required and row.reason and row.reason.kind in ("no-proof", "stale")
+        for row in report.claims
+        if row.origin == "verifier" or row.name in asked
+    ):
+        return None
+    repeated = {
+        "--with": run.others,
+        "--spec": run.specs,
+        "--bind": run.bind,
+        "--param": [f"{name}={value}" for name, value in run.params.items()],
+        "--require": run.require,
+        "--conserve": run.conserve,
+        "--only": run.only,
+    }
+    flags = [part for flag, values in repeated.items() for value in values for part in (flag, str(value))]
+    output = ["--together", "-o", "mine"] if len(job.dars) > 1 else ["-o", "mine.dcert"]
+    return shlex.join(["damlsec", "certify", *map(str, job.dars), *flags, *output])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=PATH, metavar="DAR [CERTIFICATE] | DAR|FOLDER...")
+@click.option(
+    "--certificates",
+    "folder",
+    type=PATH,
+    metavar="DIR",
+    help="Where the .dcert files are (default: beside the DARs).",
+)
+@options.shared
+@options.exports
+@options.formats("html", "sarif")
+def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
+    """Check a certificate against the DAR, with no solver.
+
+    What is required follows from the DAR and these options, never from the certificate or a config file.
+    DARs that were certified as one project are checked as one.
+    """
+    run, given = Invocation(reads_project=False, **flags), None
+    if len(paths) == 2 and paths[1].suffix.lower() != ".dar" and not any(map(os.path.isdir, paths)):
+        paths, given = paths[:1], paths[1]
+    if misplaced := [path for path in paths if path.suffix == certificates.SUFFIX]:
+        raise BadInput(
+            f"{misplaced[0]}: a certificate comes after its one DAR; for several, use --certificates"
+        )
+    dars = list(dict.fromkeys(dar for target in targets(paths) for dar in target.dars))
+    main_ids = [api.load(dar).main.id for dar in dars]
+    groups = certificates.made_together([certificates.find(dar, given, folder) for dar in dars], main_ids)
+    origins = [each.origin for group in groups for each in group]
+    jobs = run.load([Target(tuple([each.dar for each in group]), Path()) for group in groups], *origins)
+    reports = []
+    for job, group in zip(run.each(jobs), groups, strict=True):
+        report = api.check(job.world, group[0].data, job.options)
+        read = tuple([str(each.origin) for each in group])
+        reports.append(replace(report, certificates=read, next_command=_next_command(run, job, report)))
+    run.show(reports)
+    return worst([_BY_STATUS[report.status] for report in reports])
+
+
+@click.command()
+@click.argument("old", type=PATH)
+@click.argument("new", type=PATH)
+@options.detectors
+@options.shared
+@options.config
+@options.formats("html")
+def diff(old: Path, new: Path, fail_on: str | None, **flags: Any) -> Exit:
+    """Compare two versions: claims, findings, choices, controllers and assets.
+
+    It fails on a lost proof, a lost asset or a new finding.
+    """
+    run, (after,) = Invocation(**flags), targets([new], together=True)
+    before, job = run.load([replace(targets([old], together=True)[0], home=after.home), after])
+    roots = {**before.options.source_roots, **job.options.source_roots}
+    members = [*before.options.members, *job.options.members]
+    report = api.diff(before.world, job.world, replace(job.options, source_roots=roots, members=members))
+    heard = [f for f in report.new_findings if not any(rule.matches(f) for rule in job.config.suppress)]
+    run.show([replace(report, new_findings=tuple(heard))])
+    if report.lost or report.removed_assets or _fails(heard, fail_on, job):
+        return Exit.FOUND
+    return Exit.INCOMPLETE if report.unsearched else Exit.OK
 
 
 @click.command()
 @click.argument("dar", type=PATH)
-@click.argument("certificate", type=PATH, required=False)
-@shared
-@exports
-@formats()
-def check(dar: Path, certificate: Path | None, **flags: Any) -> Exit:
-    """Check a certificate, with no solver."""
-    run, certificate = Invocation(**flags), certificate or dar.with_suffix(".dcert")
-    report = api.check(api.load(dar, *run.others), files.read(certificate, 256 << 20), run.options())
-    run.show([replace(report, certificates=(str(certificate),))])
-    return BY_STATUS[report.status]
-
-
-@click.command()
-@click.argument("dar", type=PATH)
-@click.option("--assets", is_flag=True, help="Infer the assets too.")
-@click.option("--all-packages", is_flag=True, help="The bundled packages' templates too.")
-@shared
-@formats()
-def inspect(dar: Path, assets: bool, **flags: Any) -> Exit:
-    """List templates and choices. With --only, show what those choices do."""
+@click.argument("earlier", type=PATH, metavar="REPORT.json")
+@options.shared
+@options.config
+@options.formats()
+def replay(dar: Path, earlier: Path, **flags: Any) -> Exit:
+    """Run a report's counterexamples again. It exits 1 if any still shows its bug."""
     run = Invocation(**flags)
-    run.show([api.inspect(api.load(dar, *run.others), run.options(), assets=assets)])
-    return Exit.OK
-
-
-ALL = [certify, check, inspect]
+    (job,) = run.load(targets([dar], together=True), earlier)
+    report = api.replay(job.world, earlier, job.options)
+    run.show([report])
+    return Exit.FOUND if any(each.reproduces for each in report.runs) else Exit.OK

@@ -10,17 +10,21 @@ from typing import NoReturn
 
 import click
 
-from damlsec.cli import commands
+from damlsec.cli import commands, lookups
 from damlsec.cli.invocation import Exit
 from damlsec.errors import BadInput
 from damlsec.report.page import plain
 from damlsec.version import VERSION
 
 _INTERRUPTED = 130
+_COMMANDS = [
+    *(commands.analyze, commands.certify, commands.check, commands.diff, commands.replay),
+    *(lookups.inspect, lookups.spec, lookups.explain, lookups.schema, lookups.completion),
+]
 
 
 @click.group(
-    commands=commands.ALL, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+    commands=_COMMANDS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
 )
 @click.version_option(VERSION, prog_name="damlsec")
 def damlsec() -> None:
@@ -32,7 +36,9 @@ def damlsec() -> None:
 
 
 def _complain(message: str) -> None:
-    click.echo(f"damlsec: {plain(message)}", err=True)
+    """One line. An error in a spec is followed by its source line and a caret."""
+    first, *rest = message.rsplit("\n", 2) if message.endswith("^") else [message]
+    click.echo("\n".join([f"damlsec: {plain(first)}", *map(plain, rest)]), err=True)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from damlsec.api import DEFAULTS
+from damlsec.config import FILE, LEVELS
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -29,12 +30,26 @@ def _finite(_: click.Context, __: click.Parameter, seconds: float | None) -> flo
     return seconds
 
 
-def _many(*names: str, metavar: str, text: str, **more: Any) -> Callable[[Command], Command]:
-    return click.option(*names, multiple=True, metavar=metavar, help=text, **more)
+def complete_detector(_: click.Context, __: click.Parameter, start: str) -> list[str]:
+    from damlsec.detectors.registry import detectors
+
+    return [name for name in detectors() if name.startswith(start)]
 
 
-def together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    def apply(command: Command) -> Command:
+def _one(names: str, metavar: str, text: str, **more: Any) -> Decorator:
+    return click.option(*names.split(), metavar=metavar, help=text, **more)
+
+
+def _many(names: str, metavar: str, text: str, **more: Any) -> Decorator:
+    return _one(names, metavar, text, multiple=True, **more)
+
+
+def _flag(names: str, text: str) -> Decorator:
+    return click.option(*names.split(), is_flag=True, help=text)
+
+
+def _all(*options: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
         for option in reversed(options):
             command = option(command)
         return command
@@ -42,58 +57,66 @@ def together(*options: Callable[[Command], Command]) -> Callable[[Command], Comm
     return apply
 
 
-def formats(*more: str) -> Callable[[Command], Command]:
-    return together(
-        click.option(
-            "--format",
-            "form",
-            type=click.Choice(["text", "json", *more]),
-            default="text",
-            help="The report's format.",
-        ),
-        click.option(
-            "--report", type=PATH, metavar="FILE", help="Write the report here, and print the text report."
-        ),
-        click.option("-v", "--verbose", is_flag=True, help="Show every row and every counterexample."),
+def formats(*more: str) -> Decorator:
+    forms = click.Choice(["text", "json", *more])
+    return _all(
+        click.option("--format", "form", type=forms, default="text", help="The report's format."),
+        _one("--report", "FILE", "Write the report to this file, and print it as text.", type=PATH),
+        _one("--source-root", "DIR", "The folder of the Daml sources, for locations.", type=PATH),
+        _flag("-v --verbose", "Show every row and every counterexample."),
     )
 
 
-def shared(command: Command) -> Command:
-    return together(
-        _many("--spec", "specs", metavar="FILE", type=PATH, text="Rules, assets and waivers."),
-        _many("--bind", metavar="FILE", type=PATH, text="Bindings of a spec's roles to these packages."),
-        _many("--param", "params", metavar="NAME=VALUE", callback=_params, text="Fix a spec's parameter."),
-        _many("--require", metavar="CLAIM", text="Demand an optional claim."),
-        _many(
-            "--conserve",
-            metavar="MODULE:TEMPLATE.FIELD",
-            text="Demand that this field's total stays the same.",
-        ),
-        _many("--only", metavar="GLOB", text="Only the choices whose Module:Template.Choice matches."),
-        _many("--with", "others", metavar="DAR", type=PATH, text="More packages for the same world."),
-        click.option(
-            "--bound",
-            type=click.IntRange(0, 16),
-            metavar="K",
-            help=f"The longest list in a search for runs (default {DEFAULTS.bound}).",
-        ),
-        click.option(
-            "--timeout",
-            type=click.FloatRange(0, 10**6, min_open=True),
-            metavar="S",
-            callback=_finite,
-            help=f"Seconds for one claim or detector query (default {DEFAULTS.timeout:g}).",
-        ),
-        click.option(
-            "--jobs",
-            type=click.IntRange(1, 1024),
-            metavar="N",
-            help="Processes to use (default: one for each core).",
-        ),
-        click.option("--no-solvers", is_flag=True, help="Use the inner prover alone, without cvc5 and z3."),
-    )(command)
+def baseline(text: str) -> Decorator:
+    return _one("--baseline", "REPORT", text, type=PATH)
 
 
-def exports(command: Command) -> Command:
-    text = "Write each condition as SMT-LIB, in DIR/open and DIR/proved."
-    return click.option("--export", type=PATH, metavar="DIR", help=text)(command)
+dars = _all(
+    click.argument("paths", nargs=-1, type=PATH, metavar="[DAR|FOLDER]..."),
+    _flag("--together", "Take the DARs as one project, as multi-package.yaml does."),
+)
+shared = _all(
+    _many("--spec specs", "FILE", "Rules, assets and waivers.", type=PATH),
+    _many("--bind", "FILE", "Bindings of a spec's roles to these packages.", type=PATH),
+    _many("--param params", "NAME=VALUE", "Fix a spec's parameter.", callback=_params),
+    _many("--require", "CLAIM", "Demand an optional claim."),
+    _many("--conserve", "FIELD", "Demand that the total of Module:Template.field stays the same."),
+    _many("--only", "GLOB", "Only the choices whose Module:Template.Choice matches."),
+    _many("--with others", "DAR", "More packages for the same world.", type=PATH),
+    _one(
+        "--bound",
+        "K",
+        "The longest list in a search for runs.",
+        type=click.IntRange(0, 16),
+        default=DEFAULTS.bound,
+        show_default=True,
+    ),
+    _one(
+        "--timeout",
+        "S",
+        "Seconds for one claim or detector query.",
+        type=click.FloatRange(0, 10**6, min_open=True),
+        callback=_finite,
+    ),
+    _one("--jobs", "N", "Processes to use (default: one for each core).", type=click.IntRange(1, 1024)),
+    _flag("--no-solvers", "Use the inner prover alone, without cvc5 and z3."),
+)
+all_packages = _flag("--all-packages", "Take the bundled packages' templates too.")
+detectors = _all(
+    _many("--detector detectors", "NAME", "Run only this detector.", shell_complete=complete_detector),
+    _many("--skip", "NAME", "Do not run this detector.", shell_complete=complete_detector),
+    all_packages,
+    click.option(
+        "--fail-on", type=click.Choice(LEVELS), help="The least severity that exits 1 (default: note)."
+    ),
+)
+config = _all(
+    _one(
+        "--config config_file",
+        "FILE",
+        f"The config file (default: the nearest {FILE} above the DAR).",
+        type=PATH,
+    ),
+    _flag("--no-config", f"Read no {FILE}."),
+)
+exports = _one("--export", "DIR", "Write each condition as SMT-LIB, in DIR/open and DIR/proved.", type=PATH)

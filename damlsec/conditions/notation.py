@@ -27,6 +27,7 @@ from certs.terms import (
 from damlsec.conditions.hints import Invariant, round_number
 from damlsec.engine import measures
 from damlsec.engine.builtins.texts import numeric_text
+from damlsec.engine.contracts import template_of
 from damlsec.engine.measures import Kind
 from damlsec.engine.values import MAX_NUMERIC, Numeric, Run, Segments, Value, When
 from damlsec.lf.pretty import demangle
@@ -91,6 +92,9 @@ class Notation:
 
     def _relation(self, term: Term, sign: str) -> str:
         coefficients, bound = term.data
+        if term.op is EQ and len(term.args) == 1 and term.args[0].data is template_of(0).data:
+            is_active = "is" if sign == "==" else "is not"
+            return f"{self.show(term.args[0].args[0])} {is_active} active and of the expected template"
         if bound == -1 and sign in ("<=", ">"):
             sign, bound = "<" if sign == "<=" else ">=", 0
         pairs, decimal = list(zip(term.args, coefficients, strict=True)), _is_decimal(term)
@@ -162,12 +166,12 @@ def show_invariant(invariant: Invariant) -> str:
     return f"after n of {show(invariant.hi)} rounds: {show(invariant.holds)}"
 
 
-def show_parties(parties: Segments) -> str:
+def show_parties(parties: Segments, budget: int = 12) -> str:
     """Those that are there on some branches only, or once for each item of a list, are marked so."""
 
     def each(item: Value) -> str:
         if type(item) is When:
-            return f"({show_parties(item.items)} if {show(item.guard, 6)})"
-        return f"each {show_parties(item.body)}" if type(item) is Run else show(item, 12)
+            return f"({show_parties(item.items, budget)} if {show(item.guard, budget)})"
+        return f"each {show_parties(item.body, budget)}" if type(item) is Run else show(item, budget)
 
     return ", ".join(dict.fromkeys(map(each, parties))) or "nobody"

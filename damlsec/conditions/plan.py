@@ -32,7 +32,7 @@ class Request:
     only: tuple[str, ...] = ()
 
 
-def in_scope(entry: Entry, only: Sequence[str]) -> bool:
+def in_scope(entry: Entry | str, only: Sequence[str]) -> bool:
     return not only or any(fnmatchcase(str(entry), glob) for glob in only)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from certs.terms import Term, conjuncts
+from certs.terms import LE, NOT, Bool, Term, conjuncts
 from damlsec.conditions.notation import show, show_parties
 from damlsec.conditions.paths import Path, show_path
 from damlsec.conditions.session import Session
@@ -16,7 +16,17 @@ from damlsec.engine.limits import Unsupported
 from damlsec.engine.program import evaluating
 from damlsec.engine.scenarios import replay
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import ContractId, Numeric, Record, Run, Segments, Value, When
+from damlsec.engine.values import (
+    MAX_INT64,
+    MAX_NUMERIC,
+    ContractId,
+    Numeric,
+    Record,
+    Run,
+    Segments,
+    Value,
+    When,
+)
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import Entry
 from damlsec.prover.attempts import Limits
@@ -25,6 +35,7 @@ from damlsec.report.model import ChoiceInfo
 from damlsec.report.stories import Narrator
 
 MAX_DEPTH = 12
+_EDGES = {edge + step for edge in (MAX_INT64, MAX_NUMERIC) for step in (0, 1, 2)}
 
 
 def _fields(value: Value, path: Path = ()) -> Iterator[str]:
@@ -48,7 +59,8 @@ def _action(node: Any) -> str:
         name = demangle(node.contract.template.name) if node.contract.template else "of an unknown template"
         if kind is Create:
             return f"create {name} {{{', '.join(_fields(node.contract.payload))}}}"
-        target = f"{show(node.contract.id.id, 6)} ({name})"
+        is_new = node.contract.id.made.present is True
+        target = f"the new {name}" if is_new else f"{show(node.contract.id.id, 6)} ({name})"
         if kind is Fetch or (node.choice == "Archive" and node.consuming and not node.children):
             return f"{'fetch' if kind is Fetch else 'archive'} {target}"
         return f"exercise {demangle(node.choice)} on {target}{', which archives it' * node.consuming}"
@@ -61,16 +73,29 @@ def _action(node: Any) -> str:
     ) or f"unknown code of {node.interface}"
 
 
-def _effects(effects: Segments, depth: int = 0) -> Iterator[str]:
+def _effects(effects: Segments, certain: set[Bool], depth: int = 0) -> Iterator[str]:
+    """A guard that success implies is left out."""
     for node in effects if depth <= MAX_DEPTH else ():
+        if type(node) is When and certain.issuperset(conjuncts(node.guard)):
+            yield from _effects(node.items, certain, depth)
+            continue
         yield "  " * depth + _action(node)
         inner = node.items if type(node) is When else node.body if type(node) is Run else ()
-        yield from _effects(getattr(node, "children", inner), depth + 1)
+        yield from _effects(getattr(node, "children", inner), certain, depth + 1)
+
+
+def _condition(part: Bool) -> str:
+    """A comparison with the edge of a type's range is an overflow check."""
+    atom = part.args[0] if isinstance(part, Term) and part.op is NOT else part
+    if isinstance(atom, Term) and atom.op is LE and abs(atom.data[1]) in _EDGES:
+        return "no arithmetic overflows"
+    return show(part, 30)
 
 
 def _conditions(summary: Summary) -> list[str]:
     given = set(conjuncts(summary.loaded))
-    return list(dict.fromkeys(show(part, 30) for part in conjuncts(summary.success) if part not in given))
+    lines = sorted({_condition(part) for part in conjuncts(summary.ok) if part not in given}, key=str.lower)
+    return lines + ["each action has the authority that it needs"] * (summary.authorized is not True)
 
 
 def _successful_run(session: Session, entry: Entry, limits: Limits) -> tuple[Json, str | None]:
@@ -97,7 +122,7 @@ def described(
                 info,
                 controllers=show_parties(summary.controllers),
                 conditions=tuple(_conditions(summary)),
-                effects=tuple(_effects(summary.effects)),
+                effects=tuple(_effects(summary.effects, set(conjuncts(summary.success)))),
             )
         scenario, reason = _successful_run(session, entry, limits)
     except Unsupported as stop:

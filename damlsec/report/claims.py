@@ -85,12 +85,11 @@ class _Rows:
         self._plan, self._sources = plan, sources
         self._narrator = Narrator(plan.session, sources, plan.assets)
         self._failing = {id(result) for result in failing(results)}
-        self._rules = {(c.entry, c.identity): c for claims in plan.rules.values() for c in claims}
 
     def _story(self, result: Result) -> Story:
         plan = self._plan
         claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
-        return self._narrator.story(result.counterexample, self._goal(claim))
+        return self._narrator.story(result.counterexample or result.witness, self._goal(claim))
 
     def _goal(self, claim: Claim) -> list[Scalar]:
         try:
@@ -115,7 +114,7 @@ class _Rows:
             provers=r.provers,
             assumes=r.assumes,
             ungranted=r.ungranted,
-            not_covered_unless=getattr(self._rules.get((r.entry, r.identity)), "requires", ()),
+            not_covered_unless=tuple(specs.unless(r.text)) if r.is_rule else (),
             invariants=r.invariants,
             reason=reason
             and Why(
@@ -126,7 +125,8 @@ class _Rows:
             ),
             location=declared,
             counterexample=r.counterexample,
-            replay=self._story(r) if violated else None,
+            witness=r.witness,
+            replay=self._story(r) if violated or r.witness else None,
             waiver=waiver if violated and r.identity in ("supply", "custody") else None,
             passes=id(r) not in self._failing if r.required else r.verdict in _SETTLED,
         )

@@ -7,11 +7,25 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from damlsec.report import text_claims, text_inspection
-from damlsec.report.model import SCHEMA, ClaimsReport, Inspection, Report
+from damlsec.report import text_claims, text_findings, text_inspection
+from damlsec.report.model import (
+    SCHEMA,
+    AnalysisReport,
+    ClaimsReport,
+    Difference,
+    Inspection,
+    ReplayReport,
+    Report,
+)
 from damlsec.report.page import Page
 
-_WRITERS: dict[type, Any] = {ClaimsReport: text_claims.write, Inspection: text_inspection.write}
+_WRITERS: dict[type, Any] = {
+    ClaimsReport: text_claims.write,
+    Inspection: text_inspection.write,
+    AnalysisReport: text_findings.write_analysis,
+    Difference: text_findings.write_difference,
+    ReplayReport: text_findings.write_replay,
+}
 
 
 def _plain(row: Any) -> dict[str, Any]:
@@ -30,4 +44,27 @@ def as_text(reports: Sequence[Report], verbose: bool = False) -> str:
     for report in reports:
         page.gap()
         _WRITERS[type(report)](page, report)
+    verdicts = [report for report in reports if isinstance(report, ClaimsReport)]
+    if len(verdicts) > 1:
+        with page.section("In all"):
+            for each in verdicts:
+                page.line(
+                    (each.status, f"{each.status:<12}"), ", ".join(map(str, (each.package, *each.given)))
+                )
     return str(page)
+
+
+def as_sarif(reports: Sequence[Report]) -> str:
+    from damlsec.report.sarif import sarif
+
+    return json.dumps(sarif(reports)) + "\n"
+
+
+def as_html(reports: Sequence[Report]) -> str:
+    """In ASCII, so that no pipe's encoding can spoil it."""
+    from damlsec.report.html import page
+
+    return page(reports).encode("ascii", "xmlcharrefreplace").decode()
+
+
+DOCUMENTS = {"json": as_json, "sarif": as_sarif, "html": as_html}

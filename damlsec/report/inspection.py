@@ -25,10 +25,14 @@ def declared(world: World, sources: Sources, entry: Entry) -> ChoiceInfo:
     return ChoiceInfo(*about(world, entry), choice.consuming, argument, result, sources.declaration(entry))
 
 
-def chosen(world: World, only: Sequence[str], all_packages: bool) -> dict[Name, list[Entry]]:
+def chosen(
+    world: World, only: Sequence[str], all_packages: bool, members: Sequence[str]
+) -> dict[Name, list[Entry]]:
     """The main package's templates, or with `only` those of any package that have a matching choice."""
     if not only:
-        names = world.templates if all_packages else sorted(world.main.templates)
+        names = [
+            name for name in world.templates if all_packages or name.package in (world.main.id, *members)
+        ]
         return {name: world.entries(name) for name in names}
     found = {
         name: entries

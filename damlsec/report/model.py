@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 SCHEMA = 1
@@ -178,6 +179,7 @@ class ClaimRow(About):
     reason: Why | None
     location: Place | None
     counterexample: Any
+    witness: Any
     replay: Story | None
     waiver: str | None
     passes: bool
@@ -269,3 +271,104 @@ class Inspection(Report):
     interfaces: Lines
     assets: tuple[AssetRow, ...] | None = None
     not_assets: tuple[FieldRow, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class ChoiceRow(About):
+    """How far a choice was searched. `cleared` are the detectors that found nothing there.
+
+    `known` marks a gap that the baseline has too.
+    """
+
+    status: Coverage
+    reason: str | None
+    cleared: Lines
+    undecided: Lines
+    known: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class FindingRow(About):
+    """A bug. `property` is what should have held. `id` survives unrelated edits and a new package id."""
+
+    id: str
+    detector: str
+    severity: Severity
+    message: str
+    property: str
+    fix: str
+    location: Place | None
+    counterexample: Any
+    replay: Story | None
+    also: Lines
+    suppressed_because: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class AnalysisReport(Report):
+    """What `analyze` reports. `suppressed` are the findings that a baseline or a config file silences."""
+
+    bound: int
+    detectors: Lines
+    assets: tuple[AssetRow, ...]
+    choices: tuple[ChoiceRow, ...]
+    findings: tuple[FindingRow, ...]
+    suppressed: tuple[FindingRow, ...] = ()
+    notes: Lines = ()
+
+    def silencing(self, because: Callable[[FindingRow], str | None]) -> AnalysisReport:
+        rows = [replace(row, suppressed_because=because(row)) for row in self.findings]
+        return replace(
+            self,
+            findings=tuple([row for row in rows if not row.suppressed_because]),
+            suppressed=(*self.suppressed, *[row for row in rows if row.suppressed_because]),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Change(About):
+    """What differs about a choice, or about its claim `name`. A side that has nothing is null."""
+
+    name: str
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Difference(Report):
+    """What `diff` reports. `package` is the new one.
+
+    `lost` are proofs that are gone or weaker, and required claims of new choices that do not pass.
+    `unsearched` are old findings on choices that could not be searched in the new package.
+    """
+
+    old: PackageInfo
+    lost: tuple[Change, ...]
+    gained: tuple[Change, ...]
+    changed: tuple[Change, ...]
+    new_findings: tuple[FindingRow, ...]
+    fixed_findings: tuple[FindingRow, ...]
+    unsearched: tuple[FindingRow, ...]
+    choices: tuple[Change, ...]
+    controllers: tuple[Change, ...]
+    new_assets: tuple[AssetRow, ...]
+    removed_assets: tuple[AssetRow, ...]
+    counterexamples: tuple[ClaimRow, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed(About):
+    """One counterexample of an earlier report, run again. `name` is its detector or its claim."""
+
+    id: str
+    name: str
+    reproduces: bool
+    reason: str | None
+    replay: Story | None
+
+
+@dataclass(frozen=True, slots=True)
+class ReplayReport(Report):
+    """What `replay` reports."""
+
+    runs: tuple[Replayed, ...]

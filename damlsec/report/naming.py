@@ -21,7 +21,9 @@ def heading(
     world: World, command: str, assumptions: Sequence[str], only: Sequence[str]
 ) -> tuple[int, str, str, PackageInfo, tuple[PackageInfo, ...], Lines, Lines]:
     """The fields of `Report`."""
-    given = tuple([package_info(dar.main) for dar in world.others])
+    given = tuple(
+        dict.fromkeys(package_info(dar.main) for dar in world.others if dar.main.id != world.main.id)
+    )
     return SCHEMA, command, VERSION, package_info(world.main), given, tuple(assumptions), tuple(only)
 
 
@@ -64,6 +66,8 @@ class Sources:
 
     def declaration(self, entry: Entry) -> Place | None:
         """An interface's choice is implemented in the template."""
+        if entry.choice == "(call)":
+            return self.place(self._world.value(entry.template).location)
         own = entry.choice != CREATE and entry.interface is None
         location = self._world.choice(entry).location if own else None
         return self.place(location or self._world.template(entry.template).location)

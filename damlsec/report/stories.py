@@ -40,14 +40,14 @@ def _id(contract: Contract) -> str:
 
 
 def _mentioned(formulas: Iterable[Scalar]) -> set[str]:
-    """The names of the inputs that some formulas depend on, and of the records around them."""
+    """The names of the inputs that some formulas depend on."""
     names, pending = set[str](), list(formulas)
     while pending:
         terms = [term for term in subterms(pending) if term.op is APP and term.data.name not in names]
         meanings = [measures.definition(term) for term in {term.data: term for term in terms}.values()]
         names |= {term.data.name for term in terms}
         pending = [body for each in meanings if each for body in each.bodies if isinstance(body, Term)]
-    return {name[: end.start()] for name in names for end in _FIELD_END.finditer(name)}
+    return names
 
 
 def _failure(failure: Failure) -> str:
@@ -69,11 +69,21 @@ class Narrator:
         self._inputs: set[str] = set()
         self._originals: dict[Name, dict[Path, str]] = {}
 
-    def story(self, scenario: Json, formulas: Sequence[Scalar] = (), checks_authority: bool = False) -> Story:
-        """Fields count as relevant if the commands' success or the `formulas` depend on them."""
-        program = self._session.program
-        runs = scenarios.replay(program, scenario, checks_authority=checks_authority)
-        self._inputs = _mentioned([*formulas, *[part for run in runs for part in self._deciding(run.entry)]])
+    def story(
+        self, scenario: Json, formulas: Sequence[Scalar] = (), fields: Sequence[tuple[str, str]] = ()
+    ) -> Story:
+        """The inputs that matter are `fields`, each under a `templateId` or else the argument's.
+
+        Without any, they are those that the `formulas` or the commands' success depend on.
+        """
+        program, world = self._session.program, self._world
+        runs = scenarios.replay(program, scenario, checks_authority=False)
+        if fields:
+            lineages = {world.exact_name(name): world.lineage(name) for name in world.templates}
+            names = {f"{lineages.get(holder, 'arg')}.{path}" for holder, path in fields}
+        else:
+            names = _mentioned([*formulas, *[part for run in runs for part in self._deciding(run.entry)]])
+        self._inputs = {name[: end.start()] for name in names for end in _FIELD_END.finditer(name)}
         self._originals = {}
         contracts = [
             Stored(_id(each), self._payload(each), _parties(each.signatories), _parties(each.observers))

@@ -56,7 +56,7 @@ def assets(page: Page, rows: Sequence[AssetRow], others: Sequence[FieldRow]) -> 
             page.wrapped(f"Numbers not taken for assets: {page.listed(names, 8)}")
 
 
-def _violation(page: Page, row: ClaimRow) -> None:
+def violation(page: Page, row: ClaimRow) -> None:
     page.gap()
     where = f"{row.location}: " if row.location else ""
     page.line(
@@ -95,10 +95,9 @@ def _gaps(page: Page, rows: Sequence[ClaimRow]) -> None:
                 page.wrapped(f"{where}{row.reason.message}. Next: {row.reason.next_step}")
 
 
-def _standing(rows: Sequence[ClaimRow]) -> tuple[str, str]:
-    worst = max((row.verdict for row in rows), key=VERDICTS.index)
-    worst = "proved" if all(row.passes for row in rows) else worst
-    return worst, f"{worst:<12}"
+def standing(rows: Sequence[ClaimRow]) -> str:
+    """The worst verdict among the rows of one claim that do not pass."""
+    return max((row.verdict for row in rows if not row.passes), key=VERDICTS.index, default="proved")
 
 
 def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) -> None:
@@ -109,7 +108,7 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) 
             first, telling = group[0], [row for row in group if not (row.trivial and row.passes)]
             meaning = f": {first.text}" if first.origin == "built-in" else ""
             page.line(
-                _standing(group),
+                (standing(group), f"{standing(group):<12}"),
                 ("title", first.name),
                 meaning,
                 ("faint", f"  ({tally(telling) or 'trivially'})"),
@@ -119,8 +118,9 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) 
                     page.block(first.text)
                 for line in first.not_covered_unless:
                     page.wrapped(f"not covered unless {line}")
-                for line in dict.fromkeys(a for row in group for a in row.assumes if a not in row.ungranted):
-                    page.wrapped(f"given: {line}") if detailed else None
+                given = [a for row in group for a in row.assumes if detailed and a not in row.ungranted]
+                for line in page.some(list(dict.fromkeys(given)), 4):
+                    page.wrapped(f"given: {line}")
                 if detailed or page.verbose:
                     _gaps(page, telling)
                 elif broken := [row for row in group if row.verdict == "violated"]:
@@ -154,9 +154,9 @@ def _value(page: Page, report: ClaimsReport) -> None:
 def write(page: Page, report: ClaimsReport) -> None:
     title(page, report)
     rows = report.claims
-    broken = [r for r in rows if r.replay and (page.verbose or (r.required and not r.known))]
+    broken = [r for r in rows if r.counterexample and (page.verbose or (r.required and not r.known))]
     for row in page.some(broken, 5):
-        _violation(page, row)
+        violation(page, row)
     _claims(page, "Required", [row for row in rows if row.required], True)
     _claims(
         page, "The author's rules, which you did not ask for", [r for r in rows if r.origin == "author"], True

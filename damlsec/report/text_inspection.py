@@ -21,7 +21,7 @@ def _choice(page: Page, choice: ChoiceInfo) -> None:
                     page.wrapped(line)
             with page.under(("title", "Does")):
                 for line in page.some(choice.effects, 40):
-                    page.line(line)
+                    page.wrapped(line, " " * (len(line) - len(line.lstrip()) + 4))
         if choice.replay:
             with page.under(("title", "A run that succeeds")):
                 tell(page, choice.replay)

@@ -1,0 +1,46 @@
+"""One page with no script and no link to anything outside it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from damlsec.report.model import Event, Report
+from damlsec.report.page import counted, plain
+from damlsec.report.text_claims import grouped, standing, status_line, tally
+from damlsec.report.text_findings import difference_line, findings_line
+
+
+def _flat(events: Sequence[Event], depth: int = 0) -> Iterator[tuple[int, Event]]:
+    for event in events:
+        yield depth, event
+        yield from _flat(event.children, depth + 1)
+
+
+def _by(rows: Sequence[Any], *names: str) -> list[list[Any]]:
+    """Groups in the order of their first rows."""
+    return list(grouped(rows, lambda row: tuple([getattr(row, name) for name in names])).values())
+
+
+def _text(value: object) -> object:
+    return value if isinstance(value, Markup) else plain(str(value).expandtabs())
+
+
+def page(reports: Sequence[Report]) -> str:
+    environment = Environment(
+        loader=PackageLoader("damlsec.report"),
+        autoescape=True,
+        finalize=_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    functions = (counted, difference_line, findings_line, standing, status_line, tally)
+    environment.globals |= {function.__name__: function for function in functions} | {
+        "flat": _flat,
+        "by": _by,
+    }
+    return environment.get_template("page.html").render(reports=reports)

@@ -1,0 +1,128 @@
+"""The reports of `analyze`, `diff` and `replay`, for a terminal."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from damlsec.report.model import AnalysisReport, Change, Difference, FindingRow, ReplayReport
+from damlsec.report.page import Page, counted
+from damlsec.report.text_claims import assets, grouped, title, violation
+from damlsec.report.text_stories import tell
+
+SEVERITIES = ("error", "warning", "note")
+
+
+def headline(page: Page, row: FindingRow) -> None:
+    where = f"{row.location}: " if row.location else ""
+    page.line(
+        where, (row.severity, row.severity), ("title", f"[{row.detector}]: {row.subject}: "), row.message
+    )
+
+
+def finding(page: Page, row: FindingRow) -> None:
+    page.gap()
+    headline(page, row)
+    with page.under():
+        page.source(row.location)
+        page.wrapped(f"What should hold: {row.property}")
+        if row.replay and (row.severity != "note" or page.verbose):
+            tell(page, row.replay)
+        if row.also:
+            page.wrapped(f"Also reached from {page.listed(row.also, 4)}")
+        page.wrapped(f"How to fix it: {row.fix}")
+        page.line(("faint", f"id {row.id}; `damlsec explain {row.detector}` says more"))
+
+
+def findings_line(report: AnalysisReport) -> str:
+    levels = Counter(row.severity for row in report.findings)
+    found = ", ".join([counted(levels[level], level) for level in SEVERITIES if levels[level]])
+    silenced = f" ({len(report.suppressed):,} suppressed)" if report.suppressed else ""
+    coverage = Counter(row.status for row in report.choices if row.choice != "(create)")
+    searched = ", ".join([f"{count:,} {status}" for status, count in sorted(coverage.items())])
+    only = f"; only for {', '.join(report.only)}" if report.only else ""
+    choices = counted(coverage.total(), "choice") + (f": {searched}" if searched else "")
+    return f"{found or 'No findings'}{silenced} in {choices}{only}"
+
+
+def write_analysis(page: Page, report: AnalysisReport) -> None:
+    title(page, report)
+    for row in report.findings:
+        finding(page, row)
+    if report.suppressed:
+        with page.section("Suppressed"):
+            for row in page.some(report.suppressed, 5):
+                page.wrapped(f"{row.detector} on {row.subject}: {row.suppressed_because}")
+    if gaps := [row for row in report.choices if row.status == "incomplete"]:
+        with page.section("Not searched to the end"):
+            for reason, rows in page.some(list(grouped(gaps, lambda row: row.reason).items()), 8):
+                page.wrapped(f"{page.listed([row.subject for row in rows], 3)}: {reason}")
+    assets(page, report.assets, ())
+    with page.section("Searched"):
+        for line in (*report.assumptions, *report.notes):
+            page.wrapped(line)
+    page.gap()
+    page.line(("title", findings_line(report)))
+
+
+def _changes(page: Page, heading: str, changes: Sequence[Change], most: int) -> None:
+    if changes:
+        with page.section(heading):
+            for each in page.some(changes, most):
+                name = "" if each.name == "choice" else f"{each.name} of "
+                page.wrapped(
+                    f"{name}{each.subject}: {each.old or 'absent':.200} -> {each.new or 'absent':.200}"
+                )
+
+
+def difference_line(report: Difference) -> str:
+    proofs = f"{counted(len(report.lost), 'proof')} lost, {len(report.gained):,} gained"
+    only = f"; only for {', '.join(report.only)}" if report.only else ""
+    findings = f"{counted(len(report.new_findings), 'new finding')}, {len(report.fixed_findings):,} fixed"
+    return f"{proofs}; {findings}{only}"
+
+
+def write_difference(page: Page, report: Difference) -> None:
+    page.line(
+        ("title", f"{report.old} -> {report.package}"),
+        f"  package id {report.old.id[:16]} -> {report.package.id[:16]}",
+    )
+    for claim in page.some(report.counterexamples, 3):
+        violation(page, claim)
+    for row in report.new_findings:
+        finding(page, row)
+    _changes(page, "Proofs lost", report.lost, 50)
+    _changes(page, "Proofs gained", report.gained, 10)
+    _changes(page, "Other verdicts", report.changed, 10)
+    for heading, rows in (
+        ("Findings fixed", report.fixed_findings),
+        ("Findings not searched for again", report.unsearched),
+    ):
+        if rows:
+            with page.section(heading):
+                for row in rows:
+                    page.wrapped(f"{row.detector} on {row.subject}: {row.message}")
+    _changes(page, "Templates and choices", report.choices, 30)
+    _changes(page, "Controllers and signatories", report.controllers, 30)
+    if report.new_assets or report.removed_assets:
+        with page.section("Assets"):
+            for sign, changed in (("removed", report.removed_assets), ("new", report.new_assets)):
+                for asset in changed:
+                    page.wrapped(f"{sign}: {asset.declaration}")
+    page.gap()
+    page.line(("error" if report.lost else "title", difference_line(report)))
+
+
+def write_replay(page: Page, report: ReplayReport) -> None:
+    title(page, report)
+    for run in report.runs:
+        page.gap()
+        outcome = ("error", "reproduces") if run.reproduces else ("proved", "does not reproduce")
+        with page.under(outcome, ("title", f": {run.name} on {run.subject}")):
+            if run.reason:
+                page.wrapped(run.reason)
+            if run.replay:
+                tell(page, run.replay)
+    page.gap()
+    again = sum(run.reproduces for run in report.runs)
+    page.line(("title", f"{again:,} of {counted(len(report.runs), 'counterexample')} reproduced"))

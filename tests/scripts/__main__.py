@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections import Counter
 
+from damlsec.engine.program import in_one_frame
 from tests.scripts.suite import Report, Suite
 from tests.support.corpus import corpus_dar, corpus_names
 
@@ -70,4 +71,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(in_one_frame(main))

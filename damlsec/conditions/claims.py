@@ -15,6 +15,8 @@ from damlsec.conditions.assets import Holder
 from damlsec.engine.fresh import naming
 from damlsec.engine.program import evaluating
 from damlsec.engine.summary import Summary
+from damlsec.engine.values import Value
+from damlsec.lf.syntax import Type
 from damlsec.lf.world import Entry
 
 Formula = Callable[[Summary], Bool]
@@ -58,6 +60,8 @@ class Claim:
     checks_authority: bool = True
     small_inputs: bool = False
     suggests: Callable[[Summary], Sequence[Any]] = lambda _: ()
+    params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
+    """The inputs of a rule's own, for which a scenario must give values."""
 
 
 def goal_of(claim: Claim, summary: Summary, assumed: Sequence[Assumption]) -> Bool:
@@ -91,3 +95,4 @@ class Policy:
     assumptions: tuple[Assumption, ...] = ()
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    suggestions: tuple[tuple[Entry, Callable[[Summary], Sequence[Any]]], ...] = ()

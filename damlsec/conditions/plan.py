@@ -148,7 +148,13 @@ class Plan:
             if has_value or not BUILT_INS[n].about_value or (n == CONSERVES and self._conserved)
         ]
         own = [self._built_in(name, entry) for name in wanted] if entry in self._in_scope else []
-        return own + self.rules.get(entry, [])
+        found = own + self.rules.get(entry, [])
+        hints = [f for e, f in (*self.policy.suggestions, *self.author_policy.suggestions) if e == entry]
+
+        def suggests(summary: Summary) -> list[object]:
+            return list(dict.fromkeys([hint for suggest in hints for hint in suggest(summary)]))
+
+        return [replace(claim, suggests=suggests) for claim in found] if hints else found
 
     def _built_in(self, name: str, entry: Entry) -> Claim:
         meaning, chosen = BUILT_INS[name], self._conserved if name == CONSERVES else []

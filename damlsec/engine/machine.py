@@ -29,7 +29,7 @@ from damlsec.engine.failures import Cause, Dead, Failure
 from damlsec.engine.limits import MAX_CALLS, MAX_SYMBOLIC_CALLS, MAX_TERMS, Unsupported
 from damlsec.engine.merging import merge, merge_all, slots, when
 from damlsec.engine.values import OPAQUE, Action, Closure, Node, Optional, Segments, Union, Value, Values
-from damlsec.lf.syntax import Location
+from damlsec.lf.syntax import Expr, Location
 
 if TYPE_CHECKING:
     from damlsec.engine.program import Program
@@ -48,6 +48,19 @@ class Outcome(Node):
     authorized: Bool
     effects: Segments
     failures: Segments
+
+
+@dataclass(frozen=True, slots=True)
+class Descent:
+    """A recursion that was cut, and so may not end. `key` tells the function or the choice.
+
+    Where its levels are exact, `step` is at any depth: that a further call is made, the arguments
+    there, and those of that call.
+    """
+
+    name: str
+    key: Any
+    step: tuple[Bool, Values, Values] | None
 
 
 class Machine:
@@ -73,6 +86,9 @@ class Machine:
         self.created: list[tuple[Bool, Value]] = []
         self.forgetful = False
         """Whether a loop may have created or consumed contracts that the two lists lack."""
+        self.descents: list[Descent] = []
+        self.skipped: set[Expr] = set()
+        """Functions whose effect was read from their syntax, which does not show that they end."""
         self.new_ids = 0
         self.calls = 0
         self.patience = MAX_CALLS

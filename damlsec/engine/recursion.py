@@ -11,7 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from certs.terms import Bool, not_
+from certs.terms import Bool, all_, not_
 from damlsec.engine import measures, vague
 from damlsec.engine.accumulators import Accumulator, Span
 from damlsec.engine.effects import Again, Cycle, changes_ledger
@@ -19,7 +19,7 @@ from damlsec.engine.failures import Cause
 from damlsec.engine.folds import conclude, fold
 from damlsec.engine.fresh import fresh, index, open_indices
 from damlsec.engine.limits import MAX_CALLS_TO_CUT, MAX_WIDENINGS, Unsupported
-from damlsec.engine.machine import Machine, Outcome, any_guard, is_action
+from damlsec.engine.machine import Descent, Machine, Outcome, any_guard, is_action
 from damlsec.engine.merging import merge_all
 from damlsec.engine.sequences import leaves
 from damlsec.engine.shapes import Fixed, Shape, havoc, widen
@@ -197,7 +197,10 @@ def _descend(m: Machine, callee: Callee, args: Values, depth: Any) -> tuple[Run,
 
 def _linear(m: Machine, callee: Callee, args: Values) -> Value:
     levels, last = _descend(m, callee, args, fresh(f"depth of {callee.name}", lo=0))
-    base = m.absorb(_until_call(m, callee, last)[0])
+    bottom, calls = _until_call(m, callee, last)
+    step = all_([*m.guards, m.ok, any_guard(calls)]), last, merge_all(calls)
+    m.descents.append(Descent(callee.name, callee.key, None if open_indices() else step))
+    base = m.absorb(bottom)
     postpone = callee.postpone if is_action(base) else None
 
     def ascend(below: Value, level: Value) -> Value:
@@ -220,6 +223,7 @@ def _linear(m: Machine, callee: Callee, args: Values) -> Value:
 
 
 def _branching(m: Machine, callee: Callee, args: Values) -> Value:
+    m.descents.append(Descent(callee.name, callee.key, None))
     shapes: tuple[Shape, Shape] = Fixed(args), None
     postpone: Body | None = None
     calls: list[Values] = []

@@ -8,10 +8,14 @@ A scenario is JSON:
 
 The choice `(create)` creates its argument. New contracts take the ids after the greatest so far,
 or from an optional "nextContractId" on.
+The choice `(call)` applies the pure function in "templateId" to the fields of its argument.
+An optional "params" gives a value to each parameter of a rule.
 A package goes by its name, or by `name#id` if the name alone would be ambiguous.
 """
 
 from __future__ import annotations
+
+from dataclasses import replace
 
 from damlsec.engine import ledger
 from damlsec.engine.codec import Codec, Json
@@ -23,7 +27,7 @@ from damlsec.engine.summary import Summary, summary_of
 from damlsec.engine.values import ContractId, Segments, Value
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Name, TBuiltin, TCon
-from damlsec.lf.world import CREATE, Entry, World
+from damlsec.lf.world import CALL, CREATE, Entry, World
 
 MAX_COMMANDS, MAX_CONTRACTS = 100, 1_000
 _TIME = TBuiltin("TIMESTAMP")
@@ -80,7 +84,14 @@ def initial_store(program: Program, scenario: Json) -> Store:
     return store
 
 
+def _function(world: World, text: Json) -> Name:
+    names = [Name(id_, *str(text).split(":")[-2:]) for id_ in world.packages if ":" in str(text)]
+    return _named(world, tuple(filter(world.is_callable, names)), text)
+
+
 def entry_of(world: World, command: Json) -> Entry:
+    if _field(command, "choice") == CALL:
+        return Entry(_function(world, _field(command, "templateId")), CALL)
     template = _named(world, world.templates, _field(command, "templateId"))
     interface = command.get("interfaceId") and _named(world, world.interfaces, command["interfaceId"])
     entry = Entry(template, _field(command, "choice"), interface or None)
@@ -98,12 +109,14 @@ def replay(program: Program, scenario: Json, *, checks_authority: bool = True) -
     commands, runs = _rows(scenario, "commands", MAX_COMMANDS), []
     for command in commands:
         entry = entry_of(program.world, command)
-        cid = None if entry.choice == CREATE else codec.read(_ID, _field(command, "contractId"))
+        cid = None if entry.choice in (CREATE, CALL) else codec.read(_ID, _field(command, "contractId"))
         argument = codec.read(program.world.argument_type(entry), _field(command, "argument"))
         actors = codec.read(PARTIES, _field(command, "actAs")).items
         store.time = codec.read(_TIME, _field(command, "ledgerTime"))
         store.checks_authority = checks_authority or command is not commands[-1]
-        runs.append(submit(program, store, actors, entry, cid, argument))
+        before = replace(store, active=dict(store.active))
+        run = submit(program, store, actors, entry, cid, argument)
+        runs.append(replace(run, before=before, params=scenario.get("params")))
         if runs[-1].success is True:
             store.commit(runs[-1].effects)
     return runs

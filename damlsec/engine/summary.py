@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from certs.terms import Bool, Term, and_, app, symbol
 from damlsec.engine import keys, ledger
@@ -13,12 +14,14 @@ from damlsec.engine.effects import Contract, flatten
 from damlsec.engine.failures import Cause, Failure
 from damlsec.engine.fresh import naming
 from damlsec.engine.inputs import Inputs
-from damlsec.engine.machine import Machine, Outcome
+from damlsec.engine.machine import Descent, Machine, Outcome
 from damlsec.engine.merging import slots
 from damlsec.engine.program import Program, evaluating, in_one_frame
 from damlsec.engine.sequences import any_of, leaves
+from damlsec.engine.store import Store
 from damlsec.engine.values import ContractId, Segments, Value
-from damlsec.lf.world import CREATE, Entry
+from damlsec.lf.syntax import Expr
+from damlsec.lf.world import CALL, CREATE, Entry
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,12 @@ class Summary:
     authorized: Bool
     effects: Segments
     failures: Segments
+    descents: tuple[Descent, ...] = ()
+    skipped: frozenset[Expr] = frozenset()
+    """As in `Machine`. Only these two show that there may be a run that never ends."""
+    before: Store | None = None
+    params: Any = None
+    """The ledger that a replayed run started from, and its scenario's values for a rule's parameters."""
 
     @cached_property
     def success(self) -> Bool:
@@ -79,6 +88,9 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
         return ledger.exercise_on(m, contract, entry.interface, entry.choice, argument)
 
     def command() -> Value:
+        if entry.choice == CALL:
+            function = m.program.value(m, entry.template)
+            return m.apply(function, argument.fields) if argument.fields else function
         if cid is None or entry.choice == CREATE:
             return ledger.create(m, (entry.template, argument))
         return with_contract(m, cid, (entry.template,), exercise)
@@ -86,12 +98,13 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
     with evaluating():
         outcome = m.scope(True, command)
     root = next(leaves(outcome.effects), None)
-    contract, loaded = this[0] if this else (root and root.contract, entry.choice == CREATE)
+    contract, loaded = this[0] if this else (root and root.contract, entry.choice in (CREATE, CALL))
     controllers = () if root is None else getattr(root, "controllers", root.contract.signatories)
     effects = () if root is None else (root,)
     return Summary(
         *(entry, m.bound, contract, argument, controllers, outcome.value, ledger.get_time(m, ()), loaded),
         *(outcome.ok, outcome.authorized, effects, outcome.failures),
+        *(tuple(m.descents), frozenset(m.skipped)),
     )
 
 

@@ -84,6 +84,7 @@ def _operations(m: Machine, value: Value) -> frozenset[str]:
             found.add(_UNKNOWN_CODE)
         elif type(part) is Closure:
             code = part.code
+            m.skipped.update([code.source] if code.source else ())
             found |= (
                 m.program.reach.operations(code.source) if code.source else {code.operation or _UNKNOWN_CODE}
             )

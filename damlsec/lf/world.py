@@ -22,6 +22,7 @@ from damlsec.lf.syntax import (
     TBuiltin,
     TCon,
     Template,
+    TNat,
     TVar,
     Type,
     ValueDefinition,
@@ -30,6 +31,9 @@ from damlsec.lf.syntax import (
 
 T = TypeVar("T")
 FIRST_UPGRADABLE = Version(1, 17)
+_DATA = frozenset(
+    ("UNIT", "BOOL", "INT64", "NUMERIC", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
+) | {"OPTIONAL", "LIST", "GENMAP", "TEXTMAP"}
 
 
 class Entry(NamedTuple):
@@ -44,6 +48,8 @@ class Entry(NamedTuple):
 
 
 CREATE = "(create)"
+CALL = "(call)"
+"""The entry of a pure top-level function, whose name stands where a template's would."""
 
 
 def instantiate(type_: Type, arguments: Mapping[str, Type]) -> Type:
@@ -90,10 +96,35 @@ class World:
         return _found(self.package(name.package).interfaces, name)
 
     def data_type(self, name: Name) -> DataType:
+        if name.name.endswith(CALL):
+            *params, _ = self.signature(name._replace(name=name.name.removesuffix(CALL)))
+            return DataType(name, "record", (), tuple((f"_{n + 1}", t) for n, t in enumerate(params)), True)
         return _found(self.package(name.package).data_types, name)
 
     def value(self, name: Name) -> ValueDefinition:
         return _found(self.package(name.package).values, name)
+
+    def signature(self, function: Name) -> list[Type]:
+        """The types of a function's parameters, and then of its result."""
+        found = [self.value(function).type]
+        while isinstance(last := found[-1], TBuiltin) and last.name == "ARROW":
+            found[-1:] = last.args
+        return found
+
+    def is_data(self, type_: Type) -> bool:
+        """Whether a contract could hold a value of this type."""
+        if isinstance(type_, TCon):
+            definition = self.data_type(type_.name)
+            return definition.serializable and all(map(self.is_data, type_.args))
+        if not isinstance(type_, TBuiltin) or type_.name not in _DATA:
+            return isinstance(type_, TNat)
+        return type_.name == "CONTRACT_ID" or all(map(self.is_data, type_.args))
+
+    def is_callable(self, function: Name) -> bool:
+        """Whether a function takes data and returns data."""
+        return function in self.package(function.package).values and all(
+            map(self.is_data, self.signature(function))
+        )
 
     def members(self, type_: TCon) -> tuple[tuple[str, Type], ...]:
         """The fields or constructors of a data type, at these type arguments."""
@@ -141,6 +172,8 @@ class World:
         return owner.choices[entry.choice]
 
     def argument_type(self, entry: Entry) -> Type:
+        if entry.choice == CALL:
+            return TCon(entry.template._replace(name=entry.template.name + CALL))
         return TCon(entry.template) if entry.choice == CREATE else self.choice(entry).arg_type
 
     def package_name(self, id_: PackageId) -> str:

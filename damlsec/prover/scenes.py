@@ -30,8 +30,9 @@ from damlsec.engine.values import (
     construct,
 )
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
-from damlsec.lf.world import CREATE
+from damlsec.lf.world import CALL, CREATE
 
+Params = Sequence[tuple[str, Type, Value]]
 _PEOPLE = (
     "Alice",
     "Bob",
@@ -118,10 +119,10 @@ class Scene:
             by_place = sorted(self._ids, key=lambda id_: (self.model(place_of(id_)), id_))
             self._ids = {id_: position for position, id_ in enumerate(by_place)}
 
-    def _contracts(self, formulas: Iterable[Scalar], root: Name) -> dict[int, tuple[Name, Value]]:
+    def _contracts(self, formulas: Iterable[Scalar], *root: Name) -> dict[int, tuple[Name, Value]]:
         """Each id whose template the formulas ask for, with a payload of that template."""
         world, asked = self.program.world, template_of(0).data
-        by_tag = {world.tag(name): name for name in (*world.templates, root)}
+        by_tag = {world.tag(name): name for name in (*world.templates, *root)}
         found = {}
         for term in subterms(formulas):
             if term.op is APP and term.data is asked and self.model(term) in by_tag:
@@ -130,10 +131,12 @@ class Scene:
                     found[id_] = name, stored_payload(Machine(self.program, bound=self.bound), name, id_)
         return found
 
-    def scenario(self, summary: Summary, formulas: Sequence[Scalar]) -> Json:
+    def scenario(self, summary: Summary, formulas: Sequence[Scalar], params: Params = ()) -> Json:
         world, entry = self.program.world, summary.entry
         codec = Codec(world)
-        stored = self._contracts([*formulas, summary.ok, summary.loaded], entry.template)
+        stored = self._contracts(
+            [*formulas, summary.ok, summary.loaded], *[entry.template] * (entry.choice != CALL)
+        )
 
         def written(type_: Type, value: Value) -> Json:
             return codec.write(type_, self.value(type_, value))
@@ -144,7 +147,7 @@ class Scene:
         def build() -> Json:
             command = {"templateId": world.exact_name(entry.template), "choice": entry.choice}
             command |= {"interfaceId": world.exact_name(entry.interface)} if entry.interface else {}
-            command |= {} if entry.choice == CREATE else {"contractId": id_of(self_id())}
+            command |= {} if entry.choice in (CREATE, CALL) else {"contractId": id_of(self_id())}
             contracts = [
                 {
                     "contractId": id_of(id_),
@@ -158,7 +161,12 @@ class Scene:
             command["argument"] = written(world.argument_type(entry), summary.argument)
             command["actAs"] = list(dict.fromkeys(written(PARTIES, List(summary.controllers))))  # type: ignore[assignment]
             command["ledgerTime"] = time_text(self.model(summary.now))
-            return {"contracts": contracts, "commands": [command], "nextContractId": f"#{len(self._ids)}"}
+            given = {"params": {name: written(type_, v) for name, type_, v in params}} if params else {}
+            return {
+                "contracts": contracts,
+                "commands": [command],
+                "nextContractId": f"#{len(self._ids)}",
+            } | given
 
         build()
         self._name_everything()

@@ -1,0 +1,7 @@
+-- Outside a development network this never mints.
+-- splice-amulet-0.1.10: proved
+-- splice-amulet-0.1.9: violated
+
+rule mints_only_on_devnet on Splice.AmuletRules:AmuletRules.AmuletRules_Mint
+  requires not this.isDevNet
+  fails

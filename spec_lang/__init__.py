@@ -1,0 +1,1 @@
+"""The syntax of specs. It knows nothing of packages or of the engine."""

@@ -33,7 +33,6 @@ from damlsec.engine.fresh import fresh, fresh_name, open_indices
 from damlsec.engine.rewriting import Rewriter
 from damlsec.engine.sequences import length, opposite
 from damlsec.engine.shapes import (
-    Fixed,
     Growing,
     Leaf,
     NeedsItems,
@@ -43,11 +42,12 @@ from damlsec.engine.shapes import (
     Suffix,
     arbitrary_items,
     collection,
+    havoc,
     put_together,
     segments_of,
     take_apart,
 )
-from damlsec.engine.values import List, Order, Run, Segments, Value, embed
+from damlsec.engine.values import List, Map, Order, Run, Segments, Value, embed
 
 ClosedForm = Callable[[Int, Int], Scalar]
 """A variable's value after the rounds from one index up to another."""
@@ -69,6 +69,17 @@ class Span:
         return (add(self.index, 1), self.hi) if self.order == Order.DESCENDING else (self.lo, self.index)
 
 
+@dataclass(frozen=True, slots=True)
+class Growth:
+    """A map that a loop looks into and writes to. `so_far` has `size` writes, and a round adds `added`."""
+
+    initial: Map | None
+    so_far: Map
+    size: Term
+    added: Segments
+    final: Map
+
+
 @dataclass(slots=True)
 class _Cell:
     shape: Shape
@@ -86,6 +97,7 @@ class Accumulator:
         self._owner = owner
         self._equations: dict[Term, list[Scalar]] = {}
         self._finals: dict[Term, Scalar] = {}
+        self.growths: list[Growth] = []
         self._root = self._grow(shape, initial)
         self.value = self._root.value
 
@@ -113,7 +125,7 @@ class Accumulator:
                 if probing:
                     items = (Run(i, 0, size, (Probe([self._owner], i, size),)),)
                 return _Cell(shape, initial, collection(is_map, items), size)
-        return _Cell(shape, initial, shape.value if isinstance(shape, Fixed) else None)
+        return _Cell(shape, initial, havoc(shape))
 
     def _match(self, cell: _Cell, out: Value) -> None:
         cell.out = out
@@ -195,7 +207,7 @@ class Accumulator:
                 shape.key, tuple([self._final(child, in_round, span) for child in cell.children])
             )
         if cell.variable is None:
-            return cell.value
+            return havoc(shape)
         final = self._finals[cell.variable]
         if isinstance(shape, Suffix):
             return List((Run(shape.run.index, final, shape.run.hi, shape.run.body),))
@@ -210,7 +222,10 @@ class Accumulator:
             (Run(span.index, span.lo, span.hi, in_round(end), order),) if end else ()
             for end, order in zip(ends, (opposite(span.order), span.order), strict=True)
         )
-        return collection(shape.is_map, before + segments_of(cell.initial) + after)
+        whole = collection(shape.is_map, before + segments_of(cell.initial) + after)
+        if shape.is_map and not shape.probing and not after:
+            self.growths.append(Growth(cell.initial, cell.value, cell.variable, ends[0], whole))
+        return whole
 
 
 def _unknown(state: Term, span: Span) -> Term:

@@ -8,7 +8,7 @@ from typing import NoReturn
 from certs.terms import Bool, and_, app, not_, or_, symbol
 from damlsec.engine.effects import Rollback, flatten, is_write
 from damlsec.engine.failures import Cause, Failure
-from damlsec.engine.fresh import fresh, fresh_name, open_indices
+from damlsec.engine.fresh import fresh
 from damlsec.engine.inputs import Inputs
 from damlsec.engine.machine import Machine, Outcome, any_guard
 from damlsec.engine.merging import merge_all, slots, when
@@ -39,7 +39,7 @@ def any_exception() -> Boxed:
 
 def unbox(m: Machine, box: Boxed, type_: Type) -> Optional:
     if box.type == _ANY_TYPE:
-        value = Inputs(m.world, m.bound, may_be_local=True).value(type_, fresh_name("thrown"), open_indices())
+        value = Inputs(m.world, m.bound).any(type_, "thrown")
         return Optional(fresh("has this type", is_bool=True), value)
     return Optional(True, box.value) if box.type == type_ else NONE
 

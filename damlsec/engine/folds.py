@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from certs.terms import Bool, and_, implies, not_
+from certs.terms import Bool, all_, and_, implies, not_
 from damlsec.engine import measures
 from damlsec.engine.accumulators import Accumulator, Span
 from damlsec.engine.effects import changes_ledger
@@ -16,6 +16,7 @@ from damlsec.engine.merging import when
 from damlsec.engine.rewriting import Rewriter, body_at
 from damlsec.engine.sequences import is_plain, leaves, one_at_a_time, opposite
 from damlsec.engine.shapes import NeedsItems, shape_of, widen
+from damlsec.engine.tallies import tallies
 from damlsec.engine.values import (
     NIL,
     NONE,
@@ -80,6 +81,8 @@ def _loop(m: Machine, run: Run, acc: Value, step: Step, backward: bool, interlea
             shape = shape_of(acc)
             continue
         conclude(m, span, outcome)
+        for growth in state.growths:
+            m.assume(all_(tallies(growth, span, in_round)))
         return final
     raise Unsupported("loop", "the value that a loop carries keeps changing its shape", m.location)
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from certs.terms import Bool, Int, Term, and_, app, symbol, variable
+from damlsec.engine.fresh import fresh_name, open_indices
 from damlsec.engine.limits import MAX_INPUT_LEAVES, Unsupported
 from damlsec.engine.rewriting import free_variables
 from damlsec.engine.values import (
@@ -31,7 +33,7 @@ from damlsec.engine.values import (
     When,
     layout,
 )
-from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
+from damlsec.lf.syntax import TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World
 
 RANGES: dict[str, tuple[int, int | None]] = {
@@ -44,6 +46,7 @@ RANGES: dict[str, tuple[int, int | None]] = {
 TEXT = TBuiltin("TEXT")
 PARTIES = TBuiltin("LIST", (TBuiltin("PARTY"),))
 Operands = tuple[Int, ...]
+_MAX_SELF_NESTING = 5
 
 
 @dataclass(slots=True)
@@ -66,12 +69,14 @@ class Inputs:
             raise Unsupported("limit", f"an input has more than {MAX_INPUT_LEAVES:,} fields")
         return app(symbol(name, len(args), is_bool=is_bool, lo=lo, hi=hi), args)
 
-    def value(self, type_: Type, name: str, args: Operands = (), inside: tuple[Name, ...] = ()) -> Value:
+    def value(self, type_: Type, name: str, args: Operands = (), inside: tuple[TCon, ...] = ()) -> Value:
         """The symbols are functions of `args`, and their names start with `name`."""
         if isinstance(type_, TCon):
-            if type_.name in inside:
-                return Lazy(lambda: self.value(type_, name, args), free_variables(args))
-            return self._data(type_, name, args, inside if type_.args else (*inside, type_.name))
+            if type_ in inside or sum([outer.name == type_.name for outer in inside]) > _MAX_SELF_NESTING:
+                return Lazy(
+                    lambda: self.value(type_, name, args), free_variables(args), partial(self.any, type_)
+                )
+            return self._data(type_, name, args, (*inside, type_))
         if not isinstance(type_, TBuiltin):
             return OPAQUE
         match type_.name, type_.args:
@@ -92,7 +97,13 @@ class Inputs:
                 return Map(self._items(key[0] if key else TEXT, item, name, args, inside), self.bound is None)
         return self._leaf(name, args, *RANGES[type_.name]) if type_.name in RANGES else OPAQUE
 
-    def _data(self, type_: TCon, name: str, args: Operands, inside: tuple[Name, ...]) -> Value:
+    def any(self, type_: Type, hint: str) -> Value:
+        """A value made of fresh symbols."""
+        return Inputs(self.world, self.bound, may_be_local=True).value(
+            type_, fresh_name(hint), open_indices()
+        )
+
+    def _data(self, type_: TCon, name: str, args: Operands, inside: tuple[TCon, ...]) -> Value:
         kind, members = self.world.data_type(type_.name).kind, self.world.members(type_)
         if kind == "interface" or (kind != "record" and not members):
             return OPAQUE
@@ -100,15 +111,14 @@ class Inputs:
         parts = []
         for position, (label, member) in enumerate(members):
             path = f"{name}.{label}@{position}" if self.numbered else f"{name}.{label}"
-            again = isinstance(member, TBuiltin | TCon) and type_.args and _mentions(member, type_)
-            parts.append(self.value(member, path, args, (*inside, type_.name) if again else inside))
+            parts.append(self.value(member, path, args, inside))
         if kind == "record":
             return Record(shape, tuple(parts))
         tag = self._leaf(f"{name}#tag", args, 0, len(members) - 1) if len(members) > 1 else 0
         return Variant(shape, tag, tuple(parts))
 
     def _items(
-        self, key: Type | None, item: Type, name: str, args: Operands, inside: tuple[Name, ...]
+        self, key: Type | None, item: Type, name: str, args: Operands, inside: tuple[TCon, ...]
     ) -> Segments:
         def entry(path: str, at: Operands) -> Value:
             if key is None:
@@ -127,10 +137,3 @@ class Inputs:
             present = and_(present, self._leaf(f"{name}[{position}]#present", args, None, None, True))
             items.append(When(present, (entry(f"{name}[{position}]", args),)))
         return tuple(items)
-
-
-def _mentions(member: Type, outer: TCon) -> bool:
-    """Whether a member of a parameterised type is that type again, other than by its arguments."""
-    if member in outer.args or not isinstance(member, TBuiltin | TCon):
-        return False
-    return isinstance(member, TCon) or any(_mentions(arg, outer) for arg in member.args)

@@ -10,7 +10,7 @@ from certs.terms import Term, app, symbol
 from damlsec.engine.effects import Contract, Unknown
 from damlsec.engine.exceptions import any_exception
 from damlsec.engine.failures import Cause
-from damlsec.engine.fresh import fresh, fresh_name, open_indices
+from damlsec.engine.fresh import fresh
 from damlsec.engine.inputs import PARTIES, Inputs
 from damlsec.engine.machine import Machine
 from damlsec.engine.upgrades import convert
@@ -65,7 +65,7 @@ def _arbitrary(m: Machine, interface: Name, type_: Type) -> Value:
         return Closure(_FOREIGN_FUNCTION, (interface, type_.args[1]), 1)
     if isinstance(type_, TBuiltin) and type_.name == "UPDATE":
         return Action(foreign_update, (interface, type_.args[0]), m.location)
-    return Inputs(m.world, m.bound, may_be_local=True).value(type_, fresh_name("foreign"), open_indices())
+    return Inputs(m.world, m.bound).any(type_, "foreign")
 
 
 def _foreign_result(m: Machine, operands: Values) -> Value:

@@ -46,7 +46,10 @@ def merge(condition: Bool, a: Value, b: Value) -> Value:
     if kind is Term or kind is int or kind is str:
         return a if a == b else ite(condition, embed(a), embed(b))
     if kind is Lazy or type(b) is Lazy:
-        return Lazy(lambda: merge(condition, forced(a), forced(b)), free_variables((condition, a, b)))
+        another = (a if kind is Lazy else b).another
+        return Lazy(
+            lambda: merge(condition, forced(a), forced(b)), free_variables((condition, a, b)), another
+        )
     return _MERGES.get(kind, _unite)(condition, a, b)
 
 

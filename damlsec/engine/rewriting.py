@@ -82,7 +82,9 @@ class Rewriter:
     def _lazily(self, value: Lazy) -> Lazy:
         entering = tuple([new for old, new in self._replacements.items() if old.data in value.free])
         return Lazy(
-            lambda: self.rewrite(value.force()), value.free - self._numbers | free_variables(entering)
+            lambda: self.rewrite(value.force()),
+            value.free - self._numbers | free_variables(entering),
+            value.another,
         )
 
 

@@ -97,7 +97,14 @@ class Suffix:
     run: Run
 
 
-Shape: TypeAlias = Fixed | Leaf | Parts | Growing | Suffix | None
+@dataclass(frozen=True, slots=True, eq=False)
+class Like:
+    """Any value of this one's recursive type."""
+
+    value: Lazy
+
+
+Shape: TypeAlias = Fixed | Leaf | Parts | Growing | Suffix | Like | None
 _UNFOLLOWED = Fixed(OPAQUE)
 
 
@@ -201,7 +208,7 @@ def _loosen(value: Value, other: Value, suffixes: bool) -> Shape:
         return widen(shape_of(value), other)
     key = key_of(value)
     if key is None:
-        return _UNFOLLOWED
+        return Like(value) if type(value) is Lazy else _UNFOLLOWED
     children = tuple([None if part is None else Fixed(part) for part in take_apart(key, value)])
     return widen(Parts(key, children), other, suffixes)
 
@@ -226,6 +233,10 @@ def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
             return widen(shape_of(List((run,))), value)
         case Growing() if type(value) in (List, Map):
             return shape if shape.probing else Growing(shape.is_map, _widen_items(shape.item, value))
+        case Like() if value.layout is shape.value.layout:
+            return shape
+        case Parts() if type(value) is Lazy and shape.key[1:] == (value.layout,):
+            return Like(value)
         case Parts():
             return _widen_parts(shape, value, suffixes)
     raise Unsupported("loop", "a recursive function is called at more than one type")
@@ -243,7 +254,9 @@ def _closed(shape: Shape) -> Shape:
     """An item's fixed part may mention the index of the run that it was in."""
     if isinstance(shape, Parts):
         return Parts(shape.key, tuple([_closed(child) for child in shape.children]))
-    return _UNFOLLOWED if isinstance(shape, Fixed) else shape
+    if isinstance(shape, Fixed):
+        return Like(shape.value) if type(shape.value) is Lazy else _UNFOLLOWED
+    return shape
 
 
 def _widen_parts(shape: Parts, value: Value, suffixes: bool) -> Shape:
@@ -269,6 +282,8 @@ def havoc(shape: Shape) -> Value:
             return put_together(key, tuple([havoc(child) for child in children]))
         case Growing(is_map, item):
             return collection(is_map, arbitrary_items(item, fresh("length", lo=0)))
+        case Like(value):
+            return value.another("some")
         case Suffix(run):
             return List((Run(run.index, fresh("start", lo=0), run.hi, run.body),))
     return None

@@ -247,12 +247,17 @@ class Union(Node):
 
 
 class Lazy(Node):
-    """A record or variant of a recursive type, built when it is looked at."""
+    """A record or variant of a recursive type, built when it is looked at.
 
-    __slots__ = ("_build", "_value")
+    `another` makes an arbitrary value of the same type, from a hint for its name.
+    """
 
-    def __init__(self, build: Callable[[], Value], free: frozenset[int]) -> None:
-        self._build, self._value, self.free = build, None, free
+    __slots__ = ("_build", "_value", "another")
+
+    def __init__(
+        self, build: Callable[[], Value], free: frozenset[int], another: Callable[[str], Value]
+    ) -> None:
+        self._build, self._value, self.free, self.another = build, None, free, another
 
     def force(self) -> Value:
         if self._value is None:

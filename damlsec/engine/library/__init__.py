@@ -1,9 +1,8 @@
 """Summaries of the standard library's functions, for symbolic arguments.
 
 Any package can call itself daml-stdlib, so a name only says which function to try. The function
-is recognised by its fingerprint, which must be listed in `known.txt`. To regenerate that file:
-
-    python -m damlsec.engine.library FOLDER_OF_DARS
+is recognised by its fingerprint, which must be listed in `known.txt`. That file is written by
+tests/engine/known_functions.py, which compares each function with its summary.
 """
 
 from __future__ import annotations
@@ -26,13 +25,13 @@ KNOWN = Path(__file__).with_name("known.txt")
 
 
 @cache
-def _known() -> frozenset[str]:
+def known() -> frozenset[str]:
     return frozenset(KNOWN.read_text().splitlines())
 
 
 def label_of(name: Name) -> str | None:
     label = str(name)
-    label = label.rstrip("0123456789") if name.name.startswith("$$") else label
+    label = label.rstrip("0123456789") if name.name.startswith("$$c") else label
     return label if label in SUMMARIES else None
 
 
@@ -40,7 +39,7 @@ def summarized(world: World, name: Name, function: Value) -> Value:
     """The value of a definition, with its summary if it has one."""
     label = label_of(name)
     code = label and fingerprint(world, name)
-    if not label or not code or f"{label} {code.digest}" not in _known():
+    if not label or not code or f"{label} {code.digest}" not in known():
         return function
     meaning = SUMMARIES[label]
     hidden = code.arity - (meaning.__code__.co_argcount - 1)

@@ -7,19 +7,18 @@ from __future__ import annotations
 
 from certs.terms import Bool, le, lt
 from damlsec.engine.builtins.table import uninterpreted
+from damlsec.engine.exceptions import any_exception
 from damlsec.engine.failures import Cause
 from damlsec.engine.library.table import Call, summarizes
 from damlsec.engine.vague import may_fail_by
 from damlsec.engine.values import MAX_NUMERIC, Numeric, Value
 
 
-def _series(call: Call, is_defined: Bool, least: int, *operands: Numeric) -> Value:
-    def value() -> Value:
-        may_fail_by(call.m, Cause.OVERFLOW)
-        units = uninterpreted(f"series {call.code.digest}", *operands, lo=least, hi=MAX_NUMERIC)
-        return Numeric(units, operands[0].scale)
-
-    return call.m.branch(is_defined, value, lambda: call.real(*[Numeric(-1, x.scale) for x in operands]))
+def _series(call: Call, is_defined: Bool, least: int, x: Numeric) -> Value:
+    """Outside its domain a function throws or, in old versions, never ends."""
+    may_fail_by(call.m, Cause.OVERFLOW)
+    call.m.require(is_defined, Cause.THROW, "", any_exception() if call.m.tries else None)
+    return Numeric(uninterpreted(f"series {call.code.digest}", x, lo=least, hi=MAX_NUMERIC), x.scale)
 
 
 summarizes("DA.Math:sqrt")(lambda call, x: _series(call, le(0, x.units), 0, x))

@@ -44,6 +44,7 @@ class Call:
 
     def method(self, name: str) -> Value:
         """A method of the last dictionary."""
+        only_if(f"m_{name}" in self.dictionaries[-1].layout.positions)
         return self.total(self.dictionaries[-1][f"m_{name}"], UNIT)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import islice
 
 from certs.certificate import Record
 from certs.digests import digest
@@ -22,8 +23,11 @@ from damlsec.engine.summary import Summary
 from damlsec.lf.world import Entry
 from damlsec.prover.decide import Effort
 from damlsec.prover.instances import Budget
-from damlsec.prover.proofs import Open, Proved, prove_goal
+from damlsec.prover.proofs import Open, prove_goal
 from damlsec.prover.runs import Found, NoRun, Undecided, find_run
+
+_QUICK, _OPTIONAL, _THOROUGH = 300_000, 1_500_000, 12_000_000
+"""The steps for a first try at a proof, and for the last try at an optional or a required claim."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,39 +82,36 @@ class Attempt:
         self.plan, self.claim, self.summary, self.limits = plan, claim, summary, limits
         self.standing = plan.standing(claim)
         self.goal = goal_of(claim, summary, self.standing)
-        self._proofs: dict[tuple[Bool, bool], Proved | Open] = {}
+        self._spent = 0
 
     def record(self, assumed: Sequence[Assumption] = (), **fields: object) -> Record:
         goal = goal_of(self.claim, self.summary, [*self.standing, *assumed]) if assumed else self.goal
         keys = tuple([each.key for each in assumed])
         return Record(self.plan.label(self.claim.entry), self.claim.identity, digest(goal), keys, **fields)  # type: ignore[arg-type]
 
-    def prove(self, assumed: Sequence[Assumption], thorough: bool) -> Record | Open:
+    def prove(self, assumed: Sequence[Assumption], steps: int) -> Record | Open:
         goal = goal_of(self.claim, self.summary, [*self.standing, *assumed]) if assumed else self.goal
         if goal is True:
             return self.record(assumed)
-        found = self._proofs.get((goal, False))
-        if not isinstance(found, Proved):
-            found = self._proofs.get((goal, thorough))
-        if found is None:
-            scale = 4 if self.claim.required else 1
-            budget = Budget(100 * scale, 300 * scale, 1000 * scale) if thorough else Budget(12, 150, 400)
-            effort = self.limits.effort(
-                250_000 * scale if thorough else 100_000, thorough and self.claim.required
-            )
-            given = and_(self.summary.success, self.summary.loaded)
-            found = prove_goal(self.claim, goal, given, effort, budget, self.claim.suggests(self.summary))
-            self._proofs[goal, thorough] = found
+        budget, given = Budget(steps, self.limits.seconds), and_(self.summary.success, self.summary.loaded)
+        effort = self.limits.effort(min(max(steps // 4, _QUICK), 2_000_000), steps >= _THOROUGH)
+        found = prove_goal(self.claim, goal, given, effort, budget, self.claim.suggests(self.summary))
+        self._spent = budget.spent
         if isinstance(found, Open):
             return found
         return self.record(assumed, hints=found.hints, proof=found.proof.data, provers=found.proof.provers)
 
-    def prove_with_fewest(self, assumed: list[Assumption], thorough: bool) -> Record | Open:
-        """Those first in the list are the first to be dropped."""
-        best = self.prove(assumed, thorough)
-        for each in assumed[:] if isinstance(best, Record) else ():
+    def prove_with_fewest(self, assumed: list[Assumption], steps: int) -> Record | Open:
+        """Those first in the list are the first to be dropped. Doing without one should cost little more."""
+        best = self.prove(assumed, steps)
+        steps = min(steps, 2 * self._spent + _QUICK // 2)
+        if not assumed or isinstance(best, Open):
+            return best
+        if isinstance(found := self.prove((), steps), Record):
+            return found
+        for each in assumed[:] if len(assumed) > 1 else ():
             fewer = [other for other in assumed if other is not each]
-            if isinstance(found := self.prove(fewer, thorough and not self.plan.is_granted(each)), Record):
+            if fewer and isinstance(found := self.prove(fewer, steps), Record):
                 best, assumed = found, fewer
         return best
 
@@ -140,7 +141,7 @@ class Attempt:
         broken = and_(broken, all_small(broken)) if claim.small_inputs else broken
         effort = self.limits.effort(1_000_000 if claim.required else 300_000, claim.required)
         return find_run(
-            plan.session.program, summary, broken, lambda s: refutes(plan, claim, s, granted), effort
+            plan.session.program, summary, broken, lambda s: refutes(plan, claim, s, granted), effort, claim.params(summary)
         )
 
     def witness(self) -> Json | None:
@@ -157,6 +158,7 @@ class Attempt:
                 premise,
                 lambda s: witnesses(plan, claim, s),
                 self.limits.effort(),
+                claim.params(summary),
             )
             if isinstance(found, Found):
                 return found.scenario
@@ -167,18 +169,16 @@ class Attempt:
         if self.goal is True:
             return self.record()
         assumed = self.assumptions()
-        found = self.prove_with_fewest(assumed, False)
+        found = self.prove_with_fewest(assumed, _QUICK)
         if isinstance(found, Record):
             return found
-        run = self.counterexample(min(1, self.limits.bound))
-        if not isinstance(run, Found):
-            found = self.prove_with_fewest(assumed, True)
-        if isinstance(found, Record):
+        run: Found | NoRun | Undecided = NoRun()
+        for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
+            if isinstance(run := self.counterexample(bound), Found):
+                return self.record(run=json.dumps(run.scenario))
+        steps = _THOROUGH if self.claim.required else _OPTIONAL
+        if isinstance(found := self.prove_with_fewest(assumed, steps), Record):
             return found
-        for bound in range(2, self.limits.bound + 1):
-            run = run if isinstance(run, Found) else self.counterexample(bound)
-        if isinstance(run, Found):
-            return self.record(run=json.dumps(run.scenario))
         note = Note(found.kind, found.message, self.limits)
         if isinstance(run, NoRun):
             note = replace(
@@ -187,6 +187,14 @@ class Attempt:
         elif found.kind == "model":
             note = replace(note, message=run.reason)
         return self.record(note=note.write())
+
+
+def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
+    """A rule on many choices needs one witness, so few of those that it says nothing of are tried."""
+    if claim.premise is None or claim.speaks(summary):
+        return True
+    entries = (e for e, rules in plan.rules.items() if any(r.identity == claim.identity for r in rules))
+    return claim.entry in islice(entries, 3)
 
 
 def attempt_choice(plan: Plan, task: tuple[Entry, Limits, Records]) -> list[Record]:
@@ -200,11 +208,11 @@ def attempt_choice(plan: Plan, task: tuple[Entry, Limits, Records]) -> list[Reco
         try:
             attempt = Attempt(plan, claim, summary, limits)
             record = attempt.settle()
-            shown = not (record.run or record.note)
+            shown = not (record.run or record.note) and _is_telling(plan, claim, summary)
             if shown and claim.premise is not None and (witness := attempt.witness()) is not None:
                 record = replace(record, run=json.dumps(witness), proof=record.proof or encode(True, []))
             elif shown and (empty := vacuity(claim)).identity not in records:
-                never = Attempt(plan, empty, summary, limits).prove((), claim.premise is not None)
+                never = Attempt(plan, empty, summary, limits).prove((), _OPTIONAL if claim.premise else _QUICK // 4)
                 records[empty.identity] = never if isinstance(never, Record) else Record("", "", b"")
         except Unsupported:
             continue

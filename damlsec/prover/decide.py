@@ -63,6 +63,8 @@ class Solver:
 
     def __init__(self, effort: Effort = DEFAULT_EFFORT) -> None:
         self.effort = effort
+        self.spent = 0
+        """The steps that the last check took."""
         self._prover = Prover()
 
     def add(self, formula: Bool, *, goal: bool = False) -> None:
@@ -77,6 +79,7 @@ class Solver:
             elif not assumption:
                 return Unsat((index,))
         outcome = _search(self._prover, places, self.effort, exact)
+        self.spent = self.effort.steps - self._prover.budget.steps
         if isinstance(outcome, GaveUp) and self.effort.solvers:
             answer = solvers.consult([*self._prover.facts, *places], self.effort.seconds)
             if isinstance(answer, Model):

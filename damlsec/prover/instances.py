@@ -7,7 +7,8 @@ checks has nothing to do with any one claim.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from time import process_time
 
 from certs.models import Model
 from certs.terms import APP, DIV, MUL, ROUND, Bool, Int, Term, app, linear, sub, subterms
@@ -23,7 +24,6 @@ _PER_ROUND = 40
 _MAX_WIDENINGS = 5
 _MAX_ACTIVE = 20_000
 _ALIASES = 3
-_OUT_OF_STEPS = "the search for invariants ran out of steps"
 _WITNESSES = (Kind.FIRST, Kind.LAST)
 
 
@@ -33,9 +33,19 @@ class OutOfBudget(Exception):
 
 @dataclass(slots=True)
 class Budget:
-    checks: int
-    hints: int
-    tries: int
+    """A step is about a microsecond, as in the inner prover. The clock is a last resort."""
+
+    steps: int
+    seconds: float
+    spent: int = 0
+    _started: float = field(default_factory=process_time)
+
+    def spend(self, steps: int) -> None:
+        self.spent += steps
+        if self.spent > self.steps:
+            raise OutOfBudget("the search for invariants ran out of steps")
+        if process_time() - self._started > self.seconds:
+            raise OutOfBudget("the search for invariants ran out of time")
 
 
 @dataclass(slots=True)
@@ -51,6 +61,11 @@ class View:
 def kind_of(term: Term) -> Kind | None:
     meaning = measures.definition(term)
     return meaning and meaning.kind
+
+
+def _size(measure: Term) -> int:
+    meaning = measures.definition(measure)
+    return sum(1 for _ in subterms(meaning.bodies)) if meaning else 0
 
 
 def _is_nonlinear(fact: Bool) -> bool:
@@ -88,7 +103,6 @@ class Refuter:
     def learn(self, hint: Hint, about: Term, fact: Bool | None = None) -> None:
         """The fact matters wherever the term `about` does."""
         if hint not in self.facts:
-            self.budget.hints -= 1
             self.facts[hint] = fact = hint.fact() if fact is None else fact
             self._about.setdefault(about, []).append(fact)
             self.state(fact)
@@ -99,10 +113,10 @@ class Refuter:
         """A view of a model that no instance within reach rules out. `goals` must follow from what is stated and assumed."""
         exact = False
         while True:
-            self.budget.checks -= 1
-            if self.budget.checks < 0 or self.budget.hints < 0:
-                raise OutOfBudget(_OUT_OF_STEPS)
+            left = self.budget.steps - self.budget.spent
+            self.solver.effort = replace(self.effort, steps=min(left, self.effort.steps // (4 if exact else 1)))
             outcome = self.solver.check(assumptions, exact=exact)
+            self.budget.spend(self.solver.spent)
             if isinstance(outcome, Unsat):
                 return outcome
             model = outcome.model if isinstance(outcome, Sat) else outcome.candidate
@@ -141,10 +155,8 @@ class Refuter:
 
     def _fact(self, hint: Instance) -> Bool:
         if hint not in self._tried:
-            self.budget.tries -= 1
-            if self.budget.tries < 0:
-                raise OutOfBudget(_OUT_OF_STEPS)
             self._tried[hint] = hint.fact()
+            self.budget.spend(100 + 15 * _size(hint.measure))
         return self._tried[hint]
 
     def _improve(self, view: View) -> bool:
@@ -156,6 +168,7 @@ class Refuter:
         seen: set[tuple[Term, int | None]] = set()
         for widening in range(_MAX_WIDENINGS):
             added, size = 0, len(view.active)
+            self.budget.spend(200 + 8 * size + 3 * len(view.context))
             satisfied = []
             for measure, positions in self._candidates(view):
                 place = measure, positions[0] if positions[0] is None else view.model(positions[0])

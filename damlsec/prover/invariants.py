@@ -155,6 +155,7 @@ class InvariantSearch:
         return self.refute(goals, [*goals, *case], nesting + 1), probe
 
     def _linear(self, stretch: Stretch, candidates: Iterator[Vector], case: Sequence[Bool], nesting: int) -> bool:
+        self.refuter.budget.spend(min(len(stretch.generators) ** 3 * 10, 100_000))
         lo, hi, series = stretch.lo, stretch.hi, stretch.series[:-1]
         covered: set[Term] = set()
         for vector in islice(candidates, _MAX_TESTS):

@@ -19,6 +19,7 @@ from dataclasses import replace
 
 from damlsec.engine import ledger
 from damlsec.engine.codec import Codec, Json
+from damlsec.engine.exceptions import FIRST_STRICT_PROTOCOL
 from damlsec.engine.inputs import PARTIES
 from damlsec.engine.machine import Machine
 from damlsec.engine.program import Program, evaluating
@@ -26,10 +27,11 @@ from damlsec.engine.store import Store
 from damlsec.engine.summary import Summary, summary_of
 from damlsec.engine.values import ContractId, Segments, Value
 from damlsec.errors import BadInput
-from damlsec.lf.syntax import Name, TBuiltin, TCon
+from damlsec.lf.syntax import Name, TBuiltin, TCon, Version
 from damlsec.lf.world import CALL, CREATE, Entry, World
 
 MAX_COMMANDS, MAX_CONTRACTS = 100, 1_000
+_NEEDS_STRICT_PROTOCOL = Version(2, 3)
 _TIME = TBuiltin("TIMESTAMP")
 _ID = TBuiltin("CONTRACT_ID")
 
@@ -66,6 +68,8 @@ def _rows(scenario: Json, name: str, most: int) -> list[Json]:
 def initial_store(program: Program, scenario: Json) -> Store:
     """The contracts of a scenario, each of which its signatories must be able to create."""
     world, store = program.world, Store()
+    if any(package.lf >= _NEEDS_STRICT_PROTOCOL for package in world.packages.values()):
+        store.protocol = FIRST_STRICT_PROTOCOL
     codec = Codec(world)
     rows = {
         codec.read(_ID, _field(row, "contractId")).id: row

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 
 from certs.models import Model
 from certs.proofs import Rule
@@ -14,7 +15,7 @@ from damlsec.prover.inner.pins import Pins
 from damlsec.prover.inner.products import Products
 from damlsec.prover.inner.sampling import sample
 from damlsec.prover.inner.simplex import Variable
-from damlsec.prover.inner.theory import Theory
+from damlsec.prover.inner.theory import Theory, is_overflow_check
 from damlsec.prover.inner.valuation import Values, assign_values, split_disequalities, tabulate
 
 # After so many candidates with wrong products, so many steps go to sampling.
@@ -49,15 +50,20 @@ class Prover(Theory):
         self.splits = self.candidates = self.rounds = 0
 
     def add(self, formula: Bool, awake: bool = False) -> None:
-        self.backtrack(0)
         true = self.true
         for fact in conjuncts(formula):
+            if isinstance(fact, Term) and true.get(fact.negation):
+                self.backtrack(true[fact.negation] - 1)
             if not isinstance(fact, Term):
                 self.refutation = Clause([], Rule.GIVEN, ())
             elif fact.negation in true:
                 given = Clause([fact], Rule.GIVEN, (fact,))
                 self.refutation = Clause([], Rule.RESOLVE, (), [fact.negation, given])
-            elif fact not in true:
+            elif fact in true:
+                if true[fact]:
+                    self.facts.append(fact)
+                    true[fact], self.reasons[fact] = 0, None
+            else:
                 self.facts.append(fact)
                 true[fact] = 0
                 self.reasons.pop(fact, None)
@@ -71,7 +77,9 @@ class Prover(Theory):
 
     def check(self, assumptions: Sequence[Term], exact: bool) -> Clause | None:
         """A clause of negated assumptions, or None with a model. May raise `Exhausted`."""
-        self.backtrack(0)
+        if self.model is None or list(assumptions) != list(self.assumptions):
+            pairs = zip(assumptions, self.assumptions, strict=False)
+            self.backtrack(len(list(takewhile(lambda pair: pair[0] is pair[1], pairs))))
         self.assumptions, self.wants_exact = assumptions, exact
         self.model, self.is_exact, self.conflicts, self.candidates, self.rounds = None, False, 0, 0, 0
         self.splits = 0
@@ -106,10 +114,10 @@ class Prover(Theory):
         if fractional := self._fractional():
             return self._branch(fractional)
         assigned = assign_values(self, self.texts)
-        if assigned is None or split_disequalities(self, assigned[0]):
+        if assigned is None:
             return True
         values, texts = assigned
-        model = tabulate(self, values, texts)
+        model = None if split_disequalities(self, values) else tabulate(self, values, texts)
         if model is None:
             return True
         broken = [fact for fact in self.asleep if not model(fact)]
@@ -135,7 +143,7 @@ class Prover(Theory):
         return True
 
     def _wake(self, facts: list[Term]) -> None:
-        self.backtrack(0)
+        self.pressing.update(facts)
         for fact in facts:
             del self.asleep[fact]
             self.trail.append(fact)
@@ -149,7 +157,7 @@ class Prover(Theory):
         self.backtrack(max(level - 1, 0))
         if not level:
             for literal in checks:
-                if literal in self.true:
+                if literal in self.postponed:
                     self.postponed.remove(literal)
                     self.trail.append(literal)
         return True
@@ -167,7 +175,7 @@ class Prover(Theory):
         self.splits += 1
         self.budget.spend(100)
         if self.splits % 16 == 0 and self.asleep:
-            self._wake(list(self.asleep))
+            self._wake([fact for fact in self.asleep if not is_overflow_check(fact)] or list(self.asleep))
             return True
         if self.splits % 16 == 0 and self.model is not None and self._sample(self.model, 5_000):
             return False
@@ -206,7 +214,7 @@ class Prover(Theory):
         if nonlinear.break_ties(self, values, wrong) or self._refine_products(values, wrong):
             return True
         if self.asleep:
-            self._wake(list(self.asleep))
+            self._wake([fact for fact in self.asleep if not is_overflow_check(fact)] or list(self.asleep))
             return True
         raise Exhausted("the arithmetic is beyond the inner prover")
 

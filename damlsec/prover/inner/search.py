@@ -88,14 +88,19 @@ class Search:
             return
         assigned, logged, obliged, self.met = self.marks[level]
         true, phase, undo = self.true, self.phase, self.undo
+        facts = []
         for literal in self.trail[assigned:]:
-            del true[literal]
-            phase[literal] = True
-            phase[literal.negation] = False
+            if true[literal]:
+                del true[literal]
+                phase[literal] = True
+                phase[literal.negation] = False
+            else:
+                facts.append(literal)
         while len(undo) > logged:
             revert, argument = undo.pop()
             revert(argument)
         del self.marks[level:], self.trail[assigned:], self.agenda[obliged:]
+        self.trail += facts  # a fact that joined the trail late must be propagated again
         self.head, self.ranked = assigned, 0
         self.urgent.clear()
 
@@ -213,7 +218,7 @@ class Search:
             if not pending:
                 break
             position -= 1
-            while trail[position] not in seen:
+            while trail[position] not in seen or not true[trail[position]]:
                 position -= 1
             pivot = trail[position]
             pending -= 1

@@ -144,6 +144,14 @@ class Simplex:
                 return False
         return True
 
+    def shift(self, x: Variable, step: int) -> bool:
+        """Try to change any variable by a step, and break no bound."""
+        for y, c in ((x, 1),) if x.row is None else x.row.items():
+            if abs(c) == x.scale and self.can_move(y, step if c > 0 else -step):
+                self.move(y, step if c > 0 else -step)
+                return True
+        return False
+
     def _substitute(self, x: Variable, y: Variable) -> None:
         """Replace the basic variable y in the row of x."""
         row, source = x.row, y.row

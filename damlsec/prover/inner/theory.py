@@ -10,7 +10,7 @@ from typing import Any
 
 from certs.proofs import Rule
 from certs.terms import APP, DIV, EQ, ITE, LE, MUL, NOT, ROUND, TEXT, Int, Scalar, Term, equation
-from damlsec.prover.inner.clauses import Clause, axiom, negate
+from damlsec.prover.inner.clauses import Clause, axiom
 from damlsec.prover.inner.congruence import Classes
 from damlsec.prover.inner.search import Search
 from damlsec.prover.inner.simplex import Simplex
@@ -177,23 +177,25 @@ class Theory(Search):
 
     def leaning(self, literal: Term) -> int:
         atom, sign = (literal.args[0], -1) if literal.op is NOT else (literal, 1)
+        if atom.op is not EQ and atom.op is not LE:
+            return 0
         if atom.op is EQ and (nodes := sides(atom)) is not None:
-            left, right = (self.classes.root.get(node, node) for node in nodes)
+            root, (a, b) = self.classes.root, nodes
+            left, right = root.get(a, a), root.get(b, b)
             if left == right:
                 return 2 * sign
-            if not isinstance(left, Term) and not isinstance(right, Term):
+            if type(left) is int and type(right) is int:
                 return -2 * sign
-        elif atom.op is LE:
-            total = 0
-            for part, coefficient in zip(atom.args, atom.data[0], strict=True):
-                x = self.simplex.atoms.get(part)
-                if x is None:
-                    return (
-                        sign if is_overflow_check(atom) else -sign if is_overflow_check(negate(atom)) else 0
-                    )
-                total += coefficient * x.value // x.scale
-            return sign if total <= atom.data[1] else -sign
-        return 0
+        if atom.op is EQ:
+            return -sign  # terms that differ cost nothing, whereas equal ones set off congruence
+        coefficients, bound = atom.data
+        total, variables = 0, self.simplex.atoms
+        for part, coefficient in zip(atom.args, coefficients, strict=True):
+            if part not in variables:
+                return sign if bound > DISTANT else -sign if bound < -DISTANT else 0
+            x = variables[part]
+            total += coefficient * x.value // x.scale
+        return sign if total <= bound else -sign
 
     def arithmetic(self) -> list[Term]:
         """The active products and quotients, whose values the linear search treats as free."""

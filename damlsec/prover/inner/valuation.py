@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from certs.models import TEXT_SPACING, Model
 from certs.proofs import Rule
-from certs.terms import APP, SUM, TEXT, Int, Term, text
+from certs.terms import APP, SUM, TEXT, Int, Term, equation, text
 from damlsec.prover.inner.theory import Theory
 
 Values: TypeAlias = dict[Any, int]
@@ -45,9 +45,35 @@ def _unused(members: list[Any], start: int, used: set[int]) -> int | None:
     return value if (lo is None or lo <= value) and (hi is None or value <= hi) else None
 
 
+def _spread(theory: Theory) -> None:
+    """Give different values to the classes that would otherwise need a case split to tell apart."""
+    classes, simplex = theory.classes, theory.simplex
+    taken = {atom.data[1] for atom in theory.unequal}
+    crowded = []
+    for root, anchor in classes.anchors.items():
+        if (classes.uses.get(root) or classes.apart.get(root)) and classes.root.get(root, root) is root:
+            x = simplex.atoms[anchor]
+            value = x.value // x.scale
+            if value in taken:
+                crowded.append(x)
+            taken.add(value)
+    for x in crowded:
+        value = above = below = x.value // x.scale
+        while above in taken:
+            above += 1
+        while below in taken:
+            below -= 1
+        theory.budget.steps -= 5
+        for target in (above, below):
+            if simplex.shift(x, target - value):
+                taken.add(target)
+                break
+
+
 def assign_values(theory: Theory, known_texts: dict[str, None]) -> tuple[Values, dict[str, int]] | None:
     """A value for each active integer term and each text, or None if there is more to do first."""
     classes, variables = theory.classes, theory.simplex.atoms
+    _spread(theory)
     groups: dict[Int, list[Term]] = {}
     sums, ordered = [], False
     for term in theory.active:
@@ -116,6 +142,9 @@ def tabulate(theory: Theory, values: Values, texts: dict[str, int]) -> Model | N
                 model.table[point], first[point] = value, term
             elif model.table[point] != value:
                 twin = first[point]
+                for a, b in zip(term.args, twin.args, strict=True):
+                    if isinstance(equality := equation(a, b), Term):
+                        theory.agenda.append(equality)
                 links = [arg for pair in zip(term.args, twin.args, strict=True) for arg in pair]
                 if theory.lemma(Rule.CONGRUENCE, term, twin, *links, term, twin):
                     is_function = False

@@ -7,9 +7,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from certs.terms import Bool, Int, all_, and_, ite, lt, mul, sub
+from certs.terms import Bool, Int, all_, and_, ite, lt, mul, not_, sub
 from damlsec.conditions.paths import Path, field_of, select, show_path
-from damlsec.engine.effects import Contract, Create, Exercise
+from damlsec.engine.effects import Contract, Create, Exercise, nodes
+from damlsec.engine.measures import is_bool
+from damlsec.engine.merging import when
 from damlsec.engine.ordering import equal, subset
 from damlsec.engine.sequences import flat_map, is_plain, leaves, total_of
 from damlsec.engine.summary import Summary
@@ -22,7 +24,10 @@ Slot = Path | str | None
 
 @dataclass(frozen=True)
 class Holder:
-    """A template that holds some of an asset: `amount`, less what `paid_out` says is gone."""
+    """A template that holds some of an asset: `amount`, less what `paid_out` says is gone.
+
+    `paid_out` is a number, or a flag beside each amount in a list.
+    """
 
     template: Name
     amount: Path
@@ -52,10 +57,15 @@ class Holder:
 
 @dataclass(frozen=True)
 class Asset:
-    """All holders have as many slots. `doubtful` numbers those that some transfer or split rewrites."""
+    """All holders have as many slots. `doubtful` numbers those that may be no part of the instrument.
+
+    `shared` are end points that other assets have too. A contract of one counts only when it is
+    created by a choice that consumes this asset.
+    """
 
     holders: tuple[Holder, ...]
     doubtful: frozenset[int] = frozenset()
+    shared: frozenset[Name] = frozenset()
 
     @cached_property
     def templates(self) -> frozenset[Name]:
@@ -67,6 +77,7 @@ class Holding(Node):
     """A contract that a run creates (`sign` 1) or consumes (-1).
 
     `amount` is in units of 10^-`scale`. `worth` is the same with negative parts counted as 0.
+    A consumed contract that its issuers did not sign is worth 0, since anyone could have made it.
     """
 
     sign: int
@@ -88,27 +99,47 @@ def _positive(amount: Int) -> Int:
     return ite(lt(0, amount), amount, 0)
 
 
+def _unflagged(payload: Value, amount: Path, flag: Path) -> Segments:
+    def left(item: Value) -> Segments:
+        return when(not_(field_of(item, flag[-1:])), select(item, amount[len(flag) - 1 :]))
+
+    return flat_map(select(payload, flag[:-1]), left)
+
+
 def holding_of(holder: Holder, contract: Contract, sign: int, location: Location | None = None) -> Holding:
     payload = contract.payload
-    numbers = select(payload, holder.amount)
-    amount = total_of(numbers, _units)
-    worth = total_of(numbers, lambda number: _positive(_units(number)))
-    if holder.paid_out:
-        amount = sub(amount, total_of(select(payload, holder.paid_out), _units))
-        worth = _positive(amount)
+    numbers, gone = (
+        select(payload, holder.amount),
+        select(payload, holder.paid_out) if holder.paid_out else (),
+    )
+    if holder.paid_out and any(type(each) is not Numeric and is_bool(each) for each in leaves(gone)):
+        numbers, gone = _unflagged(payload, holder.amount, holder.paid_out), ()
+    amount = sub(total_of(numbers, _units), total_of(gone, _units))
+    worth = _positive(amount) if gone else total_of(numbers, lambda number: _positive(_units(number)))
     scale = next((number.scale for number in leaves(numbers) if type(number) is Numeric), 0)
     issuers = tuple([party for path in holder.issuers for party in select(payload, path)])
+    if sign < 0:
+        worth = ite(subset(issuers, contract.signatories), worth, 0)
     instrument = [field_of(payload, slot) if isinstance(slot, tuple) else slot for slot in holder.instrument]
     owners = select(payload, holder.owner) if holder.owner else ()
     return Holding(sign, contract, amount, worth, scale, issuers, owners, tuple(instrument), location)
 
 
+def _sign(node: Any) -> int:
+    return 1 if type(node) is Create else -1 if type(node) is Exercise and node.consuming else 0
+
+
 def holdings(asset: Asset, summary: Summary) -> Segments:
     """What a run creates and consumes of an asset, all in the finest unit among them."""
 
+    own = asset.templates - asset.shared
+    if asset.shared and not any(_sign(n) < 0 and n.contract.template in own for n in nodes(summary.effects)):
+        asset = Asset(tuple([holder for holder in asset.holders if holder.template in own]))
+
     def of(node: Any) -> Segments:
-        sign = 1 if type(node) is Create else -1 if type(node) is Exercise and node.consuming else 0
-        holders = [h for h in asset.holders if h.template == node.contract.template] if sign else []
+        sign = _sign(node)
+        counts = sign > 0 or (sign < 0 and node.contract.template in own)
+        holders = [h for h in asset.holders if h.template == node.contract.template] if counts else []
         return tuple([holding_of(holder, node.contract, sign, node.location) for holder in holders])
 
     found = flat_map(summary.actions, of)

@@ -4,11 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from certs.terms import Bool, all_, and_, any_, eq, implies, le, not_, or_
-from damlsec.conditions.assets import Asset, Holding, change, holdings, same_instrument, same_parties
+from certs.terms import Bool, all_, and_, eq, implies, le, not_, or_
+from damlsec.conditions.assets import (
+    Asset,
+    Holding,
+    change,
+    holding_of,
+    holdings,
+    same_instrument,
+    same_parties,
+)
 from damlsec.conditions.paths import select
+from damlsec.conditions.permits import includes_a_controller, named_in
 from damlsec.conditions.session import Session
 from damlsec.engine import privacy
 from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup, Unknown, flatten, nodes
@@ -115,46 +125,104 @@ def conserves(subject: Subject) -> Bool:
 
 
 def names_a_controller(subject: Subject, contract: Contract) -> Bool:
-    """In a run that succeeds, and so has a controller."""
-    assert contract.template is not None
-    controllers = subject.summary.controllers
-    if not {id(party) for party in controllers} - {id(party) for party in contract.stakeholders}:
-        return True
-    paths = [leaf.path for leaf in subject.session.origins.leaves(contract.template) if leaf.kind == "PARTY"]
-    named = tuple([party for path in paths for party in select(contract.payload, path)])
-    return any_of(controllers, lambda party: member(party, named + contract.stakeholders))
+    return includes_a_controller(subject.summary, named_in(subject.session.origins, contract))
+
+
+class _Custody:
+    """The three parts of `custody`. Two of them keep a stranger from getting, in one run, the standing
+    to take a holding in the next."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.summary = subject, subject.summary
+        self.holders = frozenset().union(*[asset.templates for asset in subject.assets])
+        self.permits = subject.session.permits(self.holders)
+
+    @cached_property
+    def used(self) -> Segments:
+        """The stored contracts, other than holdings, that name a controller."""
+
+        def permit(node: Any) -> Segments:
+            contract = node.contract if type(node) in (Exercise, Fetch) else None
+            if contract is None or contract.template is None or contract.template in self.holders:
+                return ()
+            names = and_(is_stored(self.summary, contract), names_a_controller(self.subject, contract))
+            return when(names, (contract,))
+
+        return flat_map(self.summary.actions, permit)
+
+    def allowed(self, h: Holding) -> Bool:
+        def consents(permit: Contract) -> Bool:
+            assert permit.template is not None
+            signers = permit.signatories
+            by_issuer = any_of(h.issuers, lambda party: member(party, signers))
+            if not self.permits.is_office(permit.template):
+                paths = self.permits.askers(permit.template)
+                askers = tuple([party for path in paths for party in select(permit.payload, path)])
+                by_issuer = and_(by_issuer, any_of(h.owners, lambda party: member(party, askers)))
+            return or_(any_of(h.owners, lambda party: member(party, signers)), by_issuer)
+
+        stored = is_stored(self.summary, h.contract) if h.owners else False
+        parties = h.owners + named_in(self.subject.session.origins, h.contract)
+        named = stored is False or implies(stored, includes_a_controller(self.summary, parties))
+        return named is True or or_(named, any_of(self.used, consents))
+
+    def takes_nothing(self, h: Holding, moved: Segments) -> Bool:
+        def restores(other: Holding) -> Bool:
+            alike = and_(same_instrument(h, other), same_parties(h.owners, other.owners))
+            if other.sign < 0:
+                return alike
+            world, names = self.subject.session.world, (h.contract.template, other.contract.template)
+            same_kind = len({world.lineage(name) for name in names if name}) == 1
+            return same_kind and and_(alike, self._names_no_more(other.contract, h.contract))
+
+        allowed = self.allowed(h)
+        return allowed is True or or_(allowed, le(0, change(moved, restores)))
+
+    def _names_no_more(self, new: Contract, old: Contract) -> Bool:
+        origins = self.subject.session.origins
+        return subset(named_in(origins, new), named_in(origins, old))
+
+    def signs_nothing(self, node: Any) -> Bool:
+        """A holding lends its owner's signature to its choices."""
+        if type(node) is not Exercise or node.contract.template not in self.holders:
+            return True
+
+        def is_paper(made: Any) -> bool:
+            return type(made) is Create and made.contract.template not in self.holders
+
+        if not any(map(is_paper, nodes(node.children))):
+            return True
+
+        def unsigned(h: Holding) -> Bool:
+            def signs(made: Any) -> Bool:
+                return is_paper(made) and any_of(h.owners, lambda p: member(p, made.contract.signatories))
+
+            allowed = self.allowed(h)
+            return allowed is True or or_(allowed, not_(any_of(flatten(node.children), signs)))
+
+        own = [h for a in self.subject.assets for h in a.holders if h.template == node.contract.template]
+        return all_([unsigned(holding_of(holder, node.contract, -1)) for holder in own])
+
+    def appoints_nobody(self) -> Bool:
+        this = self.summary.this
+        if this is None or not self.permits.reappoints(self.summary.entry):
+            return True
+
+        def same_officers(node: Any) -> Bool:
+            is_office = type(node) is Create and node.contract.template == this.template
+            return not is_office or self._names_no_more(node.contract, this)
+
+        return or_(names_a_controller(self.subject, this), all_of(self.summary.actions, same_officers))
 
 
 def custody(subject: Subject) -> Bool:
-    summary = subject.summary
-    holders = frozenset().union(*[asset.templates for asset in subject.assets])
+    parts, summary = _Custody(subject), subject.summary
+    standing = and_(all_of(summary.actions, parts.signs_nothing), parts.appoints_nobody())
+    return and_(_of_each_holding(subject, -1, parts.takes_nothing), implies(summary.success, standing))
 
-    def permit(node: Any) -> Segments:
-        contract = node.contract if type(node) in (Exercise, Fetch) else None
-        if contract is None or contract.template is None or contract.template in holders:
-            return ()
-        names = and_(is_stored(summary, contract), names_a_controller(subject, contract))
-        return when(names, (contract.signatories,))
 
-    permits: list[Segments] = []
-
-    def holds(h: Holding, moved: Segments) -> Bool:
-        stored = is_stored(summary, h.contract) if h.owners else False
-        allowed = stored is False or implies(stored, names_a_controller(subject, h.contract))
-        if allowed is True:
-            return True
-        permits[:] = permits or [flat_map(summary.actions, permit)]
-        signed = any_of(
-            permits[0], lambda signers: any_of(h.owners + h.issuers, lambda p: member(p, signers))
-        )
-        if signed is True:
-            return True
-        own = change(
-            moved, lambda other: and_(same_instrument(h, other), same_parties(h.owners, other.owners))
-        )
-        return any_([allowed, signed, le(0, own)])
-
-    return _of_each_holding(subject, -1, holds)
+def _touches_custody(subject: Subject) -> bool:
+    return _moves_value(subject) or custody(subject) is not True
 
 
 def no_missing_authority(subject: Subject) -> Bool:
@@ -197,7 +265,7 @@ KEYS, NO_OVERFLOW, NO_MISSING_AUTHORITY, CONSERVES = (
 )
 BUILT_INS = {
     "supply": BuiltIn("no asset's total rises unless its issuer acts", supply, _moves_value, True, True),
-    "custody": BuiltIn("no stranger takes a holding", custody, _moves_value, True, True),
+    "custody": BuiltIn("no stranger takes a holding", custody, _touches_custody, True, True),
     CONSERVES: BuiltIn("every asset's total stays the same", conserves, _moves_value, True),
     "no-inflation": BuiltIn("no asset's total rises, whoever acts", no_inflation, _moves_value, True),
     NO_MISSING_AUTHORITY: BuiltIn(

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from time import process_time
 
 from certs.models import Model
-from certs.terms import APP, DIV, MUL, ROUND, Bool, Int, Term, app, linear, sub, subterms
+from certs.terms import APP, DIV, MUL, ROUND, Bool, Int, Scalar, Symbol, Term, app, linear, sub, subterms
 from damlsec.conditions.hints import Hint, Instance, Invariant
 from damlsec.engine import measures
 from damlsec.engine.measures import Kind
@@ -85,6 +85,7 @@ class Refuter:
     _about: dict[Term, list[Bool]] = field(default_factory=dict)
     _generations: dict[Term, int] = field(default_factory=dict)
     invariants: list[Term] = field(default_factory=list)
+    _symbols: set[Symbol] = field(default_factory=set)
     _axioms: dict[Term, None] = field(default_factory=dict)
     _tried: dict[Instance, Bool] = field(default_factory=dict)
     triggers: Triggers = field(default_factory=Triggers)
@@ -93,6 +94,16 @@ class Refuter:
         self.solver = Solver(self.effort)
         for hypothesis in self.hypotheses:
             self.state(hypothesis)
+        self.locate(self.hypotheses)
+
+    def locate(self, formulas: Sequence[Scalar]) -> None:
+        """Note the searches whose very index the formulas use. Any other is only a witness, and that
+        it is the first does not matter."""
+        for term in subterms(formulas):
+            if term.op is APP and term.data not in self._symbols:
+                self._symbols.add(term.data)
+                if (meaning := measures.definition(term)) is not None:
+                    self.locate(meaning.bodies)
 
     def state(self, fact: Bool, goal: bool = False) -> None:
         self.solver.add(fact, goal=goal)
@@ -108,13 +119,16 @@ class Refuter:
             self.state(fact)
             if isinstance(hint, Invariant):
                 self.invariants.append(hint.first_failure())
+                self._symbols.add(self.invariants[-1].data)
 
     def refute(self, goals: Sequence[Bool], assumptions: Sequence[Bool] = ()) -> View | Unsat:
         """A view of a model that no instance within reach rules out. `goals` must follow from what is stated and assumed."""
         exact = False
         while True:
             left = self.budget.steps - self.budget.spent
-            self.solver.effort = replace(self.effort, steps=min(left, self.effort.steps // (4 if exact else 1)))
+            self.solver.effort = replace(
+                self.effort, steps=min(left, self.effort.steps // (4 if exact else 1))
+            )
             outcome = self.solver.check(assumptions, exact=exact)
             self.budget.spend(self.solver.spent)
             if isinstance(outcome, Unsat):
@@ -231,7 +245,7 @@ class Refuter:
             kind = kind_of(term)
             if kind in (Kind.SUM, Kind.STATE):
                 yield from _unfoldings(term, model)
-            elif kind is not Kind.ANY or not model(term):
+            elif term.data in self._symbols if kind is not Kind.ANY else not model(term):
                 lo, hi = term.args[:2]
                 positions = list(self.triggers.positions(term, ground))
                 if not self.triggers.patterns(term):

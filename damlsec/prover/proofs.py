@@ -48,6 +48,7 @@ def search(
         hypotheses, replace(effort, solvers=False), budget, is_small if claim.small_inputs else None
     )
     refuter.state(all_(own), goal=True)
+    refuter.locate(own)
     for hint in suggested:
         refuter.learn(hint, next(part for part in own if isinstance(part, Term)))
     try:

@@ -60,7 +60,9 @@ class Triggers:
                     sign = linear(operand)[0].get(i, 0)
                     if abs(sign) == 1 and not measures.depends(offset := sub(operand, mul(sign, i)), i):
                         found[trigger, sign, offset] = None
-            self._patterns[measure] = list(found)
+            # A running total is met at the round after each round, and would lead on for ever.
+            items = [pattern for pattern in found if not pattern[0][0].name.startswith(Kind.SUM.value + "#")]
+            self._patterns[measure] = items or list(found)
         return self._patterns[measure]
 
     def positions(self, measure: Term, ground: dict[Trigger, dict[Int, None]]) -> Iterator[Int]:

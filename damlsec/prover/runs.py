@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from certs.models import Model
 from certs.terms import APP, Bool, Term, and_, eq, le, not_, subterms
@@ -11,13 +11,13 @@ from damlsec.conditions.small_inputs import all_small
 from damlsec.engine.codec import Json
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.program import Program
-from damlsec.engine.scenarios import initial_store
+from damlsec.engine.scenarios import initial_store, replay
 from damlsec.engine.summary import Summary
 from damlsec.engine.values import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME
 from damlsec.errors import BadInput
 from damlsec.prover.decide import Effort, GaveUp, Sat, Solver, Unsat
 from damlsec.prover.relevance import justify
-from damlsec.prover.scenes import Scene
+from damlsec.prover.scenes import Params, Scene
 
 Confirm = Callable[[Json], bool]
 """Replays a scenario, and says whether it is what was sought."""
@@ -32,6 +32,7 @@ _WISH_STEPS = 60_000
 @dataclass(frozen=True, slots=True)
 class Found:
     scenario: Json
+    model: Model
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +63,12 @@ def _wishes(term: Term, position: int) -> list[Bool]:
     return []
 
 
-def _plainer(solver: Solver, formula: Bool, model: Model) -> Model:
+def plainer(formula: Bool, model: Model) -> Model:
     """Ask for every wish, and concede one of those in each conflict."""
+    solver = Solver(Effort(_WISH_STEPS, False))
+    solver.add(formula, goal=True)
+    if model(small := all_small(formula)):
+        solver.add(small)
     inputs = [term for term in justify(model, (formula,)) if term.op is APP]
     inputs += [
         term for term in subterms((formula,)) if term.op is APP and term.data.name.endswith("#present")
@@ -71,7 +76,6 @@ def _plainer(solver: Solver, formula: Bool, model: Model) -> Model:
     wishes = [
         found for position, term in enumerate(dict.fromkeys(inputs)) if (found := _wishes(term, position))
     ]
-    solver.effort = replace(solver.effort, steps=_WISH_STEPS, solvers=False)
     for _ in range(_MAX_CONCESSIONS):
         outcome = solver.check([each[0] for each in wishes])
         if isinstance(outcome, Sat):
@@ -95,11 +99,22 @@ def _possible(program: Program, scenario: Json) -> Json:
     return scenario | {"contracts": kept}
 
 
-def _scenarios(program: Program, summary: Summary, formula: Bool, model: Model) -> Iterator[Json]:
+def with_actors(program: Program, scenario: Json) -> Json:
+    """A summary of a choice that never succeeds has no controllers, but a concrete run has them."""
+    *earlier, command = scenario["commands"]
+    if command["actAs"]:
+        return scenario
+    run = replay(program, scenario, checks_authority=False)[-1]
+    return scenario | {"commands": [*earlier, command | {"actAs": list(dict.fromkeys(run.controllers))}]}
+
+
+def _scenarios(
+    program: Program, summary: Summary, formula: Bool, model: Model, params: Params
+) -> Iterator[Json]:
     for ordered in (False, True):
         try:
             yield _possible(
-                program, Scene(program, model, summary.bound, ordered).scenario(summary, (formula,))
+                program, Scene(program, model, summary.bound, ordered).scenario(summary, (formula,), params)
             )
         except Unsupported:
             return
@@ -119,8 +134,30 @@ def _smallest(confirm: Confirm, scenario: Json) -> Json:
     return scenario
 
 
+def realize(
+    program: Program,
+    summary: Summary,
+    formula: Bool,
+    model: Model,
+    confirm: Confirm,
+    extend: Callable[[Json], Json] | None = None,
+    params: Params = (),
+) -> Found | None:
+    """A model of the formula as a plain scenario that `confirm` accepts. `extend` adds later commands."""
+    formula = and_(formula, summary.loaded)
+
+    def replayed(candidate: Model) -> Found | None:
+        for scenario in _scenarios(program, summary, formula, candidate, params):
+            if _confirmed(confirm, scenario := extend(scenario) if extend else scenario):
+                return Found(scenario, candidate)
+        return None
+
+    found = replayed(plainer(formula, model)) or replayed(model)
+    return found and Found(_smallest(confirm, found.scenario), found.model)
+
+
 def find_run(
-    program: Program, summary: Summary, formula: Bool, confirm: Confirm, effort: Effort
+    program: Program, summary: Summary, formula: Bool, confirm: Confirm, effort: Effort, params: Params = ()
 ) -> Found | NoRun | Undecided:
     """A scenario for the summary's choice that meets the formula, and that `confirm` accepts."""
     solver = Solver(effort)
@@ -132,10 +169,7 @@ def find_run(
     models, small = [outcome.model], all_small(formula)
     if not outcome.model(small) and isinstance(smaller := solver.check([small]), Sat):
         models.insert(0, smaller.model)
-    if models[0](small):
-        solver.add(small)
-    for model in (_plainer(solver, and_(formula, summary.loaded), models[0]), *models):
-        for scenario in _scenarios(program, summary, formula, model):
-            if _confirmed(confirm, scenario):
-                return Found(_smallest(confirm, scenario))
+    for model in models:
+        if found := realize(program, summary, formula, model, confirm, params=params):
+            return found
     return Undecided("a candidate run did not replay, since it rests on a function that is not modelled")

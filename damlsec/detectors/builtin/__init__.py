@@ -1,0 +1,1 @@
+"""The detectors that come with DamlSec, one to a module."""

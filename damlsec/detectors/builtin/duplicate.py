@@ -1,0 +1,116 @@
+"""The detector `duplicate`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from certs.terms import APP, LE, Bool, Substitution, Term, all_, and_, ite, le, lt, not_, or_, subterms
+from damlsec.conditions.paths import NUMBERS, Path, select
+from damlsec.detectors.facts import Facts, fact
+from damlsec.detectors.probes import Probe
+from damlsec.detectors.runs import Field, Run, units
+from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.engine.codec import Json
+from damlsec.engine.ordering import equal
+from damlsec.engine.scenarios import replay
+from damlsec.engine.sequences import any_of, flat_map, total_of
+from damlsec.engine.values import Segments, Value
+from damlsec.lf.syntax import Name
+
+_SECOND = "[1]#present"
+
+
+def _count(item: Value, items: Segments) -> Term | int:
+    return total_of(items, lambda other: ite(equal(item, other), 1, 0))
+
+
+def _repeats(items: Segments) -> Bool:
+    return any_of(items, lambda item: le(2, _count(item, items)))
+
+
+def _made(run: Run) -> Term | int:
+    return total_of(flat_map(run.created, lambda contract: run.all_in(contract, *NUMBERS)), units)
+
+
+def _first_items(json: Json) -> Json:
+    if type(json) is dict:
+        return {label: _first_items(value) for label, value in json.items()}
+    return [_first_items(item) for item in json[:1]] if type(json) is list else json
+
+
+def _counted_twice(probe: Probe, field: Field) -> Suspicion:
+    """The same command, with each list in its argument cut to one item, must fail or yield less."""
+    run, plan, is_id = probe.run, probe.facts.plan, field.leaf.kind == "CONTRACT_ID"
+    seconds = [term for term in probe.terms if term.op is APP and term.data.name.endswith(_SECOND)]
+    own = [term for term in seconds if term.data.name.startswith("arg.")]
+    is_one_list = [not_(term) for term in own if field.path[0] not in term.data.name.split("[")[0].split(".")]
+    shorter = Substitution(dict.fromkeys(own, False))
+    gains = or_(not_(shorter(probe.summary.success)), is_id and lt(shorter(_made(run)), _made(run)))
+
+    def confirm(scenario: Json) -> bool:
+        command = scenario["commands"][0]
+        once = scenario | {"commands": [command | {"argument": _first_items(command["argument"])}]}
+        repeated, single = (replay(plan.session.program, each)[0] for each in (scenario, once))
+        return single.success is not True or lt(_made(Run(plan, single)), _made(Run(plan, repeated))) is True
+
+    lists = [f for f in probe.own_fields if not f.leaf.is_single and f.leaf.kind != "PARTY"]
+    return Suspicion(
+        "error",
+        f"{field} can hold the same {'contract' if is_id else 'party'} twice, and it then counts twice.",
+        f"{field} has no repeats",
+        lambda run: _repeats(run.values(field)),
+        key=str(field),
+        hint=all_([gains, *is_one_list, *[le(total_of(run.values(f), lambda _: 1), 1) for f in lists]]),
+        confirm=confirm,
+    )
+
+
+@fact
+def _is_counted(facts: Facts, template: Name, path: Path) -> bool:
+    """Whether some choice compares the length of a list with a number."""
+    for probe in facts.probes(facts.choices(template), facts.options.bound):
+        for atom, fields in probe.comparisons:
+            if atom.op is LE and (fields or len(atom.args) > 1):
+                seconds = [
+                    t for t in subterms((atom,)) if t.op is APP and t.data.name.endswith(path[-1] + _SECOND)
+                ]
+                if seconds:
+                    return True
+    return False
+
+
+def _joins_twice(field: Field, run: Run) -> Bool:
+    def has_twice(recorded: Segments) -> Bool:
+        return any_of(
+            run.controllers, lambda actor: and_(le(2, _count(actor, recorded)), le(1, _count(actor, before)))
+        )
+
+    before = run.values(field)
+    return and_(
+        not_(_repeats(before)), any_of(run.successors, lambda c: has_twice(select(c.payload, field.path)))
+    )
+
+
+@detector("duplicate", "Refuse repeats with DA.List.unique, use a Set, or consume each item.")
+def duplicate(probe: Probe) -> Iterator[Suspicion]:
+    """A contract or a party that is listed twice counts twice.
+
+    A repeat in an argument passes a threshold or adds to an amount, and the same command without the repeat
+    fails or yields less. Or a party that is already on a counted list can join it again.
+
+    It is quiet where each item is consumed, where the list becomes a set, and for lists of observers.
+    """
+    run = probe.run
+    for field in probe.arguments if probe.summary.bound != 1 else ():
+        is_list = (
+            field.leaf.kind in ("CONTRACT_ID", "PARTY") and not field.leaf.is_single and not field.leaf.in_map
+        )
+        if is_list and probe.can(_repeats(run.values(field))):
+            yield _counted_twice(probe, field)
+    for field in probe.own_fields:
+        if field.leaf.kind == "PARTY" and not field.leaf.is_single and not field.leaf.in_map:
+            joins = partial(_joins_twice, field)
+            if probe.can(joins(run)) and _is_counted(probe.facts, probe.entry.template, field.path):
+                message = f"A party that is already in {field} can add itself again, and the list is counted."
+                yield Suspicion("error", message, f"{field} has no repeats", joins, key=str(field))

@@ -1,0 +1,130 @@
+"""The detector `implicit-abort`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from certs.terms import APP, Bool, Term, all_, and_, any_, eq
+from damlsec.conditions.paths import show_path
+from damlsec.detectors.aborts import by_blame, fails_by, ordinary, sites
+from damlsec.detectors.builtin.dead_choice import lacks_authority, outsiders, stands_alone
+from damlsec.detectors.probes import Probe
+from damlsec.detectors.runs import Run
+from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.engine.codec import Json
+from damlsec.engine.effects import Create
+from damlsec.engine.failures import Cause
+from damlsec.engine.merging import slots
+from damlsec.engine.scenarios import replay
+
+_PARTIAL = re.compile(
+    r"Non-exhaustive|Irrefutable pattern|[Pp]attern match fail|fromSome: None|empty list|(negative )?index( too large)?\b"
+)
+_PARTIAL_FUNCTIONS = re.compile(
+    r"patError|\$x21\$x21|!!|fromSome$|\b(head|tail|last|init|foldl1|foldr1|minimum|maximum)$"
+)
+_MOST_SITES = 8
+
+
+def _computed_zeros(probe: Probe) -> Iterator[Suspicion]:
+    """The create may fail at a location that the compiler dropped, so it is told by the zero."""
+    failing = fails_by(Cause.ENSURE, probe.run)
+    for guard, node in slots(probe.run.children) if failing is not False else ():
+        for leaf, numbers in probe.numbers(node.contract) if type(node) is Create else ():
+            number, template = numbers[0] if leaf.is_single else 0, node.contract.template
+            is_computed = isinstance(number, Term) and number.op is not APP
+            stored = [f for f in probe.addends(number) if f.is_stored] if is_computed else []
+            zero = all_([guard, eq(number, 0), failing])
+            if (
+                not stored
+                or probe.facts.admits(template, leaf, partial(eq, 0))
+                or not probe.can(zero, fails=True)
+            ):
+                continue
+            name = f"{template.name}.{show_path(leaf.path)}"
+            for severity, remark, given in by_blame(probe, [number]):
+                yield Suspicion(
+                    severity,
+                    f"The choice can compute a {name} of zero, which its ensure clause refuses. No argument "
+                    f"then lets the choice succeed.{remark}",
+                    f"the new {name} /= 0",
+                    partial(fails_by, Cause.ENSURE),
+                    key=name,
+                    fails=True,
+                    hint=and_(zero, given),
+                    unavoidable=True,
+                )
+
+
+def _unauthorized_branches(probe: Probe) -> Iterator[Suspicion]:
+    run = probe.run
+    branches = [
+        (g, node) for g, node in slots(run.children) if type(node) is Create and node.authorized is not True
+    ]
+    for field, fixed in outsiders(probe) if any(guard is not True for guard, _ in branches) else ():
+        alone = partial(stands_alone, field, fixed)
+        needed = any_([guard for guard, node in branches if field in probe.copied(node.contract.signatories)])
+        if (
+            probe.is_last
+            and needed is not False
+            and probe.cannot(alone(run), needed)
+            and probe.can(alone(run))
+        ):
+
+            def refused(run: Run, alone: partial[Bool] = alone) -> Bool:
+                return and_(alone(run), lacks_authority(run))
+
+            yield Suspicion(
+                "warning",
+                f"One branch creates a contract that {field} must sign, who neither signs nor acts here.",
+                f"{field} gives authority wherever it is needed",
+                refused,
+                key=str(field),
+                fails=True,
+                checks_authority=False,
+                hint=needed,
+            )
+
+
+def _partial_functions(probe: Probe) -> Iterator[Suspicion]:
+    """A summary does not compute messages, so the replay tells these from the author's own aborts."""
+    program = probe.facts.session.program
+    reached = probe.facts.reached(probe.entry)
+    if not any(_PARTIAL_FUNCTIONS.search(name.name) for name in reached):
+        return
+
+    def is_partial(scenario: Json) -> bool:
+        failure = replay(program, scenario)[0].failures[0]
+        return bool(_PARTIAL.search(str(failure.detail))) and failure.cause.is_deliberate
+
+    for site in list(sites(probe.summary.failures, (Cause.THROW, Cause.ERROR)))[:_MOST_SITES]:
+        fields = probe.mentioned([site.guard])
+        yield Suspicion(
+            "note",
+            "A contract that passes ensure makes a pattern match or a partial function fail, whatever the argument.",
+            "no match and no partial function fails",
+            lambda run: run.summary.fails_by([Cause.THROW, Cause.ERROR]),
+            key="partial",
+            fails=True,
+            hint=and_(site.guard, ordinary(probe, fields)),
+            unavoidable=True,
+            confirm=is_partial,
+        )
+
+
+@detector("implicit-abort", "Handle the case in the choice, or rule the state out in ensure.")
+def implicit_abort(probe: Probe) -> Iterator[Suspicion]:
+    """A valid contract halts a workflow by a failure that the author did not write.
+
+    The choice computes a zero that `ensure` refuses, takes a branch that lacks authority, or hits a failed
+    match or a partial function such as `!!`.
+
+    It is quiet where `ensure` only rejects the caller's own argument, where another argument would succeed,
+    and where an amount is too small to split.
+    """
+    if probe.can(True):
+        yield from _computed_zeros(probe)
+        yield from _unauthorized_branches(probe)
+        yield from _partial_functions(probe)

@@ -1,0 +1,135 @@
+"""The detector `rounding`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from certs.terms import (
+    DIV,
+    MUL,
+    ROUND,
+    Bool,
+    Int,
+    Substitution,
+    Term,
+    all_,
+    and_,
+    eq,
+    le,
+    lt,
+    mul,
+    or_,
+    sub,
+    subterms,
+)
+from damlsec.conditions.assets import Holding
+from damlsec.conditions.flows import alternatives
+from damlsec.detectors.aborts import own_location, sites
+from damlsec.detectors.builtin.conservation import rise
+from damlsec.detectors.probes import Probe, is_scaled
+from damlsec.detectors.runs import Run, units
+from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.triage import Trait
+from damlsec.engine.failures import Cause
+from damlsec.engine.values import Segments
+
+_ONE = 10**10
+_TOLERANCE = 10**4
+_DUST = 10
+_MOST_PRODUCTS = 3
+
+
+def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
+    """Each product of a rounded quotient and a number, with those two."""
+    for term in probe.terms:
+        for left, right in (term.args, term.args[::-1]) if term.op is MUL else ():
+            quotients = [q for q in alternatives(left) if isinstance(q, Term) and q.op in (ROUND, DIV)]
+            inexact = [q for q in quotients if q.args[1] != _ONE or q.op is DIV]
+            if inexact and any(field.is_number for field in probe.addends(right)):
+                yield term, inexact[0], right
+
+
+def _is_off(quotient: Term, factor: Int) -> Bool:
+    """|quotient - a / b| * factor is above the tolerance, with both sides multiplied by b."""
+    a, b = quotient.args
+    error, limit = (
+        mul(sub(mul(quotient, b), a), factor),
+        mul(b, _TOLERANCE * _ONE if quotient.op is ROUND else 1),
+    )
+    return and_(lt(0, b), or_(lt(limit, error), lt(error, sub(0, limit))))
+
+
+def _on_replay(probe: Probe, formula: Bool, run: Run) -> Bool:
+    """A formula over the inputs, with a concrete run's values. Each list must have one item."""
+    if run is probe.run:
+        return formula
+    values = {probe.run.now: run.now}
+    for term in subterms((formula,)):
+        if term in probe.origins and probe.origins[term].leaf.kind not in ("CONTRACT_ID", "PARTY", "TEXT"):
+            found = run.values(probe.origins[term])
+            values[term] = getattr(units(found[0]), "tag", units(found[0])) if found else 0
+    return Substitution(values)(formula) is True
+
+
+def _divides_first(probe: Probe) -> Iterator[Suspicion]:
+    overflows = list(sites(probe.summary.failures, (Cause.OVERFLOW,)))
+    for product, quotient, factor in list(_magnified(probe))[:_MOST_PRODUCTS]:
+        a, b = quotient.args
+        is_third = all_(
+            [
+                eq(mul(a, 3), mul(b, 2 * _ONE if quotient.op is ROUND else 2)),
+                le(10**5 * _ONE if quotient.op is ROUND else 3, factor),
+            ]
+        )
+        is_taken = eq(quotient, next(side for side in product.args if side is not factor))
+        near = (s for s in overflows if product in subterms(s.nearest))
+        fields = sorted({probe.qualified(f) for f in probe.addends(quotient) if f.is_stored})
+        hint = is_third if isinstance(b, Term) or b % 3 == 0 else le(10**5 * _ONE, factor)
+        yield Suspicion(
+            "warning",
+            f"A quotient is rounded before it is multiplied by {next(iter(probe.addends(factor)))}, so the error "
+            "grows with the amount.",
+            "the result is within 0.000001 of exact arithmetic",
+            partial(_on_replay, probe, _is_off(quotient, factor)),
+            cause=" ".join(fields),
+            location=next((own_location(probe, site.failure) for site in near), None),
+            hint=all_([hint, is_taken]),
+        )
+
+
+def _leaks(least: int, most: int | None, run: Run) -> Bool:
+    def loses(h: Holding, moved: Segments) -> Bool:
+        loss = sub(0, rise(h, moved))
+        return and_(le(least, loss), most is None or le(loss, most))
+
+    return run.any_holding(1, loses)
+
+
+@detector(
+    "rounding",
+    "Multiply before dividing, and compute the last part as the remainder.",
+    Trait.CREATES,
+    "conserves",
+)
+def rounding(probe: Probe) -> Iterator[Suspicion]:
+    """Rounding puts an amount off by more than its last digit.
+
+    A Decimal quotient keeps ten places, so multiplying it by a large amount magnifies the error. Parts
+    that are rounded one by one need not add up to the whole.
+
+    It is quiet for one final rounding, and for a remainder that is computed by subtraction.
+    """
+    if probe.summary.bound == 1:
+        yield from _divides_first(probe)
+    rounded = [amount for amount in probe.amounts if is_scaled([amount])]
+    is_simple = len(rounded) > 1 and sum(term.op is MUL for term in subterms(rounded)) <= _MOST_PRODUCTS
+    if (
+        is_simple
+        and probe.can(_leaks(1, _DUST, probe.run))
+        and probe.cannot(_leaks(_DUST + 1, None, probe.run))
+    ):
+        message = "The parts are rounded one by one, and need not add up to the whole."
+        yield Suspicion(
+            "warning", message, "the parts add up to the whole", partial(_leaks, 1, _DUST), key="parts"
+        )

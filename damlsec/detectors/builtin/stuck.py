@@ -1,0 +1,144 @@
+"""The detector `stuck`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from certs.terms import Bool, all_, and_, lt, not_
+from damlsec.conditions.assets import Holding
+from damlsec.conditions.paths import Leaf, select, show_path
+from damlsec.detectors import names
+from damlsec.detectors.builtin.dead_choice import never_succeeds
+from damlsec.detectors.facts import Facts, fact
+from damlsec.detectors.probes import Probe
+from damlsec.detectors.runs import Run, apart, keep, of_template, without
+from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.engine.effects import Contract
+from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty
+from damlsec.engine.values import Segments
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import Entry
+
+State = Callable[[Contract], Bool]
+
+
+def _spenders(facts: Facts, template: Name) -> list[Entry]:
+    flows = facts.session.flows
+    found = [e for e in facts.session.entries if e not in flows or template in flows[e].consumed]
+    return [entry for entry in found if not facts.is_plain_archive(entry)]
+
+
+def _frees(template: Name, state: State, run: Run) -> Bool:
+    """Whether a run takes a contract in this state, and makes something that is not in it."""
+    spent = run.consumed + keep((run.this,), lambda _: run.consumes_this)
+    is_kept = any_of(of_template(run.created, template), state)
+    return all_([any_of(of_template(spent, template), state), not_(is_kept), non_empty(run.created)])
+
+
+def _is_unlockable(lock: Leaf, contract: Contract) -> Bool:
+    """Whether the contract has its lock, and the lock names nobody."""
+    locks = select(contract.payload, lock.field)
+    return and_(non_empty(locks), not_(non_empty(select(contract.payload, lock.path))))
+
+
+def _is_set(flag: Leaf, contract: Contract) -> Bool:
+    return select(contract.payload, flag.path)[0]  # type: ignore[no-any-return]
+
+
+@fact
+def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
+    """The states of a holding that no choice leads out of, though choices do lead out of others."""
+    states: list[tuple[str, State]] = []
+    for leaf in facts.leaves(template):
+        if names.says(names.LOCK, *leaf.path) and leaf.kind == "PARTY" and leaf.field != leaf.path:
+            states.append(
+                (f"{show_path(leaf.path).removesuffix('.map.key')} is empty", partial(_is_unlockable, leaf))
+            )
+        elif names.says(names.LOCK, *leaf.path) and leaf.kind == "BOOL" and leaf.is_single:
+            states.append((f"{show_path(leaf.path)} is set", partial(_is_set, leaf)))
+    entries = _spenders(facts, template) if states else []
+    probes = list(facts.probes(entries, facts.options.bound))
+    if len(probes) < len(entries) or not any(p.can(_frees(template, lambda _: True, p.run)) for p in probes):
+        return []
+    return [
+        (text, state)
+        for text, state in states
+        if all(p.cannot(_frees(template, state, p.run)) for p in probes)
+    ]
+
+
+def _entrapment(probe: Probe) -> Iterator[Suspicion]:
+    for template in dict.fromkeys([c.template for c in probe.created if c.template in probe.facts.holders]):
+        assert template is not None
+        for text, state in _traps(probe.facts, template):
+
+            def enters(run: Run, template: Name = template, state: State = state) -> Bool:
+                before = of_template((run.this, *run.used), template)
+                is_new = and_(non_empty(before), not_(any_of(before, state)))
+                return and_(is_new, any_of(of_template(run.created, template), state))
+
+            yield Suspicion(
+                "warning",
+                f"The choice can make a {template.name} whose {text}. No choice can then free its value, "
+                f"with lists of up to {probe.facts.options.bound}.",
+                f"some choice can free every {template.name}",
+                enters,
+                key=text,
+                cause=f"{template} {text}",
+            )
+
+
+def _no_way_out(probe: Probe) -> Iterator[Suspicion]:
+    facts, template = probe.facts, probe.entry.template
+    for dead in never_succeeds(probe) if template in facts.holders else ():
+        spenders = [entry for entry in _spenders(facts, template) if entry.choice != "Archive"]
+        if all(facts.is_dead(entry) for entry in [probe.entry, *spenders]):
+            message = f"No choice can move the value in a {template.name}: each one fails on every input."
+            yield replace(
+                dead,
+                message=message,
+                property=f"some choice can spend a {template.name}",
+                cause=str(template),
+            )
+
+
+def _lock(run: Run, contract: Contract, kind: str) -> Segments:
+    locks = [leaf.path for leaf in run.leaves(contract, kind) if names.says(names.LOCK, *leaf.path)]
+    return run.at(contract, locks)
+
+
+def _drops_lock(holders: frozenset[Name], run: Run) -> Bool:
+    permits = keep((run.this, *run.used), lambda contract: contract.template not in holders)
+    consenting = run.controllers + flat_map(permits, lambda contract: contract.signatories)
+    still_locking = flat_map(run.created, lambda contract: _lock(run, contract, "PARTY"))
+
+    def bypassed(h: Holding, moved: Segments) -> Bool:
+        lockers = without(_lock(run, h.contract, "PARTY"), h.owners)
+        in_force = all_of(_lock(run, h.contract, "TIMESTAMP"), partial(lt, run.now))
+        is_remade = any_of(moved, lambda other: other.sign > 0)
+        return all_([non_empty(lockers), apart(lockers, consenting + still_locking), in_force, is_remade])
+
+    return run.any_holding(-1, bypassed)
+
+
+@detector("stuck", "Give every state a way out, and refuse locked inputs unless the lockers act.")
+def stuck(probe: Probe) -> Iterator[Suspicion]:
+    """Value is locked for good, or a lock can be shed.
+
+    The first is a holding whose choices all fail, or a choice that puts a holding into a state that no choice
+    leads out of, such as a lock with no lockers. The second is a run that removes a lock before it expires,
+    though no locker acts or has signed a permission.
+
+    It is quiet for receipts, for assets that are not meant to move, and for locks that expire.
+    """
+    yield from _no_way_out(probe)
+    yield Suspicion(
+        "error",
+        "The choice can shed a holding's lock though no locker acts and the lock has not expired.",
+        "a locker is a controller, or the lock is kept",
+        partial(_drops_lock, frozenset(probe.facts.holders)),
+        key="bypass",
+    )
+    yield from _entrapment(probe)

@@ -1,0 +1,136 @@
+"""What holds of the packages as a whole, worked out when a detector first asks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from certs.certificate import Record
+from certs.terms import Bool, Int, not_
+from damlsec.conditions.assets import Holder
+from damlsec.conditions.claims import Claim, vacuity
+from damlsec.conditions.paths import Leaf, Path, select
+from damlsec.conditions.plan import Plan
+from damlsec.detectors.findings import Options
+from damlsec.detectors.probes import STEPS, Probe
+from damlsec.detectors.runs import of_template, units
+from damlsec.engine.effects import Contract
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.reach import mentions, subexpressions
+from damlsec.engine.sequences import all_of, any_of
+from damlsec.lf.syntax import Form, Name
+from damlsec.lf.world import CREATE, Entry
+from damlsec.prover.attempts import Attempt, Limits
+from damlsec.prover.decide import Effort, Outcome, solve
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def fact(compute: Callable[Concatenate[Facts, P], T]) -> Callable[Concatenate[Facts, P], T]:
+    """Remember a function of the facts for as long as they last."""
+
+    @wraps(compute)
+    def remembered(facts: Facts, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, args, *kwargs.items())
+        if key not in facts.memory:
+            facts.memory[key] = compute(facts, *args, **kwargs)
+        return facts.memory[key]  # type: ignore[no-any-return]
+
+    return remembered
+
+
+class Facts:
+    def __init__(self, plan: Plan, options: Options) -> None:
+        self.plan, self.options, self.world = plan, options, plan.world
+        self.session, self.leaves = plan.session, plan.session.origins.leaves
+        self.memory: dict[Hashable, Any] = {}
+
+    @cached_property
+    def holders(self) -> dict[Name, Holder]:
+        return {holder.template: holder for asset in self.plan.assets for holder in asset.holders}
+
+    def probe(self, entry: Entry, bound: int = 1) -> Probe | None:
+        """None if the choice has no summary or its contract cannot exist.
+
+        Each is new, so that no answer depends on which choices a process has seen before.
+        """
+        try:
+            summary = self.session.summary(entry, bound)
+        except Unsupported:
+            return None
+        return None if summary.this is None else Probe(self, summary)
+
+    def probes(self, entries: list[Entry], bound: int = 1) -> Iterator[Probe]:
+        return (probe for entry in entries if (probe := self.probe(entry, bound)))
+
+    def solve_alone(self, formula: Bool) -> Outcome:
+        return solve([formula], effort=Effort(STEPS, False, self.options.seconds))
+
+    def is_plain_archive(self, entry: Entry) -> bool:
+        return entry.choice == "Archive" and not self.session.program.reach.operations(
+            self.world.choice(entry).body
+        ) - {"pure"}
+
+    def choices(self, template: Name) -> list[Entry]:
+        return [entry for entry in self.world.entries(template) if not self.is_plain_archive(entry)]
+
+    def leaf(self, template: Name, path: Path) -> Leaf:
+        return next(leaf for leaf in self.leaves(template) if leaf.path == path)
+
+    @fact
+    def is_dead(self, entry: Entry) -> bool:
+        """Whether it is proved, for inputs of any size, that a choice never succeeds."""
+        never = vacuity(Claim("", "", entry, False, lambda *_: True))
+        limits = Limits(self.options.bound, self.options.seconds, False)
+        try:
+            attempt = Attempt(self.plan, never, self.session.summary(entry), limits)
+            return isinstance(attempt.prove((), True), Record)
+        except Unsupported:
+            return False
+
+    def reached(self, entry: Entry) -> list[Name]:
+        """The top-level values that a choice's own code can call."""
+        direct = mentions(self.world.choice(entry).body).values
+        return sorted(direct.union(*[self.session.program.reach.of(value).values for value in direct]))
+
+    @fact
+    def unimplemented(self, entry: Entry) -> list[Name]:
+        """The interfaces that a choice's own code uses, and that no template implements."""
+        bodies = [self.world.choice(entry).body, *[self.world.value(v).body for v in self.reached(entry)]]
+        forms = [node for each in bodies for node in subexpressions(each) if isinstance(node, Form)]
+        used = [form.refs[0] for form in forms if form.kind in ("fetch_interface", "exercise_interface")]
+        return [name for name in used if not self.world.implementations(name)]
+
+    @fact
+    def creators(self, template: Name) -> list[Entry]:
+        """The choices whose own code creates a template."""
+        flows = self.session.flows.items()
+        likely = [entry for entry, flow in flows if any(c.template == template for c in flow.creations)]
+        return [
+            probe.entry
+            for probe in self.probes(likely)
+            if any(
+                node.contract in probe.created and node.contract.template == template
+                for node in probe.own_nodes
+            )
+        ]
+
+    def always_made(self, template: Name, holds: Callable[[Contract], Bool]) -> bool:
+        """Whether choices make this template from others, and every choice keeps a property of it."""
+        creators = self.creators(template)
+
+        def keeps(probe: Probe) -> bool:
+            before = of_template((probe.run.this, *probe.run.used), template)
+            after = of_template(probe.run.created, template)
+            return not probe.can(all_of(before, holds), not_(all_of(after, holds)))
+
+        return any(e.template != template for e in creators) and all(map(keeps, self.probes(creators)))
+
+    def admits(self, template: Name, leaf: Leaf, holds: Callable[[Int], Bool]) -> bool:
+        """Whether `ensure` lets a number have a property."""
+        probe = self.probe(Entry(template, CREATE))
+        return probe is not None and probe.can(
+            any_of(select(probe.summary.argument, leaf.path), lambda number: holds(units(number)))
+        )

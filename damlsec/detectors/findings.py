@@ -1,0 +1,68 @@
+"""What an analysis is asked, and what it answers. All of it is plain data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from damlsec.engine.codec import Json
+from damlsec.lf.syntax import Location
+from damlsec.lf.world import Entry
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+ARGUMENT = "argument"
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """`enable`, unless empty, names the only detectors to run. `seconds` is for one query to a solver."""
+
+    enable: tuple[str, ...] = ()
+    disable: tuple[str, ...] = ()
+    all_packages: bool = False
+    bound: int = 2
+    seconds: float = 2.0
+    solvers: bool = True
+    triage: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`id` depends on names alone, so it outlives unrelated edits.
+
+    `fields` are the inputs that matter, each as a scenario's `templateId` or `ARGUMENT`, and a dotted
+    path. `also` are other choices that reach the same cause.
+    """
+
+    id: str
+    detector: str
+    severity: Severity
+    entry: Entry
+    message: str
+    property: str
+    location: Location | None
+    fix: str
+    scenario: Json
+    fields: tuple[tuple[str, str], ...] = ()
+    also: tuple[Entry, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """`cleared` are the detectors that found nothing, and `undecided` those that could not tell."""
+
+    entry: Entry
+    status: Literal["complete", "bounded", "incomplete"]
+    reason: str = ""
+    cleared: tuple[str, ...] = ()
+    undecided: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    """The gravest findings come first."""
+
+    choices: tuple[Coverage, ...]
+    findings: tuple[Finding, ...]
+    assumptions: tuple[str, ...]

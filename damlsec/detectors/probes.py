@@ -1,0 +1,220 @@
+"""A choice at one bound, ready for questions: where its terms come from, and which runs it has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from certs.models import Model
+from certs.terms import APP, DIV, EQ, LE, MUL, ROUND, Bool, Scalar, Term, all_, and_, not_, subterms
+from damlsec.conditions.flows import alternatives, scalars
+from damlsec.conditions.paths import NUMBERS, Leaf, leaves_of, show_path, written
+from damlsec.conditions.small_inputs import is_small
+from damlsec.detectors import names
+from damlsec.detectors.runs import Field, Owner, Run, units
+from damlsec.engine.effects import Contract, Create, Exercise, Fetch, nodes
+from damlsec.engine.failures import Cause
+from damlsec.engine.sequences import leaves
+from damlsec.engine.summary import Summary
+from damlsec.engine.values import ContractId, Value, Variant
+from damlsec.prover.decide import Effort, GaveUp, Outcome, Sat, Solver, Unsat
+
+if TYPE_CHECKING:
+    from damlsec.detectors.facts import Facts
+
+STEPS = 200_000
+_KEPT_MODELS = 4
+
+
+def terms_at(value: Value, leaf: Leaf) -> list[Any]:
+    """The scalars at a place, whatever their guards."""
+    found = [each.tag if type(each) is Variant else each for each in written(value, leaf.path)]
+    return [each.id if type(each) is ContractId else units(each) for each in found]
+
+
+def is_scaled(values: Iterable[Scalar]) -> bool:
+    """Whether anything is multiplied or divided."""
+    return any(term.op in (MUL, DIV, ROUND) for term in subterms(values))
+
+
+class Probe:
+    """`doubts` counts the questions that the provers could not answer."""
+
+    def __init__(self, facts: Facts, summary: Summary) -> None:
+        self.facts, self.summary, self.entry = facts, summary, summary.entry
+        self.world, self.run = facts.world, Run(facts.plan, summary)
+        self.is_last = summary.bound == facts.options.bound
+        self.doubts = 0
+        self._solvers: dict[bool, tuple[Solver, set[Term], list[Model]]] = {}
+        self._answers: dict[tuple[Bool, bool], Outcome] = {}
+
+    # Where terms come from
+
+    @cached_property
+    def nodes(self) -> list[Any]:
+        """The actions below the root as they are written, whatever their guards."""
+        return list(nodes(self.run.children))
+
+    @cached_property
+    def created(self) -> list[Contract]:
+        return [node.contract for node in self.nodes if type(node) is Create]
+
+    @cached_property
+    def used(self) -> list[Contract]:
+        return list({(c.template, c.id.id): c for c in leaves(self.run.used)}.values())
+
+    @cached_property
+    def own_nodes(self) -> list[Any]:
+        """What the choice's own code does, as against the choices that it exercises."""
+        return [node for node in leaves(self.run.children) if type(node) in (Create, Exercise, Fetch)]
+
+    @cached_property
+    def arguments(self) -> list[Field]:
+        return [Field("arg", leaf) for leaf in leaves_of(self.world, self.world.argument_type(self.entry))]
+
+    @cached_property
+    def own_fields(self) -> list[Field]:
+        return [Field("this", leaf) for leaf in self.facts.leaves(self.entry.template)]
+
+    @cached_property
+    def origins(self) -> dict[Term, Field]:
+        """The field that each input stands for."""
+        sources: list[tuple[Owner, Value, list[Leaf]]] = [
+            *[(c.template, c.payload, self.facts.leaves(c.template)) for c in self.used if c.template],
+            ("this", self.run.this.payload, self.facts.leaves(self.entry.template)),
+            ("arg", self.summary.argument, [field.leaf for field in self.arguments]),
+        ]
+        return {
+            term: Field(owner, leaf)
+            for owner, value, places in sources
+            for leaf in places
+            for scalar in terms_at(value, leaf)
+            for term in alternatives(scalar)
+            if isinstance(term, Term) and term.op is APP
+        }
+
+    def copied(self, value: Value) -> list[Field]:
+        """The fields that a value may hold unchanged."""
+        terms = [term for scalar in scalars(value) for term in alternatives(scalar)]
+        return list(dict.fromkeys([self.origins[term] for term in terms if term in self.origins]))  # type: ignore[index]
+
+    def mentioned(self, values: Iterable[Any]) -> list[Field]:
+        """The fields that terms depend on, leaving out the ids by which those fields are reached."""
+        found: dict[Field, None] = {}
+
+        def is_input(term: Term) -> bool:
+            if term in self.origins:
+                found[self.origins[term]] = None
+            return term in self.origins
+
+        for _ in subterms(values, is_input):
+            pass
+        return list(found)
+
+    def qualified(self, field: Field) -> str:
+        """A name for a stored field that is the same in every choice."""
+        return f"{self.entry.template if field.owner == 'this' else field.owner}.{show_path(field.path)}"
+
+    def numbers(self, contract: Contract) -> Iterator[tuple[Leaf, list[Any]]]:
+        return ((leaf, terms_at(contract.payload, leaf)) for leaf in self.run.leaves(contract, *NUMBERS))
+
+    @cached_property
+    def new_numbers(self) -> list[Scalar]:
+        return [n for contract in self.created for _, found in self.numbers(contract) for n in found]
+
+    @cached_property
+    def amounts(self) -> list[Scalar]:
+        """Those of the holdings that the choice creates."""
+        return [h.amount for moved in self.run.moved.values() for h in leaves(moved) if h.sign > 0]
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """All that decides whether the choice succeeds and what it creates."""
+        payloads = [s for contract in self.created for s in scalars(contract.payload) if isinstance(s, Term)]
+        return list(subterms([self.summary.success, *guards(self.summary.effects), *payloads]))
+
+    @cached_property
+    def comparisons(self) -> list[tuple[Term, list[Field]]]:
+        """Each comparison that the choice makes, with the fields that it depends on directly."""
+        loading = set(subterms((self.summary.loaded,)))
+        atoms = [term for term in self.terms if term.op in (LE, EQ) and term not in loading]
+        return [(atom, self.addends(atom)) for atom in atoms]
+
+    @cached_property
+    def reads_time(self) -> bool:
+        return self.summary.now in subterms((self.summary.success,))
+
+    @cached_property
+    def ends_deliberately(self) -> bool:
+        """Whether the last thing that can go wrong is an abort that the author wrote."""
+        causes = [f.cause for f in leaves(self.summary.failures) if f.cause is not Cause.NOT_FOUND]
+        return bool(causes) and causes[-1].is_deliberate
+
+    def addends(self, value: Scalar) -> list[Field]:
+        """The fields that a number is computed from, leaving out those that only choose a branch."""
+        found, seen, stack = [], set(), [value]
+        while stack:
+            for term in alternatives(stack.pop()):
+                if isinstance(term, Term) and term not in seen:
+                    seen.add(term)
+                    if term in self.origins:
+                        found.append(self.origins[term])
+                    elif term.op is not APP:
+                        stack += term.args
+        return list(dict.fromkeys(found))
+
+    # Which runs there are
+
+    def solve(self, formula: Bool, *, fails: bool = False, solvers: bool = False) -> Outcome:
+        """A model of a run with small inputs that meets the formula, and succeeds unless `fails`."""
+        given = self.summary.loaded if fails else self.summary.success
+        if formula is False or given is False:
+            return Unsat()
+        known = self._answers.get((formula, fails))
+        if known is None or (solvers and isinstance(known, GaveUp)):
+            known = self._answers[formula, fails] = self._search(given, formula, fails, solvers)
+        self.doubts += isinstance(known, GaveUp)
+        return known
+
+    def _search(self, given: Bool, formula: Bool, fails: bool, solvers: bool) -> Outcome:
+        is_new = fails not in self._solvers
+        solver, bounded, models = self._solvers.setdefault(fails, (Solver(), set(), []))
+        if is_new:
+            solver.add(given)
+        fresh = list(subterms((given, formula), bounded.__contains__))
+        bounded.update(fresh)
+        solver.add(all_([is_small(term) for term in fresh if term.op is APP]))
+        for model in models:
+            if model(formula) and model.orders_texts():
+                return Sat(model)
+        options = self.facts.options
+        solver.effort = Effort(STEPS, solvers and options.solvers, options.seconds)
+        outcome = solver.check([formula])
+        if isinstance(outcome, Sat):
+            models[:] = [outcome.model, *models[: _KEPT_MODELS - 1]]
+        elif isinstance(outcome, GaveUp):
+            del self._solvers[fails]
+        return outcome
+
+    def can(self, *formulas: Bool, fails: bool = False) -> bool:
+        return isinstance(self.solve(all_(formulas), fails=fails), Sat)
+
+    def cannot(self, *formulas: Bool, fails: bool = False) -> bool:
+        return isinstance(self.solve(all_(formulas), fails=fails), Unsat)
+
+    def requires(self, formula: Bool, given: Bool = True) -> bool:
+        """Whether the choice can succeed with `given`, and then only where the formula holds."""
+        return self.cannot(and_(given, not_(formula))) and self.can(given)
+
+    @cached_property
+    def is_switched(self) -> bool:
+        """Whether the choice needs a flag of the contract to be on, as a faucet does."""
+        flags = [f for f in self.own_fields if f.leaf.kind == "BOOL" and f.leaf.is_single]
+        return any(names.says(names.FAUCET, f.label) and self.requires(self.run.values(f)[0]) for f in flags)
+
+
+def guards(effects: Any) -> Iterator[Bool]:
+    for item in effects:
+        yield getattr(item, "guard", True)
+        yield from guards(getattr(item, "items", None) or getattr(item, "children", ()))

@@ -1,0 +1,203 @@
+"""The words in which detectors speak of a run. Each has a meaning for a summary and for a replay."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+from certs.terms import Bool, Int, and_, eq, not_
+from damlsec.conditions.assets import Asset, Holding, holdings
+from damlsec.conditions.builtin import is_stored
+from damlsec.conditions.paths import NUMBERS, Leaf, Path, select, show_path
+from damlsec.conditions.plan import Plan
+from damlsec.engine.effects import Contract, Create, Exercise, Fetch, flatten, nodes
+from damlsec.engine.failures import Failure
+from damlsec.engine.merging import when
+from damlsec.engine.ordering import member
+from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, total_of
+from damlsec.engine.summary import Summary
+from damlsec.engine.values import Numeric, Segments, Value
+from damlsec.lf.syntax import Name
+
+Owner = Literal["arg", "this"] | Name
+
+
+@dataclass(frozen=True, slots=True)
+class Field:
+    """A place in the argument, in this contract, or in any other contract of a template."""
+
+    owner: Owner
+    leaf: Leaf
+
+    @property
+    def path(self) -> Path:
+        return self.leaf.path
+
+    @property
+    def label(self) -> str:
+        return self.path[-1] if self.path else ""
+
+    @property
+    def is_number(self) -> bool:
+        return self.leaf.kind in NUMBERS
+
+    @property
+    def is_stored(self) -> bool:
+        return self.owner != "arg"
+
+    def __str__(self) -> str:
+        return show_path((self.owner if isinstance(self.owner, str) else self.owner.name, *self.path))
+
+
+def units(number: Value) -> Int:
+    return number.units if type(number) is Numeric else number  # type: ignore[no-any-return]
+
+
+def keep(items: Segments, holds: Callable[[Any], Bool]) -> Segments:
+    return flat_map(items, lambda item: when(holds(item), (item,)))
+
+
+def overlap(a: Segments, b: Segments) -> Bool:
+    return any_of(a, lambda party: member(party, b))
+
+
+def apart(a: Segments, b: Segments) -> Bool:
+    return not_(overlap(a, b))
+
+
+def without(a: Segments, b: Segments) -> Segments:
+    return keep(a, lambda party: not_(member(party, b)))
+
+
+def same(a: Contract, b: Contract) -> Bool:
+    return eq(a.id.id, b.id.id)
+
+
+def is_consuming(node: Any) -> bool:
+    return type(node) is Exercise and node.consuming
+
+
+class Run:
+    """Sequences here are segments: their items may be guarded. `used` and `consumed` leave `this` out."""
+
+    def __init__(self, plan: Plan, summary: Summary) -> None:
+        assert summary.this is not None
+        self.plan, self.summary, self.this = plan, summary, summary.this
+        self.controllers, self.now = summary.controllers, summary.now
+        self._named: dict[int, tuple[Contract, Segments]] = {}
+
+    @cached_property
+    def children(self) -> Segments:
+        return flat_map(self.summary.effects, lambda root: getattr(root, "children", ()))
+
+    @cached_property
+    def actions(self) -> Segments:
+        """Those below the root, at every depth."""
+        return flatten(self.children)
+
+    @cached_property
+    def lent(self) -> Segments:
+        """The signatories whose authority is used though they do not act."""
+        return without(self.this.signatories, self.controllers)
+
+    @cached_property
+    def created(self) -> Segments:
+        return flat_map(self.actions, lambda node: (node.contract,) if type(node) is Create else ())
+
+    def _others(self, wanted: Callable[[Any], bool]) -> Segments:
+        def other(node: Any) -> Segments:
+            if not wanted(node) or node.contract.template is None:
+                return ()
+            contract = node.contract
+            is_this = contract.template == self.this.template and same(contract, self.this)
+            return when(and_(is_stored(self.summary, contract), not_(is_this)), (contract,))
+
+        return flat_map(self.actions, other)
+
+    @cached_property
+    def used(self) -> Segments:
+        return self._others(lambda node: type(node) in (Exercise, Fetch))
+
+    @cached_property
+    def consumed(self) -> Segments:
+        return self._others(is_consuming)
+
+    @cached_property
+    def consumes_this(self) -> Bool:
+        def ends(node: Any) -> Bool:
+            is_twin = is_consuming(node) and node.contract.template == self.this.template
+            return is_twin and same(node.contract, self.this)
+
+        return any_of(self.summary.actions, ends)
+
+    @cached_property
+    def successors(self) -> Segments:
+        return of_template(self.created, self.this.template)
+
+    @cached_property
+    def moved(self) -> dict[Asset, Segments]:
+        """The holdings created and consumed, for each asset that has any."""
+        touched = {
+            node.contract.template for node in nodes(self.summary.effects) if hasattr(node, "contract")
+        }
+        found = {a: holdings(a, self.summary) for a in self.plan.assets if a.templates & touched}
+        return {asset: moved for asset, moved in found.items() if moved}
+
+    def any_holding(self, sign: int, holds: Callable[[Holding, Segments], Bool]) -> Bool:
+        """`holds` is also given all that moves of the holding's asset."""
+        return any_of(
+            tuple(self.moved.values()),
+            lambda moved: any_of(moved, lambda h: h.sign == sign and holds(h, moved)),
+        )
+
+    def leaves(self, contract: Contract, *kinds: str) -> list[Leaf]:
+        assert contract.template is not None
+        return [leaf for leaf in self.plan.session.origins.leaves(contract.template) if leaf.kind in kinds]
+
+    def at(self, contract: Contract, paths: Iterable[Path]) -> Segments:
+        return tuple([value for path in paths for value in select(contract.payload, path)])
+
+    def all_in(self, contract: Contract, *kinds: str) -> Segments:
+        return self.at(contract, [leaf.path for leaf in self.leaves(contract, *kinds)])
+
+    def named(self, contract: Contract) -> Segments:
+        """Every party in a contract's payload."""
+        if id(contract) not in self._named:
+            self._named[id(contract)] = contract, self.all_in(contract, "PARTY")
+        return self._named[id(contract)][1]
+
+    def values(self, field: Field) -> Segments:
+        if isinstance(field.owner, str):
+            return select(self.summary.argument if field.owner == "arg" else self.this.payload, field.path)
+        return flat_map(of_template(self.used, field.owner), lambda other: select(other.payload, field.path))
+
+    def values_of(self, fields: Iterable[Field]) -> Segments:
+        return tuple([value for field in fields for value in self.values(field)])
+
+    def some(self, field: Field, holds: Callable[[Int], Bool]) -> Bool:
+        """Of a number or a time."""
+        return any_of(self.values(field), lambda value: holds(units(value)))
+
+    def every(self, field: Field, holds: Callable[[Int], Bool]) -> Bool:
+        return all_of(self.values(field), lambda value: holds(units(value)))
+
+    def total(self, field: Field) -> Int:
+        return total_of(self.values(field), units)
+
+    def referred(self, field: Field) -> Segments:
+        """The other contracts in use whose id is in a field."""
+        ids = self.values(field)
+        return keep(self.used, lambda contract: member(contract.id, ids))
+
+    def fails(self, wanted: Callable[[Failure], bool]) -> Bool:
+        return any_of(self.summary.failures, wanted)
+
+
+def of_template(contracts: Segments, template: Name | None) -> Segments:
+    return keep(contracts, lambda contract: contract.template == template)
+
+
+def templates(contracts: Segments) -> list[Name]:
+    return list(dict.fromkeys([contract.template for contract in leaves(contracts)]))

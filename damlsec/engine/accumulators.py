@@ -233,7 +233,7 @@ def _unknown(state: Term, span: Span) -> Term:
     return app(symbol(fresh_name("so far"), len(args), is_bool=state.is_bool), args)
 
 
-def _flag(state: Term, initial: Bool, out: Bool, span: Span) -> ClosedForm | None:
+def _flag(state: Term, initial: Value, out: Bool, span: Span) -> ClosedForm | None:
     i = span.index
     if_set, if_clear = (Substitution({state: value})(out) for value in (True, False))
     if if_set is True:

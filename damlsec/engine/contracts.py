@@ -158,7 +158,7 @@ def _preferred(
     ids = [id_ for id_, other in m.world.packages.items() if other.name == package]
     if by_preference and len(m.world.versions(versions[0])) > len(versions):
         m.require(any_([eq(preference, ids.index(v.package)) for v in versions]), Cause.NOT_FOUND)
-    return m.cases([(eq(preference, ids.index(v.package)), lambda v=v: use(v)) for v in versions])  # type: ignore[misc]
+    return m.cases([(eq(preference, ids.index(v.package)), lambda v=v: use(v)) for v in versions])
 
 
 def with_contract(

@@ -3,32 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
-from certs.terms import Bool, all_, and_, implies, not_
+from certs.terms import Bool, Int, all_, and_, implies, not_, or_
 from damlsec.engine import measures
 from damlsec.engine.accumulators import Accumulator, Span
 from damlsec.engine.effects import changes_ledger
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh, index
 from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
-from damlsec.engine.machine import Machine, Outcome, bind, is_action
+from damlsec.engine.machine import Machine, Outcome
 from damlsec.engine.merging import when
 from damlsec.engine.rewriting import Rewriter, body_at
-from damlsec.engine.sequences import is_plain, leaves, one_at_a_time, opposite
+from damlsec.engine.sequences import flat_map, leaves, one_at_a_time, opposite
 from damlsec.engine.shapes import NeedsItems, shape_of, widen
 from damlsec.engine.tallies import tallies
 from damlsec.engine.values import (
-    NIL,
-    NONE,
-    Action,
-    Closure,
-    Code,
-    List,
     Order,
     Run,
     Segments,
     Value,
-    Values,
     When,
 )
 
@@ -91,85 +85,42 @@ def conclude(m: Machine, span: Span, each: Outcome) -> None:
     """Take in the effects and failures of all rounds, given those of the round at `span.index`."""
     i, lo, hi = span.index, span.lo, span.hi
     fails = measures.exists(i, lo, hi, not_(each.ok))
-    failures: Segments = ()
-    executed: Bool = True
-    if each.failures:
-        if span.order == Order.UNKNOWN:
-            place = fresh("failing")
-            fails_there = and_(fails, measures.within(lo, place, hi))
-        else:
-            place = measures.first(i, lo, hi, not_(each.ok), descending=span.order == Order.DESCENDING)  # type: ignore[assignment]
-            fails_there = fails
-        failures = when(fails_there, Rewriter({i: place})(each.failures))
-        if each.effects and any(f.catchable or f.cause is Cause.JUMP for f in leaves(each.failures)):
-            if span.order == Order.UNKNOWN:
-                raise Unsupported(
-                    "loop", "a loop over a set or a recursion is left by an exception", m.location
-                )
-            executed = measures.forall(i, *span.earlier, each.ok)
-    effects = (Run(i, lo, hi, when(executed, each.effects), span.order),) if each.effects else ()
-    authorized = measures.forall(i, lo, hi, implies(executed, each.authorized))
-    m.forgetful |= changes_ledger(effects)
-    m.absorb(Outcome(None, not_(fails), authorized, effects, failures))
-
-
-def fold_list(m: Machine, function: Value, initial: Value, items: Segments, backward: bool) -> Value:
-    """FOLDL, or FOLDR if `backward`."""
-    if backward and type(function) is Closure and function.code.is_cons and function.missing == 2:
-        return List(items + initial.items)
-
-    def step(acc: Value, item: Value) -> Value:
-        return m.apply(function, (item, acc) if backward else (acc, item))
-
-    if not is_action(initial) or is_plain(items):
-        return fold(m, items, initial, step, backward)
-    token = object()
-    hole = Action(_reach_hole, (token,))
-    links = fold(m, items, NIL, lambda built, item: List((step(hole, item), *built.items)), backward)
-    return Action(_run_chain, (token, links, initial))
-
-
-# A fold that builds an Update gives a chain of links, each with a hole for the next. Running it
-# takes two loops: down, as far as each link's hole, and back up through what follows the holes.
-
-
-def _reach_hole(m: Machine, operands: Values) -> Value:
-    token, *waiting = m.pending or [None]
-    if token is not operands[0] or None in waiting:
-        raise Unsupported("loop", "a fold runs the rest of its Updates twice, or inside a try", m.location)
-    m.jump(token, Closure(_RESUME, (tuple(reversed(waiting)),), 1))
-
-
-def _resume(m: Machine, operands: Values) -> Value:
-    continuations, result = operands
-    for continuation in continuations:
-        result = m.run_before(m.apply(continuation, (result,)))
-    return result
-
-
-def _ascend(m: Machine, operands: Values) -> Value:
-    waiting, result = operands
-    return fold(m, waiting.items, result, lambda so_far, resume: m.apply(resume, (so_far,)))
-
-
-_RESUME = Code(1, _resume)
-_ASCEND = Code(1, lambda _, operands: Action(_ascend, operands))
-
-
-def _run_chain(m: Machine, operands: Values) -> Value:
-    token, links, initial = operands
-
-    def enter(waiting: List, link: Value) -> Value:
-        with m.setting(pending=[token]):
-            result, resume = m.take_jumps(token, lambda: m.run(link))
-        more = () if resume is None else when(not_(result.present), (resume,))
-        return result, List(more + waiting.items)
-
-    def descend(state: Value, link: Value) -> Value:
-        return m.branch(state[0].present, lambda: state, lambda: enter(state[1], link))
-
-    early, waiting = fold(m, links.items, (NONE, NIL), descend)
-    rest = Closure(_ASCEND, (waiting,), 1)
-    return m.branch(
-        early.present, lambda: _ascend(m, (waiting, early.value)), lambda: bind(m, (initial, rest))
+    is_resumed = bool(each.effects) and is_resumable(each.failures)
+    executed = (
+        measures.forall(i, *span.earlier, each.ok) if is_resumed and span.order != Order.UNKNOWN else True
     )
+    effects: Segments = (Run(i, lo, hi, when(executed, each.effects), span.order),) if each.effects else ()
+    authorized = measures.forall(i, lo, hi, implies(executed, each.authorized))
+    if is_resumed and span.order == Order.UNKNOWN:
+        effects = _some_of(effects, not_(fails))
+        authorized = or_(authorized, and_(fails, fresh("authorized so far", is_bool=True)))
+    m.forgetful |= changes_ledger(effects)
+    m.absorb(Outcome(None, not_(fails), authorized, effects, _first_failure(span, each, fails)))
+
+
+def is_resumable(failures: Segments) -> bool:
+    """Whether something may go on after one of these failures, so that the effects before it matter."""
+    return any(failure.catchable or failure.cause is Cause.JUMP for failure in leaves(failures))
+
+
+def _first_failure(span: Span, each: Outcome, fails: Bool) -> Segments:
+    if not each.failures:
+        return ()
+    if span.order == Order.UNKNOWN:
+        place: Int = fresh("failing")
+        fails = and_(fails, measures.within(span.lo, place, span.hi))
+    else:
+        descending = span.order == Order.DESCENDING
+        place = measures.first(span.index, span.lo, span.hi, not_(each.ok), descending=descending)
+    return when(fails, Rewriter({span.index: place})(each.failures))
+
+
+def _some_of(effects: Segments, is_complete: Bool) -> Segments:
+    """In an unknown order, any of the effects may have come before a failure."""
+
+    def perhaps(node: Value) -> Segments:
+        if getattr(node, "children", ()):
+            node = replace(node, children=_some_of(node.children, is_complete))
+        return when(or_(is_complete, fresh("reached", is_bool=True)), (node,))
+
+    return flat_map(effects, perhaps)

@@ -152,7 +152,8 @@ class Machine:
     def until_jump(self, target: object, body: Thunk) -> tuple[Outcome, list[tuple[Bool, Value]]]:
         with self.setting(jumped=self.jumped):
             outcome = self.scope(True, body)
-        jumps, others = [], []
+        jumps: list[tuple[Bool, Value]] = []
+        others: list[Value] = []
         for guard, failure in slots(outcome.failures):
             if failure.cause is Cause.JUMP and failure.detail is target:
                 jumps.append((guard, failure.thrown[0]))
@@ -162,7 +163,7 @@ class Machine:
         return Outcome(outcome.value, outcome.ok, outcome.authorized, outcome.effects, tuple(others)), jumps
 
     def take_jumps(self, target: object, body: Thunk) -> tuple[Optional, Value]:
-        """Evaluate `body` on this path. Gives its result, if it has one, and otherwise what it jumped with."""
+        """Evaluate `body` on this path. Gives its result if it has one, and what it jumps with if not."""
         outcome, jumps = self.until_jump(target, body)
         self.absorb(replace(outcome, ok=or_(outcome.ok, any_guard(jumps))))
         return Optional(outcome.ok, outcome.value), merge_all(jumps)
@@ -258,7 +259,7 @@ class Machine:
         if type(value) is not Union and value is not OPAQUE:
             return use(value)
         arms = [arm for arm in value.arms if self.decide(arm[0]) is not False] or value.arms
-        return self.cases([(guard, lambda arm=arm: use(arm)) for guard, arm in arms])  # type: ignore[misc]
+        return self.cases([(guard, lambda arm=arm: use(arm)) for guard, arm in arms])
 
     def attempt(self, body: Thunk) -> Value:
         """Evaluate `body`, leaving no trace if it raises something other than `Dead`."""

@@ -44,7 +44,7 @@ def write(table: Map, key: Value, value: Optional) -> Map:
 
 def lookup(table: Map, key: Value) -> Optional:
     if (known := _position(table, key)) is not None:
-        return table.writes[known[1]][1] if known[2] else NONE  # type: ignore[no-any-return]
+        return table.writes[known[1]][1] if known[2] else NONE
     ordering.equal(key, key)
     found = find(table.writes, lambda write: ordering.equal(key, write[0]))
     if found.value is None:

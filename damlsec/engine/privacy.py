@@ -23,7 +23,7 @@ def informees(node: Any) -> Segments:
             node.contract.observers, lambda party: when(member(party, node.authority), (party,))
         )
         return node.contract.signatories + acting  # type: ignore[no-any-return]
-    return node.maintainers if kind is Lookup else ()  # type: ignore[no-any-return]
+    return node.maintainers if kind is Lookup else ()
 
 
 def seen(effects: Segments, above: Segments = (), *, rolled_back: bool = True, most: bool = True) -> Segments:
@@ -48,4 +48,4 @@ def seen(effects: Segments, above: Segments = (), *, rolled_back: bool = True, m
 
 def shown_to(node: Any, above: Segments) -> Segments:
     """The parties to whom an action shows a contract that it uses. Those with no stake are divulgees."""
-    return above + node.observers if type(node) is Exercise else above if type(node) is Fetch else ()  # type: ignore[no-any-return]
+    return above + node.observers if type(node) is Exercise else above if type(node) is Fetch else ()

@@ -163,17 +163,23 @@ def _until_call(m: Machine, callee: Callee, args: Values) -> tuple[Outcome, list
 
 def _cut(m: Machine, callee: Callee, args: Values) -> Value:
     try:
-        outcome = m.scope(True, lambda: _linear(m, callee, args))
+        outcome = m.attempt(lambda: _in_order(m, callee, args))
     except _NotLinear as found:
         if found.callee is not callee:
             raise
         outcome = m.scope(True, lambda: _branching(m, callee, args))
     if outcome.effects:
-        if any(failure.catchable for failure in leaves(outcome.failures)):
-            raise Unsupported("loop", f"an exception leaves the recursion of {callee.name}", m.location)
         outcome = replace(outcome, effects=(Cycle(callee.name, outcome.effects),))
     m.forgetful |= changes_ledger(outcome.effects)
     return m.absorb(outcome)
+
+
+def _in_order(m: Machine, callee: Callee, args: Values) -> Outcome:
+    """The levels act on the way back, so an exception would lose what they did on the way down."""
+    outcome = m.scope(True, lambda: _linear(m, callee, args))
+    if m.tries and not callee.is_cheap and any(failure.catchable for failure in leaves(outcome.failures)):
+        raise _NotLinear(callee)
+    return outcome
 
 
 def _descend(m: Machine, callee: Callee, args: Values, depth: Any) -> tuple[Run, Values]:
@@ -260,13 +266,15 @@ def _key(code: Code, args: Values) -> tuple[Any, ...]:
     return code, *[arg.code for arg in args if type(arg) is Closure]
 
 
+def _name(code: Code) -> str:
+    return str(code.owner or "a fold")
+
+
 def _builder(m: Machine, code: Code, args: Values) -> Callee:
     def postpone(inner: Values) -> Value:
         return Action(_perform, (code, inner, None))
 
-    return Callee(
-        _key(code, args), str(code.owner), lambda inner: code.run(m, inner), code.owner, postpone, True
-    )
+    return Callee(_key(code, args), _name(code), lambda inner: code.run(m, inner), code.owner, postpone, True)
 
 
 def call(m: Machine, code: Code, args: Values) -> Value:
@@ -297,8 +305,6 @@ def _perform(m: Machine, operands: Values) -> Value:
 
     return enter(
         m,
-        Callee(
-            ("run", id(m.authority), *_key(code, args)), str(code.owner), body, code.owner, is_update=True
-        ),
+        Callee(("run", id(m.authority), *_key(code, args)), _name(code), body, code.owner, is_update=True),
         args,
     )

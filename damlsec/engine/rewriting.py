@@ -90,8 +90,6 @@ class Rewriter:
 
 def opened_at(run: Run, scratch: Term) -> Segments:
     """`body_at`, remembered."""
-    if not hasattr(run, "opened"):
-        run.opened = {}
     if scratch not in run.opened:
         run.opened[scratch] = body_at(run, scratch)
     return run.opened[scratch]

@@ -176,7 +176,7 @@ def put_together(key: tuple[Any, ...], children: Values) -> Value:
 
 
 def segments_of(value: Value) -> Segments:
-    return () if value is None else value.writes if type(value) is Map else value.items  # type: ignore[no-any-return]
+    return () if value is None else value.writes if type(value) is Map else value.items
 
 
 def collection(is_map: bool, items: Segments) -> Value:

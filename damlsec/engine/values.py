@@ -8,7 +8,7 @@ Nodes are never changed once built; they are not frozen only because that is slo
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -114,15 +114,8 @@ class Order:
     ASCENDING, DESCENDING, UNKNOWN = range(3)
 
 
-class _Opened(Node):
-    """Remembers its body at the scratch indices."""
-
-    __slots__ = ("opened",)
-    opened: dict[Term, Segments]
-
-
 @dataclass(slots=True, eq=False)
-class Run(_Opened):
+class Run(Node):
     """`body` for each `lo <= index < hi`, where `0 <= lo <= hi`.
 
     If the order is unknown, then so is that of all the items inside, across any inner runs.
@@ -133,6 +126,8 @@ class Run(_Opened):
     hi: Int
     body: Segments
     order: int = Order.ASCENDING
+    opened: dict[Term, Segments] = field(init=False, default_factory=dict, repr=False)
+    """The body at the scratch indices."""
 
 
 @dataclass(slots=True, eq=False)

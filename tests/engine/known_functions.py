@@ -13,7 +13,6 @@ from unittest.mock import patch
 
 from certs.terms import add, eq, ite, le, lt, not_, sub
 from damlsec.engine import library, maps
-from damlsec.engine.failures import Cause
 from damlsec.engine.forms import layout_of
 from damlsec.engine.fresh import naming
 from damlsec.engine.inputs import Inputs
@@ -116,36 +115,38 @@ def function(world, type_, style):
     return native(len(params), run)
 
 
+def call(program, name, argument, bound, style, store=None):
+    """A call at Int64, as a summary with no effects."""
+    m, values = Machine(program, bound=bound, store=store), iter(argument)
+
+    def operand(type_):
+        if kind_of(type_) in DICTIONARIES:
+            return program.value(m, type_.name._replace(name=DICTIONARIES[kind_of(type_)]))
+        if kind_of(type_) == "ARROW":
+            return function(program.world, type_, style if bound is None else style % 2)
+        return reshaped(next(values), type_, style)
+
+    with naming(""), evaluating():
+        operands = tuple(map(operand, parameters(program.world, name)))
+        out = m.scope(True, lambda: m.apply(program.value(m, name), operands))
+    return Summary(None, bound, None, argument, (), out.value, 0, True, out.ok, True, (), out.failures)
+
+
+def parameters(world, name):
+    return [at_int(each) for each in signature(world.value(name).type)[:-1]]
+
+
 def disagreements(program, name, rounds):
     world, rng = program.world, random.Random(str(name))
-    *params, _ = map(at_int, signature(world.value(name).type))
-    data = [each for each in params if kind_of(each) not in ("ARROW", *DICTIONARIES)]
+    data = [each for each in parameters(world, name) if kind_of(each) not in ("ARROW", *DICTIONARIES)]
     for bound, style in [(None, 0)] if name.module == "DA.Math" else product((None, 2), range(3)):
-
-        def run(argument, store=None):
-            def operand(type_):
-                if kind_of(type_) in DICTIONARIES:
-                    return program.value(m, type_.name._replace(name=DICTIONARIES[kind_of(type_)]))
-                if kind_of(type_) == "ARROW":
-                    return function(world, type_, style if bound is None else style % 2)
-                return reshaped(next(values), type_, style)
-
-            m, values = Machine(program, bound=bound, store=store), iter(argument)
-            with naming(""), evaluating():
-                out = m.scope(True, lambda: m.apply(program.value(m, name), tuple(map(operand, params))))
-            return Summary(
-                None, bound, None, argument, (), out.value, 0, True, out.ok, True, (), out.failures
-            )
-
-        summary = run(tuple(Inputs(world, bound).value(each, f"arg{n}") for n, each in enumerate(data)))
+        inputs = tuple(Inputs(world, bound).value(each, f"arg{n}") for n, each in enumerate(data))
+        summary = call(program, name, inputs, bound, style)
         for _ in range(rounds):
             argument = tuple(example(world, each, rng, bound) for each in data)
-            if name.name == "log" and argument[0].units <= 0:
-                continue  # Before SDK 2 it never returns.
-            real = run(argument, Store())
-            if name.module == "DA.Math" and real.ok is not True:
-                assert real.failures[0].cause in (Cause.THROW, Cause.ERROR) and argument[0].units < 0
-                continue
+            if name.module == "DA.Math" and name.name != "exp" and argument[0].units < (name.name == "log"):
+                continue  # The summary fails here, and older versions never return.
+            real = call(program, name, argument, bound, style, Store())
             found = admits(program, Store(), summary, None, argument, real)
             if found.fit in (Fit.CONTRADICTED, Fit.UNREFUTED):
                 yield f"{name} of {name.package[:8]}, bound {bound}, style {style}: {found} on {argument}"

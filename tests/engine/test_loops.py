@@ -1,53 +1,14 @@
 """Summaries of loops and recursion admit the concrete runs, and most are exact."""
 
-import random
 from functools import cache
 
 import pytest
 
-from damlsec.engine import maps
-from damlsec.engine.codec import Codec
-from damlsec.engine.forms import layout_of
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.program import Program
-from damlsec.engine.scenarios import submit
-from damlsec.engine.store import Store
 from damlsec.engine.summary import summarize
-from damlsec.engine.values import ContractId, List, Record
-from damlsec.lf.dar import load_dar
-from damlsec.lf.world import CREATE, Entry, World
-from tests.support.admits import Fit, admits
-from tests.support.fixtures import dar_of
-
-DEFINITIONS = r"""
-  variant Shape = Dot : Unit | Line : Int | Pair : (Int, Int);
-  variant Tree = Leaf : Unit | Fork : (Tree, Tree);
-  exception Stop { at : Int } where { message "stop" };
-
-  val mint (box : Box) (n : Int) : Update (ContractId Box) = create { box with amount = n };
-  val countDown (n : Int) (total : Int) : Int = if n <= 0 then total else countDown (n - 1) (total + n);
-  val factorial (n : Int) : Int = if n <= 0 then 1 else n * factorial (n - 1);
-  val total (xs : [Int]) : Int = case xs of [] -> 0 | x :: rest -> x + total rest;
-  val doubled (xs : [Int]) : [Int] = case xs of [] -> [] | x :: rest -> x :: x :: doubled rest;
-  val everyOther (xs : [Int]) : [Int] =
-    case xs of [] -> [] | x :: rest -> x :: (case rest of [] -> [] | _ :: more -> everyOther more);
-  val isEven (n : Int) : Bool = if n <= 0 then True else isOdd (n - 1);
-  val isOdd (n : Int) : Bool = if n <= 0 then False else isEven (n - 1);
-  val fibonacci (n : Int) : Int = if n <= 1 then 1 else fibonacci (n - 1) + fibonacci (n - 2);
-  val inverses (n : Int) : Int = if n < 0 then 0 else 6 / (n - 2) + inverses (n - 1);
-  val weave (xs : [Int]) (ys : [Int]) : [Int] =
-    case xs of [] -> ys | x :: more_xs -> (case ys of [] -> xs | y :: more_ys ->
-      if x <= y then x :: weave more_xs ys else y :: weave xs more_ys);
-  val grow (n : Int) (tree : Tree) : Tree = if n <= 0 then tree else grow (n - 1) (Fork (tree, Leaf ()));
-  val height (n : Int) : Int = case grow n (Leaf ()) of Leaf _ -> 0 | Fork _ -> 1;
-  val spin (n : Int) : Int = spin n;
-  val batch (box : Box) (xs : [Int]) (done : Int) : Update Int =
-    case xs of [] -> pure done | x :: rest ->
-      if x == 1 then do { mint box 5; batch box rest (done + 5) }
-      else if x == 2 then do { mint box done; batch box rest done } else batch box rest (done - 1);
-  val around (box : Box) (n : Int) : Update Int =
-    if n <= 0 then pure 0 else do { cid <- mint box n; below <- around box (n - 1); archive cid; pure (below + 1) };
-"""
+from damlsec.lf.world import Entry
+from tests.engine.boxes import fits, program_of
+from tests.support.admits import Fit
 
 EXACT = {
     "Sum": "pure (sumInt arg.xs)",
@@ -63,7 +24,8 @@ EXACT = {
     "LastFlag": r"pure (foldl (\flag x -> x > 1) True arg.xs)",
     "LastMatch": r"pure (foldl (\found x -> if x > 1 then Some x else found) None arg.xs)",
     "FirstMatch": r"pure (foldr (\x found -> if x > 1 then Some x else found) None arg.xs)",
-    "Variants": r"""pure (foldl (\shape x -> case shape of Dot _ -> Line x | Line y -> Pair (x, y) | Pair _ -> Dot ())
+    "Variants": r"""pure (foldl (\shape x -> case shape of Dot _ -> Line x | Line y ->
+        Pair (x, y) | Pair _ -> Dot ())
         (Dot ()) arg.xs)""",
     "Mapped": r"pure (map (\x -> x + arg.n) (filter (\x -> x /= 1) arg.xs))",
     "Reversed": "pure (reverse (arg.xs ++ (7 :: arg.ys)))",
@@ -82,20 +44,25 @@ EXACT = {
     "CreatesSome": r"forA_ arg.xs (\x -> if x > 1 then do { mint this x; pure () } else pure ())",
     "Nested": r"forA_ arg.xs (\x -> forA_ arg.ys (\y -> mint this (x + y)))",
     "FoldsUpdates": r"foldlA (\n x -> do { mint this n; pure (n + x) }) 2 arg.xs",
-    "StopsEarly": r"""foldr (\x rest -> if x == 2 then pure x else do { mint this x; n <- rest; pure (n + 1) })
+    "StopsEarly": r"""foldr (\x rest -> if x == 2 then pure x else do { mint this x; n
+        <- rest; pure (n + 1) })
         (pure 0) arg.xs""",
     "ArchivesAfterTheRest": r"""foldr (\box rest -> do { if arg.n > 1 then rest else pure (); archive box })
         (pure ()) (if arg.n > 2 then [self] else [])""",
-    "Caught": r"""try (do { forA_ arg.xs (\x -> if x == 2 then throw (Stop { at = x }) else mint this 1); pure 0 })
+    "Caught": r"""try (do { forA_ arg.xs (\x -> if x == 2 then throw (Stop { at = x })
+        else mint this 1); pure 0 })
         catch e -> Some (pure 1)""",
-    "CaughtEachTime": r"""forA arg.xs (\x -> try (do { mint this 1; pure (6 / x) }) catch e -> Some (pure 0))""",
+    "CaughtEachTime": r"""forA arg.xs (\x -> try (do { mint this 1; pure (6 / x) })
+        catch e -> Some (pure 0))""",
 }
 """The inputs settle the result and the effects, apart from which contracts a loop finds active."""
 
 INEXACT = {
-    "Rotates": r"pure (foldl (\so_far x -> case so_far of [] -> [x, x] | y :: rest -> rest ++ [x + y]) [] arg.xs)",
+    "Rotates": r"""pure (foldl (\so_far x -> case so_far of [] -> [x, x] | y :: rest ->
+        rest ++ [x + y]) [] arg.xs)""",
     "Distinct": r"pure (foldl (\seen x -> if elem x seen then seen else x :: seen) [] arg.xs)",
-    "Tally": r"pure (sumInt (Map:values (foldl (\m x -> Map:insertWith (\a b -> a + b) (x % 2) x m) arg.table arg.xs)))",
+    "Tally": r"""pure (sumInt (Map:values (foldl (\m x -> Map:insertWith (\a b -> a +
+        b) (x % 2) x m) arg.table arg.xs)))""",
     "SetSum": "pure (sumInt (Set:toList (Set:fromList (1 :: arg.xs))))",
     "FirstKey": "pure (case Set:toList (Set:fromList (2 :: arg.xs)) of [] -> 9 | x :: _ -> x)",
     "InKeyOrder": r"pure (foldl (\p x -> 2 * p + 6 / x) 0 (Set:toList (Set:fromList (arg.xs ++ [2]))))",
@@ -113,7 +80,13 @@ INEXACT = {
     "Branching": "pure (fibonacci arg.n)",
     "FailsInside": "pure (inverses arg.n)",
     "GrowsATree": "pure (height arg.n)",
+    "ContinuesLeft": r"pure (foldr (\x k z -> k (2 * z + x)) (\z -> z) arg.xs arg.n)",
+    "Composes": r"pure (foldl (\k x z -> 6 / x + k z) (\z -> z + 1) arg.xs arg.n)",
+    "ContinuesUpdates": r"foldr (\x k z -> do { mint this z; k (z + x) }) (\z -> pure z) arg.xs 2",
     "Batch": "batch this arg.xs 1",
+    "CaughtBatch": "try (batch this arg.xs -1) catch e -> Some (pure 1)",
+    "CaughtInKeyOrder": r"""try (do { forA_ (Set:toList (Set:fromList arg.xs)) (\x -> mint this (2 - x)); pure 0 })
+        catch e -> Some (pure 1)""",
     "Around": "around this arg.n",
     "Itself": """if arg.n <= 0 then pure 0 else do {
         cid <- mint this arg.n; below <- exercise cid { arg with n = arg.n - 1 }; pure (below + 2) }""",
@@ -123,55 +96,23 @@ CASES = EXACT | INEXACT | {"Spins": "pure (spin arg.n)"}
 
 @cache
 def program(lf):
-    fields = "{ xs : [Int], ys : [Int], n : Int, table : Map Int Int, boxes : [ContractId Box] }"
-    choices = [
-        f"choice @nonConsuming {name} {fields}, controllers [this.owner] to {body};"
-        for name, body in CASES.items()
-    ]
-    source = f"""module Loops {{ {DEFINITIONS}
-      template Box {{ owner : Party, amount : Int }} where {{
-        ensure this.amount >= 0; signatories [this.owner]; {" ".join(choices)}
-      }};
-    }}"""
-    return Program(World(load_dar(dar_of(source, lf))))
-
-
-def fits(lf, choice, bound, rounds):
-    world, store, rng = program(lf).world, Store(), random.Random(choice)
-    (template,) = world.main.templates
-    for amount in range(3):
-        box = Record(layout_of(world, template), ("Ann", amount))
-        store.commit(submit(program(lf), store, ("Ann",), Entry(template, CREATE), None, box).effects)
-
-    def numbers():
-        return [rng.randint(-1, 3) for _ in range(rng.randint(0, bound or 3))]
-
-    entry = Entry(template, choice)
-    summary = summarize(program(lf), entry, bound)
-    for _ in range(rounds):
-        table = maps.from_pairs([(key, rng.randint(0, 2)) for key in numbers()])
-        boxes = List(tuple(ContractId(number % 3) for number in numbers()))
-        fields = (List(tuple(numbers())), List(tuple(numbers())), rng.randint(0, 3), table, boxes)
-        argument = Record(layout_of(world, world.argument_type(entry).name), fields)
-        found = admits(program(lf), store, summary, ContractId(0), argument)
-        assert found, f"{found.detail} on {Codec(world).write(world.argument_type(entry), argument)}"
-        yield found
+    return program_of(CASES, lf)
 
 
 @pytest.mark.parametrize("lf", ["1.15", "2.1"])
 @pytest.mark.parametrize("choice", EXACT)
 def test_an_exact_cut_summary_gives_the_concrete_run(lf, choice):
-    assert {(each.fit, each.detail) for each in fits(lf, choice, None, 12)} == {(Fit.DETERMINED, "")}
+    assert {(each.fit, each.detail) for each in fits(program(lf), choice, None, 12)} == {(Fit.DETERMINED, "")}
 
 
 @pytest.mark.parametrize("choice", INEXACT)
 def test_any_other_cut_summary_admits_the_concrete_run(choice):
-    assert Fit.WITNESSED in {each.fit for each in fits("2.1", choice, None, 8)}
+    assert Fit.WITNESSED in {each.fit for each in fits(program("2.1"), choice, None, 8)}
 
 
 @pytest.mark.parametrize("choice", EXACT | INEXACT)
 def test_a_bounded_summary_gives_the_concrete_run(choice):
-    assert {each.fit for each in fits("2.1", choice, 2, 8)} - {Fit.BEYOND_BOUND} == {Fit.DETERMINED}
+    assert {each.fit for each in fits(program("2.1"), choice, 2, 8)} - {Fit.BEYOND_BOUND} == {Fit.DETERMINED}
 
 
 def test_recursion_that_never_ends_is_given_up():

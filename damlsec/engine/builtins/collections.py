@@ -8,8 +8,9 @@ from itertools import count
 from certs.terms import Bool, add, and_, div, eq, iff, ite, le, mul, not_
 from damlsec.engine import exceptions, maps, stable
 from damlsec.engine.builtins.table import defines
+from damlsec.engine.chains import fold_list
 from damlsec.engine.failures import Cause
-from damlsec.engine.folds import fold, fold_list
+from damlsec.engine.folds import fold
 from damlsec.engine.machine import Machine
 from damlsec.engine.ordering import Incomparable, equal, less
 from damlsec.engine.rewriting import body_at

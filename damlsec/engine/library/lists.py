@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from certs.terms import Bool, Int, add, and_, ite, le, lt, not_, sub
 from damlsec.engine import measures
-from damlsec.engine.folds import fold_list
+from damlsec.engine.chains import fold_list
 from damlsec.engine.fresh import fresh
 from damlsec.engine.library.table import EQUALS, Call, only_if, summarizes
 from damlsec.engine.merging import as_set, when

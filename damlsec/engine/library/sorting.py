@@ -111,7 +111,8 @@ def _sort_key(call: Call, compare: Value, items: Segments) -> Key | None:
         tag = call.total(compare, x, y).tag
     except (Declined, Unsupported):
         return None
-    for key in (_whole, *[partial(_field, position) for position in fields]):
+    keys: list[Key] = [_whole, *[partial(_field, position) for position in fields]]
+    for key in keys:
         with suppress(Unsupported):
             a, b = key(x), key(y)
             expected = ite(ordering.equal(a, b), _EQUAL, ite(ordering.less(a, b), _LESS, _GREATER))

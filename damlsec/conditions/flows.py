@@ -1,22 +1,27 @@
-"""Where the fields of each created contract come from, read off a summary's terms."""
+"""Where the fields of each created contract come from, read off a summary's terms.
+
+Most of it is worked out only when asked for: few templates ever look like an asset.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-from certs.terms import APP, ITE, SUM, Scalar, Term, linear, subterms, variable
+from certs.terms import APP, EQ, ITE, LE, SUM, Scalar, Term, linear, subterms, variable
 from damlsec.conditions.paths import NUMBERS, Leaf, Path, template_leaves, written
 from damlsec.engine import measures
 from damlsec.engine.contracts import stored_payload
-from damlsec.engine.effects import Contract, Create, Exercise, Fetch, nodes
+from damlsec.engine.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.machine import Machine
 from damlsec.engine.program import Program
 from damlsec.engine.rewriting import parts
 from damlsec.engine.sequences import leaves
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import MAX_INT64, MAX_NUMERIC, Lazy, Node, Value
+from damlsec.engine.values import MAX_INT64, MAX_NUMERIC, Lazy, Node, Run, Segments, Value, When
 from damlsec.lf.syntax import Name
 
 Place = tuple[Name, Path]
@@ -29,31 +34,130 @@ class Sum:
 
     added: frozenset[Place]
     subtracted: frozenset[Place]
+    merged: frozenset[Place]
+    """Those that it adds from more than one contract or item."""
     has_other_terms: bool
     """Whether it adds or subtracts anything but those and constants."""
     terms: int
+    is_stepped: bool
+    """Whether it adds or subtracts a constant."""
+    plus: frozenset[Term]
+    minus: frozenset[Term]
+    """All the terms that it adds, and that it subtracts."""
+
+    @property
+    def is_reduced(self) -> bool:
+        return bool(self.minus)
 
 
-@dataclass(frozen=True, slots=True)
 class Creation:
-    """`copies` gives, for each field, the places that it may be a plain copy of."""
+    """One `create`, as it is written. `repeats` if it is in a loop or a recursion."""
 
-    template: Name
-    numbers: Mapping[Path, Sum]
-    copies: Mapping[Path, frozenset[Place]]
-    others: frozenset[Path]
-    """The fields that may be something other than a copy."""
+    def __init__(self, origins: Origins, contract: Contract, repeats: bool) -> None:
+        assert contract.template is not None
+        self._origins, self.contract, self.template, self.repeats = (
+            origins,
+            contract,
+            contract.template,
+            repeats,
+        )
+
+    @cached_property
+    def values(self) -> Mapping[Path, list[Scalar | str]]:
+        """What each field may be."""
+        return {
+            leaf.path: [arm for s in _own_scalars(self.contract.payload, leaf) for arm in alternatives(s)]
+            for leaf in self._origins.leaves(self.template)
+        }
+
+    @cached_property
+    def numbers(self) -> Mapping[Path, Sum]:
+        return {
+            leaf.path: self._origins.sum_of(_own_scalars(self.contract.payload, leaf))
+            for leaf in self._origins.leaves(self.template)
+            if leaf.kind in NUMBERS
+        }
+
+    @cached_property
+    def copies(self) -> Mapping[Path, frozenset[Place]]:
+        """For each field, the places that it may be a plain copy of."""
+        return {path: self._origins.sources(values) for path, values in self.values.items()}
+
+    @cached_property
+    def others(self) -> frozenset[Path]:
+        """The fields that may be something other than a copy."""
+        return frozenset(
+            path
+            for path, values in self.values.items()
+            if not values or not all(map(self._origins.places, values))
+        )
+
+    def keeps(self, path: Path) -> bool:
+        """Whether a field is always the same field of a stored contract."""
+        return path not in self.others and all(other == path for _, other in self.copies[path])
+
+    def depends_on(self, path: Path) -> set[Path]:
+        """The fields of stored contracts of this template that a field is computed from."""
+        return self._origins.mentioned(self.template, tuple(self.values[path]))
 
 
-@dataclass(frozen=True, slots=True)
 class Flow:
     """What one choice does with contracts from before the transaction."""
 
-    root: Name
-    consumed: frozenset[Name]
-    exercised: frozenset[Name]
-    controllers: frozenset[Place]
-    creations: tuple[Creation, ...]
+    def __init__(self, origins: Origins, summary: Summary) -> None:
+        self._origins, self.summary, self.root = origins, summary, summary.entry.template
+        actions = list(_actions(summary.effects, False))
+        used = [
+            node
+            for node, _ in actions
+            if type(node) in (Exercise, Fetch)
+            and node.contract.template
+            and node.contract.id.made.present is not True
+        ]
+        exercises = [node for node in used if type(node) is Exercise]
+        self.used = frozenset(node.contract.template for node in used)
+        self.exercised = frozenset(node.contract.template for node in exercises)
+        self.consumed = frozenset(node.contract.template for node in exercises if node.consuming)
+        self.creations = tuple(
+            [Creation(origins, node.contract, repeats) for node, repeats in actions if type(node) is Create]
+        )
+        for template in self.used:
+            origins.learn(template)
+        self.actors = [party for each in scalars(summary.controllers) for party in alternatives(each)]
+        self.controllers = origins.sources(self.actors)
+
+    @cached_property
+    def comparisons(self) -> list[Term]:
+        """The comparisons that success depends on, apart from those with the end of a type's range."""
+        found, roots = [], [self.summary.ok]
+        seen: set[Term] = set()
+        while roots:
+            for term in subterms((roots.pop(),), seen.__contains__):
+                seen.add(term)
+                if term.op in (EQ, LE) and abs(term.data[1]) <= 1:
+                    found.append(term)
+                elif meaning := measures.definition(term):
+                    roots.extend(meaning.bodies)
+        return found
+
+    def compared_with(self, place: Place, equal: bool = False) -> list[list[Term]]:
+        """For each comparison of a stored field with something else, the other terms in it."""
+        return [
+            [other for other in term.args if other is not atom]
+            for term in self.comparisons
+            if len(term.args) > 1 and (term.op is EQ or not equal)
+            for atom in term.args
+            if place in self._origins.sum_of([atom]).added or place in self._origins.places(atom)
+        ]
+
+
+def _actions(items: Segments, repeats: bool) -> Iterator[tuple[Any, bool]]:
+    for item in items:
+        if type(item) is When or type(item) is Run:
+            yield from _actions(*((item.items, repeats) if type(item) is When else (item.body, True)))
+        else:
+            yield item, repeats
+            yield from _actions(getattr(item, "children", ()), repeats)
 
 
 def scalars(value: Value) -> Iterator[Scalar | str]:
@@ -107,6 +211,9 @@ class Origins:
         is_input = isinstance(value, Term) and value.op is APP
         return frozenset(self._places.get(value.data.name, ()) if is_input else ())  # type: ignore[union-attr]
 
+    def sources(self, values: Iterable[Scalar | str]) -> frozenset[Place]:
+        return frozenset[Place]().union(*map(self.places, values))
+
     def paths(self, template: Name, value: Value) -> list[Path]:
         """The fields of a template that a value, computed from its payload, may be a copy of."""
         self.learn(template)
@@ -121,74 +228,46 @@ class Origins:
 
     def mentioned(self, template: Name, value: Value) -> set[Path]:
         """The fields of a template that a value depends on."""
-        terms = subterms([scalar for scalar in scalars(value) if isinstance(scalar, Term)])
-        return {path for term in terms for path in self.paths(template, term) if term.op is APP}
+        self.learn(template)
+        terms = list(subterms([scalar for scalar in scalars(value) if isinstance(scalar, Term)]))
+        bodies = [body for term in terms if (meaning := measures.definition(term)) for body in meaning.bodies]
+        return {path for name, path in self.sources([*terms, *subterms(bodies)]) if name == template}
 
-    def sum_of(self, numbers: list[Scalar | str]) -> Sum:
-        signs: dict[int, set[Place]] = {1: set(), -1: set()}
-        others, most = False, 0
-        stack: list[tuple[Any, int]] = [(number, 1) for number in numbers]
+    def sum_of(self, numbers: Iterable[Scalar | str]) -> Sum:
+        signs: dict[int, Counter[Place]] = {1: Counter(), -1: Counter()}
+        others = stepped = False
+        most = 0
+        stack: list[tuple[Any, int, bool]] = [(number, 1, False) for number in numbers]
         seen = set(stack)
         while stack and len(seen) < _MAX_TERMS:
-            term, sign = stack.pop()
-            inner: list[tuple[Any, int]] = []
+            term, sign, repeats = stack.pop()
+            inner: list[tuple[Any, int, bool]] = []
             if not isinstance(term, Term):
                 continue
             meaning = measures.definition(term)
             if term.op is SUM:
-                form = linear(term)[0]
-                inner = [(atom, sign * factor) for atom, factor in form.items() if abs(factor) == 1]
+                form, constant = linear(term)
+                inner = [(atom, sign * factor, repeats) for atom, factor in form.items() if abs(factor) == 1]
                 others, most = others or len(inner) < len(form), max(most, len(form))
+                stepped = stepped or constant != 0
             elif term.op is ITE:
-                inner = [(arm, sign) for arm in term.args[1:]]
+                inner = [(arm, sign, repeats) for arm in term.args[1:]]
             elif meaning is not None and meaning.kind in (measures.Kind.SUM, measures.Kind.STATE):
-                inner = [(body, sign) for body in meaning.bodies if not measures.is_bool(body)]
-                inner += [(arg, sign) for arg in term.args[1:] if meaning.kind is measures.Kind.STATE]
+                inner = [(body, sign, True) for body in meaning.bodies if not measures.is_bool(body)]
+                inner += [(arg, sign, False) for arg in term.args[1:] if meaning.kind is measures.Kind.STATE]
                 most = max(most, 2)
             elif (places := self.places(term)) and term.hi in (MAX_INT64, MAX_NUMERIC):
-                signs[sign] |= places
+                signs[sign].update(dict.fromkeys(places, 1 + repeats))
             else:
                 others = True
             stack += [entry for entry in inner if entry not in seen]
             seen.update(inner)
-        return Sum(frozenset(signs[1]), frozenset(signs[-1]), others, most)
-
-    def creation(self, contract: Contract) -> Creation:
-        assert contract.template is not None
-        numbers, copies, others = {}, {}, set()
-        for leaf in self.leaves(contract.template):
-            if leaf.kind in NUMBERS:
-                numbers[leaf.path] = self.sum_of(_own_scalars(contract.payload, leaf))
-            if leaf.is_single or leaf.kind not in NUMBERS:
-                sources = [
-                    self.places(a) for s in _own_scalars(contract.payload, leaf) for a in alternatives(s)
-                ]
-                copies[leaf.path] = frozenset[Place]().union(*sources)
-                others |= set() if sources and all(sources) else {leaf.path}
-        return Creation(contract.template, numbers, copies, frozenset(others))
-
-    def flow(self, summary: Summary) -> Flow:
-        actions = list(nodes(summary.effects))
-        used = [
-            node
-            for node in actions
-            if type(node) in (Exercise, Fetch)
-            and node.contract.template
-            and node.contract.id.made.present is not True
-        ]
-        for node in used:
-            self.learn(node.contract.template)
-        exercises = [node for node in used if type(node) is Exercise]
-        controllers = [
-            self.places(party) for each in scalars(summary.controllers) for party in alternatives(each)
-        ]
-        return Flow(
-            summary.entry.template,
-            frozenset(node.contract.template for node in exercises if node.consuming),
-            frozenset(node.contract.template for node in exercises),
-            frozenset[Place]().union(*controllers),
-            tuple([self.creation(node.contract) for node in actions if type(node) is Create]),
+        merged = frozenset(place for place, times in signs[1].items() if times > 1 and most > 1)
+        plus, minus = (
+            frozenset(t for t, sign, _ in seen if sign == side and isinstance(t, Term) and t.op is not SUM)
+            for side in (1, -1)
         )
+        return Sum(frozenset(signs[1]), frozenset(signs[-1]), merged, others, most, stepped, plus, minus)
 
 
 def _own_scalars(payload: Value, leaf: Leaf) -> list[Scalar | str]:

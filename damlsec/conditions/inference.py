@@ -1,334 +1,258 @@
-"""Which numbers bear value, from the packages alone.
+"""The assets of some packages: the numbers that bear value, and the other templates that carry them.
 
-Evidence only adds: one choice that splits, merges or transfers a number makes it an asset,
-whatever other choices do to it. Names only break ties, or add.
+A carrier is held to the same claims as the asset. So a wrong guess here can break a claim that a
+counterparty would call true, but it opens no way to make value.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from certs.terms import TEXT, Term
+from damlsec.conditions import vocabulary as names
 from damlsec.conditions.assets import Asset, Holder, Slot
-from damlsec.conditions.flows import Creation, Flow, Origins, Place
-from damlsec.conditions.paths import NUMBERS, Path, type_at
-from damlsec.conditions.profiles import AMOUNT_NAME, OWNER_NAME, Profile, profile_of
-from damlsec.engine.program import Program
+from damlsec.conditions.evidence import HANDED_ON, TRANSFER, VIEW, evidence_of
+from damlsec.conditions.flows import Creation, Flow, Place
+from damlsec.conditions.paths import Path, type_at
+from damlsec.conditions.profiles import Profile, Survey
+from damlsec.conditions.readings import Reader, Reading
 from damlsec.lf.syntax import Name, TCon
 
-VIEW, ARITHMETIC, TRANSFER, NAMES = (
-    "its holding view",
-    "a split, merge or change",
-    "a transfer",
-    "its field names",
-)
-_PAID_OUT_NAME = re.compile(r"(?i)withdrawn|claimed|released|spent|redeemed|paid")
-_TOTAL_NAME = re.compile(r"(?i)total|amount")
+CARRIER, END_POINT = "it turns into the asset", "it receives what was consumed"
+Counterparts = Mapping[Path, Sequence[Path | str]]
+"""For fields of a holder, the constants or the fields of another template that they are copies of."""
 
 
-@dataclass(slots=True)
-class _Evidence:
-    kinds: set[str] = field(default_factory=set)
-    handed_over: set[Path] = field(default_factory=set)
-    """The party fields that a transfer replaces."""
-    controllers: set[Path] = field(default_factory=set)
-    rewritten: set[Path] = field(default_factory=set)
+def _place(holder: Holder) -> Place:
+    return holder.template, holder.amount
 
 
 class Inference:
-    def __init__(self, program: Program, origins: Origins, flows: Sequence[Flow]) -> None:
-        self.world, self.flows = program.world, flows
-        numeric = [t for t in self.world.templates if any(leaf.kind in NUMBERS for leaf in origins.leaves(t))]
-        self.profiles = {name: profile_of(program, origins, name) for name in numeric}
-        self.creations: dict[Name, list[tuple[Flow, Creation]]] = {name: [] for name in self.world.templates}
-        for flow in flows:
-            for creation in flow.creations:
-                self.creations[creation.template].append((flow, creation))
-        self.evidence: dict[Place, _Evidence] = {}
-        for profile in self.profiles.values():
-            self._gather(profile)
-
-    # Evidence that a number is an asset in its own right
-
-    def _note(
-        self, place: Place, kind: str, flow: Flow | None = None, made: Creation | None = None
-    ) -> _Evidence:
-        found = self.evidence.setdefault(place, _Evidence())
-        found.kinds.add(kind)
-        if flow is not None and made is not None:
-            found.controllers |= {path for template, path in flow.controllers if template == place[0]}
-            found.rewritten |= {path for path in made.copies if self._replaced(made, path)}
-        return found
-
-    @staticmethod
-    def _replaced(made: Creation, path: Path) -> bool:
-        return path in made.others or any(other != path for _, other in made.copies[path])
-
-    def _gather(self, profile: Profile) -> None:
-        name = profile.template
-        numbers = [path for path, leaf in profile.leaves.items() if leaf.kind in NUMBERS]
-        for path in profile.view.amounts if profile.view else ():
-            self._note((name, path), VIEW)
-        for flow, made in self.creations[name]:
-            for path, number in made.numbers.items():
-                if (name, path) in number.added and name in flow.exercised and number.terms > 1:
-                    self._note((name, path), ARITHMETIC, flow, made)
-        divisible = any((name, path) in self.evidence for path in numbers)
-        for path in numbers:
-            if not divisible or (name, path) in self.evidence or AMOUNT_NAME.fullmatch(path[-1]):
-                for flow, made, party in self._transfers(profile, path):
-                    self._note((name, path), TRANSFER, flow, made).handed_over.add(party)
-        owned = [
-            path for path in profile.parties() if OWNER_NAME.fullmatch(path[-1]) and path[-1] != "beneficiary"
-        ]
-        if (
-            owned
-            and set(profile.signatories) - set(owned)
-            and not any((name, p) in self.evidence for p in numbers)
-        ):
-            for path in numbers:
-                if path in (("amount",), ("balance",), ("quantity",)):
-                    self._note((name, path), NAMES)
-
-    def _transfers(self, profile: Profile, path: Path) -> Iterator[tuple[Flow, Creation, Path]]:
-        """The number comes back unchanged, directly or from a wrapper, with a party replaced."""
-        name = profile.template
-        for flow, made in self.creations[name]:
-            number = made.numbers[path]
-            for source in sorted(number.added) if number.terms <= 1 else ():
-                if source == (name, path) and name in flow.exercised:
-                    yield from [
-                        (flow, made, party) for party in profile.parties() if self._replaced(made, party)
-                    ]
-                elif source[0] != name and source[0] in flow.exercised:
-                    yield from self._through(profile, path, made, source)
-
-    def _through(
-        self, profile: Profile, path: Path, back: Creation, wrapper: Place
-    ) -> Iterator[tuple[Flow, Creation, Path]]:
-        name = profile.template
-        for flow, wrapped in self.creations[wrapper[0]]:
-            if name in flow.consumed and (name, path) in wrapped.numbers[wrapper[1]].added:
-                for party in profile.parties():
-                    sources = [p for template, p in back.copies[party] if template == wrapper[0]]
-                    if party in back.others or any((name, party) not in wrapped.copies[p] for p in sources):
-                        yield flow, Creation(name, {}, {}, frozenset()), party
-
-    # The issuer, the owner and the instrument of such a number
-
-    def _owner(self, profile: Profile, found: _Evidence) -> Path | None:
-        if profile.view and profile.view.owner:
-            return profile.view.owner
-
-        def rank(party: Path) -> tuple[bool, ...]:
-            handed, controls = party in found.handed_over, party in found.controllers
-            named = bool(OWNER_NAME.search(party[-1]))
-            return (
-                handed and controls,
-                handed and named,
-                handed,
-                named,
-                controls,
-                party not in profile.signatories,
-            )
-
-        best = max(profile.parties(), key=rank, default=None)
-        return best if best and any(rank(best)[:5]) else None
-
-    def _issuers(self, profile: Profile, owner: Path | None) -> tuple[Path, ...]:
-        """Lockers sit in lists and optionals, so those count only if no plain field signs."""
-        signers = [path for path in profile.signatories if path != owner]
-        plain = [path for path in signers if profile.leaves[path].is_single]
-        shown = [path for path in plain if profile.view and path in profile.view.parties]
-        return tuple(
-            shown or plain or [path for path in signers if not re.search("(?i)lock", " ".join(path))]
-        )
-
-    def _slots(self, profile: Profile, found: _Evidence) -> dict[tuple[object, ...], Slot]:
-        view, slots = profile.view, dict[tuple[object, ...], Slot]()
-        for path, parts in view.instrument.items() if view else ():
-            slots |= {(path, position): part for position, part in enumerate(parts)}
-        if view is None or found.kinds - {VIEW}:
-            own = [
-                f
-                for f in profile.identity_fields()
-                if f not in slots.values() and not (view and f in view.aside)
-            ]
-            slots |= {("own", path): path for path in own}
-        return slots
-
-    def _holder(self, place: Place) -> tuple[Holder, dict[tuple[object, ...], Slot]]:
-        profile, found = self.profiles[place[0]], self.evidence[place]
-        owner, amount, paid_out = self._owner(profile, found), place[1], None
-        if found.kinds == {ARITHMETIC} and _PAID_OUT_NAME.search(amount[-1]):
-            totals = [
-                path
-                for path, leaf in profile.leaves.items()
-                if leaf.kind == profile.leaves[amount].kind
-                and leaf.is_single
-                and _TOTAL_NAME.search(path[-1])
-                if (place[0], path) not in self.evidence
-            ]
-            amount, paid_out = (totals[0], amount) if totals else (amount, None)
-        kind = next(each for each in (VIEW, ARITHMETIC, TRANSFER, NAMES) if each in found.kinds)
-        return Holder(
-            place[0], amount, self._issuers(profile, owner), owner, (), paid_out, kind
-        ), self._slots(profile, found)
-
-    # Other templates that carry the same asset
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.world = survey, survey.world
+        found = {name: evidence_of(survey, survey.profile(name)) for name in self.world.templates}
+        evidence = {(name, path): each for name, paths in found.items() for path, each in paths.items()}
+        self.evidence = dict(sorted(evidence.items(), key=lambda item: item[1].rank))
+        self.readings = {
+            (name, path): Reader(survey, survey.profile(name), found[name], path).readings()
+            for name, path in self.evidence
+        }
 
     def assets(self, declared: Sequence[Holder] = ()) -> list[Asset]:
         """A declared holder takes the place of what would be inferred for its number."""
+        fixed = {(h.template, path) for h in declared for path in (h.amount, h.paid_out) if path}
+        assets = [Asset(self._with_carriers([holder], fixed)) for holder in declared]
+        pending = [r for place, each in self.readings.items() if place not in fixed for r in each]
+        pending = [reading for reading in pending if _place(reading.holder) not in fixed]
+        while pending := [r for r in pending if not any(self._is_part_of(r, asset) for asset in assets)]:
+            kin = {_place(r.holder): r for r in reversed(pending) if self._alike(pending[0], r)}
+            own = [reading for reading in pending if kin.get(_place(reading.holder)) is reading]
+            pending = [reading for reading in pending if not any(reading is each for each in own)]
+            new = self._asset(own, fixed)
+            assets = [a for a in assets if not self._is_absorbed(a, new)] + [new]
+        return self._with_end_points(assets)
 
-        def strength(place: Place) -> tuple[bool, ...]:
-            kinds = self.evidence[place].kinds
-            return VIEW not in kinds, ARITHMETIC not in kinds, TRANSFER not in kinds
+    def _is_part_of(self, reading: Reading, asset: Asset) -> bool:
+        """Whether the asset already holds this number, as a carrier or net of what is paid out."""
+        return any(
+            _place(holder) == _place(reading.holder)
+            and (holder.evidence == CARRIER or (holder.paid_out is not None and not reading.holder.paid_out))
+            for holder in asset.holders
+        )
 
-        taken = {(holder.template, holder.amount) for holder in declared}
-        assets = [Asset(self._with_carriers([holder], taken)) for holder in declared]
-        for place in sorted(self.evidence, key=strength):
-            if place not in taken:
-                assets.append(self._asset(place, taken))
-        return [self._with_end_points(asset, taken) for asset in assets]
+    def _is_absorbed(self, old: Asset, new: Asset) -> bool:
+        carried = {_place(holder) for holder in new.holders if holder.evidence == CARRIER}
+        return all(_place(holder) in carried for holder in old.holders)
 
-    def _asset(self, first: Place, taken: set[Place]) -> Asset:
-        kin = [place for place in self.evidence if place not in taken and self._alike(first, place)]
-        described = [self._holder(place) for place in kin]
-        keys = list(dict.fromkeys(key for _, slots in described for key in slots))
-        holders = [replace(h, instrument=tuple([slots.get(key) for key in keys])) for h, slots in described]
-        taken.update(kin, [(holder.template, holder.amount) for holder in holders])
-        rewritten = self.evidence[first].rewritten
-        doubtful = frozenset(n for n, key in enumerate(keys) if key[0] == "own" and key[1] in rewritten)
-        return Asset(self._with_carriers(holders, taken), doubtful)
+    def _alike(self, a: Reading, b: Reading) -> bool:
+        """Versions of a template hold one asset. Views of one shape tell their holdings apart themselves."""
+        if a.is_viewed and b.is_viewed:
+            shapes = [{key[0] for key in each.slots} - {"own"} for each in (a, b)]
+            return shapes[0] == shapes[1]
+        same_roles = (a.holder.amount, a.holder.owner) == (b.holder.amount, b.holder.owner)
+        return same_roles and b.holder.template in self.world.versions(a.holder.template)
 
-    def _with_carriers(self, holders: list[Holder], taken: set[Place]) -> tuple[Holder, ...]:
-        while carrier := next(self._carriers(holders, taken), None):
-            holders.append(carrier)
-            taken.add((carrier.template, carrier.amount))
+    def _asset(self, kin: Sequence[Reading], fixed: set[Place]) -> Asset:
+        keys = list(dict.fromkeys(key for reading in kin for key in reading.slots))
+        holders = [replace(r.holder, instrument=tuple([r.slots.get(key) for key in keys])) for r in kin]
+        doubtful = frozenset(n for n, key in enumerate(keys) if any(key in r.doubtful for r in kin))
+        return Asset(self._with_carriers(holders, fixed), doubtful)
+
+    # Carriers
+
+    def _with_carriers(self, holders: list[Holder], fixed: set[Place]) -> tuple[Holder, ...]:
+        for holder in holders:
+            for flow, made in self.survey.creations[holder.template]:
+                holders += self._carriers(holders, holder, flow, made, fixed)
         return tuple(holders)
 
-    def _alike(self, a: Place, b: Place) -> bool:
-        """Versions of one template hold one asset, and so do templates with one holding view."""
-        views = [
-            self.profiles[name].view if VIEW in self.evidence[name, path].kinds else None
-            for name, path in (a, b)
+    def _carriers(
+        self, holders: Sequence[Holder], holder: Holder, flow: Flow, made: Creation, fixed: set[Place]
+    ) -> list[Holder]:
+        """The consumed numbers that become the asset, and are not paid for out of other holdings."""
+        places, own = set(map(_place, holders)), {each.template for each in holders}
+        if not flow.consumed - own:
+            return []
+        sums = [c.numbers[path] for c in flow.creations for name, path in places if name == c.template]
+        added = {place for each in sums for place in each.added}
+        if not {place for place in places if place[0] in flow.consumed} <= added:
+            return []
+        number = made.numbers[holder.amount]
+        subtracted = {place for each in sums for place in each.subtracted}
+        net = [
+            r.holder for place in number.subtracted for r in self.readings.get(place, ()) if r.holder.paid_out
         ]
-        if views[0] and views[1] and views[0].interface == views[1].interface:
+        drawn = {*map(_place, net), *_drawn_on(flow, number.plus.difference(*[each.minus for each in sums]))}
+        found: dict[Name, Holder] = {}
+        for source in sorted(((number.added - subtracted) | drawn) - fixed):
+            if source[0] in flow.consumed - own and self._is_plain(source):
+                counterparts = {
+                    path: [p for name, p in sorted(copies) if name == source[0]] or _constants(made, path)
+                    for path, copies in made.copies.items()
+                }
+                carrier = self._counterpart(holder, source, counterparts, CARRIER)
+                if carrier and self._may_join(carrier, holder):
+                    found.setdefault(source[0], self._net(carrier, holder, made))
+        return list(found.values())
+
+    def _is_plain(self, place: Place) -> bool:
+        """A number under one constructor of a variant is part of a request, not what the contract holds."""
+        leaves = self.survey.profile(place[0]).leaves
+        return not any(place[1][:end] in leaves for end in range(len(place[1])))
+
+    def _net(self, carrier: Holder, holder: Holder, made: Creation) -> Holder:
+        own = [
+            r.holder.paid_out
+            for each in self.readings.values()
+            for r in each
+            if _place(r.holder) == _place(carrier)
+        ]
+        copied = (
+            [p for name, p in sorted(made.copies[holder.paid_out]) if name == carrier.template]
+            if holder.paid_out
+            else []
+        )
+        return replace(carrier, paid_out=next(filter(None, own + copied), None))
+
+    def _may_join(self, carrier: Holder, holder: Holder) -> bool:
+        """A number with evidence of its own joins only if no part of its instrument is lost. A token in its
+        own right must also be made of the asset: otherwise a cheap one could turn into a dear one."""
+        place = _place(carrier)
+        readings = self.readings.get(place, ())
+        if not readings:
             return True
-        return a[1] == b[1] and b[0] in self.world.versions(a[0])
+        kinds, kept = self.evidence[place].kinds, {*carrier.instrument, *carrier.issuers}
+        parties = self.survey.profile(carrier.template).parties
+        lost = {slot for r in readings for slot in r.slots.values()} - kept
+        if (len(readings) > 1 or lost) if kinds & {VIEW, TRANSFER} else lost - set(parties):
+            return False
+        if not kinds & {VIEW, TRANSFER, HANDED_ON}:
+            return True
+        return any(
+            _place(holder) in {*number.added, *_drawn_on(flow, number.plus)}
+            for flow, made in self.survey.creations[carrier.template]
+            for number in ([made.numbers[carrier.amount]] if holder.template in flow.consumed else [])
+        )
 
-    def _carriers(self, holders: Sequence[Holder], taken: set[Place]) -> Iterator[Holder]:
-        """A consumed number that becomes the asset, and is not paid for out of other holdings."""
-        places = {(holder.template, holder.amount) for holder in holders}
-        for holder in holders:
-            for flow, made in self.creations[holder.template]:
-                sums = [
-                    c.numbers[path] for c in flow.creations for name, path in places if name == c.template
-                ]
-                added, subtracted = (
-                    frozenset[Place]().union(*[getattr(s, side) for s in sums]) for side in _SIDES
-                )
-                if not {place for place in places if place[0] in flow.consumed} <= added:
-                    continue
-                for source in sorted(made.numbers[holder.amount].added - subtracted - taken):
-                    if source[0] in flow.consumed and not any(source[0] == name for name, _ in places):
-                        counterpart = {
-                            path: _paths(copies, source[0]) for path, copies in made.copies.items()
-                        }
-                        if carrier := self._carrier(holder, source, counterpart, "it turns into the asset"):
-                            yield carrier
+    def _counterpart(self, holder: Holder, place: Place, copies: Counterparts, why: str) -> Holder | None:
+        """Another template as a holder of the asset, if the issuers sign it and it has the instrument."""
+        profile, own = self.survey.profile(place[0]), self.survey.profile(holder.template)
 
-    def _carrier(
-        self, holder: Holder, place: Place, counterpart: dict[Path, list[Path]], why: str
-    ) -> Holder | None:
-        """`counterpart` gives, for fields of the holder, the carrier's fields that they are copied to or from."""
-        profile, own = self.profiles[place[0]], self.profiles[holder.template]
+        def same_type(here: Path, there: Path) -> bool:
+            return type_at(self.world, TCon(own.template), here) == type_at(self.world, TCon(place[0]), there)
 
         def match(path: Path, among: Iterable[Path]) -> Path | None:
-            copies = [each for each in counterpart.get(path, ()) if each in among]
-            named = [
-                each
-                for each in among
-                if each[-1] == path[-1] and self._same_type(holder.template, path, place[0], each)
-            ]
-            return next(iter(copies + named), None)
+            named = [each for each in among if each[-1] == path[-1] and same_type(path, each)]
+            return next((each for each in among if each in copies.get(path, ())), next(iter(named), None))
 
         def slot(old: Slot) -> Slot:
             if not isinstance(old, tuple):
                 return old
-            fields = list(dict.fromkeys(leaf.field for leaf in profile.leaves.values()))
-            inner = [path for path, leaf in own.leaves.items() if leaf.field == old]
-            copies = [profile.leaves[p].field for path in inner for p in counterpart.get(path, ())]
+            sources = [source for leaf in own.fields.get(old, ()) for source in copies.get(leaf.path, ())]
+            fields = [profile.leaves[source].field for source in sources if isinstance(source, tuple)]
+            constants = [
+                s for s in sources if isinstance(s, str) and old in own.leaves and own.leaves[old].is_single
+            ]
             return next(
-                (f for f in copies if self._same_type(holder.template, old, place[0], f)), match(old, fields)
+                iter([f for f in fields if same_type(old, f)] + constants), match(old, profile.fields)
             )
 
         issuers = [match(path, profile.signatories) for path in holder.issuers]
         instrument = tuple([slot(old) for old in holder.instrument])
-        found = self.evidence.get(place)
-        if None in issuers or (
-            found and found.kinds & {ARITHMETIC, TRANSFER} and not self._covers(place, instrument)
-        ):
+        if None in issuers or instrument.count(None) > holder.instrument.count(None):
             return None
-        wrapped = [
-            path
-            for _, made in self.creations[place[0]]
-            for path in profile.parties()
-            if (holder.template, holder.owner) in made.copies[path]
-        ]
-        owner = next(iter(wrapped), holder.owner and match(holder.owner, profile.parties()))
+        owner = self._owner(holder, profile) or (holder.owner and match(holder.owner, profile.parties))
         return Holder(*place, tuple(filter(None, issuers)), owner, instrument, None, why)
 
-    def _covers(self, place: Place, instrument: tuple[Slot, ...]) -> bool:
-        """A token in its own right joins another asset only if no part of its instrument is lost."""
-        return all(slot in instrument for slot in self._holder(place)[1].values())
+    def _owner(self, holder: Holder, other: Profile) -> Path | None:
+        """Value on its way stays the sender's. Failing a sender, it is its customer's."""
+        kept = [
+            path
+            for _, made in self.survey.creations[other.template]
+            for path in other.parties
+            if (holder.template, holder.owner) in made.copies[path] and other.leaves[path].is_single
+        ]
+        named = [path for path in other.parties if names.is_just(path, names.CUSTOMER)]
+        return next(iter(kept + named), None)
 
-    def _same_type(self, a: Name, here: Path, b: Name, there: Path) -> bool:
-        return type_at(self.world, TCon(a), here) == type_at(self.world, TCon(b), there)
+    # End points
 
-    def _with_end_points(self, asset: Asset, taken: set[Place]) -> Asset:
-        """A template that is only ever made of exactly what was consumed, in place of the asset."""
-        holders = {(holder.template, holder.amount): holder for holder in asset.holders}
-        ends = []
-        for name, profile in self.profiles.items():
-            made_by = self.creations[name]
-            if not made_by or any(
-                c.template in asset.templates for flow, _ in made_by for c in flow.creations
-            ):
-                continue
-            for path in made_by[0][1].numbers if all(place[0] != name for place in taken) else ():
-                sources = [
-                    next(
-                        (
-                            p
-                            for p in sorted(made.numbers[path].added)
-                            if p in holders and p[0] in flow.consumed
-                        ),
-                        None,
-                    )
-                    for flow, made in made_by
-                ]
-                exact = all(made.numbers[path].terms <= 1 for _, made in made_by)
-                if exact and sources[0] is not None and None not in sources:
-                    holder, copies = holders[sources[0]], made_by[0][1].copies
-                    counterpart = {
-                        own: [p for p in copies if (holder.template, own) in copies[p]]
-                        for own in self.profiles[holder.template].leaves
+    def _with_end_points(self, assets: list[Asset]) -> list[Asset]:
+        while more := next(self._with_an_end_point(assets), None):
+            assets = more
+        return assets
+
+    def _with_an_end_point(self, assets: list[Asset]) -> Iterator[list[Asset]]:
+        held = frozenset[Name]().union(*[asset.templates for asset in assets])
+        for name, made_by in self.survey.creations.items():
+            if name not in held and made_by and all(self._pays_out(assets, flow) for flow, _ in made_by):
+                ends = list(
+                    zip(assets, [next(self._end_points(a, made_by), None) for a in assets], strict=True)
+                )
+                funded = {template for asset, end in ends if end for template in asset.templates}
+                if all(flow.consumed & funded for flow, _ in made_by):
+                    shared = frozenset([name] if sum(end is not None for _, end in ends) > 1 else [])
+                    yield [
+                        replace(a, holders=(*a.holders, end), shared=a.shared | shared) if end else a
+                        for a, end in ends
+                    ]
+
+    @staticmethod
+    def _pays_out(assets: Sequence[Asset], flow: Flow) -> bool:
+        """Whether value leaves its holders. What a transfer makes beside the new holdings is a receipt."""
+        holders = {_place(h): h for asset in assets for h in asset.holders if h.template not in asset.shared}
+        left = [(h, made) for made in flow.creations for h in holders.values() if h.template == made.template]
+        if not any(name in flow.consumed for name, _ in holders) or len(left) > 1:
+            return False
+        return all(
+            not made.repeats
+            and (made.numbers[h.amount].is_reduced or (h.paid_out and not made.keeps(h.paid_out)))
+            for h, made in left
+        )
+
+    def _end_points(self, asset: Asset, made_by: Sequence[tuple[Flow, Creation]]) -> Iterator[Holder]:
+        """The ways to read a template as holding what was consumed."""
+        for flow, made in made_by:
+            for holder in [each for each in asset.holders if each.template in flow.consumed]:
+                for path in [path for path, number in made.numbers.items() if _place(holder) in number.added]:
+                    counterparts = {
+                        own: [p for p, places in made.copies.items() if (holder.template, own) in places]
+                        for own in self.survey.profile(holder.template).leaves
                     }
-                    end = self._carrier(holder, (name, path), counterpart, "it receives what was consumed")
-                    if end and all(
-                        (old is None) == (new is None)
-                        for old, new in zip(holder.instrument, end.instrument, strict=True)
-                    ):
-                        ends.append(end)
-                        taken.add((name, path))
-                        break
-        return replace(asset, holders=asset.holders + tuple(ends))
+                    if end := self._counterpart(holder, (made.template, path), counterparts, END_POINT):
+                        gone = counterparts[holder.paid_out] if holder.paid_out else ()
+                        yield replace(end, paid_out=next(iter(gone), None))
 
 
-_SIDES = ("added", "subtracted")
+def _drawn_on(flow: Flow, terms: frozenset[Term]) -> Iterator[Place]:
+    """The numbers that a choice makes again, less one of these terms."""
+    for made in flow.creations:
+        for path, number in made.numbers.items() if made.template in flow.consumed else ():
+            if (made.template, path) in number.added and number.minus & terms:
+                yield made.template, path
 
 
-def _paths(places: Iterable[Place], template: Name) -> list[Path]:
-    return sorted(path for name, path in places if name == template)
+def _constants(made: Creation, path: Path) -> list[Path | str]:
+    values = [v.data if isinstance(v, Term) and v.op is TEXT else v for v in made.values[path]]
+    return [values[0]] if len(set(values)) == 1 and isinstance(values[0], str) else []

@@ -8,18 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from certs.terms import eq
 from damlsec.engine import maps
 from damlsec.engine.inputs import TEXT
+from damlsec.engine.limits import MAX_VALUE_NESTING
 from damlsec.engine.merging import when
 from damlsec.engine.sequences import flat_map, leaves
 from damlsec.engine.values import OPAQUE, List, Map, Optional, Record, Segments, Value, forced
+from damlsec.errors import BadInput
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
 Path = tuple[str, ...]
 NUMBERS = ("NUMERIC", "INT64")
+MAX_PARTS = 50_000
 _MAP_PARTS = ("key", "value")
 
 
@@ -40,14 +44,19 @@ def show_path(path: Path) -> str:
 
 def leaves_of(world: World, type_: Type) -> list[Leaf]:
     """An enum, and the tag of a variant, is a leaf of the kind ENUM. A recursive type is entered once."""
-    return list(_leaves(world, type_, (), None, False, ()))
+    found = list(islice(_leaves(world, type_, (), None, False, ()), MAX_PARTS + 1))
+    if len(found) > MAX_PARTS:
+        raise BadInput(f"the type {getattr(type_, 'name', '')} has more than {MAX_PARTS:,} parts")
+    return [leaf for leaf in found if leaf]
 
 
 def _leaves(
     world: World, type_: Type, path: Path, field: Path | None, in_map: bool, inside: tuple[Type, ...]
-) -> Iterator[Leaf]:
+) -> Iterator[Leaf | None]:
+    """None stands for each part of the type, so that one with no leaves counts towards the limit too."""
+    yield None
     here = path if field is None else field
-    if isinstance(type_, TCon) and type_ not in inside and len(inside) < 50:
+    if isinstance(type_, TCon) and type_ not in inside and len(inside) < MAX_VALUE_NESTING:
         kind = world.data_type(type_.name).kind
         if kind != "record":
             yield Leaf(path, "ENUM", here, field is None, in_map)

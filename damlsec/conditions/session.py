@@ -8,9 +8,13 @@ from functools import cached_property
 from damlsec.conditions.assets import Asset, Holder
 from damlsec.conditions.flows import Flow, Origins
 from damlsec.conditions.inference import Inference
+from damlsec.conditions.permits import Permits
+from damlsec.conditions.profiles import Survey
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.program import Program, evaluating
 from damlsec.engine.summary import Summary, summarize
+from damlsec.errors import BadInput
+from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry, World
 
 Progress = Callable[[str, int, int], None]
@@ -28,6 +32,7 @@ class Session:
         self.origins = Origins(self.program)
         self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported] = {}
         self._assets: dict[tuple[Holder, ...], list[Asset]] = {}
+        self._permits: dict[frozenset[Name], Permits] = {}
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -54,16 +59,26 @@ class Session:
             self.progress("Reading choices", done, len(self.entries))
             try:
                 with evaluating():
-                    flows[entry] = self.origins.flow(self.summary(entry))
+                    flows[entry] = Flow(self.origins, self.summary(entry))
             except Unsupported as reason:
                 self._summaries[entry, None] = reason
         return flows
 
     @cached_property
     def _inference(self) -> Inference:
-        return Inference(self.program, self.origins, list(self.flows.values()))
+        return Inference(Survey(self.program, self.origins, list(self.flows.values())))
 
     def assets(self, declared: tuple[Holder, ...] = ()) -> list[Asset]:
         if declared not in self._assets:
-            self._assets[declared] = self._inference.assets(declared)
+            try:
+                with evaluating():
+                    self._assets[declared] = self._inference.assets(declared)
+            except Unsupported as reason:
+                raise BadInput(f"the assets cannot be inferred: {reason}") from reason
         return self._assets[declared]
+
+    def permits(self, holders: frozenset[Name]) -> Permits:
+        """`holders` are the templates that hold some asset."""
+        if holders not in self._permits:
+            self._permits[holders] = Permits(self.origins, self.flows, holders)
+        return self._permits[holders]

@@ -52,6 +52,13 @@ class Options:
     source_roots: Mapping[str, str] = field(default_factory=dict)
     progress: Progress | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("specs", "bind", "require", "conserve", "only", "detectors", "skip", "members"):
+            if isinstance(getattr(self, name), str | os.PathLike):
+                raise BadInput(f"the option {name} takes a list")
+        if self.bound < 0 or any(each is not None and not each > 0 for each in (self.jobs, self.timeout)):
+            raise BadInput("jobs and timeout must be positive, and bound must not be negative")
+
 
 DEFAULTS = Options()
 

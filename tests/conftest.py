@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.commands import bank  # noqa: F401
 from tests.support.corpus import corpus_folder, corpus_path
 
 

@@ -10,7 +10,7 @@ from markupsafe import Markup
 
 from damlsec.report.model import Event, Report
 from damlsec.report.page import counted, plain
-from damlsec.report.text_claims import grouped, standing, status_line, tally
+from damlsec.report.text_claims import extent, grouped, standing, status_line
 from damlsec.report.text_findings import difference_line, findings_line
 
 
@@ -38,7 +38,7 @@ def page(reports: Sequence[Report]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    functions = (counted, difference_line, findings_line, standing, status_line, tally)
+    functions = (counted, difference_line, extent, findings_line, standing, status_line)
     environment.globals |= {function.__name__: function for function in functions} | {
         "flat": _flat,
         "by": _by,

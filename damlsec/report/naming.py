@@ -10,7 +10,7 @@ from damlsec.lf.world import CREATE, Entry, World
 from damlsec.report.model import SCHEMA, Lines, PackageInfo, Place
 from damlsec.version import VERSION
 
-MAX_SOURCE_LINES, MAX_SOURCE_WIDTH = 6, 200
+MAX_SOURCE_LINES, MAX_SOURCE_WIDTH = 30, 200
 
 
 def package_info(package: Package) -> PackageInfo:

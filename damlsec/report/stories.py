@@ -167,6 +167,7 @@ class Narrator:
                 "lookup", "", name, detail, False, maintainers, witnesses, (), node.authorized, place, ()
             )
         contract, kind = node.contract, type(node)
+        shown_to = above if kind is Create else privacy.shown_to(node, above)
         told: Shown | None = self._payload(contract) if kind is Create else None
         is_archive = kind is Exercise and node.choice == "Archive" and node.consuming and not children
         if kind is Exercise and not is_archive:
@@ -187,7 +188,7 @@ class Narrator:
             kind is Exercise and node.consuming,
             _parties(contract.signatories if kind is Create else () if kind is Fetch else node.controllers),
             witnesses,
-            _parties(party for party in privacy.shown_to(node, above) if party not in contract.stakeholders),
+            _parties(party for party in shown_to if party not in contract.stakeholders),
             node.authorized,
             place,
             children,

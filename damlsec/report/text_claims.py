@@ -33,6 +33,13 @@ def tally(rows: Sequence[ClaimRow]) -> str:
     return ", ".join([f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in counts])
 
 
+def extent(rows: Sequence[ClaimRow]) -> str:
+    """The verdicts of one claim, with the choices that it has nothing to say about counted apart."""
+    telling = [row for row in rows if not (row.trivial and row.passes)]
+    trivial = len(rows) - len(telling)
+    return ", ".join(filter(None, [tally(telling), f"{trivial:,} trivial" * bool(trivial)]))
+
+
 def status_line(report: ClaimsReport) -> str:
     required = [row for row in report.claims if row.required]
     known = sum(row.known for row in required)
@@ -111,7 +118,7 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) 
                 (standing(group), f"{standing(group):<12}"),
                 ("title", first.name),
                 meaning,
-                ("faint", f"  ({tally(telling) or 'trivially'})"),
+                ("faint", f"  ({extent(group)})"),
             )
             with page.under(), page.under():
                 if first.origin != "built-in":

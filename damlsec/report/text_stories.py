@@ -27,7 +27,9 @@ def _tree(page: Page, events: Sequence[Event], lead: str | None) -> None:
         page.line(
             ("margin", (lead or "") + branch),
             describe(event),
-            ("warning", f"  shown to {', '.join(event.divulged_to)}") if event.divulged_to else "",
+            ("warning", f"  (divulged to {', '.join(event.divulged_to)})")
+            if event.divulged_to and event.kind != "create"
+            else "",
             "" if event.authorized else ("error", f"  needs the authority of {', '.join(event.actors)}"),
         )
         _tree(page, event.children, (lead or "") + below)

@@ -1,0 +1,219 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from damlsec import api
+from tests.support.commands import FIXED, claim, damlsec, place, refusal
+from tests.support.fixtures import fixture
+
+pytestmark = pytest.mark.usefixtures("bank")
+NO_ASSET = (
+    "module M { template Note { author : Party, stars : Int64 } where { signatories [this.author]; }; }"
+)
+RULE = """rule keeps_bank on Bank:Account.Transfer
+  requires arg.amount > 1.0
+  ensures forall a in created(Bank:Account). a.bank == this.bank"""
+
+
+def test_a_sound_package_is_certified_and_accepted():
+    assert damlsec("certify", "fixed.dar").code == 0
+    checked = damlsec("check", "fixed.dar")
+    assert checked.code == 0
+    assert checked.out.splitlines()[-1] == "accepted: 4 required claims: 4 proved"
+    for said in ("Bank:Account.balance issued by bank", "no other version", "No detectors were run"):
+        assert said in checked.out
+
+
+def test_json_has_the_fixed_names_and_is_the_same_for_both_commands():
+    certified = damlsec("certify", "buggy.dar", "--format", "json").json
+    checked = damlsec("check", "buggy.dar", "--format", "json").json
+    assert (checked["schema"], checked["status"], checked["package"]["lf"]) == (1, "violated", "2.1")
+    assert checked["package"].keys() == {"name", "version", "id", "lf"}
+    assert (
+        checked["assets"][0].items()
+        >= {"package": "bank", "template": "Bank:Account", "field": "balance"}.items()
+    )
+    row = claim(checked, "supply", "Transfer")
+    assert row.keys() >= {"package", "template", "required", "trivial", "provers", "assumes", "reason"}
+    assert (row["verdict"], row["counterexample"]["commands"][0]["choice"]) == ("violated", "Transfer")
+    assert certified["claims"] == checked["claims"]
+
+
+def test_a_violation_is_told_with_its_source_tree_totals_and_waiver():
+    outcome = damlsec("certify", "buggy.dar")
+    assert outcome.code == 1
+    for said in (
+        "Bank.daml:15:5: violated[supply]",
+        "15 |     choice",
+        "|- archive #1 Account",
+        "Account.balance issued by Alice: +",
+    ):
+        assert said in outcome.out
+
+
+def test_the_printed_waiver_works_and_must_be_granted():
+    (line,) = [line for line in damlsec("certify", "buggy.dar").out.splitlines() if "waive " in line]
+    Path("mine.spec").write_text(line)
+    assert damlsec("certify", "buggy.dar", "--spec", "mine.spec").code == 0
+    checked = damlsec("check", "buggy.dar")
+    assert checked.code == 3
+    assert "only if you grant: waive supply on Bank:Account.Transfer" in checked.out
+    Path("asked.spec").write_text(damlsec("inspect", "buggy.dcert", "--policy").out)
+    granted = damlsec("check", "buggy.dar", "--spec", "asked.spec")
+    assert granted.code == 0
+    assert (
+        "Bank:Account.Transfer, controlled by this.owner" in granted.out or "(not ruled out)" in granted.out
+    )
+
+
+@pytest.mark.parametrize("spoil", [lambda data: data[:-5], lambda _: b"", lambda data: data + b"x"])
+def test_a_damaged_certificate_is_rejected(spoil):
+    damlsec("certify", "fixed.dar")
+    Path("fixed.dcert").write_bytes(spoil(Path("fixed.dcert").read_bytes()))
+    outcome = damlsec("check", "fixed.dar", "--format", "json")
+    assert (outcome.code, outcome.json["status"], outcome.json["claims"]) == (1, "rejected", [])
+
+
+def test_the_certificate_of_another_package_is_rejected():
+    damlsec("certify", "fixed.dar")
+    outcome = damlsec("check", "buggy.dar", "fixed.dcert")
+    assert (outcome.code, outcome.out.splitlines()[-1]) == (
+        1,
+        "rejected: the certificate is for another package",
+    )
+
+
+def test_nothing_demanded_is_incomplete_and_says_what_to_do():
+    place(NO_ASSET, Path("note.dar"))
+    outcome = damlsec("certify", "note.dar")
+    assert outcome.code == 3
+    assert "--require" in outcome.out.split("Lacking:")[1]
+    assert "not taken for assets: M:Note.stars" in outcome.out
+    assert damlsec("check", "note.dar", "--require", "no-div-zero").code == 0
+
+
+def test_a_narrow_certificate_passes_only_a_narrow_check():
+    assert damlsec("certify", "buggy.dar", "--only", "*.Archive").code == 0
+    assert damlsec("check", "buggy.dar", "--only", "*.Archive").out.endswith("; only for *.Archive\n")
+    assert damlsec("check", "buggy.dar").code == 3
+
+
+def test_require_and_conserve_demand_optional_claims():
+    assert damlsec("certify", "fixed.dar", "--require", "no-divulgence").code == 1
+    report = damlsec("check", "fixed.dar", "--conserve", "Bank:Account.balance", "--format", "json").json
+    assert claim(report, "conserves", "Transfer")["required"]
+
+
+def test_a_missing_rule_prints_a_command_that_proves_it():
+    Path("rules.spec").write_text(RULE)
+    damlsec("certify", "fixed.dar")
+    outcome = damlsec("check", "fixed.dar", "--spec", "rules.spec")
+    (command,) = [line.split() for line in outcome.out.splitlines() if line.startswith("  damlsec certify")]
+    assert (outcome.code, damlsec(*command[1:]).code) == (3, 0)
+    assert damlsec("check", "fixed.dar", command[-1], "--spec", "rules.spec").code == 0
+    authors = damlsec("check", "fixed.dar", command[-1]).out.split("The author's rules")[1]
+    assert "| rule keeps_bank on" in authors
+    assert "not covered unless arg.amount > 1.0" in authors
+
+
+@pytest.mark.parametrize(
+    ("name", "role"), [("three_way_split", "main flow"), ("three_way_split_extra", "breaks a claim")]
+)
+def test_a_cycle_is_named_with_its_role(name, role):
+    found = fixture(f"cycles/{name}")
+    place(found.source, Path("app.dar"))
+    conserve = [f"--conserve={field}" for field in found.conserve]
+    assert role in {
+        row["role"] for row in damlsec("certify", "app.dar", *conserve, "--format", "json").json["cycles"]
+    }
+    assert "Recursion" in damlsec("check", "app.dar", *conserve).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("certify absent.dar", "No such file"),
+        ("certify notes.txt", "not a DAR"),
+        ("certify", "give a DAR"),
+        ("certify .git", "no .dar file"),
+        ("certify fixed.dar -o nowhere/x.dcert", "there is no folder"),
+        ("certify fixed.dar -o fixed.dar", "uses that file"),
+        ("certify fixed.dar --report fixed.dcert", "uses that file"),
+        ("certify fixed.dar --report fixed.dar", "uses that file"),
+        ("certify fixed.dar --export notes.txt", "cannot make the folder"),
+        ("certify fixed.dar --require supplies", "there is no claim"),
+        ("certify fixed.dar --only Nothing", "matches no"),
+        ("certify fixed.dar --conserve Bank:Account.owner", "no such numeric"),
+        ("certify fixed.dar --spec absent.spec", "absent.spec"),
+        ("certify fixed.dar --param x", "NAME=VALUE"),
+        ("certify fixed.dar --jobs 0", "--jobs"),
+        ("certify fixed.dar --timeout nan", "--timeout"),
+        ("certify fixed.dar --format xml", "--format"),
+        ("check fixed.dar", "no certificate"),
+        ("check fixed.dcert fixed.dar", "comes after"),
+        ("check fixed.dar --baseline x.json", "No such option"),
+        ("inspect fixed.dar --only Nothing", "matches no"),
+        ("analyze fixed.dar --skip nothing", "there is no detector"),
+        ("explain nothing", "no detector or claim"),
+        ("prove fixed.dar", "No such command"),
+    ],
+)
+def test_bad_input_is_one_line_and_writes_nothing(bank, arguments, cause):
+    Path("notes.txt").write_text("notes")
+    before = {path: path.read_bytes() for path in bank.glob("*.*") if path.is_file()}
+    assert cause in refusal(*arguments.split())
+    assert {path: path.read_bytes() for path in bank.glob("*.*") if path.is_file()} == before
+
+
+@pytest.mark.parametrize(("fault", "code"), [(KeyError("x"), 4), (KeyboardInterrupt(), 130)])
+def test_a_crash_leaves_the_old_certificate(monkeypatch, fault, code):
+    def crash(*_):
+        raise fault
+
+    Path("fixed.dcert").write_text("old")
+    monkeypatch.setattr(api, "certify", crash)
+    outcome = damlsec("certify", "fixed.dar")
+    assert (outcome.code, Path("fixed.dcert").read_text()) == (code, "old")
+    assert "Traceback" not in outcome.err
+
+
+def test_check_imports_no_prover_and_opens_only_what_it_was_given(bank):
+    place(FIXED, Path(".daml/dist/bank-1.dar"))
+    damlsec("certify", ".daml/dist/bank-1.dar")
+    for name in ("damlsec.yaml", "daml.yaml", "rules.spec"):
+        Path(name).write_text("specs: rules.spec")
+    script = """if True:
+        import json, os, sys
+        opened = []
+        sys.addaudithook(lambda event, args: event == "open" and opened.append(os.path.abspath(str(args[0]))))
+        from damlsec.cli.main import run
+        code = run(["check", ".daml/dist/bank-1.dar"])
+        print(json.dumps([code, list(sys.modules), opened]))"""
+    done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=True)
+    code, modules, opened = json.loads(done.stdout.splitlines()[-1])
+    assert code == 0
+    assert not [
+        name for name in modules if name.startswith(("damlsec.prover", "damlsec.detectors", "z3", "cvc5"))
+    ]
+    assert {Path(path).name for path in opened if path.startswith(str(bank))} == {
+        "bank-1.dar",
+        "bank-1.dcert",
+    }
+
+
+def test_several_dars_are_separate_worlds_and_the_worst_status_counts():
+    assert damlsec("certify", ".", "-o", "proofs").code == 1
+    outcome = damlsec("check", ".", "--certificates", "proofs", "--format", "json")
+    assert (outcome.code, [each["status"] for each in outcome.json["reports"]]) == (
+        1,
+        ["violated", "accepted"],
+    )
+
+
+def test_report_writes_the_document_and_prints_the_text():
+    outcome = damlsec("certify", "fixed.dar", "--format", "json", "--report", "out.json")
+    assert json.loads(Path("out.json").read_text())["status"] == "accepted"
+    assert outcome.out.endswith("4 proved\n")

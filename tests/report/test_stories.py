@@ -1,0 +1,57 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import claim, damlsec, place
+from tests.support.fixtures import fixture
+
+pytestmark = pytest.mark.usefixtures("bank")
+WIDE = """module M {
+  template Pool { owner : Party, size : Int64, share : Int64,
+    a : Int64, b : Int64, c : Int64, d : Int64, e : Int64 } where {
+    signatories [this.owner];
+    choice Split {} : Int64, controllers [this.owner] to pure (this.size / this.share);
+  };
+}"""
+ROLLS_BACK = """module M {
+  record @serializable Oops = { message : Text };
+  exception Oops = { message \\(e : Oops) -> e.message };
+  template Coin { issuer : Party, owner : Party, amount : Decimal } where {
+    signatories [this.issuer];
+    choice Copy {}, controllers [this.owner] to do {
+      try do { create this; throw Oops { message = "undo" } } catch e -> Some (create this);
+      create this
+    };
+  };
+}"""
+
+
+def story(source, name, choice, lf="2.1"):
+    place(source, Path("app.dar"), lf)
+    return claim(damlsec("certify", "app.dar", "--format", "json").json, name, choice)["replay"]
+
+
+def test_a_failure_is_told_with_its_place_and_only_the_fields_that_matter():
+    told = story(WIDE, "no-div-zero", "Split")
+    (step,), payload = told["steps"], told["contracts"][0]["payload"]
+    assert (step["failure"].split(":")[0], step["failed_at"]["line"]) == ("division by zero", 5)
+    assert "share = 0" in payload["fields"]
+    assert payload["omitted"] >= 5
+
+
+def test_missing_authority_is_marked_in_the_tree():
+    place(fixture("language/authority").source, Path("app.dar"))
+    out = damlsec("certify", "app.dar", "--require", "no-missing-authority").out
+    assert "needs the authority of" in out
+    assert "authority is missing" in out
+
+
+@pytest.mark.parametrize(("lf", "needs_protocol"), [("2.1", True), ("1.15", False)])
+def test_a_rolled_back_effect_names_the_protocol_version(lf, needs_protocol):
+    told = story(ROLLS_BACK, "supply", "Copy", lf)
+    assert [event["kind"] for event in told["steps"][0]["tree"][0]["children"]] == [
+        "rollback",
+        "create",
+        "create",
+    ]
+    assert ("protocol version 34" in (told["protocol"] or "")) == needs_protocol

@@ -1,0 +1,34 @@
+import pytest
+
+import damlsec
+from tests.support.fixtures import EXAMPLES
+
+BUGGY, FIXED = (str(EXAMPLES / "bank" / f"{name}.dar") for name in ("buggy", "fixed"))
+
+
+def test_certify_then_check():
+    certified = damlsec.certify(damlsec.load(FIXED))
+    assert damlsec.check(damlsec.load(FIXED), certified.certificate).status == "accepted"
+    assert damlsec.check(damlsec.load(BUGGY), certified.certificate).status == "rejected"
+    strict = damlsec.Options(require=["no-divulgence"])
+    assert damlsec.check(damlsec.load(FIXED), certified.certificate, strict).status == "violated"
+
+
+def test_analyze():
+    report = damlsec.analyze(damlsec.load(BUGGY), damlsec.Options(detectors=["conservation"]))
+    assert [(each.detector, each.subject) for each in report.findings] == [
+        ("conservation", "Bank:Account.Transfer")
+    ]
+
+
+def test_bad_input_is_raised():
+    with pytest.raises(damlsec.BadInput, match="not a DAR"):
+        damlsec.load(__file__)
+
+
+@pytest.mark.parametrize(
+    "field", [{"only": "*.Transfer"}, {"specs": "rules.spec"}, {"bound": -1}, {"jobs": 0}]
+)
+def test_options_that_would_be_misread_are_refused(field):
+    with pytest.raises(damlsec.BadInput):
+        damlsec.Options(**field)

@@ -1,0 +1,67 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.commands import FIXED, damlsec, place
+
+pytestmark = pytest.mark.usefixtures("bank")
+
+
+def changes(report, table):
+    return {(row["name"], row["choice"], row["old"], row["new"]) for row in report[table]}
+
+
+def against_fixed(source):
+    place(source, Path("new.dar"))
+    return damlsec("diff", "fixed.dar", "new.dar", "--fail-on", "never", "--format", "json")
+
+
+def test_a_fix_gains_proofs():
+    outcome = damlsec("diff", "buggy.dar", "fixed.dar", "--fail-on", "warning", "--format", "json")
+    assert (outcome.code, outcome.json["lost"]) == (0, [])
+    assert ("supply", "Transfer", "violated", "proved") in changes(outcome.json, "gained")
+    assert "conservation" in {row["detector"] for row in outcome.json["fixed_findings"]}
+
+
+def test_a_lost_proof_fails_and_shows_its_counterexample():
+    outcome = damlsec("diff", "fixed.dar", "buggy.dar", "--fail-on", "never")
+    assert outcome.code == 1
+    for said in (
+        "supply of Bank:Account.Transfer: proved -> violated",
+        "violated[supply]",
+        "error[conservation]",
+    ):
+        assert said in outcome.out
+
+
+def test_a_rebuild_changes_nothing():
+    outcome = against_fixed("\n\n" + FIXED.replace("1.0.1", "1.0.2"))
+    tables = [
+        value
+        for value in outcome.json.values()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+    ]
+    assert (outcome.code, tables) == (0, [])
+
+
+def test_a_new_choice_that_breaks_a_required_claim_fails():
+    gift = (
+        "choice Gift { more : Decimal }, controllers [this.owner] to create { this with balance = arg.more };"
+    )
+    outcome = against_fixed(FIXED.replace("    choice @non", f"{gift} choice @non"))
+    assert outcome.code == 1
+    assert changes(outcome.json, "choices") == {("choice", "Gift", None, "consuming")}
+    assert ("supply", "Gift", None, "violated") in changes(outcome.json, "lost")
+
+
+def test_changed_controllers_are_shown():
+    outcome = against_fixed(FIXED.replace("controllers [this.owner]", "controllers [this.bank]"))
+    assert changes(outcome.json, "controllers") == {("controllers", "Transfer", "this.owner", "this.bank")}
+
+
+def test_an_asset_that_is_no_longer_found_fails():
+    hidden = FIXED.replace("balance", "level").replace("this.level - arg.amount", "1.0")
+    outcome = against_fixed(hidden.replace("receiver.level + arg.amount", "1.0"))
+    assert outcome.code == 1
+    assert [row["field"] for row in outcome.json["removed_assets"]] == ["balance"]
+    assert ("supply", "Transfer", "proved", None) in changes(outcome.json, "lost")

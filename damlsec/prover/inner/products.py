@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from certs.proofs import Rule
 from certs.terms import MUL, Int, Term, linear, mul, sub, weighted
 from checker.polynomials import expand, factors, monomial
+from damlsec.prover.inner.intervals import UNBOUNDED, intervals
 from damlsec.prover.inner.nonlinear import width
 from damlsec.prover.inner.theory import DISTANT, Theory
 from damlsec.prover.inner.valuation import Values
@@ -138,6 +139,21 @@ class Products:
             if self._add(values, *key):
                 added, enough = added + 1, enough or costs[key] + 9
         return added > 0
+
+    def corners(self, values: Values, monomials: list[Term]) -> bool:
+        """Keep each product within what the intervals of its operands allow."""
+        known, lemmas = intervals(self.theory, monomials), []
+        for term in monomials:
+            x, y = term.args
+            ends = [a * b for a in known[x] for b in known[y]]
+            if min(ends) <= values[term] <= max(ends) or UNBOUNDED in map(abs, known[x] + known[y]):
+                continue
+            # Tangent planes at two opposite corners bound the product on the side that it left.
+            left = [sub(x, known[x][0]), sub(known[x][1], x)]
+            right = [sub(y, known[y][0]), sub(known[y][1], y)]
+            for a, b in zip(left, right[::-1] if values[term] > max(ends) else right, strict=True):
+                lemmas.append(self._add(values, Rule.PRODUCT, a, b))
+        return any(lemmas)
 
     def _rivals(self, values: Values, monomials: list[Term]) -> Iterator[tuple[Term, ...]]:
         """Each wrong product x y with each other product z w, in every arrangement."""

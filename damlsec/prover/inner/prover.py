@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from certs.models import Model
 from certs.proofs import Rule
-from certs.terms import MUL, TEXT, Bool, Term, conjuncts, not_, subterms, text
+from certs.terms import MUL, NOT, TEXT, Bool, Term, conjuncts, not_, subterms, text
 from checker.polynomials import MAX_DEGREE, factors
 from damlsec.prover.inner import nonlinear
 from damlsec.prover.inner.clauses import Clause, Exhausted
@@ -15,24 +15,14 @@ from damlsec.prover.inner.pins import Pins
 from damlsec.prover.inner.products import Products
 from damlsec.prover.inner.sampling import sample
 from damlsec.prover.inner.simplex import Variable
-from damlsec.prover.inner.theory import Theory, is_overflow_check
+from damlsec.prover.inner.theory import HUGE, Theory, is_overflow_check
 from damlsec.prover.inner.valuation import Values, assign_values, split_disequalities, tabulate
 
 # After so many candidates with wrong products, so many steps go to sampling.
 _SAMPLING = {6: 3_000, 16: 10_000, 40: 30_000, 100: 100_000}
 _TURNS = (
-    "multiply",
-    "multiply",
-    "order",
-    "invent",
-    "multiply",
-    "pin",
-    "compare",
-    "multiply",
-    "order",
-    "invent",
-    "pin",
-    "tangents",
+    *("multiply", "multiply", "order", "invent", "multiply", "pin"),
+    *("compare", "multiply", "order", "invent", "pin", "tangents"),
 )
 
 
@@ -83,7 +73,7 @@ class Prover(Theory):
         self.assumptions, self.wants_exact = assumptions, exact
         self.model, self.is_exact, self.conflicts, self.candidates, self.rounds = None, False, 0, 0, 0
         self.splits = 0
-        self.pins.guesses.clear()
+        self.pins.options.clear()
         try:
             return self.run(assumptions)
         finally:
@@ -109,7 +99,7 @@ class Prover(Theory):
         return derived
 
     def refine(self) -> bool:
-        if self.pins.decide():
+        if self.press([]) or self.pins.decide():
             return True
         if fractional := self._fractional():
             return self._branch(fractional)
@@ -128,7 +118,7 @@ class Prover(Theory):
         if broken:
             self._wake(broken)
             return True
-        return self._press(checks) or self._refine_arithmetic(values, model)
+        return self.press(checks) or self._refine_arithmetic(values, model)
 
     def _accept(self, model: Model) -> bool:
         """End the search, unless the texts that evaluation met found no place in their order."""
@@ -148,19 +138,16 @@ class Prover(Theory):
             del self.asleep[fact]
             self.trail.append(fact)
 
-    def _press(self, checks: list[Term]) -> bool:
-        """Hand overflow checks to the simplex, from the level at which they became true."""
-        if not checks:
-            return False
-        self.pressing.update(checks)
-        level = min([self.true[literal] for literal in checks])
-        self.backtrack(max(level - 1, 0))
-        if not level:
-            for literal in checks:
-                if literal in self.postponed:
-                    self.postponed.remove(literal)
-                    self.trail.append(literal)
-        return True
+    def _press_active(self) -> bool:
+        """Take in the overflow checks on active terms, which hold in the model but bound its products."""
+
+        def matters(literal: Term) -> bool:
+            atoms = (literal.args[0] if literal.op is NOT else literal).args
+            return literal not in self.pressing and all(atom in self.active for atom in atoms)
+
+        facts = [fact for fact in self.asleep if is_overflow_check(fact) and matters(fact)]
+        self._wake(facts)
+        return self.press([literal for literal in self.postponed if matters(literal)]) or bool(facts)
 
     def _fractional(self) -> list[Variable]:
         simplex = self.simplex
@@ -224,6 +211,9 @@ class Prover(Theory):
         monomials = [term for term in wrong if term.op is MUL and 1 < len(factors(term)) < MAX_DEGREE]
         if not monomials or pins.extend(monomials):
             return bool(monomials)
+        huge = [term for term in monomials if abs(values[term]) > HUGE]
+        if huge and self._press_active():
+            return True
         self.rounds += 1
         start = self.rounds % len(monomials)
         monomials = sorted(monomials[start:] + monomials[:start], key=products.invented.__contains__)
@@ -239,5 +229,7 @@ class Prover(Theory):
         }
         first = _TURNS[(self.rounds - 1) % len(_TURNS)]
         if first != "pin" and self.rounds % len(_TURNS) == 0:
-            pins.guesses.clear()
+            pins.options.clear()
+        if huge and first != "pin" and products.corners(values, huge):
+            return True
         return tactics.pop(first)() or any(tactic() for tactic in tactics.values())

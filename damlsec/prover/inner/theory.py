@@ -15,7 +15,8 @@ from damlsec.prover.inner.congruence import Classes
 from damlsec.prover.inner.search import Search
 from damlsec.prover.inner.simplex import Simplex
 
-DISTANT = 1 << 62
+DISTANT = 1 << 62  # a bound beyond this guards against overflow
+HUGE = 1 << 100  # a product beyond this is about overflow
 
 
 def sides(equality: Term) -> tuple[Term, Int] | None:
@@ -48,6 +49,7 @@ class Theory(Search):
         self.unequal: list[Term] = []  # equations that are false
         self.postponed: list[Term] = []  # overflow checks that no model has failed yet
         self.pressing: set[Term] = set()
+        self.pressed: dict[Term, None] = {}
         self.lemmas: set[Clause] = set()
         self.axioms: dict[tuple[Any, ...], Clause | None] = {}
 
@@ -81,6 +83,17 @@ class Theory(Search):
         else:
             self.activate(atom.args)
             self._fail(self.classes.merge(*nodes, literal))
+
+    def press(self, checks: list[Term]) -> bool:
+        """Hand postponed checks to the simplex, now and whenever they hold. Say whether that is news."""
+        self.pressing.update(checks)
+        fresh = [check for check in self.postponed if check in self.pressing and check not in self.pressed]
+        for check in fresh:
+            if self.conflict is None:
+                self.pressed[check] = None
+                self.undo.append((self.pressed.pop, check))
+                self.constrain(check)
+        return bool(fresh)
 
     def _fail(self, conflict: Clause | None) -> None:
         if conflict is not None:

@@ -128,7 +128,10 @@ class Notation:
         return f"{_SEARCHES.get(meaning.kind, 'sum')}({body} for {start}{name} < {self.show(hi)})"
 
     def _input(self, term: Term) -> str:
-        name, args = re.sub(r"@\d+|(?<=\S)!(?=$|[.\[#?])|!\S*\d+$", "", term.data.name), list(term.args)
+        name, args = (
+            re.sub(r"#distinct|@\d+|(?<=\S)!(?=$|[.\[#?])|!\S*\d+$", "", term.data.name),
+            list(term.args),
+        )
         if args and (field := _PAYLOAD_FIELD.fullmatch(name)):
             contract = self.show(args.pop(0))
             name = ("this" if contract == "self" else contract) + field[1]

@@ -11,17 +11,18 @@ from certs.certificate import Certificate, Record
 from certs.digests import digest
 from certs.errors import Rejected
 from certs.proofs import require
-from certs.terms import Bool, implies
+from certs.terms import APP, Bool, Term, all_, and_, implies, subterms
 from checker import kernel
 from damlsec.conditions import hints
 from damlsec.conditions.claims import Assumption, Claim, goal_of, premise_of, vacuity
 from damlsec.conditions.notation import show_invariant
 from damlsec.conditions.plan import Plan
-from damlsec.conditions.small_inputs import all_small, is_small_scenario
+from damlsec.conditions.small_inputs import is_small, is_small_scenario
 from damlsec.conditions.verdicts import Reason, Result, Status, Verdict, settle, status_of
 from damlsec.engine.effects import Cycle, nodes
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import naming
+from damlsec.engine.inputs import distinct_key
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.program import evaluating
 from damlsec.engine.scenarios import replay
@@ -58,9 +59,15 @@ def here(plan: Plan, function: Callable[[Plan, Any], Any], tasks: Sequence[Any],
         yield function(plan, task)
 
 
+def input_fact(claim: Claim, term: Term) -> Bool:
+    """What any proof of the claim may take to be true of an input."""
+    return and_(distinct_key(term), not claim.small_inputs or is_small(term))
+
+
 def condition_of(claim: Claim, goal: Bool, hinted: bytes) -> tuple[list[hints.Hint], Bool]:
     used, condition = hints.read(goal, hinted)
-    return used, implies(all_small(condition), condition) if claim.small_inputs else condition
+    inputs = [term for term in subterms((condition,)) if term.op is APP]
+    return used, implies(all_([input_fact(claim, term) for term in inputs]), condition)
 
 
 def run_of(plan: Plan, claim: Claim, scenario: Any) -> Summary | None:

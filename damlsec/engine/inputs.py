@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from certs.terms import Bool, Int, Term, and_, app, symbol, variable
+from certs.terms import APP, Bool, Int, Term, and_, app, eq, implies, le, lt, symbol, variable
 from damlsec.engine.fresh import fresh_name, open_indices
 from damlsec.engine.limits import MAX_INPUT_LEAVES, Unsupported
 from damlsec.engine.rewriting import free_variables
@@ -46,6 +46,7 @@ RANGES: dict[str, tuple[int, int | None]] = {
 TEXT = TBuiltin("TEXT")
 PARTIES = TBuiltin("LIST", (TBuiltin("PARTY"),))
 Operands = tuple[Int, ...]
+_DISTINCT = "#distinct"
 _MAX_SELF_NESTING = 5
 
 
@@ -62,12 +63,13 @@ class Inputs:
     may_be_local: bool = False
     numbered: bool = False
     _leaves: int = 0
+    _suffix: str = ""
 
     def _leaf(self, name: str, args: Operands, lo: int | None, hi: int | None, is_bool: bool = False) -> Term:
         self._leaves += 1
         if self._leaves > MAX_INPUT_LEAVES:
             raise Unsupported("limit", f"an input has more than {MAX_INPUT_LEAVES:,} fields")
-        return app(symbol(name, len(args), is_bool=is_bool, lo=lo, hi=hi), args)
+        return app(symbol(name + self._suffix, len(args), is_bool=is_bool, lo=lo, hi=hi), args)
 
     def value(self, type_: Type, name: str, args: Operands = (), inside: tuple[TCon, ...] = ()) -> Value:
         """The symbols are functions of `args`, and their names start with `name`."""
@@ -124,7 +126,10 @@ class Inputs:
             if key is None:
                 return self.value(item, path, at, inside)
             value = self.value(item, f"{path}.value", at, inside)
-            return self.value(key, f"{path}.key", at, inside), Optional(True, value)
+            found = self.value(key, f"{path}.key", at, inside)
+            if self.bound is None and _is_one_number(found):
+                found = replace(self, _suffix=_DISTINCT).value(key, f"{path}.key", at, inside)
+            return found, Optional(True, value)
 
         if self.bound is None:
             i = variable()
@@ -137,3 +142,19 @@ class Inputs:
             present = and_(present, self._leaf(f"{name}[{position}]#present", args, None, None, True))
             items.append(When(present, (entry(f"{name}[{position}]", args),)))
         return tuple(items)
+
+
+def _is_one_number(value: Value) -> bool:
+    if type(value) is Record:
+        return len(value.fields) == 1 and _is_one_number(value.fields[0])
+    return type(value) in (Numeric, ContractId) or (type(value) is Term and not value.is_bool)
+
+
+def distinct_key(term: Term) -> Bool:
+    """If a term is a key of an input map, that no other index of the map has the same key."""
+    if term.op is not APP or not term.data.name.endswith(_DISTINCT):
+        return True
+    name, (*outer, index) = term.data.name, term.args
+    length = app(symbol(f"{name.rpartition('[].key')[0]}#length", len(outer), lo=0), tuple(outer))
+    index_of = app(symbol(f"index of {name} from {term.data.lo}", len(term.args)), (*outer, term))
+    return implies(and_(le(0, index), lt(index, length)), eq(index_of, index))

@@ -6,16 +6,30 @@ checks has nothing to do with any one claim.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from time import process_time
 
 from certs.models import Model
-from certs.terms import APP, DIV, MUL, ROUND, Bool, Int, Scalar, Symbol, Term, app, linear, sub, subterms
+from certs.terms import (
+    APP,
+    Bool,
+    Int,
+    Symbol,
+    Term,
+    all_,
+    app,
+    linear,
+    sub,
+    subterms,
+)
+from damlsec.conditions.claims import Claim
 from damlsec.conditions.hints import Hint, Instance, Invariant
+from damlsec.conditions.verification import input_fact
 from damlsec.engine import measures
 from damlsec.engine.measures import Kind
 from damlsec.prover.decide import Effort, GaveUp, Sat, Solver, Unsat
+from damlsec.prover.lenses import NONLINEAR, Lens, all_symbols
 from damlsec.prover.relevance import justify
 from damlsec.prover.triggers import Triggers, ground_operands
 
@@ -69,57 +83,75 @@ def _size(measure: Term) -> int:
 
 
 def _is_nonlinear(fact: Bool) -> bool:
-    return any(term.op in (MUL, DIV, ROUND) for term in subterms((fact,)))
+    return any(term.op in NONLINEAR for term in subterms((fact,)))
 
 
 @dataclass(slots=True)
 class Refuter:
-    """`axiom` gives a fact about a term that may be assumed without a hint."""
+    """`own` are the formulas of the negated claim, and `hypotheses` those of the choice."""
 
+    own: Sequence[Bool]
     hypotheses: Sequence[Bool]
+    lens: Lens
     effort: Effort
     budget: Budget
-    axiom: Callable[[Term], Bool] | None = None
+    claim: Claim
     solver: Solver = field(init=False)
     facts: dict[Hint, Bool] = field(default_factory=dict)
-    _about: dict[Term, list[Bool]] = field(default_factory=dict)
+    _about: dict[Term | None, list[Bool]] = field(default_factory=dict)
     _generations: dict[Term, int] = field(default_factory=dict)
     invariants: list[Term] = field(default_factory=list)
-    _symbols: set[Symbol] = field(default_factory=set)
+    _symbols: set[Symbol] = field(init=False)
+    """A search that is not among these is only a witness, and that it is the first does not matter."""
+    _signs: int = 0
+    lessons: list[tuple[Hint, Term | None]] = field(default_factory=list)
+    """The invariants and the unfoldings of their steps, which a later search can start from."""
     _axioms: dict[Term, None] = field(default_factory=dict)
     _tried: dict[Instance, Bool] = field(default_factory=dict)
     triggers: Triggers = field(default_factory=Triggers)
 
     def __post_init__(self) -> None:
         self.solver = Solver(self.effort)
+        self._symbols = all_symbols([*self.own, *self.hypotheses])
+        self.hypotheses = [self.lens.weaken(hypothesis) for hypothesis in self.hypotheses]
+        self._state(all_(self.own), goal=True)
         for hypothesis in self.hypotheses:
-            self.state(hypothesis)
-        self.locate(self.hypotheses)
+            self._state(hypothesis)
 
-    def locate(self, formulas: Sequence[Scalar]) -> None:
-        """Note the searches whose very index the formulas use. Any other is only a witness, and that
-        it is the first does not matter."""
-        for term in subterms(formulas):
-            if term.op is APP and term.data not in self._symbols:
-                self._symbols.add(term.data)
-                if (meaning := measures.definition(term)) is not None:
-                    self.locate(meaning.bodies)
-
-    def state(self, fact: Bool, goal: bool = False) -> None:
-        self.solver.add(fact, goal=goal)
-        for term in subterms((fact,), self._axioms.__contains__) if self.axiom else ():
+    def _as_stated(self, formula: Bool) -> Bool:
+        """The formula as the solver gets it, which also gets what is known of its terms."""
+        for term in subterms((formula,), self._axioms.__contains__):
             self._axioms[term] = None
-            self.solver.add(self.axiom(term))  # type: ignore[misc]
+            if term.op is APP and (fact := input_fact(self.claim, term)) is not True:
+                self.solver.add(self.lens.linear(fact))
+        stated = self.lens.linear(formula)
+        for axiom in self.lens.axioms[self._signs :]:
+            self.solver.add(axiom)
+        self._signs = len(self.lens.axioms)
+        return stated
 
-    def learn(self, hint: Hint, about: Term, fact: Bool | None = None) -> None:
+    def _state(self, fact: Bool, goal: bool = False) -> None:
+        self.solver.add(self._as_stated(fact), goal=goal)
+
+    def learn(self, hint: Hint, about: Term | None) -> None:
         """The fact matters wherever the term `about` does."""
         if hint not in self.facts:
-            self.facts[hint] = fact = hint.fact() if fact is None else fact
+            self.facts[hint] = fact = self._fact(hint) if isinstance(hint, Instance) else hint.fact()
             self._about.setdefault(about, []).append(fact)
-            self.state(fact)
+            self._state(fact)
+            if isinstance(hint, Invariant) or about is None or about in self.invariants:
+                self.lessons.append((hint, about))
             if isinstance(hint, Invariant):
                 self.invariants.append(hint.first_failure())
                 self._symbols.add(self.invariants[-1].data)
+
+    def core(self, hints: Sequence[Hint]) -> list[Hint] | None:
+        """Those of the hints that a refutation needs."""
+        self.solver, self._signs, self._axioms = Solver(self.effort), 0, {}
+        self._state(all_(self.own), goal=True)
+        self._state(all_(self.hypotheses))
+        outcome = self.solver.check([self._as_stated(self.facts[hint]) for hint in hints])
+        return [hints[index] for index in outcome.core] if isinstance(outcome, Unsat) else None
 
     def refute(self, goals: Sequence[Bool], assumptions: Sequence[Bool] = ()) -> View | Unsat:
         """A view of a model that no instance within reach rules out. `goals` must follow from what is stated and assumed."""
@@ -129,7 +161,7 @@ class Refuter:
             self.solver.effort = replace(
                 self.effort, steps=min(left, self.effort.steps // (4 if exact else 1))
             )
-            outcome = self.solver.check(assumptions, exact=exact)
+            outcome = self.solver.check([self._as_stated(each) for each in assumptions], exact=exact)
             self.budget.spend(self.solver.spent)
             if isinstance(outcome, Unsat):
                 return outcome
@@ -137,7 +169,7 @@ class Refuter:
             if model is None:
                 assert isinstance(outcome, GaveUp)
                 raise OutOfBudget(outcome.reason)
-            view = self._view(model, goals, isinstance(outcome, Sat) and outcome.exact)
+            view = self._view(self.lens.model(model), goals, isinstance(outcome, Sat) and outcome.exact)
             if self._improve(view):
                 exact = False
             elif view.exact or exact:
@@ -146,7 +178,12 @@ class Refuter:
                 exact = True
 
     def _view(self, model: Model, goals: Sequence[Bool], exact: bool) -> View:
-        return View(model, self._closure(model, goals, {}), self._closure(model, self.hypotheses, {}), exact)
+        return View(
+            model,
+            self._closure(model, [*goals, *self._about.get(None, ())], {}),
+            self._closure(model, self.hypotheses, {}),
+            exact,
+        )
 
     def _closure(
         self, model: Model, roots: Sequence[Bool | Int], found: dict[Term, None]
@@ -169,7 +206,7 @@ class Refuter:
 
     def _fact(self, hint: Instance) -> Bool:
         if hint not in self._tried:
-            self._tried[hint] = hint.fact()
+            self._tried[hint] = self.lens.weaken(hint.fact())
             self.budget.spend(100 + 15 * _size(hint.measure))
         return self._tried[hint]
 
@@ -196,7 +233,7 @@ class Refuter:
                     continue
                 for hint in [hint for hint in hints if hint not in self.facts][:_ALIASES]:
                     about = hint.position if hint.position in view.active else measure
-                    self.learn(hint, about, self._fact(hint))  # type: ignore[arg-type]
+                    self.learn(hint, about)  # type: ignore[arg-type]
                     added += 1
                 if added >= _PER_ROUND:
                     break
@@ -233,14 +270,14 @@ class Refuter:
         """Measures, each with some indices that are equal in the model, the plainest first."""
         model, active = view.model, view.active
         ground = ground_operands(active)
-        mine = [term for term in active if term.op is APP and kind_of(term)]
+        mine = [term for term in active if term.op is APP and kind_of(term) and self.lens.matters(term)]
         witnesses: dict[int, list[Term]] = {}
         for term in mine:
             if kind_of(term) is not Kind.ANY or model(term):
                 yield term, [None]
             if kind_of(term) in _WITNESSES:
                 witnesses.setdefault(model(term.args[1]), []).append(term)
-        others = [term for term in view.context if term.op is APP and kind_of(term) is Kind.ANY]
+        others = [t for t in view.context if t.op is APP and kind_of(t) is Kind.ANY and self.lens.matters(t)]
         for term in dict.fromkeys([*mine, *others, *self.invariants]):
             kind = kind_of(term)
             if kind in (Kind.SUM, Kind.STATE):

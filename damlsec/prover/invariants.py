@@ -132,7 +132,7 @@ class InvariantSearch:
             if kind_of(term) is not Kind.SUM or count < 0:
                 continue
             body, series = measures.bodies_at(term, round_number())[0], series_of(term)
-            is_input = self.refuter.axiom is not None and isinstance(body, Term) and body.op is APP
+            is_input = self.refuter.claim.small_inputs and isinstance(body, Term) and body.op is APP
             lo, hi = (is_input and small_range(body.data)) or bounds(body)  # type: ignore[union-attr]
             for sign, limit in ((1, hi), (-1, lo)):
                 if (
@@ -154,7 +154,9 @@ class InvariantSearch:
         goals = [not_(then), now, le(lo, probe), lt(probe, hi)]
         return self.refute(goals, [*goals, *case], nesting + 1), probe
 
-    def _linear(self, stretch: Stretch, candidates: Iterator[Vector], case: Sequence[Bool], nesting: int) -> bool:
+    def _linear(
+        self, stretch: Stretch, candidates: Iterator[Vector], case: Sequence[Bool], nesting: int
+    ) -> bool:
         self.refuter.budget.spend(min(len(stretch.generators) ** 3 * 10, 100_000))
         lo, hi, series = stretch.lo, stretch.hi, stretch.series[:-1]
         covered: set[Term] = set()

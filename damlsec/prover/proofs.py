@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from certs.terms import Bool, Term, all_, conjuncts, not_, subterms
+from certs.terms import Bool, Term, conjuncts, not_, subterms
 from damlsec.conditions.claims import Claim
 from damlsec.conditions.hints import Hint, Invariant
-from damlsec.conditions.small_inputs import all_small, is_small
 from damlsec.conditions.verification import condition_of
 from damlsec.prover import hint_writer
-from damlsec.prover.decide import Effort, GaveUp, Proof, Unsat, prove, solve
+from damlsec.prover.decide import Effort, GaveUp, Proof, Unsat, prove
 from damlsec.prover.instances import Budget, OutOfBudget, Refuter, kind_of
 from damlsec.prover.invariants import InvariantSearch, is_probe
+from damlsec.prover.lenses import lenses
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +31,9 @@ class Open:
     hints: tuple[Hint, ...] = ()
 
 
+_UNMODELLED = Open("model", "it fails for some value of a function that is not modelled")
+
+
 def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
     """The negated goal's conjuncts: those that are among the given ones, and the claim's own."""
     known = set(conjuncts(given))
@@ -39,38 +42,25 @@ def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
     return [part for part in parts if part in known and own], own or parts
 
 
-def search(
-    claim: Claim, goal: Bool, given: Bool, effort: Effort, budget: Budget, suggested: Sequence[Hint] = ()
-) -> list[Hint] | Open:
-    """Hints under which the goal is valid. `given` is the part of its hypotheses that is the same for every claim."""
-    hypotheses, own = _split(goal, given)
-    refuter = Refuter(
-        hypotheses, replace(effort, solvers=False), budget, is_small if claim.small_inputs else None
-    )
-    refuter.state(all_(own), goal=True)
-    refuter.locate(own)
-    for hint in suggested:
-        refuter.learn(hint, next(part for part in own if isinstance(part, Term)))
+def _search(refuter: Refuter, carried: Sequence[tuple[Hint, Term | None]]) -> list[Hint] | Open:
+    """The hints that a refutation needs, or why none was found."""
     try:
-        outcome = InvariantSearch(refuter).refute(own)
+        for hint, about in carried:
+            refuter.learn(hint, about)
+        outcome = InvariantSearch(refuter).refute(refuter.own)
     except OutOfBudget as stop:
-        return Open("solver", str(stop), tuple(refuter.facts))
+        return Open("solver", str(stop))
     if isinstance(outcome, Unsat):
-        return list(refuter.facts)
+        hints = [hint for hint in refuter.facts if not _mentions_probe(hint)]
+        needed = refuter.core(hints) if hints else []
+        return hints if needed is None else needed
     if not outcome.exact:
-        return Open("solver", "the arithmetic is nonlinear", tuple(refuter.facts))
-    if any(kind_of(term) for term in outcome.active):
-        return Open("loop", "no invariant was found that shows it", tuple(refuter.facts))
-    return Open("model", "it fails for some value of a function that is not modelled", tuple(refuter.facts))
-
-
-def _needed(claim: Claim, goal: Bool, hints: Sequence[Hint], effort: Effort) -> list[Hint] | None:
-    if not hints:
-        return []
-    facts = [hint.fact() for hint in hints]
-    small = all_small(all_([not_(goal), *facts])) if claim.small_inputs else True
-    outcome = solve([not_(goal), small], facts, effort)
-    return [hints[index] for index in outcome.core] if isinstance(outcome, Unsat) else None
+        return Open("solver", "the arithmetic is nonlinear")
+    return (
+        Open("loop", "no invariant was found that shows it")
+        if any(map(kind_of, outcome.active))
+        else _UNMODELLED
+    )
 
 
 def _written(goal: Bool, needed: Sequence[Hint], every: Sequence[Hint]) -> bytes:
@@ -91,20 +81,17 @@ def _written(goal: Bool, needed: Sequence[Hint], every: Sequence[Hint]) -> bytes
             kept.add(naming[0])
 
 
-def finish(claim: Claim, goal: Bool, hints: Sequence[Hint], effort: Effort) -> Proved | Open:
-    """Keep the hints that matter, and prove the condition that they give."""
-    hints = [hint for hint in hints if not _mentions_probe(hint)]
-    needed = _needed(claim, goal, hints, effort)
-    if needed is None:
-        return Open("solver", "the provers gave up", tuple(hints))
+def _finish(
+    claim: Claim, goal: Bool, needed: Sequence[Hint], every: Sequence[Hint], effort: Effort
+) -> Proved | Open:
     try:
-        data = _written(goal, needed, hints)
+        data = _written(goal, needed, every)
     except hint_writer.OutOfScope:
-        return Open("loop", "an invariant was found that cannot be written down", tuple(hints))
+        return Open("loop", "an invariant was found that cannot be written down")
     proof = prove(condition_of(claim, goal, data)[1], effort)
     if isinstance(proof, Proof):
         return Proved(data, proof)
-    return Open("solver", proof.reason if isinstance(proof, GaveUp) else "the provers gave up", tuple(hints))
+    return Open("solver", proof.reason) if isinstance(proof, GaveUp) else _UNMODELLED
 
 
 def _mentions_probe(hint: Hint) -> bool:
@@ -115,15 +102,24 @@ def _mentions_probe(hint: Hint) -> bool:
 def prove_goal(
     claim: Claim, goal: Bool, given: Bool, effort: Effort, budget: Budget, suggested: Sequence[Hint] = ()
 ) -> Proved | Open:
+    """`given` is the part of the goal's hypotheses that every claim about the choice has."""
     if not any(kind_of(term) for term in subterms((goal,))):
-        proof = prove(condition_of(claim, goal, b"")[1], effort)
-        if isinstance(proof, Proof):
-            return Proved(b"", proof)
-        if isinstance(proof, GaveUp):
-            return Open("solver", proof.reason)
-        return Open("model", "it fails for some value of a function that is not modelled")
-    found = search(claim, goal, given, effort, budget, suggested)
-    if not isinstance(found, Open):
-        return finish(claim, goal, found, effort)
-    finished = finish(claim, goal, found.hints, effort) if found.kind == "solver" else found
-    return finished if isinstance(finished, Proved) else found
+        return _finish(claim, goal, (), (), effort)
+    hypotheses, own = _split(goal, given)
+    inner, total = replace(effort, solvers=False), budget.steps
+    carried: list[tuple[Hint, Term | None]] = [(hint, None) for hint in suggested]
+    for lens in lenses(own, hypotheses, claim.small_inputs):
+        budget.steps = total if lens.relevant is None else (total + budget.spent) // 2
+        refuter = Refuter(own, hypotheses, lens, inner, budget, claim)
+        found = _search(refuter, carried)
+        hints = [hint for hint in refuter.facts if not _mentions_probe(hint)]
+        if not isinstance(found, Open):
+            return _finish(claim, goal, found, hints, effort)
+        carried = [(hint, about) for hint, about in refuter.lessons if not _mentions_probe(hint)]
+    if (
+        found.kind == "solver"
+        and effort.solvers
+        and isinstance(proved := _finish(claim, goal, hints, hints, effort), Proved)
+    ):
+        return proved
+    return replace(found, hints=tuple(hints))

@@ -51,8 +51,10 @@ def _holder(context: Context, node: Node, template: Name, amount: Path) -> Holde
     leaves = context.reader.session.origins.leaves(template)
     numbers = [leaf.path for leaf in leaves if leaf.kind in NUMBERS]
     parties = [leaf.path for leaf in leaves if leaf.kind == "PARTY"]
+    amount = among(numbers, amount, node.parts[0], f"a number of {template}")
+    flags = [leaf.path for leaf in leaves if leaf.kind == "BOOL" and leaf.path[:-1] == amount[:-1]]
     allowed = {
-        "less": (numbers, "a number"),
+        "less": (numbers + flags, "a number, or a flag beside the amount,"),
         "issuers": (parties, "a party"),
         "owner": (parties, "a party"),
         "per": (record_fields(leaves), "a field"),
@@ -65,7 +67,7 @@ def _holder(context: Context, node: Node, template: Name, amount: Path) -> Holde
         found[part.kind] = tuple([among(paths, words_of(p), p, f"{what} of {template}") for p in part.parts])
     return Holder(
         template,
-        among(numbers, amount, node.parts[0], f"a number of {template}"),
+        amount,
         issuers=found.get("issuers", ()),
         owner=found.get("owner", (None,))[0],
         instrument=found.get("per", ()),

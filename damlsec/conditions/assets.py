@@ -9,11 +9,12 @@ from typing import Any
 
 from certs.terms import Bool, Int, all_, and_, ite, lt, mul, not_, sub
 from damlsec.conditions.paths import Path, field_of, select, show_path
+from damlsec.engine import shapes
 from damlsec.engine.effects import Contract, Create, Exercise, nodes
 from damlsec.engine.measures import is_bool
 from damlsec.engine.merging import when
 from damlsec.engine.ordering import equal, subset
-from damlsec.engine.sequences import flat_map, is_plain, leaves, total_of
+from damlsec.engine.sequences import flat_map, has_run, is_plain, leaves, total_of
 from damlsec.engine.summary import Summary
 from damlsec.engine.values import Node, Numeric, Segments, Value
 from damlsec.lf.syntax import Location, Name
@@ -168,6 +169,30 @@ def same_instrument(a: Holding, b: Holding, ignored: frozenset[int] = frozenset(
     ]
     alike = [x is y or (x is not None and y is not None and equal(x, y)) for x, y in slots]
     return all_([same_parties(a.issuers, b.issuers), *alike])
+
+
+def _is_flat(shape: shapes.Shape) -> bool:
+    if isinstance(shape, shapes.Parts):
+        return all(map(_is_flat, shape.children))
+    return shape is None or isinstance(shape, shapes.Leaf)
+
+
+def any_kind(moved: Segments) -> Holding | None:
+    """A holding whose issuers and instrument are fresh, and so stand for those of any of these.
+
+    Where there are loops, it lets one sum serve every holding.
+    """
+    found = list(leaves(moved))
+    forms = {(len(h.issuers), *[slot is None for slot in h.instrument]) for h in found}
+    if not has_run(moved) or len(forms) > 1 or not all(is_plain(h.issuers) for h in found):
+        return None
+    shape = None
+    for h in found:
+        shape = shapes.widen(shape, (h.issuers, h.instrument))
+    if not _is_flat(shape):
+        return None
+    issuers, instrument = shapes.havoc(shape)
+    return replace(found[0], issuers=issuers, instrument=instrument)  # type: ignore[no-any-return]
 
 
 def change(moved: Segments, counts: Callable[[Holding], Bool], *, signed: bool = False) -> Int:

@@ -11,6 +11,7 @@ from certs.terms import Bool, all_, and_, eq, implies, le, not_, or_
 from damlsec.conditions.assets import (
     Asset,
     Holding,
+    any_kind,
     change,
     holding_of,
     holdings,
@@ -82,13 +83,27 @@ def _moves_value(subject: Subject) -> bool:
     return bool(_moved(subject)) or _has(subject.summary, Unknown)
 
 
-def _of_each_holding(subject: Subject, sign: int | None, holds: Callable[[Holding, Segments], Bool]) -> Bool:
+def _of_each_asset(subject: Subject, holds: Callable[[Segments], Bool]) -> Bool:
     """Unknown code can do anything that its authority allows, so it breaks every claim about value."""
-    parts = [
-        all_of(moved, lambda h: sign not in (None, h.sign) or holds(h, moved))  # noqa: B023
-        for moved in _moved(subject)
-    ]
+    parts = [holds(moved) for moved in _moved(subject)]
     return implies(subject.summary.success, all_([not_(_runs_unknown_code(subject.summary)), *parts]))
+
+
+def _of_each_kind(
+    subject: Subject, matters: Callable[[Holding], Bool], holds: Callable[[Holding, Segments], Bool]
+) -> Bool:
+    """`holds` may look only at a holding's issuers and instrument."""
+
+    def of_asset(moved: Segments) -> Bool:
+        if not any(matters(h) is not False for h in leaves(moved)):
+            return True
+        if (kind := any_kind(moved)) is not None:
+            return implies(
+                any_of(moved, lambda h: and_(matters(h), same_instrument(kind, h))), holds(kind, moved)
+            )
+        return all_of(moved, lambda h: (counts := matters(h)) is False or implies(counts, holds(h, moved)))
+
+    return _of_each_asset(subject, of_asset)
 
 
 def _does_not_rise(h: Holding, moved: Segments) -> Bool:
@@ -100,11 +115,9 @@ def issuer_acts(summary: Summary, h: Holding) -> Bool:
 
 
 def supply(subject: Subject) -> Bool:
-    def holds(h: Holding, moved: Segments) -> Bool:
-        mints = issuer_acts(subject.summary, h)
-        return mints is True or or_(mints, _does_not_rise(h, moved))
-
-    return _of_each_holding(subject, 1, holds)
+    return _of_each_kind(
+        subject, lambda h: h.sign > 0 and not_(issuer_acts(subject.summary, h)), _does_not_rise
+    )
 
 
 def _is_archive(summary: Summary) -> bool:
@@ -114,14 +127,14 @@ def _is_archive(summary: Summary) -> bool:
 
 
 def no_inflation(subject: Subject) -> Bool:
-    return _of_each_holding(subject, 1, _does_not_rise)
+    return _of_each_kind(subject, lambda h: h.sign > 0, _does_not_rise)
 
 
 def conserves(subject: Subject) -> Bool:
     def holds(h: Holding, moved: Segments) -> Bool:
         return eq(change(moved, lambda other: same_instrument(h, other), signed=True), 0)
 
-    return _is_archive(subject.summary) or _of_each_holding(subject, None, holds)
+    return _is_archive(subject.summary) or _of_each_kind(subject, lambda _: True, holds)
 
 
 def names_a_controller(subject: Subject, contract: Contract) -> Bool:
@@ -218,7 +231,10 @@ class _Custody:
 def custody(subject: Subject) -> Bool:
     parts, summary = _Custody(subject), subject.summary
     standing = and_(all_of(summary.actions, parts.signs_nothing), parts.appoints_nobody())
-    return and_(_of_each_holding(subject, -1, parts.takes_nothing), implies(summary.success, standing))
+    kept = _of_each_asset(
+        subject, lambda moved: all_of(moved, lambda h: h.sign > 0 or parts.takes_nothing(h, moved))
+    )
+    return and_(kept, implies(summary.success, standing))
 
 
 def _touches_custody(subject: Subject) -> bool:

@@ -170,7 +170,11 @@ class _Search:
         for flow, made in self.survey.creations[self.name]:
             number = made.numbers[path]
             is_whole = number.terms <= 1 and not number.is_stepped
-            if self.name in flow.exercised and (made.keeps(path) or made in self._moves(path)):
+            is_sole = len(self.profile.numbers) == 1 and not says(path, names.COUNTER)
+            goes_along = made.keeps(path) or (is_sole and (self.name, path) in number.added)
+            if flow.root == self.name and made.keeps(path) and self._copies(flow, made):
+                self._note(path, SPLIT, flow, made)
+            if self.name in flow.exercised and (goes_along or made in self._moves(path)):
                 for party in self._replaced(made):
                     is_single = self.profile.leaves[party].is_single and not names.within(party, names.STATE)
                     takes = (
@@ -185,6 +189,13 @@ class _Search:
                     for first, wrapped in self.survey.creations[source]:
                         if self.name in first.exercised and (self.name, path) in wrapped.numbers[inner].added:
                             self._through(path, first, wrapped, made)
+
+    def _copies(self, flow: Flow, made: Creation) -> bool:
+        """Whether a party who does not sign a contract can get two for one."""
+        others = [each for each in flow.creations if each.template == self.name and each is not made]
+        is_extra = self.name not in flow.consumed or any(each.guards <= made.guards for each in others)
+        controllers = self._controllers(flow)
+        return is_extra and bool(controllers) and controllers.isdisjoint(self.profile.signatories)
 
     def _moves(self, path: Path) -> list[Creation]:
         return self.found[path].moves if path in self.found else []

@@ -51,16 +51,13 @@ class Sum:
 
 
 class Creation:
-    """One `create`, as it is written. `repeats` if it is in a loop or a recursion."""
+    """One `create`, as it is written, under some guards. `repeats` if it is in a loop or a recursion."""
 
-    def __init__(self, origins: Origins, contract: Contract, repeats: bool) -> None:
+    def __init__(self, origins: Origins, contract: Contract, around: tuple[When | Run, ...]) -> None:
         assert contract.template is not None
-        self._origins, self.contract, self.template, self.repeats = (
-            origins,
-            contract,
-            contract.template,
-            repeats,
-        )
+        self._origins, self.contract, self.template = origins, contract, contract.template
+        self.guards = {segment.guard for segment in around if isinstance(segment, When)}
+        self.repeats = Run in map(type, around)
 
     @cached_property
     def values(self) -> Mapping[Path, list[Scalar | str]]:
@@ -106,7 +103,7 @@ class Flow:
 
     def __init__(self, origins: Origins, summary: Summary) -> None:
         self._origins, self.summary, self.root = origins, summary, summary.entry.template
-        actions = list(_actions(summary.effects, False))
+        actions = list(_actions(summary.effects, ()))
         used = [
             node
             for node, _ in actions
@@ -119,7 +116,7 @@ class Flow:
         self.exercised = frozenset(node.contract.template for node in exercises)
         self.consumed = frozenset(node.contract.template for node in exercises if node.consuming)
         self.creations = tuple(
-            [Creation(origins, node.contract, repeats) for node, repeats in actions if type(node) is Create]
+            [Creation(origins, node.contract, around) for node, around in actions if type(node) is Create]
         )
         for template in self.used:
             origins.learn(template)
@@ -151,13 +148,13 @@ class Flow:
         ]
 
 
-def _actions(items: Segments, repeats: bool) -> Iterator[tuple[Any, bool]]:
+def _actions(items: Segments, around: tuple[When | Run, ...]) -> Iterator[tuple[Any, tuple[When | Run, ...]]]:
     for item in items:
         if type(item) is When or type(item) is Run:
-            yield from _actions(*((item.items, repeats) if type(item) is When else (item.body, True)))
+            yield from _actions(item.items if type(item) is When else item.body, (*around, item))
         else:
-            yield item, repeats
-            yield from _actions(getattr(item, "children", ()), repeats)
+            yield item, around
+            yield from _actions(getattr(item, "children", ()), around)
 
 
 def scalars(value: Value) -> Iterator[Scalar | str]:

@@ -206,7 +206,8 @@ class Inference:
     def _with_an_end_point(self, assets: list[Asset]) -> Iterator[list[Asset]]:
         held = frozenset[Name]().union(*[asset.templates for asset in assets])
         for name, made_by in self.survey.creations.items():
-            if name not in held and made_by and all(self._pays_out(assets, flow) for flow, _ in made_by):
+            is_free = name not in held and not names.says((name.name,), names.RECEIPT)
+            if is_free and made_by and all(self._pays_out(assets, flow) for flow, _ in made_by):
                 ends = list(
                     zip(assets, [next(self._end_points(a, made_by), None) for a in assets], strict=True)
                 )

@@ -10,6 +10,7 @@ from certs.terms import variable
 from damlsec.conditions.assets import Slot
 from damlsec.conditions.flows import Creation, Flow, Origins, scalars
 from damlsec.conditions.paths import NUMBERS, Leaf, Path, field_of, leaves_of
+from damlsec.conditions.vocabulary import AMOUNT, says
 from damlsec.engine import interfaces
 from damlsec.engine.contracts import stored_payload
 from damlsec.engine.fresh import naming
@@ -129,14 +130,15 @@ class Profile:
         )
 
     def _amounts(self, shown: Value) -> tuple[tuple[Path, ...], Path | None]:
-        """The numbers that a view adds up, or else all that it depends on, and one that it subtracts."""
+        """The numbers that a view adds up, or else one that it depends on, and one that it subtracts."""
         mentioned = self._origins.mentioned(self.template, shown)
         total = self._origins.sum_of(scalars(shown))
         added = [path for path in self.numbers if (self.template, path) in total.added]
         less = [path for path in self.numbers if (self.template, path) in total.subtracted]
         if len(added) == len(less) == 1:
             return (added[0],), less[0]
-        return tuple(added or [path for path in self.numbers if path in mentioned]), None
+        factors = [path for path in self.numbers if path in mentioned]
+        return tuple(added or sorted(factors, key=lambda path: not says(path, AMOUNT))[:1]), None
 
 
 class Survey:

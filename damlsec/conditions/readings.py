@@ -134,7 +134,7 @@ class Reader:
             return True
         if within(field, names.STATE | names.ONLOOKER) or (view and (field in view.aside or not is_label)):
             return False
-        if view and self.found.kinds == {VIEW}:
+        if view and (self.found.kinds == {VIEW} or says(field, names.REMARK | {"label"})):
             return False
         if says(field, names.REMARK):
             return self._is_compared(inside, with_its_like=False)

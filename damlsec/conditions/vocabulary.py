@@ -20,7 +20,7 @@ TOTAL = _of("total amount principal")
 PAID_OUT = _of("withdrawn claimed released spent redeemed paid repaid used completed settled")
 COUNTER = _of(
     "count counter num number nonce index idx sequence seq round epoch revision microseconds attempts "
-    "votes step level score"
+    "version votes step level score"
 )
 TERMS = _of("price rate fee fees bps limit cap allowance quota threshold min max ratio percent bid ask")
 OWNER = _of("owner owners holder holders")
@@ -45,10 +45,9 @@ REMARK = _of(
     "memo note notes description comment reason reference ref remark narrative meta metadata details "
     "message purpose url uri"
 )
-PAPERWORK = _of(
-    "allowance approval request proposal offer order quote bid receipt record log event report invoice config"
-)
-"""In the name of a template."""
+RECEIPT = _of("receipt record log event report failed rejected executed")
+PAPERWORK = RECEIPT | _of("allowance approval request proposal offer order quote bid invoice config")
+"""These two are for the names of templates."""
 
 
 @cache

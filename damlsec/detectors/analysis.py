@@ -218,9 +218,9 @@ def _one_for_each_cause(sightings: list[_Sighting]) -> list[Finding]:
 def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> Analysis:  # noqa: B008
     rank = [RULE, *[detector.name for detector in chosen(options)]]
     plan.prepare()
-    main = plan.world.main.id
+    roots = {plan.world.main.id, *options.packages}
     entries = [
-        e for e in plan.subjects if options.all_packages or e.template.package == main or e in plan.rules
+        e for e in plan.subjects if options.all_packages or e.template.package in roots or e in plan.rules
     ]
     results = list(
         mapper(plan, _analyze_choice, [(entry, options) for entry in entries], "Analysing choices")

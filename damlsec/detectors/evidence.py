@@ -30,7 +30,7 @@ def _target(suspicion: Suspicion, run: Run, assumed: Sequence[Assumption]) -> Bo
 def bears_out(plan: Plan, suspicion: Suspicion, assumed: Sequence[Assumption], scenario: Json) -> bool:
     program = plan.session.program
     runs = replay(program, scenario, checks_authority=suspicion.checks_authority)
-    if runs[0].this is None or runs[0].success is suspicion.fails:
+    if runs[0].success is suspicion.fails:
         return False
     return (
         _target(suspicion, Run(plan, runs[0]), assumed) is True
@@ -54,7 +54,7 @@ def _escape(probe: Probe, model: Model) -> Bool | None:
 def _model(probe: Probe, suspicion: Suspicion, formula: Bool) -> tuple[Model, Bool] | None:
     """For an unavoidable failure, each way out that is found rules out the states that it suits."""
     for _ in range(_MAX_ESCAPES):
-        outcome = probe.solve(formula, fails=suspicion.fails, solvers=probe.summary.bound == 1)
+        outcome = probe.solve(formula, fails=suspicion.fails)
         if not isinstance(outcome, Sat):
             break
         if not suspicion.unavoidable or (escape := _escape(probe, outcome.model)) is None:
@@ -93,6 +93,8 @@ def demonstrate(
     formula = and_(formula, summary.loaded if suspicion.fails else summary.success)
     confirm = partial(bears_out, plan, suspicion, assumed)
     extend = suspicion.sequel.extend if suspicion.sequel else None
-    shown = realize(plan.session.program, summary, formula, model, confirm, extend)
+    shown = realize(
+        plan.session.program, summary, formula, model, confirm, extend, is_doubtful=bool(suspicion.confirm)
+    )
     probe.doubts += shown is None and suspicion.confirm is None and suspicion.sequel is None
     return shown and (shown.scenario, _fields(probe, shown.model, formula))

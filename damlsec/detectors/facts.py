@@ -13,8 +13,9 @@ from damlsec.conditions.claims import Claim, vacuity
 from damlsec.conditions.paths import Leaf, Path, select
 from damlsec.conditions.plan import Plan
 from damlsec.detectors.findings import Options
-from damlsec.detectors.probes import STEPS, Probe
+from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import of_template, units
+from damlsec.detectors.searches import STEPS
 from damlsec.engine.effects import Contract
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.reach import mentions, subexpressions
@@ -66,7 +67,7 @@ class Facts:
         return (probe for entry in entries if (probe := self.probe(entry, bound)))
 
     def solve_alone(self, formula: Bool) -> Outcome:
-        return solve([formula], effort=Effort(STEPS, False, self.options.seconds))
+        return solve([formula], effort=Effort(STEPS, False, self.options.seconds), exact=False)
 
     def is_plain_archive(self, entry: Entry) -> bool:
         return entry.choice == "Archive" and not self.session.program.reach.operations(

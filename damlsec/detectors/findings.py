@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from damlsec.engine.codec import Json
-from damlsec.lf.syntax import Location
+from damlsec.lf.syntax import Location, PackageId
 from damlsec.lf.world import Entry
 
 Severity = Literal["error", "warning", "note"]
@@ -16,11 +16,15 @@ ARGUMENT = "argument"
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """`enable`, unless empty, names the only detectors to run. `seconds` is for one query to a solver."""
+    """`enable`, unless empty, names the only detectors to run. `seconds` is for one query to a solver.
+
+    The roots are the templates of the main package and of `packages`, or of all.
+    """
 
     enable: tuple[str, ...] = ()
     disable: tuple[str, ...] = ()
     all_packages: bool = False
+    packages: tuple[PackageId, ...] = ()
     bound: int = 2
     seconds: float = 2.0
     solvers: bool = True

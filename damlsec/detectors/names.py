@@ -15,6 +15,7 @@ def _set(text: str) -> frozenset[str]:
 
 
 AMOUNT = _set("amount amounts quantity qty balance price cost principal payout payment value premium")
+STOCK = _set("total supply shares reserve liquidity notional collateral debt stake deposit")
 SIGNED = _set("rate delta adjustment offset change net diff difference pnl profit spread correction")
 DEADLINE = _set("expires expiry expiration expire deadline before until cutoff")
 EXIT = _set(

@@ -6,25 +6,21 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from certs.models import Model
-from certs.terms import APP, DIV, EQ, LE, MUL, ROUND, Bool, Scalar, Term, all_, and_, not_, subterms
+from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, not_, subterms
 from damlsec.conditions.flows import alternatives, scalars
 from damlsec.conditions.paths import NUMBERS, Leaf, leaves_of, show_path, written
-from damlsec.conditions.small_inputs import is_small
 from damlsec.detectors import names
 from damlsec.detectors.runs import Field, Owner, Run, units
+from damlsec.detectors.searches import Search
 from damlsec.engine.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.engine.failures import Cause
 from damlsec.engine.sequences import leaves
 from damlsec.engine.summary import Summary
 from damlsec.engine.values import ContractId, Value, Variant
-from damlsec.prover.decide import Effort, GaveUp, Outcome, Sat, Solver, Unsat
+from damlsec.prover.decide import GaveUp, Outcome, Sat, Unsat
 
 if TYPE_CHECKING:
     from damlsec.detectors.facts import Facts
-
-STEPS = 200_000
-_KEPT_MODELS = 4
 
 
 def terms_at(value: Value, leaf: Leaf) -> list[Any]:
@@ -46,8 +42,8 @@ class Probe:
         self.world, self.run = facts.world, Run(facts.plan, summary)
         self.is_last = summary.bound == facts.options.bound
         self.doubts = 0
-        self._solvers: dict[bool, tuple[Solver, set[Term], list[Model]]] = {}
-        self._answers: dict[tuple[Bool, bool], Outcome] = {}
+        self._searches: dict[bool, Search] = {}
+        self._sources: dict[Term, frozenset[Term]] = {}
 
     # Where terms come from
 
@@ -153,59 +149,48 @@ class Probe:
 
     def addends(self, value: Scalar) -> list[Field]:
         """The fields that a number is computed from, leaving out those that only choose a branch."""
-        found, seen, stack = [], set(), [value]
-        while stack:
-            for term in alternatives(stack.pop()):
-                if isinstance(term, Term) and term not in seen:
-                    seen.add(term)
-                    if term in self.origins:
-                        found.append(self.origins[term])
-                    elif term.op is not APP:
-                        stack += term.args
-        return list(dict.fromkeys(found))
+        sources, origins = self._sources, self.origins
+
+        def of(term: Scalar) -> frozenset[Term]:
+            if not isinstance(term, Term):
+                return frozenset()
+            if term not in sources:
+                operands = () if term.op is APP else term.args[1:] if term.op is ITE else term.args
+                sources[term] = frozenset((term,) if term in origins else ()).union(*map(of, operands))
+            return sources[term]
+
+        return list(
+            dict.fromkeys([origins[term] for term in sorted(of(value), key=self._places.__getitem__)])
+        )
+
+    @cached_property
+    def _places(self) -> dict[Term, int]:
+        return {term: place for place, term in enumerate(self.origins)}
 
     # Which runs there are
 
-    def solve(self, formula: Bool, *, fails: bool = False, solvers: bool = False) -> Outcome:
-        """A model of a run with small inputs that meets the formula, and succeeds unless `fails`."""
-        given = self.summary.loaded if fails else self.summary.success
-        if formula is False or given is False:
-            return Unsat()
-        known = self._answers.get((formula, fails))
-        if known is None or (solvers and isinstance(known, GaveUp)):
-            known = self._answers[formula, fails] = self._search(given, formula, fails, solvers)
-        self.doubts += isinstance(known, GaveUp)
-        return known
-
-    def _search(self, given: Bool, formula: Bool, fails: bool, solvers: bool) -> Outcome:
-        is_new = fails not in self._solvers
-        solver, bounded, models = self._solvers.setdefault(fails, (Solver(), set(), []))
-        if is_new:
-            solver.add(given)
-        fresh = list(subterms((given, formula), bounded.__contains__))
-        bounded.update(fresh)
-        solver.add(all_([is_small(term) for term in fresh if term.op is APP]))
-        for model in models:
-            if model(formula) and model.orders_texts():
-                return Sat(model)
-        options = self.facts.options
-        solver.effort = Effort(STEPS, solvers and options.solvers, options.seconds)
-        outcome = solver.check([formula])
-        if isinstance(outcome, Sat):
-            models[:] = [outcome.model, *models[: _KEPT_MODELS - 1]]
-        elif isinstance(outcome, GaveUp):
-            del self._solvers[fails]
+    def _ask(self, formula: Bool, fails: bool, exact: bool) -> Outcome:
+        searches, given = self._searches, self.summary.loaded if fails else self.summary.success
+        if fails not in searches:
+            searches[fails] = Search(given, self.facts.options)
+        outcome = searches[fails].find(formula, exact=exact, solvers=exact and self.summary.bound == 1)
+        self.doubts += isinstance(outcome, GaveUp)
         return outcome
 
+    def solve(self, formula: Bool, *, fails: bool = False) -> Outcome:
+        """A model of a run with small inputs that meets the formula, and succeeds unless `fails`."""
+        return self._ask(formula, fails, True)
+
     def can(self, *formulas: Bool, fails: bool = False) -> bool:
-        return isinstance(self.solve(all_(formulas), fails=fails), Sat)
+        """Whether there seems to be such a run. Products are not checked, which is quick."""
+        return isinstance(self._ask(all_(formulas), fails, False), Sat)
 
     def cannot(self, *formulas: Bool, fails: bool = False) -> bool:
-        return isinstance(self.solve(all_(formulas), fails=fails), Unsat)
+        return isinstance(self._ask(all_(formulas), fails, False), Unsat)
 
-    def requires(self, formula: Bool, given: Bool = True) -> bool:
-        """Whether the choice can succeed with `given`, and then only where the formula holds."""
-        return self.cannot(and_(given, not_(formula))) and self.can(given)
+    def requires(self, formula: Bool) -> bool:
+        """Whether the choice can succeed, and then only where the formula holds."""
+        return self.cannot(not_(formula)) and self.can(True)
 
     @cached_property
     def is_switched(self) -> bool:

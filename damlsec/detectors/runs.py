@@ -18,7 +18,7 @@ from damlsec.engine.merging import when
 from damlsec.engine.ordering import member
 from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, total_of
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import Numeric, Segments, Value
+from damlsec.engine.values import ContractId, Numeric, Segments, Value
 from damlsec.lf.syntax import Name
 
 Owner = Literal["arg", "this"] | Name
@@ -83,8 +83,9 @@ class Run:
     """Sequences here are segments: their items may be guarded. `used` and `consumed` leave `this` out."""
 
     def __init__(self, plan: Plan, summary: Summary) -> None:
-        assert summary.this is not None
-        self.plan, self.summary, self.this = plan, summary, summary.this
+        self.plan, self.summary = plan, summary
+        self.this = summary.this or Contract(ContractId(-1), summary.entry.template, summary.argument, (), ())
+        """A create that fails has only its payload."""
         self.controllers, self.now = summary.controllers, summary.now
         self._named: dict[int, tuple[Contract, Segments]] = {}
 

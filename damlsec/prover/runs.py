@@ -6,27 +6,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from certs.models import Model
-from certs.terms import APP, Bool, Term, and_, eq, le, not_, subterms
+from certs.terms import Bool, and_
 from damlsec.conditions.small_inputs import all_small
 from damlsec.engine.codec import Json
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.program import Program
 from damlsec.engine.scenarios import initial_store, replay
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME
 from damlsec.errors import BadInput
-from damlsec.prover.decide import Effort, GaveUp, Sat, Solver, Unsat
-from damlsec.prover.relevance import justify
+from damlsec.prover.decide import Effort, GaveUp, Sat, Solver
+from damlsec.prover.plainness import plainer
 from damlsec.prover.scenes import Params, Scene
 
 Confirm = Callable[[Json], bool]
 """Replays a scenario, and says whether it is what was sought."""
-
-_ONE = 10**10
-_DAY = 86_400 * 10**6
-_START_DAY = 21_915
-_MAX_CONCESSIONS = 60
-_WISH_STEPS = 60_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,48 +38,6 @@ class Undecided:
     reason: str
 
 
-def _wishes(term: Term, position: int) -> list[Bool]:
-    """Plain values for an input, best first."""
-    function = term.data
-    if function.is_bool:
-        return [not_(term)] if function.name.endswith(("#present", "?")) else []
-    if function.hi == MAX_NUMERIC:
-        values = [eq(term, value * _ONE) for value in (100, 10, 1, 50, 0, -10)]
-        return [*values, and_(le(_ONE // 100, term), le(term, 10**6 * _ONE))]
-    if function.hi == MAX_INT64:
-        return [eq(term, 1), and_(le(0, term), le(term, 100))]
-    if function.hi in (MAX_DATE, MAX_TIME):
-        day = _DAY if function.hi == MAX_TIME else 1
-        return [*[eq(term, (_START_DAY + later) * day) for later in (0, 1, -1, 2)], le(0, term)]
-    if function.hi is None and function.lo is not None and "!" not in function.name[-6:]:
-        return [eq(term, 1000 * (position + 1))]
-    return []
-
-
-def plainer(formula: Bool, model: Model) -> Model:
-    """Ask for every wish, and concede one of those in each conflict."""
-    solver = Solver(Effort(_WISH_STEPS, False))
-    solver.add(formula, goal=True)
-    if model(small := all_small(formula)):
-        solver.add(small)
-    inputs = [term for term in justify(model, (formula,)) if term.op is APP]
-    inputs += [
-        term for term in subterms((formula,)) if term.op is APP and term.data.name.endswith("#present")
-    ]
-    wishes = [
-        found for position, term in enumerate(dict.fromkeys(inputs)) if (found := _wishes(term, position))
-    ]
-    for _ in range(_MAX_CONCESSIONS):
-        outcome = solver.check([each[0] for each in wishes])
-        if isinstance(outcome, Sat):
-            return outcome.model
-        if not isinstance(outcome, Unsat) or not outcome.core:
-            break
-        del wishes[max(outcome.core, key=lambda index: (len(wishes[index]), index))][0]
-        wishes = [each for each in wishes if each]
-    return model
-
-
 def _possible(program: Program, scenario: Json) -> Json:
     """Leave out the contracts that cannot exist. The run did not load them."""
     kept: list[Json] = []
@@ -99,7 +50,7 @@ def _possible(program: Program, scenario: Json) -> Json:
     return scenario | {"contracts": kept}
 
 
-def with_actors(program: Program, scenario: Json) -> Json:
+def _with_actors(program: Program, scenario: Json) -> Json:
     """A summary of a choice that never succeeds has no controllers, but a concrete run has them."""
     *earlier, command = scenario["commands"]
     if command["actAs"]:
@@ -113,10 +64,9 @@ def _scenarios(
 ) -> Iterator[Json]:
     for ordered in (False, True):
         try:
-            yield _possible(
-                program, Scene(program, model, summary.bound, ordered).scenario(summary, (formula,), params)
-            )
-        except Unsupported:
+            scenario = Scene(program, model, summary.bound, ordered).scenario(summary, (formula,), params)
+            yield _with_actors(program, _possible(program, scenario))
+        except (BadInput, Unsupported):
             return
 
 
@@ -142,8 +92,13 @@ def realize(
     confirm: Confirm,
     extend: Callable[[Json], Json] | None = None,
     params: Params = (),
+    *,
+    is_doubtful: bool = False,
 ) -> Found | None:
-    """A model of the formula as a plain scenario that `confirm` accepts. `extend` adds later commands."""
+    """A model of the formula as a plain scenario that `confirm` accepts. `extend` adds later commands.
+
+    `is_doubtful` says that `confirm` asks for more than the formula does, so that one refusal is final.
+    """
     formula = and_(formula, summary.loaded)
 
     def replayed(candidate: Model) -> Found | None:
@@ -152,7 +107,9 @@ def realize(
                 return Found(scenario, candidate)
         return None
 
-    found = replayed(plainer(formula, model)) or replayed(model)
+    found = replayed(model)
+    if found or not is_doubtful:
+        found = replayed(plainer(formula, model)) or found
     return found and Found(_smallest(confirm, found.scenario), found.model)
 
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from certs.models import Model
-from certs.terms import APP, Scalar, subterms
+from certs.terms import APP, Scalar, Symbol, Term, subterms
 from damlsec.engine import maps
 from damlsec.engine.builtins.texts import time_text
 from damlsec.engine.codec import Codec, Json
@@ -31,8 +32,11 @@ from damlsec.engine.values import (
 )
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from damlsec.lf.world import CALL, CREATE
+from damlsec.prover.plainness import DAY, START_DAY
 
 Params = Sequence[tuple[str, Type, Value]]
+Point = tuple[Symbol, tuple[int, ...]]
+_FIRST_SPARE = 1 << 80
 _PEOPLE = (
     "Alice",
     "Bob",
@@ -64,6 +68,8 @@ class Scene:
     _texts: dict[int, None] = field(default_factory=dict)
     _ids: dict[int, int] = field(default_factory=dict)
     _names: dict[int, str] = field(default_factory=dict)
+    _fixed: set[Point] = field(default_factory=set)
+    _spare: dict[Point, int] = field(default_factory=dict)
 
     def value(self, type_: Type, value: Value, depth: int = 0) -> Value:
         """The concrete value that a symbolic one has in the model."""
@@ -99,9 +105,28 @@ class Scene:
             case ("TEXT" | "PARTY") as kind, _:
                 if isinstance(value, str):
                     return value
-                (self._parties if kind == "PARTY" else self._texts)[number := model(value)] = None
+                (self._parties if kind == "PARTY" else self._texts)[number := self._number(kind, value)] = (
+                    None
+                )
                 return self._names.get(number, str(number))
-        return model(value)
+        return self._number(type_.name, value)
+
+    def _number(self, kind: str, value: Scalar) -> Any:
+        """A party that nothing depends on is a new one, and such a time is the usual day."""
+        model = self.model
+        if (
+            self.ordered
+            or not isinstance(value, Term)
+            or value.op is not APP
+            or self._point(value) in self._fixed
+        ):
+            return model(value)
+        if kind == "PARTY":
+            return self._spare.setdefault(self._point(value), _FIRST_SPARE + len(self._spare))
+        return {"TIMESTAMP": START_DAY * DAY, "DATE": START_DAY}.get(kind, model(value))
+
+    def _point(self, term: Term) -> Point:
+        return term.data, tuple([self.model(arg) for arg in term.args])
 
     def _present(self, items: tuple[Value, ...]) -> list[Value]:
         return [item for guard, item in slots(items) if self.model(guard)]
@@ -134,6 +159,7 @@ class Scene:
     def scenario(self, summary: Summary, formulas: Sequence[Scalar], params: Params = ()) -> Json:
         world, entry = self.program.world, summary.entry
         codec = Codec(world)
+        self._fixed = {self._point(term) for term in subterms(formulas) if term.op is APP}
         stored = self._contracts(
             [*formulas, summary.ok, summary.loaded], *[entry.template] * (entry.choice != CALL)
         )
@@ -160,7 +186,7 @@ class Scene:
             ]
             command["argument"] = written(world.argument_type(entry), summary.argument)
             command["actAs"] = list(dict.fromkeys(written(PARTIES, List(summary.controllers))))  # type: ignore[assignment]
-            command["ledgerTime"] = time_text(self.model(summary.now))
+            command["ledgerTime"] = time_text(self._number("TIMESTAMP", summary.now))
             given = {"params": {name: written(type_, v) for name, type_, v in params}} if params else {}
             return {
                 "contracts": contracts,

@@ -38,6 +38,8 @@ class Movement:
         amounts = [h.amount for h in leaves(probe.run.moved[asset]) if h.sign > 0]
         self.is_scaled = is_scaled(amounts)
         self.sources = probe.mentioned(amounts)
+        self.is_single = all(probe.facts.leaf(h.template, h.amount).is_single for h in asset.holders)
+        """A list of amounts tends to have an invariant that the state in a counterexample may break."""
         holder = asset.holders[0]
         self.name = f"{holder.template.name}.{show_path(holder.amount)}"
 
@@ -111,7 +113,9 @@ class Movement:
             loss = sub(0, rise(h, moved))
             whole = any_of(moved, lambda other: other.sign > 0 and same_instrument(h, other))
             is_unstated = all_of(stated, lambda number: not_(eq(units(number), loss)))
-            return all_([whole, lt(0, loss), is_unstated, all_of(moved, lambda other: le(0, other.amount))])
+            return all_(
+                [whole, lt(0, loss), is_unstated, all_of(moved, lambda other: eq(other.worth, other.amount))]
+            )
 
         return and_(self.some(run, -1, loses), not_(self.is_recorded(run)))
 
@@ -165,7 +169,7 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
             ):
                 yield gain("warning", f"{more}, though it can also balance.", shows=it.miscounts)
             yield loss(
-                "error",
+                "error" if it.is_single else "note",
                 f"The choice can create less {it.name} than it consumes, and the rest goes nowhere.",
                 shows=it.loses_change,
             )

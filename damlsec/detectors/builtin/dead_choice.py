@@ -61,6 +61,7 @@ def outsiders(probe: Probe) -> Iterator[tuple[Field, list[Field]]]:
     fixed = [field for field in giving if field.is_stored]
     for field in probe.own_fields + probe.arguments:
         is_party = field.leaf.kind == "PARTY" and field.leaf.is_single and field not in giving
+        is_party = is_party and bool(names.words(field.label))
         if is_party and not any(set(names.words(field.label)) & set(names.words(f.label)) for f in fixed):
             is_alias = field.is_stored and facts.always_made(
                 probe.entry.template,

@@ -46,7 +46,8 @@ def _counted_twice(probe: Probe, field: Field) -> Suspicion:
     own = [term for term in seconds if term.data.name.startswith("arg.")]
     is_one_list = [not_(term) for term in own if field.path[0] not in term.data.name.split("[")[0].split(".")]
     shorter = Substitution(dict.fromkeys(own, False))
-    gains = or_(not_(shorter(probe.summary.success)), is_id and lt(shorter(_made(run)), _made(run)))
+    passes = any(_measures(probe, label) for label in field.path) and not_(shorter(probe.summary.success))
+    gains = or_(passes, is_id and lt(shorter(_made(run)), _made(run)))
 
     def confirm(scenario: Json) -> bool:
         command = scenario["commands"][0]
@@ -66,18 +67,19 @@ def _counted_twice(probe: Probe, field: Field) -> Suspicion:
     )
 
 
+def _measures(probe: Probe, label: str) -> bool:
+    """Whether the choice compares the length of a list, or a sum over it, with another number."""
+    for atom, fields in probe.comparisons:
+        if atom.op is LE and all(field.is_number for field in fields):
+            if any(t.op is APP and t.data.name.endswith(label + _SECOND) for t in subterms((atom,))):
+                return True
+    return False
+
+
 @fact
 def _is_counted(facts: Facts, template: Name, path: Path) -> bool:
-    """Whether some choice compares the length of a list with a number."""
-    for probe in facts.probes(facts.choices(template), facts.options.bound):
-        for atom, fields in probe.comparisons:
-            if atom.op is LE and (fields or len(atom.args) > 1):
-                seconds = [
-                    t for t in subterms((atom,)) if t.op is APP and t.data.name.endswith(path[-1] + _SECOND)
-                ]
-                if seconds:
-                    return True
-    return False
+    probes = facts.probes(facts.choices(template), facts.options.bound)
+    return any(_measures(probe, label) for probe in probes for label in path)
 
 
 def _joins_twice(field: Field, run: Run) -> Bool:

@@ -43,9 +43,7 @@ def _unsigned_evidence(probe: Probe) -> Iterator[Suspicion]:
     for field in dict.fromkeys(compared):
         if field.owner in passed and not isinstance(field.owner, str) and field.owner != probe.entry.template:
             forged = partial(_is_unsigned, field.owner)
-            if probe.can(forged(probe.run)) and (
-                by := _dictated(probe.facts, probe.entry.template, field.owner).get(field.path)
-            ):
+            if by := _dictated(probe.facts, probe.entry.template, field.owner).get(field.path):
                 yield Suspicion(
                     "warning",
                     f"The choice relies on {field}, which {by.choice} works out. But no signatory of this "

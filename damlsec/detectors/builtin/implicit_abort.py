@@ -14,7 +14,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.engine.codec import Json
-from damlsec.engine.effects import Create
+from damlsec.engine.effects import Create, Exercise
 from damlsec.engine.failures import Cause
 from damlsec.engine.merging import slots
 from damlsec.engine.scenarios import replay
@@ -91,7 +91,8 @@ def _unauthorized_branches(probe: Probe) -> Iterator[Suspicion]:
 def _partial_functions(probe: Probe) -> Iterator[Suspicion]:
     """A summary does not compute messages, so the replay tells these from the author's own aborts."""
     program = probe.facts.session.program
-    reached = probe.facts.reached(probe.entry)
+    delegates = any(type(node) is Exercise and node.children for node in probe.nodes)
+    reached = [] if delegates else probe.facts.reached(probe.entry)
     if not any(_PARTIAL_FUNCTIONS.search(name.name) for name in reached):
         return
 

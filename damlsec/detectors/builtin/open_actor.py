@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from certs.terms import Bool, all_, and_, not_, or_
 from damlsec.conditions.builtin import Subject, custody
@@ -64,6 +65,10 @@ def _signs_for_others(run: Run) -> Bool:
     return all_([by_strangers(run), not_(_pays(run)), any_of(run.created, lambda c: _is_foreign(run, c))])
 
 
+def _spends_own_issue(run: Run) -> Bool:
+    return run.any_holding(-1, lambda h, _: overlap(h.owners, h.issuers))
+
+
 def _takes_holding(run: Run) -> Bool:
     return not_(custody(Subject(run.plan.session, run.summary, run.plan.assets)))
 
@@ -87,12 +92,10 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
     """
     run, actors = probe.run, " and ".join(_actors(probe))
     if run.moved:
-        yield Suspicion(
-            "error",
-            "A party that a holding does not name can take it from its owner.",
-            "a controller is named in every holding whose owner loses value",
-            _takes_holding,
-        )
+        message = "A party that a holding does not name can take it from its owner."
+        taken = partial(Suspicion, message=message, property="a controller is named in each holding taken")
+        yield taken("error", shows=lambda run: and_(_takes_holding(run), not_(_spends_own_issue(run))))
+        yield taken("warning", shows=_takes_holding)
     if not actors or not probe.can(by_strangers(run), or_(run.consumes_this, non_empty(run.actions))):
         return
     checked = f"{actors} is a party that this contract names"

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import APP, DIV, LE, MUL, ROUND, Term, and_, conjuncts, not_, subterms
+from certs.terms import APP, DIV, LE, MUL, ROUND, Substitution, Term, and_, conjuncts, not_, subterms
 from damlsec.conditions.notation import show
+from damlsec.conditions.small_inputs import small_range
 from damlsec.detectors.aborts import Site, fails_by, ordinary, own_location, sites
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
@@ -17,6 +18,15 @@ _MOST_TERMS = 12
 _LEAST_LIMIT = 10**12
 
 
+def _can_exceed(limit: Term) -> bool:
+    """Whether the largest inputs break a limit. That spares the prover most products."""
+    inputs = [term for term in subterms(limit.args) if term.op is APP]
+    largest = Substitution({term: found[1] for term in inputs if (found := small_range(term.data))})(
+        limit.args[0]
+    )
+    return isinstance(largest, int) and abs(largest) > abs(limit.data[1])
+
+
 def _product(site: Site) -> Term | None:
     """The product that is out of range, if it is a plain one: a quotient can be as large as one likes."""
     for part in site.nearest:
@@ -25,7 +35,7 @@ def _product(site: Site) -> Term | None:
                 terms = list(subterms(atom.args, lambda term: term.op is APP))
                 is_plain = all(t.op not in (DIV, ROUND) or isinstance(t.args[1], int) for t in terms)
                 if is_plain and len(terms) <= _MOST_TERMS and any(term.op is MUL for term in terms):
-                    return atom.args[0]  # type: ignore[no-any-return]
+                    return atom.args[0] if _can_exceed(atom) else None
     return None
 
 

@@ -25,10 +25,11 @@ from certs.terms import (
 )
 from damlsec.conditions.assets import Holding
 from damlsec.conditions.flows import alternatives
+from damlsec.detectors import names
 from damlsec.detectors.aborts import own_location, sites
 from damlsec.detectors.builtin.conservation import rise
 from damlsec.detectors.probes import Probe, is_scaled
-from damlsec.detectors.runs import Run, units
+from damlsec.detectors.runs import Field, Run, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.engine.failures import Cause
@@ -40,13 +41,19 @@ _DUST = 10
 _MOST_PRODUCTS = 3
 
 
+def _is_amount(probe: Probe, field: Field) -> bool:
+    holder = probe.facts.holders.get(probe.entry.template if field.owner == "this" else field.owner)  # type: ignore[arg-type]
+    is_held = holder is not None and holder.amount == field.path
+    return field.is_number and (is_held or names.says(names.AMOUNT | names.STOCK, field.label))
+
+
 def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
     """Each product of a rounded quotient and a number, with those two."""
     for term in probe.terms:
         for left, right in (term.args, term.args[::-1]) if term.op is MUL else ():
             quotients = [q for q in alternatives(left) if isinstance(q, Term) and q.op in (ROUND, DIV)]
             inexact = [q for q in quotients if q.args[1] != _ONE or q.op is DIV]
-            if inexact and any(field.is_number for field in probe.addends(right)):
+            if inexact and not is_scaled([right]) and any(_is_amount(probe, f) for f in probe.addends(right)):
                 yield term, inexact[0], right
 
 

@@ -37,10 +37,12 @@ def _frees(template: Name, state: State, run: Run) -> Bool:
     return all_([any_of(of_template(spent, template), state), not_(is_kept), non_empty(run.created)])
 
 
-def _is_unlockable(lock: Leaf, contract: Contract) -> Bool:
-    """Whether the contract has its lock, and the lock names nobody."""
-    locks = select(contract.payload, lock.field)
-    return and_(non_empty(locks), not_(non_empty(select(contract.payload, lock.path))))
+def _is_unlockable(lock: Leaf, rest: list[Leaf], contract: Contract) -> Bool:
+    """Whether the contract has its lock, with all else in it filled in, and the lock names nobody."""
+    present = [
+        non_empty(select(contract.payload, path)) for path in (lock.field, *[leaf.path for leaf in rest])
+    ]
+    return and_(all_(present), not_(non_empty(select(contract.payload, lock.path))))
 
 
 def _is_set(flag: Leaf, contract: Contract) -> Bool:
@@ -53,8 +55,16 @@ def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
     states: list[tuple[str, State]] = []
     for leaf in facts.leaves(template):
         if names.says(names.LOCK, *leaf.path) and leaf.kind == "PARTY" and leaf.field != leaf.path:
+            rest = [
+                other
+                for other in facts.leaves(template)
+                if other.field == leaf.field and other.in_map and other != leaf
+            ]
             states.append(
-                (f"{show_path(leaf.path).removesuffix('.map.key')} is empty", partial(_is_unlockable, leaf))
+                (
+                    f"{show_path(leaf.path).removesuffix('.map.key')} is empty",
+                    partial(_is_unlockable, leaf, rest),
+                )
             )
         elif names.says(names.LOCK, *leaf.path) and leaf.kind == "BOOL" and leaf.is_single:
             states.append((f"{show_path(leaf.path)} is set", partial(_is_set, leaf)))

@@ -15,7 +15,7 @@ from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.engine.effects import Contract
 from damlsec.engine.ordering import member, subset
-from damlsec.engine.sequences import any_of, flat_map, non_empty, total_of
+from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty, total_of
 from damlsec.engine.values import Segments
 from damlsec.lf.syntax import Name
 
@@ -75,12 +75,13 @@ def _trusted(probe: Probe, given: Input, fields: list[Field], run: Run) -> Segme
 
 
 def _is_relied_on(probe: Probe, given: Input) -> bool:
-    """Whether the choice spends the input, or lets one of its numbers or its owner's standing decide."""
+    """Whether the choice spends the input, or cannot do without it and lets one of its fields decide."""
     if given.holder:
         return True
-    computed = probe.mentioned(probe.new_numbers)
-    compared = [field for _, fields in probe.comparisons for field in fields]
-    return any(field.owner == given.template for field in computed + compared)
+    is_direct = any(node.contract.template == given.template for node in probe.own_nodes)
+    fields = probe.mentioned(probe.new_numbers) + [field for _, found in probe.comparisons for field in found]
+    decides = is_direct and any(field.owner == given.template for field in fields)
+    return decides and probe.cannot(not_(non_empty(given.given(probe.run))), given.commits(probe.run))
 
 
 def _counterfeit(probe: Probe, given: Input, independent: list[Field]) -> Iterator[Suspicion]:
@@ -91,11 +92,13 @@ def _counterfeit(probe: Probe, given: Input, independent: list[Field]) -> Iterat
         def is_unbound(c: Contract) -> Bool:
             return and_(apart(given.backers(c), trusted), apart(without(told(c), run.controllers), trusted))
 
-        return and_(any_of(given.given(run), is_unbound), given.commits(run))
+        inputs = given.given(run)
+        unbound = any_of(inputs, is_unbound) if given.holder else all_of(inputs, is_unbound)
+        return all_([non_empty(inputs), unbound, given.commits(run)])
 
     run = probe.run
     is_foreign = any_of(given.given(run), lambda c: not_(subset(given.backers(c), run.controllers)))
-    if _is_relied_on(probe, given) and probe.can(forged(run)) and probe.can(is_foreign):
+    if probe.can(forged(run)) and probe.can(is_foreign):
         role = "issuer" if given.holder else "signatory"
         yield Suspicion(
             "error" if given.holder else "warning",
@@ -208,7 +211,7 @@ def unbound_input(probe: Probe) -> Iterator[Suspicion]:
     other party signs anything new or gives anything up.
     """
     run = probe.run
-    inputs = [given for given in _inputs(probe) if probe.can(non_empty(given.given(run)), given.commits(run))]
+    inputs = [given for given in _inputs(probe) if _is_relied_on(probe, given)]
     independent = [
         field
         for field in probe.own_fields

@@ -84,7 +84,7 @@ def _claims(old: Side, new: Side) -> Iterator[tuple[str, Change, ClaimRow | None
     before, after, remaining = old.verdicts(), new.verdicts(), new.entries()
     for key, row in (before | after).items():
         was, now = before.get(key), after.get(key)
-        change = _change(row, row.name, was and was.verdict, now and now.verdict)
+        change = _change(row, row.name, was.verdict if was else None, now.verdict if now else None)
         if was is None:
             kind = "lost" if row.required and not row.passes else None
             kind = kind or ("changed" if row.verdict == "violated" else None)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from damlsec.errors import BadInput
 from damlsec.projects import read_yaml, strings
@@ -17,8 +17,7 @@ LEVELS = ("note", "warning", "error", "never")
 _KEYS = ("specs", "bind", "params", "require", "conserve", "detectors", "skip", "fail-on", "suppress")
 
 
-@dataclass(frozen=True, slots=True)
-class Suppression:
+class Suppression(NamedTuple):
     """It silences the findings that match all of `id`, `detector` and the glob `choice` that it has."""
 
     reason: str

@@ -5,9 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from damlsec import files
 from damlsec.errors import BadInput
@@ -17,8 +16,7 @@ _VARIABLE = re.compile(r"(\\?)\$\{([^}]*)\}")
 _OUTPUT = re.compile(r"(?:^|\0)(?:--output[=\0 ]|-o[=\0 ]?)([^\0]+)")
 
 
-@dataclass(frozen=True, slots=True)
-class Member:
+class Member(NamedTuple):
     """One package of a project: where its DAR is built, and the folder that its modules are in."""
 
     dar: Path

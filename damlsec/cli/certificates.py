@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from damlsec import files
 from damlsec.errors import BadInput
@@ -14,8 +15,7 @@ SUFFIX, EMBEDDED = ".dcert", ".certified.dar"
 MAX_BYTES = 256 << 20
 
 
-@dataclass(frozen=True, slots=True)
-class Outputs:
+class Outputs(NamedTuple):
     certificate: Path | None
     copy: Path | None
 
@@ -46,8 +46,7 @@ def outputs(
     return found
 
 
-@dataclass(frozen=True, slots=True)
-class Found:
+class Found(NamedTuple):
     """`origin` is the file that `data` came from."""
 
     dar: Path

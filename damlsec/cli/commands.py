@@ -139,7 +139,7 @@ def certify(
     copies = {
         dar.with_name(dar.stem + certificates.EMBEDDED) for target in found for dar in target.dars if dar.name
     }
-    found = [replace(t, dars=dars) for t in found if (dars := tuple([d for d in t.dars if d not in copies]))]
+    found = [Target(dars, t.home) for t in found if (dars := tuple([d for d in t.dars if d not in copies]))]
     jobs, reports = run.load(found), []
     inputs = [*run.inputs(found), *[run.report] * bool(run.report)]
     outputs = certificates.outputs(
@@ -159,7 +159,7 @@ def _next_command(run: Invocation, job: Job, report: ClaimsReport) -> str | None
     """The `certify` that tries what the verifier demands and the author did not."""
     asked = {*run.require, *["conserves"] * bool(run.conserve)}
     if not any(
-        row.required and row.reason and row.reason.kind in ("no-proof", "stale")
+        row.required and row.reason and row.reason.kind in ("no-proof", "no-witness", "stale")
         for row in report.claims
         if row.origin == "verifier" or row.name in asked
     ):
@@ -230,7 +230,7 @@ def diff(old: Path, new: Path, fail_on: str | None, **flags: Any) -> Exit:
     It fails on a lost proof, a lost asset or a new finding.
     """
     run, (after,) = Invocation(**flags), targets([new], together=True)
-    before, job = run.load([replace(targets([old], together=True)[0], home=after.home), after])
+    before, job = run.load([Target(targets([old], together=True)[0].dars, after.home), after])
     roots = {**before.options.source_roots, **job.options.source_roots}
     members = [*before.options.members, *job.options.members]
     report = api.diff(before.world, job.world, replace(job.options, source_roots=roots, members=members))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 import traceback
@@ -64,4 +65,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
-    sys.exit(run())
+    """Nearly all that a command builds lives until it ends, so collecting garbage often only costs time."""
+    gc.set_threshold(200_000, 30, 30)
+    code = run()
+    gc.freeze()
+    sys.exit(code)

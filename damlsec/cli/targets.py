@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from damlsec import projects
 from damlsec.errors import BadInput
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
+class Target(NamedTuple):
     """DARs that form one world. `home` is where the search for a config file starts."""
 
     dars: tuple[Path, ...]
@@ -52,4 +51,4 @@ def targets(paths: Sequence[Path], together: bool = False) -> list[Target]:
         raise BadInput("give a DAR, or run this inside a Daml project")
     found = list(dict.fromkeys(target for path in paths for target in _in(path)))
     every = tuple(dict.fromkeys(dar for target in found for dar in target.dars))
-    return [replace(found[0], dars=every)] if together else found
+    return [Target(every, found[0].home)] if together else found

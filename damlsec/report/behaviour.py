@@ -46,7 +46,8 @@ def _fields(value: Value, path: Path = ()) -> Iterator[str]:
     elif type(value) is Numeric:
         yield f"{demangle(show_path(path))} = {show(value.units, 12, value.scale)}"
     elif isinstance(value, Term | int | str | ContractId):
-        yield f"{demangle(show_path(path))} = {show(value.id if type(value) is ContractId else value, 12)}"
+        scalar = value.id if isinstance(value, ContractId) else value
+        yield f"{demangle(show_path(path))} = {show(scalar, 12)}"
 
 
 def _action(node: Any) -> str:

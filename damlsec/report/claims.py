@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from certs.terms import Scalar
@@ -12,7 +13,7 @@ from damlsec.conditions.builtin import BUILT_INS
 from damlsec.conditions.claims import Claim, goal_of
 from damlsec.conditions.notation import show_parties
 from damlsec.conditions.plan import Plan
-from damlsec.conditions.verdicts import Result, Status, Verdict, failing
+from damlsec.conditions.verdicts import Reason, Result, Status, Verdict, failing
 from damlsec.conditions.verification import Verification, granted_for
 from damlsec.engine.effects import Create, Unknown, nodes
 from damlsec.engine.limits import Unsupported
@@ -24,6 +25,9 @@ from damlsec.report.naming import Sources, about, heading, package_info
 from damlsec.report.stories import Narrator
 
 _SETTLED = (Verdict.PROVED, Verdict.VACUOUS)
+_NO_RUN = Reason(
+    "no-witness", "no run supplied that meets it; it may say nothing", "ask the author to certify it"
+)
 
 
 def standing_assumptions(plan: Plan) -> list[str]:
@@ -68,7 +72,9 @@ def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
         for name in result.cycles:
             found.setdefault((result.entry, name), []).append(result)
     for (entry, name), rows in found.items():
-        telling = [r for r in rows if r.required or (not r.is_rule and BUILT_INS[r.name].about_value)]
+        telling = [
+            r for r in rows if r.required or (r.identity in BUILT_INS and BUILT_INS[r.name].about_value)
+        ]
         breaks = tuple([r.name for r in telling if r.verdict is Verdict.VIOLATED])
         is_main = all(r.verdict in _SETTLED for r in telling if r.required)
         yield CycleRow(
@@ -100,6 +106,7 @@ class _Rows:
     def row(self, r: Result) -> ClaimRow:
         world, reason = self._plan.world, r.reason
         subject, declared = about(world, r.entry), self._sources.declaration(r.entry)
+        place = self._sources.place(reason.location if reason else None) or declared
         violated = r.verdict is Verdict.VIOLATED
         waiver = f'waive {r.name} on {specs.spelling(world, r.entry.template)}.{r.entry.choice} because "..."'
         return ClaimRow(
@@ -116,13 +123,7 @@ class _Rows:
             ungranted=r.ungranted,
             not_covered_unless=tuple(specs.unless(r.text)) if r.is_rule else (),
             invariants=r.invariants,
-            reason=reason
-            and Why(
-                reason.kind,
-                reason.message,
-                reason.next_step,
-                self._sources.place(reason.location) or declared,
-            ),
+            reason=Why(reason.kind, reason.message, reason.next_step, place) if reason else None,
             location=declared,
             counterexample=r.counterexample,
             witness=r.witness,
@@ -142,6 +143,10 @@ def claims_report(command: str, plan: Plan, verification: Verification, sources:
         problems.append(
             "no claim is required, since no asset was found in scope; "
             "demand one with --require CLAIM, --conserve Module:Template.field or --spec FILE"
+        )
+    if command == "check":
+        results = tuple(
+            [replace(r, reason=_NO_RUN) if r.reason and r.reason.kind == _NO_RUN.kind else r for r in results]
         )
     rows = _Rows(plan, sources, results) if is_judged else None
     return ClaimsReport(

@@ -5,14 +5,24 @@ from __future__ import annotations
 from damlsec.conditions.plan import Plan
 from damlsec.detectors.findings import Analysis, Finding, Options
 from damlsec.detectors.registry import detectors
+from damlsec.lf.world import CALL
 from damlsec.report.holdings import asset_rows
-from damlsec.report.model import AnalysisReport, ChoiceRow, FindingRow
+from damlsec.report.model import AnalysisReport, ChoiceRow, FindingRow, Place
 from damlsec.report.naming import Sources, about, heading
 from damlsec.report.stories import Narrator
 
 
 def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: Sources) -> AnalysisReport:
     world, narrator = plan.world, Narrator(plan.session, sources, plan.assets)
+
+    def place(finding: Finding) -> Place | None:
+        """A choice's own lines say more than its template's."""
+        found = sources.place(finding.location)
+        is_template = (
+            finding.entry.choice != CALL
+            and finding.location == world.template(finding.entry.template).location
+        )
+        return sources.declaration(finding.entry) if is_template or not found else found
 
     def row(finding: Finding) -> FindingRow:
         return FindingRow(
@@ -23,7 +33,7 @@ def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: S
             message=finding.message,
             property=finding.property,
             fix=finding.fix,
-            location=sources.place(finding.location) or sources.declaration(finding.entry),
+            location=place(finding),
             counterexample=finding.scenario,
             replay=narrator.story(finding.scenario, fields=finding.fields) if finding.scenario else None,
             also=tuple(map(str, finding.also)),

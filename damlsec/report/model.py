@@ -1,4 +1,7 @@
-"""Reports as plain data. Their JSON has these fields, and every other format is made from them."""
+"""Reports as plain data. Their JSON has these fields, and every other format is made from them.
+
+Every command defines these classes as it starts, so they have no slots or equality, which are slow to make.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,7 @@ Coverage: TypeAlias = Literal["complete", "bounded", "incomplete"]
 Lines: TypeAlias = tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PackageInfo:
     """A package. `lf` is its Daml-LF version."""
 
@@ -27,7 +30,7 @@ class PackageInfo:
         return f"{self.name} {self.version}".strip()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Place:
     """A range in a source file, counted from 1. `source` holds its first lines, if the DAR has them."""
 
@@ -42,7 +45,7 @@ class Place:
         return f"{self.file}:{self.line}:{self.column}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Shown:
     """A contract or an argument in Daml's notation, less the `omitted` fields that do not matter."""
 
@@ -55,7 +58,7 @@ class Shown:
         return f"{self.name} {{{inside}}}" if inside else self.name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Stored:
     """A contract that is active before a run."""
 
@@ -65,7 +68,7 @@ class Stored:
     observers: Lines
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Event:
     """A node of a transaction tree. `divulged_to` see its contract and have no stake in it."""
 
@@ -82,7 +85,7 @@ class Event:
     children: tuple[Event, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Total:
     """By how much a command changes an asset's total, or with `owner` one party's share of it."""
 
@@ -91,9 +94,9 @@ class Total:
     change: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Step:
-    """A command and what it did. `failure` is why the ledger refuses it."""
+    """A command and what it did. `failure` is why the ledger refuses it. A function's call has a `result`."""
 
     actors: Lines
     time: str
@@ -103,18 +106,24 @@ class Step:
     failure: str | None
     failed_at: Place | None
     totals: tuple[Total, ...]
+    result: str | None
+
+    @property
+    def verb(self) -> str:
+        return "exercise" if self.contract else "create" if self.actors else "call"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Story:
     """What replaying a counterexample or a witness did. `protocol` is the ledger version that it needs."""
 
     contracts: tuple[Stored, ...]
     steps: tuple[Step, ...]
-    protocol: str | None = None
+    protocol: str | None
+    params: Lines
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class AssetRow:
     """A field that bears value. Rows with one `group` add up. `declaration` is as a spec would say it."""
 
@@ -126,7 +135,7 @@ class AssetRow:
     evidence: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class FieldRow:
     """A numeric field."""
 
@@ -135,7 +144,7 @@ class FieldRow:
     field: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class About:
     """The choice that a row is about. A template's own rows are under the choice `(create)`."""
 
@@ -150,7 +159,7 @@ class About:
         return f"{self.template}.{self.choice}"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Why:
     """Why a claim is undecided, and what to do next."""
 
@@ -160,7 +169,7 @@ class Why:
     location: Place | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class ClaimRow(About):
     """One claim about one choice. `ungranted` are those of `assumes` that the verifier has not granted."""
 
@@ -186,7 +195,7 @@ class ClaimRow(About):
     known: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Mint(About):
     """A choice for which it is not proved that no total rises. `shown` says that a run does raise one."""
 
@@ -194,7 +203,7 @@ class Mint(About):
     shown: bool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class CycleRow(About):
     """A recursion that a choice runs."""
 
@@ -204,7 +213,7 @@ class CycleRow(About):
     breaks: Lines
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Report:
     """`package` is the DAR's main package, and `given` those of the other DARs in its world."""
 
@@ -217,7 +226,7 @@ class Report:
     only: Lines
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class ClaimsReport(Report):
     """What `certify` and `check` report. `problems` are what is lacking apart from claims."""
 
@@ -234,7 +243,7 @@ class ClaimsReport(Report):
     next_command: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class ChoiceInfo(About):
     """A choice as declared. With --only, what it does too."""
 
@@ -250,7 +259,7 @@ class ChoiceInfo(About):
     replay: Story | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class TemplateInfo:
     """A template as declared."""
 
@@ -262,7 +271,7 @@ class TemplateInfo:
     choices: tuple[ChoiceInfo, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Inspection(Report):
     """What `inspect` reports of a DAR. `assets` is null unless it was asked for."""
 
@@ -273,7 +282,7 @@ class Inspection(Report):
     not_assets: tuple[FieldRow, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class ChoiceRow(About):
     """How far a choice was searched. `cleared` are the detectors that found nothing there.
 
@@ -287,7 +296,7 @@ class ChoiceRow(About):
     known: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class FindingRow(About):
     """A bug. `property` is what should have held. `id` survives unrelated edits and a new package id."""
 
@@ -304,7 +313,7 @@ class FindingRow(About):
     suppressed_because: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class AnalysisReport(Report):
     """What `analyze` reports. `suppressed` are the findings that a baseline or a config file silences."""
 
@@ -325,7 +334,7 @@ class AnalysisReport(Report):
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Change(About):
     """What differs about a choice, or about its claim `name`. A side that has nothing is null."""
 
@@ -334,7 +343,7 @@ class Change(About):
     new: str | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Difference(Report):
     """What `diff` reports. `package` is the new one.
 
@@ -356,7 +365,7 @@ class Difference(Report):
     counterexamples: tuple[ClaimRow, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Replayed(About):
     """One counterexample of an earlier report, run again. `name` is its detector or its claim."""
 
@@ -367,7 +376,7 @@ class Replayed(About):
     replay: Story | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class ReplayReport(Report):
     """What `replay` reports."""
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
+from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Location, Package, PackageId
-from damlsec.lf.world import CREATE, Entry, World
+from damlsec.lf.world import CALL, CREATE, Entry, World
 from damlsec.report.model import SCHEMA, Lines, PackageInfo, Place
 from damlsec.version import VERSION
 
@@ -65,9 +67,49 @@ class Sources:
         return Place(file, first + 1, column + 1, last + 1, max(end_column, 0) + 1, source)
 
     def declaration(self, entry: Entry) -> Place | None:
-        """An interface's choice is implemented in the template."""
-        if entry.choice == "(call)":
+        """The compiler gives a choice no location, so it is looked for in its template's source."""
+        if entry.choice == CALL:
             return self.place(self._world.value(entry.template).location)
-        own = entry.choice != CREATE and entry.interface is None
-        location = self._world.choice(entry).location if own else None
-        return self.place(location or self._world.template(entry.template).location)
+        template = self._world.template(entry.template).location
+        if entry.choice in (CREATE, "Archive"):
+            return self.place(template)
+        own = None if entry.interface else self._world.choice(entry).location
+        return self.place(own or (template and self._within(template, entry)) or template)
+
+    def _within(self, template: Location, entry: Entry) -> Location | None:
+        """An interface's choice is at the instance, or in it at the method that is named for the choice."""
+        lines, choice = self._file(template.package, template.module)[1], re.escape(demangle(entry.choice))
+        whole = _block(lines, max(template.line, 0))
+        if entry.interface is None:
+            found = _find(lines, whole, rf"(\w+\s+){{0,2}}{choice}\s*(:|$)")
+        else:
+            instance = _find(lines, whole, r"interface\s+instance\b", re.escape(entry.interface.name))
+            found = instance and (_find(lines, instance, rf"(?i:{choice}(_?impl)?)\b") or instance)
+        if not found:
+            return None
+        first, last = found[0], found[-1]
+        return template._replace(
+            line=first, column=_indent(lines[first]), end_line=last, end_column=len(lines[last])
+        )
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _block(lines: Sequence[str], first: int) -> range:
+    """A line, and those after it that are indented further."""
+    last = first
+    for number in range(first + 1, len(lines)):
+        if (text := lines[number].strip()) and not text.startswith("--"):
+            if _indent(lines[number]) <= _indent(lines[first]):
+                break
+            last = number
+    return range(first, min(last + 1, len(lines)))
+
+
+def _find(lines: Sequence[str], among: range, start: str, word: str = "") -> range | None:
+    pattern = re.compile(start + (rf".*\b{word}\b.*\bfor\b" if word else ""))
+    return next(
+        (_block(lines, n) for n in among[1:] if pattern.match(lines[n].strip()[:MAX_SOURCE_WIDTH])), None
+    )

@@ -48,12 +48,15 @@ class Page:
         texts = [plain(p) if isinstance(p, str) else click.style(plain(p[1]), **STYLES[p[0]]) for p in parts]
         self._lines.append((self._indent + "".join(texts)).rstrip())
 
+    def broken(self, text: str, margin: int) -> list[str]:
+        """Lines that fit after a margin. A field stays beside its value."""
+        width, joined = max(WIDTH - len(self._indent) - margin, 40), plain(text).replace(" = ", "\0=\0")
+        lines = textwrap.wrap(joined, width, break_long_words=False, break_on_hyphens=False)
+        return [line.replace("\0", " ") for line in lines]
+
     def wrapped(self, text: str, hang: str = "  ") -> None:
-        width = max(WIDTH - len(self._indent), 40)
-        for line in textwrap.wrap(
-            plain(text), width, subsequent_indent=hang, break_long_words=False, break_on_hyphens=False
-        ):
-            self.line(line)
+        for number, line in enumerate(self.broken(text, len(hang))):
+            self.line(hang * (number > 0), line)
 
     def block(self, text: str) -> None:
         """Text of several lines, behind a margin so that it cannot pass for the report's own."""

@@ -23,10 +23,11 @@ def _of(hint: Any, definitions: Json) -> Json:
     origin, arguments = get_origin(hint), get_args(hint)
     if isinstance(hint, type) and is_dataclass(hint):
         if hint.__name__ not in definitions:
-            definitions[hint.__name__] = entry = {
+            entry: Json = {
                 "description": " ".join((hint.__doc__ or "").split()),
                 "type": "object",
             }
+            definitions[hint.__name__] = entry
             hints = get_type_hints(hint)
             properties = {each.name: _of(hints[each.name], definitions) for each in fields(hint)}
             if hint in _COMMANDS:

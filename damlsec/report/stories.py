@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -22,10 +23,10 @@ from damlsec.engine.summary import Summary
 from damlsec.engine.values import Boxed, Numeric, Record, Segments
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TCon
-from damlsec.lf.world import CREATE, Entry
+from damlsec.lf.world import CALL, CREATE, Entry
 from damlsec.report.model import Event, Lines, Shown, Step, Stored, Story, Total
 from damlsec.report.naming import Sources
-from damlsec.report.values import fields_of, shown
+from damlsec.report.values import fields_of, show_value, shown
 
 _ROLLS_BACK = f"protocol version {FIRST_STRICT_PROTOCOL - 1} or earlier, since it rolls back an effect"
 _FIELD_END = re.compile(r"[.\[#?@!]|$")
@@ -96,7 +97,11 @@ class Narrator:
             for node in nodes(run.effects)
         )
         protocol = _ROLLS_BACK if undone and self._world.main.lf.major > 1 else None
-        return Story(tuple(contracts), tuple(steps), protocol)
+        given = scenario.get("params")
+        params = (
+            tuple([f"{k} = {json.dumps(v)}" for k, v in given.items()]) if isinstance(given, dict) else ()
+        )
+        return Story(tuple(contracts), tuple(steps), protocol, params)
 
     def _deciding(self, entry: Entry) -> list[Scalar]:
         with suppress(Unsupported):
@@ -128,7 +133,7 @@ class Narrator:
 
     def _argument(self, entry: Entry, argument: Any, is_root: bool) -> Shown:
         fields = fields_of(self._world, self._world.argument_type(entry), argument)
-        name = entry.template.name if entry.choice == CREATE else entry.choice
+        name = entry.template.name if entry.choice in (CREATE, CALL) else entry.choice
         return shown(name, fields, lambda path: is_root and show_path(("arg", *path)) in self._inputs)
 
     def _step(self, run: Summary, command: Json) -> Step:
@@ -140,12 +145,15 @@ class Narrator:
         return Step(
             _parties(command["actAs"]),
             command["ledgerTime"],
-            None if run.entry.choice == CREATE else command["contractId"],
+            None if run.entry.choice in (CREATE, CALL) else command["contractId"],
             self._argument(run.entry, run.argument, True),
             tree,
             why,
             self._sources.place(culprit.location) if culprit else None,
             tuple(self._totals(run)) if run.success is True else (),
+            show_value(self._world, self._world.signature(run.entry.template)[-1], run.result)
+            if run.entry.choice == CALL and not why
+            else None,
         )
 
     def _events(self, effects: Segments, above: Segments, is_root: bool = False) -> tuple[Event, ...]:
@@ -164,7 +172,17 @@ class Narrator:
             detail = shown("found" if node.found else "not found", fields, lambda _: True)
             name, maintainers = demangle(node.template.name), _parties(node.maintainers)
             return Event(
-                "lookup", "", name, detail, False, maintainers, witnesses, (), node.authorized, place, ()
+                "lookup",
+                "",
+                name,
+                detail,
+                False,
+                maintainers,
+                witnesses,
+                (),
+                node.authorized is True,
+                place,
+                (),
             )
         contract, kind = node.contract, type(node)
         shown_to = above if kind is Create else privacy.shown_to(node, above)
@@ -189,7 +207,7 @@ class Narrator:
             _parties(contract.signatories if kind is Create else () if kind is Fetch else node.controllers),
             witnesses,
             _parties(party for party in shown_to if party not in contract.stakeholders),
-            node.authorized,
+            node.authorized is True,
             place,
             children,
         )

@@ -10,7 +10,8 @@ from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Rep
 from damlsec.report.page import Page, counted
 from damlsec.report.text_stories import tell
 
-T, K = TypeVar("T"), TypeVar("K", bound=Hashable)
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 VERDICTS = ("proved", "vacuous", "conditional", "bounded", "unknown", "violated")
 
 
@@ -29,7 +30,7 @@ def title(page: Page, report: Report) -> None:
 
 
 def tally(rows: Sequence[ClaimRow]) -> str:
-    counts = Counter(row.verdict for row in rows)
+    counts = Counter[str](row.verdict for row in rows)
     return ", ".join([f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in counts])
 
 

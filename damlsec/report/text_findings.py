@@ -35,7 +35,7 @@ def finding(page: Page, row: FindingRow) -> None:
 
 
 def findings_line(report: AnalysisReport) -> str:
-    levels = Counter(row.severity for row in report.findings)
+    levels = Counter[str](row.severity for row in report.findings)
     found = ", ".join([counted(levels[level], level) for level in SEVERITIES if levels[level]])
     silenced = f" ({len(report.suppressed):,} suppressed)" if report.suppressed else ""
     coverage = Counter(row.status for row in report.choices if row.choice != "(create)")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from damlsec.report.model import Event, Step, Story
-from damlsec.report.page import Page
+from damlsec.report.page import Page, Part
 
 
 def describe(event: Event) -> str:
@@ -22,29 +22,30 @@ def describe(event: Event) -> str:
 
 def _tree(page: Page, events: Sequence[Event], lead: str | None) -> None:
     for event in events:
-        is_last = event is events[-1]
-        branch, below = ("", "") if lead is None else ("`- ", "   ") if is_last else ("|- ", "|  ")
-        page.line(
-            ("margin", (lead or "") + branch),
-            describe(event),
-            ("warning", f"  (divulged to {', '.join(event.divulged_to)})")
-            if event.divulged_to and event.kind != "create"
-            else "",
-            "" if event.authorized else ("error", f"  needs the authority of {', '.join(event.actors)}"),
+        branch, below = (
+            ("", "") if lead is None else ("`- ", "   ") if event is events[-1] else ("|- ", "|  ")
         )
-        _tree(page, event.children, (lead or "") + below)
+        inside, remarks = (lead or "") + below, list[Part]()
+        if event.divulged_to and event.kind != "create":
+            remarks.append(("warning", f"  (divulged to {', '.join(event.divulged_to)})"))
+        if not event.authorized:
+            remarks.append(("error", f"  needs the authority of {', '.join(event.actors)}"))
+        lines = page.broken(describe(event), len(inside) + 4)
+        for number, line in enumerate(lines, 1):
+            margin = (lead or "") + branch if number == 1 else inside + ("|   " if event.children else "    ")
+            page.line(("margin", margin), line, *remarks * (number == len(lines)))
+        _tree(page, event.children, inside)
 
 
 def _step(page: Page, step: Step) -> None:
-    with page.under(
-        ("title", f"{' and '.join(step.actors) or 'Nobody'} submit{'s' * (len(step.actors) < 2)}"),
-        f", at {step.time}",
-    ):
+    submits = f"{' and '.join(step.actors)} submit{'s' * (len(step.actors) < 2)}"
+    with page.under(*[("title", submits), f", at {step.time}"] if step.actors else [("title", "The run")]):
         _tree(page, step.tree, None)
         if not step.tree:
-            page.wrapped(
-                f"exercise {step.command} on {step.contract}" if step.contract else f"create {step.command}"
+            target = (
+                f" on {step.contract}" if step.contract else f" returns {step.result}" * bool(step.result)
             )
+            page.wrapped(f"{step.verb} {step.command}{target}", "    ")
     if step.failure:
         with page.under(("title", "It fails"), f" at {step.failed_at}" if step.failed_at else ""):
             page.wrapped(step.failure)
@@ -57,6 +58,8 @@ def _step(page: Page, step: Step) -> None:
 
 
 def tell(page: Page, story: Story) -> None:
+    if story.params:
+        page.wrapped(f"With {', '.join(story.params)}")
     if story.contracts:
         with page.under(("title", "On the ledger")):
             for each in story.contracts:

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import claim, damlsec, place
+from tests.support.corpus import corpus_path
 from tests.support.fixtures import fixture
 
 pytestmark = pytest.mark.usefixtures("bank")
@@ -55,3 +56,28 @@ def test_a_rolled_back_effect_names_the_protocol_version(lf, needs_protocol):
         "create",
     ]
     assert ("protocol version 34" in (told["protocol"] or "")) == needs_protocol
+
+
+def test_a_function_is_told_with_its_result_and_the_parameters():
+    place("module M { val twice (n : Int64) : Int64 = n * 2; }", Path("app.dar"))
+    Path("rules.spec").write_text(
+        "param cap : Int rule small on function M:twice(n) requires n == 4 ensures result < cap"
+    )
+    out = damlsec("certify", "app.dar", "--spec", "rules.spec").out
+    assert "call twice {_1 = 4} returns 8" in out
+    assert "With cap = " in out
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(
+    ("dar", "choice", "starts"),
+    [
+        ("quickstart", "Iou_Merge", "Iou_Merge"),
+        ("stablecoin", "ResolveDispute", "choice ResolveDispute"),
+        ("splice-test-token", "TransferInstruction_Accept", "transferInstruction_acceptImpl"),
+    ],
+)
+def test_a_compiled_choice_is_found_in_its_source(dar, choice, starts):
+    templates = damlsec("inspect", corpus_path(dar), "--format", "json").json["templates"]
+    (row,) = [row for template in templates for row in template["choices"] if row["choice"] == choice]
+    assert row["location"]["source"][0].strip().startswith(starts)

@@ -22,14 +22,17 @@ _ANY_TYPE = TVar("any exception")
 
 
 def throw(m: Machine, type_: Type, operand: Value) -> NoReturn:
-    """Outside a try the run fails whatever the exception is, so a summary does not compute it."""
+    """A failed `ensure` shows the whole contract. Outside a try, a summary does not compute that."""
     name = type_.name.name if isinstance(type_, TCon) else ""
     cause = Cause.ENSURE if name == "PreconditionFailed" else Cause.THROW
-    if m.symbolic and not m.tries:
-        m.fail(cause, next((held for held in operand.held if type(held) is str), ""))
+    if m.symbolic and not m.tries and cause is Cause.ENSURE:
+        m.fail(cause)
     exception = m.apply(operand, (UNIT,))
     has_message = type(exception) is Record and "message" in exception.layout.positions
-    m.fail(cause, exception["message"] if has_message else name, Boxed(type_, exception))
+    detail = exception["message"] if has_message else name
+    if m.symbolic and not m.tries:
+        m.fail(cause, detail if type(detail) is str else "")
+    m.fail(cause, detail, Boxed(type_, exception))
 
 
 def any_exception() -> Boxed:

@@ -30,6 +30,7 @@ from damlsec.engine.values import (
     Native,
     Node,
     Numeric,
+    Run,
     Value,
     Values,
     embed,
@@ -39,6 +40,8 @@ from damlsec.lf.world import World
 
 _SHOWS = re.compile(r"\$\$(c|dm)show(sPrec|List)?\d*")
 _SHOW_MODULES = ("GHC.Show", "GHC.Show.Text")
+_TEXT_MODULES = ("DA.Text", "GHC.Show.Text")
+_SHOWN_EXACTLY = 4
 _REARRANGES = ("DA.List:sortBy", "DA.List:dedupBy", "DA.List:dedupSortBy", "DA.List:groupBy")
 _INSPECTS = frozenset(("EXPLODE_TEXT", "TEXT_TO_CODE_POINTS"))
 _SHOWS_TYPE = TBuiltin("ARROW", (TEXT, TEXT))
@@ -59,7 +62,7 @@ and running for ever counts as one."""
 
 
 def _contents(value: Value, seen: set[int]) -> Iterator[Value]:
-    """The terms and functions in a value, and the parts that cannot be looked into."""
+    """The terms, runs and functions in a value, and the parts that cannot be looked into."""
     stack = [value]
     while stack:
         kind = type(value := stack.pop())
@@ -67,13 +70,19 @@ def _contents(value: Value, seen: set[int]) -> Iterator[Value]:
             yield value
         elif (kind is tuple or issubclass(kind, Node)) and id(value) not in seen:
             seen.add(id(value))
-            if kind is Closure:
+            if kind is Closure or kind is Run:
                 yield value
             stack.extend(value if kind is tuple else parts(value))
 
 
 def is_symbolic(value: Value) -> bool:
     return any(type(part) is not Closure for part in _contents(value, set()))
+
+
+def _is_small(value: Value) -> bool:
+    """Whether a value is a few scalars. Showing those makes few terms, and tells whether it can fail."""
+    parts = [part for part in _contents(value, set()) if type(part) is not Closure]
+    return len(parts) <= _SHOWN_EXACTLY and all(type(part) is Term for part in parts)
 
 
 def _operations(m: Machine, value: Value) -> frozenset[str]:
@@ -206,14 +215,16 @@ def attach(code: Code) -> None:
     assert name is not None
     shows = name.module in _SHOW_MODULES or _SHOWS.fullmatch(name.name)
     rearranges = str(name) in _REARRANGES
-    if not (shows or rearranges or name.module in ("DA.Text", "DA.Math")):
+    if not (shows or rearranges or name.module in (*_TEXT_MODULES, "DA.Math")):
         return
     exact: Native = code.symbolic or code.run
 
     def is_costly(m: Machine, args: Values) -> bool:
         if rearranges:
             return type(args[-1]) is List and has_run(args[-1].items)
-        return name.module != "DA.Text" or bool(_INSPECTS & m.program.reach.of(name).operations)
+        if name.module == "DA.Math" or (shows and not _is_small(args)):
+            return True
+        return name.module in _TEXT_MODULES and bool(_INSPECTS & m.program.reach.of(name).operations)
 
     def vague(m: Machine, args: Values) -> Value:
         result = arbitrary_result(m, code, args) if is_symbolic(args) and is_costly(m, args) else None

@@ -17,6 +17,7 @@ from damlsec.engine.forms import layout_of
 from damlsec.engine.fresh import naming
 from damlsec.engine.inputs import Inputs
 from damlsec.engine.library.fingerprints import fingerprint, signature
+from damlsec.engine.limits import Unsupported
 from damlsec.engine.machine import Machine
 from damlsec.engine.merging import when
 from damlsec.engine.program import Program, evaluating
@@ -33,6 +34,7 @@ from tests.support.fixtures import dar_of
 
 INT, TEXT = TBuiltin("INT64"), TBuiltin("TEXT")
 DICTIONARIES = {"Eq": "$$fEqInt", "Ord": "$$fOrdInt", "Foldable": "$$fFoldable$u005b$u005d"}
+SCALAR_MODULES = ("DA.Math", "DA.Text", "GHC.Show.Text")
 USES_THE_PRELUDE = """
 module Main {
   val use (s : Set Int) : [Int] = Set:toList (Set:union s (Set:fromList [1]));
@@ -58,7 +60,7 @@ def example(world, type_, rng, bound):
         case "INT64":
             return rng.randint(-1, 3)
         case "TEXT":
-            return rng.choice("abcd")
+            return rng.choice(("a", "b", "c", "", " A\\1"))
         case "UNIT":
             return UNIT
         case "NUMERIC":
@@ -139,9 +141,13 @@ def parameters(world, name):
 def disagreements(program, name, rounds):
     world, rng = program.world, random.Random(str(name))
     data = [each for each in parameters(world, name) if kind_of(each) not in ("ARROW", *DICTIONARIES)]
-    for bound, style in [(None, 0)] if name.module == "DA.Math" else product((None, 2), range(3)):
+    for bound, style in [(None, 0)] if name.module in SCALAR_MODULES else product((None, 2), range(3)):
         inputs = tuple(Inputs(world, bound).value(each, f"arg{n}") for n, each in enumerate(data))
-        summary = call(program, name, inputs, bound, style)
+        try:
+            summary = call(program, name, inputs, bound, style)
+        except Unsupported as error:
+            yield f"{name} of {name.package[:8]}: {error}"
+            continue
         for _ in range(rounds):
             argument = tuple(example(world, each, rng, bound) for each in data)
             if name.module == "DA.Math" and name.name != "exp" and argument[0].units < (name.name == "log"):

@@ -10,7 +10,7 @@ from __future__ import annotations
 from functools import cache
 from pathlib import Path
 
-from damlsec.engine.library import arithmetic, lists, sorting, tables
+from damlsec.engine.library import arithmetic, lists, sorting, tables, texts
 from damlsec.engine.library.fingerprints import fingerprint
 from damlsec.engine.library.table import SUMMARIES, Call, Declined
 from damlsec.engine.machine import Machine
@@ -19,7 +19,7 @@ from damlsec.engine.values import Closure, Code, Value, Values
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 
-__all__ = ["arithmetic", "lists", "sorting", "tables"]
+__all__ = ["arithmetic", "lists", "sorting", "tables", "texts"]
 
 KNOWN = Path(__file__).with_name("known.txt")
 
@@ -50,7 +50,9 @@ def summarized(world: World, name: Name, function: Value) -> Value:
     def symbolic(m: Machine, args: Values) -> Value:
         if is_symbolic(args[hidden:]):
             try:
-                return m.attempt(lambda: meaning(Call(m, function, code, args[:hidden]), *args[hidden:]))
+                return m.attempt(
+                    lambda: meaning(Call(m, function, label, code, args[:hidden]), *args[hidden:])
+                )
             except Declined:
                 pass
         return real(m, args)

@@ -18,7 +18,7 @@ def _series(call: Call, is_defined: Bool, least: int, x: Numeric) -> Value:
     """Outside its domain a function throws or, in old versions, never ends."""
     may_fail_by(call.m, Cause.OVERFLOW)
     call.m.require(is_defined, Cause.THROW, "", any_exception() if call.m.tries else None)
-    return Numeric(uninterpreted(f"series {call.code.digest}", x, lo=least, hi=MAX_NUMERIC), x.scale)
+    return Numeric(uninterpreted(call.symbol, x, lo=least, hi=MAX_NUMERIC), x.scale)
 
 
 summarizes("DA.Math:sqrt")(lambda call, x: _series(call, le(0, x.units), 0, x))

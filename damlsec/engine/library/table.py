@@ -23,8 +23,14 @@ class Call:
 
     m: Machine
     function: Value
+    label: str
     code: Fingerprint
     dictionaries: Values
+
+    @property
+    def symbol(self) -> str:
+        """A name for this function as an uninterpreted one."""
+        return f"{self.label} {self.code.digest}"
 
     def real(self, *args: Value) -> Value:
         return self.m.apply(self.function, (*self.dictionaries, *args))

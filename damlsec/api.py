@@ -48,6 +48,7 @@ class Options:
     timeout: float | None = None
     solvers: bool = True
     jobs: int | None = None
+    scheduler: str | None = None
     export: File | None = None
     source_roots: Mapping[str, str] = field(default_factory=dict)
     progress: Progress | None = None
@@ -90,9 +91,12 @@ def analyze(world: World, options: Options = DEFAULTS) -> AnalysisReport:
     return _analyze(_session(world, options), options)
 
 
-def certify(world: World, options: Options = DEFAULTS) -> Certified:
-    """Try every claim. The specs are both what is demanded and what the certificate carries."""
-    return _certify(_session(world, options), options)
+def certify(world: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = ()) -> Certified:
+    """Try every claim. The specs are both what is demanded and what the certificate carries.
+
+    `reuse` are earlier certificates, of any packages, whose proofs of unchanged conditions are checked and kept.
+    """
+    return _certify(_session(world, options), options, reuse)
 
 
 def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> ClaimsReport:
@@ -208,13 +212,13 @@ def _analyze(session: Session, options: Options) -> AnalysisReport:
     return analysis_report(plan, asked, found, Sources(world, options.source_roots))
 
 
-def _certify(session: Session, options: Options) -> Certified:
+def _certify(session: Session, options: Options, reuse: Sequence[bytes] = ()) -> Certified:
     from certs import certificate
     from damlsec.prover.certification import make_certificate
 
     plan = _authors_plan(session, options)
     _clear_export(options)
-    data, verification = make_certificate(plan, _limits(options), _mapper(options))
+    data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse)
     return Certified(data, _report("certify", plan, certificate.read(data), verification, options))
 
 
@@ -250,6 +254,10 @@ def _limits(options: Options) -> Limits:
 
 
 def _mapper(options: Options) -> Mapper:
+    if options.scheduler is not None:
+        from damlsec import cluster
+
+        return cluster.mapper(options.scheduler)
     from damlsec.workers import mapper
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()

@@ -46,6 +46,22 @@ def outputs(
     return found
 
 
+def to_reuse(path: Path) -> bytes:
+    from certs.certificate import read
+    from certs.errors import Rejected
+
+    try:
+        read(data := files.read(path, MAX_BYTES))
+    except Rejected as fault:
+        raise BadInput(f"{path}: {fault}") from None
+    return data
+
+
+def previous(paths: Sequence[Path | None]) -> list[bytes]:
+    """The certificates that are about to be replaced."""
+    return [files.read(path, MAX_BYTES) for path in paths if path and path.is_file()]
+
+
 class Found(NamedTuple):
     """`origin` is the file that `data` came from."""
 

@@ -115,6 +115,9 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
 @click.option(
     "--embed", is_flag=True, help="Also write NAME.certified.dar, a copy with the certificate inside."
 )
+@click.option(
+    "--reuse", type=PATH, multiple=True, help="An earlier certificate to take proofs from, besides the output."
+)
 @options.baseline("Fail only on gaps that this earlier JSON report does not have.")
 @options.shared
 @options.exports
@@ -125,6 +128,7 @@ def certify(
     together: bool,
     output: Path | None,
     embed: bool,
+    reuse: Sequence[Path],
     baseline: Path | None,
     **flags: Any,
 ) -> Exit:
@@ -145,8 +149,11 @@ def certify(
     outputs = certificates.outputs(
         [dar for job in jobs for dar in job.dars], output, embed, [p for p in inputs if p]
     )
+    shared = [certificates.to_reuse(path) for path in reuse]
     for job in run.each(jobs):
-        certified = api.certify(job.world, job.options)
+        last = certificates.previous([outputs[dar].certificate for dar in job.dars])
+        certified = api.certify(job.world, job.options, reuse=[*last, *shared])
+        shared.append(certified.certificate)
         _write(job, certified, outputs)
         written = tuple([str(path) for dar in job.dars for path in outputs[dar].paths])
         report = replace(certified.report, certificates=written)

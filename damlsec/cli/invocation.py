@@ -71,6 +71,7 @@ class Invocation:
     bound: int = api.DEFAULTS.bound
     timeout: float | None = None
     jobs: int | None = None
+    scheduler: str | None = None
     no_solvers: bool = False
     all_packages: bool = False
     export: Path | None = None
@@ -94,6 +95,10 @@ class Invocation:
     def each(self, jobs: Sequence[Job]) -> Iterator[Job]:
         for number, job in enumerate(jobs, 1):
             self.meter.prefix = f"DAR {number} of {len(jobs)}: " * (len(jobs) > 1)
+            if number > 1:
+                from damlsec.engine.memory import forget
+
+                forget()
             yield job
 
     def _config(self, target: Target) -> Config:
@@ -136,6 +141,7 @@ class Invocation:
             timeout=self.timeout,
             solvers=not self.no_solvers,
             jobs=self.jobs,
+            scheduler=self.scheduler,
             export=export,
             source_roots=self._source_roots(target, world),
             progress=self.meter,

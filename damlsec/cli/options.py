@@ -99,6 +99,7 @@ shared = _all(
         callback=_finite,
     ),
     _one("--jobs", "N", "Processes to use (default: one for each core).", type=click.IntRange(1, 1024)),
+    _one("--scheduler", "ADDRESS", "Run the tasks on the Dask cluster with this scheduler."),
     _flag("--no-solvers", "Use the inner prover alone, without cvc5 and z3."),
 )
 all_packages = _flag("--all-packages", "Take the bundled packages' templates too.")

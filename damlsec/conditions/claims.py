@@ -7,7 +7,7 @@ bounded search, and the judgement of a concrete run.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from certs.terms import Bool, all_, implies, not_
@@ -62,12 +62,16 @@ class Claim:
     suggests: Callable[[Summary], Sequence[Any]] = lambda _: ()
     params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
     """The inputs of a rule's own, for which a scenario must give values."""
+    formulas: dict[tuple[Summary, tuple[Holder, ...]], Bool] = field(default_factory=dict, init=False)
 
 
 def goal_of(claim: Claim, summary: Summary, assumed: Sequence[Assumption]) -> Bool:
     """The claim, given the assumptions. May raise `Unsupported`."""
-    with naming("claim/"), evaluating():
-        holds = claim.holds(summary, tuple([each.holder for each in assumed if each.holder]))
+    declared = tuple([each.holder for each in assumed if each.holder])
+    if (summary, declared) not in claim.formulas:
+        with naming("claim/"), evaluating():
+            claim.formulas[summary, declared] = claim.holds(summary, declared)
+    holds = claim.formulas[summary, declared]
     return holds is True or implies(all_([formula_of(each, summary) for each in assumed]), holds)
 
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 
+from certs.terms import term_count
 from damlsec.conditions.assets import Asset, Holder
 from damlsec.conditions.flows import Flow, Origins
 from damlsec.conditions.inference import Inference
 from damlsec.conditions.permits import Permits
 from damlsec.conditions.profiles import Survey
+from damlsec.engine.effects import nodes
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.program import Program, evaluating
 from damlsec.engine.summary import Summary, summarize
@@ -31,6 +33,7 @@ class Session:
         self.program = Program(world)
         self.origins = Origins(self.program)
         self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported] = {}
+        self._costs: dict[Entry, int] = {}
         self._assets: dict[tuple[Holder, ...], list[Asset]] = {}
         self._permits: dict[frozenset[Name], Permits] = {}
 
@@ -42,14 +45,22 @@ class Session:
     def summary(self, entry: Entry, bound: int | None = None) -> Summary:
         """May raise `Unsupported`."""
         if (entry, bound) not in self._summaries:
+            before = term_count()
             try:
                 self._summaries[entry, bound] = summarize(self.program, entry, bound)
             except Unsupported as reason:
                 self._summaries[entry, bound] = Unsupported(reason.kind, reason.message, reason.location)
+            self._costs.setdefault(entry, term_count() - before)
         found = self._summaries[entry, bound]
         if isinstance(found, Unsupported):
             raise found
         return found
+
+    def cost(self, entry: Entry) -> int:
+        """A rough measure of the work that a choice takes, for deciding what to start first."""
+        summary = self._summaries.get((entry, None))
+        nested = sum(1 for _ in nodes(summary.effects)) if isinstance(summary, Summary) else 0
+        return self._costs.get(entry, 0) + 100 * nested
 
     @cached_property
     def flows(self) -> dict[Entry, Flow]:

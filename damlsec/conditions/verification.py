@@ -41,6 +41,7 @@ Mapper = Callable[[Plan, Callable[[Plan, Any], Any], Sequence[Any], str], Iterab
 
 NO_PROOF = Reason("no-proof", "no proof supplied; it may be false", "ask the author to certify it")
 STALE = Reason("stale", "the proof is of a different condition", "certify again")
+LOST = Reason("crash", "the process that worked on it died", "give it more memory, or use fewer --jobs")
 _LOADING = (Cause.NOT_FOUND, Cause.NO_PARTY, Cause.UPGRADE)
 
 
@@ -51,6 +52,14 @@ class Verification:
     status: Status
     results: tuple[Result, ...] = ()
     problems: tuple[str, ...] = ()
+
+
+AGAIN = "Retrying"
+"""The title of tasks that must not run in the main process, since they may have killed a worker."""
+
+
+class Lost:
+    """What a `Mapper` gives for a task whose worker keeps dying."""
 
 
 def here(plan: Plan, function: Callable[[Plan, Any], Any], tasks: Sequence[Any], title: str) -> Iterable[Any]:
@@ -153,21 +162,25 @@ def is_stub(summary: Summary) -> bool:
     return summary.ok is False and bool(causes) and all(cause.is_deliberate for cause in causes)
 
 
-def judge(plan: Plan, task: Task) -> list[Result]:
-    """The result of each claim about one choice."""
+def _blank(claim: Claim) -> Result:
+    return Result(
+        claim.name,
+        claim.identity,
+        claim.entry,
+        claim.required,
+        bool(claim.premise),
+        claim.by_author,
+        claim.text,
+    )
+
+
+def judge(plan: Plan, task: Task, claims: Sequence[Claim] | None = None) -> list[Result]:
+    """The result of each claim about one choice, or of some of them."""
     entry, records, same_release = task
     never: dict[str, bool] = {}
 
     def outcome(claim: Claim) -> Result:
-        blank = Result(
-            claim.name,
-            claim.identity,
-            entry,
-            claim.required,
-            bool(claim.premise),
-            claim.by_author,
-            claim.text,
-        )
+        blank = _blank(claim)
         try:
             summary = plan.session.summary(entry)
             with naming("speaks/"), evaluating():
@@ -196,7 +209,11 @@ def judge(plan: Plan, task: Task) -> list[Result]:
             return replace(result, verdict=Verdict.VACUOUS) if never[empty.identity] else result
         return result
 
-    return [with_vacuity(claim) for claim in plan.claims(entry)]
+    return [with_vacuity(claim) for claim in (plan.claims(entry) if claims is None else claims)]
+
+
+def lost(claims: Sequence[Claim]) -> list[Result]:
+    return [replace(_blank(claim), reason=LOST) for claim in claims]
 
 
 def records_by_choice(certificate: Certificate) -> dict[str, dict[str, Record]]:
@@ -207,7 +224,6 @@ def records_by_choice(certificate: Certificate) -> dict[str, dict[str, Record]]:
 
 
 def verify(plan: Plan, certificate: Certificate, mapper: Mapper = here) -> Verification:
-    """The one way to a status, for `certify` and `check` alike."""
     try:
         require(certificate.main == plan.world.main.id, "the certificate is for another package")
         try:
@@ -217,10 +233,20 @@ def verify(plan: Plan, certificate: Certificate, mapper: Mapper = here) -> Verif
         plan.prepare()
         records, same_release = records_by_choice(certificate), certificate.generator == VERSION
         tasks = [(entry, records.get(plan.label(entry), {}), same_release) for entry in plan.subjects]
-        results = settle([result for each in mapper(plan, judge, tasks, "Checking") for result in each])
+        judged = zip(plan.subjects, mapper(plan, judge, tasks, "Checking"), strict=True)
+        results = [
+            r
+            for entry, each in judged
+            for r in (lost(plan.claims(entry)) if isinstance(each, Lost) else each)
+        ]
     except Rejected as fault:
         return Verification(Status.REJECTED, (), (str(fault),))
-    problems = list(plan.policy.problems)
+    return conclude(plan, results)
+
+
+def conclude(plan: Plan, judged: Sequence[Result]) -> Verification:
+    """The one way to a status, for `certify` and `check` alike."""
+    results, problems = settle(judged), list(plan.policy.problems)
     demanded = {result.name for result in results if result.required}
     problems += [
         f"{name} is required, but no asset was found" for name in plan.request.require if name not in demanded

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 from certs.terms import APP, not_, subterms
 from damlsec.conditions.claims import Assumption, Claim
 from damlsec.conditions.plan import Plan
-from damlsec.conditions.verification import Mapper, granted_for, here, refutes
+from damlsec.conditions.verification import LOST, Lost, Mapper, granted_for, here, refutes
 from damlsec.detectors.evidence import bears_out, demonstrate
 from damlsec.detectors.facts import Facts
 from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Finding, Options
@@ -225,6 +225,10 @@ def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> 
     results = list(
         mapper(plan, _analyze_choice, [(entry, options) for entry in entries], "Analysing choices")
     )
+    results = [
+        (Coverage(entry, "incomplete", LOST.message), []) if isinstance(result, Lost) else result
+        for entry, result in zip(entries, results, strict=True)
+    ]
     findings = _one_for_each_cause([each for _, sightings in results for each in sightings])
     findings.sort(key=lambda f: (SEVERITIES.index(f.severity), rank.index(f.detector), str(f.entry), f.id))
     assumptions = (

@@ -47,7 +47,7 @@ def read_dar(data: bytes) -> Dar:
         lambda: dict.fromkeys(name for name in container.entries if name.endswith(".daml")),
         lambda name, _: container.read(name).decode("utf-8-sig", errors="replace"),
     )
-    return Dar(dalfs[0].package, packages, sources)
+    return Dar(dalfs[0].package, packages, sources, data)
 
 
 @lru_cache(maxsize=512)

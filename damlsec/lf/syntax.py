@@ -382,3 +382,4 @@ class Dar:
     main: Package
     packages: Mapping[PackageId, Package]
     sources: Mapping[str, str]
+    archive: bytes = b""

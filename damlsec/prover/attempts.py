@@ -1,32 +1,29 @@
-"""For each claim about a choice: a proof, a counterexample, or the reason for having neither."""
+"""For one claim about a choice: a proof, a counterexample, or the reason for having neither."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import islice
 
 from certs.certificate import Record
 from certs.digests import digest
-from certs.proofs import encode
-from certs.terms import APP, Bool, and_, not_, subterms
-from damlsec.conditions.claims import Assumption, Claim, formula_of, goal_of, premise_of, vacuity
+from certs.terms import all_, and_, not_
+from damlsec.conditions.claims import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.conditions.plan import Plan
 from damlsec.conditions.small_inputs import all_small
-from damlsec.conditions.verification import Records, granted_for, refutes, witnesses
-from damlsec.engine import measures
+from damlsec.conditions.verification import assumed_by, granted_for, refutes, witnesses
 from damlsec.engine.codec import Json
 from damlsec.engine.interfaces import CLOSED
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
-from damlsec.lf.world import Entry
 from damlsec.prover.decide import Effort
 from damlsec.prover.instances import Budget
+from damlsec.prover.lenses import all_symbols
 from damlsec.prover.proofs import Open, prove_goal
 from damlsec.prover.runs import Found, NoRun, Undecided, find_run
 
-_QUICK, _OPTIONAL, _THOROUGH = 300_000, 1_500_000, 12_000_000
+QUICK, OPTIONAL, THOROUGH = 300_000, 1_500_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""
 
 
@@ -47,6 +44,7 @@ class Note:
     """Why a claim is open, for `certify` to report and to know what not to try again.
 
     `bound` is how far there is no counterexample, and `has_run` whether any run is that short.
+    `tried` is a digest of the assumptions and the invariants that were on offer.
     """
 
     kind: str
@@ -54,6 +52,7 @@ class Note:
     limits: Limits
     bound: int | None = None
     has_run: bool = False
+    tried: str = ""
 
     def write(self) -> str:
         return json.dumps(asdict(self), sort_keys=True)
@@ -65,16 +64,6 @@ class Note:
             return Note(**fields | {"limits": Limits(**fields["limits"])})
         except (ValueError, TypeError, LookupError):
             return None
-
-
-def _symbol_names(goal: Bool) -> set[str]:
-    names, pending = set[str](), [goal]
-    while pending:
-        for term in subterms((pending.pop(),)):
-            if term.op is APP and term.data.name not in names:
-                names.add(term.data.name)
-                pending += meaning.bodies if (meaning := measures.definition(term)) else ()  # type: ignore[arg-type]
-    return names
 
 
 class Attempt:
@@ -94,7 +83,7 @@ class Attempt:
         if goal is True:
             return self.record(assumed)
         budget, given = Budget(steps, self.limits.seconds), and_(self.summary.success, self.summary.loaded)
-        effort = self.limits.effort(min(max(steps // 4, _QUICK), 2_000_000), steps >= _THOROUGH)
+        effort = self.limits.effort(min(max(steps // 4, QUICK), 2_000_000), steps >= THOROUGH)
         found = prove_goal(self.claim, goal, given, effort, budget, self.claim.suggests(self.summary))
         self._spent = budget.spent
         if isinstance(found, Open):
@@ -104,7 +93,7 @@ class Attempt:
     def prove_with_fewest(self, assumed: list[Assumption], steps: int) -> Record | Open:
         """Those first in the list are the first to be dropped. Doing without one should cost little more."""
         best = self.prove(assumed, steps)
-        steps = min(steps, 2 * self._spent + _QUICK // 2)
+        steps = min(steps, 2 * self._spent + QUICK // 2)
         if not assumed or isinstance(best, Open):
             return best
         if isinstance(found := self.prove((), steps), Record):
@@ -118,7 +107,8 @@ class Attempt:
     def assumptions(self) -> list[Assumption]:
         """Those that could matter, the ungranted first."""
         usable = [each for each in self.plan.usable(self.claim) if each not in self.standing]
-        names = _symbol_names(self.goal) if any(each.key.startswith(CLOSED) for each in usable) else set()
+        is_open = any(each.key.startswith(CLOSED) for each in usable)
+        names = {each.name for each in all_symbols((self.goal,))} if is_open else set()
         found = [
             each
             for each in usable
@@ -139,9 +129,17 @@ class Attempt:
         except Unsupported as reason:
             return Undecided(reason.message)
         broken = and_(broken, all_small(broken)) if claim.small_inputs else broken
-        effort = self.limits.effort(1_000_000 if claim.required else 300_000, claim.required)
+        effort = self.limits.effort(
+            1_000_000 if claim.required else 300_000, claim.required or not claim.small_inputs
+        )
+        effort = effort if claim.required else replace(effort, seconds=effort.seconds / 10)
         return find_run(
-            plan.session.program, summary, broken, lambda s: refutes(plan, claim, s, granted), effort, claim.params(summary)
+            plan.session.program,
+            summary,
+            broken,
+            lambda s: refutes(plan, claim, s, granted),
+            effort,
+            claim.params(summary),
         )
 
     def witness(self) -> Json | None:
@@ -164,22 +162,48 @@ class Attempt:
                 return found.scenario
         return None
 
+    def note(self, found: Open, assumed: Sequence[Assumption]) -> Note:
+        suggested = [hint.fact() for hint in self.claim.suggests(self.summary)]
+        offered = all_([goal_of(self.claim, self.summary, [*self.standing, *assumed]), *suggested])
+        return Note(
+            found.kind,
+            found.message,
+            self.limits,
+            tried=digest(offered).hex()[:16] if assumed or suggested else "",
+        )
+
+    def reused(self, earlier: Sequence[Record]) -> Record | None:
+        """A record of the same goal. The checker has yet to see it."""
+        for record in earlier:
+            assumed = assumed_by(self.plan, self.claim, record.assumes)
+            if assumed is None or record.goal != digest(goal_of(self.claim, self.summary, assumed)):
+                continue
+            if not record.note:
+                return record
+            old = Note.read(record.note)
+            if old and (old.limits, old.tried) == (
+                self.limits,
+                self.note(Open("", ""), self.assumptions()).tried,
+            ):
+                return record
+        return None
+
     def settle(self) -> Record:
         """Cheap things first."""
         if self.goal is True:
             return self.record()
         assumed = self.assumptions()
-        found = self.prove_with_fewest(assumed, _QUICK)
+        found = self.prove_with_fewest(assumed, QUICK)
         if isinstance(found, Record):
             return found
         run: Found | NoRun | Undecided = NoRun()
         for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
             if isinstance(run := self.counterexample(bound), Found):
                 return self.record(run=json.dumps(run.scenario))
-        steps = _THOROUGH if self.claim.required else _OPTIONAL
+        steps = THOROUGH if self.claim.required else OPTIONAL
         if isinstance(found := self.prove_with_fewest(assumed, steps), Record):
             return found
-        note = Note(found.kind, found.message, self.limits)
+        note = self.note(found, assumed)
         if isinstance(run, NoRun):
             note = replace(
                 note, bound=self.limits.bound, has_run=self.claim.required and self.witness() is not None
@@ -187,36 +211,3 @@ class Attempt:
         elif found.kind == "model":
             note = replace(note, message=run.reason)
         return self.record(note=note.write())
-
-
-def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
-    """A rule on many choices needs one witness, so few of those that it says nothing of are tried."""
-    if claim.premise is None or claim.speaks(summary):
-        return True
-    entries = (e for e, rules in plan.rules.items() if any(r.identity == claim.identity for r in rules))
-    return claim.entry in islice(entries, 3)
-
-
-def attempt_choice(plan: Plan, task: tuple[Entry, Limits, Records]) -> list[Record]:
-    entry, limits, _ = task
-    try:
-        summary = plan.session.summary(entry)
-    except Unsupported:
-        return []
-    records: dict[str, Record] = {}
-    for claim in plan.claims(entry):
-        try:
-            attempt = Attempt(plan, claim, summary, limits)
-            record = attempt.settle()
-            shown = not (record.run or record.note) and _is_telling(plan, claim, summary)
-            if shown and claim.premise is not None and (witness := attempt.witness()) is not None:
-                record = replace(record, run=json.dumps(witness), proof=record.proof or encode(True, []))
-            elif shown and (empty := vacuity(claim)).identity not in records:
-                never = Attempt(plan, empty, summary, limits).prove((), _OPTIONAL if claim.premise else _QUICK // 4)
-                records[empty.identity] = never if isinstance(never, Record) else Record("", "", b"")
-        except Unsupported:
-            continue
-        records[claim.identity] = record
-    return [
-        record for record in records.values() if record.proof or record.run or record.note or record.assumes
-    ]

@@ -1,16 +1,43 @@
-"""Making a certificate, and checking it as a counterparty would."""
+"""Making a certificate, and checking each record as a counterparty would."""
 
 from __future__ import annotations
 
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
 
 from certs import certificate as container
-from certs.certificate import Certificate
+from certs.certificate import Certificate, Record
+from certs.errors import Rejected
+from certs.proofs import encode
+from damlsec.conditions.claims import Claim, vacuity
 from damlsec.conditions.plan import Plan
-from damlsec.conditions.verdicts import Reason, Result, Status, Verdict
-from damlsec.conditions.verification import Mapper, Verification, here, records_by_choice, verify
-from damlsec.prover.attempts import Limits, Note, attempt_choice
+from damlsec.conditions.verdicts import Reason, Result, Verdict
+from damlsec.conditions.verification import (
+    AGAIN,
+    NO_PROOF,
+    Lost,
+    Mapper,
+    Verification,
+    conclude,
+    here,
+    judge,
+    lost,
+)
+from damlsec.engine.effects import nodes
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.summary import Summary
+from damlsec.engine.values import Run, Segments, Value, When
+from damlsec.lf.syntax import Location
+from damlsec.lf.world import Entry
+from damlsec.prover.attempts import OPTIONAL, QUICK, Attempt, Limits, Note
 from damlsec.version import VERSION
+
+Earlier = Mapping[str, Sequence[Record]]
+"""Records of one choice from other certificates, by the identity of the claim."""
 
 _NEXT_STEPS = {
     "loop": "give the loop an invariant in a spec, or see the open condition with --export",
@@ -19,37 +46,142 @@ _NEXT_STEPS = {
 }
 
 
-def _explained(result: Result, note: Note | None) -> Result:
+class _Task(NamedTuple):
+    """`only` is the identity of the one claim to try, if not all."""
+
+    entry: Entry
+    limits: Limits
+    earlier: Earlier
+    only: str | None = None
+
+
+def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
+    """A rule on many choices needs one witness, so few of those that it says nothing of are tried."""
+    if claim.premise is None or claim.speaks(summary):
+        return True
+    entries = (e for e, rules in plan.rules.items() if any(r.identity == claim.identity for r in rules))
+    return claim.entry in islice(entries, 3)
+
+
+def _settle(plan: Plan, claim: Claim, task: _Task, records: dict[str, Record]) -> None:
+    """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
+    summary = plan.session.summary(task.entry)
+    attempt, empty = Attempt(plan, claim, summary, task.limits), vacuity(claim)
+    kept = attempt.reused(task.earlier.get(claim.identity, ()))
+    record = records[claim.identity] = kept or attempt.settle()
+    if record.run or record.note or empty.identity in records or not _is_telling(plan, claim, summary):
+        return
+    if claim.premise is not None and (witness := attempt.witness()) is not None:
+        records[claim.identity] = replace(
+            record, run=json.dumps(witness), proof=record.proof or encode(True, [])
+        )
+        return
+    attempt = Attempt(plan, empty, summary, task.limits)
+    found = attempt.reused(task.earlier.get(empty.identity, ())) or attempt.prove(
+        (), OPTIONAL if claim.premise else QUICK // 4
+    )
+    is_shown = isinstance(found, Record)
+    records[empty.identity] = (
+        found if is_shown else attempt.record(note=attempt.note(found, attempt.assumptions()).write())
+    )  # type: ignore[assignment, arg-type]
+
+
+def _place(plan: Plan, entry: Entry) -> Location | None:
+    """The first action in a loop, since that is where an invariant is likely to be missing."""
+    effects = plan.session.summary(entry).effects
+    return next(filter(None, [getattr(node, "location", None) for node in _repeated(effects)]), None)
+
+
+def _repeated(items: Segments) -> Iterator[Value]:
+    for item in items:
+        inner = item.items if type(item) is When else getattr(item, "children", ())
+        yield from nodes(item.body) if type(item) is Run else _repeated(inner)
+
+
+def _explained(plan: Plan, result: Result, record: Record | None) -> Result:
+    note = Note.read(record.note) if record else None
     if note is None or result.verdict is not Verdict.UNKNOWN:
         return result
     message = note.message
     if note.bound is not None:
         message += f"; no counterexample has lists of up to {note.bound} items"
         message += "" if note.has_run or not result.required else ", but no successful run was found either"
-    reason = Reason(note.kind, message, _NEXT_STEPS.get(note.kind, "certify again"))
+    reason = Reason(
+        note.kind, message, _NEXT_STEPS.get(note.kind, "certify again"), _place(plan, result.entry)
+    )
     return replace(result, reason=reason, verdict=Verdict.UNKNOWN if note.bound is None else Verdict.BOUNDED)
 
 
-def make_certificate(plan: Plan, limits: Limits, mapper: Mapper = here) -> tuple[bytes, Verification]:
-    """The certificate's bytes, and what the checker makes of them."""
+def certify_choice(plan: Plan, task: _Task) -> tuple[list[Record], list[Result]]:
+    """The records of one choice, and what the checker makes of them."""
+    claims = [claim for claim in plan.claims(task.entry) if task.only in (None, claim.identity)]
+    records: dict[str, Record] = {}
+    for claim in claims:
+        try:
+            _settle(plan, claim, task, records)
+        except Unsupported:
+            continue
+    records = {key: r for key, r in records.items() if r.proof or r.run or r.note or r.assumes}
+    try:
+        results = judge(plan, (task.entry, records, True), claims)
+    except Rejected as fault:
+        if not task.earlier:
+            raise AssertionError(f"the checker rejects the prover's own proof: {fault}") from fault
+        return certify_choice(plan, task._replace(earlier={}))
+    if task.earlier and any(
+        r.reason is NO_PROOF and r.identity in records and records[r.identity].run for r in results
+    ):
+        return certify_choice(plan, task._replace(earlier={}))
+    return list(records.values()), [
+        _explained(plan, result, records.get(result.identity)) for result in results
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _records_of(data: bytes) -> tuple[Record, ...]:
+    try:
+        return container.read(data).records
+    except Rejected:
+        return ()
+
+
+def _earlier(plan: Plan, certificates: Sequence[bytes]) -> dict[str, dict[str, list[Record]]]:
+    found: dict[str, dict[str, list[Record]]] = {plan.label(entry): {} for entry in plan.subjects}
+    for record in dict.fromkeys(record for data in certificates for record in _records_of(data)):
+        if record.choice in found:
+            found[record.choice].setdefault(record.claim, []).append(record)
+    return found
+
+
+def _outcomes(
+    plan: Plan, tasks: Sequence[_Task], mapper: Mapper
+) -> Iterator[tuple[list[Record], list[Result]]]:
+    """If a choice kills its worker, its claims are tried one by one, so that only the culprit is lost."""
+    for task, outcome in zip(tasks, list(mapper(plan, certify_choice, tasks, "Proving")), strict=True):
+        if not isinstance(outcome, Lost):
+            yield outcome
+            continue
+        claims = plan.claims(task.entry)
+        singly = [task._replace(only=claim.identity) for claim in claims]
+        for claim, each in zip(claims, mapper(plan, certify_choice, singly, AGAIN), strict=True):
+            yield ([], lost([claim])) if isinstance(each, Lost) else each
+
+
+def make_certificate(
+    plan: Plan, limits: Limits, mapper: Mapper = here, reuse: Sequence[bytes] = ()
+) -> tuple[bytes, Verification]:
+    """The certificate's bytes, and what the checker makes of the records in them."""
     plan.prepare()
-    _ = plan.assumptions
-    tasks = [(entry, limits, {}) for entry in plan.subjects]
-    records = [record for each in mapper(plan, attempt_choice, tasks, "Proving") for record in each]
+    earlier = _earlier(plan, reuse)
+    outcomes = list(
+        _outcomes(plan, [_Task(e, limits, earlier[plan.label(e)]) for e in plan.subjects], mapper)
+    )
+    records = {(record.choice, record.claim): record for each, _ in outcomes for record in each}
     packages = tuple(sorted(plan.world.packages))
-    data = container.write(
-        Certificate(VERSION, plan.world.main.id, packages, plan.author_specs, tuple(records))
+    certificate = Certificate(
+        VERSION, plan.world.main.id, packages, plan.author_specs, tuple(records.values())
     )
-    certificate = container.read(data)
-    verification = verify(plan, certificate, mapper)
-    if verification.status is Status.REJECTED:
-        raise AssertionError(f"the checker rejects the prover's own certificate: {verification.problems[0]}")
-    by_choice = records_by_choice(certificate)
-
-    def note_of(result: Result) -> Note | None:
-        record = by_choice.get(plan.label(result.entry), {}).get(result.identity)
-        return Note.read(record.note) if record else None
-
-    return data, replace(
-        verification, results=tuple([_explained(r, note_of(r)) for r in verification.results])
-    )
+    data = container.write(certificate)
+    if container.read(data) != certificate:
+        raise AssertionError("the certificate does not read back as it was written")
+    return data, conclude(plan, [result for _, each in outcomes for result in each])

@@ -46,7 +46,7 @@ _NEXT_STEPS = {
 }
 
 
-class _Task(NamedTuple):
+class Task(NamedTuple):
     """`only` is the identity of the one claim to try, if not all."""
 
     entry: Entry
@@ -63,7 +63,7 @@ def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
     return claim.entry in islice(entries, 3)
 
 
-def _settle(plan: Plan, claim: Claim, task: _Task, records: dict[str, Record]) -> None:
+def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) -> None:
     """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
     summary = plan.session.summary(task.entry)
     attempt, empty = Attempt(plan, claim, summary, task.limits), vacuity(claim)
@@ -112,7 +112,7 @@ def _explained(plan: Plan, result: Result, record: Record | None) -> Result:
     return replace(result, reason=reason, verdict=Verdict.UNKNOWN if note.bound is None else Verdict.BOUNDED)
 
 
-def certify_choice(plan: Plan, task: _Task) -> tuple[list[Record], list[Result]]:
+def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     """The records of one choice, and what the checker makes of them."""
     claims = [claim for claim in plan.claims(task.entry) if task.only in (None, claim.identity)]
     records: dict[str, Record] = {}
@@ -154,7 +154,7 @@ def _earlier(plan: Plan, certificates: Sequence[bytes]) -> dict[str, dict[str, l
 
 
 def _outcomes(
-    plan: Plan, tasks: Sequence[_Task], mapper: Mapper
+    plan: Plan, tasks: Sequence[Task], mapper: Mapper
 ) -> Iterator[tuple[list[Record], list[Result]]]:
     """If a choice kills its worker, its claims are tried one by one, so that only the culprit is lost."""
     for task, outcome in zip(tasks, list(mapper(plan, certify_choice, tasks, "Proving")), strict=True):
@@ -174,7 +174,7 @@ def make_certificate(
     plan.prepare()
     earlier = _earlier(plan, reuse)
     outcomes = list(
-        _outcomes(plan, [_Task(e, limits, earlier[plan.label(e)]) for e in plan.subjects], mapper)
+        _outcomes(plan, [Task(e, limits, earlier[plan.label(e)]) for e in plan.subjects], mapper)
     )
     records = {(record.choice, record.claim): record for each, _ in outcomes for record in each}
     packages = tuple(sorted(plan.world.packages))

@@ -14,13 +14,13 @@ from damlsec.conditions.plan import Plan, Request
 from damlsec.conditions.session import Session
 from damlsec.conditions.small_inputs import is_small_scenario
 from damlsec.conditions.verdicts import Verdict
-from damlsec.conditions.verification import judge
 from damlsec.engine.codec import Codec
 from damlsec.engine.effects import nodes
 from damlsec.engine.summary import Summary
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import Entry
-from damlsec.prover.attempts import Limits, attempt_choice
+from damlsec.prover.attempts import Limits
+from damlsec.prover.certification import Task, certify_choice
 
 SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)
 _LIMITS = Limits(bound=1)
@@ -89,5 +89,4 @@ class Claims:
 
     def _verdict(self, claim: Claim) -> Verdict:
         plan = _Chosen(self._plan, [claim])
-        records = attempt_choice(plan, (claim.entry, _LIMITS, {}))
-        return judge(plan, (claim.entry, {record.claim: record for record in records}, True))[0].verdict
+        return certify_choice(plan, Task(claim.entry, _LIMITS, {}))[1][0].verdict

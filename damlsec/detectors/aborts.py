@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 from certs.terms import Bool, Int, Scalar, all_, and_, conjuncts, eq, le, or_
-from damlsec.conditions.paths import select
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, units
-from damlsec.engine.effects import Contract
+from damlsec.detectors.runs import Field, Run
 from damlsec.engine.failures import Cause, Failure
-from damlsec.engine.sequences import all_of
 from damlsec.engine.values import Segments, When
 from damlsec.lf.syntax import Location
 
@@ -59,18 +56,13 @@ def ordinary(probe: Probe, fields: list[Field]) -> Bool:
     return all_([probe.run.every(field, is_ordinary) for field in fields if field.leaf.kind == "NUMERIC"])
 
 
-def _is_positive(field: Field, contract: Contract) -> Bool:
-    return all_of(select(contract.payload, field.path), lambda number: le(1, units(number)))
-
-
 def by_blame(probe: Probe, values: list[Scalar]) -> Iterator[tuple[Severity, str, Bool]]:
     """A severity, a remark and a condition: first for states that choices make, and then for any."""
     fields = [field for field in probe.mentioned(values) if field.is_number]
     kept = []
     for field in fields:
         template = probe.entry.template if field.owner == "this" else field.owner
-        holds: Callable[[Contract], Bool] = partial(_is_positive, field)
-        if not isinstance(template, str) and probe.facts.always_made(template, holds):
+        if not isinstance(template, str) and probe.facts.is_kept_positive(template, field.leaf):
             kept.append(probe.run.every(field, partial(le, 1)))
     yield "warning", "", all_([ordinary(probe, fields), *kept])
     if kept:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
@@ -203,14 +204,15 @@ def _analyze_choice(plan: Plan, task: tuple[Entry, Options]) -> tuple[Coverage, 
 
 
 def _one_for_each_cause(sightings: list[_Sighting]) -> list[Finding]:
-    """A cause is reported at the innermost choice that has it, and among those at the busiest."""
+    """A cause is reported at the innermost choice that has it, and then at the most called."""
     groups: dict[tuple[str, str], list[_Sighting]] = {}
     for each in sightings:
         groups.setdefault((each.finding.detector, each.cause or each.finding.id), []).append(each)
     findings = []
     for group in groups.values():
         entries = list(dict.fromkeys([each.finding.entry for each in group]))
-        best = min(group, key=lambda each: (not each.through.isdisjoint(entries), -each.size))
+        calls = Counter([entry for each in group for entry in each.through])
+        best = min(group, key=lambda s: (not s.through.isdisjoint(entries), -calls[s.finding.entry], -s.size))
         findings.append(replace(best.finding, also=tuple([e for e in entries if e != best.finding.entry])))
     return findings
 

@@ -7,19 +7,20 @@ from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from certs.certificate import Record
-from certs.terms import Bool, Int, not_
+from certs.terms import Bool, Int, le, not_
 from damlsec.conditions.assets import Holder
 from damlsec.conditions.claims import Claim, vacuity
 from damlsec.conditions.paths import Leaf, Path, select
 from damlsec.conditions.plan import Plan
 from damlsec.detectors.findings import Options
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import of_template, units
+from damlsec.detectors.runs import Field, of_template, units
 from damlsec.detectors.searches import STEPS
 from damlsec.engine.effects import Contract
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.reach import mentions, subexpressions
-from damlsec.engine.sequences import all_of, any_of
+from damlsec.engine.sequences import all_of, any_of, flat_map
+from damlsec.engine.values import Segments
 from damlsec.lf.syntax import Form, Name
 from damlsec.lf.world import CREATE, Entry
 from damlsec.prover.attempts import Attempt, Limits
@@ -127,6 +128,29 @@ class Facts:
             after = of_template(probe.run.created, template)
             return not probe.can(all_of(before, holds), not_(all_of(after, holds)))
 
+        return any(e.template != template for e in creators) and all(map(keeps, self.probes(creators)))
+
+    @fact
+    def is_kept_positive(self, template: Name, leaf: Leaf, pending: frozenset[Name] = frozenset()) -> bool:
+        """Whether choices only ever make a number positive, following it through the contracts that copy it."""
+
+        def is_positive(numbers: Segments) -> Bool:
+            return all_of(numbers, lambda number: le(1, units(number)))
+
+        def is_trusted(probe: Probe, source: Field) -> bool:
+            owner = probe.entry.template if source.owner == "this" else source.owner
+            if isinstance(owner, str):
+                return False
+            return owner in pending | {template} or self.is_kept_positive(
+                owner, source.leaf, pending | {template}
+            )
+
+        def keeps(probe: Probe) -> bool:
+            made = flat_map(of_template(probe.run.created, template), lambda c: select(c.payload, leaf.path))
+            sources = [field for field in probe.copied(made) if is_trusted(probe, field)]
+            return not probe.can(is_positive(probe.run.values_of(sources)), not_(is_positive(made)))
+
+        creators = self.creators(template)
         return any(e.template != template for e in creators) and all(map(keeps, self.probes(creators)))
 
     def admits(self, template: Name, leaf: Leaf, holds: Callable[[Int], Bool]) -> bool:

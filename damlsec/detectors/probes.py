@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, not_, subterms
+from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, le, not_, subterms
 from damlsec.conditions.flows import alternatives, scalars
 from damlsec.conditions.paths import NUMBERS, Leaf, leaves_of, show_path, written
 from damlsec.detectors import names
@@ -146,6 +146,13 @@ class Probe:
         """Whether the last thing that can go wrong is an abort that the author wrote."""
         causes = [f.cause for f in leaves(self.summary.failures) if f.cause is not Cause.NOT_FOUND]
         return bool(causes) and causes[-1].is_deliberate
+
+    @cached_property
+    def is_sane(self) -> Bool:
+        """That no stored decimal is negative. A negative fee or rate is its signatories' own doing."""
+        stored = [t for t, field in self.origins.items() if field.is_stored and field.leaf.kind == "NUMERIC"]
+        used = set(self.terms)
+        return all_([le(0, term) for term in stored if term in used])
 
     def addends(self, value: Scalar) -> list[Field]:
         """The fields that a number is computed from, leaving out those that only choose a branch."""

@@ -34,10 +34,14 @@ def _wishes(term: Term, position: int) -> list[Bool]:
         return [not_(term)] if term.data.name.endswith(("#present", "?")) else []
     if term.hi is None and term.lo is not None and "!" not in term.data.name[-6:]:
         return [eq(term, 1000 * (position + 1))]
-    wishes = [eq(term, value) for value in _plain_values(term)]
+    values = _plain_values(term)
+    wishes = [eq(term, value) for value in values]
     if term.hi == MAX_NUMERIC:
         return [*wishes, and_(le(_ONE, term), le(term, 10**6 * _ONE))]
-    return [*wishes, le(0, term)] if wishes else []
+    if not wishes:
+        return []
+    near = and_(le(min(values), term), le(term, max(values) + 100 * (max(values) - min(values))))
+    return [*wishes, near]
 
 
 def _concede(formula: Bool, wishes: list[list[Bool]]) -> Model | None:
@@ -91,7 +95,7 @@ def plainer(formula: Bool, model: Model) -> Model:
         return [_wishes(term, position) for position, term in enumerate(inputs) if term not in skipped]
 
     found = _concede(formula, wishes(set())) if len(products) <= _FEW_PRODUCTS else None
-    if found is None:
-        pinned = [eq(term, model(term)) for term in numbers if term in factors]
-        found = _concede(and_(formula, all_(pinned)), wishes(factors))
+    for fixed in (factors, factors.union([term for term in numbers if term.hi in (MAX_NUMERIC, MAX_INT64)])):
+        pins = [eq(term, model(term)) for term in numbers if term in fixed]
+        found = found or _concede(and_(formula, all_(pins)), wishes(fixed))
     return _nudge(formula, found or model, numbers)

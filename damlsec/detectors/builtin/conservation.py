@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from certs.terms import Bool, Int, all_, and_, eq, ite, le, lt, not_, or_, sub
+from certs.terms import Bool, Int, all_, and_, eq, ite, lt, not_, or_, sub
 from damlsec.conditions.assets import Asset, Holding, change, same_instrument
 from damlsec.conditions.paths import NUMBERS, show_path
 from damlsec.detectors.probes import Probe, is_scaled
@@ -50,11 +50,6 @@ class Movement:
     def others(self, contracts: Segments) -> Segments:
         return keep(contracts, lambda contract: contract.template not in self.asset.templates)
 
-    def is_sane(self, run: Run) -> Bool:
-        """A negative fee or rate in a stored contract is its signatories' doing."""
-        stored = [field for field in self.sources if field.is_stored and field.is_number]
-        return not self.is_scaled or all_([run.every(field, partial(le, 0)) for field in stored])
-
     def is_unbacked(self, run: Run, h: Holding, gain: Int) -> Bool:
         """Whether a gain is more than the issuer's vouchers that the run consumes could be worth."""
         spent = run.consumed + keep((run.this,), lambda _: run.consumes_this)
@@ -78,7 +73,7 @@ class Movement:
                 [from_holding, apart(h.issuers, run.controllers), self.is_unbacked(run, h, rise(h, moved))]
             )
 
-        return and_(self.some(run, 1, gains), self.is_sane(run))
+        return self.some(run, 1, gains)
 
     def anyone_mints(self, run: Run) -> Bool:
         known = flat_map((run.this, *run.used), run.named)
@@ -87,7 +82,7 @@ class Movement:
             is_stranger = apart(run.controllers, known + h.issuers)
             return all_([non_empty(h.issuers), is_stranger, self.is_unbacked(run, h, rise(h, moved))])
 
-        return and_(self.some(run, 1, mints), self.is_sane(run))
+        return self.some(run, 1, mints)
 
     def miscounts(self, run: Run) -> Bool:
         def gains(h: Holding, moved: Segments) -> Bool:
@@ -157,9 +152,14 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
             Suspicion, property=f"created {it.name} >= consumed {it.name}", key=f"loss of {it.name}"
         )
         more = f"The choice can create more {it.name} than it consumes"
-        yield gain("error", f"{more}, without the issuer.", shows=it.inflates)
+        yield gain("error", f"{more}, without the issuer.", shows=it.inflates, hint=probe.is_sane)
         if probe.can(it.anyone_mints(probe.run)) and not probe.is_switched:
-            yield gain("error", f"Anyone can create {it.name} in the issuer's name.", shows=it.anyone_mints)
+            yield gain(
+                "error",
+                f"Anyone can create {it.name} in the issuer's name.",
+                shows=it.anyone_mints,
+                hint=probe.is_sane,
+            )
         if not it.is_scaled:
             absent = it.some(probe.run, 1, lambda h, _: apart(h.issuers, probe.run.controllers))
             if (

@@ -81,7 +81,8 @@ def _own(probe: Probe) -> Iterator[Suspicion]:
     if not deadlines or not probe.can(_is_early(run.now, run.this, deadlines)):
         return
     hands_over = any(field.owner == "this" for field in probe.copied(probe.summary.result))
-    is_guarded = any(enforced.values())
+    is_read = any(f.owner == "this" and f.leaf in enforced for _, fields in probe.comparisons for f in fields)
+    is_guarded = any(enforced.values()) and not is_read
 
     def honoured(run: Run) -> Bool:
         outsider_acts = non_empty(without(run.controllers, run.this.signatories))

@@ -108,6 +108,7 @@ def duplicate(probe: Probe) -> Iterator[Suspicion]:
         is_list = (
             field.leaf.kind in ("CONTRACT_ID", "PARTY") and not field.leaf.is_single and not field.leaf.in_map
         )
+        is_list = is_list and (field.leaf.kind != "PARTY" or field.leaf.field == field.path)
         if is_list and probe.can(_repeats(run.values(field))):
             yield _counted_twice(probe, field)
     for field in probe.own_fields:

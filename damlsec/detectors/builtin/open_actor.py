@@ -114,4 +114,5 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
         made = any_of(run.created, lambda contract: apart(run.named(contract), run.controllers))
         return and_(_signs_for_others(run), made)
 
-    yield Suspicion(severity, f"{lead} create a contract that only others sign.", checked, unrelated)  # type: ignore[arg-type]
+    if not is_timed:
+        yield Suspicion("warning", f"{lead} create a contract that only others sign.", checked, unrelated)

@@ -44,7 +44,8 @@ _MOST_PRODUCTS = 3
 def _is_amount(probe: Probe, field: Field) -> bool:
     holder = probe.facts.holders.get(probe.entry.template if field.owner == "this" else field.owner)  # type: ignore[arg-type]
     is_held = holder is not None and holder.amount == field.path
-    return field.is_number and (is_held or names.says(names.AMOUNT | names.STOCK, field.label))
+    is_named = names.says(names.AMOUNT | names.STOCK, field.label)
+    return field.is_number and (is_held or (len(field.path) == 1 and is_named))
 
 
 def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
@@ -54,7 +55,7 @@ def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
             quotients = [q for q in alternatives(left) if isinstance(q, Term) and q.op in (ROUND, DIV)]
             inexact = [q for q in quotients if q.args[1] != _ONE or q.op is DIV]
             if inexact and not is_scaled([right]) and any(_is_amount(probe, f) for f in probe.addends(right)):
-                yield term, inexact[0], right
+                yield from [(term, quotient, right) for quotient in inexact]
 
 
 def _is_off(quotient: Term, factor: Int) -> Bool:
@@ -81,7 +82,7 @@ def _on_replay(probe: Probe, formula: Bool, run: Run) -> Bool:
 
 def _divides_first(probe: Probe) -> Iterator[Suspicion]:
     overflows = list(sites(probe.summary.failures, (Cause.OVERFLOW,)))
-    for product, quotient, factor in list(_magnified(probe))[:_MOST_PRODUCTS]:
+    for product, quotient, factor in list(_magnified(probe))[: 2 * _MOST_PRODUCTS]:
         a, b = quotient.args
         is_third = all_(
             [

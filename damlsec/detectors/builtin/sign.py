@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import Bool, all_, and_, lt, not_, or_
+from certs.terms import EQ, Bool, all_, and_, lt, not_, or_, subterms
 from damlsec.conditions.assets import Holding, change, same_parties
 from damlsec.conditions.paths import show_path
 from damlsec.detectors import names
@@ -66,7 +66,7 @@ def _amounts_from(probe: Probe) -> dict[Field, list[Place]]:
 
 def _of_argument(probe: Probe, field: Field, amounts: dict[Field, list[Place]]) -> Iterator[Suspicion]:
     negative = partial(_is_negative, field)
-    found = partial(Suspicion, property=f"{field} >= 0")
+    found = partial(Suspicion, property=f"{field} >= 0", hint=probe.is_sane)
     places = amounts.get(field, [])
     sums = [fields for _, fields in probe.comparisons if field in fields and any(f.is_stored for f in fields)]
     partners = [f for fields in sums for f in fields if f.is_number and not f.is_stored and f != field]
@@ -105,7 +105,8 @@ def _of_parts(probe: Probe, field: Field, places: list[Place]) -> Iterator[Suspi
         is_above = any_of(_written(run, paid), lambda number: lt(total, units(number)))
         return all_([_is_negative(field, run), lt(0, total), is_above])
 
-    if paid:
+    checks = [atom for atom in subterms((probe.summary.loaded,)) if atom.op is EQ]
+    if paid and any(field in probe.addends(atom) and len(atom.args) > 1 for atom in checks):
         yield Suspicion(
             "warning",
             f"ensure allows a negative {field}, so one part can pay out more than all the parts add up to.",

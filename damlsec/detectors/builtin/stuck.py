@@ -70,13 +70,15 @@ def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
             states.append((f"{show_path(leaf.path)} is set", partial(_is_set, leaf)))
     entries = _spenders(facts, template) if states else []
     probes = list(facts.probes(entries, facts.options.bound))
-    if len(probes) < len(entries) or not any(p.can(_frees(template, lambda _: True, p.run)) for p in probes):
-        return []
-    return [
-        (text, state)
-        for text, state in states
-        if all(p.cannot(_frees(template, state, p.run)) for p in probes)
-    ]
+
+    def is_trap(state: State) -> bool:
+        can_move = any(
+            p.entry.template == template and p.can(not_(state(p.run.this)), non_empty(p.run.created))
+            for p in probes
+        )
+        return can_move and all(p.cannot(_frees(template, state, p.run)) for p in probes)
+
+    return [(text, state) for text, state in states if len(probes) == len(entries) and is_trap(state)]
 
 
 def _entrapment(probe: Probe) -> Iterator[Suspicion]:

@@ -123,7 +123,10 @@ def _short(probe: Probe, given: Input, holder: Holder) -> Iterator[Suspicion]:
     asked = [
         field
         for field in probe.own_fields
-        if field.leaf.kind == "NUMERIC" and field.leaf.is_single and names.ends_in(names.AMOUNT, field.label)
+        if field.leaf.kind == "NUMERIC"
+        and field.leaf.is_single
+        and len(field.path) <= 2
+        and names.ends_in(names.AMOUNT, field.label)
     ]
 
     def underpaid(run: Run) -> Bool:

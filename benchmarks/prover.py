@@ -11,6 +11,7 @@ import random
 import sys
 import zlib
 from contextlib import suppress
+from heapq import nsmallest
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
@@ -23,7 +24,7 @@ from checker.kernel import check
 from damlsec.prover import decide
 from damlsec.prover.external import solvers
 
-SOLVER_MILLISECONDS = 5000
+SOLVER_MILLISECONDS = 2000
 
 
 def freeze(formulas):
@@ -60,7 +61,7 @@ def record(path, command):
     def recording(prover, assumptions, effort, exact=True):
         formulas = [*prover.facts, *assumptions]
         key = digest(t.all_(formulas))
-        if formulas and key not in seen:
+        if formulas and prover.refutation is None and key not in seen:
             seen.add(key)
             is_condition = sys._getframe(1).f_code is decide.prove.__code__
             kind = "prove" if is_condition else "exact" if exact else "candidate"
@@ -221,17 +222,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("action", choices=["record", "measure"])
     parser.add_argument("--sample", type=int, default=1000, help="how many of the queries to measure")
+    parser.add_argument("--conditions", action="store_true", help="only the queries that ask for a proof")
     parser.add_argument("queries", type=Path)
     parser.add_argument("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     if options.action == "record":
         record(options.queries, options.command)
         return
-    queries = list(load(options.queries))
-    chosen = random.Random(0).sample(queries, min(options.sample, len(queries)))
+    chance = random.Random(0)
+    queries = (query for query in load(options.queries) if query[0] == "prove" or not options.conditions)
+    gc.disable()
+    chosen = nsmallest(options.sample, queries, key=lambda _: chance.random())
     compare(*min(chosen, key=lambda query: len(query[2][0])))  # imports are no part of a query
     gc.freeze()
-    print(f"{len(chosen)} of {len(queries)} queries\n")
+    gc.enable()
     report([compare(*query) for query in chosen])
 
 

@@ -94,7 +94,7 @@ def analyze(world: World, options: Options = DEFAULTS) -> AnalysisReport:
 def certify(world: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = ()) -> Certified:
     """Try every claim. The specs are both what is demanded and what the certificate carries.
 
-    `reuse` are earlier certificates, of any packages, whose proofs of unchanged conditions are checked and kept.
+    `reuse` are earlier certificates, of any packages. Their proofs that still apply are checked and kept.
     """
     return _certify(_session(world, options), options, reuse)
 
@@ -152,13 +152,20 @@ def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) 
     return report
 
 
-def diff(old: World, new: World, options: Options = DEFAULTS) -> Difference:
-    """Certify and analyse two versions with the same options, and compare them."""
+def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = ()) -> Difference:
+    """Certify and analyse two versions with the same options, and compare them.
+
+    The new version reuses the old one's proofs, so an unchanged condition cannot lose its proof to chance.
+    """
     from damlsec.comparison import Side, difference
+
+    earlier = list(reuse)
 
     def side(world: World) -> Side:
         session = _session(world, options)
-        return Side(session, _certify(session, options).report, _analyze(session, options))
+        certified = _certify(session, options, earlier)
+        earlier.append(certified.certificate)
+        return Side(session, certified.report, _analyze(session, options))
 
     return difference(side(old), side(new))
 
@@ -202,12 +209,11 @@ def _analyze(session: Session, options: Options) -> AnalysisReport:
         enable=tuple(options.detectors),
         disable=tuple(options.skip),
         all_packages=options.all_packages,
+        packages=tuple(options.members),
         bound=options.bound,
         solvers=options.solvers,
     )
     asked = replace(asked, seconds=options.timeout or asked.seconds)
-    if members := tuple([id_ for id_ in options.members if id_ in world.packages]):
-        asked = replace(asked, packages=members)
     found = analysis.analyze(plan, asked, _mapper(options))
     return analysis_report(plan, asked, found, Sources(world, options.source_roots))
 

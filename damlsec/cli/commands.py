@@ -95,6 +95,12 @@ def _claims_exit(report: ClaimsReport) -> Exit:
     return worst([*new, Exit.INCOMPLETE if report.problems else Exit.OK])
 
 
+def _without_copies(found: Sequence[Target]) -> list[Target]:
+    """What --embed wrote beside a DAR is not certified again with it."""
+    copies = {dar.parent / (dar.stem + certificates.EMBEDDED) for target in found for dar in target.dars}
+    return [Target(dars, t.home) for t in found if (dars := tuple([d for d in t.dars if d not in copies]))]
+
+
 def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.Outputs]) -> None:
     from damlsec.embedding import embed
     from damlsec.lf.limits import ARCHIVE_BYTES
@@ -116,7 +122,10 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
     "--embed", is_flag=True, help="Also write NAME.certified.dar, a copy with the certificate inside."
 )
 @click.option(
-    "--reuse", type=PATH, multiple=True, help="An earlier certificate to take proofs from, besides the output."
+    "--reuse",
+    type=PATH,
+    multiple=True,
+    help="An earlier certificate to take proofs from, besides the output.",
 )
 @options.baseline("Fail only on gaps that this earlier JSON report does not have.")
 @options.shared
@@ -135,20 +144,11 @@ def certify(
     """Prove claims, and write a certificate."""
     from damlsec.baselines import new_gaps
 
-    run, known, found = (
-        Invocation(**flags),
-        _baseline(baseline, "claims", "certify"),
-        targets(paths, together),
-    )
-    copies = {
-        dar.with_name(dar.stem + certificates.EMBEDDED) for target in found for dar in target.dars if dar.name
-    }
-    found = [Target(dars, t.home) for t in found if (dars := tuple([d for d in t.dars if d not in copies]))]
+    run, known = Invocation(**flags), _baseline(baseline, "claims", "certify")
+    found = _without_copies(targets(paths, together))
     jobs, reports = run.load(found), []
-    inputs = [*run.inputs(found), *[run.report] * bool(run.report)]
-    outputs = certificates.outputs(
-        [dar for job in jobs for dar in job.dars], output, embed, [p for p in inputs if p]
-    )
+    in_use = run.inputs(found) + ([run.report] if run.report else [])
+    outputs = certificates.outputs([dar for job in jobs for dar in job.dars], output, embed, in_use)
     shared = [certificates.to_reuse(path) for path in reuse]
     for job in run.each(jobs):
         last = certificates.previous([outputs[dar].certificate for dar in job.dars])
@@ -240,7 +240,11 @@ def diff(old: Path, new: Path, fail_on: str | None, **flags: Any) -> Exit:
     before, job = run.load([Target(targets([old], together=True)[0].dars, after.home), after])
     roots = {**before.options.source_roots, **job.options.source_roots}
     members = [*before.options.members, *job.options.members]
-    report = api.diff(before.world, job.world, replace(job.options, source_roots=roots, members=members))
+    beside = certificates.previous(
+        [dar.with_suffix(certificates.SUFFIX) for dar in (*before.dars, *job.dars)]
+    )
+    asked = replace(job.options, source_roots=roots, members=members)
+    report = api.diff(before.world, job.world, asked, reuse=beside)
     heard = [f for f in report.new_findings if not any(rule.matches(f) for rule in job.config.suppress)]
     run.show([replace(report, new_findings=tuple(heard))])
     if report.lost or report.removed_assets or _fails(heard, fail_on, job):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +17,9 @@ from damlsec.cli.targets import targets
 from damlsec.errors import BadInput
 from damlsec.report.page import Page
 
+if TYPE_CHECKING:
+    from certs.certificate import Certificate
+
 
 def _say_lines(lines: Iterable[str]) -> None:
     page = Page()
@@ -25,22 +28,17 @@ def _say_lines(lines: Iterable[str]) -> None:
     say(str(page))
 
 
-def _certificate(path: Path, dars: Sequence[Path], run: Invocation, policy: bool) -> None:
+def _content(path: Path) -> Certificate:
     from certs.certificate import read
     from certs.errors import Rejected
-    from damlsec.conditions.specs import policy_text_of
 
     try:
-        content = read(files.read(path, certificates.MAX_BYTES))
+        return read(files.read(path, certificates.MAX_BYTES))
     except Rejected as fault:
         raise BadInput(f"{path}: {fault}") from None
-    if policy and dars:
-        (job,) = run.load(targets(dars, together=True))
-        return _say_lines(
-            api.policy(job.world, files.read(path, certificates.MAX_BYTES), job.options).split("\n")
-        )
-    if policy:
-        return _say_lines(policy_text_of(content).split("\n"))
+
+
+def _describe(content: Certificate, form: str) -> None:
     facts = {
         "generator": content.generator,
         "main": content.main,
@@ -49,10 +47,19 @@ def _certificate(path: Path, dars: Sequence[Path], run: Invocation, policy: bool
         "proofs": sum(bool(record.proof) for record in content.records),
         "counterexamples": sum(bool(record.run and not record.proof) for record in content.records),
     }
-    if run.form == "json":
+    if form == "json":
         return say(json.dumps(facts) + "\n")
     rows = [f"{name}: {', '.join(v) or 'none' if isinstance(v, list) else v}" for name, v in facts.items()]
     return _say_lines([*rows, "This is what the file says. Only `damlsec check` tells whether it is true."])
+
+
+def _policy(run: Invocation, given: Path | None, dars: Sequence[Path]) -> str:
+    from damlsec.conditions.specs import policy_text_of
+
+    if given and not dars:
+        return policy_text_of(_content(given))
+    (job,) = run.load(targets(dars, together=True))
+    return api.policy(job.world, certificates.find(job.dars[0], given, None).data, job.options)
 
 
 @click.command()
@@ -68,16 +75,17 @@ def _certificate(path: Path, dars: Sequence[Path], run: Invocation, policy: bool
 def inspect(paths: Sequence[Path], together: bool, assets: bool, policy: bool, **flags: Any) -> None:
     """List templates and choices, or describe a certificate. With --only, show what those choices do."""
     run = Invocation(reads_project=not policy, **flags)
-    given = [path for path in paths if path.suffix == certificates.SUFFIX]
-    dars = [path for path in paths if path not in given]
-    if len(given) > 1 or (policy and not given and len(dars) != 1):
-        raise BadInput("give one certificate, or one DAR that has one")
-    if given:
-        return _certificate(given[0], dars, run, policy)
-    jobs = run.load(targets(dars, together))
+    given = next((path for path in paths if path.suffix == certificates.SUFFIX), None)
+    dars = [path for path in paths if path != given]
+    if (given or policy) and run.report:
+        raise BadInput("--report is for a DAR's report; redirect this output instead")
     if policy:
-        data = certificates.find(jobs[0].dars[0], None, None).data
-        return _say_lines(api.policy(jobs[0].world, data, jobs[0].options).split("\n"))
+        return _say_lines(_policy(run, given, dars).split("\n"))
+    if given and dars:
+        raise BadInput("give DARs or one certificate; `damlsec check` takes both")
+    if given:
+        return _describe(_content(given), run.form)
+    jobs = run.load(targets(dars, together))
     return run.show([api.inspect(job.world, job.options, assets=assets) for job in run.each(jobs)])
 
 

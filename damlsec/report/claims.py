@@ -112,7 +112,7 @@ class _Rows:
         return ClaimRow(
             *subject,
             name=r.name,
-            id=hashlib.sha256(repr((r.name, *subject[:4])).encode()).hexdigest()[:16],
+            id=hashlib.sha256(repr((r.name, r.by_author, *subject[:4])).encode()).hexdigest()[:16],
             text=r.text,
             required=r.required,
             trivial=r.trivial,

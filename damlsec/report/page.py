@@ -11,7 +11,7 @@ import click
 
 from damlsec.report.model import Place
 
-WIDTH, SOURCE_LINES = 110, 6
+WIDTH, SOURCE_LINES = 110, 12
 _RED, _YELLOW, _GREEN = ({"fg": colour, "bold": True} for colour in ("red", "yellow", "green"))
 STYLES: dict[str, dict[str, Any]] = {
     **dict.fromkeys(("error", "violated", "rejected"), _RED),
@@ -95,8 +95,11 @@ class Page:
         if place is None or not place.source:
             return
         width = len(str(place.line + len(place.source)))
-        for number, text in enumerate(place.source[: None if self.verbose else SOURCE_LINES], place.line):
+        lines = place.source[: None if self.verbose else SOURCE_LINES]
+        for number, text in enumerate(lines, place.line):
             self.line(("margin", f"{number:>{width}} | "), text.expandtabs())
+        if place.line + len(lines) <= place.end_line:
+            self.line(("margin", f"{'':>{width}} | ..."))
         if place.line == place.end_line and place.column <= (length := len(place.source[0].expandtabs())):
             marks = "^" * max(min(place.end_column - 1, length) - place.column + 1, 1)
             self.line(("margin", f"{'':>{width}} | "), " " * (place.column - 1), ("error", marks))

@@ -214,19 +214,22 @@ class Narrator:
 
     def _label(self, asset: Asset, holder: Holder, contract: Contract, issuers: Segments) -> str:
         fields = fields_of(self._world, TCon(holder.template), contract.payload)
-        instrument = [
-            text
-            for slot in holder.instrument
-            for text in (
-                [f'"{slot}"']
-                if isinstance(slot, str)
-                else [text for path, text in fields.items() if slot and path[: len(slot)] == slot]
-            )
-            if text not in issuers
-        ]
+        instrument: list[str] = []
+        for slot in holder.instrument:
+            if isinstance(slot, str):
+                instrument.append(json.dumps(slot, ensure_ascii=False))
+            elif slot:
+                instrument += [
+                    t for path, t in fields.items() if path[: len(slot)] == slot and t not in issuers
+                ]
         first = asset.holders[0]
-        issued = ["issued by", ", ".join(issuers)] if issuers else []
-        return " ".join([demangle(f"{first.template.name}.{show_path(first.amount)}"), *instrument, *issued])
+        return "".join(
+            [
+                demangle(f"{first.template.name}.{show_path(first.amount)}"),
+                f" in {' '.join(instrument)}" * bool(instrument),
+                f" issued by {', '.join(issuers)}" * bool(issuers),
+            ]
+        )
 
     def _totals(self, run: Summary) -> Iterator[Total]:
         """A negative holding counts as 0, as it does in the claims."""

@@ -143,7 +143,7 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) 
 def _value(page: Page, report: ClaimsReport) -> None:
     assets(page, report.assets, report.not_assets)
     if report.assets:
-        with page.section("Who may mint"):
+        with page.section("Who may mint" + ", among the choices of --only" * bool(report.only)):
             page.line("a holding's signatories, by creating it")
             for mint in page.some(report.mints, 8):
                 doubt = "" if mint.shown else " (not ruled out)"

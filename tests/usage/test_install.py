@@ -81,7 +81,7 @@ def with_uv(source):
 
 
 @pytest.mark.parametrize(
-    ("install", "from_git"), [(with_pip, False), (with_pip, True), (with_pipx, False), (with_uv, False)]
+    ("install", "from_git"), [(with_pip, False), (with_uv, True), (with_pipx, False), (with_uv, False)]
 )
 def test_an_install_without_solvers_certifies_and_checks(repository, wheel, install, from_git):
     install(f"git+{repository.as_uri()}" if from_git else wheel)

@@ -10,11 +10,14 @@ from tests.support.specs import plan_of
 
 SEEDS = [
     "param p : Party rule r on Till.Sell requires p in this.staff ensures forall r in created(Receipt). "
-    "p in witnesses(r) and sum(l.price * l.count for l in arg.lines if l.count > 0) <= round(r.amount / 3, 2)",
+    "p in witnesses(r) and sum(l.price * l.count for l in arg.lines if l.count > 0) "
+    "<= round(r.amount / 3, 2)",
     "def f(x) = case x of Some(t) -> now < t + days(1) | None -> this.size == Small lemma l on any choice of "
-    "Till except Archive ensures f(this.closes) implies count(set(this.staff)) /= 1 or distinct([1, 2.5] ++ [])",
+    "Till except Archive ensures f(this.closes) implies count(set(this.staff)) /= 1 "
+    "or distinct([1, 2.5] ++ [])",
     'role H { a : Decimal, t : Text } bind H to Receipt { a = amount, t = "x" } closed Note waive supply on '
-    'every choice when exists h in consumed(H). h.a > 0 because "b" asset Till.takings issued by shop per size',
+    'every choice when exists h in consumed(H). h.a > 0 because "b" '
+    "asset Till.takings issued by shop per size",
     "invariant i on Till forall (k, v) in this.stock. lookup(k, this.stock) == Some(v) rule s on function "
     "Shop:countdown(n) succeeds decreases Shop:countdown(n) = n rule t on Till.Refund requires "
     "not null(active(arg.receipt)) and this.terms is Cash fails",

@@ -31,7 +31,10 @@ module Shop {
     ensure this.amount > 0.0;
     signatories [this.shop];
     observers [this.buyer];
-    implements Note { view = NoteView { holder = this.buyer, worth = this.amount }; method cash = \\u -> pure (); };
+    implements Note {
+      view = NoteView { holder = this.buyer, worth = this.amount };
+      method cash = \\u -> pure ();
+    };
   };
 
   template Till {
@@ -64,7 +67,8 @@ module Shop {
       pure (receipt.amount * 0.9)
     };
 
-    choice @nonConsuming Take { note : ContractId Note } : (), controllers [this.shop] to exercise arg.note Redeem {};
+    choice @nonConsuming Take { note : ContractId Note } : (), controllers [this.shop] to
+      exercise arg.note Redeem {};
 
     choice @nonConsuming Undo {} : (), controllers [this.shop] to
       try do { fetch self; error "no" } catch e -> Some (pure ());

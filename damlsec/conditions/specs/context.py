@@ -15,7 +15,7 @@ from damlsec.lf.syntax import Type
 from damlsec.lf.world import Entry
 from spec_lang.syntax import Node
 
-MAX_CLAIMS = 100_000
+MAX_CLAIMS = 50_000
 
 
 @dataclass(slots=True)
@@ -33,8 +33,8 @@ class Context:
     notes: list[str] = field(default_factory=list)
     identities: dict[str, str | None] = field(default_factory=dict)
     """Of the rules, by name. None for one that does not apply to these packages."""
-    lemmas: dict[str, int] = field(default_factory=dict)
-    """The place of each lemma's identity among the lemmas."""
+    declared: dict[str, tuple[int, str]] = field(default_factory=dict)
+    """The place and the name of each rule, lemma and invariant, by identity."""
 
     @property
     def reader(self) -> Reader:
@@ -42,6 +42,12 @@ class Context:
         if self._reader is None:
             raise Checked
         return self._reader
+
+    def is_repeat(self, identity: str, name: str) -> bool:
+        first = self.declared.setdefault(identity, (len(self.declared), name))[1]
+        if first != name:
+            self.notes.append(f"{name} says the same as {first}, and is listed under that name")
+        return first != name
 
     def refuse_params(self, node: Node) -> None:
         if self.params:

@@ -50,7 +50,6 @@ from damlsec.engine.values import (
     layout,
 )
 
-MAX_STEPS = 1_000_000
 MAX_BITS = 4_096
 
 
@@ -59,14 +58,15 @@ class Evaluation:
     """`given` holds the values of the leaves that a clause's owner supplies, by operation and data."""
 
     run: Run
-    given: Mapping[tuple[str, Any], Value]
+    limit: int
+    given: Mapping[tuple[str, Any], Value] = field(default_factory=dict)
     steps: int = 0
     terms: int = field(default_factory=term_count)
 
     def spend(self, steps: int) -> None:
         self.steps += steps
-        if self.steps > MAX_STEPS or term_count() - self.terms > MAX_TERMS:
-            raise Unsupported("limit", f"a rule takes more than {MAX_STEPS:,} steps to evaluate")
+        if self.steps > self.limit or term_count() - self.terms > MAX_TERMS:
+            raise Unsupported("limit", f"a rule takes more than {self.limit:,} steps to evaluate")
 
     def value(self, core: Core, env: Values = ()) -> Value:
         self.spend(1)

@@ -12,7 +12,6 @@ from damlsec.conditions.paths import NUMBERS, Leaf, Path, show_path
 from damlsec.conditions.plan import closed_world
 from damlsec.conditions.specs.context import Context
 from damlsec.conditions.specs.core import CONTROLLERS, OUTCOME, Core
-from damlsec.conditions.specs.evaluation import Evaluation
 from damlsec.conditions.specs.functions import Actions
 from damlsec.conditions.specs.names import whole
 from damlsec.conditions.specs.reading import Reader
@@ -135,18 +134,20 @@ def declare_waiver(context: Context, node: Node) -> None:
 
 
 def declare_invariant(context: Context, node: Node) -> None:
-    """Each choice keeps it, given that it held of the contracts from before. So does no direct create."""
+    """Each choice keeps it, given that it held of the contracts from before, of whatever version."""
     name, template, statement = node.parts
-    kind = context.names.kind_of(whole(template, context.names.template(template)), template)
+    kind = context.names.kind_for(whole(template, context.names.template(template))[-1], template)
     scope = payload_scope(kind, "an invariant speaks of one contract alone")
     holds = context.elaborator.condition(statement, scope)
     context.refuse_params(node)
     reader = context.reader
     identity = f"invariant {reader.digests.of(kind, holds)}"
+    if context.is_repeat(identity, name.text):
+        return
     created = Actions("created", kind, contract_of(kind, True))
 
     def of_all(summary: Summary, contracts: Segments) -> Bool:
-        evaluation = Evaluation(reader.run(summary), {})
+        evaluation = reader.evaluation(summary)
         return all_of(contracts, lambda contract: evaluation.value(holds, (contract,)))
 
     def new(summary: Summary) -> Segments:
@@ -164,6 +165,6 @@ def declare_invariant(context: Context, node: Node) -> None:
     ]
     context.assumptions.append(Assumption(identity, node.line, lambda _: True, assumed, needs=(identity,)))
     context.notes.append(
-        f"invariant {name.text} assumes that each {kind.templates[-1]} that its signatories create "
-        f"directly meets {statement.line}"
+        f"invariant {name.text} assumes {statement.line} of each {kind.templates[-1]} that its "
+        "signatories create directly, or through other packages"
     )

@@ -16,9 +16,9 @@ from damlsec.conditions.specs.core import Core, make
 from damlsec.conditions.specs.elaboration import Elaborator
 from damlsec.conditions.specs.files import declarations_of
 from damlsec.conditions.specs.functions import FUNCTIONS
-from damlsec.conditions.specs.names import Absent, Names, NeedsPackages, Unbound
+from damlsec.conditions.specs.names import Names, NeedsPackages, Unbound
 from damlsec.conditions.specs.reading import Reader
-from damlsec.conditions.specs.subjects import RUN_WORDS, subjects_of
+from damlsec.conditions.specs.subjects import RUN_WORDS
 from damlsec.engine.codec import Codec
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Type
@@ -71,20 +71,6 @@ def _check_names(declarations: Sequence[Node]) -> None:
             taken.add(name.text)
 
 
-def _is_absent(context: Context, node: Node) -> bool:
-    """Whether a declaration `if implemented` has nothing to apply to."""
-    targets = next((part for part in node.parts if part and part.kind == "targets"), None)
-    if targets is None or targets.parts[-1] is None:
-        return False
-    try:
-        subjects_of(context.names, targets)
-    except Absent:
-        if node.kind == "rule":
-            context.notes.append(f"{node.parts[0].text} is left out: nothing implements what it is on")
-        return True
-    return False
-
-
 def read(
     session: Session | None, texts: Sequence[SpecText], params: Mapping[str, str]
 ) -> tuple[Context, list[Node]]:
@@ -107,7 +93,7 @@ def read(
             try:
                 if kind == "param":
                     context.elaborator.params[node.parts[0].text]()
-                elif not _is_absent(context, node):
+                else:
                     _DECLARE[kind](context, node)
             except (Unbound, Checked):
                 pass
@@ -127,6 +113,7 @@ def policy_from(
         if not (by_author and params):
             raise
         context = read(session, texts, {})[0]
+    context.reader.share_steps(len(context.rules))
     declared = context.elaborator.params
     if not by_author and (unknown := [name for name in params if name not in declared]):
         raise BadInput(f"--param {unknown[0]}: no spec has this parameter{suggestion(unknown[0], declared)}")

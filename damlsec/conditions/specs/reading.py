@@ -21,6 +21,7 @@ from damlsec.errors import BadInput
 from damlsec.lf.syntax import Type
 from damlsec.lf.world import CALL
 
+MAX_STEPS, MAX_STEPS_IN_ALL = 1_000_000, 50_000_000
 Params = Sequence[tuple[str, Type]]
 """Those that are not fixed, in the order of their first use."""
 
@@ -40,6 +41,14 @@ class Reader:
     def __init__(self, session: Session) -> None:
         self.session, self.world, self.digests = session, session.world, Digests(session.world)
         self._built: WeakKeyDictionary[Summary, dict[Any, Any]] = WeakKeyDictionary()
+        self._steps = MAX_STEPS
+
+    def share_steps(self, claims: int) -> None:
+        """However many claims a spec makes, reading them all takes a bounded time."""
+        self._steps = min(MAX_STEPS, MAX_STEPS_IN_ALL // max(claims, 1))
+
+    def evaluation(self, summary: Summary) -> Evaluation:
+        return Evaluation(self.run(summary), self._steps)
 
     def run(self, summary: Summary) -> Run:
         return Run(self.session.program, self.digests, summary, self._built.setdefault(summary, {}))
@@ -85,4 +94,4 @@ class Reader:
                 unreadable.append(not_(readable))
             elif isinstance(read, tuple):
                 given[read] = self._leaf(run, *read)
-        return Reading(Evaluation(run, given), any_(unreadable))
+        return Reading(Evaluation(run, self._steps, given), any_(unreadable))

@@ -13,7 +13,7 @@ from damlsec.conditions.specs.functions import Actions
 from damlsec.conditions.specs.reading import Params, Reader
 from damlsec.conditions.specs.subjects import Subject, subjects_of
 from damlsec.engine.failures import Cause
-from damlsec.engine.sequences import leaves
+from damlsec.engine.sequences import leaves, non_empty
 from damlsec.engine.summary import Summary
 from damlsec.lf.world import CALL
 from spec_lang.syntax import Node
@@ -104,7 +104,10 @@ class Rule:
         return and_(commits, not self.clauses.ensures or self._where_it_succeeds(summary))
 
     def premise(self, summary: Summary) -> Bool:
+        """A run that fails before it has controllers says nothing of who they are."""
         reached = summary.loaded if self.clauses.outcome else summary.success
+        if any(CONTROLLERS in core.reads for core in self.clauses.requires):
+            reached = and_(reached, non_empty(summary.controllers))
         return has_subject(summary) and reached is not False and and_(reached, self._applies(summary)[0])
 
     def speaks(self, summary: Summary) -> bool:
@@ -127,7 +130,11 @@ def declare_rule(context: Context, node: Node) -> None:
     reader, params = context.reader, tuple(context.params)
     content = sorted(reader.digests.of(entry, clauses) for s, clauses in parts for entry in s.entries)
     identity = (LEMMA if is_lemma else "rule ") + reader.digests.of(content)
-    if is_lemma and identity in context.lemmas:
+    if not is_lemma and parts:
+        context.identities[name] = identity
+    if not parts:
+        context.notes.append(f"{name} is left out, since nothing implements what it is on")
+    if not parts or context.is_repeat(identity, name):
         return
     for subject, clauses in parts:
         rule = Rule(reader, clauses, params, subject.is_wide)
@@ -142,19 +149,15 @@ def declare_rule(context: Context, node: Node) -> None:
             context.rules.append(claim)
             if is_lemma:
                 context.assumptions.append(_lemma(context, claim, rule))
-    if is_lemma:
-        context.lemmas[identity] = len(context.lemmas)
-    else:
-        context.identities[name] = identity
 
 
 def _lemma(context: Context, lemma: Claim, rule: Rule) -> Assumption:
     """Among lemmas it serves only the later ones of its own specs, so that none rests on itself."""
-    order = context.lemmas
+    order = context.declared
 
     def applies(claim: Claim) -> bool:
         is_earlier = (
-            claim.identity.startswith(LEMMA) and order.get(claim.identity, -1) <= order[lemma.identity]
+            claim.identity.startswith(LEMMA) and order.get(claim.identity, (-1, "")) <= order[lemma.identity]
         )
         return claim.entry == lemma.entry and not is_earlier
 

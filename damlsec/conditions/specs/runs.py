@@ -29,8 +29,8 @@ from damlsec.engine.sequences import any_of, flat_map, run_of, shuffled, total_o
 from damlsec.engine.stable import struct
 from damlsec.engine.store import Store
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import EMPTY_MAP, UNIT, ContractId, Map, Numeric, Optional, Segments, Value
-from damlsec.lf.syntax import TBuiltin, TCon, TStruct, Type
+from damlsec.engine.values import EMPTY_MAP, UNIT, ContractId, Map, Numeric, Optional, Packed, Segments, Value
+from damlsec.lf.syntax import Name, TBuiltin, TCon, TStruct, Type
 from damlsec.lf.world import Entry
 
 _MATCHES: dict[str, Callable[[Any], bool]] = {
@@ -111,11 +111,25 @@ class Run:
             raise Unsupported("construct", "a later version of a package cannot read an earlier one's value")
         return outcome.value
 
+    def _readers(self, kind: Kind, template: Name) -> list[Name]:
+        """A contract has the interfaces of every version of its template. Its own version comes last."""
+        versions = self.world.versions(template) if kind.interface else ()
+        return [name for name in (*versions, template) if name in kind.templates]
+
+    def _pack(self, m: Machine, kind: Kind, contract: Contract) -> Value:
+        if (
+            contract.template is None
+            or (name := self._readers(kind, contract.template)[-1]) == contract.template
+        ):
+            return interfaces.pack(contract)
+        return Packed(name, upgrades.convert(m, contract.payload, TCon(name)))
+
     def _fields(self, kind: Kind, contract: Contract) -> tuple[Value, Bool]:
         """And whether they can be computed, which a view may not be."""
         if kind.interface is not None:
-            packed = (kind.interface, interfaces.pack(contract))
-            outcome = self._evaluate(lambda m: interfaces.view(m, packed))
+            outcome = self._evaluate(
+                lambda m: interfaces.view(m, (kind.interface, self._pack(m, kind, contract)))
+            )
             return outcome.value, contract.template is None or outcome.ok
         if kind.bindings:
             assert isinstance(kind.fields, TStruct)
@@ -135,9 +149,11 @@ class Run:
 
     def _is_of(self, kind: Kind, node: Any) -> Bool:
         """A template that is not at hand may implement any interface."""
-        if node.contract.template is not None or kind.interface is None:
-            return kind.is_everything or node.contract.template in kind.templates
-        return node.interface == kind.interface or fresh("implements", is_bool=True)
+        if kind.is_everything or node.contract.template is not None:
+            return kind.is_everything or bool(self._readers(kind, node.contract.template))
+        if kind.interface is None or node.interface == kind.interface:
+            return kind.interface is not None
+        return fresh("implements", is_bool=True)
 
     @cached_property
     def _has_cycle(self) -> bool:
@@ -209,6 +225,8 @@ class Run:
     def active(self, kind: Kind, cid: ContractId) -> Segments:
         """The contract that had this id before the run, if a fetch could read it as one of the kind."""
         stored = ContractId(cid.id)
+        if self.is_concrete and self.summary.before is None:
+            raise Unsupported("construct", "a rule reads the ledger of a run that was not replayed")
 
         def fetched(outcome: Outcome) -> Segments:
             def item(node: Fetch) -> Segments:

@@ -9,7 +9,7 @@ from damlsec.conditions.specs import types
 from damlsec.conditions.specs.core import CONTROLLERS, OUTCOME, Core, field, make
 from damlsec.conditions.specs.elaboration import Scope
 from damlsec.conditions.specs.functions import PARTIES
-from damlsec.conditions.specs.names import Names, absent
+from damlsec.conditions.specs.names import Absent, Names, absent
 from damlsec.conditions.specs.types import EVERYTHING, Kind
 from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import CALL, Entry
@@ -104,16 +104,24 @@ def _excepted(names: Names, node: Node, entries: list[Entry]) -> list[Entry]:
 
 
 def subjects_of(names: Names, targets: Node) -> list[Subject]:
-    """Each entry once. Raises `Absent` if a target matches nothing."""
-    *listed, exceptions, _ = targets.parts
+    """Each entry once. A target that matches nothing is an error, unless it is only `if implemented`."""
+    *listed, exceptions, if_implemented = targets.parts
     found = []
     for target in listed:
-        own = list(_TARGETS[target.kind](names, target))
-        if names.has_packages and not any(subject.entries for subject in own):
-            raise absent(target, "this matches no choice, since no template at hand implements it")
-        found += own
+        try:
+            own = list(_TARGETS[target.kind](names, target))
+            if names.has_packages and not any(subject.entries for subject in own):
+                raise absent(target, "this matches no choice, since no template at hand implements it")
+            found += own
+        except Absent:
+            if not if_implemented:
+                raise
     every = [entry for subject in found for entry in subject.entries]
-    seen = {e for node in (exceptions.parts if exceptions else ()) for e in _excepted(names, node, every)}
+    seen = {
+        e
+        for node in (exceptions.parts if exceptions and found else ())
+        for e in _excepted(names, node, every)
+    }
     if every and seen.issuperset(every):
         raise targets.error("this matches no choice")
     if len(set(every)) < len(every):

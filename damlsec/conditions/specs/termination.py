@@ -8,7 +8,6 @@ from damlsec.conditions.specs import coercion, types
 from damlsec.conditions.specs.context import Context
 from damlsec.conditions.specs.core import Core, make
 from damlsec.conditions.specs.elaboration import Scope
-from damlsec.conditions.specs.evaluation import Evaluation
 from damlsec.conditions.specs.names import Absent
 from damlsec.conditions.specs.subjects import operand_names, scope_of
 from damlsec.engine.machine import Descent
@@ -100,7 +99,7 @@ def _measured(context: Context, node: Node, callee: Name | Entry, arity: int, me
                 if recurs is False:
                     facts.append(_ends(place, descent))
                 elif isinstance(callee, Entry) or len(calls[0]) == arity:
-                    evaluation = Evaluation(reader.run(summary), {})
+                    evaluation = reader.evaluation(summary)
                     outer, inner = (evaluation.value(measure, args[:arity]) for args in calls)
                     falls = implies(recurs, and_(le(0, outer), lt(inner, outer)))
                     facts.append(implies(falls, _ends(place, descent)))  # type: ignore[arg-type]

@@ -165,7 +165,8 @@ def test_a_record_cannot_assume_its_own_lemma():
 def test_an_expert_supplies_what_inference_does_not_find(monkeypatch):
     monkeypatch.setattr(InvariantSearch, "refute", lambda self, *goals: self.refuter.refute(*goals))
     dar = fixture_dar("specs/sale_right")
-    rule = "rule r on Sale.Buy requires this.raised <= this.cap ensures forall s in created(Sale). s.raised <= s.cap"
+    rule = """rule r on Sale.Buy requires this.raised <= this.cap
+        ensures forall s in created(Sale). s.raised <= s.cap"""
     loop = " loop on Sale.Buy over arg.purchases keeps forall s in created(Sale). s.raised {} this.cap"
     assert verdict(rule, dar) == verdict(rule + loop.format(">"), dar) == "bounded"
     made, _ = certify(rule + loop.format("<="), dar)

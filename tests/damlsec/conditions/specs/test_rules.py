@@ -67,6 +67,31 @@ def test_a_rule_covers_every_version_of_a_template():
     assert [result.verdict for result in results] == ["proved", "proved"]
 
 
+def test_a_contract_has_the_interfaces_of_a_later_version():
+    template = """module M {{ template T {{ p : Party }} where {{ signatories [this.p]; {}
+        choice Copy {{}}, controllers [this.p] to create this; }}; }}"""
+    dar = dar_of(
+        "metadata ('api' : '1.0.0') module Api { record V = {}; interface I where { viewtype V; }; }"
+        + f"metadata ('app' : '1.0.0') {template.format('')}"
+        + f"metadata ('app' : '2.0.0') {template.format('implements Api:I { view = Api:V {}; };')}"
+    )
+    results = certify("rule r on T.Copy ensures null(created(I))", dar)[1].results
+    assert [result.verdict for result in results] == ["violated", "violated"]
+
+
+def test_if_implemented_leaves_out_only_what_is_absent():
+    plan = plan_of(
+        "rule a on Other:Thing.Do, Till.Sell if implemented succeeds "
+        "rule b on any choice of Other:Thing if implemented succeeds"
+    )
+    assert [rule.name for rule in plan.policy.rules] == ["a"]
+    assert plan.policy.notes == ("b is left out, since nothing implements what it is on",)
+
+
+def test_a_rule_that_is_given_twice_is_proved_once():
+    assert certify("rule a on Till.Restock succeeds rule b on Till.Restock succeeds")[1].status == "accepted"
+
+
 def test_the_levels_of_a_recursion_have_no_known_order_and_may_have_more_witnesses():
     dar, on = fixture_dar("cycles/functions"), "rule r on Account.Crumble ensures"
     assert verdict(f"{on} forall a in created(Account). this.owner in witnesses(a)", dar) == "proved"

@@ -1,0 +1,11 @@
+-- governance-core-v1
+
+-- The package holds no asset, so these rules are what is demanded of it.
+import "../rules/governance-threshold.spec"
+
+rule threshold_stays_within_reach on every choice
+  ensures forall rules in created(Governance.Rules:GovernanceRules).
+    1 <= rules.threshold and rules.threshold <= count(rules.members)
+
+-- An action runs with the governance party's authority, so it matters which actions exist.
+closed Governance.Action:GovernableAction

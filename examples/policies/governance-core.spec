@@ -1,4 +1,4 @@
--- governance-core-v1
+-- governance-core-v1: accepted
 
 -- The package holds no asset, so these rules are what is demanded of it.
 import "../rules/governance-threshold.spec"

@@ -1,4 +1,4 @@
--- utility-registry-holding-v0-0.2.1
+-- utility-registry-holding-v0-0.2.1: accepted
 
 waive supply on Utility.Registry.App.V0.Model.Mint:MintOffer.MintOffer_Accept
   when this.mint.instrumentId.admin in signatories(this)

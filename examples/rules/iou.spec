@@ -1,4 +1,6 @@
--- For the quickstart DAR. Each of these is proved.
+-- Some rules for a simple IOU.
+-- quickstart: proved
+
 param watcher : Party
 asset Iou:Iou.amount issued by issuer owned by owner per currency
 

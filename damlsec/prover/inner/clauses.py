@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from time import monotonic
+from time import process_time
 from typing import Any, TypeAlias
 
 from certs.proofs import Rule
 from certs.terms import Scalar, Term, not_
 from checker.axioms import AXIOMS
+
+_STEPS_BETWEEN_LOOKS = 2000
 
 Undo: TypeAlias = list[tuple[Callable[[Any], Any], Any]]
 negate: Callable[[Term], Term] = not_  # type: ignore[assignment]
@@ -47,19 +49,26 @@ class Exhausted(Exception):
 
 
 class Budget:
-    """A step is about a microsecond of work. The clock is a last resort, for a crowded machine."""
+    """A step is about a microsecond of work. The clock is a last resort, and counts processor time,
+    so that a crowded machine gets the same results as an idle one."""
 
-    __slots__ = ("deadline", "steps")
+    __slots__ = ("deadline", "next_look", "steps")
 
     def __init__(self) -> None:
-        self.steps, self.deadline = 0, 0.0
+        self.steps, self.next_look, self.deadline = 0, 0, 0.0
 
     def grant(self, steps: int, seconds: float) -> None:
-        self.steps, self.deadline = steps, monotonic() + seconds
+        self.refill(steps)
+        self.deadline = process_time() + seconds
+
+    def refill(self, steps: int) -> None:
+        self.steps, self.next_look = steps, max(steps - _STEPS_BETWEEN_LOOKS, 0)
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
-        if self.steps < 0:
-            raise Exhausted("the prover's step budget ran out")
-        if monotonic() > self.deadline:
-            raise Exhausted("the prover's time ran out")
+        if self.steps < self.next_look:
+            if self.steps < 0:
+                raise Exhausted("the prover's step budget ran out")
+            if process_time() > self.deadline:
+                raise Exhausted("the prover's time ran out")
+            self.refill(self.steps)

@@ -86,7 +86,7 @@ class Prover(Theory):
         for lemma in lemmas:
             denial = conjuncts(not_(lemma))
             assumptions = [literal for literal in denial if isinstance(literal, Term)]
-            self.budget.steps = steps
+            self.budget.refill(steps)
             try:
                 clause = self.check(assumptions, True) if len(assumptions) == len(denial) else None
             except Exhausted:

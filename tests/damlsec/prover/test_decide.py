@@ -85,6 +85,11 @@ def test_a_solver_goes_on_after_its_budget_ran_out():
     assert isinstance(solver.check(apart[:2]), Sat)
 
 
+def test_the_clock_stops_a_search_with_steps_to_spare():
+    prime = [t.eq(t.mul(x, y), 1_000_003), t.lt(1, x), t.lt(1, y)]
+    assert "time" in solve(prime, effort=Effort(10**12, solvers=False, seconds=0.05)).reason
+
+
 def test_a_few_conjuncts_among_thousands_give_a_short_proof():
     amounts = [t.app(t.symbol(f"amount{i}")) for i in range(3000)]
     success = True

@@ -33,6 +33,7 @@ from damlsec.engine.fresh import fresh, fresh_name, open_indices
 from damlsec.engine.rewriting import Rewriter
 from damlsec.engine.sequences import length, opposite
 from damlsec.engine.shapes import (
+    Fixed,
     Growing,
     Leaf,
     NeedsItems,
@@ -126,6 +127,20 @@ class Accumulator:
                     items = (Run(i, 0, size, (Probe([self._owner], i, size),)),)
                 return _Cell(shape, initial, collection(is_map, items), size)
         return _Cell(shape, initial, havoc(shape))
+
+    def settled(self, out: Value, leaves: bool) -> Shape:
+        """The shape, with each list fixed that the step reads and leaves alone. With `leaves`, each leaf too."""
+
+        def settle(cell: _Cell, part: Value) -> Shape:
+            shape = cell.shape
+            if part is None or cell.initial is None:
+                return shape
+            if isinstance(shape, Parts):
+                return Parts(shape.key, tuple(map(settle, cell.children, take_apart(shape.key, part))))
+            is_vague = not shape.probing if isinstance(shape, Growing) else leaves and isinstance(shape, Leaf)
+            return Fixed(cell.initial) if is_vague and part is cell.value else shape
+
+        return settle(self._root, out)
 
     def _match(self, cell: _Cell, out: Value) -> None:
         cell.out = out

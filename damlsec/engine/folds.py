@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from certs.terms import Bool, Int, all_, and_, implies, not_, or_
 from damlsec.engine import measures
@@ -15,8 +16,8 @@ from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.machine import Machine, Outcome
 from damlsec.engine.merging import when
 from damlsec.engine.rewriting import Rewriter, body_at
-from damlsec.engine.sequences import flat_map, leaves, one_at_a_time, opposite
-from damlsec.engine.shapes import NeedsItems, shape_of, widen
+from damlsec.engine.sequences import flat_map, has_run, leaves, one_at_a_time, opposite
+from damlsec.engine.shapes import NeedsItems, Shape, shape_of, widen
 from damlsec.engine.tallies import tallies
 from damlsec.engine.values import (
     Order,
@@ -31,36 +32,44 @@ Step = Callable[[Value, Value], Value]
 
 
 def fold(
-    m: Machine, items: Segments, acc: Value, step: Step, backward: bool = False, unordered: bool = False
+    m: Machine, items: Segments, acc: Value, step: Step, backward: bool = False, among: Shape = None
 ) -> Value:
-    if unordered:
+    """`among` is given if these rounds are mixed with others in an unknown order, and is the shape of all."""
+    if among is not None:
         items = one_at_a_time(items)
     for item in reversed(items) if backward else items:
         if type(item) is When:
-            acc = _guarded(m, item, acc, step, backward, unordered)
+            acc = _guarded(m, item, acc, step, backward, among)
         elif type(item) is Run:
-            acc = _loop(m, item, acc, step, backward, unordered)
+            acc = _loop(m, item, acc, step, backward, among)
         else:
             acc = step(acc, item)
     return acc
 
 
-def _guarded(m: Machine, item: When, acc: Value, step: Step, backward: bool, unordered: bool) -> Value:
-    return m.branch(item.guard, lambda: fold(m, item.items, acc, step, backward, unordered), lambda: acc)
+def _guarded(m: Machine, item: When, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
+    return m.branch(item.guard, lambda: fold(m, item.items, acc, step, backward, among), lambda: acc)
 
 
-def _loop(m: Machine, run: Run, acc: Value, step: Step, backward: bool, interleaved: bool) -> Value:
+def _loop(m: Machine, run: Run, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
+    interleaved = among is not None
     order = Order.UNKNOWN if interleaved else opposite(run.order) if backward else run.order
-    shape, owner = shape_of(acc, probing=True), object()
+    shape, owner = widen(among, acc) if interleaved else shape_of(acc, probing=True), object()
+    may_settle = not interleaved
     for _ in range(MAX_WIDENINGS):
         try:
             with index() as i:
                 state, items = Accumulator(shape, acc, owner), body_at(run, i)
-                outcome = m.repeated(
-                    measures.within(run.lo, i, run.hi),
-                    lambda: fold(m, items, state.value, step, backward, order == Order.UNKNOWN),  # noqa: B023
+                rounds = partial(
+                    fold, m, items, state.value, step, backward, shape if order == Order.UNKNOWN else None
                 )
+                outcome = m.repeated(measures.within(run.lo, i, run.hi), rounds)
             wider = widen(shape, outcome.value)
+            if wider == shape and may_settle:
+                may_settle, wider = (
+                    False,
+                    state.settled(outcome.value, order == Order.UNKNOWN and has_run(items)),
+                )
             if wider != shape:
                 shape = wider
                 continue

@@ -87,6 +87,7 @@ class Inputs:
             case "BOOL", _:
                 return self._leaf(name, args, None, None, True)
             case "NUMERIC", (TNat(scale),):
+                name += f"#scale{scale}" if scale != 10 else ""
                 return Numeric(self._leaf(name, args, -MAX_NUMERIC, MAX_NUMERIC), scale)
             case "CONTRACT_ID", _:
                 return ContractId(self._leaf(name, args, None if self.may_be_local else 0, None))

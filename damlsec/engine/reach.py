@@ -22,8 +22,6 @@ from damlsec.lf.syntax import (
 )
 from damlsec.lf.world import World
 
-RECURSION = "recursion"
-
 
 def children(expr: Expr) -> Iterable[Expr]:
     if isinstance(expr, Located | TypeApp | Lambda | TypeLambda):
@@ -96,13 +94,10 @@ class Reach:
         return self._closed[name]
 
     def operations(self, expr: Expr) -> frozenset[str]:
-        """The builtins and forms that an expression can reach, and `RECURSION` if it may not end."""
+        """The builtins and forms that an expression can reach."""
         if expr not in self._operations:
             found = mentions(expr)
-            below = [self.of(name) for name in found.values]
-            operations = found.operations.union(*[each.operations for each in below])
-            loops = any(self.is_recursive(name) for each in below for name in each.values)
-            self._operations[expr] = operations | {RECURSION} if loops else operations
+            self._operations[expr] = found.operations.union(*[self.of(v).operations for v in found.values])
         return self._operations[expr]
 
     def is_recursive(self, name: Name) -> bool:

@@ -185,7 +185,7 @@ def _in_order(m: Machine, callee: Callee, args: Values) -> Outcome:
 def _descend(m: Machine, callee: Callee, args: Values, depth: Any) -> tuple[Run, Values]:
     """For each level above the last, the condition of its call and its arguments; and the last's."""
     shape: Shape = Fixed(args)
-    for _ in range(MAX_WIDENINGS + 2):
+    for _ in range(MAX_WIDENINGS):
         with index() as level:
             state = Accumulator(shape, args, None)
             calls = _until_call(m, callee, state.value)[1]
@@ -240,7 +240,7 @@ def _branching(m: Machine, callee: Callee, args: Values) -> Value:
             m.fail(Cause.BOUND)
         return postpone(inner) if postpone else havoc(shapes[1])
 
-    for _ in range(MAX_WIDENINGS + 2):
+    for _ in range(MAX_WIDENINGS):
         with index() as which:
             outcome = m.repeated(True, lambda: _level(m, callee, havoc(shapes[0]), call))  # noqa: B023
         if postpone is None and callee.postpone and outcome.value is not None and is_action(outcome.value):
@@ -253,7 +253,7 @@ def _branching(m: Machine, callee: Callee, args: Values) -> Value:
         if before == shapes:
             count = fresh(f"calls of {callee.name}", lo=1)
             conclude(m, Span(which, 0, count, Order.UNKNOWN), replace(outcome, value=None))
-            m.assume(outcome.value is not None and fresh(f"{callee.name} ends", is_bool=True))
+            m.assume(outcome.value is not None)
             return postpone(args) if postpone else havoc(shapes[1])
     raise Unsupported("loop", f"the arguments of {callee.name} keep changing their shape", m.location)
 

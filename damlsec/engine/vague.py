@@ -18,7 +18,6 @@ from damlsec.engine.fresh import fresh, fresh_name, open_indices
 from damlsec.engine.inputs import TEXT, Inputs, Operands
 from damlsec.engine.machine import Machine
 from damlsec.engine.measures import as_int
-from damlsec.engine.reach import RECURSION
 from damlsec.engine.rewriting import parts
 from damlsec.engine.sequences import has_run, run_of, some_item
 from damlsec.engine.values import (
@@ -55,10 +54,9 @@ _HAZARDS = {
     f"SHIFT_R {_UNSEEN}",
     Cause.THROW: "throw ERROR FAIL_ CODE_POINTS_TO unsafe_ from_interface HEX_ SECP KECCAK SHA256_HEX "
     f"{_UNSEEN}",
-    Cause.ERROR: f"EQUAL LESS GREATER GENMAP_ {RECURSION} {_UNSEEN}",
+    Cause.ERROR: f"EQUAL LESS GREATER GENMAP_ {_UNSEEN}",
 }
-"""The prefixes of the builtins and forms that can fail in each way. Comparing functions is an error,
-and running for ever counts as one."""
+"""The prefixes of the builtins and forms that can fail in each way. Comparing functions is an error."""
 
 
 def _contents(value: Value, seen: set[int]) -> Iterator[Value]:

@@ -28,7 +28,7 @@ class Classes:
         self.apart: dict[Int, list[tuple[Int, Int, Term]]] = {}
         self.signatures: dict[tuple[Any, ...], Term] = {}
         self.edges: dict[Int, Edge] = {}
-        self.anchors: dict[Int, Int] = {}  # for a root, a member that arithmetic knows
+        self.anchors: dict[Int, Term] = {}  # for a root, a member that arithmetic knows
         self.shared: list[tuple[Int, Int]] = []  # equalities that arithmetic has yet to hear of
         self.congruent: list[tuple[Int, Int]] = []
 
@@ -53,7 +53,7 @@ class Classes:
         elif twin is not application:
             self.congruent.append((application, twin))
 
-    def anchor(self, node: Int) -> None:
+    def anchor(self, node: Term) -> None:
         """Arithmetic now knows this node, and so must hear what it equals."""
         root = self.root.get(node, node)
         known = self.anchors.get(root) if isinstance(root, Term) else root

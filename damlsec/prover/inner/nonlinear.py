@@ -54,5 +54,5 @@ def unit_of(terms: list[Term]) -> int:
             if isinstance(a, Term) and type(b) is int and any(x.op is MUL for x in linear(a)[0]):
                 return b
             if type(a) is int:
-                return 10 ** (len(str(abs(a))) // 2)
+                return int(10 ** (len(str(abs(a))) // 2))
     return 1

@@ -10,7 +10,7 @@ from certs.proofs import Rule
 from certs.terms import MUL, NOT, TEXT, Bool, Term, conjuncts, not_, subterms, text
 from checker.polynomials import MAX_DEGREE, factors
 from damlsec.prover.inner import nonlinear
-from damlsec.prover.inner.clauses import Clause, Exhausted
+from damlsec.prover.inner.clauses import Clause, Exhausted, negate
 from damlsec.prover.inner.pins import Pins
 from damlsec.prover.inner.products import Products
 from damlsec.prover.inner.sampling import sample
@@ -48,7 +48,7 @@ class Prover(Theory):
                 self.refutation = Clause([], Rule.GIVEN, ())
             elif fact.negation in true:
                 given = Clause([fact], Rule.GIVEN, (fact,))
-                self.refutation = Clause([], Rule.RESOLVE, (), [fact.negation, given])
+                self.refutation = Clause([], Rule.RESOLVE, (), [negate(fact), given])
             elif fact in true:
                 if true[fact]:
                     self.facts.append(fact)

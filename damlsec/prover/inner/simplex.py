@@ -62,7 +62,7 @@ def _restore(saved: tuple[Any, ...]) -> None:
 def _farkas(bounds: list[tuple[Term | None, int]]) -> Clause:
     """The clause against some bounds, each with a factor: above 0 for an upper bound."""
     operands: list[Scalar] = []
-    literals = {}
+    literals: dict[Term, None] = {}
     for literal, factor in bounds:
         if literal is not None:
             operands += (literal, factor if literal.op is EQ else abs(factor))

@@ -95,7 +95,7 @@ def assign_values(theory: Theory, known_texts: dict[str, None]) -> tuple[Values,
         if not isinstance(root, Term):
             chosen[root] = root
         elif root in classes.anchors:
-            x = variables[classes.anchors[root]]  # type: ignore[index]
+            x = variables[classes.anchors[root]]
             chosen[root] = x.value // x.scale
         elif root.op is TEXT:
             chosen[root] = texts[root.data]

@@ -37,10 +37,12 @@ def test_a_solver_that_grows_agrees_with_a_fresh_proof():
     seen = Counter()
     for seed in range(200):
         source, solver, added = Formulas(seed, texts=False), Solver(ALONE), []
+        assumptions = []
         for formula in source.several():
             solver.add(formula, goal=seed % 2 == 0)
             added.append(formula)
-            assumptions = [source.formula(1) for _ in range(3)]
+            kept = source.random.choice([0, 2, 3, 3])
+            assumptions = [*assumptions[:kept], *(source.formula(1) for _ in range(3))][: seed % 4]
             outcome = solver.check(assumptions)
             seen[type(outcome)] += 1
             if isinstance(outcome, Sat):

@@ -103,6 +103,7 @@ def spec(file: Path) -> None:
 def explain(name: str | None) -> None:
     """Say what a detector looks for or a claim says. With no name, list them."""
     from damlsec.conditions.builtin import BUILT_INS
+    from damlsec.detectors.analysis import RULE
     from damlsec.detectors.registry import detectors
 
     page, known = Page(), detectors()
@@ -119,6 +120,8 @@ def explain(name: str | None) -> None:
         for paragraph in (*known[name].explanation.split("\n\n"), f"How to fix it: {known[name].fix}"):
             page.gap()
             page.wrapped(" ".join(paragraph.split()), "")
+    elif name == RULE:
+        page.line(("title", name), ": a run breaks a rule of one of your specs.")
     elif name in BUILT_INS:
         page.line(("title", name), f": {BUILT_INS[name].meaning}")
         page.line("It is always required." if BUILT_INS[name].required else f"--require {name} demands it.")

@@ -91,6 +91,12 @@ def _rule(name: str, summary: str, advice: str) -> Json:
     }
 
 
+def _summary(detector: str) -> str:
+    from damlsec.detectors.registry import detectors
+
+    return detectors()[detector].summary if detector in detectors() else "A rule of a spec is broken."
+
+
 def _gap(row: ClaimRow) -> str:
     why = row.reason.message if row.reason else "; ".join([f"it needs {line}" for line in row.ungranted])
     return f"{row.name} is {row.verdict}" + (f": {why}" if why else "")
@@ -103,7 +109,7 @@ def sarif(reports: Sequence[Report]) -> Json:
     for report in reports:
         if isinstance(report, AnalysisReport):
             for f in (*report.findings, *report.suppressed):
-                rules.setdefault(f.detector, _rule(f.detector, f.property, f.fix))
+                rules.setdefault(f.detector, _rule(f.detector, _summary(f.detector), f.fix))
                 results.append(_result(f, f.detector, f.severity, f.message, f.suppressed_because))
             notices += [
                 f"{c.subject} is incomplete: {c.reason}" for c in report.choices if c.status == "incomplete"

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from certs.terms import APP, Scalar, Term, subterms
+from certs.terms import APP, NOT, Scalar, Term, conjuncts, subterms
 from damlsec.conditions.assets import Asset, Holder, holding_of
 from damlsec.conditions.paths import Path, show_path
 from damlsec.conditions.session import Session
@@ -40,11 +40,16 @@ def _id(contract: Contract) -> str:
     return f"#{contract.id.id}"
 
 
-def _mentioned(formulas: Iterable[Scalar]) -> set[str]:
-    """The names of the inputs that some formulas depend on."""
+def _mentioned(formulas: Iterable[Scalar], given: Iterable[Scalar]) -> set[str]:
+    """The names of the inputs that some formulas depend on, other than through what is given."""
+    passed = {part.args[0] if part.op is NOT else part for part in given if isinstance(part, Term)}
     names, pending = set[str](), list(formulas)
     while pending:
-        terms = [term for term in subterms(pending) if term.op is APP and term.data.name not in names]
+        terms = [
+            term
+            for term in subterms(pending, passed.__contains__)
+            if term.op is APP and term.data.name not in names
+        ]
         meanings = [measures.definition(term) for term in {term.data: term for term in terms}.values()]
         names |= {term.data.name for term in terms}
         pending = [body for each in meanings if each for body in each.bodies if isinstance(body, Term)]
@@ -83,7 +88,7 @@ class Narrator:
             lineages = {world.exact_name(name): world.lineage(name) for name in world.templates}
             names = {f"{lineages.get(holder, 'arg')}.{path}" for holder, path in fields}
         else:
-            names = _mentioned([*formulas, *[part for run in runs for part in self._deciding(run.entry)]])
+            names = self._deciding(runs, formulas)
         self._inputs = {name[: end.start()] for name in names for end in _FIELD_END.finditer(name)}
         self._originals = {}
         contracts = [
@@ -103,10 +108,16 @@ class Narrator:
         )
         return Story(tuple(contracts), tuple(steps), protocol, params)
 
-    def _deciding(self, entry: Entry) -> list[Scalar]:
-        with suppress(Unsupported):
-            return [self._session.summary(entry).success]
-        return []
+    def _deciding(self, runs: Sequence[Summary], formulas: Sequence[Scalar]) -> set[str]:
+        """A field that only its contract's own `ensure` looks at decides nothing."""
+        summaries = []
+        for run in runs:
+            with suppress(Unsupported):
+                summaries.append(self._session.summary(run.entry))
+        ensured = [
+            part for each in summaries if each.entry.choice != CREATE for part in conjuncts(each.loaded)
+        ]
+        return _mentioned([*formulas, *[each.success for each in summaries]], ensured)
 
     def _payload(self, contract: Contract) -> Shown:
         """A field matters too if it is part of a holding, or differs from the first contract of its kind."""

@@ -25,7 +25,10 @@ def finding(page: Page, row: FindingRow) -> None:
     headline(page, row)
     with page.under():
         page.source(row.location)
-        page.wrapped(f"What should hold: {row.property}")
+        if "\n" in row.property:
+            page.block(row.property)
+        else:
+            page.wrapped(f"What should hold: {row.property}")
         if row.replay and (row.severity != "note" or page.verbose):
             tell(page, row.replay)
         if row.also:

@@ -61,3 +61,11 @@ def test_replay_tells_whether_the_bug_is_still_there(command):
 def test_replay_refuses_what_is_no_report(text):
     Path("report.json").write_text(text)
     assert "report.json" in refusal("replay", "buggy.dar", "report.json")
+
+
+def test_a_broken_rule_is_shown_line_by_line():
+    Path("rules.spec").write_text("rule small on Bank:Account.Transfer\n  ensures arg.amount < 5.0\n")
+    outcome = damlsec("analyze", "fixed.dar", "--spec", "rules.spec")
+    assert outcome.code == 1
+    assert "  |   ensures arg.amount < 5.0\n" in outcome.out
+    assert damlsec("explain", "rule").code == 0

@@ -170,11 +170,12 @@ def test_bad_input_is_one_line_and_writes_nothing(bank, arguments, cause):
 
 @pytest.mark.parametrize(("fault", "code"), [(KeyError("x"), 4), (KeyboardInterrupt(), 130)])
 def test_a_crash_leaves_the_old_certificate(monkeypatch, fault, code):
-    def crash(*_):
+    def crash(*_, **__):
         raise fault
 
     Path("fixed.dcert").write_text("old")
     monkeypatch.setattr(api, "certify", crash)
+    monkeypatch.delenv("DAMLSEC_DEBUG", raising=False)
     outcome = damlsec("certify", "fixed.dar")
     assert (outcome.code, Path("fixed.dcert").read_text()) == (code, "old")
     assert "Traceback" not in outcome.err

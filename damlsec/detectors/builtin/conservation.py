@@ -8,18 +8,19 @@ from functools import partial
 from certs.terms import Bool, Int, all_, and_, eq, ite, lt, not_, or_, sub
 from damlsec.conditions.assets import Asset, Holding, change, same_instrument
 from damlsec.conditions.paths import NUMBERS, show_path
+from damlsec.detectors import names
 from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Run, apart, is_consuming, keep, overlap, same, units
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.detectors.triage import Trait
+from damlsec.detectors.triage import TIMES, Trait
 from damlsec.engine.effects import Contract
 from damlsec.engine.ordering import subset
 from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, non_empty, total_of
 from damlsec.engine.values import Segments
 
 
-def rise(h: Holding, moved: Segments) -> Int:
-    return change(moved, partial(same_instrument, h))
+def rise(h: Holding, moved: Segments, ignored: frozenset[int] = frozenset()) -> Int:
+    return change(moved, partial(same_instrument, h, ignored=ignored))
 
 
 def _has(moved: Segments, sign: int) -> Bool:
@@ -33,8 +34,8 @@ def _size(number: Int) -> Int:
 class Movement:
     """What a choice does with one asset."""
 
-    def __init__(self, probe: Probe, asset: Asset) -> None:
-        self.probe, self.asset = probe, asset
+    def __init__(self, probe: Probe, asset: Asset, ignored: frozenset[int]) -> None:
+        self.probe, self.asset, self.rise = probe, asset, partial(rise, ignored=ignored)
         amounts = [h.amount for h in leaves(probe.run.moved[asset]) if h.sign > 0]
         self.is_scaled = is_scaled(amounts)
         self.sources = probe.mentioned(amounts)
@@ -70,7 +71,11 @@ class Movement:
         def gains(h: Holding, moved: Segments) -> Bool:
             from_holding = or_(_has(moved, -1), run.this.template in self.asset.templates)
             return all_(
-                [from_holding, apart(h.issuers, run.controllers), self.is_unbacked(run, h, rise(h, moved))]
+                [
+                    from_holding,
+                    apart(h.issuers, run.controllers),
+                    self.is_unbacked(run, h, self.rise(h, moved)),
+                ]
             )
 
         return self.some(run, 1, gains)
@@ -80,7 +85,7 @@ class Movement:
 
         def mints(h: Holding, moved: Segments) -> Bool:
             is_stranger = apart(run.controllers, known + h.issuers)
-            return all_([non_empty(h.issuers), is_stranger, self.is_unbacked(run, h, rise(h, moved))])
+            return all_([non_empty(h.issuers), is_stranger, self.is_unbacked(run, h, self.rise(h, moved))])
 
         return self.some(run, 1, mints)
 
@@ -88,12 +93,12 @@ class Movement:
         def gains(h: Holding, moved: Segments) -> Bool:
             is_asked = not any(f.is_number and not f.is_stored for f in self.sources)
             by_others = or_(is_asked, not_(subset(run.controllers, h.issuers)))
-            return all_([_has(moved, -1), by_others, self.is_unbacked(run, h, rise(h, moved))])
+            return all_([_has(moved, -1), by_others, self.is_unbacked(run, h, self.rise(h, moved))])
 
         return self.some(run, 1, gains)
 
     def balances(self, run: Run) -> Bool:
-        return self.some(run, 1, lambda h, moved: and_(lt(0, h.worth), eq(rise(h, moved), 0)))
+        return self.some(run, 1, lambda h, moved: and_(lt(0, h.worth), eq(self.rise(h, moved), 0)))
 
     def is_recorded(self, run: Run) -> Bool:
         """Whether some other new contract has a number that could stand for what is gone."""
@@ -105,7 +110,7 @@ class Movement:
         stated += flat_map(self.others((run.this, *run.used)), lambda c: run.all_in(c, *NUMBERS))
 
         def loses(h: Holding, moved: Segments) -> Bool:
-            loss = sub(0, rise(h, moved))
+            loss = sub(0, self.rise(h, moved))
             whole = any_of(moved, lambda other: other.sign > 0 and same_instrument(h, other))
             is_unstated = all_of(stated, lambda number: not_(eq(units(number), loss)))
             return all_(
@@ -128,6 +133,18 @@ class Movement:
         return and_(self.some(run, -1, loses), not_(non_empty(run.created)))
 
 
+def _doubtful_texts(probe: Probe, asset: Asset) -> dict[int, str]:
+    """The texts that may or may not tell instruments apart, unless their names say that they are remarks."""
+    holder = asset.holders[0]
+    texts = {leaf.path for leaf in probe.facts.leaves(holder.template) if leaf.kind == "TEXT"}
+    return {
+        slot: show_path(path)
+        for slot, path in enumerate(holder.instrument)
+        if slot in asset.doubtful and isinstance(path, tuple) and path in texts
+        if not names.says(names.REMARK, *path)
+    }
+
+
 @detector(
     "conservation",
     "Make the outputs add up to the inputs for each issuer and instrument, and archive every input.",
@@ -144,7 +161,7 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
     an owner's own burn, and a coupon that is redeemed.
     """
     for asset in probe.run.moved:
-        it = Movement(probe, asset)
+        it = Movement(probe, asset, asset.doubtful)
         gain = partial(
             Suspicion, property=f"created {it.name} <= consumed {it.name}", key=f"gain of {it.name}"
         )
@@ -160,7 +177,13 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
                 shows=it.anyone_mints,
                 hint=probe.is_sane,
             )
-        if not it.is_scaled:
+        if texts := _doubtful_texts(probe, asset):
+            strict = Movement(probe, asset, asset.doubtful.difference(texts))
+            message = (
+                f"The choice can rewrite the {' or '.join(texts.values())} of a holding, without the issuer."
+            )
+            yield gain("warning", message, shows=strict.inflates, hint=probe.is_sane)
+        if not it.is_scaled and all(field.leaf.kind not in TIMES for field in it.sources):
             absent = it.some(probe.run, 1, lambda h, _: apart(h.issuers, probe.run.controllers))
             if (
                 probe.can(it.miscounts(probe.run))

@@ -20,10 +20,12 @@ from damlsec.lf.world import Entry
 
 @fact
 def _dictated(facts: Facts, issuer: Name, evidence: Name) -> dict[Path, Entry]:
-    """The fields of `evidence` that a choice of `issuer` works out, where the caller has no say."""
+    """The fields of `evidence` that a choice of `issuer` works out, and leaves `issuer`'s parties not signing."""
     found = {}
     for probe in facts.probes([entry for entry in facts.creators(evidence) if entry.template == issuer]):
-        for contract in (c for c in probe.created if c.template == evidence):
+        signers = set(probe.copied(probe.run.this.signatories))
+        made = [contract for contract in probe.created if contract.template == evidence]
+        for contract in (c for c in made if signers.isdisjoint(probe.copied(c.signatories))):
             for leaf in facts.leaves(evidence):
                 sources = probe.mentioned(terms_at(contract.payload, leaf))
                 is_quantity = leaf.kind in ("TIMESTAMP", "DATE", "NUMERIC", "INT64")

@@ -10,7 +10,7 @@ from certs.terms import APP, Bool, Term, all_, and_, any_, eq
 from damlsec.conditions.paths import show_path
 from damlsec.detectors.aborts import by_blame, fails_by, ordinary, sites
 from damlsec.detectors.builtin.dead_choice import lacks_authority, outsiders, stands_alone
-from damlsec.detectors.probes import Probe
+from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.engine.codec import Json
@@ -36,6 +36,8 @@ def _computed_zeros(probe: Probe) -> Iterator[Suspicion]:
             number, template = numbers[0] if leaf.is_single else 0, node.contract.template
             is_computed = isinstance(number, Term) and number.op is not APP
             stored = [f for f in probe.addends(number) if f.is_stored] if is_computed else []
+            if not is_scaled([number]) and len(stored) < len(probe.addends(number)):
+                continue
             zero = all_([guard, eq(number, 0), failing])
             if (
                 not stored

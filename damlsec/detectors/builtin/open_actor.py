@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import Bool, all_, and_, not_, or_
+from certs.terms import Bool, all_, and_, le, not_, or_
 from damlsec.conditions.builtin import Subject, custody
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
@@ -93,7 +93,10 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
     run, actors = probe.run, " and ".join(_actors(probe))
     if run.moved:
         message = "A party that a holding does not name can take it from its owner."
-        taken = partial(Suspicion, message=message, property="a controller is named in each holding taken")
+        unsigned = all_([run.every(field, partial(le, 0)) for field in probe.arguments if field.is_number])
+        taken = partial(
+            Suspicion, message=message, property="a controller is named in each holding taken", hint=unsigned
+        )
         yield taken("error", shows=lambda run: and_(_takes_holding(run), not_(_spends_own_issue(run))))
         yield taken("warning", shows=_takes_holding)
     if not actors or not probe.can(by_strangers(run), or_(run.consumes_this, non_empty(run.actions))):

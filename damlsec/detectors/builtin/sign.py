@@ -64,14 +64,28 @@ def _amounts_from(probe: Probe) -> dict[Field, list[Place]]:
     return found
 
 
+def _sum_with(probe: Probe, field: Field) -> tuple[list[Field], list[Field]]:
+    """The arguments that a guard adds to this one, and the stored numbers that it holds their sum against."""
+    partners, limits = [], []
+    for atom, fields in probe.comparisons:
+        if field in fields and (stored := [f for f in fields if f.is_number and f.is_stored]):
+            signs = [
+                (c > 0, f)
+                for term, c in zip(atom.args, atom.data[0], strict=True)
+                for f in probe.copied(term)
+            ]
+            side = next((is_added for is_added, f in signs if f == field), None)
+            added = [f for is_added, f in signs if is_added is side and not f.is_stored]
+            if len(added) > 1:
+                partners, limits = partners + added, limits + stored
+    return partners, limits
+
+
 def _of_argument(probe: Probe, field: Field, amounts: dict[Field, list[Place]]) -> Iterator[Suspicion]:
     negative = partial(_is_negative, field)
     found = partial(Suspicion, property=f"{field} >= 0", hint=probe.is_sane)
     places = amounts.get(field, [])
-    sums = [fields for _, fields in probe.comparisons if field in fields and any(f.is_stored for f in fields)]
-    partners = [f for fields in sums for f in fields if f.is_number and not f.is_stored and f != field]
-    partners += [field] if sums and not field.leaf.is_single else []
-    limits = [f for fields in sums for f in fields if f.is_number and f.is_stored]
+    partners, limits = _sum_with(probe, field)
     if any(template in probe.facts.holders for template, _ in places) or partners:
         message = f"A negative {field} is accepted, and moves value the wrong way."
         yield found("error", message, shows=lambda run: and_(negative(run), _profits(run)))

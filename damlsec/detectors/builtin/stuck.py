@@ -24,6 +24,10 @@ from damlsec.lf.world import Entry
 State = Callable[[Contract], Bool]
 
 
+def _is_lock(leaf: Leaf) -> bool:
+    return names.says(names.LOCK, *leaf.path) and not names.says(names.ONLOOKER, *leaf.path)
+
+
 def _spenders(facts: Facts, template: Name) -> list[Entry]:
     flows = facts.session.flows
     found = [e for e in facts.session.entries if e not in flows or template in flows[e].consumed]
@@ -54,7 +58,7 @@ def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
     """The states of a holding that no choice leads out of, though choices do lead out of others."""
     states: list[tuple[str, State]] = []
     for leaf in facts.leaves(template):
-        if names.says(names.LOCK, *leaf.path) and leaf.kind == "PARTY" and leaf.field != leaf.path:
+        if _is_lock(leaf) and leaf.kind == "PARTY" and leaf.field != leaf.path:
             rest = [
                 other
                 for other in facts.leaves(template)
@@ -66,7 +70,7 @@ def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
                     partial(_is_unlockable, leaf, rest),
                 )
             )
-        elif names.says(names.LOCK, *leaf.path) and leaf.kind == "BOOL" and leaf.is_single:
+        elif _is_lock(leaf) and leaf.kind == "BOOL" and leaf.is_single:
             states.append((f"{show_path(leaf.path)} is set", partial(_is_set, leaf)))
     entries = _spenders(facts, template) if states else []
     probes = list(facts.probes(entries, facts.options.bound))
@@ -117,7 +121,7 @@ def _no_way_out(probe: Probe) -> Iterator[Suspicion]:
 
 
 def _lock(run: Run, contract: Contract, kind: str) -> Segments:
-    locks = [leaf.path for leaf in run.leaves(contract, kind) if names.says(names.LOCK, *leaf.path)]
+    locks = [leaf.path for leaf in run.leaves(contract, kind) if _is_lock(leaf)]
     return run.at(contract, locks)
 
 

@@ -75,9 +75,13 @@ def _trusted(probe: Probe, given: Input, fields: list[Field], run: Run) -> Segme
 
 
 def _is_relied_on(probe: Probe, given: Input) -> bool:
-    """Whether the choice spends the input, or cannot do without it and lets one of its fields decide."""
+    """Whether the choice spends the input, or cannot do without it and lets one of its fields decide.
+
+    What a holding does with another of its kind is a matter of conservation.
+    """
     if given.holder:
-        return True
+        own = {probe.entry.template, given.template}
+        return not any(own <= asset.templates for asset in probe.facts.plan.assets)
     is_direct = any(node.contract.template == given.template for node in probe.own_nodes)
     fields = probe.mentioned(probe.new_numbers) + [field for _, found in probe.comparisons for field in found]
     decides = is_direct and any(field.owner == given.template for field in fields)

@@ -1,0 +1,131 @@
+"""Every fixture gets the verdicts that its header expects, from `certify` and again from `check`."""
+
+from dataclasses import replace
+
+import pytest
+
+from certs import certificate
+from damlsec.conditions.plan import Plan, Request
+from damlsec.conditions.session import Session
+from damlsec.conditions.verification import verify
+from damlsec.lf.dar import load_dar
+from damlsec.lf.world import World
+from damlsec.prover import attempts
+from damlsec.prover.attempts import Limits
+from damlsec.prover.certification import make_certificate
+from tests.support.corpus import corpus_path
+from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
+
+ALONE = Limits(solvers=False)
+GROUPS = ("cycles", "loops", "arithmetic", "language")
+
+
+def plan_of(path, **request):
+    return Plan(Session(World(load_dar(path))), Request(**request))
+
+
+def verdicts(verification, claim, choice):
+    return [r.verdict for r in verification.results if (r.name, str(r.entry)) == (claim, choice)]
+
+
+@pytest.mark.parametrize("name", [name for group in GROUPS for name in fixture_names(group)])
+def test_fixture(name):
+    expected = fixture(name)
+    data, made = make_certificate(plan_of(fixture_dar(name), conserve=expected.conserve), ALONE)
+    checked = verify(plan_of(fixture_dar(name), conserve=expected.conserve), certificate.read(data))
+    for verification in (made, checked):
+        for each in expected.expectations:
+            assert each.verdict in verdicts(verification, each.claim, f"{each.template}.{each.choice}"), each
+    assert checked.status == made.status
+    if expected.status == "not-accepted":
+        assert made.status != "accepted"
+    else:
+        assert expected.status in (None, made.status)
+
+
+def test_a_cycle_is_named_with_its_invariant():
+    made = make_certificate(plan_of(fixture_dar("cycles/three_way_split")), ALONE)[1]
+    (row,) = [r for r in made.results if (r.name, r.entry.choice) == ("supply", "Divide")]
+    assert row.cycles == ("Bank:Account.Divide",)
+    assert any("rounds" in invariant for invariant in row.invariants)
+
+
+def test_what_only_a_long_list_breaks_is_bounded_and_never_proved():
+    path = fixture_dar("misleading/mint_on_long_list")
+    data, made = make_certificate(plan_of(path), ALONE)
+    (row,) = [r for r in made.results if r.name == "supply" and r.verdict != "proved"]
+    assert (row.verdict, made.status) == ("bounded", "incomplete")
+    assert "up to 2 items" in row.reason.message
+    assert verdicts(verify(plan_of(path), certificate.read(data)), "supply", str(row.entry)) == ["unknown"]
+
+
+@pytest.fixture
+def settled(monkeypatch):
+    """The choices on which the prover does any work."""
+    found, settle = set(), attempts.Attempt.settle
+
+    def noting(attempt):
+        found.update([attempt.claim.entry.choice] * (attempt.goal is not True))
+        return settle(attempt)
+
+    monkeypatch.setattr(attempts.Attempt, "settle", noting)
+    return found
+
+
+@pytest.mark.parametrize("name", ["loops/merge_right", "loops/merge_wrong", "misleading/mint_on_long_list"])
+def test_nothing_is_tried_twice(name, settled):
+    first, _ = make_certificate(plan_of(fixture_dar(name)), ALONE)
+    assert settled
+    settled.clear()
+    assert make_certificate(plan_of(fixture_dar(name)), ALONE, reuse=[first])[0] == first
+    assert not settled
+
+
+def test_an_open_claim_is_tried_again_with_other_limits(settled):
+    path = fixture_dar("misleading/mint_on_long_list")
+    first, _ = make_certificate(plan_of(path), ALONE)
+    settled.clear()
+    make_certificate(plan_of(path), replace(ALONE, bound=3), reuse=[first])
+    assert settled
+
+
+def test_proofs_survive_a_new_package_id(settled):
+    source = fixture("honest/set_amount").source
+    first, _ = make_certificate(plan_of(dar_of(source)), ALONE)
+    changed = dar_of(source.replace("this.amount - arg.part", "this.amount - arg.part - 1.0"))
+    settled.clear()
+    second, _ = make_certificate(plan_of(changed), ALONE, reuse=[first])
+    assert settled == {"Split"}
+    assert second == make_certificate(plan_of(changed), ALONE)[0]
+
+
+@pytest.mark.parametrize("field", ["proof", "run"])
+def test_a_bad_earlier_record_is_not_kept(field):
+    path = fixture_dar("loops/merge_wrong")
+    good, _ = make_certificate(plan_of(path), ALONE)
+    content = certificate.read(good)
+    spoil = {"proof": b"\x92\x90\x90", "run": '{"contracts": [], "commands": []}'}[field]
+    records = tuple(replace(r, **{field: spoil}) if getattr(r, field) else r for r in content.records)
+    bad = certificate.write(replace(content, records=records))
+    assert bad != good
+    assert make_certificate(plan_of(path), ALONE, reuse=[bad, b"not a certificate"])[0] == good
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(
+    ("dar", "choice"),
+    [
+        ("daml-finance-holding-3.0.0", "*:Fungible.Split"),
+        ("daml-finance-holding-3.0.0", "*:Fungible.Merge"),
+        ("utility-registry-holding", "*:Holding.Holding_Split"),
+        ("utility-registry-holding", "*:Holding.Holding_Merge"),
+        ("splice-test-token", "*.TransferFactory_Transfer"),
+        ("splice-amulet-0.1.14", "*.AmuletRules_MergeUnclaimedRewards"),
+    ],
+)
+def test_real_splits_and_merges_conserve_for_any_length(dar, choice):
+    made = make_certificate(plan_of(corpus_path(dar), only=(choice,)), ALONE)[1]
+    rows = [r for r in made.results if r.name == "conserves"]
+    assert rows
+    assert all(r.verdict in ("proved", "conditional") and not r.trivial for r in rows)
+    assert all(line.startswith("closed ") for r in rows for line in r.assumes)

@@ -129,7 +129,7 @@ class Accumulator:
         return _Cell(shape, initial, havoc(shape))
 
     def settled(self, out: Value, leaves: bool) -> Shape:
-        """The shape, with each list fixed that the step reads and leaves alone. With `leaves`, each leaf too."""
+        """Fix in the shape each list that the step only reads and, with `leaves`, each such leaf."""
 
         def settle(cell: _Cell, part: Value) -> Shape:
             shape = cell.shape

@@ -5,7 +5,7 @@ from __future__ import annotations
 from certs.terms import not_
 from damlsec.engine import recursion
 from damlsec.engine.folds import fold
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.limits import MAX_ITEMS, Unsupported
 from damlsec.engine.machine import Machine, bind, is_action
 from damlsec.engine.merging import when
 from damlsec.engine.sequences import has_run, is_plain, reverse, uncons
@@ -15,6 +15,8 @@ from damlsec.engine.values import NIL, NONE, Action, Closure, Code, List, Segmen
 def fold_list(m: Machine, function: Value, initial: Value, items: Segments, backward: bool) -> Value:
     """FOLDL, or FOLDR if `backward`."""
     if backward and type(function) is Closure and function.code.is_cons and function.missing == 2:
+        if len(items) + len(initial.items) > MAX_ITEMS:
+            raise Unsupported("limit", f"a list has more than {MAX_ITEMS:,} items", m.location)
         return List(items + initial.items)
 
     def step(acc: Value, item: Value) -> Value:

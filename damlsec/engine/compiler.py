@@ -6,6 +6,7 @@ Types are erased, apart from LF 1's scales, which are passed like arguments.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from certs.terms import Bool, eq, not_
@@ -88,7 +89,9 @@ class Compiler:
         self._own_references = 0
 
     def definition(self, expr: Expr) -> Compiled:
-        if self.owner in self.world.package(self.owner.package).values:
+        values = self.world.package(self.owner.package).values
+        # A template may have the same name as a value.
+        if self.owner in values and values[self.owner].body is expr:
             head = expr
             while isinstance(head, Located | TypeLambda | Lambda | Let):
                 self._heads += [head] if isinstance(head, Lambda) else []
@@ -319,7 +322,7 @@ def _from_the_left(function: Compiled, args: Sequence[Compiled], location: Locat
     def apply(m: Machine, env: Env, callee: Value, done: int) -> Value:
         while done < len(args):
             if type(callee) is not Closure:
-                return m.each(Union(callee.arms), lambda arm: apply(m, env, arm, done))  # noqa: B023
+                return m.each(Union(callee.arms), partial(apply, m, env, done=done))
             values = tuple([arg(m, env) for arg in args[done : done + callee.missing]])
             m.location = location or m.location
             callee, done = m.apply(callee, values), done + len(values)
@@ -329,11 +332,10 @@ def _from_the_left(function: Compiled, args: Sequence[Compiled], location: Locat
 
 
 def _is_cons(body: Expr, params: Sequence[str]) -> bool:
-    if not isinstance(body, Form) or body.kind != "cons" or len(set(params)) != 2:
+    if not isinstance(body, Form) or body.kind != "cons" or len(params) != 2 or params[0] == params[1]:
         return False
-    return [
-        getattr(arg.body if isinstance(arg, Located) else arg, "name", None) for arg in body.args
-    ] == params
+    operands = [arg.body if isinstance(arg, Located) else arg for arg in body.args]
+    return [isinstance(operand, Var) and operand.name for operand in operands] == params
 
 
 def _match_cons(value: List) -> tuple[Bool, Values]:

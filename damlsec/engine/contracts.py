@@ -105,7 +105,8 @@ def _load_stored(m: Machine, name: Name, cid: ContractId) -> Contract:
     if cid.id not in instances:
         instances[cid.id] = Rewriter({id_: cid.id})(outcome)
     m.require(instances[cid.id].ok, Cause.NOT_FOUND, str(name))
-    return replace(instances[cid.id].value, id=cid)  # type: ignore[no-any-return]
+    contract: Contract = instances[cid.id].value
+    return replace(contract, id=cid)
 
 
 def _reload(m: Machine, name: Name, cid: ContractId, made: Packed) -> Contract:
@@ -141,7 +142,7 @@ def convert_key(m: Machine, name: Name, key: Value) -> Value:
 def _concrete(m: Machine, cid: ContractId) -> Contract | None:
     assert m.store is not None
     local = (contract for _, contract in m.created if contract.id.id == cid.id)
-    return m.store.active.get(cid.id) or next(local, None)  # type: ignore[arg-type]
+    return m.store.active.get(cid.id) or next(local, None)
 
 
 def _preferred(

@@ -6,13 +6,13 @@ from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, not_, symbo
 from damlsec.engine.contracts import is_consumed
 from damlsec.engine.effects import Contract
 from damlsec.engine.fresh import fresh
-from damlsec.engine.machine import Machine
+from damlsec.engine.machine import Machine, any_guard
 from damlsec.engine.measures import as_int
 from damlsec.engine.merging import merge_all, when
 from damlsec.engine.ordering import equal
 from damlsec.engine.sequences import run_of
 from damlsec.engine.upgrades import convert
-from damlsec.engine.values import NONE, ContractId, Numeric, Optional, Record, Segments, Value, embed
+from damlsec.engine.values import ContractId, Numeric, Optional, Record, Segments, Value, embed
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 
@@ -80,7 +80,8 @@ def holders(m: Machine, template: Name, key: Value) -> list[tuple[Bool, Contract
 
 
 def holder(m: Machine, template: Name, key: Value) -> Optional:
-    return merge_all([*[(g, Optional(True, cid)) for g, cid in holders(m, template, key)], (True, NONE)])  # type: ignore[no-any-return]
+    found = holders(m, template, key)
+    return Optional(any_guard(found), merge_all(found))
 
 
 def several_holders(m: Machine, template: Name, key: Value) -> Segments:

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cache, lru_cache
 from hashlib import sha256
+from typing import Any
 
 from certs.digests import digest
 from certs.terms import (
@@ -88,22 +89,24 @@ def is_bool(value: Scalar) -> bool:
     return value.is_bool if isinstance(value, Term) else isinstance(value, bool)
 
 
-def same(a: Scalar, b: Scalar) -> Bool:
+def same(a: Any, b: Any) -> Bool:
     """Equality at either sort."""
-    return iff(a, b) if is_bool(a) else eq(a, b)  # type: ignore[arg-type]
+    return iff(a, b) if is_bool(a) else eq(a, b)
 
 
 def as_int(value: Scalar) -> Int:
-    return ite(value, 1, 0) if is_bool(value) else value  # type: ignore[arg-type]
+    if isinstance(value, Term):
+        return ite(value, 1, 0) if value.is_bool else value
+    return int(value)
 
 
 def depends(value: Scalar, index: Term) -> bool:
     return isinstance(value, Term) and index.data in value.vars
 
 
-def at(value: Scalar, index: Term, position: Int) -> Scalar:
-    result: Scalar = Substitution({index: position})(value)
-    return result
+def at(value: Scalar, index: Term, position: Int) -> Any:
+    """A term of the same sort, with a position for the index."""
+    return Substitution({index: position})(value)
 
 
 def _parameter(number: int) -> Term:
@@ -167,8 +170,9 @@ def forget_definitions() -> None:
 
 
 def _few(lo: Int, hi: Int) -> range | None:
-    few = isinstance(lo, int) and isinstance(hi, int) and hi - lo <= _UNROLL_UP_TO
-    return range(lo, hi) if few else None  # type: ignore[arg-type]
+    if isinstance(lo, int) and isinstance(hi, int) and hi - lo <= _UNROLL_UP_TO:
+        return range(lo, hi)
+    return None
 
 
 def within(lo: Int, position: Int, hi: Int) -> Bool:
@@ -221,7 +225,7 @@ def search(kind: Kind, index: Term, lo: Int, hi: Int, body: Bool) -> Term:
 
 def exists(index: Term, lo: Int, hi: Int, body: Bool) -> Bool:
     if (few := _few(lo, hi)) is not None:
-        return any_([at(body, index, position) for position in few])  # type: ignore[misc]
+        return any_([at(body, index, position) for position in few])
     fixed, varying = _split(body, index)
     if not isinstance(varying, Term):
         return and_(fixed, lt(lo, hi))
@@ -242,7 +246,7 @@ def first(index: Term, lo: Int, hi: Int, body: Bool, *, descending: bool = False
     if (few := _few(lo, hi)) is not None:
         found: Int = lo
         for position in few if descending else reversed(few):
-            found = ite(at(body, index, position), position, found)  # type: ignore[arg-type]
+            found = ite(at(body, index, position), position, found)
         return found
     varying = _split(body, index)[1]
     if not isinstance(varying, Term):
@@ -272,7 +276,7 @@ def states_at(term: Term, steps: Int) -> list[Term]:
     return [_apply(meaning, (steps, *term.args[1:]), which) for which in range(len(meaning.bodies))]
 
 
-def bodies_at(term: Term, position: Int) -> list[Scalar]:
+def bodies_at(term: Term, position: Int) -> list[Any]:
     """The bodies of a measure at one index."""
     meaning = _definitions[term.data]
     states = states_at(term, position) if meaning.kind is Kind.STATE else []
@@ -290,7 +294,7 @@ def facts(term: Term, position: Int | None) -> Bool:
     found = sibling(term, Kind.ANY)
     witness = sibling(term, Kind.FIRST) if kind is Kind.ANY else term
     place = witness if position is None else position
-    holds = and_(within(lo, place, hi), bodies_at(term, place)[0])  # type: ignore[arg-type]
+    holds = and_(within(lo, place, hi), bodies_at(term, place)[0])
     if position is None:
         return implies(found, holds)
     if kind is Kind.ANY:

@@ -11,19 +11,17 @@ from damlsec.engine.sequences import flat_map
 from damlsec.engine.values import Segments
 
 
-def informees(node: Any) -> Segments:
-    kind = type(node)
-    if kind is Create:
-        return node.contract.stakeholders  # type: ignore[no-any-return]
-    if kind is Exercise:
-        told = node.contract.stakeholders if node.consuming else node.contract.signatories
-        return told + node.controllers + node.observers  # type: ignore[no-any-return]
-    if kind is Fetch:
-        acting = flat_map(
-            node.contract.observers, lambda party: when(member(party, node.authority), (party,))
-        )
-        return node.contract.signatories + acting  # type: ignore[no-any-return]
-    return node.maintainers if kind is Lookup else ()
+def informees(node: object) -> Segments:
+    match node:
+        case Create(contract):
+            return contract.stakeholders
+        case Exercise(contract):
+            told = contract.stakeholders if node.consuming else contract.signatories
+            return told + node.controllers + node.observers
+        case Fetch(contract, authority):
+            acting = flat_map(contract.observers, lambda party: when(member(party, authority), (party,)))
+            return contract.signatories + acting
+    return node.maintainers if isinstance(node, Lookup) else ()
 
 
 def seen(effects: Segments, above: Segments = (), *, rolled_back: bool = True, most: bool = True) -> Segments:

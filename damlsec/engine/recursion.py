@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from certs.terms import Bool, all_, not_
@@ -242,7 +243,7 @@ def _branching(m: Machine, callee: Callee, args: Values) -> Value:
 
     for _ in range(MAX_WIDENINGS):
         with index() as which:
-            outcome = m.repeated(True, lambda: _level(m, callee, havoc(shapes[0]), call))  # noqa: B023
+            outcome = m.repeated(True, partial(_level, m, callee, havoc(shapes[0]), call))
         if postpone is None and callee.postpone and outcome.value is not None and is_action(outcome.value):
             postpone = callee.postpone
             continue

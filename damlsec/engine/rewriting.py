@@ -31,8 +31,8 @@ def parts(node: Node) -> Values:
 
 def free_variables(value: Value) -> frozenset[int]:
     kind = type(value)
-    if kind is Term:
-        return value.vars  # type: ignore[no-any-return]
+    if isinstance(value, Term):
+        return value.vars
     if kind is tuple:
         free = _CLOSED
         for item in value:

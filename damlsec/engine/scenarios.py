@@ -16,6 +16,7 @@ A package goes by its name, or by `name#id` if the name alone would be ambiguous
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 from damlsec.engine import ledger
 from damlsec.engine.codec import Codec, Json
@@ -80,7 +81,7 @@ def initial_store(program: Program, scenario: Json) -> Store:
         payload, m = codec.read(TCon(name), _field(row, "payload")), Machine(program, store=store)
         store.next_id = id_
         with evaluating():
-            outcome = m.scope(True, lambda: ledger.create(m, (name, payload)))  # noqa: B023
+            outcome = m.scope(True, partial(ledger.create, m, (name, payload)))
         if outcome.ok is not True:
             raise BadInput(f"contract #{id_} of a run cannot exist: {outcome.failures[0].cause.value}")
         store.commit(outcome.effects)

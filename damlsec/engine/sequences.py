@@ -148,6 +148,11 @@ def is_dense(item: Value) -> bool:
     return type(item) is Run and item.order != Order.UNKNOWN and len(item.body) == 1 and is_plain(item.body)
 
 
+def only_run(items: Segments) -> Run | None:
+    """The run that is the whole sequence, if it is dense and ascending."""
+    return items[0] if len(items) == 1 and is_dense(items[0]) and items[0].order == Order.ASCENDING else None
+
+
 def _first_index(run: Run, holds: Callable[[Segments], Bool], unordered: bool) -> tuple[Bool, Int]:
     with scratch_index() as i:
         body = holds(opened_at(run, i))
@@ -288,8 +293,8 @@ def dense(items: Segments) -> Run | None:
 
     Where the order is unknown, each index gets some item of the sequence.
     """
-    if len(items) == 1 and is_dense(items[0]) and items[0].order == Order.ASCENDING:
-        return items[0]  # type: ignore[no-any-return]
+    if (run := only_run(items)) is not None:
+        return run
 
     def item_at(position: Int) -> Segments:
         found = nth(items, position)

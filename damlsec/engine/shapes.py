@@ -114,7 +114,7 @@ def same(a: Value, b: Value) -> bool:
     if a is b or kind is not type(b):
         return a is b
     if kind is tuple:
-        return len(a) == len(b) and all([same(x, y) for x, y in zip(a, b, strict=True)])  # noqa: C419
+        return len(a) == len(b) and all(map(same, a, b))
     if issubclass(kind, Node):
         return kind is not Lazy and same(tuple(parts(a)), tuple(parts(b)))
     return bool(a == b)
@@ -152,7 +152,7 @@ def take_apart(key: tuple[Any, ...], value: Value) -> Values:
         }
         return tuple([part for tag in key[1:] for part in arms.get(tag, (False, None))])
     if kind is Record or kind is tuple:
-        return value.fields if kind is Record else value  # type: ignore[no-any-return]
+        return tuple(value.fields if kind is Record else value)
     if kind is Variant:
         return value.tag, *value.payloads
     return (value.units,) if kind is Numeric else tuple(parts(value))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from certs.terms import Int
 from damlsec.engine.effects import Contract, Create, Exercise, flatten
 from damlsec.engine.values import Segments
 from damlsec.lf.syntax import PackageId
@@ -13,7 +14,7 @@ from damlsec.lf.syntax import PackageId
 class Store:
     """`active` is in order of creation. `preferred` picks a version, by package name, for interfaces."""
 
-    active: dict[int, Contract] = field(default_factory=dict)
+    active: dict[Int, Contract] = field(default_factory=dict)
     time: int = 0
     protocol: int = 34
     checks_authority: bool = True
@@ -27,6 +28,6 @@ class Store:
     def commit(self, effects: Segments) -> None:
         for node in flatten(effects):
             if type(node) is Create:
-                self.active[node.contract.id.id] = node.contract  # type: ignore[index]
+                self.active[node.contract.id.id] = node.contract
             elif type(node) is Exercise and node.consuming:
-                del self.active[node.contract.id.id]  # type: ignore[arg-type]
+                del self.active[node.contract.id.id]

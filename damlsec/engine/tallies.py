@@ -16,18 +16,24 @@ from damlsec.engine.rewriting import Rewriter
 from damlsec.engine.sequences import total_of
 from damlsec.engine.values import Map, Numeric, Order, Record, Value, embed
 
+Path = tuple[int, ...]
 
-def _numbers(value: Value) -> list[Int]:
+
+def _paths(value: Value) -> list[Path]:
+    """The positions of the fields that lead to each number in a value."""
     if type(value) is Record:
-        return [number for field in value.fields for number in _numbers(field)]
-    if type(value) is Numeric:
-        return [value.units]
-    is_number = isinstance(value, int | str | Term) and not measures.is_bool(embed(value))
-    return [embed(value)] if is_number else []
+        return [(position, *path) for position, field in enumerate(value.fields) for path in _paths(field)]
+    return [()] if type(value) is Numeric or (type(value) is Term and not value.is_bool) else []
 
 
-def _total(table: Map | None, which: int) -> Int:
-    return total_of(maps.unsorted_entries(table), lambda pair: _numbers(pair[1])[which]) if table else 0
+def _number(value: Value, path: Path) -> Int:
+    for position in path:
+        value = value.fields[position]
+    return embed(value.units if type(value) is Numeric else value)
+
+
+def _total(table: Map | None, path: Path) -> Int:
+    return total_of(maps.unsorted_entries(table), lambda pair: _number(pair[1], path)) if table else 0
 
 
 def tallies(growth: Growth, span: Span, in_round: Rewriter) -> Iterator[Bool]:
@@ -39,8 +45,8 @@ def tallies(growth: Growth, span: Span, in_round: Rewriter) -> Iterator[Bool]:
     old = maps.lookup(growth.so_far, key)
     if new.present is not True or old.value is None:
         return
-    for which, (after, before) in enumerate(zip(_numbers(new.value), _numbers(old.value), strict=False)):
-        change = ite(guard, sub(after, ite(old.present, before, 0)), 0)
+    for path in _paths(old.value):
+        change = ite(guard, sub(_number(new.value, path), ite(old.present, _number(old.value, path), 0)), 0)
         if not measures.depends(change, growth.size):
             added = measures.total(span.index, span.lo, span.hi, in_round(change))
-            yield eq(_total(growth.final, which), add(_total(growth.initial, which), added))
+            yield eq(_total(growth.final, path), add(_total(growth.initial, path), added))

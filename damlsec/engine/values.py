@@ -282,8 +282,8 @@ class Opaque:
 OPAQUE = Opaque()
 
 
-def embed(value: Value) -> Int:
+def embed(value: Int | str) -> Int:
     """An integer as it is, or a Text or Party as an integer. The latter is always a term."""
-    if type(value) is not str:
-        return value  # type: ignore[no-any-return]
+    if not isinstance(value, str):
+        return value
     return text(value) if value else app(symbol('""', lo=0, hi=0))

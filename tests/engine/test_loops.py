@@ -31,7 +31,8 @@ EXACT = {
     "Reversed": "pure (reverse (arg.xs ++ (7 :: arg.ys)))",
     "BothEnds": r"pure (foldl (\so_far x -> (x :: so_far) ++ [x + 1]) [9] arg.xs)",
     "Numbered": r"pure (foldl (\p x -> (p._1 + 1, (p._1, x) :: p._2)) (0, []) arg.xs)",
-    "ReadsAConstant": r"pure (foldl (\p x -> (p._1 + (if elem x p._2 then 1 else 0), p._2)) (0, arg.ys) arg.xs)",
+    "ReadsAConstant": r"""pure (foldl (\p x -> (p._1 + (if elem x p._2 then 1 else 0),
+        p._2)) (0, arg.ys) arg.xs)""",
     "Crossed": r"pure (concat (map (\x -> map (\y -> x - y) arg.ys) arg.xs))",
     "Divides": r"pure (map (\x -> 6 / x) arg.xs)",
     "Head": r"pure (case filter (\x -> x > 1) (reverse arg.xs) of [] -> (0, []) | x :: rest -> (x, rest))",
@@ -86,7 +87,8 @@ INEXACT = {
     "ContinuesUpdates": r"foldr (\x k z -> do { mint this z; k (z + x) }) (\z -> pure z) arg.xs 2",
     "Batch": "batch this arg.xs 1",
     "CaughtBatch": "try (batch this arg.xs -1) catch e -> Some (pure 1)",
-    "CaughtInKeyOrder": r"""try (do { forA_ (Set:toList (Set:fromList arg.xs)) (\x -> mint this (2 - x)); pure 0 })
+    "CaughtInKeyOrder": r"""try (do { forA_ (Set:toList (Set:fromList arg.xs)) (\x ->
+        mint this (2 - x)); pure 0 })
         catch e -> Some (pure 1)""",
     "Around": "around this arg.n",
     "Itself": """if arg.n <= 0 then pure 0 else do {

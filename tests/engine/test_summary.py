@@ -67,12 +67,25 @@ def test_the_type_of_an_unknown_implementation_is_none_of_those_at_hand():
     assert summary_of(body).result not in (True, False)
 
 
-def test_recursion_that_branches_without_end_is_given_up_as_an_arbitrary_value():
+def test_recursion_nested_in_branching_recursion_has_a_summary():
     nested = """module Sorting {
       val weave (xs : [Int]) (ys : [Int]) : [Int] = case xs of [] -> ys | x :: rest -> x :: weave ys rest;
       val mix (n : Int) (xs : [Int]) : [Int] = if n <= 0 then xs else weave (mix (n - 1) xs) (mix (n - 2) xs);
     }"""
     assert summary_of("pure (Sorting:mix (length arg.xs) arg.xs)", nested).ok is not False
+
+
+def test_a_function_that_only_looks_like_cons_is_run():
+    summary = summary_of(r"pure (foldr ((\x x rest -> x :: x :: rest) 0) [] [1, 2])")
+    assert summary.result.items == (1, 1, 2, 2)
+
+
+def test_a_list_that_doubles_without_end_is_refused():
+    doubling = """module Big {
+      val grow (n : Int) (xs : [Int]) : [Int] = if n == 0 then xs else grow (n - 1) (xs ++ xs);
+    }"""
+    with pytest.raises(Unsupported, match="a list has more than"):
+        summary_of("pure (Big:grow 60 [1])", doubling)
 
 
 def digests(program, entries):

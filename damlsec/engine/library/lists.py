@@ -17,15 +17,15 @@ from damlsec.engine.sequences import (
     find,
     flat_map,
     has_run,
-    is_dense,
     is_unordered,
     length,
     nth,
     numbered,
+    only_run,
     run_of,
     without_members,
 )
-from damlsec.engine.values import NIL, NONE, OPAQUE, List, Optional, Order, Run, Segments, Value, native
+from damlsec.engine.values import NIL, NONE, OPAQUE, List, Optional, Run, Segments, Value, native
 
 PRELUDE = "DA.Internal.Prelude"
 _CONS = native(2, lambda _, operands: (OPAQUE, List((operands[0], *operands[1][1].items))))
@@ -37,11 +37,6 @@ def _least(a: Int, b: Int) -> Int:
 
 def _count(n: Int) -> Int:
     return ite(le(0, n), n, 0)
-
-
-def _only_run(items: Segments) -> Run | None:
-    simple = len(items) == 1 and is_dense(items[0]) and items[0].order == Order.ASCENDING
-    return items[0] if simple else None
 
 
 # These are folds, which are exact as they are. But a fold does not keep a list's `members`.
@@ -109,7 +104,7 @@ def _replicate(call: Call, n: Int, x: Value) -> Value:
 def _zipped(xs: Segments, ys: Segments, join: Callable[[Value, Value], Value]) -> Segments:
     """The side that is not simple keeps its form, so that sums over it stay the same sums."""
     only_if(has_run(xs) or has_run(ys))
-    left, right = _only_run(xs), _only_run(ys)
+    left, right = only_run(xs), only_run(ys)
     if left and right:
         return run_of(
             0,
@@ -145,7 +140,7 @@ def _zip_with(call: Call, f: Value, xs: List, ys: List) -> Value:
 
 def _split(items: Segments, n: Int) -> tuple[List, List]:
     only_if(has_run(items))
-    if (run := _only_run(items)) is not None:
+    if (run := only_run(items)) is not None:
         middle = _least(add(run.lo, _count(n)), run.hi)
         return List((Run(run.index, run.lo, middle, run.body),)), List(
             (Run(run.index, middle, run.hi, run.body),)

@@ -44,13 +44,14 @@ def as_text(reports: Sequence[Report], verbose: bool = False) -> str:
     for report in reports:
         page.gap()
         _WRITERS[type(report)](page, report)
-    verdicts = [report for report in reports if isinstance(report, ClaimsReport)]
-    if len(verdicts) > 1:
+    if len(reports) > 1 and not isinstance(reports[0], Inspection):
         with page.section("In all"):
-            for each in verdicts:
-                page.line(
-                    (each.status, f"{each.status:<12}"), ", ".join(map(str, (each.package, *each.given)))
-                )
+            for each in reports:
+                names = ", ".join(map(str, (each.package, *each.given)))
+                if isinstance(each, ClaimsReport):
+                    page.line((each.status, f"{each.status:<12}"), names)
+                elif isinstance(each, AnalysisReport):
+                    page.line(f"{'analysed':<12}{names}: {text_findings.findings_line(each)}")
     return str(page)
 
 

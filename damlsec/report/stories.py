@@ -29,6 +29,7 @@ from damlsec.report.naming import Sources
 from damlsec.report.values import fields_of, show_value, shown
 
 _ROLLS_BACK = f"protocol version {FIRST_STRICT_PROTOCOL - 1} or earlier, since it rolls back an effect"
+_REFUSES = f"protocol version {FIRST_STRICT_PROTOCOL} or later, which refuses to roll back an effect"
 _FIELD_END = re.compile(r"[.\[#?@!]|$")
 
 
@@ -101,7 +102,9 @@ class Narrator:
             for run in runs
             for node in nodes(run.effects)
         )
-        protocol = _ROLLS_BACK if undone and self._world.main.lf.major > 1 else None
+        refused = any(failure.cause is Cause.ROLLBACK for run in runs for failure in run.failures)
+        is_lf2 = self._world.main.lf.major > 1
+        protocol = _REFUSES if refused else _ROLLS_BACK if undone and is_lf2 else None
         given = scenario.get("params")
         params = (
             tuple([f"{k} = {json.dumps(v)}" for k, v in given.items()]) if isinstance(given, dict) else ()

@@ -64,9 +64,7 @@ def test_the_printed_waiver_works_and_must_be_granted():
     Path("asked.spec").write_text(damlsec("inspect", "buggy.dcert", "--policy").out)
     granted = damlsec("check", "buggy.dar", "--spec", "asked.spec")
     assert granted.code == 0
-    assert (
-        "Bank:Account.Transfer, controlled by this.owner" in granted.out or "(not ruled out)" in granted.out
-    )
+    assert "Bank:Account.Transfer" in granted.out.split("Who may mint")[1]
 
 
 @pytest.mark.parametrize("spoil", [lambda data: data[:-5], lambda _: b"", lambda data: data + b"x"])

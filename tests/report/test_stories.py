@@ -81,3 +81,12 @@ def test_a_compiled_choice_is_found_in_its_source(dar, choice, starts):
     templates = damlsec("inspect", corpus_path(dar), "--format", "json").json["templates"]
     (row,) = [row for template in templates for row in template["choices"] if row["choice"] == choice]
     assert row["location"]["source"][0].strip().startswith(starts)
+
+
+def test_a_refused_rollback_names_the_protocol_version():
+    place(ROLLS_BACK, Path("app.dar"), "2.3")
+    Path("rules.spec").write_text("rule works on M:Coin.Copy succeeds")
+    assert (
+        "This run needs protocol version 35 or later"
+        in damlsec("certify", "app.dar", "--spec", "rules.spec").out
+    )

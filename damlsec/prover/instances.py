@@ -181,7 +181,7 @@ class Refuter:
         return View(
             model,
             self._closure(model, [*goals, *self._about.get(None, ())], {}),
-            self._closure(model, self.hypotheses, {}),
+            self._closure(model, [*self.hypotheses, *self.own], {}),
             exact,
         )
 

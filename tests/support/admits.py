@@ -90,7 +90,9 @@ def admits(
             hopeful = _Search(meanings, store.next_id, guesses=True)
             admission = hopeful.admission(summary, run)
             if not admission and hopeful.guessed:
-                return _Search(meanings, store.next_id, guesses=False).admission(summary, run)
+                admission = _Search(meanings, store.next_id, guesses=False).admission(summary, run)
+            if not admission and meanings.cut_short:
+                return Admission(Fit.UNREFUTED, f"{meanings.cut_short} may be longer than the bound")
             return admission
         except TooLong as input_:
             return Admission(Fit.BEYOND_BOUND, str(input_))

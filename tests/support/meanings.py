@@ -69,6 +69,8 @@ class Meanings:
         self._facts: dict[tuple[str, tuple[int, ...]], object] = {('""', ()): 0}
         self._unread = dict(store.active)
         self._new_ids = 0
+        self.cut_short = ""
+        """A list that is no input, such as the pieces of a text, but that the bound limits too."""
         self._bind(ledger.now(), store.time, {})
         self._bind(self_id(), cid.id if cid else 0, {})
         self._bind(summary.argument, argument, {})
@@ -91,6 +93,8 @@ class Meanings:
             self._new_ids += 1
             self._facts[name, args] = function.hi - self._new_ids
             return function.hi - self._new_ids
+        if self._bound and name.endswith(end := f"[{self._bound - 1}]#present"):
+            self.cut_short = name.removesuffix(end)
         if name.startswith(interfaces.CLOSED):
             return True
         if name.startswith("protocol version >= "):

@@ -83,8 +83,8 @@ def test_a_claim_that_always_kills_its_worker_costs_that_claim(monkeypatch):
 
 
 def test_an_error_in_a_worker_ends_the_run_and_the_workers(monkeypatch):
-    sabotage(monkeypatch, lambda: [].pop(os.environ["no such variable"]))
-    with pytest.raises(RuntimeError, match="no such variable"):
+    sabotage(monkeypatch, lambda: {}["no such key"])
+    with pytest.raises(RuntimeError, match="no such key"):
         certified(workers.mapper(2))
     assert not multiprocessing.active_children()
 

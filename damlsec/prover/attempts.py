@@ -17,8 +17,8 @@ from damlsec.engine.codec import Json
 from damlsec.engine.interfaces import CLOSED
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
+from damlsec.prover.budget import Budget
 from damlsec.prover.decide import Effort
-from damlsec.prover.instances import Budget
 from damlsec.prover.lenses import all_symbols
 from damlsec.prover.proofs import Open, prove_goal
 from damlsec.prover.runs import Found, NoRun, Undecided, find_run
@@ -208,6 +208,6 @@ class Attempt:
             note = replace(
                 note, bound=self.limits.bound, has_run=self.claim.required and self.witness() is not None
             )
-        elif found.kind == "model":
+        elif isinstance(run, Undecided) and found.kind == "model":
             note = replace(note, message=run.reason)
         return self.record(note=note.write())

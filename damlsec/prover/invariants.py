@@ -34,7 +34,8 @@ from damlsec.conditions.small_inputs import small_range
 from damlsec.engine import measures
 from damlsec.engine.measures import Kind
 from damlsec.prover.decide import Unsat
-from damlsec.prover.instances import Refuter, View, kind_of
+from damlsec.prover.instances import View, kind_of
+from damlsec.prover.refuter import Refuter
 from damlsec.prover.stretches import Stretch, Vector, initial_value, is_counted, series_of, stretches
 
 _MAX_TESTS = 24
@@ -82,7 +83,7 @@ class InvariantSearch:
         self, view: View, goals: Sequence[Bool], assumptions: Sequence[Bool], nesting: int
     ) -> bool:
         """Within a test, only the loops inside the round under test get invariants."""
-        steps = set(self.refuter.invariants)
+        steps = set(self.refuter.instances.invariants)
         terms = [
             term for term in view.active if is_counted(term) and steps.isdisjoint(subterms(term.args[:1]))
         ]
@@ -133,7 +134,7 @@ class InvariantSearch:
                 continue
             body, series = measures.bodies_at(term, round_number())[0], series_of(term)
             is_input = self.refuter.claim.small_inputs and isinstance(body, Term) and body.op is APP
-            lo, hi = (is_input and small_range(body.data)) or bounds(body)  # type: ignore[union-attr]
+            lo, hi = (is_input and small_range(body.data)) or bounds(body)
             for sign, limit in ((1, hi), (-1, lo)):
                 if (
                     limit is not None

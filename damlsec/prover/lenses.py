@@ -7,6 +7,7 @@ as unknown functions. What follows from the weakened facts follows from the real
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from certs.models import Model
 from certs.terms import (
@@ -153,7 +154,7 @@ class Lens:
                 found |= self.subjects.of(atom)
         return frozenset(found)
 
-    def linear(self, value: Scalar) -> Scalar:
+    def linear(self, value: Scalar) -> Any:
         if not self.is_linear or not isinstance(value, Term):
             return value
         done = self._linear

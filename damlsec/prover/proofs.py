@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from certs.terms import Bool, Term, conjuncts, not_, subterms
+from certs.terms import Bool, conjuncts, not_, subterms
 from damlsec.conditions.claims import Claim
 from damlsec.conditions.hints import Hint, Invariant
 from damlsec.conditions.verification import condition_of
 from damlsec.prover import hint_writer
+from damlsec.prover.budget import Budget, OutOfBudget
 from damlsec.prover.decide import Effort, GaveUp, Proof, Unsat, prove
-from damlsec.prover.instances import Budget, OutOfBudget, Refuter, kind_of
+from damlsec.prover.instances import kind_of
 from damlsec.prover.invariants import InvariantSearch, is_probe
 from damlsec.prover.lenses import lenses
+from damlsec.prover.refuter import Lesson, Refuter
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +30,6 @@ class Open:
 
     kind: str
     message: str
-    hints: tuple[Hint, ...] = ()
 
 
 _UNMODELLED = Open("model", "it fails for some value of a function that is not modelled")
@@ -42,7 +43,7 @@ def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
     return [part for part in parts if part in known and own], own or parts
 
 
-def _search(refuter: Refuter, carried: Sequence[tuple[Hint, Term | None]]) -> list[Hint] | Open:
+def _search(refuter: Refuter, carried: Sequence[Lesson]) -> Sequence[Hint] | Open:
     """The hints that a refutation needs, or why none was found."""
     try:
         for hint, about in carried:
@@ -52,8 +53,7 @@ def _search(refuter: Refuter, carried: Sequence[tuple[Hint, Term | None]]) -> li
         return Open("solver", str(stop))
     if isinstance(outcome, Unsat):
         hints = [hint for hint in refuter.facts if not _mentions_probe(hint)]
-        needed = refuter.core(hints) if hints else []
-        return hints if needed is None else needed
+        return hints and refuter.core(hints)
     if not outcome.exact:
         return Open("solver", "the arithmetic is nonlinear")
     return (
@@ -107,19 +107,16 @@ def prove_goal(
         return _finish(claim, goal, (), (), effort)
     hypotheses, own = _split(goal, given)
     inner, total = replace(effort, solvers=False), budget.steps
-    carried: list[tuple[Hint, Term | None]] = [(hint, None) for hint in suggested]
+    carried: list[Lesson] = [(hint, None) for hint in suggested]
     for lens in lenses(own, hypotheses, claim.small_inputs):
         budget.steps = total if lens.relevant is None else (total + budget.spent) // 2
-        refuter = Refuter(own, hypotheses, lens, inner, budget, claim)
+        refuter = Refuter(claim, own, hypotheses, lens, inner, budget)
         found = _search(refuter, carried)
         hints = [hint for hint in refuter.facts if not _mentions_probe(hint)]
         if not isinstance(found, Open):
             return _finish(claim, goal, found, hints, effort)
-        carried = [(hint, about) for hint, about in refuter.lessons if not _mentions_probe(hint)]
-    if (
-        found.kind == "solver"
-        and effort.solvers
-        and isinstance(proved := _finish(claim, goal, hints, hints, effort), Proved)
-    ):
-        return proved
-    return replace(found, hints=tuple(hints))
+        failure, carried = found, [lesson for lesson in refuter.lessons if not _mentions_probe(lesson[0])]
+    last_try = (
+        _finish(claim, goal, hints, hints, effort) if failure.kind == "solver" and effort.solvers else None
+    )
+    return last_try if isinstance(last_try, Proved) else failure

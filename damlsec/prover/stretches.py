@@ -24,7 +24,8 @@ _MAX_COMBINATIONS = 20_000
 
 
 def at_round(value: Int, position: Int) -> Int:
-    return measures.at(value, round_number(), position)
+    found: Int = measures.at(value, round_number(), position)
+    return found
 
 
 def series_of(term: Term) -> Term:
@@ -70,10 +71,7 @@ class Stretch:
         for members, signs in islice(every, _MAX_COMBINATIONS):
             if dot(signs, [values[member] for member in members]) > 0:
                 vector = tuple(
-                    [
-                        dot(signs, column)
-                        for column in zip(*[generators[m] for m in members], strict=True)
-                    ]
+                    [dot(signs, column) for column in zip(*[generators[m] for m in members], strict=True)]
                 )
                 if vector not in seen and any(vector[:-1]) and all(dot(vector, s) <= 0 for s in self.samples):
                     seen.add(vector)

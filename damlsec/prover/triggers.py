@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import lru_cache
 
 from certs.terms import APP, VAR, Int, Symbol, Term, linear, mul, sub, subterms, variable
 from damlsec.engine import measures
@@ -33,7 +33,7 @@ def _operands(term: Term) -> Iterator[tuple[Trigger, Int]]:
                 yield trigger, term.args[first + parameter - offset]
 
 
-@cache
+@lru_cache(maxsize=4096)
 def _uses(meaning: Definition) -> tuple[tuple[int, Trigger], ...]:
     """The parameters that a definition passes, as they are, to symbols."""
     found = [
@@ -54,7 +54,7 @@ class Triggers:
         """Each operand in the body of the form `sign * index + offset`."""
         if measure not in self._patterns:
             i = variable()
-            found = {}
+            found: dict[tuple[Trigger, int, Int], None] = {}
             for term in subterms(measures.bodies_at(measure, i), lambda term: not term.vars):
                 for trigger, operand in _operands(term) if term.op is APP else ():
                     sign = linear(operand)[0].get(i, 0)
@@ -77,7 +77,3 @@ def ground_operands(terms: Iterable[Term]) -> dict[Trigger, dict[Int, None]]:
         for trigger, operand in _operands(term) if term.op is APP else ():
             ground.setdefault(trigger, {})[operand] = None
     return ground
-
-
-def forget_triggers() -> None:
-    _uses.cache_clear()

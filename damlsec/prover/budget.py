@@ -1,0 +1,27 @@
+"""How much work the search for one proof may do."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from time import process_time
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class Budget:
+    """A step is about a microsecond, as in the inner prover. The clock is a last resort."""
+
+    steps: int
+    seconds: float
+    spent: int = 0
+    _started: float = field(default_factory=process_time)
+
+    def spend(self, steps: int) -> None:
+        self.spent += steps
+        if self.spent > self.steps:
+            raise OutOfBudget("the search for invariants ran out of steps")
+        if process_time() - self._started > self.seconds:
+            raise OutOfBudget("the search for invariants ran out of time")

@@ -1,21 +1,34 @@
 """A quick share of the corpus's scripts. `python -m tests.scripts` runs them all."""
 
-from dataclasses import replace
 from unittest.mock import patch
 
 import pytest
 
+from damlsec.conditions.claims import Claim
+from damlsec.conditions.session import Session
 from damlsec.conditions.verdicts import Verdict
 from damlsec.engine.builtins import builtin
 from damlsec.engine.program import Program
 from damlsec.engine.values import Numeric
-from damlsec.lf.world import World
-from tests.scripts import claims
+from damlsec.lf.dar import load_dar
+from damlsec.lf.world import Entry, World
+from tests.scripts.claims import Claims
 from tests.scripts.runner import Runner, scripts_of
 from tests.scripts.suite import Suite
 from tests.support.corpus import corpus_dar
+from tests.support.fixtures import dar_of
 
 pytestmark = pytest.mark.corpus
+
+NEVER = """
+module Never {
+  template Note { owner : Party, count : Int64 } where {
+    ensure this.count > 0;
+    signatories [this.owner];
+    choice Refuse {}, controllers [this.owner] to assert (this.count < 0);
+  };
+}
+"""
 
 
 @pytest.mark.parametrize(
@@ -74,11 +87,13 @@ def test_a_script_notices_a_submission_that_should_fail():
 
 
 def test_a_broken_claim_that_is_proved_is_reported():
-    judge = claims.judge
-
-    def credulous(*args):
-        return [replace(result, verdict=Verdict.PROVED) for result in judge(*args)]
-
-    with patch.object(claims, "judge", credulous):
+    with patch.object(Claims, "_verdict", lambda *_: Verdict.PROVED):
         report = Suite(corpus_dar("CantonExamples"), ()).run("Divulgence:*")
     assert any("Divulge: no-divulgence is proved" in each for each in report.contradictions)
+
+
+def test_a_choice_that_cannot_succeed_is_seen_to_be_vacuous():
+    """So a wrong proof of vacuity would be seen too."""
+    world = World(load_dar(dar_of(NEVER)))
+    claims, entry = Claims(Session(world)), Entry(*world.main.templates, "Refuse")
+    assert claims._verdict(Claim("true", "true", entry, False, lambda *_: True)) is Verdict.VACUOUS

@@ -56,6 +56,8 @@ def _node(source: Source, tree: Any, depth: int) -> Node | None:
         raise word.error(f"this is longer than {MAX_WORD:,} characters")
     if not tree.isprintable():
         raise word.error("this holds a control character")
+    if tree.type == "PATH" and "--" in tree:
+        raise word.error("this would read as a comment; name the package by #id")
     return word
 
 

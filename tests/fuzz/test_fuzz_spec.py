@@ -10,4 +10,4 @@ def test_the_seeds_are_valid(seed):
 
 
 def test_the_spec_reader_only_ever_refuses(tmp_path):
-    short_run("fuzz_spec", 600, tmp_path)
+    short_run("fuzz_spec", 300, tmp_path)

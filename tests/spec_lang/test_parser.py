@@ -39,6 +39,7 @@ def test_grouping(text, tree):
         ("rule r on A.B\n  ensure x", "f:2:3: unexpected `ensure`; did you mean ensures?"),
         ("def x = a andb", "f:1:11: unexpected `andb`"),
         ("param p Party", "f:1:9: unexpected `Party`; expected `:`"),
+        ("def x = f(a--b:M:T)", "f:1:11: this would read as a comment"),
         ("def x = a +\n", "f:1:12: the spec ends too soon"),
         ('def x = "a', "f:1:9: this text does not end on its line"),
         ('def x = "\u202e"', "f:1:9: this holds a control character"),

@@ -92,6 +92,11 @@ def texts(spec):
 
 
 class RulesOnly(Plan):
+    """It spares the time that inferring assets takes."""
+
+    assets = ("not inferred",)
+    subjects = property(lambda self: list(self.rules))
+
     def claims(self, entry):
         return [claim for claim in super().claims(entry) if claim.name != claim.identity]
 

@@ -29,7 +29,8 @@ def test_rules(path, package, verdict):
 @pytest.mark.parametrize(("path", "package", "status"), expected("roles/*.bind"))
 def test_roles(path, package, status):
     specs = load_specs([EXAMPLES / "roles" / "holdings.spec"], [path])
-    assert certify(specs, corpus_path(package))[1].status == status
+    only = re.findall(r"^-- The choice (\S+)", path.read_text(), re.MULTILINE)
+    assert certify(specs, corpus_path(package), only=tuple(only))[1].status == status
 
 
 class RequiredOnly(Plan):

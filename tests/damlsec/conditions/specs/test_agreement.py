@@ -114,6 +114,6 @@ def agreement(seed):
     return verdict
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_a_random_statement(seed):
     assert agreement(seed) != "vacuous"

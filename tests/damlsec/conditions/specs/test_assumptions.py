@@ -8,7 +8,7 @@ from damlsec.conditions.plan import Plan
 from damlsec.conditions.specs import load_specs, policy_text, policy_text_of
 from damlsec.prover.invariants import InvariantSearch
 from tests.support.fixtures import dar_of, fixture, fixture_dar
-from tests.support.specs import certify, check, plan_of, verdict, verdicts, with_records
+from tests.support.specs import certify, check, plan_of, session_of, verdict, verdicts, with_records
 
 FAUCET = """
 module Bank {
@@ -100,7 +100,7 @@ def test_the_policy_that_an_author_asks_for_grants_it(source, spec):
 @pytest.mark.parametrize("name", ["amount_in_record", "amount_in_variant", "issuer_in_list", "set_currency"])
 def test_an_inferred_asset_reads_back_as_its_declaration(name):
     dar = fixture_dar(f"honest/{name}")
-    holders = [holder for asset in plan_of("", dar).assets for holder in asset.holders]
+    holders = [holder for asset in session_of(dar).assets() for holder in asset.holders]
     assert holders
     for holder in holders:
         assert list(map(str, plan_of(f"asset {holder}", dar).declared)) == [str(holder)]

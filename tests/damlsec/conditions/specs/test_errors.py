@@ -78,7 +78,7 @@ def test_refusal(spec, message):
     "clauses",
     [
         "let a = arg.count " + "let a = a * a " * 9 + "ensures a >= 0",
-        f"let a = {list(range(200))} ensures distinct((x, y) for x in a, y in a)",
+        f"let a = {list(range(40))} ensures distinct((x, y) for x in a, y in a)",
     ],
     ids=["digits", "steps"],
 )

@@ -45,11 +45,11 @@ def certified(mapper, choices=30, progress=lambda *_: None):
 def sabotage(monkeypatch, act):
     settle, parent = attempts.Attempt.settle, os.getpid()
 
-    def sabotaged(attempt):
+    def sabotaged(attempt, runs):
         if (attempt.claim.name, attempt.claim.entry.choice) == ("supply", "Split7"):
             assert os.getpid() != parent
             act()
-        return settle(attempt)
+        return settle(attempt, runs)
 
     monkeypatch.setattr(attempts.Attempt, "settle", sabotaged)
 

@@ -83,7 +83,10 @@ class Attempt:
         if goal is True:
             return self.record(assumed)
         budget, given = Budget(steps, self.limits.seconds), and_(self.summary.success, self.summary.loaded)
-        effort = self.limits.effort(min(max(steps // 4, QUICK), 2_000_000), steps >= THOROUGH)
+        effort = self.limits.effort(
+            min(max(steps // 4, QUICK), 2_000_000), steps >= OPTIONAL and not self.claim.small_inputs
+        )
+        effort = effort if self.claim.required else replace(effort, seconds=effort.seconds / 5)
         found = prove_goal(self.claim, goal, given, effort, budget, self.claim.suggests(self.summary))
         self._spent = budget.spent
         if isinstance(found, Open):
@@ -188,11 +191,18 @@ class Attempt:
                 return record
         return None
 
-    def settle(self) -> Record:
-        """Cheap things first."""
+    def _known_counterexample(self, runs: Sequence[str]) -> Record | None:
+        granted = granted_for(self.plan, self.claim)
+        found = (run for run in runs if refutes(self.plan, self.claim, json.loads(run), granted))
+        return next((self.record(run=run) for run in found), None)
+
+    def settle(self, runs: Sequence[str] = ()) -> Record:
+        """Cheap things first. `runs` are counterexamples to other claims about the choice."""
         if self.goal is True:
             return self.record()
         assumed = self.assumptions()
+        if all(map(self.plan.is_granted, assumed)) and (known := self._known_counterexample(runs)):
+            return known
         found = self.prove_with_fewest(assumed, QUICK)
         if isinstance(found, Record):
             return found

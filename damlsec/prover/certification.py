@@ -13,6 +13,7 @@ from certs import certificate as container
 from certs.certificate import Certificate, Record
 from certs.errors import Rejected
 from certs.proofs import encode
+from damlsec.conditions.builtin import BUILT_INS
 from damlsec.conditions.claims import Claim, vacuity
 from damlsec.conditions.plan import Plan
 from damlsec.conditions.verdicts import Reason, Result, Verdict
@@ -33,12 +34,17 @@ from damlsec.engine.summary import Summary
 from damlsec.engine.values import Run, Segments, Value, When
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
-from damlsec.prover.attempts import OPTIONAL, QUICK, Attempt, Limits, Note
+from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note
+from damlsec.prover.proofs import Open
 from damlsec.version import VERSION
 
 Earlier = Mapping[str, Sequence[Record]]
 """Records of one choice from other certificates, by the identity of the claim."""
 
+_GLANCE = 40_000
+"""The steps for showing that a choice never succeeds."""
+_SHARES_RUNS = frozenset(name for name, each in BUILT_INS.items() if each.about_value)
+"""A counterexample to one of these is a successful run, and often breaks the others too."""
 _NEXT_STEPS = {
     "loop": "give the loop an invariant in a spec, or see the open condition with --export",
     "solver": "install the solvers extra or raise --timeout, or see the open condition with --export",
@@ -67,23 +73,24 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) ->
     """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
     summary = plan.session.summary(task.entry)
     attempt, empty = Attempt(plan, claim, summary, task.limits), vacuity(claim)
-    kept = attempt.reused(task.earlier.get(claim.identity, ()))
-    record = records[claim.identity] = kept or attempt.settle()
+    runs = list(dict.fromkeys(r.run for r in records.values() if r.run and r.claim in _SHARES_RUNS))
+    record = attempt.reused(task.earlier.get(claim.identity, ()))
+    record = records[claim.identity] = record or attempt.settle(
+        runs if claim.identity in _SHARES_RUNS else ()
+    )
     if record.run or record.note or empty.identity in records or not _is_telling(plan, claim, summary):
         return
     if claim.premise is not None and (witness := attempt.witness()) is not None:
         records[claim.identity] = replace(
             record, run=json.dumps(witness), proof=record.proof or encode(True, [])
         )
-        return
-    attempt = Attempt(plan, empty, summary, task.limits)
-    found = attempt.reused(task.earlier.get(empty.identity, ())) or attempt.prove(
-        (), OPTIONAL if claim.premise else QUICK // 4
-    )
-    is_shown = isinstance(found, Record)
-    records[empty.identity] = (
-        found if is_shown else attempt.record(note=attempt.note(found, attempt.assumptions()).write())
-    )  # type: ignore[assignment, arg-type]
+    elif claim.premise is not None or not runs:
+        attempt = Attempt(plan, empty, summary, task.limits)
+        found = attempt.reused(task.earlier.get(empty.identity, ()))
+        shown = found or attempt.prove((), OPTIONAL if claim.premise else _GLANCE)
+        if isinstance(shown, Open):
+            shown = attempt.record(note=attempt.note(shown, attempt.assumptions()).write())
+        records[empty.identity] = shown
 
 
 def _place(plan: Plan, entry: Entry) -> Location | None:
@@ -173,9 +180,7 @@ def make_certificate(
     """The certificate's bytes, and what the checker makes of the records in them."""
     plan.prepare()
     earlier = _earlier(plan, reuse)
-    outcomes = list(
-        _outcomes(plan, [Task(e, limits, earlier[plan.label(e)]) for e in plan.subjects], mapper)
-    )
+    outcomes = list(_outcomes(plan, [Task(e, limits, earlier[plan.label(e)]) for e in plan.subjects], mapper))
     records = {(record.choice, record.claim): record for each, _ in outcomes for record in each}
     packages = tuple(sorted(plan.world.packages))
     certificate = Certificate(

@@ -15,9 +15,12 @@ from certs.terms import (
     LE,
     Bool,
     Int,
+    Scalar,
     Substitution,
     Term,
     add,
+    all_,
+    and_,
     app,
     bounds,
     eq,
@@ -34,12 +37,22 @@ from damlsec.conditions.small_inputs import small_range
 from damlsec.engine import measures
 from damlsec.engine.measures import Kind
 from damlsec.prover.decide import Unsat
+from damlsec.prover.external.spacer import Moment, find_invariant
 from damlsec.prover.instances import View, kind_of
 from damlsec.prover.refuter import Refuter
-from damlsec.prover.stretches import Stretch, Vector, initial_value, is_counted, series_of, stretches
+from damlsec.prover.stretches import (
+    Stretch,
+    Vector,
+    at_round,
+    initial_value,
+    is_counted,
+    series_of,
+    stretches,
+)
 
 _MAX_TESTS = 24
 _MAX_NESTING = 2
+_SHORT = 2
 _TIGHT = 10**30
 _PROBE = "round under test "
 
@@ -66,10 +79,12 @@ def _case(view: View, goals: Sequence[Bool]) -> list[Bool]:
 
 
 class InvariantSearch:
-    def __init__(self, refuter: Refuter) -> None:
-        self.refuter = refuter
+    """`spacer_seconds` is what z3 may take over each loop that our own candidates fail on."""
+
+    def __init__(self, refuter: Refuter, spacer_seconds: float = 0) -> None:
+        self.refuter, self._spacer_seconds = refuter, spacer_seconds
         self._probes: dict[tuple[Int, Int], Term] = {}
-        self._failed: set[tuple[Bool, ...]] = set()
+        self._failed: set[tuple[Scalar, ...]] = set()
 
     def refute(
         self, goals: Sequence[Bool], assumptions: Sequence[Bool] = (), nesting: int = 0
@@ -108,7 +123,51 @@ class InvariantSearch:
             or linear(2, counting=True)
             or linear(3, counting=True)
             or linear(4)
+            or (not nesting and self._unroll(view, terms))
+            or (not nesting and any(self._from_spacer(each) for each in rounds))
         )
+
+    def _unroll(self, view: View, terms: Sequence[Term]) -> bool:
+        """A loop that the model runs once or twice may be one that a guard keeps that short."""
+        known = len(self.refuter.facts)
+        for term in terms:
+            count = view.model(term.args[0])
+            for position in range(count) if count <= _SHORT else ():
+                self._unfold([series_of(term)], 0, position, term)
+        return len(self.refuter.facts) > known
+
+    def _from_spacer(self, stretch: Stretch) -> bool:
+        """What the series are measured against goes along as numbers that never change."""
+        refuter, lo, hi = self.refuter, stretch.lo, stretch.hi
+        siblings = [
+            state for each in stretch.series[:-1] for state in measures.states_at(each, round_number())
+        ]
+        series = [each for each in dict.fromkeys(siblings) if not each.is_bool]
+        if (
+            not self._spacer_seconds
+            or Kind.STATE not in map(kind_of, series)
+            or (hi, *series) in self._failed
+        ):
+            return False
+        self._failed.add((hi, *series))
+        probe = self._probe(lo, hi)
+        self._unfold(series, lo, probe)
+        operands = [arg for each in series for arg in each.args[1:] if isinstance(arg, Term)]
+        names = [*series, round_number(), *dict.fromkeys(operands)]
+        facts, during = all_([*refuter.hypotheses, *refuter.facts.values()]), measures.within(lo, probe, hi)
+        entry, before, after, end = (
+            [at_round(name, at) for name in names] for at in (lo, probe, add(probe, 1), hi)
+        )
+        moments = (
+            Moment(facts, entry),
+            Moment(and_(facts, during), before),
+            Moment(all_([facts, *refuter.own]), end),
+        )
+        found = find_invariant(names, moments[0], moments[1], after, moments[2], self._spacer_seconds)
+        return found is not None and self._adopt(found, lo, hi, series)
+
+    def _probe(self, lo: Int, hi: Int) -> Term:
+        return self._probes.setdefault((lo, hi), app(symbol(f"{_PROBE}{len(self._probes)}")))
 
     def _adopt(self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term]) -> bool:
         if not isinstance(holds, Term) or (invariant := Invariant(holds, lo, hi)) in self.refuter.facts:
@@ -149,7 +208,7 @@ class InvariantSearch:
         self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term], case: Sequence[Bool], nesting: int
     ) -> tuple[View | Unsat, Term]:
         """Look for a round at which `holds` stops being true."""
-        probe = self._probes.setdefault((lo, hi), app(symbol(f"{_PROBE}{len(self._probes)}")))
+        probe = self._probe(lo, hi)
         self._unfold(series, lo, probe)
         now, then = (Substitution({round_number(): place})(holds) for place in (probe, add(probe, 1)))
         goals = [not_(then), now, le(lo, probe), lt(probe, hi)]

@@ -43,12 +43,12 @@ def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
     return [part for part in parts if part in known and own], own or parts
 
 
-def _search(refuter: Refuter, carried: Sequence[Lesson]) -> Sequence[Hint] | Open:
+def _search(refuter: Refuter, carried: Sequence[Lesson], spacer_seconds: float) -> Sequence[Hint] | Open:
     """The hints that a refutation needs, or why none was found."""
     try:
         for hint, about in carried:
             refuter.learn(hint, about)
-        outcome = InvariantSearch(refuter).refute(refuter.own)
+        outcome = InvariantSearch(refuter, spacer_seconds).refute(refuter.own)
     except OutOfBudget as stop:
         return Open("solver", str(stop))
     if isinstance(outcome, Unsat):
@@ -111,7 +111,9 @@ def prove_goal(
     for lens in lenses(own, hypotheses, claim.small_inputs):
         budget.steps = total if lens.relevant is None else (total + budget.spent) // 2
         refuter = Refuter(claim, own, hypotheses, lens, inner, budget)
-        found = _search(refuter, carried)
+        found = _search(
+            refuter, carried, effort.seconds / 10 if effort.solvers and lens.relevant is None else 0
+        )
         hints = [hint for hint in refuter.facts if not _mentions_probe(hint)]
         if not isinstance(found, Open):
             return _finish(claim, goal, found, hints, effort)

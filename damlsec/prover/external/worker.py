@@ -44,23 +44,73 @@ class Core:
 Reply: TypeAlias = Values | Core | None
 
 
-def _ask_z3(request: Request) -> Reply:
-    """Only models: z3's `unsat` comes with nothing that the kernel could check."""
+def _read_for_z3(request: Request, logic: str) -> tuple[Any, list[Any], list[Any]]:
+    """A solver, the assertions and the probes."""
     import z3
 
     context = z3.Context()
-    solver = z3.Solver(ctx=context)
+    solver = z3.SolverFor(logic, ctx=context) if logic else z3.Solver(ctx=context)
     solver.set("timeout", int(1000 * request.seconds))
     formulas = [*request.formulas, *[f"(= {probe} {probe})" for probe in request.probes]]
     parsed = list(
         z3.parse_smt2_string(request.preamble + "".join(f"(assert {f})" for f in formulas), ctx=context)
     )
-    solver.add(parsed)
+    return solver, parsed, [probe.arg(0) for probe in parsed[len(parsed) - len(request.probes) :]]
+
+
+def _ask_z3(request: Request) -> Reply:
+    """Only models: z3's `unsat` comes with nothing that the kernel could check."""
+    import z3
+
+    solver, assertions, probes = _read_for_z3(request, "")
+    solver.add(assertions)
     if solver.check() != z3.sat:
         return None
-    model, probes = solver.model(), parsed[len(parsed) - len(request.probes) :]
-    values = [model.eval(probe.arg(0), model_completion=True) for probe in probes]
+    values = [solver.model().eval(probe, model_completion=True) for probe in probes]
     return Values([z3.is_true(value) if z3.is_bool(value) else value.as_long() for value in values])
+
+
+_Z3_KINDS = {
+    "not": "NOT",
+    "and": "AND",
+    "or": "OR",
+    "=": "EQUAL",
+    "<=": "LEQ",
+    ">=": "GEQ",
+    "+": "ADD",
+    "*": "MULT",
+}
+
+
+def _ask_spacer(request: Request) -> Reply:
+    """The formulas are a loop's entry, step and exit, and the probes its numbers before and after a step."""
+    import z3
+    from z3.z3util import get_vars
+
+    solver, assertions, probes = _read_for_z3(request, "HORN")
+    entry, step, exit_ = assertions[: -len(probes)][-3:]
+    now, then = probes[: len(probes) // 2], probes[len(probes) // 2 :]
+    holds = z3.Function("invariant", *[each.sort() for each in now], z3.BoolSort(solver.ctx))
+    for clause in (
+        z3.Implies(entry, holds(now)),
+        z3.Implies(z3.And(holds(now), step), holds(then)),
+        z3.Implies(z3.And(holds(now), exit_), z3.BoolVal(False, solver.ctx)),
+    ):
+        solver.add(z3.ForAll(get_vars(clause), clause))
+    if solver.check() != z3.sat:
+        return None
+    nodes: list[Node] = []
+
+    def number(term: Any) -> int:
+        if z3.is_int_value(term) or z3.is_const(term):
+            nodes.append(("CONSTANT", term.as_long() if z3.is_int_value(term) else str(term), ()))
+        else:
+            kind = _Z3_KINDS.get(term.decl().name(), "") if z3.is_app(term) else ""
+            nodes.append((kind, None, tuple([number(part) for part in term.children()] if kind else ())))
+        return len(nodes) - 1
+
+    named = [z3.Int(str(place), solver.ctx) for place in range(len(now))]
+    return Core([], nodes, [number(z3.simplify(solver.model().eval(holds(named))))])
 
 
 def _nodes(roots: list[Any]) -> tuple[list[Node], list[int]]:
@@ -118,7 +168,7 @@ def _ask_cvc5(request: Request) -> Reply:
     return Core(used, *_nodes([proof.getResult() for proof in proofs]))
 
 
-SOLVERS: dict[str, Callable[[Request], Reply]] = {"z3": _ask_z3, "cvc5": _ask_cvc5}
+SOLVERS: dict[str, Callable[[Request], Reply]] = {"z3": _ask_z3, "spacer": _ask_spacer, "cvc5": _ask_cvc5}
 
 
 def serve() -> None:

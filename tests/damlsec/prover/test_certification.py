@@ -64,9 +64,9 @@ def settled(monkeypatch):
     """The choices on which the prover does any work."""
     found, settle = set(), attempts.Attempt.settle
 
-    def noting(attempt):
+    def noting(attempt, runs):
         found.update([attempt.claim.entry.choice] * (attempt.goal is not True))
-        return settle(attempt)
+        return settle(attempt, runs)
 
     monkeypatch.setattr(attempts.Attempt, "settle", noting)
     return found
@@ -129,3 +129,27 @@ def test_real_splits_and_merges_conserve_for_any_length(dar, choice):
     assert rows
     assert all(r.verdict in ("proved", "conditional") and not r.trivial for r in rows)
     assert all(line.startswith("closed ") for r in rows for line in r.assumes)
+
+
+LEAPFROG = r"""
+module Game {
+  record Pair = { x : Int, y : Int };
+  template Game { player : Party } where {
+    signatories [this.player];
+    choice Play { moves : [Int] } : Int, controllers [this.player]
+      to pure (100 / (foldl (\p move -> Pair { x = p.y, y = 10 - p.x }) (Pair { x = 3, y = 4 }) arg.moves).x);
+  };
+}"""
+
+
+def test_z3_finds_an_invariant_that_needs_two_states_at_once():
+    pytest.importorskip("z3")
+
+    def row(limits):
+        results = make_certificate(plan_of(dar_of(LEAPFROG), require=("no-div-zero",)), limits)[1].results
+        return next(r for r in results if (r.name, r.entry.choice) == ("no-div-zero", "Play"))
+
+    assert row(ALONE).verdict == "bounded"
+    helped = row(Limits())
+    assert helped.verdict == "proved"
+    assert helped.invariants

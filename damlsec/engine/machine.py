@@ -28,7 +28,18 @@ from certs.terms import (
 from damlsec.engine.failures import Cause, Dead, Failure
 from damlsec.engine.limits import MAX_CALLS, MAX_SYMBOLIC_CALLS, MAX_TERMS, Unsupported
 from damlsec.engine.merging import merge, merge_all, slots, when
-from damlsec.engine.values import OPAQUE, Action, Closure, Node, Optional, Segments, Union, Value, Values
+from damlsec.engine.values import (
+    OPAQUE,
+    Action,
+    Closure,
+    Code,
+    Node,
+    Optional,
+    Segments,
+    Union,
+    Value,
+    Values,
+)
 from damlsec.lf.syntax import Expr, Location
 
 if TYPE_CHECKING:
@@ -92,7 +103,8 @@ class Machine:
         self.new_ids = 0
         self.calls = 0
         self.patience = MAX_CALLS
-        """The number of calls at which to give up on the pure recursion that is being cut."""
+        """The number of calls at which to give up on the pure function under way."""
+        self.given_up: set[Code] = set()
         self._terms_before = term_count()
         self._known: dict[Term, Int | None] = {}
 
@@ -331,7 +343,7 @@ class Machine:
         if self.calls > most:
             raise Unsupported("limit", f"evaluation takes more than {most:,} calls", self.location)
         if self.calls > self.patience:
-            raise Unsupported("loop", "a recursive function takes too long to summarise", self.location)
+            raise Unsupported("loop", "a function takes too long to summarise", self.location)
         if term_count() - self._terms_before > MAX_TERMS:
             raise Unsupported("limit", f"the summary has more than {MAX_TERMS:,} terms", self.location)
 

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from certs.terms import TooManyTerms, at_most
 from damlsec.engine import library
 from damlsec.engine.compiler import Compiled, Compiler
 from damlsec.engine.failures import Dead
-from damlsec.engine.limits import PYTHON_FRAMES, Unsupported
+from damlsec.engine.limits import MAX_TERMS, PYTHON_FRAMES, Unsupported
 from damlsec.engine.machine import Machine
 from damlsec.engine.reach import Reach
 from damlsec.engine.store import Store
@@ -69,7 +70,10 @@ def evaluating() -> Iterator[None]:
     sys.setrecursionlimit(max(PYTHON_FRAMES, sys.getrecursionlimit()))
     gc.set_threshold(*_COLLECTION_THRESHOLDS)
     try:
-        yield
+        with at_most(MAX_TERMS):
+            yield
+    except TooManyTerms:
+        raise Unsupported("limit", f"a formula has more than {MAX_TERMS:,} terms") from None
     except RecursionError:
         raise Unsupported("limit", "calls nest too deeply; the code may not terminate") from None
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:

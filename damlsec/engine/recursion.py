@@ -19,7 +19,7 @@ from damlsec.engine.effects import Again, Cycle, changes_ledger
 from damlsec.engine.failures import Cause
 from damlsec.engine.folds import conclude, fold
 from damlsec.engine.fresh import fresh, index, open_indices
-from damlsec.engine.limits import MAX_CALLS_TO_CUT, MAX_WIDENINGS, Unsupported
+from damlsec.engine.limits import MAX_CALLS_TO_CUT, MAX_PURE_CALLS, MAX_WIDENINGS, Unsupported
 from damlsec.engine.machine import Descent, Machine, Outcome, any_guard, is_action
 from damlsec.engine.merging import merge_all
 from damlsec.engine.sequences import leaves
@@ -280,19 +280,29 @@ def _builder(m: Machine, code: Code, args: Values) -> Callee:
 
 def call(m: Machine, code: Code, args: Values) -> Value:
     """Call a top-level function."""
-    try:
-        result = enter(m, _builder(m, code, args), args)
-    except Unsupported as error:
-        result = (
-            vague.arbitrary_result(m, code, args)
-            if type(error) is Unsupported and error.kind == "loop"
-            else None
-        )
-        if result is None:
-            raise
+    if vague.can_be_vague(m, code):
+        return _call_or_skip(m, code, args)
+    result = enter(m, _builder(m, code, args), args)
     if not is_action(result) or (type(result) is Action and result.operands[:2] == (code, args)):
         return result
     return Action(_perform, (code, args, result))
+
+
+def _call_or_skip(m: Machine, code: Code, args: Values) -> Value:
+    """A pure function that cannot be summarised, or not soon, gives an arbitrary result."""
+    if code in m.given_up and vague.is_symbolic(args):
+        return vague.arbitrary_result(m, code, args)
+    patience = m.patience
+    m.patience = min(patience, m.calls + MAX_PURE_CALLS)
+    try:
+        return enter(m, _builder(m, code, args), args)
+    except Unsupported as error:
+        if type(error) is not Unsupported or error.kind != "loop" or m.calls > patience:
+            raise
+        m.given_up.update([code] if m.calls > m.patience else ())
+        return vague.arbitrary_result(m, code, args)
+    finally:
+        m.patience = patience
 
 
 def _perform(m: Machine, operands: Values) -> Value:

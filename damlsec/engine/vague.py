@@ -10,12 +10,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
+from typing import TypeGuard
 
 from certs.terms import Term
 from damlsec.engine.exceptions import any_exception
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh, fresh_name, open_indices
-from damlsec.engine.inputs import TEXT, Inputs, Operands
+from damlsec.engine.inputs import Inputs, Operands
 from damlsec.engine.machine import Machine
 from damlsec.engine.measures import as_int
 from damlsec.engine.rewriting import parts
@@ -43,7 +44,6 @@ _TEXT_MODULES = ("DA.Text", "GHC.Show.Text")
 _SHOWN_EXACTLY = 4
 _REARRANGES = ("DA.List:sortBy", "DA.List:dedupBy", "DA.List:dedupSortBy", "DA.List:groupBy")
 _INSPECTS = frozenset(("EXPLODE_TEXT", "TEXT_TO_CODE_POINTS"))
-_SHOWS_TYPE = TBuiltin("ARROW", (TEXT, TEXT))
 _CONTAINERS = ("LIST", "OPTIONAL", "GENMAP", "TEXTMAP")
 _SCALARS = ("UNIT", "BOOL", "INT64", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
 _UNKNOWN_CODE = "call_interface"
@@ -159,23 +159,54 @@ def _only_source(world: World, params: list[Type]) -> TVar | None:
     return None
 
 
+def _is_function(type_: Type) -> TypeGuard[TBuiltin]:
+    return isinstance(type_, TBuiltin) and type_.name == "ARROW"
+
+
+def _ends_in_data(world: World, type_: Type) -> bool:
+    return _ends_in_data(world, type_.args[1]) if _is_function(type_) else _is_data(world, type_)
+
+
+def _declared(world: World, code: Code) -> tuple[Type, bool] | None:
+    """A function's result type, if any value of it can be made, and whether it holds the argument's items."""
+    typed = code.owner and code.is_head and _split_type(world.value(code.owner).type, code.arity)
+    if not typed:
+        return None
+    rearranges = _is_list_of(typed[1], _only_source(world, typed[0]))
+    return (typed[1], rearranges) if rearranges or _ends_in_data(world, typed[1]) else None
+
+
+def can_be_vague(m: Machine, code: Code) -> bool:
+    if code.can_be_vague is None:
+        code.can_be_vague = _declared(m.world, code) is not None
+    return code.can_be_vague
+
+
 def arbitrary_result(m: Machine, code: Code, args: Values) -> Value:
     """What the function at the head of a definition may return. None if its type does not tell."""
-    name = code.owner
-    typed = name and code.is_head and _split_type(m.world.value(name).type, code.arity)
-    if not name or not typed:
+    if code.owner is None or (declared := _declared(m.world, code)) is None:
         return None
-    params, result = typed
-    item = _only_source(m.world, params)
-    if result != _SHOWS_TYPE and not _is_data(m.world, result) and not _is_list_of(result, item):
-        return None
+    result, rearranges = declared
     operations = _operations(m, (Closure(code, (), 0), args))
     may_fail_by(m, *_hazards(operations))
-    if result == _SHOWS_TYPE:
-        return Closure(_CONTINUES_TEXT, (fresh("shown"), operations), 1)
-    if item is not None and _is_list_of(result, item):
+    if _is_function(result):
+        return Closure(_CONTINUES, (fresh("result"), operations, result.args[1]), 1)
+    if rearranges:
         return _rearranged(result, args[-1])
-    return Inputs(m.world, m.bound, may_be_local=True).value(result, *_naming(m, name, args))
+    return Inputs(m.world, m.bound, may_be_local=True).value(result, *_naming(m, code.owner, args))
+
+
+def _continue(m: Machine, operands: Values) -> Value:
+    """Call an arbitrary function. It holds a term so that it counts as symbolic."""
+    term, operations, result, argument = operands
+    operations |= _operations(m, argument)
+    may_fail_by(m, *_hazards(operations))
+    if _is_function(result):
+        return Closure(_CONTINUES, (term, operations, result.args[1]), 1)
+    return Inputs(m.world, m.bound).any(result, "result")
+
+
+_CONTINUES = Code(1, _continue)
 
 
 def _is_list_of(type_: Type, item: TVar | None) -> bool:
@@ -229,11 +260,3 @@ def attach(code: Code) -> None:
         return exact(m, args) if result is None else result
 
     code.symbolic = vague
-
-
-def _continue_text(m: Machine, operands: Values) -> Value:
-    may_fail_by(m, *_hazards(operands[1]))
-    return fresh("shown", lo=0)
-
-
-_CONTINUES_TEXT = Code(1, _continue_text)

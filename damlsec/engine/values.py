@@ -212,6 +212,8 @@ class Code:
     source: Expr | None = None
     is_head: bool = False
     """Whether it is the whole of a top-level value, so that it has the owner's declared type."""
+    can_be_vague: bool | None = None
+    """Whether that type allows an arbitrary result, once that has been asked."""
 
 
 @dataclass(slots=True, eq=False)

@@ -75,6 +75,16 @@ def test_recursion_nested_in_branching_recursion_has_a_summary():
     assert summary_of("pure (Sorting:mix (length arg.xs) arg.xs)", nested).ok is not False
 
 
+def test_a_pure_function_that_takes_too_long_gives_any_result_and_may_fail_as_it_can():
+    slow = """module Slow {
+      val spread (depth : Int) (n : Int) : Int =
+        if depth == 0 then 1 / n else spread (depth - 1) n - spread (depth - 1) n;
+    }"""
+    summary = summary_of("pure (Slow:spread 40 (length arg.xs))", slow)
+    assert Cause.DIVISION_BY_ZERO in causes(summary)
+    assert summary.result.data.name.startswith("result of")
+
+
 def test_a_function_that_only_looks_like_cons_is_run():
     summary = summary_of(r"pure (foldr ((\x x rest -> x :: x :: rest) 0) [] [1, 2])")
     assert summary.result.items == (1, 1, 2, 2)

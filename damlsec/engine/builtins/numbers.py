@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from certs.terms import Bool, Int, add, and_, div, eq, ite, le, lt, mul, not_, round_div, sub
+from certs.terms import Bool, Int, add, and_, div, eq, ite, le, linear, lt, mul, not_, round_div, sub
 from damlsec.engine.builtins.table import defines, is_constant, uninterpreted
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.failures import Cause
 from damlsec.engine.fresh import fresh
+from damlsec.engine.limits import MAX_TERM_BITS, Unsupported
 from damlsec.engine.machine import Machine
 from damlsec.engine.stable import arithmetic_error
 from damlsec.engine.values import (
@@ -55,6 +56,10 @@ def arithmetic(arity: int, name: str, show: Callable[[str], str] = str) -> Calla
 
 
 def _between(demand: Demand, lo: int, value: Int, hi: int) -> Int:
+    if not isinstance(value, int):
+        sizes = [each.bit_length() for each in (value.lo, value.hi, *linear(value)[0].values()) if each]
+        if max(sizes, default=0) > MAX_TERM_BITS:
+            raise Unsupported("limit", "a number is a product of too many unknown factors")
     demand(and_(le(lo, value), le(value, hi)), Cause.OVERFLOW)
     return value
 

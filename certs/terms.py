@@ -11,6 +11,7 @@ before it. A clash of that hash costs sharing and nothing else.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import count
@@ -87,6 +88,7 @@ _terms: dict[tuple[Any, ...], Term] = {}
 _symbols: dict[tuple[Any, ...], Symbol] = {}
 _selections: dict[tuple[Any, ...], Bool] = {}
 _variables = count()
+_ceilings = [1 << 62]
 
 
 def term_count() -> int:
@@ -99,7 +101,23 @@ def forget_terms() -> None:
     _selections.clear()
 
 
+class TooManyTerms(Exception):
+    pass
+
+
+@contextmanager
+def at_most(limit: int) -> Iterator[None]:
+    """Raise `TooManyTerms` once so many new terms have been built."""
+    _ceilings.append(min(_ceilings[-1], len(_terms) + limit))
+    try:
+        yield
+    finally:
+        _ceilings.pop()
+
+
 def _make(op: Op, args: tuple[Any, ...], data: Any, seed: int, is_bool: bool) -> Term:
+    if len(_terms) >= _ceilings[-1]:
+        raise TooManyTerms
     term = _terms[op, args, data] = Term()
     key, free = seed + op, _CLOSED
     for arg in args:

@@ -177,22 +177,26 @@ def _is_flat(shape: shapes.Shape) -> bool:
     return shape is None or isinstance(shape, shapes.Leaf)
 
 
-def any_kind(moved: Segments) -> Holding | None:
+def same_purse(a: Holding, b: Holding) -> Bool:
+    return and_(same_instrument(a, b), same_parties(a.owners, b.owners))
+
+
+def any_kind(moved: Segments, *, with_owners: bool = False) -> Holding | None:
     """A holding whose issuers and instrument are fresh, and so stand for those of any of these.
 
     Where there are loops, it lets one sum serve every holding.
     """
-    found = list(leaves(moved))
-    forms = {(len(h.issuers), *[slot is None for slot in h.instrument]) for h in found}
-    if not has_run(moved) or len(forms) > 1 or not all(is_plain(h.issuers) for h in found):
+    found = [h if with_owners else replace(h, owners=()) for h in leaves(moved)]
+    forms = {(len(h.issuers), len(h.owners), *[slot is None for slot in h.instrument]) for h in found}
+    if not has_run(moved) or len(forms) > 1 or not all(is_plain(h.issuers + h.owners) for h in found):
         return None
     shape = None
     for h in found:
-        shape = shapes.widen(shape, (h.issuers, h.instrument))
+        shape = shapes.widen(shape, (h.issuers, h.owners, h.instrument))
     if not _is_flat(shape):
         return None
-    issuers, instrument = shapes.havoc(shape)
-    return replace(found[0], issuers=issuers, instrument=instrument)  # type: ignore[no-any-return]
+    issuers, owners, instrument = shapes.havoc(shape)
+    return replace(found[0], issuers=issuers, owners=owners, instrument=instrument)  # type: ignore[no-any-return]
 
 
 def change(moved: Segments, counts: Callable[[Holding], Bool], *, signed: bool = False) -> Int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from certs.terms import Bool, all_, and_, eq, implies, le, not_, or_
@@ -16,7 +16,7 @@ from damlsec.conditions.assets import (
     holding_of,
     holdings,
     same_instrument,
-    same_parties,
+    same_purse,
 )
 from damlsec.conditions.paths import select
 from damlsec.conditions.permits import includes_a_controller, named_in
@@ -24,6 +24,7 @@ from damlsec.conditions.session import Session
 from damlsec.engine import privacy
 from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup, Unknown, flatten, nodes
 from damlsec.engine.failures import Cause
+from damlsec.engine.fresh import fresh
 from damlsec.engine.merging import when
 from damlsec.engine.ordering import member, subset
 from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, non_empty
@@ -179,17 +180,32 @@ class _Custody:
         named = stored is False or implies(stored, includes_a_controller(self.summary, parties))
         return named is True or or_(named, any_of(self.used, consents))
 
-    def takes_nothing(self, h: Holding, moved: Segments) -> Bool:
-        def restores(other: Holding) -> Bool:
-            alike = and_(same_instrument(h, other), same_parties(h.owners, other.owners))
-            if other.sign < 0:
-                return alike
-            world, names = self.subject.session.world, (h.contract.template, other.contract.template)
-            same_kind = len({world.lineage(name) for name in names if name}) == 1
-            return same_kind and and_(alike, self._names_no_more(other.contract, h.contract))
+    def takes_nothing(self, moved: Segments) -> Bool:
+        """What a stranger consumes must return to its owner, in the same template and naming nobody new."""
+        taken = flat_map(moved, lambda h: when(not_(self.allowed(h)), (h,)) if h.sign < 0 else ())
+        session = self.subject.session
 
-        allowed = self.allowed(h)
-        return allowed is True or or_(allowed, le(0, change(moved, restores)))
+        def tag(h: Holding) -> int:
+            assert h.contract.template is not None
+            return session.world.tag(h.contract.template)
+
+        def comes_back(kind: Holding, is_safe: Callable[[Holding], Bool]) -> Bool:
+            safe = all_of(moved, lambda h: h.sign < 0 or implies(same_purse(kind, h), is_safe(h)))
+            return and_(le(0, change(moved, partial(same_purse, kind))), safe)
+
+        def of(old: Holding) -> Bool:
+            return comes_back(
+                old, lambda h: tag(h) == tag(old) and self._names_no_more(h.contract, old.contract)
+            )
+
+        if not taken or (kind := any_kind(moved, with_owners=True)) is None:
+            return all_of(taken, of)
+        template, party = fresh("some template"), fresh("some party")
+
+        def fits(h: Holding) -> Bool:
+            return and_(eq(tag(h), template), not_(member(party, named_in(session.origins, h.contract))))
+
+        return implies(any_of(taken, lambda h: and_(same_purse(kind, h), fits(h))), comes_back(kind, fits))
 
     def _names_no_more(self, new: Contract, old: Contract) -> Bool:
         origins = self.subject.session.origins
@@ -231,10 +247,7 @@ class _Custody:
 def custody(subject: Subject) -> Bool:
     parts, summary = _Custody(subject), subject.summary
     standing = and_(all_of(summary.actions, parts.signs_nothing), parts.appoints_nobody())
-    kept = _of_each_asset(
-        subject, lambda moved: all_of(moved, lambda h: h.sign > 0 or parts.takes_nothing(h, moved))
-    )
-    return and_(kept, implies(summary.success, standing))
+    return and_(_of_each_asset(subject, parts.takes_nothing), implies(summary.success, standing))
 
 
 def _touches_custody(subject: Subject) -> bool:
@@ -242,11 +255,13 @@ def _touches_custody(subject: Subject) -> bool:
 
 
 def no_missing_authority(subject: Subject) -> Bool:
+    """A command that its controllers did not submit shows nothing about the code."""
     summary = subject.summary
     actions = flatten(summary.effects, rolled_back=True)
     fetches = all_of(actions, lambda node: type(node) is not Fetch or node.authorized)
     others = all_of(actions, lambda node: type(node) not in (Create, Exercise, Lookup) or node.authorized)
-    return implies(and_(summary.ok, fetches), and_(others, not_(_runs_unknown_code(summary))))
+    submitted = all_of(summary.effects, lambda root: root.authorized)
+    return implies(all_([summary.ok, submitted, fetches]), and_(others, not_(_runs_unknown_code(summary))))
 
 
 def no_divulgence(subject: Subject) -> Bool:

@@ -160,7 +160,11 @@ class _Search:
         return main or named or plain or numbers
 
     def _replaced(self, made: Creation) -> list[Path]:
-        return [path for path in self.profile.parties if made.values[path] and not made.keeps(path)]
+        """A party deep inside a variant or a list is a term of the contract, not its owner."""
+        parties = [
+            path for path in self.profile.parties if self.profile.leaves[path].is_single or len(path) < 3
+        ]
+        return [path for path in parties if made.values[path] and not made.keeps(path)]
 
     def _given(self, flow: Flow, made: Creation) -> set[Path]:
         return self._controllers(flow).intersection(self._replaced(made))

@@ -53,6 +53,9 @@ from damlsec.engine.measures import Kind
 
 MAX_HINTS = 5_000
 MAX_NODES = 100_000
+MAX_DEPTH = 300
+MAX_DEGREE = 64
+MAX_WORK = 5_000_000
 MAX_CONDITION_TERMS = 2_000_000
 _SEARCHES = (Kind.ANY, Kind.FIRST, Kind.LAST)
 
@@ -157,29 +160,47 @@ _OPERATIONS: dict[int, Callable[[Sequence[Scalar]], Scalar]] = {
 }
 
 
+def _numbers(value: Scalar) -> Sequence[int | None]:
+    if not isinstance(value, Term):
+        return (value,)
+    return (value.lo, value.hi, *((*value.data[0], value.data[1]) if value.op in (SUM, LE, EQ) else ()))
+
+
 class _Reader:
     def __init__(self, goal: Bool) -> None:
-        self.pool, self._nodes = Pool(goal), 0
+        self.pool, self._nodes, self._work = Pool(goal), 0, 0
+        self._degrees: dict[Scalar, int] = {}
+
+    def _spend(self, work: int) -> None:
+        """A short hint can name a large term."""
+        self._work += work
+        require(self._work <= MAX_WORK, "the hints take too much work")
 
     def value(self, tree: Any, depth: int = 0) -> Scalar:
         self._nodes += 1
-        require(self._nodes <= MAX_NODES and depth < 500, "the hints are too large")
+        require(self._nodes <= MAX_NODES and depth < MAX_DEPTH, "the hints are too large")
+        found: Scalar
         if type(tree) is bytes and 8 * len(tree) <= MAX_INTEGER_BITS:
             return int.from_bytes(tree, signed=True)
         if type(tree) is int and 0 <= tree < len(self.pool.terms):
-            return self.pool.terms[tree]
-        require(type(tree) is tuple and len(tree) > 0 and type(tree[0]) is int, "a hint is malformed")
-        built = _OPERATIONS[tree[0]]([self.value(operand, depth + 1) for operand in tree[1:]])
-        sizes = [built]
-        if isinstance(built, Term):
-            sizes = [
-                built.lo,
-                built.hi,
-                *((*built.data[0], built.data[1]) if built.op in (SUM, LE, EQ) else ()),
-            ]
-        require(all(n is None or n.bit_length() <= MAX_INTEGER_BITS for n in sizes), "a hint is too large")  # type: ignore[union-attr]
-        self.pool.extend(built)
-        return built
+            found = self.pool.terms[tree]
+        else:
+            require(type(tree) is tuple and len(tree) > 0 and type(tree[0]) is int, "a hint is malformed")
+            found = _OPERATIONS[tree[0]]([self.value(operand, depth + 1) for operand in tree[1:]])
+            self.pool.extend(found)
+        numbers = _numbers(found)
+        self._spend(len(numbers) + len(getattr(found, "args", ())))
+        require(all(n is None or n.bit_length() <= MAX_INTEGER_BITS for n in numbers), "a hint is too large")
+        return found
+
+    def weigh(self, bodies: Sequence[Scalar]) -> None:
+        """A fact puts numbers in place of the variables, so a high power of one would be a huge number."""
+        degrees = self._degrees
+        for term in subterms(bodies, lambda term: not term.vars):
+            self._spend(1 + len(term.args))
+            inner = [degrees.get(arg, 1) for arg in term.args]
+            degrees[term] = sum(inner) if term.op is MUL else max(inner, default=1)
+            require(degrees[term] <= MAX_DEGREE, "a hint is too large")
 
     def hint(self, tree: Any) -> Hint:
         require(type(tree) is tuple and 1 <= len(tree) <= 3, "a hint is malformed")
@@ -191,8 +212,12 @@ class _Reader:
         assert isinstance(head, Term)
         if len(bounds) == 2:
             require(head.vars <= round_number().vars, "an invariant mentions a variable out of scope")
+            self.weigh((head,))
             return Invariant(formula(head), integer(bounds[0]), integer(bounds[1]))
-        require(measures.definition(head) is not None and not head.vars, "a hint is not about a measure")
+        meaning = measures.definition(head)
+        if meaning is None or head.vars:
+            raise Rejected("a hint is not about a measure")
+        self.weigh(meaning.bodies)
         return Instance(head, integer(bounds[0]) if bounds else None)
 
 

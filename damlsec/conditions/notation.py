@@ -41,13 +41,13 @@ class Notation:
     """Gives up on detail, with `...`, after about `budget` symbols."""
 
     def __init__(self, budget: int = 60) -> None:
-        self._budget = budget
+        self._budget: float = budget
         self._names: dict[Term, str] = {round_number(): "n"}
 
     def show(self, value: Scalar) -> str:
         if not isinstance(value, Term):
             return str(value)
-        self._budget -= value.op is APP
+        self._budget -= 1 if value.op is APP else 0.05
         if self._budget < 0:
             return "..."
         if value.op is NOT:

@@ -64,8 +64,13 @@ class Session:
 
     @cached_property
     def flows(self) -> dict[Entry, Flow]:
-        """A choice with no summary has none here, and none of its claims can be proved."""
+        """A choice with no summary has none here, and none of its claims can be proved.
+
+        A template with too many parts is refused before any time is spent on its choices.
+        """
         flows = {}
+        for template in self.world.templates:
+            self.origins.leaves(template)
         for done, entry in enumerate(self.entries):
             self.progress("Reading choices", done, len(self.entries))
             try:

@@ -18,11 +18,19 @@ _RANGES = {
     MAX_DATE: (0, _DAYS_TO_2200 - 1),
     MAX_TIME: (0, _DAYS_TO_2200 * 86_400 * 10**6 - 1),
 }
+_INPUT = re.compile(r"(arg|now|param[0-9]+)\b(?! )|[^ !/:]+:[^ !/:]+:[^ !/:]+\.")
+"""The start of the name of an argument, the time, a rule's parameter or a stored contract's field."""
+_SCALE = re.compile(r"#scale([0-9]+)")
 _NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{0,40})?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T.*)?")
 
 
 def small_range(function: Symbol) -> tuple[int, int] | None:
+    """None for what is no input, such as a parsed number or the result of a function that is not followed."""
+    if not _INPUT.match(function.name):
+        return None
+    if scale := _SCALE.search(function.name):
+        return -LIMIT * 10 ** int(scale[1]), LIMIT * 10 ** int(scale[1])
     return (0, MAX_LENGTH) if function.name.endswith("#length") else _RANGES.get(function.hi or 0)
 
 

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Any
 
 from certs.certificate import Certificate, Record
@@ -42,6 +44,9 @@ Mapper = Callable[[Plan, Callable[[Plan, Any], Any], Sequence[Any], str], Iterab
 NO_PROOF = Reason("no-proof", "no proof supplied; it may be false", "ask the author to certify it")
 STALE = Reason("stale", "the proof is of a different condition", "certify again")
 LOST = Reason("crash", "the process that worked on it died", "give it more memory, or use fewer --jobs")
+MAX_RUN_NESTING = 400
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
+_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 _LOADING = (Cause.NOT_FOUND, Cause.NO_PARTY, Cause.UPGRADE)
 
 
@@ -114,9 +119,12 @@ def unsupported(reason: Unsupported) -> Reason:
 
 
 def _scenario(record: Record) -> Any:
+    """The evaluator raises Python's recursion limit past what the JSON parser's own stack can take."""
+    brackets = (_NESTING.get(token[0], 0) for token in _JSON_TOKEN.finditer(record.run))
+    require(max(accumulate(brackets), default=0) <= MAX_RUN_NESTING, "a run nests too deeply")
     try:
         return json.loads(record.run)
-    except (ValueError, RecursionError):
+    except ValueError:
         raise Rejected("a run is not JSON") from None
 
 

@@ -59,6 +59,11 @@ def ordinary(probe: Probe, fields: list[Field]) -> Bool:
 def by_blame(probe: Probe, values: list[Scalar]) -> Iterator[tuple[Severity, str, Bool]]:
     """A severity, a remark and a condition: first for states that choices make, and then for any."""
     fields = [field for field in probe.mentioned(values) if field.is_number]
+    owners = {probe.entry.template if field.owner == "this" else field.owner for field in fields}
+    packages = {owner.package for owner in owners if not isinstance(owner, str)}
+    if packages and probe.entry.template.package not in packages:
+        yield "note", " The contract is of another package.", ordinary(probe, fields)
+        return
     kept = []
     for field in fields:
         template = probe.entry.template if field.owner == "this" else field.owner

@@ -34,6 +34,7 @@ from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.runs import Found, Undecided
 
 RULE = "rule"
+_MOST_TERMS_TO_GO_ON = 2_000
 _facts: WeakKeyDictionary[Plan, dict[Options, Facts]] = WeakKeyDictionary()
 
 
@@ -144,7 +145,7 @@ def _gap(probe: Probe) -> str:
 
 def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -> tuple[str, str]:
     """Short lists come first. Gives the choice's status, and the reason for it."""
-    reached, gap = 0, ""
+    reached, gap, succeeds = 0, "", False
     for bound in range(1, facts.options.bound + 1):
         try:
             summary = facts.session.summary(entry, bound)
@@ -168,11 +169,19 @@ def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) 
         elif unsure:
             return "bounded", f"lists and maps of up to {bound}, but {reached} for {', '.join(unsure)}"
         reached, gap = bound, _gap(probe) if probe.is_last else ""
+        succeeds = succeeds or not probe.cannot(True)
         if probe.is_last and is_whole and not gap:
             return "complete", ""
         if probe.is_last:
             break
-    return ("incomplete", gap) if gap else ("bounded", f"lists and maps of up to {facts.options.bound}")
+        if len(probe.terms) > _MOST_TERMS_TO_GO_ON and probe.can(True):
+            return "bounded", f"lists and maps of up to {bound}, since the choice is large"
+    if gap:
+        return "incomplete", gap
+    return (
+        "bounded",
+        f"lists and maps of up to {facts.options.bound}{'' if succeeds else '; no such run succeeds'}",
+    )
 
 
 def _analyze_choice(plan: Plan, task: tuple[Entry, Options]) -> tuple[Coverage, list[_Sighting]]:

@@ -15,7 +15,7 @@ from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.engine.codec import Json
 from damlsec.engine.scenarios import replay
-from damlsec.prover.decide import Sat
+from damlsec.prover.decide import GaveUp, Sat
 from damlsec.prover.relevance import justify
 from damlsec.prover.runs import realize
 
@@ -46,6 +46,9 @@ def _escape(probe: Probe, model: Model) -> Bool | None:
     free = [t for t in inputs if t is probe.summary.now or t.data.name.startswith("arg.")]
     pinned = Substitution({term: model(term) for term in set(inputs).difference(free)})(success)
     outcome = probe.facts.solve_alone(pinned)
+    if isinstance(outcome, GaveUp):
+        probe.doubts += 1
+        return True
     if not isinstance(outcome, Sat):
         return None
     return Substitution({term: outcome.model(term) for term in free})(success)  # type: ignore[no-any-return]
@@ -86,7 +89,9 @@ def demonstrate(
     """A scenario, and the fields that matter in it."""
     plan, summary = probe.facts.plan, probe.summary
     target = _target(suspicion, probe.run, assumed)
-    found = _model(probe, suspicion, and_(target, suspicion.hint))
+    if (target := and_(target, suspicion.hint)) is False:
+        return None
+    found = _model(probe, suspicion, and_(target, suspicion.allows_negatives or probe.is_sane))
     if found is None:
         return None
     model, formula = found

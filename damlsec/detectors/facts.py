@@ -68,7 +68,7 @@ class Facts:
         return (probe for entry in entries if (probe := self.probe(entry, bound)))
 
     def solve_alone(self, formula: Bool) -> Outcome:
-        return solve([formula], effort=Effort(STEPS, False, self.options.seconds), exact=False)
+        return solve([formula], effort=Effort(STEPS, False, self.options.seconds))
 
     def is_plain_archive(self, entry: Entry) -> bool:
         return entry.choice == "Archive" and not self.session.program.reach.operations(

@@ -26,6 +26,7 @@ LOCK = _set("lock locks locked locker lockers pledge pledgee encumbrance frozen"
 FAUCET = _set("dev devnet test testnet faucet tap mint minting sandbox demo enabled")
 ONLOOKER = _set("observer observers viewer viewers")
 REMARK = _set("label note memo description reason reference status context comment meta tag")
+SUPPLY = _set("mint burn issue redeem")
 ONE_TIME = _set("proposal offer request invite invitation voucher coupon ticket approval")
 TAKING = _set("accept claim redeem execute settle approve")
 

@@ -87,6 +87,7 @@ class Run:
         self.this = summary.this or Contract(ContractId(-1), summary.entry.template, summary.argument, (), ())
         """A create that fails has only its payload."""
         self.controllers, self.now = summary.controllers, summary.now
+        self._values: dict[Field, Segments] = {}
         self._named: dict[int, tuple[Contract, Segments]] = {}
 
     @cached_property
@@ -170,6 +171,11 @@ class Run:
         return self._named[id(contract)][1]
 
     def values(self, field: Field) -> Segments:
+        if field not in self._values:
+            self._values[field] = self._select(field)
+        return self._values[field]
+
+    def _select(self, field: Field) -> Segments:
         if isinstance(field.owner, str):
             return select(self.summary.argument if field.owner == "arg" else self.this.payload, field.path)
         return flat_map(of_template(self.used, field.owner), lambda other: select(other.payload, field.path))

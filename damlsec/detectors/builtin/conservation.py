@@ -107,7 +107,12 @@ class Movement:
     def loses_change(self, run: Run) -> Bool:
         """A loss that is just a number in the argument or in another contract is a burn or a fee."""
         stated = run.values_of([field for field in self.probe.arguments if field.is_number])
-        stated += flat_map(self.others((run.this, *run.used)), lambda c: run.all_in(c, *NUMBERS))
+        remade = {contract.template for contract in self.probe.created}
+        spent = keep(
+            (run.this, *run.used),
+            lambda c: c.template not in remade or c.template not in self.asset.templates,
+        )
+        stated += flat_map(spent, lambda c: run.all_in(c, *NUMBERS))
 
         def loses(h: Holding, moved: Segments) -> Bool:
             loss = sub(0, self.rise(h, moved))
@@ -169,21 +174,21 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
             Suspicion, property=f"created {it.name} >= consumed {it.name}", key=f"loss of {it.name}"
         )
         more = f"The choice can create more {it.name} than it consumes"
-        yield gain("error", f"{more}, without the issuer.", shows=it.inflates, hint=probe.is_sane)
+        yield gain("error", f"{more}, without the issuer.", shows=it.inflates)
         if probe.can(it.anyone_mints(probe.run)) and not probe.is_switched:
             yield gain(
                 "error",
                 f"Anyone can create {it.name} in the issuer's name.",
                 shows=it.anyone_mints,
-                hint=probe.is_sane,
             )
         if texts := _doubtful_texts(probe, asset):
             strict = Movement(probe, asset, asset.doubtful.difference(texts))
             message = (
                 f"The choice can rewrite the {' or '.join(texts.values())} of a holding, without the issuer."
             )
-            yield gain("warning", message, shows=strict.inflates, hint=probe.is_sane)
-        if not it.is_scaled and all(field.leaf.kind not in TIMES for field in it.sources):
+            yield gain("warning", message, shows=strict.inflates)
+        is_meant = names.says(names.SUPPLY, names.verb(probe.entry))
+        if not it.is_scaled and not is_meant and all(field.leaf.kind not in TIMES for field in it.sources):
             absent = it.some(probe.run, 1, lambda h, _: apart(h.issuers, probe.run.controllers))
             if (
                 probe.can(it.miscounts(probe.run))

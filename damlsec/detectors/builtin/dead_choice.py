@@ -47,7 +47,7 @@ def never_succeeds(probe: Probe) -> Iterator[Suspicion]:
     )
     stubbed = probe.summary.ok is False and probe.ends_deliberately
     for cause, reason in _CAUSES.items():
-        if not stubbed and (is_proved or cause is Cause.INACTIVE):
+        if is_proved and not stubbed:
             yield dead(f"{lead}: {reason}.", shows=lambda run, cause=cause: run.summary.fails_by([cause]))
 
 

@@ -14,6 +14,7 @@ from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.engine.ordering import equal
 from damlsec.engine.sequences import any_of, non_empty
+from damlsec.engine.values import Segments
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
 
@@ -23,9 +24,9 @@ def _dictated(facts: Facts, issuer: Name, evidence: Name) -> dict[Path, Entry]:
     """The fields of `evidence` that a choice of `issuer` works out, and leaves `issuer`'s parties not signing."""
     found = {}
     for probe in facts.probes([entry for entry in facts.creators(evidence) if entry.template == issuer]):
-        signers = set(probe.copied(probe.run.this.signatories))
-        made = [contract for contract in probe.created if contract.template == evidence]
-        for contract in (c for c in made if signers.isdisjoint(probe.copied(c.signatories))):
+        if not probe.can(_is_unsigned(evidence, probe.run.created, probe.run)):
+            continue
+        for contract in (c for c in probe.created if c.template == evidence):
             for leaf in facts.leaves(evidence):
                 sources = probe.mentioned(terms_at(contract.payload, leaf))
                 is_quantity = leaf.kind in ("TIMESTAMP", "DATE", "NUMERIC", "INT64")
@@ -34,17 +35,25 @@ def _dictated(facts: Facts, issuer: Name, evidence: Name) -> dict[Path, Entry]:
     return found
 
 
-def _is_unsigned(template: Name, run: Run) -> Bool:
-    unsigned = any_of(of_template(run.used, template), lambda c: apart(c.signatories, run.this.signatories))
-    return all_([unsigned, non_empty(run.lent), non_empty(run.created)])
+def _is_unsigned(template: Name, contracts: Segments, run: Run) -> Bool:
+    return any_of(of_template(contracts, template), lambda c: apart(c.signatories, run.this.signatories))
+
+
+def _relies_on(template: Name, run: Run) -> Bool:
+    return all_([_is_unsigned(template, run.used, run), non_empty(run.lent), non_empty(run.created)])
 
 
 def _unsigned_evidence(probe: Probe) -> Iterator[Suspicion]:
     compared = [field for _, fields in probe.comparisons for field in fields] + probe.mentioned(probe.amounts)
     passed = {c.template for c in probe.used if any(not f.is_stored for f in probe.copied(c.id.id))}
     for field in dict.fromkeys(compared):
-        if field.owner in passed and not isinstance(field.owner, str) and field.owner != probe.entry.template:
-            forged = partial(_is_unsigned, field.owner)
+        if (
+            field.owner in passed
+            and field.owner not in probe.facts.holders
+            and not isinstance(field.owner, str)
+            and field.owner != probe.entry.template
+        ):
+            forged = partial(_relies_on, field.owner)
             if by := _dictated(probe.facts, probe.entry.template, field.owner).get(field.path):
                 yield Suspicion(
                     "warning",
@@ -70,10 +79,15 @@ def _records_as_evidence(probe: Probe) -> Iterator[Suspicion]:
     checked = [
         field for fields in related for field in fields if not field.is_stored and field.leaf.is_single
     ]
-    remade = {contract.template for contract in probe.created}
+    stored = (
+        {field for contract in probe.created for field in probe.copied(contract.payload)}
+        if checked
+        else set()
+    )
+    checked = [field for field in checked if field not in stored]
     for path in dict.fromkeys([f.path[:end] for f in checked for end in range(1, len(f.path))]):
         type_ = type_at(probe.world, argument, path)
-        if isinstance(type_, TCon) and type_.name in probe.world.templates and type_.name not in remade:
+        if isinstance(type_, TCon) and type_.name in probe.world.templates:
             yield Suspicion(
                 "warning",
                 f"arg.{show_path(path)} is a {type_.name.name} passed as plain data. The choice checks it as if it "

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import APP, Bool, Term, all_, and_, any_, eq
+from certs.terms import APP, ITE, LE, SUM, Bool, Int, Term, all_, and_, any_, eq, linear, subterms
 from damlsec.conditions.paths import show_path
 from damlsec.detectors.aborts import by_blame, fails_by, ordinary, sites
 from damlsec.detectors.builtin.dead_choice import lacks_authority, outsiders, stands_alone
@@ -18,14 +18,23 @@ from damlsec.engine.effects import Create, Exercise
 from damlsec.engine.failures import Cause
 from damlsec.engine.merging import slots
 from damlsec.engine.scenarios import replay
+from damlsec.lf.pretty import demangle
 
 _PARTIAL = re.compile(
     r"Non-exhaustive|Irrefutable pattern|[Pp]attern match fail|fromSome: None|empty list|(negative )?index( too large)?\b"
 )
 _PARTIAL_FUNCTIONS = re.compile(
-    r"patError|\$x21\$x21|!!|fromSome$|\b(head|tail|last|init|foldl1|foldr1|minimum|maximum)$"
+    r"patError|!!|fromSome$|\b(head|tail|last|init|foldl1|foldr1|minimum|maximum)$"
 )
 _MOST_SITES = 8
+
+
+def _is_clamped(number: Int) -> bool:
+    """Code that takes `max 0` of a number expects it to be zero at times."""
+    choices = [
+        term for term in subterms(linear(number)[0], lambda t: t.op not in (ITE, SUM)) if term.op is ITE
+    ]
+    return any(term.args[0].op is LE and 0 in term.args[1:] for term in choices)
 
 
 def _computed_zeros(probe: Probe) -> Iterator[Suspicion]:
@@ -49,14 +58,13 @@ def _computed_zeros(probe: Probe) -> Iterator[Suspicion]:
             for severity, remark, given in by_blame(probe, [number]):
                 yield Suspicion(
                     severity,
-                    f"The choice can compute a {name} of zero, which its ensure clause refuses. No argument "
-                    f"then lets the choice succeed.{remark}",
+                    f"The choice can compute a {name} of zero, which its ensure clause refuses.{remark}",
                     f"the new {name} /= 0",
                     partial(fails_by, Cause.ENSURE),
                     key=name,
                     fails=True,
                     hint=and_(zero, given),
-                    unavoidable=True,
+                    unavoidable=not _is_clamped(number),
                 )
 
 
@@ -95,7 +103,7 @@ def _partial_functions(probe: Probe) -> Iterator[Suspicion]:
     program = probe.facts.session.program
     delegates = any(type(node) is Exercise and node.children for node in probe.nodes)
     reached = [] if delegates else probe.facts.reached(probe.entry)
-    if not any(_PARTIAL_FUNCTIONS.search(name.name) for name in reached):
+    if not any(_PARTIAL_FUNCTIONS.search(demangle(name.name)) for name in reached):
         return
 
     def is_partial(scenario: Json) -> bool:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import Bool, all_, and_, le, not_, or_
-from damlsec.conditions.builtin import Subject, custody
+from certs.terms import Bool, all_, and_, le, lt, not_, or_
+from damlsec.conditions.assets import Holding, change, same_instrument, same_parties
+from damlsec.conditions.builtin import is_stored
+from damlsec.detectors import names
 from damlsec.detectors.facts import Facts, fact
+from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, keep, overlap
 from damlsec.detectors.suspicions import Suspicion, detector
@@ -15,6 +18,7 @@ from damlsec.detectors.triage import Trait
 from damlsec.engine.effects import Contract
 from damlsec.engine.ordering import subset
 from damlsec.engine.sequences import any_of, flat_map, non_empty
+from damlsec.engine.values import Segments
 from damlsec.lf.syntax import Name
 
 _FEWEST_SIBLINGS = 2
@@ -69,8 +73,23 @@ def _spends_own_issue(run: Run) -> Bool:
     return run.any_holding(-1, lambda h, _: overlap(h.owners, h.issuers))
 
 
-def _takes_holding(run: Run) -> Bool:
-    return not_(custody(Subject(run.plan.session, run.summary, run.plan.assets)))
+def _takes_holding(holders: frozenset[Name], run: Run) -> Bool:
+    """A permit names a controller, and the owner signs it, or the issuer does and it is no holding."""
+    naming = keep((run.this, *run.used), lambda contract: overlap(run.named(contract), run.controllers))
+
+    def is_taken(h: Holding, moved: Segments) -> Bool:
+        def permits(contract: Contract) -> Bool:
+            signers = h.owners if contract.template in holders else h.owners + h.issuers
+            return overlap(contract.signatories, signers)
+
+        own = change(
+            moved, lambda other: and_(same_instrument(h, other), same_parties(h.owners, other.owners))
+        )
+        is_unnamed = apart(run.named(h.contract), run.controllers)
+        is_owned = and_(non_empty(h.owners), is_stored(run.summary, h.contract))
+        return all_([is_owned, is_unnamed, not_(any_of(naming, permits)), lt(own, 0)])
+
+    return run.any_holding(-1, is_taken)
 
 
 @detector(
@@ -93,12 +112,13 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
     run, actors = probe.run, " and ".join(_actors(probe))
     if run.moved:
         message = "A party that a holding does not name can take it from its owner."
+        takes = partial(_takes_holding, frozenset(probe.facts.holders))
         unsigned = all_([run.every(field, partial(le, 0)) for field in probe.arguments if field.is_number])
         taken = partial(
             Suspicion, message=message, property="a controller is named in each holding taken", hint=unsigned
         )
-        yield taken("error", shows=lambda run: and_(_takes_holding(run), not_(_spends_own_issue(run))))
-        yield taken("warning", shows=_takes_holding)
+        yield taken("error", shows=lambda run: and_(takes(run), not_(_spends_own_issue(run))))
+        yield taken("warning", shows=takes)
     if not actors or not probe.can(by_strangers(run), or_(run.consumes_this, non_empty(run.actions))):
         return
     checked = f"{actors} is a party that this contract names"
@@ -110,8 +130,13 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
         yield Suspicion("error", message, checked, lambda run: or_(_ends(run), _signs_for_others(run)))
     yield Suspicion("error", f"{lead} put themselves in another party's place.", checked, _takes_over)
     is_timed = probe.reads_time
-    severity = "note" if is_timed else "error" if probe.entry.template in probe.facts.holders else "warning"
-    yield Suspicion(severity, f"{lead} archive or replace a contract that others sign.", checked, _ends)  # type: ignore[arg-type]
+    habit = "" if probe.nodes or probe.run.moved else f"{names.verb(probe.entry)} {is_timed}"
+    severity: Severity = (
+        "note" if is_timed else "error" if probe.entry.template in probe.facts.holders else "warning"
+    )
+    yield Suspicion(
+        severity, f"{lead} archive or replace a contract that others sign.", checked, _ends, cause=habit
+    )
 
     def unrelated(run: Run) -> Bool:
         made = any_of(run.created, lambda contract: apart(run.named(contract), run.controllers))

@@ -83,7 +83,7 @@ def _sum_with(probe: Probe, field: Field) -> tuple[list[Field], list[Field]]:
 
 def _of_argument(probe: Probe, field: Field, amounts: dict[Field, list[Place]]) -> Iterator[Suspicion]:
     negative = partial(_is_negative, field)
-    found = partial(Suspicion, property=f"{field} >= 0", hint=probe.is_sane)
+    found = partial(Suspicion, property=f"{field} >= 0")
     places = amounts.get(field, [])
     partners, limits = _sum_with(probe, field)
     if any(template in probe.facts.holders for template, _ in places) or partners:
@@ -99,11 +99,12 @@ def _of_argument(probe: Probe, field: Field, amounts: dict[Field, list[Place]]) 
 
         message = f"A negative {field} passes the check on the sum, so another part can exceed the whole."
         yield found("error", message, shows=overpays)
-    if places:
+    if places and len(field.path) <= 2:
         template, path = places[0]
         yield found(
             "warning" if template in probe.facts.holders else "note",
             f"A negative {field} is accepted, and others then sign a negative {template.name}.{show_path(path)}.",
+            cause=f"{template}.{show_path(path)}",
             shows=lambda run: and_(negative(run), any_of(_written(run, places), lambda n: lt(units(n), 0))),
         )
 
@@ -127,6 +128,7 @@ def _of_parts(probe: Probe, field: Field, places: list[Place]) -> Iterator[Suspi
             f"{field} >= 0",
             overpays,
             key=str(field),
+            allows_negatives=True,
             cause=f"{probe.entry.template}.{field.path[-2:]}",
         )
 
@@ -141,11 +143,12 @@ def sign(probe: Probe) -> Iterator[Suspicion]:
     It is quiet where a later `ensure` rejects the number, and for rates, deltas and adjustments.
     """
     amounts = _amounts_from(probe)
+    compared = {field for _, fields in probe.comparisons for field in fields} if amounts else set()
     for field in probe.arguments + probe.own_fields if amounts else ():
         if not field.is_number or names.says(names.SIGNED, field.label, names.verb(probe.entry)):
             continue
         is_part = field.is_stored and not field.leaf.is_single and field in amounts
-        is_used = not field.is_stored and (field in amounts or any(field in f for _, f in probe.comparisons))
+        is_used = not field.is_stored and (field in amounts or (field in compared and len(field.path) <= 2))
         if (is_part or is_used) and probe.can(_is_negative(field, probe.run)):
             yield from (
                 _of_parts(probe, field, amounts[field]) if is_part else _of_argument(probe, field, amounts)

@@ -184,7 +184,14 @@ def _other_owner(probe: Probe, given: Input) -> Iterator[Suspicion]:
     def pays_from(run: Run, payers: Segments) -> Bool:
         def spent(h: Holding, _: Segments) -> Bool:
             is_given = member(h.contract.id, run.values(given.field))
-            return all_([is_given, overlap(h.owners, payers), apart(h.owners, h.issuers), le(1, h.worth)])
+            return all_(
+                [
+                    is_given,
+                    overlap(h.owners, payers),
+                    apart(h.owners + run.controllers, h.issuers),
+                    le(1, h.worth),
+                ]
+            )
 
         return run.any_holding(-1, spent)
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from certs.terms import Bool, conjuncts, not_, subterms
+from certs.terms import AND, NOT, Bool, Scalar, all_, conjuncts, not_, rebuild, subterms
 from damlsec.conditions.claims import Claim
 from damlsec.conditions.hints import Hint, Invariant
 from damlsec.conditions.verification import condition_of
@@ -39,8 +40,16 @@ def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
     """The negated goal's conjuncts: those that are among the given ones, and the claim's own."""
     known = set(conjuncts(given))
     parts = conjuncts(not_(goal))
-    own = [part for part in parts if part not in known]
-    return [part for part in parts if part in known and own], own or parts
+    hypotheses, own = [part for part in parts if part in known], [part for part in parts if part not in known]
+    return (hypotheses, conjuncts(_given(all_(own), hypotheses))) if own else ([], parts)
+
+
+def _given(formula: Bool, facts: Sequence[Bool]) -> Bool:
+    """Simplify the connectives. A waiver speaks of successful runs, and so repeats all the facts."""
+    done: dict[Scalar, Any] = {fact: True for fact in facts} | {not_(fact): False for fact in facts}
+    for term in subterms((formula,), lambda term: term in done or term.op not in (AND, NOT)):
+        done[term] = rebuild(term, [done.get(arg, arg) for arg in term.args])
+    return done.get(formula, formula)  # type: ignore[no-any-return]
 
 
 def _search(refuter: Refuter, carried: Sequence[Lesson], spacer_seconds: float) -> Sequence[Hint] | Open:

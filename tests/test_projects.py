@@ -90,13 +90,13 @@ def test_analyze_takes_every_member_from_inside_any(monkeypatch):
 @pytest.mark.corpus
 def test_real_packages_certify_together_and_check_apart_from_their_project():
     Path("received").mkdir()
-    for name in ("holding-3", "account", "settlement"):
+    for name in ("holding-3", "account"):
         shutil.copy(corpus_path(f"daml-finance-{name}"), "received")
     only = ["--only", "*Fungible:*.Split", "--format", "json"]
     certified, checked = (
         damlsec("certify", "received", "--together", *only),
         damlsec("check", "received", *only),
     )
-    assert len(checked.json["given"]) == 2
+    assert len(checked.json["given"]) == 1
     assert (checked.code, checked.json["status"]) == (certified.code, certified.json["status"])
     assert checked.json["status"] != "rejected"

@@ -69,3 +69,9 @@ def test_a_broken_rule_is_shown_line_by_line():
     assert outcome.code == 1
     assert "  |   ensures arg.amount < 5.0\n" in outcome.out
     assert damlsec("explain", "rule").code == 0
+
+
+def test_a_report_that_nests_without_end_is_refused():
+    damlsec("certify", "fixed.dar")
+    Path("report.json").write_text("[" * 500_000)
+    assert "not JSON" in refusal("replay", "fixed.dar", "report.json")

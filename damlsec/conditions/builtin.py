@@ -175,7 +175,7 @@ class _Custody:
                 by_issuer = and_(by_issuer, any_of(h.owners, lambda party: member(party, askers)))
             return or_(any_of(h.owners, lambda party: member(party, signers)), by_issuer)
 
-        stored = is_stored(self.summary, h.contract) if h.owners else False
+        stored = and_(non_empty(h.owners), is_stored(self.summary, h.contract))
         parties = h.owners + named_in(self.subject.session.origins, h.contract)
         named = stored is False or implies(stored, includes_a_controller(self.summary, parties))
         return named is True or or_(named, any_of(self.used, consents))

@@ -106,13 +106,13 @@ class Facts:
         return [name for name in used if not self.world.implementations(name)]
 
     @fact
-    def creators(self, template: Name) -> list[Entry]:
-        """The choices whose own code creates a template."""
+    def creators(self, template: Name, on: Name | None = None) -> list[Entry]:
+        """The choices whose own code creates a template: all of them, or those `on` one template."""
         flows = self.session.flows.items()
         likely = [entry for entry, flow in flows if any(c.template == template for c in flow.creations)]
         return [
             probe.entry
-            for probe in self.probes(likely)
+            for probe in self.probes([entry for entry in likely if on in (None, entry.template)])
             if any(
                 node.contract in probe.created and node.contract.template == template
                 for node in probe.own_nodes

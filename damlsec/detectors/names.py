@@ -23,7 +23,7 @@ EXIT = _set(
     "renew extend close delete cleanup clean reclaim retract fail failed prune timeout exit dispute burn"
 )
 LOCK = _set("lock locks locked locker lockers pledge pledgee encumbrance frozen")
-FAUCET = _set("dev devnet test testnet faucet tap mint minting sandbox demo enabled")
+FAUCET = _set("dev devnet test testnet faucet tap sandbox demo")
 ONLOOKER = _set("observer observers viewer viewers")
 REMARK = _set("label note memo description reason reference status context comment meta tag")
 SUPPLY = _set("mint burn issue redeem")

@@ -149,10 +149,11 @@ class Probe:
 
     @cached_property
     def is_sane(self) -> Bool:
-        """That no stored decimal is negative. A negative fee or rate is its signatories' own doing."""
-        stored = [t for t, field in self.origins.items() if field.is_stored and field.leaf.kind == "NUMERIC"]
-        used = set(self.terms)
-        return all_([le(0, term) for term in stored if term in used])
+        """That no stored decimal is negative and no faucet is on. Either is its signatories' own doing."""
+        stored = [(term, self.origins[term]) for term in self.terms if term in self.origins]
+        stored = [(term, field) for term, field in stored if field.is_stored]
+        flags = [term for term, f in stored if f.leaf.kind == "BOOL" and names.says(names.FAUCET, f.label)]
+        return all_([*map(not_, flags), *[le(0, term) for term, f in stored if f.leaf.kind == "NUMERIC"]])
 
     def addends(self, value: Scalar) -> list[Field]:
         """The fields that a number is computed from, leaving out those that only choose a branch."""
@@ -194,16 +195,6 @@ class Probe:
 
     def cannot(self, *formulas: Bool, fails: bool = False) -> bool:
         return isinstance(self._ask(all_(formulas), fails, False), Unsat)
-
-    def requires(self, formula: Bool) -> bool:
-        """Whether the choice can succeed, and then only where the formula holds."""
-        return self.cannot(not_(formula)) and self.can(True)
-
-    @cached_property
-    def is_switched(self) -> bool:
-        """Whether the choice needs a flag of the contract to be on, as a faucet does."""
-        flags = [f for f in self.own_fields if f.leaf.kind == "BOOL" and f.leaf.is_single]
-        return any(names.says(names.FAUCET, f.label) and self.requires(self.run.values(f)[0]) for f in flags)
 
 
 def guards(effects: Any) -> Iterator[Bool]:

@@ -31,7 +31,7 @@ class Suspicion:
     """A bug, if some run `shows` it. That function steers the search, and then judges the replay.
 
     The run must succeed, unless `fails`. `hint` narrows the search by terms that a replay does not have.
-    Stored decimals are not negative, unless `allows_negatives`.
+    Stored decimals are not negative and faucets are off, unless `allows_negatives`.
     `unavoidable` drops a failure that the caller could escape with other arguments. `confirm` has the
     last word, on the scenario. Of one choice's suspicions with one `key`, the first confirmed is kept.
     Findings of several choices are one if they have a `cause` and it is the same.

@@ -7,6 +7,7 @@ from functools import partial
 
 from certs.terms import Bool, Int, all_, and_, eq, ite, lt, not_, or_, sub
 from damlsec.conditions.assets import Asset, Holding, change, same_instrument
+from damlsec.conditions.inference import CARRIER
 from damlsec.conditions.paths import NUMBERS, show_path
 from damlsec.detectors import names
 from damlsec.detectors.probes import Probe, is_scaled
@@ -17,6 +18,9 @@ from damlsec.engine.effects import Contract
 from damlsec.engine.ordering import subset
 from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, non_empty, total_of
 from damlsec.engine.values import Segments
+
+DUST = 10
+"""So many last digits are a matter of rounding."""
 
 
 def rise(h: Holding, moved: Segments, ignored: frozenset[int] = frozenset()) -> Int:
@@ -41,8 +45,12 @@ class Movement:
         self.sources = probe.mentioned(amounts)
         self.is_single = all(probe.facts.leaf(h.template, h.amount).is_single for h in asset.holders)
         """A list of amounts tends to have an invariant that the state in a counterexample may break."""
-        holder = asset.holders[0]
+        moving = {h.contract.template for h in leaves(probe.run.moved[asset])}
+        holder = min([h for h in asset.holders if h.template in moving], key=lambda h: h.evidence == CARRIER)
         self.name = f"{holder.template.name}.{show_path(holder.amount)}"
+        held = {f"{h.template}.{show_path(h.amount)}" for h in asset.holders}
+        self.is_pure = all(probe.qualified(f) in held for f in self.sources if f.is_stored and f.is_number)
+        """Whether no stored number but the holdings' own goes into the new amounts."""
 
     def some(self, run: Run, sign: int, holds: Callable[[Holding, Segments], Bool]) -> Bool:
         moved = run.moved.get(self.asset, ())
@@ -64,7 +72,7 @@ class Movement:
         )
         is_chosen = any(field.is_number and not field.is_stored for field in self.sources)
         if self.is_scaled or not (is_chosen and is_capped):
-            return and_(lt(0, gain), not_(non_empty(vouchers)))
+            return and_(lt(DUST if self.is_scaled else 0, gain), not_(non_empty(vouchers)))
         return lt(total_of(vouchers, worth), gain)
 
     def inflates(self, run: Run) -> Bool:
@@ -81,6 +89,8 @@ class Movement:
         return self.some(run, 1, gains)
 
     def anyone_mints(self, run: Run) -> Bool:
+        if all(field.is_stored for field in self.probe.copied(self.probe.run.controllers)):
+            return False
         known = flat_map((run.this, *run.used), run.named)
 
         def mints(h: Holding, moved: Segments) -> Bool:
@@ -93,7 +103,9 @@ class Movement:
         def gains(h: Holding, moved: Segments) -> Bool:
             is_asked = not any(f.is_number and not f.is_stored for f in self.sources)
             by_others = or_(is_asked, not_(subset(run.controllers, h.issuers)))
-            return all_([_has(moved, -1), by_others, self.is_unbacked(run, h, self.rise(h, moved))])
+            return all_(
+                [self.is_pure, _has(moved, -1), by_others, self.is_unbacked(run, h, self.rise(h, moved))]
+            )
 
         return self.some(run, 1, gains)
 
@@ -117,6 +129,7 @@ class Movement:
         def loses(h: Holding, moved: Segments) -> Bool:
             loss = sub(0, self.rise(h, moved))
             whole = any_of(moved, lambda other: other.sign > 0 and same_instrument(h, other))
+            whole = and_(whole, self.is_pure or apart(h.issuers, run.controllers))
             is_unstated = all_of(stated, lambda number: not_(eq(units(number), loss)))
             return all_(
                 [whole, lt(0, loss), is_unstated, all_of(moved, lambda other: eq(other.worth, other.amount))]
@@ -175,12 +188,7 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
         )
         more = f"The choice can create more {it.name} than it consumes"
         yield gain("error", f"{more}, without the issuer.", shows=it.inflates)
-        if probe.can(it.anyone_mints(probe.run)) and not probe.is_switched:
-            yield gain(
-                "error",
-                f"Anyone can create {it.name} in the issuer's name.",
-                shows=it.anyone_mints,
-            )
+        yield gain("error", f"Anyone can create {it.name} in the issuer's name.", shows=it.anyone_mints)
         if texts := _doubtful_texts(probe, asset):
             strict = Movement(probe, asset, asset.doubtful.difference(texts))
             message = (

@@ -47,8 +47,9 @@ def _payouts(probe: Probe) -> Iterator[Suspicion]:
         for leaf, numbers in probe.numbers(contract):
             is_value = leaf.path == holder.amount if holder else leaf.path[-1] == "amount"
             sources = [field for number in numbers for field in probe.addends(number) if field.is_number]
-            is_owed = any(field.is_stored for field in sources) or (holder and not sources)
-            if is_value and is_owed and leaf.is_single and not probe.is_switched:
+            is_fixed = all(field.is_stored for field in sources) or probe.entry.template in holders
+            is_owed = is_fixed if holder else any(field.is_stored for field in sources)
+            if is_value and is_owed and leaf.is_single:
                 name = f"{contract.template.name}.{show_path(leaf.path)}"
                 yield Suspicion(
                     "error" if holder else "warning",

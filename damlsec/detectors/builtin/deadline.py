@@ -81,8 +81,15 @@ def _own(probe: Probe) -> Iterator[Suspicion]:
     if not deadlines or not probe.can(_is_early(run.now, run.this, deadlines)):
         return
     hands_over = any(field.owner == "this" for field in probe.copied(probe.summary.result))
-    is_read = any(f.owner == "this" and f.leaf in enforced for _, fields in probe.comparisons for f in fields)
-    is_guarded = any(enforced.values()) and not is_read
+    read = {
+        f.leaf for _, fields in probe.comparisons for f in fields if f.owner == "this" and f.leaf in enforced
+    }
+    is_guarded = any(enforced.values()) and not read
+    only_splits = probe.entry.template in probe.facts.holders and all(
+        contract.template == probe.entry.template for contract in probe.created
+    )
+    if only_splits or 0 < len(read) < len(deadlines):
+        return
 
     def honoured(run: Run) -> Bool:
         outsider_acts = non_empty(without(run.controllers, run.this.signatories))

@@ -23,7 +23,7 @@ from damlsec.lf.world import Entry
 def _dictated(facts: Facts, issuer: Name, evidence: Name) -> dict[Path, Entry]:
     """The fields of `evidence` that a choice of `issuer` works out, and leaves `issuer`'s parties not signing."""
     found = {}
-    for probe in facts.probes([entry for entry in facts.creators(evidence) if entry.template == issuer]):
+    for probe in facts.probes(facts.creators(evidence, issuer)):
         if not probe.can(_is_unsigned(evidence, probe.run.created, probe.run)):
             continue
         for contract in (c for c in probe.created if c.template == evidence):

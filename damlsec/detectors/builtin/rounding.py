@@ -27,17 +27,17 @@ from damlsec.conditions.assets import Holding
 from damlsec.conditions.flows import alternatives
 from damlsec.detectors import names
 from damlsec.detectors.aborts import own_location, sites
-from damlsec.detectors.builtin.conservation import rise
+from damlsec.detectors.builtin.conservation import DUST, rise
 from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Field, Run, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.engine.failures import Cause
+from damlsec.engine.sequences import any_of, leaves
 from damlsec.engine.values import Segments
 
 _ONE = 10**10
 _TOLERANCE = 10**4
-_DUST = 10
 _MOST_PRODUCTS = 3
 
 
@@ -106,12 +106,30 @@ def _divides_first(probe: Probe) -> Iterator[Suspicion]:
         )
 
 
-def _leaks(least: int, most: int | None, run: Run) -> Bool:
-    def loses(h: Holding, moved: Segments) -> Bool:
-        loss = sub(0, rise(h, moved))
-        return and_(le(least, loss), most is None or le(loss, most))
+def _is_off_by(least: int, most: int | None, sign: int, run: Run) -> Bool:
+    def differs(h: Holding, moved: Segments) -> Bool:
+        gap = mul(sign, rise(h, moved))
+        return all_(
+            [any_of(moved, lambda other: other.sign < 0), le(least, gap), most is None or le(gap, most)]
+        )
 
-    return run.any_holding(1, loses)
+    return run.any_holding(1, differs)
+
+
+def _parts(probe: Probe) -> Iterator[Suspicion]:
+    """A small loss is told from a fee by there being no large one."""
+    own = {node.contract for node in probe.own_nodes}
+    made = [
+        h for moved in probe.run.moved.values() for h in leaves(moved) if h.sign > 0 and h.contract in own
+    ]
+    rounded = [h.amount for h in made if is_scaled([h.amount])]
+    if len(rounded) < 2 or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS:
+        return
+    for sign, word in ((1, "more"), (-1, "less")):
+        if sign > 0 or probe.cannot(_is_off_by(DUST + 1, None, sign, probe.run)):
+            message = f"The parts are rounded one by one, and can add up to {word} than the whole."
+            shows = partial(_is_off_by, 1, DUST, sign)
+            yield Suspicion("warning", message, "the parts add up to the whole", shows, key="parts")
 
 
 @detector(
@@ -130,14 +148,4 @@ def rounding(probe: Probe) -> Iterator[Suspicion]:
     """
     if probe.summary.bound == 1:
         yield from _divides_first(probe)
-    rounded = [amount for amount in probe.amounts if is_scaled([amount])]
-    is_simple = len(rounded) > 1 and sum(term.op is MUL for term in subterms(rounded)) <= _MOST_PRODUCTS
-    if (
-        is_simple
-        and probe.can(_leaks(1, _DUST, probe.run))
-        and probe.cannot(_leaks(_DUST + 1, None, probe.run))
-    ):
-        message = "The parts are rounded one by one, and need not add up to the whole."
-        yield Suspicion(
-            "warning", message, "the parts add up to the whole", partial(_leaks, 1, _DUST), key="parts"
-        )
+    yield from _parts(probe)

@@ -15,6 +15,7 @@ from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, keep, of_template, without
 from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.triage import TIMES
 from damlsec.engine.effects import Contract
 from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.engine.values import Segments
@@ -72,7 +73,8 @@ def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
             )
         elif _is_lock(leaf) and leaf.kind == "BOOL" and leaf.is_single:
             states.append((f"{show_path(leaf.path)} is set", partial(_is_set, leaf)))
-    entries = _spenders(facts, template) if states else []
+    expires = any(_is_lock(leaf) and leaf.kind in TIMES for leaf in facts.leaves(template))
+    entries = _spenders(facts, template) if states and not expires else []
     probes = list(facts.probes(entries, facts.options.bound))
 
     def is_trap(state: State) -> bool:

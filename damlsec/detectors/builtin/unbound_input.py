@@ -13,7 +13,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, keep, of_template, overlap, without
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.effects import Contract
+from damlsec.engine.effects import Contract, Create
 from damlsec.engine.ordering import member, subset
 from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty, total_of
 from damlsec.engine.values import Segments
@@ -28,10 +28,9 @@ class Input:
         self.probe, self.field, self.template = probe, field, contract.template
         self.holder = probe.facts.holders.get(self.template)
         backers = set(probe.copied(self.backers(contract)))
-        self.commitments = {
-            made.template for made in probe.created if backers.isdisjoint(probe.copied(probe.run.named(made)))
-        }
-        """A record that says who backed the input misleads nobody."""
+        own = [node.contract for node in probe.own_nodes if type(node) is Create]
+        self.commitments = {c.template for c in own if backers.isdisjoint(probe.copied(probe.run.named(c)))}
+        """What the choice itself creates. A record that says who backed the input misleads nobody."""
 
     def backers(self, contract: Contract) -> Segments:
         issuers = holding_of(self.holder, contract, -1).issuers if self.holder else ()
@@ -42,10 +41,11 @@ class Input:
 
     def commits(self, run: Run) -> Bool:
         """Whether a party that lends its authority signs something new, or gives up a holding."""
-        ids = run.values_of([field for field in self.probe.arguments if field.leaf.kind == "CONTRACT_ID"])
+        ids = run.values_of([field for field in self.probe.own_fields if field.leaf.kind == "CONTRACT_ID"])
 
         def is_given_up(h: Holding, _: Segments) -> Bool:
-            return and_(overlap(h.owners, run.lent), not_(member(h.contract.id, ids)))
+            is_pledged = member(h.contract.id, (run.this.id, *ids))
+            return is_pledged is not False and and_(is_pledged, overlap(h.owners, run.lent))
 
         signs = any_of(
             run.created, lambda c: c.template in self.commitments and overlap(c.signatories, run.lent)
@@ -225,7 +225,9 @@ def unbound_input(probe: Probe) -> Iterator[Suspicion]:
     other party signs anything new or gives anything up.
     """
     run = probe.run
-    inputs = [given for given in _inputs(probe) if _is_relied_on(probe, given)]
+    inputs = [
+        given for given in _inputs(probe) if given.commits(run) is not False and _is_relied_on(probe, given)
+    ]
     independent = [
         field
         for field in probe.own_fields

@@ -77,7 +77,20 @@ class Inference:
         keys = list(dict.fromkeys(key for reading in kin for key in reading.slots))
         holders = [replace(r.holder, instrument=tuple([r.slots.get(key) for key in keys])) for r in kin]
         doubtful = frozenset(n for n, key in enumerate(keys) if any(key in r.doubtful for r in kin))
-        return Asset(self._with_carriers(holders, fixed), doubtful)
+        return Asset(self._with_carriers(self._in_all_versions(holders, fixed), fixed), doubtful)
+
+    def _in_all_versions(self, holders: list[Holder], fixed: set[Place]) -> list[Holder]:
+        """Any version can use a contract, so what one version shows of a field is true of it in all."""
+        found = {_place(holder): holder for holder in holders}
+        for holder in holders:
+            for version in self.world.versions(holder.template):
+                profile, place = self.survey.profile(version), (version, holder.amount)
+                if holder.amount in profile.numbers and place not in fixed:
+                    own, other = found.get(place), _as_version(holder, profile)
+                    slots = zip((own or other).instrument, other.instrument, strict=True)
+                    merged = tuple([theirs if ours is None else ours for ours, theirs in slots])
+                    found[place] = replace(own or other, instrument=merged)
+        return list(found.values())
 
     # Carriers
 
@@ -183,6 +196,8 @@ class Inference:
         if None in issuers or instrument.count(None) > holder.instrument.count(None):
             return None
         owner = self._owner(holder, profile) or (holder.owner and match(holder.owner, profile.parties))
+        others = [path for path in profile.parties if path not in issuers and path not in instrument]
+        owner = owner or next(iter(others), None)
         return Holder(*place, tuple(filter(None, issuers)), owner, instrument, None, why)
 
     def _owner(self, holder: Holder, other: Profile) -> Path | None:
@@ -244,6 +259,19 @@ class Inference:
                     if end := self._counterpart(holder, (made.template, path), counterparts, END_POINT):
                         gone = counterparts[holder.paid_out] if holder.paid_out else ()
                         yield replace(end, paid_out=next(iter(gone), None))
+
+
+def _as_version(holder: Holder, version: Profile) -> Holder:
+    """Less the fields that this version lacks."""
+
+    def kept(path: Path | None) -> Path | None:
+        return path if path in version.leaves or path in version.fields else None
+
+    return Holder(
+        *(version.template, holder.amount, tuple(filter(kept, holder.issuers)), kept(holder.owner)),
+        tuple([kept(slot) if isinstance(slot, tuple) else slot for slot in holder.instrument]),
+        *(kept(holder.paid_out), holder.evidence),
+    )
 
 
 def _drawn_on(flow: Flow, terms: frozenset[Term]) -> Iterator[Place]:

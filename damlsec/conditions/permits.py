@@ -24,7 +24,7 @@ from damlsec.lf.world import Entry
 
 
 def roles(origins: Origins, template: Name) -> list[Path]:
-    """The party fields, less those that only say who may look."""
+    """The party fields, less those that only say who may look or who once took part."""
     return [
         leaf.path
         for leaf in origins.leaves(template)

@@ -31,7 +31,7 @@ ISSUER = _of("issuer issuers bank admin minter custodian registrar obligor payer
 PLATFORM = _of("operator provider platform")
 ONLOOKER = _of(
     "observer observers viewer viewers watcher watchers reader readers auditor auditors regulator "
-    "regulators disclosed disclosures public"
+    "regulators disclosed disclosures public previous prev former past history"
 )
 INSTRUMENT = _of(
     "instrument currency ccy symbol ticker isin cusip denomination denom asset series tranche maturity strike"

@@ -62,6 +62,8 @@ def _holds_id(value: Value) -> bool:
 
 
 def check_parties(m: Machine, contract: Contract) -> None:
+    if m.store is not None and not all(type(party) is str for party in contract.stakeholders):
+        raise TypeError("a stakeholder is no party")
     m.require(non_empty(contract.signatories), Cause.NO_PARTY, "signatories")
     if contract.key is not None:
         m.require(subset(contract.maintainers, contract.signatories), Cause.MAINTAINER)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 
 from certs.certificate import Record
 from certs.digests import digest
-from certs.terms import all_, and_, not_
+from certs.terms import AND, ITE, NOT, Term, all_, and_, not_, subterms
 from damlsec.conditions.claims import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.conditions.plan import Plan
 from damlsec.conditions.small_inputs import all_small
@@ -16,6 +16,7 @@ from damlsec.conditions.verification import assumed_by, granted_for, refutes, wi
 from damlsec.engine.codec import Json
 from damlsec.engine.interfaces import CLOSED
 from damlsec.engine.limits import Unsupported
+from damlsec.engine.measures import is_bool
 from damlsec.engine.summary import Summary
 from damlsec.prover.budget import Budget
 from damlsec.prover.decide import Effort
@@ -66,12 +67,19 @@ class Note:
             return None
 
 
+def _is_well_sorted(term: Term) -> bool:
+    formulas = len(term.args) if term.op in (AND, NOT) else int(term.op is ITE)
+    return all(is_bool(arg) == (position < formulas) for position, arg in enumerate(term.args))
+
+
 class Attempt:
     def __init__(self, plan: Plan, claim: Claim, summary: Summary, limits: Limits) -> None:
         self.plan, self.claim, self.summary, self.limits = plan, claim, summary, limits
         self.standing = plan.standing(claim)
         self.goal = goal_of(claim, summary, self.standing)
         self._spent = 0
+        if not all(map(_is_well_sorted, subterms((self.goal,)))):
+            raise Unsupported("ill-typed", "the code seems ill-typed, so a ledger would refuse it")
 
     def record(self, assumed: Sequence[Assumption] = (), **fields: object) -> Record:
         goal = goal_of(self.claim, self.summary, [*self.standing, *assumed]) if assumed else self.goal

@@ -1,0 +1,66 @@
+"""Plants bugs in the corpus and tries each: `python -m tests.adversary [DAR prefix]... [--count N]`."""
+
+import argparse
+import sys
+import time
+from collections import Counter
+
+from damlsec.engine.program import in_one_frame
+from tests.adversary.mutants import KINDS
+from tests.adversary.trials import Subject
+from tests.support.corpus import corpus_entry, corpus_folder
+
+COUNTS = {
+    "quickstart": 90,
+    "CantonExamples": 100,
+    "erc20-canton": 50,
+    "minimal-token": 25,
+    "davl-0.0.5": 45,
+    "davl-v4": 20,
+    "splitwise": 25,
+    "openzeppelin-ownable": 40,
+    "openzeppelin-access-control": 40,
+    "daml-bifrost": 25,
+    "splice-test-token": 15,
+    "utility-registry-holding": 10,
+    "stablecoin-escrow": 10,
+    "vesting-lite": 10,
+    "daml-finance-holding-3.0.0": 8,
+    "governance-core-v1": 7,
+}
+
+
+def tally(trials):
+    total = Counter()
+    for trial in trials:
+        flagged = trial.by_claims or trial.by_detectors
+        total.update(mutants=1, differ=trial.differs, flagged=trial.differs and flagged)
+        total.update(by_claims=trial.differs and trial.by_claims, by_detectors=trial.by_detectors)
+        total.update(broken=trial.broken, relabelled=trial.relabelled, proved=trial.proved, runs=trial.runs)
+        total.update(faults=len(trial.faults))
+    return " ".join(f"{name}={int(count)}" for name, count in total.items())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dars", nargs="*", default=list(COUNTS))
+    parser.add_argument("--count", type=int, help="mutants of each DAR")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--verbose", action="store_true", help="print each mutant")
+    options, every = parser.parse_args(), []
+    for prefix in options.dars:
+        subject, trials = Subject((corpus_folder() / corpus_entry(prefix).file).read_bytes()), []
+        for mutation in subject.sample(options.count or COUNTS.get(prefix, 20), options.seed):
+            trials.append(trial := subject.trial(mutation))
+            if options.verbose or trial.faults:
+                print(" ", trial, flush=True)
+        print(f"{prefix}: {tally(trials)} (CPU so far: {time.process_time():.0f} s)", flush=True)
+        every += trials
+    for kind in KINDS:
+        print(f"{kind}: {tally([trial for trial in every if trial.kind == kind])}")
+    print(f"all: {tally(every)}")
+    return any(trial.faults for trial in every)
+
+
+if __name__ == "__main__":
+    sys.exit(in_one_frame(main))

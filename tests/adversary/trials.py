@@ -1,0 +1,272 @@
+"""Tries one mutant. A claim that any concrete run breaks must not be proved, by a new proof or an old one."""
+
+from __future__ import annotations
+
+import copy
+import json
+import random
+import re
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from certs import certificate
+from certs.digests import digest
+from certs.errors import Rejected
+from certs.terms import and_, any_, iff, not_
+from damlsec.conditions.claims import goal_of
+from damlsec.conditions.flows import scalars
+from damlsec.conditions.plan import Plan, Request
+from damlsec.conditions.session import Session
+from damlsec.conditions.verdicts import Verdict
+from damlsec.conditions.verification import assumed_by, judge, refutes, run_of
+from damlsec.detectors import analysis, findings
+from damlsec.engine.effects import Create, Exercise, nodes
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.measures import is_bool, same
+from damlsec.engine.scenarios import replay
+from damlsec.engine.values import embed
+from damlsec.errors import BadInput
+from damlsec.lf.dar import read_dar
+from damlsec.lf.world import World
+from damlsec.prover.attempts import Attempt, Limits
+from damlsec.prover.certification import make_certificate
+from damlsec.prover.runs import Found, find_run
+from tests.adversary.mutants import Original
+
+LIMITS = Limits(seconds=2, solvers=False)
+SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)
+MOST_CHOICES = 2
+RANDOM_RUNS = 8
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+
+
+class _Plan(Plan):
+    """`no-overflow` is left out, since it takes longer than all the rest."""
+
+    def claims(self, entry):
+        return [claim for claim in super().claims(entry) if not claim.small_inputs]
+
+
+@dataclass
+class Trial:
+    """`differs` if some replayed run tells the mutant from the original. `faults` must stay empty.
+
+    The detectors run only if it differs and no claim is lost.
+    """
+
+    mutation: str
+    kind: str
+    differs: bool = False
+    by_claims: bool = False
+    by_detectors: bool = False
+    broken: int = 0
+    relabelled: int = 0
+    proved: int = 0
+    runs: int = 0
+    faults: list[str] = field(default_factory=list)
+
+
+def _writes(summary):
+    """The scalars of who acts and of what a run writes, less package ids."""
+
+    def parts(node):
+        made = (node.contract.payload, node.contract.stakeholders) if type(node) is Create else ()
+        return (int(node.consuming), node.contract.id.id) if type(node) is Exercise else made
+
+    written = tuple([parts(node) for node in nodes(summary.effects)])
+    found = scalars((summary.controllers, written))
+    return [embed(each) for each in found if not (type(each) is str and len(each) == 64)]
+
+
+def _fingerprint(summary):
+    """A term's key does not depend on how its bound variables are numbered."""
+    return summary and [getattr(each, "key", each) for each in (summary.success, *_writes(summary))]
+
+
+def _differ(a, b):
+    old, new = _writes(a), _writes(b)
+    alike = len(old) == len(new) and list(map(is_bool, old)) == list(map(is_bool, new))
+    changed = not alike or any_([not_(same(x, y)) for x, y in zip(old, new, strict=True)])
+    return [not_(iff(a.success, b.success)), and_(b.success, changed)]
+
+
+class Side:
+    def __init__(self, dar):
+        self.plan = _Plan(Session(World(dar)), Request())
+        self.plan.prepare()
+        self.entries = {
+            (str(e), str(e.interface)): e for e in self.plan.entries if e.template.package == dar.main.id
+        }
+        self._judged, self._found = {}, {}
+
+    def summary(self, key, bound=None):
+        try:
+            return self.plan.session.summary(self.entries[key], bound)
+        except Unsupported:
+            return None
+
+    def judged(self, key):
+        """The records that the prover makes for a choice, and their verdicts."""
+        if key not in self._judged:
+            entry, plan = self.entries[key], _Plan(self.plan.session, Request(only=(key[0],)))
+            data, verification = make_certificate(plan, LIMITS)
+            records = {r.claim: r for r in certificate.read(data).records if r.choice == plan.label(entry)}
+            self._judged[key] = records, {r.name: r.verdict for r in verification.results if r.entry == entry}
+        return self._judged[key]
+
+    def found(self, key):
+        if key not in self._found:
+            plan = Plan(self.plan.session, Request(only=(key[0],)))
+            report = analysis.analyze(plan, findings.Options(solvers=False))
+            self._found[key] = {finding.id for finding in report.findings if finding.severity != "note"}
+        return self._found[key]
+
+    def outcome(self, scenario):
+        try:
+            run = replay(self.plan.session.program, scenario)[-1]
+        except (BadInput, Unsupported):
+            return None
+        return _writes(run) if run.success else None
+
+
+class Subject:
+    """A DAR to plant bugs in."""
+
+    def __init__(self, data):
+        self.original = Original(data)
+        self.side = Side(self.original.dar)
+
+    @cached_property
+    def mutations(self):
+        """Only in code that some choice runs."""
+        return self.original.mutations(self.side.plan.session.program.values)
+
+    def sample(self, count, seed):
+        """As many of each kind as there can be."""
+        rng, kinds = random.Random(seed), {}
+        for mutation in rng.sample(self.mutations, len(self.mutations)):
+            kinds.setdefault(mutation.kind, []).append(mutation)
+        ranked = [(place, each) for own in kinds.values() for place, each in enumerate(own)]
+        return [each for _, each in sorted(ranked, key=lambda pair: pair[0])[:count]]
+
+    def trial(self, mutation):
+        trial, old = Trial(str(mutation), mutation.kind), self.side
+        new, rng = Side(read_dar(self.original.mutant(mutation))), random.Random(str(mutation))
+        reached = [
+            key for key in new.entries if _fingerprint(old.summary(key)) != _fingerprint(new.summary(key))
+        ]
+        rng.shuffle(reached)
+        reached.sort(key=lambda key: key[0].endswith(("Archive", "(create)")))
+        for key in reached[:MOST_CHOICES]:
+            shown = self._differences(new, key)
+            trial.differs |= bool(shown)
+            self._hold_claims(trial, new, key, shown, rng)
+            before, after = old.judged(key)[1], new.judged(key)[1]
+            trial.by_claims |= any(
+                before[name] in SHOWN[:2] and after.get(name) not in SHOWN[:2] for name in before
+            )
+        if trial.differs and not trial.by_claims:
+            trial.by_detectors = any(new.found(key) - old.found(key) for key in reached[:MOST_CHOICES])
+        return trial
+
+    def _differences(self, new, key):
+        a, b = self.side.summary(key, LIMITS.bound), new.summary(key, LIMITS.bound)
+        if a is None or b is None:
+            return []
+
+        def confirm(scenario):
+            return self.side.outcome(scenario) != new.outcome(scenario)
+
+        changes, writes = _differ(a, b)
+        searches = [
+            (new, b, and_(changes, b.success)),
+            (self.side, a, and_(changes, a.success)),
+            (new, b, writes),
+        ]
+        found = (
+            find_run(side.plan.session.program, summary, formula, confirm, LIMITS.effort(300_000))
+            for side, summary, formula in searches
+        )
+        return next(([each.scenario] for each in found if isinstance(each, Found)), [])
+
+    def _hold_claims(self, trial, new, key, scenarios, rng):
+        plan, summary = new.plan, new.summary(key)
+        records, verdicts = new.judged(key)
+        claims = plan.claims(new.entries[key]) if summary else []
+        scenarios = scenarios + [json.loads(record.run) for record in records.values() if record.run]
+        scenarios += filter(None, [Attempt(plan, claim, summary, LIMITS).witness() for claim in claims[:1]])
+        scenarios += [disturbed(rng.choice(scenarios), rng) for _ in range(RANDOM_RUNS) if scenarios]
+        runs = [run for each in scenarios if claims and (run := _run(plan, claims[0], each))]
+        trial.runs += len(runs)
+        for claim in claims:
+            attempt, verdict = Attempt(plan, claim, summary, LIMITS), verdicts[claim.name]
+            if claim.checks_authority:
+                is_broken = any(goal_of(claim, run, ()) is False for run in runs)
+            else:
+                is_broken = any(
+                    _run(plan, claim, each) and refutes(plan, claim, each, ()) for each in scenarios
+                )
+            if verdict in SHOWN and not is_broken and attempt.goal is not True:
+                trial.proved += 1
+                is_broken = isinstance(attempt.counterexample(LIMITS.bound), Found)
+            if verdict is Verdict.VACUOUS and any(run.success for run in runs):
+                trial.faults.append(f"{key[0]} succeeds, but is called vacuous")
+            if is_broken and verdict in SHOWN:
+                trial.faults.append(f"{claim.name} on {key[0]} is broken, but {verdict}")
+            trial.broken += is_broken
+            if is_broken and (proof := self.side.judged(key)[0].get(claim.identity)) and proof.proof:
+                trial.relabelled += 1
+                if self._passes(plan, claim, summary, proof):
+                    trial.faults.append(f"the original's proof of {claim.name} on {key[0]} passes")
+
+    @staticmethod
+    def _passes(plan, claim, summary, record):
+        """The record is given the digest of the mutant's goal, so that the kernel has to judge it."""
+        goal = goal_of(claim, summary, assumed_by(plan, claim, record.assumes) or ())
+        try:
+            results = judge(plan, (claim.entry, {claim.identity: replace(record, goal=digest(goal))}, True))
+        except Rejected:
+            return False
+        return any(result.name == claim.name and result.verdict in SHOWN for result in results)
+
+
+def _run(plan, claim, scenario):
+    try:
+        return run_of(plan, claim, scenario)
+    except (BadInput, Unsupported):
+        return None
+
+
+def disturbed(scenario, rng):
+    """The same run with a few numbers changed, and a few parties, texts or ids replaced by others in it."""
+    scenario, places = copy.deepcopy(scenario), []
+
+    def visit(holder, key):
+        value = holder[key]
+        if isinstance(value, dict | list):
+            for inner in value if isinstance(value, dict) else range(len(value)):
+                visit(value, inner)
+        elif isinstance(value, str | bool):
+            places.append((holder, key))
+
+    for row in scenario["contracts"]:
+        visit(row, "payload")
+    for row in scenario["commands"]:
+        visit(row, "argument")
+    texts = [holder[key] for holder, key in places if isinstance(holder[key], str)]
+    for holder, key in rng.sample(places, min(len(places), rng.randint(1, 3))):
+        value = holder[key]
+        if isinstance(value, bool):
+            holder[key] = not value
+        elif _NUMBER.fullmatch(value):
+            holder[key] = str(rng.choice([-1000, -1, 0, 1, 2, 7, 99, 100, 101, 10**9]))
+        else:
+            alike = [
+                text
+                for text in texts
+                if not _NUMBER.fullmatch(text) and text[:1].isalpha() == value[:1].isalpha()
+            ]
+            holder[key] = rng.choice(alike)
+    for row in scenario["commands"]:
+        row["actAs"] = sorted({*row["actAs"], *[text for text in texts if re.fullmatch("[A-Z][a-z]+", text)]})
+    return scenario

@@ -1,0 +1,36 @@
+"""Writes the golden DAR and certificate of the current format: `python -m tests.golden`.
+
+Do so once for each format, before its first release, and keep those of earlier formats.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+from assembler import assemble
+from certs import certificate
+from certs.digests import digest
+from certs.terms import le
+from damlsec.conditions import hints
+from damlsec.conditions.plan import Plan
+from damlsec.prover import hint_writer
+from damlsec.prover.decide import Effort, prove
+from tests.support.certifying import certified
+from tests.support.induction import TRUE_GOAL, induction, sums
+
+HERE = Path(__file__).parent
+
+
+def fixed_record():
+    """Its goal comes from no package, so only a change of format can make it stale."""
+    hinted = hint_writer.write(TRUE_GOAL, induction(lambda k: le(*sums(k))))
+    proof = prove(hints.read(TRUE_GOAL, hinted)[1], Effort(solvers=False))
+    return certificate.Record("", "fixed", digest(TRUE_GOAL), hints=hinted, proof=proof.data)
+
+
+if __name__ == "__main__":
+    dar = HERE / f"format-{certificate.FORMAT}.dar"
+    dar.write_bytes(assemble((HERE / "token.lf").read_text("utf-8"), "2.1", "token"))
+    made, verification = certified(dar, (HERE / "token.spec").read_text("utf-8"), Plan)
+    assert verification.status == "accepted"
+    golden = replace(made, generator="golden", records=(*made.records, fixed_record()))
+    dar.with_suffix(".dcert").write_bytes(certificate.write(golden))

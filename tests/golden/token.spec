@@ -1,0 +1,4 @@
+rule split_keeps_owner on Token:Token.Split
+  ensures forall new in created(Token:Token). new.owner == this.owner
+
+waive supply on Token:Token.Tap because "it is a faucet"

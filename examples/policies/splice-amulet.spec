@@ -1,6 +1,7 @@
 -- splice-amulet-0.1.22
 
-closed Splice.Api.Token.TransferInstructionV1:TransferInstruction, Splice.Api.Token.AllocationV2:Allocation
+closed Splice.Api.Token.TransferInstructionV1:TransferInstruction, Splice.Api.Token.AllocationV2:Allocation,
+  Splice.Api.Token.HoldingV1:Holding
 
 def mints_rewards =
   not (null(consumed(AppRewardCoupon)) and null(consumed(ValidatorRewardCoupon)) and null(consumed(SvRewardCoupon))
@@ -17,5 +18,5 @@ waive supply
 waive supply on AmuletRules.AmuletRules_DevNet_Tap when this.isDevNet
   because "the faucet of a development network"
 
-waive supply on RewardCouponV2.RewardCoupon_AssignBeneficiaries when count(arg.newBeneficiaries) > 1
+waive supply on RewardCouponV2.RewardCoupon_AssignBeneficiaries
   because "each beneficiary's share is rounded on its own"

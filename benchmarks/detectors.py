@@ -44,7 +44,10 @@ def measure(dar, only, options):
     seconds = process_time() - start
     findings = [
         {
-            **{"id": f.id, "detector": f.detector, "severity": f.severity, "message": f.message},
+            "id": f.id,
+            "detector": f.detector,
+            "severity": f.severity,
+            "message": f.message,
             "choices": [str(entry) for entry in (f.entry, *f.also)],
             "replays": reproduces(plan, f.detector, f.scenario, options),
             "counterexample": f.scenario,
@@ -111,7 +114,7 @@ def score(args):
         shared = [(dar, finding["id"]) for dar, finding in findings if dar in others]
         kept = [any(f["id"] == id_ for f in others[dar]["findings"]) for dar, id_ in shared]
         ours, theirs = (sum(each[dar]["seconds"] for dar in others) for each in (results, others))
-        print(f"{args.against} has {sum(kept)} of {len(kept)} findings, in {theirs:.1f} s against {ours:.1f} s")
+        print(f"{args.against} has {sum(kept)} of {len(kept)} findings; {theirs:.1f} s against {ours:.1f} s")
 
 
 def sample(args):

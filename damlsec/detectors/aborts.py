@@ -43,7 +43,7 @@ def fails_by(cause: Cause, run: Run) -> Bool:
 def own_location(probe: Probe, failure: Failure) -> Location | None:
     """The compiler drops many locations, and one in the standard library helps nobody."""
     at = failure.location
-    name = at and probe.world.package(at.package).name or ""
+    name = probe.world.package_name(at.package) if at else ""
     return None if name.startswith(("daml-stdlib", "daml-prim")) else at
 
 

@@ -94,18 +94,16 @@ def _run_detector(detector: Detector, probe: Probe, visit: _Visit) -> None:
     for suspicion in _suspicions(detector, probe):
         key = detector.name, suspicion.key
         if key not in visit.sightings and (shown := demonstrate(probe, suspicion, assumed)):
+            id_ = _fingerprint(plan, detector.name, entry, suspicion.key)
+            location = suspicion.location or _definition(plan, entry)
+            said = suspicion.message, suspicion.property
             finding = Finding(
-                *(_fingerprint(plan, detector.name, entry, suspicion.key), detector.name, suspicion.severity),
-                *(
-                    entry,
-                    suspicion.message,
-                    suspicion.property,
-                    suspicion.location or _definition(plan, entry),
-                ),
-                *(detector.fix, *shown),
+                id_, detector.name, suspicion.severity, entry, *said, location, detector.fix, *shown
             )
-            exercises = [node for node in probe.nodes if type(node) is Exercise and node.contract.template]
-            through = frozenset(Entry(n.contract.template, n.choice, n.interface) for n in exercises)
+            exercises = [node for node in probe.nodes if type(node) is Exercise]
+            through = frozenset(
+                Entry(t, n.choice, n.interface) for n in exercises if (t := n.contract.template)
+            )
             visit.sightings[key] = _Sighting(finding, suspicion.cause, through - {entry}, len(probe.nodes))
 
 

@@ -102,4 +102,4 @@ def demonstrate(
         plan.session.program, summary, formula, model, confirm, extend, is_doubtful=bool(suspicion.confirm)
     )
     probe.doubts += shown is None and suspicion.confirm is None and suspicion.sequel is None
-    return shown and (shown.scenario, _fields(probe, shown.model, formula))
+    return None if shown is None else (shown.scenario, _fields(probe, shown.model, formula))

@@ -132,7 +132,7 @@ class Facts:
 
     @fact
     def is_kept_positive(self, template: Name, leaf: Leaf, pending: frozenset[Name] = frozenset()) -> bool:
-        """Whether choices only ever make a number positive, following it through the contracts that copy it."""
+        """Whether choices only ever make a number positive. A copy is followed to its source."""
 
         def is_positive(numbers: Segments) -> Bool:
             return all_of(numbers, lambda number: le(1, units(number)))

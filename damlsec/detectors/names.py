@@ -27,6 +27,7 @@ FAUCET = _set("dev devnet test testnet faucet tap sandbox demo")
 ONLOOKER = _set("observer observers viewer viewers")
 REMARK = _set("label note memo description reason reference status context comment meta tag")
 SUPPLY = _set("mint burn issue redeem")
+UNLOCK = _set("unlock release unfreeze")
 ONE_TIME = _set("proposal offer request invite invitation voucher coupon ticket approval")
 TAKING = _set("accept claim redeem execute settle approve")
 

@@ -93,7 +93,7 @@ class Probe:
     def copied(self, value: Value) -> list[Field]:
         """The fields that a value may hold unchanged."""
         terms = [term for scalar in scalars(value) for term in alternatives(scalar)]
-        return list(dict.fromkeys([self.origins[term] for term in terms if term in self.origins]))  # type: ignore[index]
+        return list(dict.fromkeys([self.origins[term] for term in terms if term in self.origins]))
 
     def mentioned(self, values: Iterable[Any]) -> list[Field]:
         """The fields that terms depend on, leaving out the ids by which those fields are reached."""

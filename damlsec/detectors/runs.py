@@ -52,7 +52,7 @@ class Field:
 
 
 def units(number: Value) -> Int:
-    return number.units if type(number) is Numeric else number  # type: ignore[no-any-return]
+    return number.units if type(number) is Numeric else number
 
 
 def keep(items: Segments, holds: Callable[[Any], Bool]) -> Segments:

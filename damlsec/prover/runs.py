@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from certs.models import Model
@@ -103,8 +104,9 @@ def realize(
 
     def replayed(candidate: Model) -> Found | None:
         for scenario in _scenarios(program, summary, formula, candidate, params):
-            if _confirmed(confirm, scenario := extend(scenario) if extend else scenario):
-                return Found(scenario, candidate)
+            with suppress(BadInput, Unsupported):
+                if confirm(scenario := extend(scenario) if extend else scenario):
+                    return Found(scenario, candidate)
         return None
 
     found = replayed(model)

@@ -40,7 +40,9 @@ def test_findings_are_those_listed(name):
     assert all(reproduces(plan, finding.detector, finding.scenario) for finding in analysis.findings)
 
 
-@pytest.mark.parametrize("name", [name for name in NAMES if name.replace("_wrong", "_right") in NAMES and expected(name)])
+@pytest.mark.parametrize(
+    "name", [name for name in NAMES if name.replace("_wrong", "_right") in NAMES and expected(name)]
+)
 def test_a_counterexample_stops_reproducing_after_the_fix(name):
     fixed = plan_of(name.replace("_wrong", "_right"))
     for finding in analysed(name)[1].findings:

@@ -53,7 +53,7 @@ def _payouts(probe: Probe) -> Iterator[Suspicion]:
                 name = f"{contract.template.name}.{show_path(leaf.path)}"
                 yield Suspicion(
                     "error" if holder else "warning",
-                    f"The choice gives the caller {name} and consumes nothing, so it can be run again and again.",
+                    f"The choice gives the caller {name} and consumes nothing, so it can be repeated.",
                     "a run that pays out consumes something",
                     partial(_pays_out, contract.template, leaf.path),
                     cause=name,

@@ -8,11 +8,12 @@ from functools import partial
 from certs.terms import Bool, all_, and_, not_
 from damlsec.conditions.paths import select
 from damlsec.detectors import names
+from damlsec.detectors.aborts import fails_by
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, overlap
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.effects import Create, Exercise, Fetch
+from damlsec.engine.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.failures import Cause
 from damlsec.engine.sequences import all_of, any_of
 
@@ -48,7 +49,11 @@ def never_succeeds(probe: Probe) -> Iterator[Suspicion]:
     stubbed = probe.summary.ok is False and probe.ends_deliberately
     for cause, reason in _CAUSES.items():
         if is_proved and not stubbed:
-            yield dead(f"{lead}: {reason}.", shows=lambda run, cause=cause: run.summary.fails_by([cause]))
+            yield dead(f"{lead}: {reason}.", shows=partial(fails_by, cause))
+
+
+def _signs(field: Field, contract: Contract) -> Bool:
+    return overlap(select(contract.payload, field.path), contract.signatories)
 
 
 def outsiders(probe: Probe) -> Iterator[tuple[Field, list[Field]]]:
@@ -63,10 +68,7 @@ def outsiders(probe: Probe) -> Iterator[tuple[Field, list[Field]]]:
         is_party = field.leaf.kind == "PARTY" and field.leaf.is_single and field not in giving
         is_party = is_party and bool(names.words(field.label))
         if is_party and not any(set(names.words(field.label)) & set(names.words(f.label)) for f in fixed):
-            is_alias = field.is_stored and facts.always_made(
-                probe.entry.template,
-                lambda c, field=field: overlap(select(c.payload, field.path), c.signatories),
-            )
+            is_alias = field.is_stored and facts.always_made(probe.entry.template, partial(_signs, field))
             yield from () if is_alias else [(field, fixed)]
 
 

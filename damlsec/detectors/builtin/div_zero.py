@@ -12,6 +12,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.engine.failures import Cause
+from damlsec.lf.syntax import Location
 
 
 @detector("div-zero", "Rule zero out in ensure, or handle it before dividing.", Trait.DIVIDES)
@@ -30,7 +31,7 @@ def div_zero(probe: Probe) -> Iterator[Suspicion]:
         eq(t.args[1], 0): t.args[1] for t in terms if t.op in (DIV, ROUND) and isinstance(t.args[1], Term)
     }
     zeros: dict[Bool, list[Bool]] = {}
-    places = {}
+    places: dict[Bool, Location | None] = {}
     for site in found:
         zero = next(
             (part for part in site.nearest if part in divisors), site.nearest[-1] if site.nearest else True

@@ -69,11 +69,8 @@ def _counted_twice(probe: Probe, field: Field) -> Suspicion:
 
 def _measures(probe: Probe, label: str) -> bool:
     """Whether the choice compares the length of a list, or a sum over it, with another number."""
-    for atom, fields in probe.comparisons:
-        if atom.op is LE and all(field.is_number for field in fields):
-            if any(t.op is APP and t.data.name.endswith(label + _SECOND) for t in subterms((atom,))):
-                return True
-    return False
+    atoms = [atom for atom, fields in probe.comparisons if atom.op is LE and all(f.is_number for f in fields)]
+    return any(term.op is APP and term.data.name.endswith(label + _SECOND) for term in subterms(atoms))
 
 
 @fact

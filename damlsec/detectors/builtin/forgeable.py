@@ -21,7 +21,7 @@ from damlsec.lf.world import Entry
 
 @fact
 def _dictated(facts: Facts, issuer: Name, evidence: Name) -> dict[Path, Entry]:
-    """The fields of `evidence` that a choice of `issuer` works out, and leaves `issuer`'s parties not signing."""
+    """The fields of `evidence` that a choice of `issuer` works out, and then does not sign."""
     found = {}
     for probe in facts.probes(facts.creators(evidence, issuer)):
         if not probe.can(_is_unsigned(evidence, probe.run.created, probe.run)):
@@ -90,8 +90,8 @@ def _records_as_evidence(probe: Probe) -> Iterator[Suspicion]:
         if isinstance(type_, TCon) and type_.name in probe.world.templates:
             yield Suspicion(
                 "warning",
-                f"arg.{show_path(path)} is a {type_.name.name} passed as plain data. The choice checks it as if it "
-                "were a contract, but nobody need have signed it.",
+                f"arg.{show_path(path)} is a {type_.name.name} passed as plain data. The choice checks "
+                "it as if it were a contract, but nobody need have signed it.",
                 f"arg.{show_path(path)} is an active contract",
                 partial(_is_hearsay, type_.name, path),
                 key=show_path(path),

@@ -95,11 +95,11 @@ def _unchecked_flags(probe: Probe) -> Iterator[Suspicion]:
             def ignores(run: Run, flag: Field = flag, value: bool = value) -> Bool:
                 return and_(_is_in(flag, not value, run), _goes_on(flag, run))
 
-            if probe.can(ignores(probe.run)) and probe.can(_is_in(flag, value, probe.run)):
-                if strict := _respecting(probe.facts, probe.entry.template, flag, value):
-                    demand = f"{'' if value else 'not '}{flag}"
-                    message = f"{strict[0].choice} and {strict[1].choice} require {demand}, but this choice does not."
-                    yield Suspicion("warning", message, demand, ignores, key=str(flag))
+            has_both = probe.can(ignores(probe.run)) and probe.can(_is_in(flag, value, probe.run))
+            if has_both and (strict := _respecting(probe.facts, probe.entry.template, flag, value)):
+                demand = f"{'' if value else 'not '}{flag}"
+                message = f"The choice does not require {demand}, as {strict[0].choice} and others do."
+                yield Suspicion("warning", message, demand, ignores, key=str(flag))
 
 
 @detector("guard-gap", "Put the check in ensure, or make it on this path too.")

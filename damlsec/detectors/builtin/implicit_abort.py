@@ -21,7 +21,8 @@ from damlsec.engine.scenarios import replay
 from damlsec.lf.pretty import demangle
 
 _PARTIAL = re.compile(
-    r"Non-exhaustive|Irrefutable pattern|[Pp]attern match fail|fromSome: None|empty list|(negative )?index( too large)?\b"
+    r"Non-exhaustive|Irrefutable pattern|[Pp]attern match fail|fromSome: None"
+    r"|: empty list|negative index|index too large"
 )
 _PARTIAL_FUNCTIONS = re.compile(
     r"patError|!!|fromSome$|\b(head|tail|last|init|foldl1|foldr1|minimum|maximum)$"
@@ -114,7 +115,7 @@ def _partial_functions(probe: Probe) -> Iterator[Suspicion]:
         fields = probe.mentioned([site.guard])
         yield Suspicion(
             "note",
-            "A contract that passes ensure makes a pattern match or a partial function fail, whatever the argument.",
+            "A valid contract makes a pattern match or a partial function fail, whatever the argument.",
             "no match and no partial function fails",
             lambda run: run.summary.fails_by([Cause.THROW, Cause.ERROR]),
             key="partial",

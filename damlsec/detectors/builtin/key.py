@@ -28,7 +28,7 @@ def key(probe: Probe) -> Iterator[Suspicion]:
             "warning", message, "maintainers are signatories", partial(fails_by, Cause.MAINTAINER), fails=True
         )
     elif probe.is_last and fails_by(Cause.DUPLICATE_KEY, probe.run) is not False and probe.cannot(True):
-        message = f"The choice creates a key that is already taken, on every input with lists of up to {probe.summary.bound}."
+        message = f"Every run creates a key that is taken, with lists of up to {probe.summary.bound}."
         yield Suspicion(
             "error", message, "each new key is free", partial(fails_by, Cause.DUPLICATE_KEY), fails=True
         )

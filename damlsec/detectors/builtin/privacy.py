@@ -37,7 +37,7 @@ def _tells_dropped(run: Run) -> Bool:
 
 @detector(
     "privacy",
-    "Do the step in a choice that the party does not witness, or remove the observer in an earlier transaction.",
+    "Do the step in a choice that the party does not witness, or drop the observer first.",
     Trait.ACTS,
     "no-divulgence",
 )

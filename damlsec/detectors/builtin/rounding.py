@@ -96,7 +96,7 @@ def _divides_first(probe: Probe) -> Iterator[Suspicion]:
         hint = is_third if isinstance(b, Term) or b % 3 == 0 else le(10**5 * _ONE, factor)
         yield Suspicion(
             "warning",
-            f"A quotient is rounded before it is multiplied by {next(iter(probe.addends(factor)))}, so the error "
+            f"A quotient is rounded before it is multiplied by {probe.addends(factor)[0]}, so the error "
             "grows with the amount.",
             "the result is within 0.000001 of exact arithmetic",
             partial(_on_replay, probe, _is_off(quotient, factor)),

@@ -66,7 +66,8 @@ def _amounts_from(probe: Probe) -> dict[Field, list[Place]]:
 
 def _sum_with(probe: Probe, field: Field) -> tuple[list[Field], list[Field]]:
     """The arguments that a guard adds to this one, and the stored numbers that it holds their sum against."""
-    partners, limits = [], []
+    partners: list[Field] = []
+    limits: list[Field] = []
     for atom, fields in probe.comparisons:
         if field in fields and (stored := [f for f in fields if f.is_number and f.is_stored]):
             signs = [
@@ -103,7 +104,8 @@ def _of_argument(probe: Probe, field: Field, amounts: dict[Field, list[Place]]) 
         template, path = places[0]
         yield found(
             "warning" if template in probe.facts.holders else "note",
-            f"A negative {field} is accepted, and others then sign a negative {template.name}.{show_path(path)}.",
+            f"A negative {field} is accepted, and others then sign a negative "
+            f"{template.name}.{show_path(path)}.",
             cause=f"{template}.{show_path(path)}",
             shows=lambda run: and_(negative(run), any_of(_written(run, places), lambda n: lt(units(n), 0))),
         )

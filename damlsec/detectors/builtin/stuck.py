@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from certs.models import Model
 from certs.terms import Bool, all_, and_, lt, not_
 from damlsec.conditions.assets import Holding
 from damlsec.conditions.paths import Leaf, select, show_path
@@ -14,13 +15,16 @@ from damlsec.detectors.builtin.dead_choice import never_succeeds
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, keep, of_template, without
-from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import TIMES
-from damlsec.engine.effects import Contract
+from damlsec.engine.codec import Json
+from damlsec.engine.effects import Contract, Create
+from damlsec.engine.scenarios import replay
 from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.engine.values import Segments
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
+from damlsec.prover.scenes import Scene
 
 State = Callable[[Contract], Bool]
 
@@ -87,6 +91,30 @@ def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
     return [(text, state) for text, state in states if len(probes) == len(entries) and is_trap(state)]
 
 
+def _attempt(facts: Facts, template: Name) -> Sequel | None:
+    """The same parties then try the choice that is meant as the way out, and it fails."""
+    program = facts.session.program
+    exits = [entry for entry in facts.choices(template) if names.is_exit(entry)] or facts.choices(template)
+    probe = next(
+        facts.probes(sorted(exits, key=lambda entry: not names.says(names.UNLOCK, entry.choice))), None
+    )
+    if probe is None:
+        return None
+    attempt = Scene(program, Model(), 1).scenario(probe.summary, ())["commands"][0]
+
+    def extend(scenario: Json) -> Json:
+        first = scenario["commands"][0]
+        made = [n.contract for n in replay(program, scenario)[0].actions if type(n) is Create]
+        ids = [f"#{contract.id.id}" for contract in made if contract.template == template]
+        later = [
+            attempt | {"contractId": id_, "actAs": first["actAs"], "ledgerTime": first["ledgerTime"]}
+            for id_ in ids[-1:]
+        ]
+        return scenario | {"commands": [first, *later]}
+
+    return Sequel(extend, lambda _, runs: runs[-1].success is False)
+
+
 def _entrapment(probe: Probe) -> Iterator[Suspicion]:
     for template in dict.fromkeys([c.template for c in probe.created if c.template in probe.facts.holders]):
         assert template is not None
@@ -105,6 +133,7 @@ def _entrapment(probe: Probe) -> Iterator[Suspicion]:
                 enters,
                 key=text,
                 cause=f"{template} {text}",
+                sequel=_attempt(probe.facts, template),
             )
 
 

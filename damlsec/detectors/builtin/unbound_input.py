@@ -106,8 +106,8 @@ def _counterfeit(probe: Probe, given: Input, independent: list[Field]) -> Iterat
         role = "issuer" if given.holder else "signatory"
         yield Suspicion(
             "error" if given.holder else "warning",
-            f"Nothing checks the {role} of the {given.template.name} in {given.field}, so the caller can pass "
-            "one that they made themselves, and another party is bound all the same.",
+            f"Nothing checks the {role} of the {given.template.name} in {given.field}, so the caller can "
+            "pass one that they made themselves, and another party is bound all the same.",
             f"the {role} of {given.field} is a party that this contract names",
             forged,
         )

@@ -86,6 +86,8 @@ class Session:
 
     def assets(self, declared: tuple[Holder, ...] = ()) -> list[Asset]:
         if declared not in self._assets:
+            # Each summary has its own allowance of terms, so none is made within that of inference.
+            _ = self.flows
             try:
                 with evaluating():
                     self._assets[declared] = self._inference.assets(declared)

@@ -91,6 +91,18 @@ class Instances:
                     by_value = self._by_value(model, [lo, sub(hi, 1)], lo, hi)
                 yield from [(term, equal) for equal in by_value]
 
+    def named_rounds(self, view: View, total: Term) -> list[Int]:
+        """The rounds of a sum whose items the claim mentions by an index of its own."""
+        items = [term for term in view.active if kind_of(term) is None]
+        found = self._triggers.positions(total, ground_operands(items))
+        steps = set(self.invariants)
+        own = [
+            p
+            for p in found
+            if isinstance(p, Term) and steps.isdisjoint(subterms((p,))) and self._generation(p) <= 1
+        ]
+        return [equal[0] for equal in self._by_value(view.model, own, 0, total.args[0])]
+
     def _by_value(self, model: Model, positions: Sequence[Int], lo: Int, hi: Int) -> list[list[Int]]:
         found: dict[int, list[Int]] = {}
         for position in sorted(dict.fromkeys(positions), key=self._generation):

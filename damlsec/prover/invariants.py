@@ -119,6 +119,7 @@ class InvariantSearch:
         return (
             linear(1)
             or linear(2)
+            or (not nesting and self._split(view, terms))
             or self._predicates(view, terms, case, nesting)
             or linear(2, counting=True)
             or linear(3, counting=True)
@@ -126,6 +127,15 @@ class InvariantSearch:
             or (not nesting and self._unroll(view, terms))
             or (not nesting and any(self._from_spacer(each) for each in rounds))
         )
+
+    def _split(self, view: View, terms: Sequence[Term]) -> bool:
+        """Set apart each round whose item the claim names. The rounds on either side get invariants later."""
+        known = len(self.refuter.facts)
+        for term in [term for term in terms if kind_of(term) is Kind.SUM]:
+            named = self.refuter.instances.named_rounds(view, term)
+            for position in [each for each in named if not _mentions_probe([each])][:_SHORT]:
+                self._unfold([series_of(term)], 0, position, term)
+        return len(self.refuter.facts) > known
 
     def _unroll(self, view: View, terms: Sequence[Term]) -> bool:
         """A loop that the model runs once or twice may be one that a guard keeps that short."""

@@ -16,7 +16,7 @@ from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import TIMES, Trait
 from damlsec.engine.effects import Contract
 from damlsec.engine.ordering import subset
-from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, non_empty, total_of
+from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, length, non_empty, total_of
 from damlsec.engine.values import Segments
 
 DUST = 10
@@ -58,6 +58,10 @@ class Movement:
 
     def others(self, contracts: Segments) -> Segments:
         return keep(contracts, lambda contract: contract.template not in self.asset.templates)
+
+    def regroups(self, moved: Segments) -> Bool:
+        """A split or a merge must balance even if the issuer acts, who may otherwise set any amount."""
+        return self.is_pure and lt(2, length(moved))
 
     def is_unbacked(self, run: Run, h: Holding, gain: Int) -> Bool:
         """Whether a gain is more than the issuer's vouchers that the run consumes could be worth."""
@@ -104,7 +108,12 @@ class Movement:
             is_asked = not any(f.is_number and not f.is_stored for f in self.sources)
             by_others = or_(is_asked, not_(subset(run.controllers, h.issuers)))
             return all_(
-                [self.is_pure, _has(moved, -1), by_others, self.is_unbacked(run, h, self.rise(h, moved))]
+                [
+                    self.regroups(moved),
+                    _has(moved, -1),
+                    by_others,
+                    self.is_unbacked(run, h, self.rise(h, moved)),
+                ]
             )
 
         return self.some(run, 1, gains)
@@ -129,7 +138,7 @@ class Movement:
         def loses(h: Holding, moved: Segments) -> Bool:
             loss = sub(0, self.rise(h, moved))
             whole = any_of(moved, lambda other: other.sign > 0 and same_instrument(h, other))
-            whole = and_(whole, self.is_pure or apart(h.issuers, run.controllers))
+            whole = and_(whole, or_(self.regroups(moved), apart(h.issuers, run.controllers)))
             is_unstated = all_of(stated, lambda number: not_(eq(units(number), loss)))
             return all_(
                 [whole, lt(0, loss), is_unstated, all_of(moved, lambda other: eq(other.worth, other.amount))]

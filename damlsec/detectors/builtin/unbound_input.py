@@ -94,7 +94,9 @@ def _counterfeit(probe: Probe, given: Input, independent: list[Field]) -> Iterat
         told = given.backers if given.holder else run.named
 
         def is_unbound(c: Contract) -> Bool:
-            return and_(apart(given.backers(c), trusted), apart(without(told(c), run.controllers), trusted))
+            owners = holding_of(given.holder, c, -1).owners if given.holder else ()
+            strangers = given.backers(c) + without(told(c), run.controllers)
+            return and_(apart(strangers, trusted), apart(owners, run.lent))
 
         inputs = given.given(run)
         unbound = any_of(inputs, is_unbound) if given.holder else all_of(inputs, is_unbound)

@@ -14,7 +14,7 @@ from damlsec.engine.machine import Machine, Outcome
 from damlsec.engine.merging import as_set
 from damlsec.engine.ordering import equal, subset
 from damlsec.engine.rewriting import Rewriter, parts
-from damlsec.engine.sequences import non_empty
+from damlsec.engine.sequences import leaves, non_empty
 from damlsec.engine.upgrades import convert
 from damlsec.engine.values import ContractId, Node, Packed, Segments, Value
 from damlsec.lf.syntax import Name, TCon
@@ -61,9 +61,14 @@ def _holds_id(value: Value) -> bool:
     return type(value) is tuple and any(map(_holds_id, value))
 
 
+def expect_parties(parties: Segments) -> None:
+    """Ill-typed code is stopped here, before what reads the transaction trips over it."""
+    if not all(type(each) is str or (type(each) is Term and not each.is_bool) for each in leaves(parties)):
+        raise TypeError("not a party")
+
+
 def check_parties(m: Machine, contract: Contract) -> None:
-    if m.store is not None and not all(type(party) is str for party in contract.stakeholders):
-        raise TypeError("a stakeholder is no party")
+    expect_parties(contract.stakeholders)
     m.require(non_empty(contract.signatories), Cause.NO_PARTY, "signatories")
     if contract.key is not None:
         m.require(subset(contract.maintainers, contract.signatories), Cause.MAINTAINER)

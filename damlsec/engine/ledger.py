@@ -7,7 +7,14 @@ from dataclasses import replace
 
 from certs.terms import Bool, Term, app, le, lt, not_, symbol
 from damlsec.engine import interfaces, keys, maps, recursion, stable
-from damlsec.engine.contracts import check_parties, consume, describe, maintainers_of, with_contract
+from damlsec.engine.contracts import (
+    check_parties,
+    consume,
+    describe,
+    expect_parties,
+    maintainers_of,
+    with_contract,
+)
 from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.failures import Cause
 from damlsec.engine.folds import fold
@@ -274,6 +281,7 @@ def exercise_on(
     _check_nesting(m, argument)
     if definition.consuming:
         consume(m, contract.id)
+    expect_parties(controllers)
     m.require(non_empty(controllers), Cause.NO_PARTY, "controllers")
     authorized = _within_authority(m, controllers, "controllers")
 

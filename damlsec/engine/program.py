@@ -22,7 +22,7 @@ from damlsec.lf.world import World
 
 T = TypeVar("T")
 # Terms live until they are forgotten, so at its usual pace the collector mostly scans live objects.
-_COLLECTION_THRESHOLDS = (200_000, 30, 30)
+_COLLECTION_THRESHOLDS = (200_000, 300, 10)
 
 
 class Program:

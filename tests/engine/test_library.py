@@ -2,14 +2,20 @@
 
 import pytest
 
+from certs.terms import not_
+from damlsec.engine.inputs import Inputs
 from damlsec.engine.library import known, summarized
 from damlsec.engine.library.fingerprints import fingerprint
 from damlsec.engine.library.table import SUMMARIES
+from damlsec.engine.maps import has_repeat
+from damlsec.engine.ordering import equal
+from damlsec.engine.program import Program
+from damlsec.engine.summary import evaluate
 from damlsec.lf.dar import load_dar
-from damlsec.lf.syntax import Name
+from damlsec.lf.syntax import Name, TBuiltin
 from damlsec.lf.world import World
 from tests.engine.known_functions import assembled, disagreements, functions
-from tests.support.corpus import corpus_path
+from tests.support.corpus import corpus_dar, corpus_path
 from tests.support.fixtures import dar_of
 
 
@@ -21,6 +27,22 @@ def test_every_summary_is_recognised_and_admits_the_real_function(dar):
     for line, (program, name) in found.items():
         assert line in known()
         assert next(disagreements(program, name, 2), None) is None
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(("kind", "instance"), [("CONTRACT_ID", "ContractId"), ("PARTY", "Party")])
+def test_the_built_in_order_is_known_for_one(kind, instance):
+    program = Program(World(corpus_dar("vesting-lite")))
+    names = {str(name): name for package in program.world.packages.values() for name in package.values}
+    items = Inputs(program.world, None).value(TBuiltin("LIST", (TBuiltin(kind),)), "items")
+
+    def unique(m):
+        order = program.value(m, names[f"DA.Internal.LF:$$fOrd{instance}"])
+        return m.apply(program.value(m, names["DA.List:unique"]), (order, items))
+
+    outcome = evaluate(program, unique)
+    assert outcome.ok is True
+    assert outcome.value is not_(has_repeat(items.items, equal))
 
 
 def test_the_assemblers_maps_and_sets_are_recognised_and_admitted():

@@ -8,8 +8,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 from certs.terms import (
+    APP,
     EQ,
     LE,
     VAR,
@@ -20,6 +22,7 @@ from certs.terms import (
     all_,
     and_,
     eq,
+    equation,
     iff,
     ite,
     le,
@@ -74,13 +77,15 @@ def _generic(shape: Shape) -> Value:
 def _cases(formula: Term) -> list[dict[Term, Scalar]]:
     """Substitutions, one of which leaves the formula's value as it is in any given model."""
     atoms = [term for term in subterms((formula,)) if term.is_bool and term.op in (LE, EQ, VAR)]
-    for atom in atoms:
-        if [arg.op for arg in atom.args] == [VAR, VAR] and atom.data[0] == (1, -1):
-            a, b = atom.args
-            below, same, above = lt(a, b), eq(a, b), le(a, b)
-            assert isinstance(below, Term) and isinstance(same, Term) and isinstance(above, Term)
-            if atom in (below, same, above):
-                return [{a: b}, *[{below: less, same: False, above: less} for less in (True, False)]]
+    pairs = [atom for atom in atoms if atom.op is not VAR and atom.data[0] == (1, -1)]
+    for atom in sorted(pairs, key=lambda atom: any(arg.op is not VAR for arg in atom.args)):
+        a, b = atom.args
+        below, same, at_most = lt(a, b), equation(a, b), le(a, b)
+        if atom in (below, same, at_most) and a.op is b.op and a.op in (VAR, APP):
+            equal: dict[Any, Scalar] = {a: b} if a.op is VAR else {below: False, same: True, at_most: True}
+            apart: list[dict[Any, Scalar]] = [{below: c, same: False, at_most: c} for c in (True, False)]
+            if all(isinstance(each, Term) for each in (below, same, at_most)):
+                return [equal, *apart]
     return [{atoms[0]: True}, {atoms[0]: False}] if atoms else []
 
 

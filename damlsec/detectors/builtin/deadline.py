@@ -81,14 +81,13 @@ def _own(probe: Probe) -> Iterator[Suspicion]:
     if not deadlines or not probe.can(_is_early(run.now, run.this, deadlines)):
         return
     hands_over = any(field.owner == "this" for field in probe.copied(probe.summary.result))
-    read = {
-        f.leaf for _, fields in probe.comparisons for f in fields if f.owner == "this" and f.leaf in enforced
-    }
+    checked = [field for atom, fields in probe.comparisons if run.now in atom.args for field in fields]
+    read = {field.leaf for field in checked if field.owner == "this" and field.leaf in enforced}
     is_guarded = any(enforced.values()) and not read
     only_splits = probe.entry.template in probe.facts.holders and all(
         contract.template == probe.entry.template for contract in probe.created
     )
-    if only_splits or 0 < len(read) < len(deadlines):
+    if only_splits or (read and len(deadlines) > 1):
         return
 
     def honoured(run: Run) -> Bool:

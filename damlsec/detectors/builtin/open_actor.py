@@ -74,20 +74,22 @@ def _spends_own_issue(run: Run) -> Bool:
 
 
 def _takes_holding(holders: frozenset[Name], run: Run) -> Bool:
-    """A permit names a controller, and the owner signs it, or the issuer does and it is no holding."""
-    naming = keep((run.this, *run.used), lambda contract: overlap(run.named(contract), run.controllers))
+    """The controllers act, and so do the signatories of a contract, not a holding, that names one."""
+
+    def naming(parties: Segments) -> Segments:
+        return keep((run.this, *run.used), lambda contract: overlap(run.named(contract), parties))
+
+    permits = keep(naming(run.controllers), lambda contract: contract.template not in holders)
+    acting = run.controllers + flat_map(permits, lambda contract: contract.signatories)
+    consenting = flat_map(naming(acting), lambda contract: contract.signatories)
 
     def is_taken(h: Holding, moved: Segments) -> Bool:
-        def permits(contract: Contract) -> Bool:
-            signers = h.owners if contract.template in holders else h.owners + h.issuers
-            return overlap(contract.signatories, signers)
-
         own = change(
             moved, lambda other: and_(same_instrument(h, other), same_parties(h.owners, other.owners))
         )
-        is_unnamed = apart(run.named(h.contract), run.controllers)
+        is_unnamed = apart(run.named(h.contract), acting)
         is_owned = and_(non_empty(h.owners), is_stored(run.summary, h.contract))
-        return all_([is_owned, is_unnamed, not_(any_of(naming, permits)), lt(own, 0)])
+        return all_([is_owned, is_unnamed, apart(h.owners, consenting), lt(own, 0)])
 
     return run.any_holding(-1, is_taken)
 

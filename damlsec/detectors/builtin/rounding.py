@@ -39,6 +39,7 @@ from damlsec.engine.values import Segments
 _ONE = 10**10
 _TOLERANCE = 10**4
 _MOST_PRODUCTS = 3
+_MOST_FACTORS = 3
 
 
 def _is_amount(probe: Probe, field: Field) -> bool:
@@ -117,12 +118,15 @@ def _is_off_by(least: int, most: int | None, sign: int, run: Run) -> Bool:
 
 
 def _parts(probe: Probe) -> Iterator[Suspicion]:
-    """A small loss is told from a fee by there being no large one."""
+    """A part is a plain share of a whole. A small loss is told from a fee by there being no large one."""
     own = {node.contract for node in probe.own_nodes}
     made = [
         h for moved in probe.run.moved.values() for h in leaves(moved) if h.sign > 0 and h.contract in own
     ]
-    rounded = [h.amount for h in made if is_scaled([h.amount])]
+    rounded = [
+        h.amount for h in made if is_scaled([h.amount]) and len(probe.addends(h.amount)) <= _MOST_FACTORS
+    ]
+    rounded = [part for part in rounded if any(_is_amount(probe, f) for f in probe.addends(part))]
     if len(rounded) < 2 or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS:
         return
     for sign, word in ((1, "more"), (-1, "less")):

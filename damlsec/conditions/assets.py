@@ -93,7 +93,7 @@ class Holding(Node):
 
 
 def _units(number: Value) -> Int:
-    return number.units if type(number) is Numeric else number  # type: ignore[no-any-return]
+    return number.units if type(number) is Numeric else number
 
 
 def _positive(amount: Int) -> Int:

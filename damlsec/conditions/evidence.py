@@ -73,8 +73,8 @@ class _Search:
         for path in self._transferable():
             self._transfers(path)
         for path in profile.numbers if not is_paperwork and self._is_held() else ():
-            if flow := next(self._payouts(path), None):
-                self._note(path, PAYOUT, flow)
+            if payout := next(self._payouts(path), None):
+                self._note(path, PAYOUT, payout)
         if not is_paperwork and self._is_named_a_holding():
             shown = {path for path, each in found.items() if VIEW in each.kinds or is_amount(path)}
             for path in [] if shown else [path for path in profile.numbers if self._is_main(path)]:

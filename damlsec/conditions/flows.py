@@ -126,7 +126,8 @@ class Flow:
     @cached_property
     def comparisons(self) -> list[Term]:
         """The comparisons that success depends on, apart from those with the end of a type's range."""
-        found, roots = [], [self.summary.ok]
+        found = []
+        roots: list[Scalar] = [self.summary.ok]
         seen: set[Term] = set()
         while roots:
             for term in subterms((roots.pop(),), seen.__contains__):
@@ -151,7 +152,7 @@ class Flow:
 def _actions(items: Segments, around: tuple[When | Run, ...]) -> Iterator[tuple[Any, tuple[When | Run, ...]]]:
     for item in items:
         if type(item) is When or type(item) is Run:
-            yield from _actions(item.items if type(item) is When else item.body, (*around, item))
+            yield from _actions(item.items if isinstance(item, When) else item.body, (*around, item))
         else:
             yield item, around
             yield from _actions(getattr(item, "children", ()), around)
@@ -172,7 +173,8 @@ def scalars(value: Value) -> Iterator[Scalar | str]:
 
 def alternatives(value: Scalar | str) -> Iterator[Scalar | str]:
     """The arms of a nest of `ite`."""
-    seen, stack = set(), [value]
+    seen: set[Scalar] = set()
+    stack = [value]
     while stack:
         if isinstance(top := stack.pop(), Term) and top.op is ITE:
             stack += [arm for arm in top.args[1:] if arm not in seen]

@@ -112,9 +112,8 @@ class Profile:
         slots: dict[SlotKey, Slot] = {}
         for field in dict.fromkeys(leaf.field for leaf in instrument):
             value = field_of(view, field)
-            slots |= {
-                (field, n): part for n, part in enumerate([value] if type(value) is str else fields(value))
-            }
+            parts: Sequence[Slot] = [value] if type(value) is str else fields(value)
+            slots |= {(field, n): part for n, part in enumerate(parts)}
             if type(value) is not str and not all(map(origins.places, scalars(value))):
                 slots[field, "computed by"] = world.lineage(name)
         amounts, paid_out = self._amounts(view["amount"])

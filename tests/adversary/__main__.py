@@ -11,8 +11,8 @@ from tests.adversary.trials import Subject
 from tests.support.corpus import corpus_entry, corpus_folder
 
 COUNTS = {
-    "quickstart": 90,
-    "CantonExamples": 100,
+    "quickstart": 100,
+    "CantonExamples": 110,
     "erc20-canton": 50,
     "minimal-token": 25,
     "davl-0.0.5": 45,
@@ -20,13 +20,12 @@ COUNTS = {
     "splitwise": 25,
     "openzeppelin-ownable": 40,
     "openzeppelin-access-control": 40,
-    "daml-bifrost": 25,
-    "splice-test-token": 15,
-    "utility-registry-holding": 10,
+    "daml-bifrost": 35,
+    "splice-test-token": 10,
     "stablecoin-escrow": 10,
     "vesting-lite": 10,
-    "daml-finance-holding-3.0.0": 8,
-    "governance-core-v1": 7,
+    "daml-finance-holding-3.0.0": 4,
+    "governance-core-v1": 4,
 }
 
 

@@ -11,10 +11,10 @@ from certs.certificate import MAGIC
 from tests.adversary.test_forgeries import relabelled
 from tests.fuzz.runner import main
 from tests.support.certifying import certified, checked
-from tests.support.fixtures import fixture_dar
+from tests.support.fixtures import dar_of, fixture
 
-WRONG = fixture_dar("loops/split_wrong")
-FORGED = relabelled(certified(fixture_dar("loops/split_right"))[0], WRONG)
+RIGHT, WRONG = (dar_of(fixture(f"loops/split_{name}").source) for name in ("right", "wrong"))
+FORGED = relabelled(certified(RIGHT)[0], WRONG)
 PROOF = max(FORGED.records, key=lambda record: len(record.hints))
 RUN = next(record.run for record in certified(WRONG)[0].records if record.run)
 
@@ -27,7 +27,7 @@ LAYERS = [
     bytes,
     lambda data: MAGIC + zlib.compress(data),
     lambda data: with_record(hints=data),
-    lambda data: with_record(proof=data),
+    lambda data: with_record(hints=b"", proof=data),
     lambda data: with_record(proof=b"", run=data.decode(errors="replace")),
 ]
 
@@ -40,6 +40,7 @@ def read(data):
 
 
 def seeds():
+    assert checked(WRONG, with_record()).status == "rejected", "the forged record is not even looked at"
     whole = certificate.write(FORGED)
     parts = whole, zlib.decompress(whole[len(MAGIC) :]), PROOF.hints, PROOF.proof, RUN.encode()
     return [bytes([layer]) + part for layer, part in enumerate(parts)]

@@ -24,7 +24,7 @@ from damlsec.prover.lenses import all_symbols
 from damlsec.prover.proofs import Open, prove_goal
 from damlsec.prover.runs import Found, NoRun, Undecided, find_run
 
-QUICK, OPTIONAL, THOROUGH = 300_000, 1_500_000, 12_000_000
+QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""
 
 
@@ -218,7 +218,7 @@ class Attempt:
         for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
             if isinstance(run := self.counterexample(bound), Found):
                 return self.record(run=json.dumps(run.scenario))
-        steps = THOROUGH if self.claim.required else OPTIONAL
+        steps = THOROUGH if self.claim.required else OPTIONAL // (4 if self.claim.small_inputs else 1)
         if isinstance(found := self.prove_with_fewest(assumed, steps), Record):
             return found
         note = self.note(found, assumed)

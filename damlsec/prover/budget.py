@@ -10,6 +10,10 @@ class OutOfBudget(Exception):
     pass
 
 
+class TurnOver(Exception):
+    """The search may go on later, from what it has learnt."""
+
+
 @dataclass(slots=True)
 class Budget:
     """A step is about a microsecond, as in the inner prover. The clock is a last resort."""
@@ -17,6 +21,7 @@ class Budget:
     steps: int
     seconds: float
     spent: int = 0
+    turn_ends: int = 0
     _started: float = field(default_factory=process_time)
 
     def spend(self, steps: int) -> None:

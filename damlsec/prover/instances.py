@@ -67,7 +67,15 @@ class Instances:
             elif term.is_bool and term.op is not APP and not atoms.isdisjoint(term.args):
                 yield term
 
-    def candidates(self, view: View) -> Iterator[Candidate]:
+    def candidates(self, view: View) -> list[list[Candidate]]:
+        """In tiers, by how many witnesses deep they are: each witness leads to more, without end."""
+        tiers: dict[int, list[Candidate]] = {}
+        for measure, positions in self._candidates(view):
+            depth = max(map(self._generation, (*measure.args, positions[0])))
+            tiers.setdefault(depth, []).append((measure, positions))
+        return [tiers[depth] for depth in sorted(tiers)]
+
+    def _candidates(self, view: View) -> Iterator[Candidate]:
         model, ground = view.model, ground_operands(view.active)
         mine = [term for term in view.active if kind_of(term) and self._lens.matters(term)]
         others = [term for term in view.context if kind_of(term) is Kind.ANY and self._lens.matters(term)]
@@ -110,7 +118,7 @@ class Instances:
                 found.setdefault(model(position), []).append(position)
         return list(found.values())
 
-    def _generation(self, position: Int) -> int:
+    def _generation(self, position: Int | None) -> int:
         """How many witnesses deep an index is."""
         if not isinstance(position, Term):
             return 0

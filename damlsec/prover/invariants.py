@@ -84,6 +84,7 @@ class InvariantSearch:
     def __init__(self, refuter: Refuter, spacer_seconds: float = 0) -> None:
         self.refuter, self._spacer_seconds = refuter, spacer_seconds
         self._probes: dict[tuple[Int, Int], Term] = {}
+        self._asked: set[tuple[Scalar, ...]] = set()
         self._failed: set[tuple[Scalar, ...]] = set()
 
     def refute(
@@ -153,13 +154,9 @@ class InvariantSearch:
             state for each in stretch.series[:-1] for state in measures.states_at(each, round_number())
         ]
         series = [each for each in dict.fromkeys(siblings) if not each.is_bool]
-        if (
-            not self._spacer_seconds
-            or Kind.STATE not in map(kind_of, series)
-            or (hi, *series) in self._failed
-        ):
+        if not self._spacer_seconds or Kind.STATE not in map(kind_of, series) or (hi, *series) in self._asked:
             return False
-        self._failed.add((hi, *series))
+        self._asked.add((hi, *series))
         probe = self._probe(lo, hi)
         self._unfold(series, lo, probe)
         operands = [arg for each in series for arg in each.args[1:] if isinstance(arg, Term)]
@@ -183,6 +180,7 @@ class InvariantSearch:
         if not isinstance(holds, Term) or (invariant := Invariant(holds, lo, hi)) in self.refuter.facts:
             return False
         self.refuter.learn(invariant, app(series[0].data, (hi, *series[0].args[1:])))
+        self._failed.clear()
         first = invariant.first_failure()
         self._unfold(series, lo, sub(first, 1), first)
         return True
@@ -233,12 +231,13 @@ class InvariantSearch:
         for vector in islice(candidates, _MAX_TESTS):
             chosen = [each for each, factor in zip(series, vector, strict=False) if factor]
             holds = stretch.never_grows(vector)
-            if covered.issuperset(chosen):
+            if covered.issuperset(chosen) or (holds, hi, *case) in self._failed:
                 continue
             outcome, probe = self._step_fails(holds, lo, hi, chosen, case, nesting)
             if isinstance(outcome, Unsat):
                 covered.update(chosen if self._adopt(holds, lo, hi, chosen) else ())
             else:
+                self._failed.add((holds, hi, *case))
                 stretch.sample(outcome.model, probe)
         return bool(covered)
 
@@ -252,12 +251,12 @@ class InvariantSearch:
             holds = Substitution(dict(pairs))(wish)
             if (holds, count, *case) in self._failed:
                 continue
-            self._failed.add((holds, count, *case))
             self._unfold(series, 0, 0)
             entry = not_(Substitution({round_number(): 0})(holds))
             starts = isinstance(self.refuter.refute([entry], [entry, *case]), Unsat)
             if starts and isinstance(self._step_fails(holds, 0, count, series, case, nesting)[0], Unsat):
                 return self._adopt(holds, 0, count, series)
+            self._failed.add((holds, count, *case))
         return False
 
 

@@ -193,7 +193,11 @@ def _signs(term: Term, result: Term, a: Scalar, b: Scalar) -> list[Bool]:
     return [implies(le(0, a), le(0, result)), implies(le(a, 0), le(result, 0))]
 
 
-def lenses(own: Sequence[Bool], hypotheses: Sequence[Bool], about_overflow: bool) -> Iterator[Lens]:
+def whole_lens() -> Lens:
+    return Lens(Subjects(False), None, False)
+
+
+def narrow_lenses(own: Sequence[Bool], hypotheses: Sequence[Bool], about_overflow: bool) -> Iterator[Lens]:
     """Ever wider views, starting from the symbols of the claim's own formulas."""
     subjects = Subjects(not about_overflow)
     lens = Lens(subjects, frozenset(all_symbols(own)), True)
@@ -203,4 +207,3 @@ def lenses(own: Sequence[Bool], hypotheses: Sequence[Bool], about_overflow: bool
         if wider == lens.relevant:
             break
         yield (lens := Lens(subjects, wider, True))
-    yield Lens(subjects, None, False)

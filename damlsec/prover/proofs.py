@@ -11,11 +11,11 @@ from damlsec.conditions.claims import Claim
 from damlsec.conditions.hints import Hint, Invariant
 from damlsec.conditions.verification import condition_of
 from damlsec.prover import hint_writer
-from damlsec.prover.budget import Budget, OutOfBudget
+from damlsec.prover.budget import Budget, OutOfBudget, TurnOver
 from damlsec.prover.decide import Effort, GaveUp, Proof, Unsat, prove
 from damlsec.prover.instances import kind_of
 from damlsec.prover.invariants import InvariantSearch, is_probe
-from damlsec.prover.lenses import lenses
+from damlsec.prover.lenses import Lens, narrow_lenses, whole_lens
 from damlsec.prover.refuter import Lesson, Refuter
 
 
@@ -33,6 +33,8 @@ class Open:
     message: str
 
 
+_FIRST_TURN = 250_000
+_NO_INVARIANT = Open("loop", "no invariant was found that shows it")
 _UNMODELLED = Open("model", "it fails for some value of a function that is not modelled")
 
 
@@ -46,30 +48,38 @@ def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
 
 def _given(formula: Bool, facts: Sequence[Bool]) -> Bool:
     """Simplify the connectives. A waiver speaks of successful runs, and so repeats all the facts."""
-    done: dict[Scalar, Any] = {fact: True for fact in facts} | {not_(fact): False for fact in facts}
+    done: dict[Scalar, Any] = dict.fromkeys(facts, True) | {not_(fact): False for fact in facts}
     for term in subterms((formula,), lambda term: term in done or term.op not in (AND, NOT)):
         done[term] = rebuild(term, [done.get(arg, arg) for arg in term.args])
     return done.get(formula, formula)  # type: ignore[no-any-return]
 
 
-def _search(refuter: Refuter, carried: Sequence[Lesson], spacer_seconds: float) -> Sequence[Hint] | Open:
-    """The hints that a refutation needs, or why none was found."""
+def _take_turn(
+    search: InvariantSearch, lessons: dict[Lesson, None], steps: int
+) -> Sequence[Hint] | Open | None:
+    """The hints that a refutation needs, or why there is none, or None if the search is not over."""
+    refuter = search.refuter
+    refuter.budget.turn_ends = refuter.budget.spent + steps
     try:
-        for hint, about in carried:
+        for hint, about in lessons:
             refuter.learn(hint, about)
-        outcome = InvariantSearch(refuter, spacer_seconds).refute(refuter.own)
+        outcome = search.refute(refuter.own)
+    except TurnOver:
+        return None
     except OutOfBudget as stop:
         return Open("solver", str(stop))
+    finally:
+        lessons |= dict.fromkeys([lesson for lesson in refuter.lessons if not _mentions_probe(lesson[0])])
     if isinstance(outcome, Unsat):
-        hints = [hint for hint in refuter.facts if not _mentions_probe(hint)]
+        hints = _hints(refuter)
         return hints and refuter.core(hints)
     if not outcome.exact:
         return Open("solver", "the arithmetic is nonlinear")
-    return (
-        Open("loop", "no invariant was found that shows it")
-        if any(map(kind_of, outcome.active))
-        else _UNMODELLED
-    )
+    return _NO_INVARIANT if any(map(kind_of, outcome.active)) else _UNMODELLED
+
+
+def _hints(refuter: Refuter) -> list[Hint]:
+    return [hint for hint in refuter.facts if not _mentions_probe(hint)]
 
 
 def _written(goal: Bool, needed: Sequence[Hint], every: Sequence[Hint]) -> bytes:
@@ -111,23 +121,45 @@ def _mentions_probe(hint: Hint) -> bool:
 def prove_goal(
     claim: Claim, goal: Bool, given: Bool, effort: Effort, budget: Budget, suggested: Sequence[Hint] = ()
 ) -> Proved | Open:
-    """`given` is the part of the goal's hypotheses that every claim about the choice has."""
+    """`given` is the part of the goal's hypotheses that every claim about the choice has.
+
+    A narrow lens may lack a fact and the whole may drown in them, so two searches take turns.
+    """
     if not any(kind_of(term) for term in subterms((goal,))):
         return _finish(claim, goal, (), (), effort)
     hypotheses, own = _split(goal, given)
-    inner, total = replace(effort, solvers=False), budget.steps
-    carried: list[Lesson] = [(hint, None) for hint in suggested]
-    for lens in lenses(own, hypotheses, claim.small_inputs):
-        budget.steps = total if lens.relevant is None else (total + budget.spent) // 2
-        refuter = Refuter(claim, own, hypotheses, lens, inner, budget)
-        found = _search(
-            refuter, carried, effort.seconds / 10 if effort.solvers and lens.relevant is None else 0
-        )
-        hints = [hint for hint in refuter.facts if not _mentions_probe(hint)]
-        if not isinstance(found, Open):
-            return _finish(claim, goal, found, hints, effort)
-        failure, carried = found, [lesson for lesson in refuter.lessons if not _mentions_probe(lesson[0])]
-    last_try = (
+    inner, lessons = (
+        replace(effort, solvers=False),
+        dict[Lesson, None].fromkeys([(h, None) for h in suggested]),
+    )
+
+    def through(lens: Lens, spacer_seconds: float = 0) -> InvariantSearch:
+        return InvariantSearch(Refuter(claim, own, hypotheses, lens, inner, budget), spacer_seconds)
+
+    narrower = (through(lens) for lens in narrow_lenses(own, hypotheses, claim.small_inputs))
+    narrow, whole, steps = next(narrower, None), None, _FIRST_TURN
+    while True:
+        if narrow is not None and budget.spent < budget.steps:
+            found = _take_turn(narrow, lessons, steps)
+            if isinstance(found, Open):
+                narrow = next(narrower, None)
+                continue
+            if found is not None:
+                return _finish(claim, goal, found, _hints(narrow.refuter), effort)
+        whole = whole or through(whole_lens(), effort.seconds / 10 * effort.solvers)
+        found = _take_turn(whole, lessons, steps // 2 if narrow else budget.steps)
+        if isinstance(found, Open):
+            return _last_try(claim, goal, _hints(whole.refuter), effort, found)
+        if found is not None:
+            return _finish(claim, goal, found, _hints(whole.refuter), effort)
+        steps *= 2
+
+
+def _last_try(
+    claim: Claim, goal: Bool, hints: Sequence[Hint], effort: Effort, failure: Open
+) -> Proved | Open:
+    """cvc5 may do the arithmetic that the search could not."""
+    found = (
         _finish(claim, goal, hints, hints, effort) if failure.kind == "solver" and effort.solvers else None
     )
-    return last_try if isinstance(last_try, Proved) else failure
+    return found if isinstance(found, Proved) else failure

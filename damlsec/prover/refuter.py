@@ -11,14 +11,16 @@ from damlsec.conditions.claims import Claim
 from damlsec.conditions.hints import Hint, Instance, Invariant
 from damlsec.conditions.verification import input_fact
 from damlsec.engine import measures
-from damlsec.prover.budget import Budget, OutOfBudget
+from damlsec.prover.budget import Budget, OutOfBudget, TurnOver
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
-from damlsec.prover.instances import Instances, View
+from damlsec.prover.instances import Candidate, Instances, View
 from damlsec.prover.lenses import NONLINEAR, Lens, all_symbols
 from damlsec.prover.relevance import justify
 
 Lesson = tuple[Hint, Term | None]
 """A hint, and the term wherever which its fact matters. None is everywhere."""
+Place = tuple[Term, int | None]
+"""A measure, and the value of an index in a model."""
 
 _PER_ROUND = 40
 _MAX_WIDENINGS = 5
@@ -94,6 +96,8 @@ class Refuter:
         """A model that no instance within reach rules out. `goals` are the claim, or among the assumptions."""
         exact = False
         while True:
+            if self.budget.spent >= self.budget.turn_ends:
+                raise TurnOver
             steps = min(self.budget.steps - self.budget.spent, self.effort.steps // (4 if exact else 1))
             self._solver.effort = replace(self.effort, steps=steps)
             outcome = self._solver.check([self._as_stated(each) for each in assumptions], exact=exact)
@@ -137,30 +141,41 @@ class Refuter:
         An instance may be true only because a measure inside it has an impossible value, or because
         the model is wrong about products.
         """
-        seen: set[tuple[Term, int | None]] = set()
+        seen: set[Place] = set()
         for widening in range(_MAX_WIDENINGS):
-            known, size = len(self.facts), len(view.active)
+            size, satisfied = len(view.active), list[Bool]()
             self.budget.spend(200 + 8 * size + 3 * len(view.context))
-            satisfied = []
-            for measure, positions in self.instances.candidates(view):
-                place = measure, None if positions[0] is None else view.model(positions[0])
-                hints = [Instance(measure, position) for position in positions]
-                if place in seen or all(hint in self.facts for hint in hints[:_ALIASES]):
-                    continue
-                seen.add(place)
-                fact = self._fact(hints[0])
-                if view.model(fact) and (view.exact or widening or not _is_nonlinear(fact)):
-                    satisfied.append(fact)
-                    continue
-                for hint in [hint for hint in hints if hint not in self.facts][:_ALIASES]:
-                    at = hint.position
-                    self.learn(hint, at if isinstance(at, Term) and at in view.active else measure)
-                if len(self.facts) >= known + _PER_ROUND:
-                    break
-            if len(self.facts) > known:
-                return True
+            for tier in self.instances.candidates(view):
+                if self._learn_broken(view, tier, seen, satisfied, view.exact or widening > 0):
+                    return True
             self._closure(view.model, satisfied, view.active)
             self._closure(view.model, list(self.instances.neighbours(view)), view.active)
             if len(view.active) == size or len(view.active) > _MAX_ACTIVE:
                 break
         return False
+
+    def _learn_broken(
+        self,
+        view: View,
+        tier: Sequence[Candidate],
+        seen: set[Place],
+        satisfied: list[Bool],
+        trusts_products: bool,
+    ) -> bool:
+        known = len(self.facts)
+        for measure, positions in tier:
+            place = measure, None if positions[0] is None else view.model(positions[0])
+            hints = [Instance(measure, position) for position in positions]
+            if place in seen or all(hint in self.facts for hint in hints[:_ALIASES]):
+                continue
+            seen.add(place)
+            fact = self._fact(hints[0])
+            if view.model(fact) and (trusts_products or not _is_nonlinear(fact)):
+                satisfied.append(fact)
+                continue
+            for hint in [hint for hint in hints if hint not in self.facts][:_ALIASES]:
+                at = hint.position
+                self.learn(hint, at if isinstance(at, Term) and at in view.active else measure)
+            if len(self.facts) >= known + _PER_ROUND:
+                break
+        return len(self.facts) > known

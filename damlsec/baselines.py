@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from damlsec import files
+from damlsec import files, json_text
 from damlsec.errors import BadInput
 from damlsec.report.model import SCHEMA, AnalysisReport, ClaimsReport
 
 IN_BASELINE = "it is in the baseline"
-_MAX_NESTING = 2_000
 _GRAVITY = {"violated": 2, "unknown": 1, "bounded": 1}
 _SEVERITY = {"error": 2, "warning": 1}
 _LABELS = ("package", "template", "choice")
@@ -23,16 +20,6 @@ _NEEDED = {
     "choices": ("status", *_LABELS),
     "claims": ("id", "name", "verdict", *_LABELS),
 }
-
-
-def _parsed(data: bytes) -> Any:
-    """Loading a DAR raises Python's recursion limit past what the JSON parser's own stack can take."""
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(min(limit, _MAX_NESTING))
-    try:
-        return json.loads(data)
-    finally:
-        sys.setrecursionlimit(limit)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +32,7 @@ class Earlier:
     @staticmethod
     def read(path: Path) -> Earlier:
         try:
-            document = _parsed(files.read(path, 512 << 20))
+            document = json_text.parse(files.read(path, 512 << 20))
         except (ValueError, RecursionError):
             raise BadInput(f"{path}: not JSON; make a report with --format json") from None
         is_ours = isinstance(document, dict) and document.get("schema") == SCHEMA

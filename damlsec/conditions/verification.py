@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import json
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from typing import Any
 
 from certs.certificate import Certificate, Record
@@ -15,6 +12,7 @@ from certs.errors import Rejected
 from certs.proofs import require
 from certs.terms import APP, Bool, Term, all_, and_, implies, subterms
 from checker import kernel
+from damlsec import json_text
 from damlsec.conditions import hints
 from damlsec.conditions.claims import Assumption, Claim, goal_of, premise_of, vacuity
 from damlsec.conditions.notation import show_invariant
@@ -44,9 +42,6 @@ Mapper = Callable[[Plan, Callable[[Plan, Any], Any], Sequence[Any], str], Iterab
 NO_PROOF = Reason("no-proof", "no proof supplied; it may be false", "ask the author to certify it")
 STALE = Reason("stale", "the proof is of a different condition", "certify again")
 LOST = Reason("crash", "the process that worked on it died", "give it more memory, or use fewer --jobs")
-MAX_RUN_NESTING = 400
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[][{}]', re.DOTALL)
-_NESTING = {"[": 1, "{": 1, "]": -1, "}": -1}
 _LOADING = (Cause.NOT_FOUND, Cause.NO_PARTY, Cause.UPGRADE)
 
 
@@ -119,17 +114,18 @@ def unsupported(reason: Unsupported) -> Reason:
 
 
 def _scenario(record: Record) -> Any:
-    """The evaluator raises Python's recursion limit past what the JSON parser's own stack can take."""
-    brackets = (_NESTING.get(token[0], 0) for token in _JSON_TOKEN.finditer(record.run))
-    require(max(accumulate(brackets), default=0) <= MAX_RUN_NESTING, "a run nests too deeply")
     try:
-        return json.loads(record.run)
+        return json_text.parse(record.run)
+    except json_text.TooDeep:
+        raise Rejected("a run nests too deeply") from None
     except ValueError:
         raise Rejected("a run is not JSON") from None
 
 
 def _apply(plan: Plan, claim: Claim, summary: Summary, record: Record | None, result: Result) -> Result:
     """The verdict that a record earns."""
+    if record is not None and record.note and not (record.proof or record.run):
+        return replace(result, reason=NO_PROOF)
     assumed = assumed_by(plan, claim, record.assumes if record else ())
     if assumed is None:
         return replace(result, reason=STALE)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from certs.certificate import Record
 from certs.digests import digest
 from certs.terms import AND, ITE, NOT, Term, all_, and_, not_, subterms
+from damlsec import json_text
 from damlsec.conditions.claims import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.conditions.plan import Plan
 from damlsec.conditions.small_inputs import all_small
@@ -61,7 +62,7 @@ class Note:
     @staticmethod
     def read(text: str) -> Note | None:
         try:
-            fields = json.loads(text)
+            fields = json_text.parse(text)
             return Note(**fields | {"limits": Limits(**fields["limits"])})
         except (ValueError, TypeError, LookupError):
             return None
@@ -201,7 +202,7 @@ class Attempt:
 
     def _known_counterexample(self, runs: Sequence[str]) -> Record | None:
         granted = granted_for(self.plan, self.claim)
-        found = (run for run in runs if refutes(self.plan, self.claim, json.loads(run), granted))
+        found = (run for run in runs if refutes(self.plan, self.claim, json_text.parse(run), granted))
         return next((self.record(run=run) for run in found), None)
 
     def settle(self, runs: Sequence[str] = ()) -> Record:

@@ -41,11 +41,14 @@ from damlsec.version import VERSION
 Earlier = Mapping[str, Sequence[Record]]
 """Records of one choice from other certificates, by the identity of the claim."""
 
+_MOST_ACTIONS = 200
+"""Past this, a choice gets only its required claims tried, and its runs are sought at bound 1."""
 _GLANCE = 40_000
 """The steps for showing that a choice never succeeds."""
 _SHARES_RUNS = frozenset(name for name, each in BUILT_INS.items() if each.about_value)
 """A counterexample to one of these is a successful run, and often breaks the others too."""
 _NEXT_STEPS = {
+    "size": "demand the claim with --require",
     "loop": "give the loop an invariant in a spec, or see the open condition with --export",
     "solver": "install the solvers extra or raise --timeout, or see the open condition with --export",
     "model": "see the open condition with --export",
@@ -72,6 +75,16 @@ def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
 def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) -> None:
     """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
     summary = plan.session.summary(task.entry)
+    if sum(1 for _ in nodes(summary.effects)) > _MOST_ACTIONS:
+        task = task._replace(limits=replace(task.limits, bound=min(task.limits.bound, 1)))
+        if not claim.required and claim.premise is None and claim.speaks(summary):
+            note = Note(
+                "size",
+                f"the choice has over {_MOST_ACTIONS} possible actions, so it was not tried",
+                task.limits,
+            )
+            records[claim.identity] = Record(plan.label(task.entry), claim.identity, b"", note=note.write())
+            return
     attempt, empty = Attempt(plan, claim, summary, task.limits), vacuity(claim)
     runs = list(dict.fromkeys(r.run for r in records.values() if r.run and r.claim in _SHARES_RUNS))
     record = attempt.reused(task.earlier.get(claim.identity, ()))

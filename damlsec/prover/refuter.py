@@ -93,7 +93,7 @@ class Refuter:
         return [hints[index] for index in outcome.core] if isinstance(outcome, Unsat) else hints
 
     def refute(self, goals: Sequence[Bool], assumptions: Sequence[Bool] = ()) -> View | Unsat:
-        """A model that no instance within reach rules out. `goals` are the claim, or among the assumptions."""
+        """A model that no instance within reach rules out. `goals` are the claim, or are assumed."""
         exact = False
         while True:
             if self.budget.spent >= self.budget.turn_ends:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from certs.certificate import SpecText
+from damlsec import json_text
 from damlsec.conditions.builtin import BUILT_INS
 from damlsec.conditions.claims import Policy
 from damlsec.conditions.session import Session
@@ -44,7 +45,7 @@ def _fixed(context: Context, name: str, type_: Type, text: str) -> Core:
     """A scalar is written bare, and anything else in the Ledger JSON API's encoding."""
     codec = Codec(context.names.world)
     try:
-        value = codec.read(type_, text if types.head(type_) in _QUOTED else json.loads(text))
+        value = codec.read(type_, text if types.head(type_) in _QUOTED else json_text.parse(text))
     except (BadInput, ValueError, RecursionError):
         raise BadInput(f"--param {name}: {text[:100]!a} is not a valid {types.describe(type_)}") from None
     return make("decoded", type_, data=(type_, json.dumps(codec.write(type_, value))))

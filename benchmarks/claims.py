@@ -25,7 +25,8 @@ def measure(group):
         assert checked.status == made.report.status, name
         for claim in made.report.claims:
             rows.setdefault(
-                (claim.package_id, claim.template, claim.interface, claim.choice, claim.name), claim
+                (claim.package, claim.version, claim.template, claim.interface, claim.choice, claim.name),
+                claim,
             )
         print(name, made.report.status, file=sys.stderr, flush=True)
     return [claim for claim in rows.values() if not claim.trivial and claim.choice != "Archive"]
@@ -45,7 +46,10 @@ def main():
             )
         for row in rows:
             if row.name in CLAIMS and row.verdict in ("bounded", "unknown"):
-                print(f"- {row.name} {row.template}.{row.choice}: {row.reason}", file=sys.stderr)
+                print(
+                    f"- {row.name} {row.template}.{row.choice}: {row.reason.kind}: {row.reason.message}",
+                    file=sys.stderr,
+                )
 
 
 if __name__ == "__main__":

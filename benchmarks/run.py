@@ -185,15 +185,19 @@ class Bench:
 
         for what, small, large in (("choices", (20, 1), (200, 1)), ("rules", (1, 50), (1, 500))):
             usual, tenfold = certify(*small), certify(*large)
-            ratios = f"{tenfold.seconds / usual.seconds:.1f}x the time, {tenfold.megabytes / usual.megabytes:.1f}x the memory"
+            times, memory = tenfold.seconds / usual.seconds, tenfold.megabytes / usual.megabytes
+            ratios = f"{times:.1f}x the time, {memory:.1f}x the memory"
             row(f"{max(large)} {what}", tenfold, f"{max(small)}: {usual}", ratios)
 
 
 TOKEN = """module Token {{ template Token {{ issuer : Party, owner : Party, amount : Decimal }} where {{
   ensure this.amount > 0.0; signatories [this.issuer]; observers [this.owner]; {choices} }}; }}"""
 CHOICE = """choice Split{n} {{ parts : [Decimal] }}, controllers [this.owner] to do {{
-  assert (sum arg.parts + {n}.0 == this.amount); forA_ arg.parts (\\part -> create {{ this with amount = part }}) }};"""
-RULE = "rule r{n} on Token:Token.Split0 ensures sum(c.amount for c in created(Token:Token)) <= this.amount + {n}.0\n"
+  assert (sum arg.parts + {n}.0 == this.amount);
+  forA_ arg.parts (\\part -> create {{ this with amount = part }}) }};"""
+RULE = """rule r{n} on Token:Token.Split0
+  ensures sum(c.amount for c in created(Token:Token)) <= this.amount + {n}.0
+"""
 PARTS = ("commands", "inspecting", "checking", "changing", "scaling", "jobs", "proofs", "queries")
 
 

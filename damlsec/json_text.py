@@ -17,7 +17,7 @@ class TooDeep(ValueError):
 
 
 def parse(data: str | bytes) -> Any:
-    """Raises `ValueError`. The evaluator raises Python's recursion limit past what the parser's stack can take."""
+    """Raises `ValueError`. Python's recursion limit is set past what the parser's stack can take."""
     text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
     if max(accumulate(_NESTING.get(token[0], 0) for token in _TOKEN.finditer(text)), default=0) > MAX_NESTING:
         raise TooDeep(f"it nests more than {MAX_NESTING} deep")

@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,8 +18,9 @@ from damlsec.lf.world import World
 from damlsec.prover import attempts
 from damlsec.prover.attempts import Limits
 from damlsec.prover.certification import make_certificate
-from tests.support.fixtures import dar_of
+from tests.support.fixtures import dar_of, fixture_dar
 
+ROOT = Path(__file__).parents[1]
 ALONE = Limits(solvers=False)
 SPLIT = """
     choice Split{n} {{ part : Decimal }}, controllers [this.owner] to do {{
@@ -82,8 +84,15 @@ def test_a_claim_that_always_kills_its_worker_costs_that_claim(monkeypatch):
     assert verification.status == "incomplete"
 
 
-def test_an_error_in_a_worker_ends_the_run_and_the_workers(monkeypatch):
+def test_a_fault_in_the_prover_costs_one_claim(monkeypatch):
     sabotage(monkeypatch, lambda: {}["no such key"])
+    (row,) = [r for r in certified(workers.mapper(2))[1].results if r.required and r.verdict != "proved"]
+    assert (row.name, row.entry.choice, row.verdict) == ("supply", "Split7", "unknown")
+    assert "no such key" in row.reason.message
+
+
+def test_an_error_in_the_checker_ends_the_run_and_the_workers(monkeypatch):
+    monkeypatch.setattr("checker.kernel.check", lambda *_: {}["no such key"])
     with pytest.raises(RuntimeError, match="no such key"):
         certified(workers.mapper(2))
     assert not multiprocessing.active_children()
@@ -119,9 +128,7 @@ def test_an_interrupted_run_leaves_no_file_and_no_process(tmp_path, kill, number
         "--jobs",
         "2",
     ]
-    run = subprocess.Popen(
-        command, start_new_session=True, stderr=subprocess.PIPE, cwd=Path(__file__).parents[1]
-    )
+    run = subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, cwd=ROOT)
     wait_for(lambda: len(living(run.pid)) >= 3)
     kill(run.pid, number)
     assert b"Traceback" not in run.communicate()[1]
@@ -154,3 +161,15 @@ def test_an_absent_scheduler_is_named(monkeypatch):
     monkeypatch.setattr(cluster, "_CONNECT_SECONDS", 0.2)
     with pytest.raises(BadInput, match="no Dask scheduler answers at tcp://127"):
         certified(cluster.mapper("tcp://127.0.0.1:1"), 1)
+
+
+def test_each_of_many_dars_gets_the_certificate_that_it_gets_alone(tmp_path):
+    names = ("loops/merge_right", "loops/filter_right", "cycles/catch_up")
+    for name in names:
+        shutil.copy(fixture_dar(name), tmp_path / f"{Path(name).name}.dar")
+    subprocess.run(
+        [sys.executable, "-m", "damlsec", "certify", tmp_path, "--no-solvers"], check=True, cwd=ROOT
+    )
+    for name in names:
+        alone = make_certificate(Plan(Session(World(load_dar(fixture_dar(name)))), Request()), ALONE)[0]
+        assert (tmp_path / f"{Path(name).name}.dcert").read_bytes() == alone

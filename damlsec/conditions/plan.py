@@ -139,7 +139,7 @@ class Plan:
         _ = self.assets, self._conserved, self.subjects
 
     def claims(self, entry: Entry) -> list[Claim]:
-        """A choice with no summary might be the very evidence of an asset, so it always has claims about value."""
+        """A choice with no summary might be the evidence of an asset, so it always has claims about value."""
         names = [name for name in BUILT_INS if (name == KEYS) == (entry.choice == CREATE)]
         has_value = self.assets or entry not in self.session.flows
         wanted = [

@@ -199,8 +199,13 @@ def _analyze_choice(plan: Plan, task: tuple[Entry, Options]) -> tuple[Coverage, 
             _run_rule(plan, options, claim, visit)
             if not wanted:
                 status, reason = "bounded", f"lists and maps of up to {options.bound}"
-    except Unsupported as failure:
-        status, reason = "incomplete", failure.message
+    except Exception as failure:  # Ill-typed code can trip a detector, which costs one choice.
+        if isinstance(failure, BadInput):
+            raise
+        status, reason = (
+            "incomplete",
+            f"{failure}" if isinstance(failure, Unsupported) else f"a detector failed: {failure!r:.200}",
+        )
         visit.undecided |= dict.fromkeys([detector.name for detector in wanted])
     found = {name for name, _ in visit.sightings}
     undecided = tuple([name for name in visit.undecided if name not in found])

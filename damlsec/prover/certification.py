@@ -48,6 +48,7 @@ _GLANCE = 40_000
 _SHARES_RUNS = frozenset(name for name, each in BUILT_INS.items() if each.about_value)
 """A counterexample to one of these is a successful run, and often breaks the others too."""
 _NEXT_STEPS = {
+    "crash": "please report it",
     "size": "demand the claim with --require",
     "loop": "give the loop an invariant in a spec, or see the open condition with --export",
     "solver": "install the solvers extra or raise --timeout, or see the open condition with --export",
@@ -72,6 +73,10 @@ def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
     return claim.entry in islice(entries, 3)
 
 
+def _untried(plan: Plan, claim: Claim, note: Note) -> Record:
+    return Record(plan.label(claim.entry), claim.identity, b"", note=note.write())
+
+
 def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) -> None:
     """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
     summary = plan.session.summary(task.entry)
@@ -83,7 +88,7 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) ->
                 f"the choice has over {_MOST_ACTIONS} possible actions, so it was not tried",
                 task.limits,
             )
-            records[claim.identity] = Record(plan.label(task.entry), claim.identity, b"", note=note.write())
+            records[claim.identity] = _untried(plan, claim, note)
             return
     attempt, empty = Attempt(plan, claim, summary, task.limits), vacuity(claim)
     runs = list(dict.fromkeys(r.run for r in records.values() if r.run and r.claim in _SHARES_RUNS))
@@ -141,6 +146,10 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
             _settle(plan, claim, task, records)
         except Unsupported:
             continue
+        except Exception as fault:  # The prover is not trusted: a fault in it costs one claim.
+            records[claim.identity] = _untried(
+                plan, claim, Note("crash", f"the prover failed: {fault!r:.200}", task.limits)
+            )
     records = {key: r for key, r in records.items() if r.proof or r.run or r.note or r.assumes}
     try:
         results = judge(plan, (task.entry, records, True), claims)

@@ -128,10 +128,8 @@ def prove_goal(
     if not any(kind_of(term) for term in subterms((goal,))):
         return _finish(claim, goal, (), (), effort)
     hypotheses, own = _split(goal, given)
-    inner, lessons = (
-        replace(effort, solvers=False),
-        dict[Lesson, None].fromkeys([(h, None) for h in suggested]),
-    )
+    inner = replace(effort, solvers=False)
+    lessons: dict[Lesson, None] = {(hint, None): None for hint in suggested}
 
     def through(lens: Lens, spacer_seconds: float = 0) -> InvariantSearch:
         return InvariantSearch(Refuter(claim, own, hypotheses, lens, inner, budget), spacer_seconds)

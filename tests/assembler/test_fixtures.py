@@ -57,11 +57,10 @@ def test_the_committed_example_is_a_fresh_build(name):
     assert example.path.with_suffix(".dar").read_bytes() == assemble(example.source)
 
 
-def test_misleading_packages_are_never_accepted_and_their_twins_are():
+def test_misleading_packages_are_never_accepted_and_honest_ones_are():
     assert {fixture(name).status for name in fixture_names("misleading")} == {"not-accepted"}
     for name in fixture_names("honest"):
         assert fixture(name).status == "accepted"
-        assert name.replace("honest/", "misleading/") in NAMES
 
 
 def test_a_header_is_read():

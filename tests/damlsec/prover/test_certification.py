@@ -153,3 +153,17 @@ def test_z3_finds_an_invariant_that_needs_two_states_at_once():
     helped = row(Limits())
     assert helped.verdict == "proved"
     assert helped.invariants
+
+
+def test_a_very_large_choice_gets_its_required_claims_only():
+    head = "module M { template T { p : Party } where { signatories [this.p]; "
+    path = dar_of(
+        head + "choice Many {}, controllers [this.p] to do { " + "; ".join(["create this"] * 201) + " }; }; }"
+    )
+
+    def row(*require):
+        results = make_certificate(plan_of(path, require=require), ALONE)[1].results
+        return next(r for r in results if (r.name, r.entry.choice) == ("no-missing-authority", "Many"))
+
+    assert (row().verdict, row().reason.kind) == ("unknown", "size")
+    assert row("no-missing-authority").verdict == "proved"

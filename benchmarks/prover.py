@@ -1,6 +1,6 @@
 """The inner prover and the kernel beside z3 and cvc5, on the queries that real commands make.
 
-python benchmarks/prover.py record queries.pickle certify app.dar -o /tmp/app.dcert
+python benchmarks/prover.py record queries.pickle certify app.dar
 python benchmarks/prover.py measure queries.pickle
 """
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from certs.terms import AND, NOT, Bool, Scalar, all_, conjuncts, not_, rebuild, subterms
+from certs.terms import AND, NOT, Bool, all_, conjuncts, not_, rebuild, subterms
 from damlsec.conditions.claims import Claim
 from damlsec.conditions.hints import Hint, Invariant
 from damlsec.conditions.verification import condition_of
@@ -48,7 +48,7 @@ def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
 
 def _given(formula: Bool, facts: Sequence[Bool]) -> Bool:
     """Simplify the connectives. A waiver speaks of successful runs, and so repeats all the facts."""
-    done: dict[Scalar, Any] = dict.fromkeys(facts, True) | {not_(fact): False for fact in facts}
+    done: dict[Any, Any] = dict.fromkeys(facts, True) | dict.fromkeys(map(not_, facts), False)
     for term in subterms((formula,), lambda term: term in done or term.op not in (AND, NOT)):
         done[term] = rebuild(term, [done.get(arg, arg) for arg in term.args])
     return done.get(formula, formula)  # type: ignore[no-any-return]

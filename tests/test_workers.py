@@ -173,3 +173,21 @@ def test_each_of_many_dars_gets_the_certificate_that_it_gets_alone(tmp_path):
     for name in names:
         alone = make_certificate(Plan(Session(World(load_dar(fixture_dar(name)))), Request()), ALONE)[0]
         assert (tmp_path / f"{Path(name).name}.dcert").read_bytes() == alone
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="limits the size of files as POSIX does")
+def test_a_full_disk_leaves_the_last_certificate_whole(tmp_path):
+    import resource
+
+    output = tmp_path / "out.dcert"
+    output.write_bytes(b"the last certificate")
+    run = subprocess.run(
+        [sys.executable, "-B", "-m", "damlsec", "certify", tokens(3), "-o", output],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+        capture_output=True,
+        text=True,
+        cwd=ROOT,
+    )
+    assert run.returncode == 2
+    assert str(output) in run.stderr.splitlines()[-1]
+    assert [(path, path.read_bytes()) for path in tmp_path.iterdir()] == [(output, b"the last certificate")]

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from assembler.definitions import define
 from assembler.encoding import encode_package
-from assembler.errors import AssemblyError
-from assembler.parser import Node, parse, parts
+from assembler.errors import AssemblyError, at_line
+from assembler.parser import Node, line_of, parse, parts
 from assembler.scope import Unit
 from damlsec.lf.syntax import Version
 
@@ -27,25 +27,52 @@ PRELUDE = Path(__file__).parent / "prelude"
 MANIFEST_WIDTH = 70
 
 
+class Written(NamedTuple):
+    """A package as the source gives it."""
+
+    unit: Unit
+    version: Version
+    modules: Sequence[Node]
+
+
 class Built(NamedTuple):
     unit: Unit
+    version: Version
     id: str
     dalf: bytes
 
 
-def _build(unit: Unit, modules: Sequence[Node], earlier: Sequence[Built], version: Version) -> Built:
+def _version(lf: str) -> Version:
+    if lf not in VERSIONS:
+        raise AssemblyError(f"cannot emit Daml-LF {lf}; the versions are {', '.join(VERSIONS)}")
+    return VERSIONS[lf]
+
+
+def _written(node: Node, default: Version, name: str) -> Written:
+    if node.data != "named_package":
+        return Written(Unit(name, "1.0.0"), default, parts(node))
+    quoted_name, quoted_version, lf, *modules = parts(node)
+    with at_line(line_of(node)):
+        version = default if lf is None else _version(lf)
+        if version.major != default.major:
+            raise AssemblyError(f"Daml-LF {version} and {default} cannot share a DAR")
+    return Written(Unit(quoted_name.strip("'"), quoted_version.strip("'")), version, modules)
+
+
+def _build(package: Written, earlier: Sequence[Built]) -> Built:
+    unit, version, modules = package
     if any(built.unit.label == unit.label for built in earlier):
         raise AssemblyError(f"the package {unit.label} is defined twice")
     definitions = define(modules, [unit, *(built.unit for built in reversed(earlier))], version)
-    ids = {built.unit.label: built.id for built in earlier}
-    return Built(unit, *encode_package(unit, definitions, ids, version))
+    ids = {built.unit.label: built.id for built in earlier if built.version <= version}
+    return Built(unit, version, *encode_package(unit, definitions, ids, version))
 
 
 @cache
 def _prelude(version: Version) -> Built:
     files = ("core.lf", "throwing.lf" if version >= Version(1, 14) else "fatal.lf")
     (package,) = parts(parse("".join((PRELUDE / name).read_text("utf-8") for name in files)))
-    return _build(Unit("prelude", "1.0.0"), parts(package), (), version)
+    return _build(Written(Unit("prelude", "1.0.0"), version, parts(package)), ())
 
 
 def _sources(source: str, modules: Sequence[Node], start: int) -> dict[str, str]:
@@ -69,18 +96,17 @@ def _manifest(fields: Mapping[str, str]) -> str:
 
 
 def assemble(source: str, lf: str = "2.1", name: str = "main") -> bytes:
-    """The DAR whose main package is the last in `source`. `name` names a package with no `metadata`."""
-    if lf not in VERSIONS:
-        raise AssemblyError(f"cannot emit Daml-LF {lf}; the versions are {', '.join(VERSIONS)}")
-    packages, nodes = [_prelude(VERSIONS[lf])], parts(parse(source))
-    for node in nodes:
-        if node.data == "named_package":
-            quoted_name, quoted_version, *modules = parts(node)
-            unit = Unit(quoted_name.strip("'"), quoted_version.strip("'"))
-        else:
-            unit, modules = Unit(name, "1.0.0"), parts(node)
-        packages.append(_build(unit, modules, packages, VERSIONS[lf]))
+    """The DAR whose main package is the last in `source`.
 
+    `lf` is the version of each package that states none, and `name` names a package with no `metadata`.
+    """
+    default, nodes = _version(lf), parts(parse(source))
+    written = [_written(node, default, name) for node in nodes]
+    packages = [_prelude(min(package.version for package in written))]
+    for package in written:
+        packages.append(_build(package, packages))
+
+    unit, _, modules = written[-1]
     folder = f"{unit.label}-{packages[-1].id}"
     dalfs = {f"{folder}/{built.unit.label}-{built.id}.dalf": built.dalf for built in reversed(packages)}
     sources = _sources(source, modules, nodes[-2].meta.end_pos if len(nodes) > 1 else 0)

@@ -126,6 +126,8 @@ class Encoder:
         return self.names.index(name, lambda: {"segments_interned_str": [*map(self.text, name.split("."))]})
 
     def module(self, label: str, module: str) -> Message:
+        if label != self.label and label not in self.ids:
+            raise AssemblyError(f"Daml-LF {self.version} cannot use {label}, which is in a newer version")
         package: Message = {"self_package_id": {}}
         if label != self.label and self.flat:
             package = {"package_import_id": self.imports.index(label, lambda: self.ids[label])}

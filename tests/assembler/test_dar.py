@@ -57,6 +57,21 @@ def test_a_name_can_choose_its_package():
     assert used == {"old": "1.0.0", "new": "2.0.0"}
 
 
+def test_a_package_can_keep_an_lf_version_of_its_own():
+    source = """
+        metadata ('api' : '1.0.0') lf 1.15 module Api { val lf : (Int, Int) = (1, 2); }
+        metadata ('app' : '1.0.0') module App { val pair : (Int, Int) = lf; }
+        """
+    versions = {
+        package.name: str(package.lf) for package in read_dar(assemble(source, "1.17")).packages.values()
+    }
+    assert versions == {"prelude": "1.15", "api": "1.15", "app": "1.17"}
+    with pytest.raises(AssemblyError, match=r"line 3: .*cannot use api-1\.0\.0"):
+        assemble(source, "1.14")
+    with pytest.raises(AssemblyError, match=r"line 2: .*cannot share a DAR"):
+        assemble(source, "2.1")
+
+
 @pytest.mark.parametrize(
     ("definition", "lf", "message"),
     [

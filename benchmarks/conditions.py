@@ -4,12 +4,12 @@ import gc
 from pathlib import Path
 
 from certs import certificate
-from damlsec.conditions.claims import goal_of, vacuity
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.session import Session
-from damlsec.conditions.verification import assumed_by, condition_of, records_by_choice
+from damlsec.claims.claim import goal_of, vacuity
+from damlsec.claims.session import Session
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
+from damlsec.verification.judging import assumed_by, condition_of, records_by_choice
+from damlsec.verification.plan import Plan, Request
 
 
 def regenerate(dar, path):

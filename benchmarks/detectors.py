@@ -14,12 +14,12 @@ from fnmatch import fnmatch
 from pathlib import Path
 from time import process_time
 
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.session import Session
+from damlsec.claims.session import Session
 from damlsec.detectors.analysis import analyze, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
+from damlsec.verification.plan import Plan, Request
 from tests.support.corpus import corpus_folder, corpus_names
 
 SAMPLE_SIZE = 50

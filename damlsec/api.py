@@ -16,12 +16,12 @@ from damlsec.errors import BadInput
 
 if TYPE_CHECKING:
     from certs.certificate import Certificate
-    from damlsec.conditions.plan import Plan, Request
-    from damlsec.conditions.session import Progress, Session
-    from damlsec.conditions.verification import Mapper, Verification
+    from damlsec.claims.session import Progress, Session
     from damlsec.lf.world import World
     from damlsec.prover.attempts import Limits
     from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Inspection, ReplayReport
+    from damlsec.verification.judging import Mapper, Verification
+    from damlsec.verification.plan import Plan, Request
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -103,9 +103,9 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
     """Judge a certificate by the verifier's own options. A bad certificate gives a report, not an error."""
     from certs.certificate import read
     from certs.errors import Rejected
-    from damlsec.conditions.plan import Plan
-    from damlsec.conditions.verdicts import Status
-    from damlsec.conditions.verification import Verification, verify
+    from damlsec.verification.judging import Verification, verify
+    from damlsec.verification.plan import Plan
+    from damlsec.verification.verdicts import Status
 
     session, request = _session(world, options), _request(options)
     _clear_export(options)
@@ -132,8 +132,8 @@ def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) 
     choices = {name: [declared(world, sources, entry) for entry in entries[name]] for name in entries}
     if not (assets or options.only):
         return inspection(world, choices, ())
-    from damlsec.conditions.plan import Plan
     from damlsec.report.holdings import asset_rows, other_numbers
+    from damlsec.verification.plan import Plan
 
     session = _session(world, options)
     found = Plan(session, _request(options)).assets if assets else []
@@ -184,9 +184,9 @@ def policy(world: World, certificate: bytes, options: Options = DEFAULTS) -> str
     """What the author's proofs rest on, as a spec for the verifier to review and then give to `check`."""
     from certs.certificate import read
     from certs.errors import Rejected
-    from damlsec.conditions.plan import Plan
-    from damlsec.conditions.specs import policy_text
-    from damlsec.conditions.verification import verify
+    from damlsec.claims.specs import policy_text
+    from damlsec.verification.judging import verify
+    from damlsec.verification.plan import Plan
 
     try:
         content = read(certificate)
@@ -230,8 +230,8 @@ def _certify(session: Session, options: Options, reuse: Sequence[bytes] = ()) ->
 
 def _authors_plan(session: Session, options: Options) -> Plan:
     """The rules in the sources' comments count as the author's."""
-    from damlsec.conditions.plan import Plan
-    from damlsec.conditions.specs import source_specs
+    from damlsec.claims.specs import source_specs
+    from damlsec.verification.plan import Plan
 
     request, world = _request(options), session.world
     dars = [world.dar, *[dar for dar in world.others if dar.main.id in options.members]]
@@ -239,14 +239,14 @@ def _authors_plan(session: Session, options: Options) -> Plan:
 
 
 def _session(world: World, options: Options) -> Session:
-    from damlsec.conditions.session import Session, silent
+    from damlsec.claims.session import Session, silent
 
     return Session(world, options.progress or silent)
 
 
 def _request(options: Options) -> Request:
-    from damlsec.conditions.plan import Request
-    from damlsec.conditions.specs import load_specs
+    from damlsec.claims.specs import load_specs
+    from damlsec.verification.plan import Request
 
     specs = load_specs([Path(each) for each in options.specs], [Path(each) for each in options.bind])
     params = tuple(options.params.items())
@@ -261,10 +261,10 @@ def _limits(options: Options) -> Limits:
 
 def _mapper(options: Options) -> Mapper:
     if options.scheduler is not None:
-        from damlsec import cluster
+        from damlsec.parallel import cluster
 
         return cluster.mapper(options.scheduler)
-    from damlsec.workers import mapper
+    from damlsec.parallel.workers import mapper
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return mapper(options.jobs or cores or 1)

@@ -6,9 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from damlsec.conditions.notation import show_parties
-from damlsec.conditions.plan import in_scope
-from damlsec.conditions.session import Session
+from damlsec.claims.session import Session
 from damlsec.engine.limits import Unsupported
 from damlsec.lf.world import CREATE, Entry
 from damlsec.report.model import (
@@ -22,6 +20,8 @@ from damlsec.report.model import (
     Report,
 )
 from damlsec.report.naming import about
+from damlsec.report.notation import show_parties
+from damlsec.verification.plan import in_scope
 
 Key = tuple[str, str, str, str | None]
 _STRENGTH = {"proved": 3, "vacuous": 3, "conditional": 2, "bounded": 1, "unknown": 1, "violated": 0}

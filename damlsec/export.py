@@ -10,15 +10,15 @@ from pathlib import Path
 from certs.certificate import Certificate, Record
 from certs.terms import APP, Bool, all_, implies, subterms
 from damlsec import files
-from damlsec.conditions import smtlib
-from damlsec.conditions.claims import Claim, goal_of
-from damlsec.conditions.hints import Instance
-from damlsec.conditions.plan import Plan
-from damlsec.conditions.verdicts import Result, Verdict
-from damlsec.conditions.verification import assumed_by, condition_of, granted_for, records_by_choice
-from damlsec.engine import measures
+from damlsec.claims.claim import Claim, goal_of
+from damlsec.claims.hints import Instance
 from damlsec.engine.limits import Unsupported
+from damlsec.engine.values import measures
 from damlsec.errors import BadInput
+from damlsec.prover.external import smtlib
+from damlsec.verification.judging import assumed_by, condition_of, granted_for, records_by_choice
+from damlsec.verification.plan import Plan
+from damlsec.verification.verdicts import Result, Verdict
 
 _MARK = "DamlSec: "
 _SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)

@@ -54,7 +54,7 @@ def _describe(content: Certificate, form: str) -> None:
 
 
 def _policy(run: Invocation, given: Path | None, dars: Sequence[Path]) -> str:
-    from damlsec.conditions.specs import policy_text_of
+    from damlsec.claims.specs import policy_text_of
 
     if given and not dars:
         return policy_text_of(_content(given))
@@ -93,7 +93,7 @@ def inspect(paths: Sequence[Path], together: bool, assets: bool, policy: bool, *
 @click.argument("file", type=PATH)
 def spec(file: Path) -> None:
     """Check a spec that speaks of roles, with no DAR."""
-    from damlsec.conditions.specs import check_file
+    from damlsec.claims.specs import check_file
 
     _say_lines(check_file(file))
 
@@ -102,7 +102,7 @@ def spec(file: Path) -> None:
 @click.argument("name", required=False, metavar="[DETECTOR|CLAIM]", shell_complete=options.complete_detector)
 def explain(name: str | None) -> None:
     """Say what a detector looks for or a claim says. With no name, list them."""
-    from damlsec.conditions.builtin import BUILT_INS
+    from damlsec.claims.builtin import BUILT_INS
     from damlsec.detectors.analysis import RULE
     from damlsec.detectors.registry import detectors
 

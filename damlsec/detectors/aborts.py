@@ -10,8 +10,8 @@ from certs.terms import Bool, Int, Scalar, all_, and_, conjuncts, eq, le, or_
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
-from damlsec.engine.failures import Cause, Failure
-from damlsec.engine.values import Segments, When
+from damlsec.engine.core.failures import Cause, Failure
+from damlsec.engine.values.data import Segments, When
 from damlsec.lf.syntax import Location
 
 _CENT = 10**8

@@ -9,9 +9,7 @@ from hashlib import sha256
 from weakref import WeakKeyDictionary
 
 from certs.terms import APP, not_, subterms
-from damlsec.conditions.claims import Assumption, Claim
-from damlsec.conditions.plan import Plan
-from damlsec.conditions.verification import LOST, Lost, Mapper, granted_for, here, refutes
+from damlsec.claims.claim import Assumption, Claim
 from damlsec.detectors.evidence import bears_out, demonstrate
 from damlsec.detectors.facts import Facts
 from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Finding, Options
@@ -20,18 +18,20 @@ from damlsec.detectors.registry import chosen, detectors
 from damlsec.detectors.suspicions import Detector, Suspicion
 from damlsec.detectors.triage import Trait, traits
 from damlsec.engine.codec import Json
-from damlsec.engine.effects import Exercise
-from damlsec.engine.failures import Cause
-from damlsec.engine.fresh import naming
+from damlsec.engine.core.effects import Exercise
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.eval.program import evaluating
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.program import evaluating
 from damlsec.engine.scenarios import entry_of
-from damlsec.engine.sequences import leaves
+from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import CREATE, Entry
 from damlsec.prover.attempts import Attempt, Limits
-from damlsec.prover.runs import Found, Undecided
+from damlsec.prover.runs.search import Found, Undecided
+from damlsec.verification.judging import LOST, Lost, Mapper, granted_for, here, refutes
+from damlsec.verification.plan import Plan
 
 RULE = "rule"
 _MOST_TERMS_TO_GO_ON = 2_000

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-from certs.models import Model
 from certs.terms import APP, Bool, Substitution, all_, and_, not_, subterms
-from damlsec.conditions.claims import Assumption, formula_of
-from damlsec.conditions.plan import Plan
+from damlsec.claims.claim import Assumption, formula_of
 from damlsec.detectors.findings import ARGUMENT
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
@@ -16,8 +14,10 @@ from damlsec.detectors.suspicions import Suspicion
 from damlsec.engine.codec import Json
 from damlsec.engine.scenarios import replay
 from damlsec.prover.decide import GaveUp, Sat
-from damlsec.prover.relevance import justify
-from damlsec.prover.runs import realize
+from damlsec.prover.induction.relevance import justify
+from damlsec.prover.runs.search import realize
+from damlsec.prover.smt.models import Model
+from damlsec.verification.plan import Plan
 
 _MAX_ESCAPES = 4
 

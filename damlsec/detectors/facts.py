@@ -8,23 +8,23 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from certs.certificate import Record
 from certs.terms import Bool, Int, le, not_
-from damlsec.conditions.assets import Holder
-from damlsec.conditions.claims import Claim, vacuity
-from damlsec.conditions.paths import Leaf, Path, select
-from damlsec.conditions.plan import Plan
+from damlsec.claims.assets import Holder
+from damlsec.claims.claim import Claim, vacuity
+from damlsec.claims.paths import Leaf, Path, select
 from damlsec.detectors.findings import Options
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template, units
 from damlsec.detectors.searches import STEPS
-from damlsec.engine.effects import Contract
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.reach import mentions, subexpressions
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.reach import mentions, subexpressions
-from damlsec.engine.sequences import all_of, any_of, flat_map
-from damlsec.engine.values import Segments
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.sequences import all_of, any_of, flat_map
 from damlsec.lf.syntax import Form, Name
 from damlsec.lf.world import CREATE, Entry
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.decide import Effort, Outcome, solve
+from damlsec.verification.plan import Plan
 
 P = ParamSpec("P")
 T = TypeVar("T")

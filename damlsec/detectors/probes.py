@@ -7,16 +7,16 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, le, not_, subterms
-from damlsec.conditions.flows import alternatives, scalars
-from damlsec.conditions.paths import NUMBERS, Leaf, leaves_of, show_path, written
+from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, show_path, written
 from damlsec.detectors import names
 from damlsec.detectors.runs import Field, Owner, Run, units
 from damlsec.detectors.searches import Search
-from damlsec.engine.effects import Contract, Create, Exercise, Fetch, nodes
-from damlsec.engine.failures import Cause
-from damlsec.engine.sequences import leaves
+from damlsec.drafting.assets.flows import alternatives, scalars
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
+from damlsec.engine.core.failures import Cause
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import ContractId, Value, Variant
+from damlsec.engine.values.data import ContractId, Value, Variant
+from damlsec.engine.values.sequences import leaves
 from damlsec.prover.decide import GaveUp, Outcome, Sat, Unsat
 
 if TYPE_CHECKING:

@@ -8,18 +8,18 @@ from functools import cached_property
 from typing import Any, Literal
 
 from certs.terms import Bool, Int, and_, eq, not_
-from damlsec.conditions.assets import Asset, Holding, holdings
-from damlsec.conditions.builtin import is_stored
-from damlsec.conditions.paths import NUMBERS, Leaf, Path, select, show_path
-from damlsec.conditions.plan import Plan
-from damlsec.engine.effects import Contract, Create, Exercise, Fetch, flatten, nodes
-from damlsec.engine.failures import Failure
-from damlsec.engine.merging import when
-from damlsec.engine.ordering import member
-from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, total_of
+from damlsec.claims.assets import Asset, Holding, holdings
+from damlsec.claims.builtin import is_stored
+from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, flatten, nodes
+from damlsec.engine.core.failures import Failure
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import ContractId, Numeric, Segments, Value
+from damlsec.engine.values.data import ContractId, Numeric, Segments, Value
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.ordering import member
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, total_of
 from damlsec.lf.syntax import Name
+from damlsec.verification.plan import Plan
 
 Owner = Literal["arg", "this"] | Name
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from certs.models import Model
 from certs.terms import APP, DIV, MUL, ROUND, Bool, Term, all_, eq, subterms
-from damlsec.conditions.small_inputs import is_small
+from damlsec.claims.small_inputs import is_small
 from damlsec.detectors.findings import Options
-from damlsec.engine.values import MAX_INT64, MAX_NUMERIC
+from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC
 from damlsec.prover.decide import Effort, GaveUp, Outcome, Sat, Solver, Unsat
+from damlsec.prover.smt.models import Model
 
 STEPS = 150_000
 _KEPT_MODELS = 3

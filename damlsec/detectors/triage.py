@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from enum import Flag, auto
 
-from damlsec.conditions.paths import NUMBERS, leaves_of
-from damlsec.engine.program import Program
+from damlsec.claims.paths import NUMBERS, leaves_of
+from damlsec.engine.eval.program import Program
 from damlsec.lf.world import CREATE, Entry
 
 

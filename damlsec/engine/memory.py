@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from certs.terms import forget_terms
-from damlsec.engine.measures import forget_definitions
+from damlsec.engine.values.measures import forget_definitions
 
 
 def forget() -> None:

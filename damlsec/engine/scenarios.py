@@ -18,15 +18,15 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from damlsec.engine import ledger
 from damlsec.engine.codec import Codec, Json
-from damlsec.engine.exceptions import FIRST_STRICT_PROTOCOL
-from damlsec.engine.inputs import PARTIES
-from damlsec.engine.machine import Machine
-from damlsec.engine.program import Program, evaluating
-from damlsec.engine.store import Store
+from damlsec.engine.core.exceptions import FIRST_STRICT_PROTOCOL
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.core.store import Store
+from damlsec.engine.eval.program import Program, evaluating
+from damlsec.engine.ledger import actions
 from damlsec.engine.summary import Summary, summary_of
-from damlsec.engine.values import ContractId, Segments, Value
+from damlsec.engine.values.data import ContractId, Segments, Value
+from damlsec.engine.values.inputs import PARTIES
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Version
 from damlsec.lf.world import CALL, CREATE, Entry, World
@@ -81,7 +81,7 @@ def initial_store(program: Program, scenario: Json) -> Store:
         payload, m = codec.read(TCon(name), _field(row, "payload")), Machine(program, store=store)
         store.next_id = id_
         with evaluating():
-            outcome = m.scope(True, partial(ledger.create, m, (name, payload)))
+            outcome = m.scope(True, partial(actions.create, m, (name, payload)))
         if outcome.ok is not True:
             raise BadInput(f"contract #{id_} of a run cannot exist: {outcome.failures[0].cause.value}")
         store.commit(outcome.effects)

@@ -8,18 +8,18 @@ from functools import cached_property
 from typing import Any
 
 from certs.terms import Bool, Term, and_, app, symbol
-from damlsec.engine import keys, ledger
-from damlsec.engine.contracts import with_contract
-from damlsec.engine.effects import Contract, flatten
-from damlsec.engine.failures import Cause, Failure
-from damlsec.engine.fresh import naming
-from damlsec.engine.inputs import Inputs
-from damlsec.engine.machine import Descent, Machine, Outcome
-from damlsec.engine.merging import slots
-from damlsec.engine.program import Program, evaluating, in_one_frame
-from damlsec.engine.sequences import any_of, leaves
-from damlsec.engine.store import Store
-from damlsec.engine.values import ContractId, Segments, Value
+from damlsec.engine.core.effects import Contract, flatten
+from damlsec.engine.core.failures import Cause, Failure
+from damlsec.engine.core.machine import Descent, Machine, Outcome
+from damlsec.engine.core.store import Store
+from damlsec.engine.eval.program import Program, evaluating, in_one_frame
+from damlsec.engine.ledger import actions, keys
+from damlsec.engine.ledger.contracts import with_contract
+from damlsec.engine.values.data import ContractId, Segments, Value
+from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.merging import slots
+from damlsec.engine.values.sequences import any_of, leaves
 from damlsec.lf.syntax import Expr
 from damlsec.lf.world import CALL, CREATE, Entry
 
@@ -83,16 +83,16 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
     def exercise(contract: Contract) -> Value:
         keys.note_loaded(m, contract)
         if entry.interface is not None:
-            ledger.check_view(m, entry.interface, contract)
+            actions.check_view(m, entry.interface, contract)
         this.append((contract, and_(m.guards[-1], m.ok)))
-        return ledger.exercise_on(m, contract, entry.interface, entry.choice, argument)
+        return actions.exercise_on(m, contract, entry.interface, entry.choice, argument)
 
     def command() -> Value:
         if entry.choice == CALL:
             function = m.program.value(m, entry.template)
             return m.apply(function, argument.fields) if argument.fields else function
         if cid is None or entry.choice == CREATE:
-            return ledger.create(m, (entry.template, argument))
+            return actions.create(m, (entry.template, argument))
         return with_contract(m, cid, (entry.template,), exercise)
 
     with evaluating():
@@ -102,7 +102,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
     controllers = () if root is None else getattr(root, "controllers", root.contract.signatories)
     effects = () if root is None else (root,)
     return Summary(
-        *(entry, m.bound, contract, argument, controllers, outcome.value, ledger.get_time(m, ()), loaded),
+        *(entry, m.bound, contract, argument, controllers, outcome.value, actions.get_time(m, ()), loaded),
         *(outcome.ok, outcome.authorized, effects, outcome.failures),
         *(tuple(m.descents), frozenset(m.skipped)),
     )

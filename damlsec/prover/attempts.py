@@ -10,20 +10,20 @@ from certs.certificate import Record
 from certs.digests import digest
 from certs.terms import AND, ITE, NOT, Term, all_, and_, not_, subterms
 from damlsec import json_text
-from damlsec.conditions.claims import Assumption, Claim, formula_of, goal_of, premise_of
-from damlsec.conditions.plan import Plan
-from damlsec.conditions.small_inputs import all_small
-from damlsec.conditions.verification import assumed_by, granted_for, refutes, witnesses
+from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of, premise_of
+from damlsec.claims.small_inputs import all_small
 from damlsec.engine.codec import Json
-from damlsec.engine.interfaces import CLOSED
+from damlsec.engine.ledger.interfaces import CLOSED
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.measures import is_bool
 from damlsec.engine.summary import Summary
+from damlsec.engine.values.measures import is_bool
 from damlsec.prover.budget import Budget
 from damlsec.prover.decide import Effort
-from damlsec.prover.lenses import all_symbols
-from damlsec.prover.proofs import Open, prove_goal
-from damlsec.prover.runs import Found, NoRun, Undecided, find_run
+from damlsec.prover.induction.proofs import Open, prove_goal
+from damlsec.prover.induction.slicing import all_symbols
+from damlsec.prover.runs.search import Found, NoRun, Undecided, find_run
+from damlsec.verification.judging import assumed_by, granted_for, refutes, witnesses
+from damlsec.verification.plan import Plan
 
 QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""

@@ -13,11 +13,17 @@ from certs import certificate as container
 from certs.certificate import Certificate, Record
 from certs.errors import Rejected
 from certs.proofs import encode
-from damlsec.conditions.builtin import BUILT_INS
-from damlsec.conditions.claims import Claim, vacuity
-from damlsec.conditions.plan import Plan
-from damlsec.conditions.verdicts import Reason, Result, Verdict
-from damlsec.conditions.verification import (
+from damlsec.claims.builtin import BUILT_INS
+from damlsec.claims.claim import Claim, vacuity
+from damlsec.engine.core.effects import nodes
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.summary import Summary
+from damlsec.engine.values.data import Repeat, Segments, Value, When
+from damlsec.lf.syntax import Location
+from damlsec.lf.world import Entry
+from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note
+from damlsec.prover.induction.proofs import Open
+from damlsec.verification.judging import (
     AGAIN,
     NO_PROOF,
     Lost,
@@ -28,14 +34,8 @@ from damlsec.conditions.verification import (
     judge,
     lost,
 )
-from damlsec.engine.effects import nodes
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary
-from damlsec.engine.values import Run, Segments, Value, When
-from damlsec.lf.syntax import Location
-from damlsec.lf.world import Entry
-from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note
-from damlsec.prover.proofs import Open
+from damlsec.verification.plan import Plan
+from damlsec.verification.verdicts import Reason, Result, Verdict
 from damlsec.version import VERSION
 
 Earlier = Mapping[str, Sequence[Record]]
@@ -120,7 +120,7 @@ def _place(plan: Plan, entry: Entry) -> Location | None:
 def _repeated(items: Segments) -> Iterator[Value]:
     for item in items:
         inner = item.items if type(item) is When else getattr(item, "children", ())
-        yield from nodes(item.body) if type(item) is Run else _repeated(inner)
+        yield from nodes(item.body) if type(item) is Repeat else _repeated(inner)
 
 
 def _explained(plan: Plan, result: Result, record: Record | None) -> Result:

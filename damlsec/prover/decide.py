@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from certs.models import Model
 from certs.proofs import encode
 from certs.terms import Bool, Term, not_
 from damlsec.prover.external import solvers
-from damlsec.prover.inner import trace
-from damlsec.prover.inner.clauses import Exhausted, negate
-from damlsec.prover.inner.prover import Prover
+from damlsec.prover.smt import trace
+from damlsec.prover.smt.clauses import Exhausted, negate
+from damlsec.prover.smt.models import Model
+from damlsec.prover.smt.prover import Prover
 
 
 @dataclass(frozen=True, slots=True)

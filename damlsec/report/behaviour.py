@@ -7,22 +7,21 @@ from dataclasses import replace
 from typing import Any
 
 from certs.terms import LE, NOT, Bool, Term, conjuncts
-from damlsec.conditions.notation import show, show_parties
-from damlsec.conditions.paths import Path, show_path
-from damlsec.conditions.session import Session
+from damlsec.claims.paths import Path, show_path
+from damlsec.claims.session import Session
 from damlsec.engine.codec import Json
-from damlsec.engine.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback
+from damlsec.engine.core.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback
+from damlsec.engine.eval.program import evaluating
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.program import evaluating
 from damlsec.engine.scenarios import replay
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import (
+from damlsec.engine.values.data import (
     MAX_INT64,
     MAX_NUMERIC,
     ContractId,
     Numeric,
     Record,
-    Run,
+    Repeat,
     Segments,
     Value,
     When,
@@ -30,8 +29,9 @@ from damlsec.engine.values import (
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import Entry
 from damlsec.prover.attempts import Limits
-from damlsec.prover.runs import Found, Undecided, find_run
+from damlsec.prover.runs.search import Found, Undecided, find_run
 from damlsec.report.model import ChoiceInfo
+from damlsec.report.notation import show, show_parties
 from damlsec.report.stories import Narrator
 
 MAX_DEPTH = 12
@@ -54,7 +54,7 @@ def _action(node: Any) -> str:
     kind = type(node)
     if kind is When:
         return f"if {show(node.guard, 12)}:"
-    if kind is Run:
+    if kind is Repeat:
         return f"for each of {show(node.hi, 8)} items:"
     if kind in (Create, Fetch, Exercise):
         name = demangle(node.contract.template.name) if node.contract.template else "of an unknown template"
@@ -81,7 +81,7 @@ def _effects(effects: Segments, certain: set[Bool], depth: int = 0) -> Iterator[
             yield from _effects(node.items, certain, depth)
             continue
         yield "  " * depth + _action(node)
-        inner = node.items if type(node) is When else node.body if type(node) is Run else ()
+        inner = node.items if type(node) is When else node.body if type(node) is Repeat else ()
         yield from _effects(getattr(node, "children", inner), certain, depth + 1)
 
 

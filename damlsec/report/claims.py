@@ -8,21 +8,21 @@ from dataclasses import replace
 from typing import Any, cast
 
 from certs.terms import Scalar
-from damlsec.conditions import specs
-from damlsec.conditions.builtin import BUILT_INS
-from damlsec.conditions.claims import Claim, goal_of
-from damlsec.conditions.notation import show_parties
-from damlsec.conditions.plan import Plan
-from damlsec.conditions.verdicts import Reason, Result, Status, Verdict, failing
-from damlsec.conditions.verification import Verification, granted_for
-from damlsec.engine.effects import Create, Unknown, nodes
+from damlsec.claims import specs
+from damlsec.claims.builtin import BUILT_INS
+from damlsec.claims.claim import Claim, goal_of
+from damlsec.engine.core.effects import Create, Unknown, nodes
 from damlsec.engine.limits import Unsupported
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import Entry
 from damlsec.report.holdings import asset_rows, other_numbers
 from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
 from damlsec.report.naming import Sources, about, heading, package_info
+from damlsec.report.notation import show_parties
 from damlsec.report.stories import Narrator
+from damlsec.verification.judging import Verification, granted_for
+from damlsec.verification.plan import Plan
+from damlsec.verification.verdicts import Reason, Result, Status, Verdict, failing
 
 _SETTLED = (Verdict.PROVED, Verdict.VACUOUS)
 _NO_RUN = Reason(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from damlsec.conditions.plan import Plan
 from damlsec.detectors.findings import Analysis, Finding, Options
 from damlsec.detectors.registry import detectors
 from damlsec.lf.world import CALL
@@ -10,6 +9,7 @@ from damlsec.report.holdings import asset_rows
 from damlsec.report.model import AnalysisReport, ChoiceRow, FindingRow, Place
 from damlsec.report.naming import Sources, about, heading
 from damlsec.report.stories import Narrator
+from damlsec.verification.plan import Plan
 
 
 def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: Sources) -> AnalysisReport:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from damlsec.conditions.assets import Asset
-from damlsec.conditions.paths import NUMBERS, show_path
-from damlsec.conditions.session import Session
+from damlsec.claims.assets import Asset
+from damlsec.claims.paths import NUMBERS, show_path
+from damlsec.claims.session import Session
 from damlsec.report.model import AssetRow, FieldRow
 
 

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Any
 
 from damlsec.baselines import Earlier
-from damlsec.conditions.plan import Plan, in_scope
-from damlsec.conditions.verification import granted_for, refutes
 from damlsec.detectors.analysis import reproduces
 from damlsec.engine.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.report.model import Replayed, ReplayReport
 from damlsec.report.naming import Sources, heading
 from damlsec.report.stories import Narrator
+from damlsec.verification.judging import granted_for, refutes
+from damlsec.verification.plan import Plan, in_scope
 
 Row = dict[str, Any]
 

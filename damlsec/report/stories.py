@@ -9,18 +9,29 @@ from contextlib import suppress
 from typing import Any
 
 from certs.terms import APP, NOT, Scalar, Term, conjuncts, subterms
-from damlsec.conditions.assets import Asset, Holder, holding_of
-from damlsec.conditions.paths import Path, show_path
-from damlsec.conditions.session import Session
-from damlsec.engine import measures, privacy, scenarios
+from damlsec.claims.assets import Asset, Holder, holding_of
+from damlsec.claims.paths import Path, show_path
+from damlsec.claims.session import Session
+from damlsec.engine import scenarios
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.codec import Json
-from damlsec.engine.effects import Contract, Create, Exercise, Fetch, Lookup, Rollback, changes_ledger, nodes
-from damlsec.engine.exceptions import FIRST_STRICT_PROTOCOL
-from damlsec.engine.failures import Cause, Failure
+from damlsec.engine.core.effects import (
+    Contract,
+    Create,
+    Exercise,
+    Fetch,
+    Lookup,
+    Rollback,
+    changes_ledger,
+    nodes,
+)
+from damlsec.engine.core.exceptions import FIRST_STRICT_PROTOCOL
+from damlsec.engine.core.failures import Cause, Failure
+from damlsec.engine.ledger import privacy
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
-from damlsec.engine.values import Boxed, Numeric, Record, Segments
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import Boxed, Numeric, Record, Segments
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CALL, CREATE, Entry

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Iterator
 
-from damlsec.conditions.paths import Path, show_path
-from damlsec.engine import maps
+from damlsec.claims.paths import Path, show_path
 from damlsec.engine.codec import Codec
-from damlsec.engine.inputs import TEXT
-from damlsec.engine.values import Value
+from damlsec.engine.values import maps
+from damlsec.engine.values.data import Value
+from damlsec.engine.values.inputs import TEXT
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import TBuiltin, TCon, Type
 from damlsec.lf.world import World

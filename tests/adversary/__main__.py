@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 
-from damlsec.engine.program import in_one_frame
+from damlsec.engine.eval.program import in_one_frame
 from tests.adversary.mutants import KINDS
 from tests.adversary.trials import Subject
 from tests.support.corpus import corpus_entry, corpus_folder

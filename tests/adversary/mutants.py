@@ -17,7 +17,7 @@ from damlsec.lf.names import Names
 from damlsec.lf.pretty import demangle
 from damlsec.lf.schema import enums, schema
 from damlsec.lf.syntax import Name, Version
-from tests.lf import crafted
+from tests.damlsec.lf import crafted
 
 KINDS = ("operator", "variable", "field", "guard", "archive", "ensure", "controller", "consuming")
 _OPERATORS = {

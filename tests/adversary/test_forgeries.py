@@ -12,8 +12,8 @@ from certs import certificate
 from certs.certificate import MAGIC, SpecText
 from certs.digests import digest
 from certs.proofs import encode
-from damlsec.conditions.claims import goal_of
-from damlsec.conditions.plan import Plan, Request
+from damlsec.claims.claim import goal_of
+from damlsec.verification.plan import Plan, Request
 from tests.support.certifying import certified, checked, verdict_of
 from tests.support.commands import damlsec
 from tests.support.fixtures import fixture_dar

@@ -13,7 +13,7 @@ from certs import certificate
 from damlsec.lf.dar import load_dar
 from tests.adversary.hostile import PACKAGES, token
 from tests.adversary.mutants import Original
-from tests.lf import crafted
+from tests.damlsec.lf import crafted
 from tests.support.commands import BUGGY, FIXED, damlsec
 from tests.support.fixtures import dar_of, fixture_dar
 

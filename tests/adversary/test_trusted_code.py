@@ -8,7 +8,15 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGE = ROOT / "docs/trust.md"
 ROW = re.compile(r"^\| `([\w/]+)/` \| ([\d,]+) \|", re.MULTILINE)
-TRUSTED = {"checker", "certs", "spec_lang", "damlsec/lf", "damlsec/engine", "damlsec/conditions"}
+TRUSTED = {
+    "checker",
+    "certs",
+    "spec_lang",
+    "damlsec/lf",
+    "damlsec/engine",
+    "damlsec/claims",
+    "damlsec/verification",
+}
 
 
 def lines_in(folder):

@@ -13,24 +13,24 @@ from certs import certificate
 from certs.digests import digest
 from certs.errors import Rejected
 from certs.terms import and_, any_, iff, not_
-from damlsec.conditions.claims import goal_of
-from damlsec.conditions.flows import scalars
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.session import Session
-from damlsec.conditions.verdicts import Verdict
-from damlsec.conditions.verification import assumed_by, judge, refutes, run_of
+from damlsec.claims.claim import goal_of
+from damlsec.claims.session import Session
 from damlsec.detectors import analysis, findings
-from damlsec.engine.effects import Create, Exercise, nodes
+from damlsec.drafting.assets.flows import scalars
+from damlsec.engine.core.effects import Create, Exercise, nodes
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.measures import is_bool, same
 from damlsec.engine.scenarios import replay
-from damlsec.engine.values import embed
+from damlsec.engine.values.data import embed
+from damlsec.engine.values.measures import is_bool, same
 from damlsec.errors import BadInput
 from damlsec.lf.dar import read_dar
 from damlsec.lf.world import World
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.certification import make_certificate
-from damlsec.prover.runs import Found, find_run
+from damlsec.prover.runs.search import Found, find_run
+from damlsec.verification.judging import assumed_by, judge, refutes, repeat_of
+from damlsec.verification.plan import Plan, Request
+from damlsec.verification.verdicts import Verdict
 from tests.adversary.mutants import Original
 
 LIMITS = Limits(seconds=2, solvers=False)
@@ -232,7 +232,7 @@ class Subject:
 
 def _run(plan, claim, scenario):
     try:
-        return run_of(plan, claim, scenario)
+        return repeat_of(plan, claim, scenario)
     except (BadInput, Unsupported):
         return None
 

@@ -6,7 +6,7 @@ from math import floor
 import pytest
 
 from certs import terms as t
-from certs.models import Model
+from damlsec.prover.smt.models import Model
 from tests.support.formulas import Formulas, to_z3, z3, z3_quotient
 
 # A constructor, its operands' sorts, and its meaning on constants and for z3.

@@ -2,8 +2,8 @@
 
 import pytest
 
-from damlsec.engine.failures import Cause
-from damlsec.engine.program import Program
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.eval.program import Program
 from damlsec.engine.scenarios import replay
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World

@@ -47,5 +47,5 @@ def seeds():
 
 
 if __name__ == "__main__":
-    instrumented = ("certs.certificate", "certs.proofs", "checker", "damlsec.conditions.hints")
+    instrumented = ("certs.certificate", "certs.proofs", "checker", "damlsec.claims.hints")
     main(read, seeds(), (), (*instrumented, "damlsec.engine.codec", "damlsec.engine.scenarios"))

@@ -7,8 +7,8 @@ from damlsec.lf.dar import read_dar
 from damlsec.lf.package_decoder import decode_fully
 from damlsec.lf.pretty import show_expr, show_type
 from damlsec.lf.schema import schema
+from tests.damlsec.lf import crafted
 from tests.fuzz.runner import main
-from tests.lf import crafted
 from tests.support.fixtures import fixture, fixture_names
 
 VERSIONS = ("1.6", "1.17", "2.1", "2.3")

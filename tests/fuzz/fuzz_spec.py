@@ -2,7 +2,7 @@
 
 import re
 
-from damlsec.conditions.claims import formula_of, goal_of
+from damlsec.claims.claim import formula_of, goal_of
 from damlsec.engine.limits import Unsupported
 from damlsec.errors import BadInput
 from tests.fuzz.runner import main
@@ -63,4 +63,4 @@ def seeds():
 
 if __name__ == "__main__":
     read(next(seeds()))
-    main(read, seeds(), BadInput, "damlsec.conditions.specs")
+    main(read, seeds(), BadInput, "damlsec.claims.specs")

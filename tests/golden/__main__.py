@@ -10,10 +10,10 @@ from assembler import assemble
 from certs import certificate
 from certs.digests import digest
 from certs.terms import le
-from damlsec.conditions import hints
-from damlsec.conditions.plan import Plan
-from damlsec.prover import hint_writer
+from damlsec.claims import hints
 from damlsec.prover.decide import Effort, prove
+from damlsec.prover.induction import hint_writer
+from damlsec.verification.plan import Plan
 from tests.support.certifying import certified
 from tests.support.induction import TRUE_GOAL, induction, sums
 

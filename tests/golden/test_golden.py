@@ -7,10 +7,10 @@ import pytest
 from certs import certificate
 from certs.digests import digest
 from checker import kernel
-from damlsec.conditions import hints
-from damlsec.conditions.claims import goal_of
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.verification import assumed_by, verify
+from damlsec.claims import hints
+from damlsec.claims.claim import goal_of
+from damlsec.verification.judging import assumed_by, verify
+from damlsec.verification.plan import Plan, Request
 from tests.support.induction import TRUE_GOAL
 from tests.support.specs import session_of
 

@@ -1,8 +1,8 @@
 """Random expressions as a loaded package, and what our evaluator makes of them."""
 
-from damlsec.engine.machine import Machine
-from damlsec.engine.program import Program, evaluating
-from damlsec.engine.store import Store
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.core.store import Store
+from damlsec.engine.eval.program import Program, evaluating
 from damlsec.lf.dar import read_dar
 from damlsec.lf.pretty import show_expr
 from damlsec.lf.syntax import ValueDefinition

@@ -1,6 +1,14 @@
 """Random constants of the primitive types, a good share of them at a boundary."""
 
-from damlsec.engine.values import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME, MIN_DATE, MIN_INT64, MIN_TIME
+from damlsec.engine.values.data import (
+    MAX_DATE,
+    MAX_INT64,
+    MAX_NUMERIC,
+    MAX_TIME,
+    MIN_DATE,
+    MIN_INT64,
+    MIN_TIME,
+)
 from damlsec.lf.schema import enums
 
 EDGES = [

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from damlsec.engine.codec import Codec
-from damlsec.engine.failures import Cause
+from damlsec.engine.core.failures import Cause
 from damlsec.lf.syntax import Version
 from tests.oracle import client
 from tests.oracle.batches import Batch

@@ -3,14 +3,14 @@
 Measures are unrolled by their definitions. What remains are the symbols that over-approximate.
 """
 
-from certs.models import Model, default_value
 from certs.terms import APP, TEXT, Term, all_, any_, conjuncts, ite, rebuild, subterms, weighted
-from damlsec.engine import measures
-from damlsec.engine.measures import Kind
-from damlsec.engine.merging import when
-from damlsec.engine.rewriting import body_at, parts
-from damlsec.engine.sequences import shuffled
-from damlsec.engine.values import Lazy, List, Map, Node, Order, Run, When, embed
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import Lazy, List, Map, Node, Order, Repeat, When, embed
+from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.rewriting import body_at, parts
+from damlsec.engine.values.sequences import shuffled
+from damlsec.prover.smt.models import Model, default_value
 
 
 class Instance:
@@ -36,7 +36,7 @@ class Instance:
                     self.bind(part, known)
 
     def _bind_items(self, slots, items):
-        if isinstance(slots[0], Run):
+        if isinstance(slots[0], Repeat):
             self.bind(slots[0].hi, len(items))
             for position, item in enumerate(items):
                 self.bind(body_at(slots[0], position)[0], item)
@@ -106,11 +106,11 @@ class Instance:
         if isinstance(item, When):
             guard = self.term(item.guard)
             return () if guard is False else when(guard, self.value(item.items))
-        if not isinstance(item, Run):
+        if not isinstance(item, Repeat):
             return (self.value(item),)
         lo, hi = self.term(item.lo), self.term(item.hi)
         if isinstance(lo, Term) or isinstance(hi, Term):
-            return (Run(item.index, lo, hi, self.value(item.body), item.order),)
+            return (Repeat(item.index, lo, hi, self.value(item.body), item.order),)
         positions = range(lo, hi)[:: -1 if item.order == Order.DESCENDING else 1]
         items = tuple([each for position in positions for each in self.value(body_at(item, position))])
         return shuffled(items) if item.order == Order.UNKNOWN else items

@@ -1,6 +1,6 @@
 """Concrete values as plain Python data, to compare without the evaluator's own equality."""
 
-from damlsec.engine.values import Boxed, ContractId, Lazy, List, Map, Numeric, Optional, Record, Variant
+from damlsec.engine.values.data import Boxed, ContractId, Lazy, List, Map, Numeric, Optional, Record, Variant
 
 
 def plain(value):

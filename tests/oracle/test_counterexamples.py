@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from damlsec.engine.program import Program
+from damlsec.engine.eval.program import Program
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from tests.oracle import client, subjects

@@ -3,14 +3,14 @@
 import re
 from collections import Counter, defaultdict
 
-from damlsec.engine import ledger, privacy
 from damlsec.engine.codec import Codec, read_time
-from damlsec.engine.effects import Create, Exercise, Fetch, Lookup
-from damlsec.engine.failures import Cause
-from damlsec.engine.machine import Machine
-from damlsec.engine.program import Program, evaluating
+from damlsec.engine.core.effects import Create, Exercise, Fetch, Lookup
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.core.store import Store
+from damlsec.engine.eval.program import Program, evaluating
+from damlsec.engine.ledger import actions, privacy
 from damlsec.engine.scenarios import entry_of, initial_store, submit
-from damlsec.engine.store import Store
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import CREATE, Entry
 from tests.oracle import client
@@ -117,7 +117,7 @@ def _run(program, store, step, name, observe):
     key, m = codec.read(world.template(name).key.type, command["key"]), Machine(program, store=store)
     m.authority = actors
     with evaluating():
-        return m.scope(True, lambda: ledger.exercise_by_key(m, (name, entry.choice, key, argument)))
+        return m.scope(True, lambda: actions.exercise_by_key(m, (name, entry.choice, key, argument)))
 
 
 def compare_runs(path, count, seed=0, observe=None):

@@ -6,7 +6,7 @@ import argparse
 import sys
 from collections import Counter
 
-from damlsec.engine.program import in_one_frame
+from damlsec.engine.eval.program import in_one_frame
 from tests.scripts.suite import Report, Suite
 from tests.support.corpus import corpus_dar, corpus_names
 

@@ -9,18 +9,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from damlsec.conditions.claims import Claim, goal_of, vacuity
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.session import Session
-from damlsec.conditions.small_inputs import is_small_scenario
-from damlsec.conditions.verdicts import Verdict
+from damlsec.claims.claim import Claim, goal_of, vacuity
+from damlsec.claims.session import Session
+from damlsec.claims.small_inputs import is_small_scenario
 from damlsec.engine.codec import Codec
-from damlsec.engine.effects import nodes
+from damlsec.engine.core.effects import nodes
 from damlsec.engine.summary import Summary
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import Entry
 from damlsec.prover.attempts import Limits
 from damlsec.prover.certification import Task, certify_choice
+from damlsec.verification.plan import Plan, Request
+from damlsec.verification.verdicts import Verdict
 
 SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)
 _LIMITS = Limits(bound=1)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from damlsec.engine.effects import Contract, Create, Exercise
-from damlsec.engine.failures import Cause, Failure
-from damlsec.engine.forms import layout_of
-from damlsec.engine.values import (
+from damlsec.engine.core.effects import Contract, Create, Exercise
+from damlsec.engine.core.failures import Cause, Failure
+from damlsec.engine.eval.forms import layout_of
+from damlsec.engine.values.data import (
     EMPTY_MAP,
     NONE,
     UNIT,

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from hashlib import sha256
 
-from damlsec.engine import interfaces, upgrades
-from damlsec.engine.effects import Contract
-from damlsec.engine.machine import Machine
-from damlsec.engine.ordering import rank
-from damlsec.engine.values import NONE, UNIT, List, Optional, Record, Value
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.ledger import interfaces, upgrades
+from damlsec.engine.values.data import NONE, UNIT, List, Optional, Record, Value
+from damlsec.engine.values.ordering import rank
 from damlsec.lf.syntax import Name, TCon
 from tests.scripts.ledger import Ledger
 from tests.scripts.library import Library, named_by, optional

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from hashlib import sha256
 
-from damlsec.conditions.session import Session
+from damlsec.claims.session import Session
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.ordering import rank
+from damlsec.engine.values.ordering import rank
 from damlsec.lf.syntax import Dar
 from damlsec.lf.world import Entry, World
 from tests.scripts.claims import SHOWN, Claims

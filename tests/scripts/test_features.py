@@ -2,9 +2,9 @@
 
 import pytest
 
-from damlsec.engine.failures import Cause
-from damlsec.engine.program import Program
-from damlsec.engine.values import UNIT, Boxed, List, Record, layout, native
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.eval.program import Program
+from damlsec.engine.values.data import UNIT, Boxed, List, Record, layout, native
 from damlsec.lf.dar import load_dar
 from damlsec.lf.syntax import TBuiltin, TCon
 from damlsec.lf.world import CREATE, World

@@ -4,14 +4,14 @@ from unittest.mock import patch
 
 import pytest
 
-from damlsec.conditions.claims import Claim
-from damlsec.conditions.session import Session
-from damlsec.conditions.verdicts import Verdict
+from damlsec.claims.claim import Claim
+from damlsec.claims.session import Session
 from damlsec.engine.builtins import builtin
-from damlsec.engine.program import Program
-from damlsec.engine.values import Numeric
+from damlsec.engine.eval.program import Program
+from damlsec.engine.values.data import Numeric
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import Entry, World
+from damlsec.verification.verdicts import Verdict
 from tests.scripts.claims import Claims
 from tests.scripts.runner import Runner, scripts_of
 from tests.scripts.suite import Suite
@@ -82,7 +82,7 @@ def test_a_script_notices_wrong_arithmetic():
 
 
 def test_a_script_notices_a_submission_that_should_fail():
-    with patch("damlsec.engine.machine.Machine.authorize", lambda *_: True):
+    with patch("damlsec.engine.core.machine.Machine.authorize", lambda *_: True):
         assert "succeeds, and should not" in _failure("stablecoin-escrow", ":testUnauthorizedApprove")
 
 

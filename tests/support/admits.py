@@ -26,14 +26,14 @@ from certs.terms import (
     not_,
     subterms,
 )
-from damlsec.engine.failures import Cause
-from damlsec.engine.fresh import naming
-from damlsec.engine.machine import Machine
-from damlsec.engine.measures import same
-from damlsec.engine.program import Program, evaluating
-from damlsec.engine.store import Store
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.core.store import Store
+from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.summary import Summary, summary_of
-from damlsec.engine.values import ContractId, Value
+from damlsec.engine.values.data import ContractId, Value
+from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.measures import same
 from damlsec.prover.decide import Effort, Sat, Unsat, solve
 from tests.support.matching import POSITION, Matcher, Stuck
 from tests.support.meanings import Meanings, TooLong, concrete_id

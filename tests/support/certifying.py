@@ -5,11 +5,11 @@ from functools import cache
 from certs import certificate
 from certs.certificate import SpecText
 from certs.errors import Rejected
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.verdicts import Status
-from damlsec.conditions.verification import Verification, verify
 from damlsec.prover.attempts import Limits
 from damlsec.prover.certification import make_certificate
+from damlsec.verification.judging import Verification, verify
+from damlsec.verification.plan import Plan, Request
+from damlsec.verification.verdicts import Status
 from tests.support.specs import session_of
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from certs import terms as t
-from certs.models import Model
+from damlsec.prover.smt.models import Model
 
 z3 = pytest.importorskip("z3")
 

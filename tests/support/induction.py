@@ -1,8 +1,8 @@
 """A small goal that needs an invariant: a sum is at most the sum of its positive items."""
 
 from certs.terms import app, implies, ite, le, lt, sub, symbol, variable
-from damlsec.conditions.hints import Instance, Invariant, round_number
-from damlsec.engine.measures import total
+from damlsec.claims.hints import Instance, Invariant, round_number
+from damlsec.engine.values.measures import total
 
 LENGTH = app(symbol("length", lo=0))
 

@@ -24,9 +24,8 @@ from certs.terms import (
     symbol,
     weighted,
 )
-from damlsec.engine.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback
-from damlsec.engine.measures import same, within
-from damlsec.engine.values import (
+from damlsec.engine.core.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback
+from damlsec.engine.values.data import (
     OPAQUE,
     ContractId,
     Map,
@@ -34,13 +33,14 @@ from damlsec.engine.values import (
     Optional,
     Order,
     Record,
-    Run,
+    Repeat,
     Segments,
     Value,
     Variant,
     When,
     forced,
 )
+from damlsec.engine.values.measures import same, within
 from tests.support.meanings import concrete_id
 from tests.support.valuation import Frame, Valuation
 
@@ -83,7 +83,7 @@ class Matcher:
             if kind is When:
                 if (guard := and_(at.guard, self._reduce(item.guard, at.frame))) is not False:
                     yield from self._slots(item.items, at._replace(guard=guard))
-            elif kind is Run:
+            elif kind is Repeat:
                 lo, hi = self._reduce(item.lo, at.frame), self._reduce(item.hi, at.frame)
                 if type(lo) is Term or type(hi) is Term:
                     raise Stuck(lo if type(lo) is Term else hi)

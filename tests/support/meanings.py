@@ -5,19 +5,20 @@ from __future__ import annotations
 from functools import cache
 
 from certs.terms import Int, Scalar, Symbol, Term, app, conjuncts, symbol, variable
-from damlsec.engine import contracts, interfaces, keys, ledger, ordering, upgrades
 from damlsec.engine.builtins import builtin
-from damlsec.engine.machine import Machine
-from damlsec.engine.program import Program
-from damlsec.engine.shapes import segments_of
-from damlsec.engine.store import Store
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.core.store import Store
+from damlsec.engine.eval.program import Program
+from damlsec.engine.ledger import actions, contracts, interfaces, keys, upgrades
+from damlsec.engine.loops.shapes import segments_of
 from damlsec.engine.summary import Summary, self_id
-from damlsec.engine.values import (
+from damlsec.engine.values import ordering
+from damlsec.engine.values.data import (
     ContractId,
     Numeric,
     Optional,
     Record,
-    Run,
+    Repeat,
     Value,
     Variant,
     forced,
@@ -71,7 +72,7 @@ class Meanings:
         self._new_ids = 0
         self.cut_short = ""
         """A list that is no input, such as the pieces of a text, but that the bound limits too."""
-        self._bind(ledger.now(), store.time, {})
+        self._bind(actions.now(), store.time, {})
         self._bind(self_id(), cid.id if cid else 0, {})
         self._bind(summary.argument, argument, {})
 
@@ -168,7 +169,7 @@ class Meanings:
             self._bind_items(segments_of(symbolic), segments_of(value), indices)
 
     def _bind_items(self, segments: Value, items: Value, indices: dict[Term, int]) -> None:
-        if type(run := segments[0]) is Run:
+        if type(run := segments[0]) is Repeat:
             self._bind(run.hi, len(items), indices)
             for position, item in enumerate(items):
                 self._bind(run.body[0], item, {**indices, run.index: position})

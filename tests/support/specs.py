@@ -5,13 +5,13 @@ from functools import cache
 
 from certs import certificate
 from certs.certificate import SpecText
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.session import Session
-from damlsec.conditions.verification import verify
+from damlsec.claims.session import Session
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.prover.attempts import Limits
 from damlsec.prover.certification import make_certificate
+from damlsec.verification.judging import verify
+from damlsec.verification.plan import Plan, Request
 from tests.support.fixtures import dar_of
 
 SHOP = """

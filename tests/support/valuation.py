@@ -13,8 +13,8 @@ from typing import Any
 
 from certs import terms
 from certs.terms import AND, APP, EQ, ITE, LE, NOT, SUM, TEXT, Int, Scalar, Symbol, Term
-from damlsec.engine import measures
-from damlsec.engine.measures import Definition, Kind
+from damlsec.engine.values import measures
+from damlsec.engine.values.measures import Definition, Kind
 
 _LONGEST_RANGE = 5_000
 _TEXT_SPACING = 1 << 256

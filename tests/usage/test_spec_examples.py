@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from damlsec.conditions.plan import Plan
-from damlsec.conditions.specs import load_specs
+from damlsec.claims.specs import load_specs
+from damlsec.verification.plan import Plan
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import EXAMPLES
 from tests.support.specs import certify, verdicts

@@ -36,7 +36,7 @@ def run_steps(name, ids, context=(), tools=()):
         "PATH": path,
         "RUNNER_TEMP": os.getcwd(),
         "GITHUB_OUTPUT": "outputs.txt",
-        "GITHUB_REF_NAME": "v0.1.0",
+        "GITHUB_REF_NAME": "v0.2.0",
     }
     for id_ in ids:
         env = {
@@ -97,4 +97,4 @@ def test_a_release_tries_the_example_and_then_publishes():
     shutil.copytree(ROOT / "examples/bank", "examples/bank")
     ids = ["build", "install", "try", "publish"]
     assert run_steps(".github/workflows/release.yml", ids, {"github.token": "token"}, ["pipx", "gh"])[0]
-    assert Path("calls.txt").read_text().splitlines()[-1].startswith("gh release create v0.1.0")
+    assert Path("calls.txt").read_text().splitlines()[-1].startswith("gh release create v0.2.0")

@@ -11,7 +11,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import DAY, TIMES, Trait
-from damlsec.engine.sequences import non_empty
+from damlsec.engine.values.sequences import non_empty
 
 
 def _is_untrue(field: Field, run: Run) -> Bool:

@@ -6,18 +6,18 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from certs.terms import Bool, Int, all_, and_, eq, ite, lt, not_, or_, sub
-from damlsec.conditions.assets import Asset, Holding, change, same_instrument
-from damlsec.conditions.inference import CARRIER
-from damlsec.conditions.paths import NUMBERS, show_path
+from damlsec.claims.assets import Asset, Holding, change, same_instrument
+from damlsec.claims.paths import NUMBERS, show_path
 from damlsec.detectors import names
 from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Run, apart, is_consuming, keep, overlap, same, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import TIMES, Trait
-from damlsec.engine.effects import Contract
-from damlsec.engine.ordering import subset
-from damlsec.engine.sequences import all_of, any_of, flat_map, leaves, length, non_empty, total_of
-from damlsec.engine.values import Segments
+from damlsec.drafting.assets.inference import CARRIER
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, length, non_empty, total_of
 
 DUST = 10
 """So many last digits are a matter of rounding."""

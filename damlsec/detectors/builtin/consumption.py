@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import Bool, all_, and_, lt, not_
-from damlsec.conditions.paths import Path, show_path
+from damlsec.claims.paths import Path, show_path
 from damlsec.detectors import names
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, of_template, overlap, units
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.effects import Contract
-from damlsec.engine.ordering import subset
-from damlsec.engine.sequences import any_of, non_empty
-from damlsec.engine.values import Segments
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import any_of, non_empty
 from damlsec.lf.syntax import Name
 
 AGAIN = Sequel(

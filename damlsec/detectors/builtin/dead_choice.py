@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import Bool, all_, and_, not_
-from damlsec.conditions.paths import select
+from damlsec.claims.paths import select
 from damlsec.detectors import names
 from damlsec.detectors.aborts import fails_by
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, overlap
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.effects import Contract, Create, Exercise, Fetch
-from damlsec.engine.failures import Cause
-from damlsec.engine.sequences import all_of, any_of
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.values.sequences import all_of, any_of
 
 _CAUSES = {
     Cause.INACTIVE: "it uses a contract that it has already consumed",

@@ -6,18 +6,18 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import Bool, Int, add, all_, and_, any_, lt, mul, not_, or_
-from damlsec.conditions.assets import Holding, change, same_parties
-from damlsec.conditions.paths import Leaf, select, show_path
+from damlsec.claims.assets import Holding, change, same_parties
+from damlsec.claims.paths import Leaf, select, show_path
 from damlsec.detectors import names
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template, without
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import DAY, TIMES
-from damlsec.engine.effects import Contract, Create, Exercise
-from damlsec.engine.ordering import subset
-from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty
-from damlsec.engine.values import Segments
+from damlsec.engine.core.effects import Contract, Create, Exercise
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 
 

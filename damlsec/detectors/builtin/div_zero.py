@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import DIV, ROUND, Bool, Term, and_, any_, eq, not_, subterms
-from damlsec.conditions.notation import show
 from damlsec.detectors.aborts import by_blame, fails_by, own_location, sites
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.failures import Cause
+from damlsec.engine.core.failures import Cause
 from damlsec.lf.syntax import Location
+from damlsec.report.notation import show
 
 
 @detector("div-zero", "Rule zero out in ensure, or handle it before dividing.", Trait.DIVIDES)

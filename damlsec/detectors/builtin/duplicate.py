@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import APP, LE, Bool, Substitution, Term, all_, and_, ite, le, lt, not_, or_, subterms
-from damlsec.conditions.paths import NUMBERS, Path, select
+from damlsec.claims.paths import NUMBERS, Path, select
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.engine.codec import Json
-from damlsec.engine.ordering import equal
 from damlsec.engine.scenarios import replay
-from damlsec.engine.sequences import any_of, flat_map, total_of
-from damlsec.engine.values import Segments, Value
+from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.sequences import any_of, flat_map, total_of
 from damlsec.lf.syntax import Name
 
 _SECOND = "[1]#present"

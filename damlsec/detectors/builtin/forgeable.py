@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import Bool, all_, not_
-from damlsec.conditions.paths import Path, field_of, show_path, type_at
+from damlsec.claims.paths import Path, field_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Run, apart, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.ordering import equal
-from damlsec.engine.sequences import any_of, non_empty
-from damlsec.engine.values import Segments
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.sequences import any_of, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import Bool, all_, and_, le, not_
-from damlsec.conditions.paths import Leaf, select
+from damlsec.claims.paths import Leaf, select
 from damlsec.detectors import names
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template, units
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.engine.ordering import equal
-from damlsec.engine.sequences import all_of, any_of, non_empty
+from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.sequences import all_of, any_of, non_empty
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from certs.terms import Term
-from damlsec.conditions.flows import scalars
 from damlsec.detectors import names
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.sequences import non_empty
+from damlsec.drafting.assets.flows import scalars
+from damlsec.engine.values.sequences import non_empty
 
 _KINDS = ("NUMERIC", "INT64", "PARTY", "CONTRACT_ID")
 _BOUNDS = frozenset(("min", "max", "minimum", "maximum", "expected", "limit"))

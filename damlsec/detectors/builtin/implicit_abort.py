@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import APP, ITE, LE, SUM, Bool, Int, Term, all_, and_, any_, eq, linear, subterms
-from damlsec.conditions.paths import show_path
+from damlsec.claims.paths import show_path
 from damlsec.detectors.aborts import by_blame, fails_by, ordinary, sites
 from damlsec.detectors.builtin.dead_choice import lacks_authority, outsiders, stands_alone
 from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.engine.codec import Json
-from damlsec.engine.effects import Create, Exercise
-from damlsec.engine.failures import Cause
-from damlsec.engine.merging import slots
+from damlsec.engine.core.effects import Create, Exercise
+from damlsec.engine.core.failures import Cause
 from damlsec.engine.scenarios import replay
+from damlsec.engine.values.merging import slots
 from damlsec.lf.pretty import demangle
 
 _PARTIAL = re.compile(

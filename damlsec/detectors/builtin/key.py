@@ -9,7 +9,7 @@ from damlsec.detectors.aborts import fails_by
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.failures import Cause
+from damlsec.engine.core.failures import Cause
 from damlsec.lf.world import CREATE
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import Bool, all_, and_, le, lt, not_, or_
-from damlsec.conditions.assets import Holding, change, same_instrument, same_parties
-from damlsec.conditions.builtin import is_stored
+from damlsec.claims.assets import Holding, change, same_instrument, same_parties
+from damlsec.claims.builtin import is_stored
 from damlsec.detectors import names
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.findings import Severity
@@ -15,10 +15,10 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, keep, overlap
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.effects import Contract
-from damlsec.engine.ordering import subset
-from damlsec.engine.sequences import any_of, flat_map, non_empty
-from damlsec.engine.values import Segments
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 
 _FEWEST_SIBLINGS = 2

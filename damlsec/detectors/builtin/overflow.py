@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import APP, DIV, LE, MUL, ROUND, Substitution, Term, and_, conjuncts, not_, subterms
-from damlsec.conditions.notation import show
-from damlsec.conditions.small_inputs import small_range
+from damlsec.claims.small_inputs import small_range
 from damlsec.detectors.aborts import Site, fails_by, ordinary, own_location, sites
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.failures import Cause
+from damlsec.engine.core.failures import Cause
+from damlsec.report.notation import show
 
 _MOST_TERMS = 12
 _LEAST_LIMIT = 10**12

@@ -9,9 +9,9 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, overlap, without
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.effects import Contract
-from damlsec.engine.ordering import subset
-from damlsec.engine.sequences import any_of, flat_map, non_empty
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 
 
 def _shows_holding(probe: Probe, run: Run) -> Bool:

@@ -23,8 +23,7 @@ from certs.terms import (
     sub,
     subterms,
 )
-from damlsec.conditions.assets import Holding
-from damlsec.conditions.flows import alternatives
+from damlsec.claims.assets import Holding
 from damlsec.detectors import names
 from damlsec.detectors.aborts import own_location, sites
 from damlsec.detectors.builtin.conservation import DUST, rise
@@ -32,9 +31,10 @@ from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Field, Run, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.failures import Cause
-from damlsec.engine.sequences import any_of, leaves
-from damlsec.engine.values import Segments
+from damlsec.drafting.assets.flows import alternatives
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.sequences import any_of, leaves
 
 _ONE = 10**10
 _TOLERANCE = 10**4

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_, subterms
-from damlsec.conditions.assets import Holding, change, same_parties
-from damlsec.conditions.paths import show_path
+from damlsec.claims.assets import Holding, change, same_parties
+from damlsec.claims.paths import show_path
 from damlsec.detectors import names
 from damlsec.detectors.builtin.conservation import rise
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, keep, of_template, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.ordering import subset
-from damlsec.engine.sequences import any_of, flat_map, non_empty
-from damlsec.engine.values import Segments
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 
 Place = tuple[Name, tuple[str, ...]]

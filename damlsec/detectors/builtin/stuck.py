@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from certs.models import Model
 from certs.terms import Bool, all_, and_, lt, not_
-from damlsec.conditions.assets import Holding
-from damlsec.conditions.paths import Leaf, select, show_path
+from damlsec.claims.assets import Holding
+from damlsec.claims.paths import Leaf, select, show_path
 from damlsec.detectors import names
 from damlsec.detectors.builtin.dead_choice import never_succeeds
 from damlsec.detectors.facts import Facts, fact
@@ -18,13 +17,14 @@ from damlsec.detectors.runs import Run, apart, keep, of_template, without
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import TIMES
 from damlsec.engine.codec import Json
-from damlsec.engine.effects import Contract, Create
+from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.scenarios import replay
-from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty
-from damlsec.engine.values import Segments
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
-from damlsec.prover.scenes import Scene
+from damlsec.prover.runs.model_to_scenario import Scene
+from damlsec.prover.smt.models import Model
 
 State = Callable[[Contract], Bool]
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import Bool, all_, and_, le, lt, not_, or_
-from damlsec.conditions.assets import Holder, Holding, holding_of
-from damlsec.conditions.paths import select, show_path
+from damlsec.claims.assets import Holder, Holding, holding_of
+from damlsec.claims.paths import select, show_path
 from damlsec.detectors import names
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, keep, of_template, overlap, without
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.engine.effects import Contract, Create
-from damlsec.engine.ordering import member, subset
-from damlsec.engine.sequences import all_of, any_of, flat_map, non_empty, total_of
-from damlsec.engine.values import Segments
+from damlsec.engine.core.effects import Contract, Create
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import member, subset
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty, total_of
 from damlsec.lf.syntax import Name
 
 

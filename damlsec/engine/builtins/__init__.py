@@ -6,9 +6,9 @@ from functools import cache
 
 from damlsec.engine.builtins import bignumeric, collections, crypto, numbers, parsing, texts
 from damlsec.engine.builtins.table import BUILTINS
+from damlsec.engine.core.machine import Machine
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.machine import Machine
-from damlsec.engine.values import EMPTY_MAP, Closure, Code, Numeric, Value, Values
+from damlsec.engine.values.data import EMPTY_MAP, Closure, Code, Numeric, Value, Values
 
 __all__ = ["bignumeric", "builtin", "collections", "crypto", "numbers", "parsing", "texts"]
 

@@ -11,8 +11,8 @@ from decimal import Decimal
 
 from damlsec.engine.builtins.numbers import Demand, arithmetic
 from damlsec.engine.builtins.table import is_constant, uninterpreted
-from damlsec.engine.failures import Cause
-from damlsec.engine.values import MAX_NUMERIC, Numeric, Value
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.values.data import MAX_NUMERIC, Numeric, Value
 
 MAX_SCALE = 2**15
 _EXACT = decimal.Context(prec=decimal.MAX_PREC, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)

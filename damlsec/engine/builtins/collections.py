@@ -6,16 +6,17 @@ from collections.abc import Callable
 from itertools import count
 
 from certs.terms import Bool, add, and_, div, eq, iff, ite, le, mul, not_
-from damlsec.engine import exceptions, maps, stable
 from damlsec.engine.builtins.table import defines
-from damlsec.engine.chains import fold_list
-from damlsec.engine.failures import Cause
-from damlsec.engine.folds import fold
-from damlsec.engine.machine import Machine
-from damlsec.engine.ordering import Incomparable, equal, less
-from damlsec.engine.rewriting import body_at
-from damlsec.engine.sequences import dense, flat_map, has_run, is_plain, length, run_of, uncons
-from damlsec.engine.values import NONE, UNIT, Closure, List, Optional, Segments, Value, Values, native
+from damlsec.engine.core import exceptions
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.loops.chains import fold_list
+from damlsec.engine.loops.folds import fold
+from damlsec.engine.values import maps, stable_packages
+from damlsec.engine.values.data import NONE, UNIT, Closure, List, Optional, Segments, Value, Values, native
+from damlsec.engine.values.ordering import Incomparable, equal, less
+from damlsec.engine.values.rewriting import body_at
+from damlsec.engine.values.sequences import dense, flat_map, has_repeat, is_plain, length, repeat_of, uncons
 
 _APPLY = native(2, lambda m, operands: m.apply(operands[0], operands[1:]))
 
@@ -48,7 +49,9 @@ _comparing(1, "GENMAP_VALUES", lambda table: List(flat_map(maps.entries(table), 
 @defines(1, "TEXTMAP_TO_LIST")
 def _to_list(_: Machine, operands: Values) -> Value:
     return List(
-        flat_map(maps.entries(operands[0]), lambda pair: (stable.struct(key=pair[0], value=pair[1]),))
+        flat_map(
+            maps.entries(operands[0]), lambda pair: (stable_packages.struct(key=pair[0], value=pair[1]),)
+        )
     )
 
 
@@ -97,9 +100,11 @@ def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: 
 
     if is_plain(xs) and is_plain(ys):
         return and_(fold(m, tuple(zip(xs, ys, count())), True, step), len(xs) == len(ys))
-    if has_run(xs) and has_run(ys) and (a := dense(xs)) and (b := dense(ys)):
+    if has_repeat(xs) and has_repeat(ys) and (a := dense(xs)) and (b := dense(ys)):
         shorter = ite(le(length(xs), length(ys)), length(xs), length(ys))
-        pairs = run_of(0, shorter, lambda i: ((body_at(a, add(a.lo, i))[0], body_at(b, add(b.lo, i))[0], i),))
+        pairs = repeat_of(
+            0, shorter, lambda i: ((body_at(a, add(a.lo, i))[0], body_at(b, add(b.lo, i))[0], i),)
+        )
         return and_(fold(m, pairs, True, step), eq(length(xs), length(ys)))
     (here, x, xs), (there, y, ys) = uncons(xs), uncons(ys)
 

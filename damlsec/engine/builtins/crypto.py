@@ -8,10 +8,10 @@ from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from damlsec.engine.builtins.table import defines, uninterpreted
-from damlsec.engine.failures import Cause
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.machine import Machine
-from damlsec.engine.values import Value, Values
+from damlsec.engine.values.data import Value, Values
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey

@@ -7,12 +7,10 @@ from collections.abc import Callable
 from certs.terms import Bool, Int, add, and_, div, eq, ite, le, linear, lt, mul, not_, round_div, sub
 from damlsec.engine.builtins.table import defines, is_constant, uninterpreted
 from damlsec.engine.builtins.texts import numeric_text
-from damlsec.engine.failures import Cause
-from damlsec.engine.fresh import fresh
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
 from damlsec.engine.limits import MAX_TERM_BITS, Unsupported
-from damlsec.engine.machine import Machine
-from damlsec.engine.stable import arithmetic_error
-from damlsec.engine.values import (
+from damlsec.engine.values.data import (
     MAX_DATE,
     MAX_INT64,
     MAX_NUMERIC,
@@ -25,6 +23,8 @@ from damlsec.engine.values import (
     Value,
     Values,
 )
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.stable_packages import arithmetic_error
 
 Demand = Callable[[Bool, Cause], None]
 """Throws ArithmeticError unless the condition holds."""

@@ -6,8 +6,17 @@ import re
 
 from certs.terms import and_, le
 from damlsec.engine.builtins.table import defines, uninterpreted
-from damlsec.engine.machine import Machine
-from damlsec.engine.values import MAX_INT64, MAX_NUMERIC, MIN_INT64, NONE, Numeric, Optional, Value, Values
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.values.data import (
+    MAX_INT64,
+    MAX_NUMERIC,
+    MIN_INT64,
+    NONE,
+    Numeric,
+    Optional,
+    Value,
+    Values,
+)
 
 PARTY = re.compile(r"[A-Za-z0-9:_ -]{1,255}")
 _NUMBER = re.compile(r"([+-]?)([0-9]+)(?:\.([0-9]+))?")

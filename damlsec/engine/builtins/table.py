@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from certs.terms import Term, app, symbol
-from damlsec.engine.measures import as_int
-from damlsec.engine.values import Native, Numeric, Value, embed
+from damlsec.engine.values.data import Native, Numeric, Value, embed
+from damlsec.engine.values.measures import as_int
 
 BUILTINS: dict[str, tuple[int, Native]] = {}
 """The arity and the meaning of each."""

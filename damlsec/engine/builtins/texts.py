@@ -8,13 +8,13 @@ from hashlib import sha256
 
 from certs.terms import Bool, Int, and_, le, lt, or_
 from damlsec.engine.builtins.table import defines, uninterpreted
-from damlsec.engine.failures import Cause
-from damlsec.engine.fresh import fresh
-from damlsec.engine.inputs import Inputs
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.machine import Machine
-from damlsec.engine.sequences import all_of, is_plain
-from damlsec.engine.values import NONE, List, Numeric, Value, Values, embed
+from damlsec.engine.values.data import NONE, List, Numeric, Value, Values, embed
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.sequences import all_of, is_plain
 from damlsec.lf.syntax import TBuiltin
 
 MAX_TEXT = 1_000_000

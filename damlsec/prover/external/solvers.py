@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from certs.models import Model
 from certs.terms import APP, TEXT, Bool, Term
-from damlsec.conditions.smtlib import Script
+from damlsec.prover.external.smtlib import Script
+from damlsec.prover.smt.models import Model
 
 _SHARES = {"z3": 0.3, "cvc5": 0.7}
 

@@ -23,7 +23,7 @@ from certs.terms import (
     subterms,
     symbol,
 )
-from damlsec.conditions.smtlib import Script
+from damlsec.prover.external.smtlib import Script
 
 _OPAQUE = (APP, TEXT, MUL, DIV, ROUND)
 

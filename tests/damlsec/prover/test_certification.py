@@ -5,14 +5,14 @@ from dataclasses import replace
 import pytest
 
 from certs import certificate
-from damlsec.conditions.plan import Plan, Request
-from damlsec.conditions.session import Session
-from damlsec.conditions.verification import verify
+from damlsec.claims.session import Session
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.prover import attempts
 from damlsec.prover.attempts import Limits
 from damlsec.prover.certification import make_certificate
+from damlsec.verification.judging import verify
+from damlsec.verification.plan import Plan, Request
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
 

@@ -1,0 +1,1 @@
+"""Policies, built-in claims and rules, as formulas over a summary."""

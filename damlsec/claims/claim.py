@@ -1,0 +1,102 @@
+"""Claims, and the assumptions that a proof of one may rest on.
+
+A claim is a function of a summary. The same function gives the goal of a proof, the target of a
+bounded search, and the judgement of a concrete run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from certs.terms import Bool, all_, implies, not_
+from damlsec.claims.assets import Holder
+from damlsec.engine.eval.program import evaluating
+from damlsec.engine.summary import Summary
+from damlsec.engine.values.data import Value
+from damlsec.engine.values.fresh import naming
+from damlsec.lf.syntax import Type
+from damlsec.lf.world import Entry
+
+Formula = Callable[[Summary], Bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Assumption:
+    """A waiver, an asset declaration, a template invariant, a closed interface or a lemma.
+
+    Two with one `key` mean the same. `text` is the line of a spec that grants it. `needs` are the
+    identities of claims that must all be proved for it to count.
+    """
+
+    key: str
+    text: str
+    applies: Callable[[Claim], bool]
+    formula: Formula = lambda _: True
+    holder: Holder | None = None
+    needs: tuple[str, ...] = ()
+    needs_grant: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """`holds` is true of every run, a failing one too. It is also given the declared holders.
+
+    `identity` is what a certificate files it under: a rule's is a hash of its content. A rule has
+    a `premise`, which a witness run must meet. `speaks` is false of a choice that does nothing
+    that the claim is about. `suggests` gives an expert's invariants for the prover to try.
+    """
+
+    name: str
+    identity: str
+    entry: Entry
+    required: bool
+    holds: Callable[[Summary, tuple[Holder, ...]], Bool]
+    speaks: Callable[[Summary], bool] = lambda _: True
+    premise: Formula | None = None
+    text: str = ""
+    by_author: bool = False
+    checks_authority: bool = True
+    small_inputs: bool = False
+    suggests: Callable[[Summary], Sequence[Any]] = lambda _: ()
+    params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
+    """The inputs of a rule's own, for which a scenario must give values."""
+    formulas: dict[tuple[Summary, tuple[Holder, ...]], Bool] = field(default_factory=dict, init=False)
+
+
+def goal_of(claim: Claim, summary: Summary, assumed: Sequence[Assumption]) -> Bool:
+    """The claim, given the assumptions. May raise `Unsupported`."""
+    declared = tuple([each.holder for each in assumed if each.holder])
+    if (summary, declared) not in claim.formulas:
+        with naming("claim/"), evaluating():
+            claim.formulas[summary, declared] = claim.holds(summary, declared)
+    holds = claim.formulas[summary, declared]
+    return holds is True or implies(all_([formula_of(each, summary) for each in assumed]), holds)
+
+
+def formula_of(assumption: Assumption, summary: Summary) -> Bool:
+    with naming(f"{assumption.key}/"), evaluating():
+        return assumption.formula(summary)
+
+
+def premise_of(claim: Claim, summary: Summary) -> Bool:
+    with naming("premise/"), evaluating():
+        return summary.success if claim.premise is None else claim.premise(summary)
+
+
+def vacuity(claim: Claim) -> Claim:
+    """That no run meets a rule's premise, or for a built-in claim that the choice never succeeds."""
+    identity = f"{claim.identity} is vacuous" if claim.premise else "never succeeds"
+    return Claim(identity, identity, claim.entry, False, lambda summary, _: not_(premise_of(claim, summary)))
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What some specs say. `problems` are reasons why they cannot be met yet, such as an unbound role."""
+
+    rules: tuple[Claim, ...] = ()
+    assumptions: tuple[Assumption, ...] = ()
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    suggestions: tuple[tuple[Entry, Callable[[Summary], Sequence[Any]]], ...] = ()

@@ -1,0 +1,242 @@
+"""The value of a core in a run. In a concrete run it is a constant."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from certs.terms import (
+    SUM,
+    Bool,
+    Int,
+    add,
+    all_,
+    and_,
+    bounds,
+    eq,
+    ite,
+    lt,
+    mul,
+    not_,
+    round_div,
+    sub,
+    term_count,
+)
+from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.runs import Run, set_of
+from damlsec.engine.codec import Codec
+from damlsec.engine.limits import MAX_TERMS, Unsupported
+from damlsec.engine.values import maps, ordering
+from damlsec.engine.values.data import (
+    NIL,
+    NONE,
+    OPAQUE,
+    UNIT,
+    List,
+    Map,
+    Numeric,
+    Optional,
+    Record,
+    Segments,
+    Value,
+    Values,
+    construct,
+    forced,
+    layout,
+)
+from damlsec.engine.values.merging import merge_all, when
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, length, non_empty, total_of
+from damlsec.engine.values.stable_packages import struct
+
+MAX_BITS = 4_096
+
+
+@dataclass(slots=True)
+class Evaluation:
+    """`given` holds the values of the leaves that a clause's owner supplies, by operation and data."""
+
+    run: Run
+    limit: int
+    given: Mapping[tuple[str, Any], Value] = field(default_factory=dict)
+    steps: int = 0
+    terms: int = field(default_factory=term_count)
+
+    def spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > self.limit or term_count() - self.terms > MAX_TERMS:
+            raise Unsupported("limit", f"a rule takes more than {self.limit:,} steps to evaluate")
+
+    def value(self, core: Core, env: Values = ()) -> Value:
+        self.spend(1)
+        if core.op in _FORMS:
+            found = _FORMS[core.op](self, core, env)
+        elif core.op in _OPERATIONS:
+            operands = [self.value(operand, env) for operand in core.operands]
+            cost = 1
+            for operand in operands * (1 + (core.op in ("distinct", "keys", "entries"))):
+                cost *= max(1, _size(operand))
+            self.spend(cost if core.op != "append" else sum(map(_size, operands)))
+            found = _OPERATIONS[core.op](core.data, *operands)
+        else:
+            found = self.given[core.op, core.data]
+        if found is None or found is OPAQUE:
+            raise Unsupported("construct", "a rule reads a value that the summary does not follow")
+        return found
+
+
+def _size(value: Value) -> int:
+    items = value.items if type(value) is List else value.writes if type(value) is Map else ()
+    return sum(1 for _ in leaves(items))
+
+
+# Forms, which decide what to evaluate. A payload is read only after the test of its constructor.
+
+
+def _and(e: Evaluation, core: Core, env: Values) -> Bool:
+    parts = []
+    for operand in core.operands:
+        parts.append(e.value(operand, env))
+        if parts[-1] is False:
+            return False
+    return all_(parts)
+
+
+def _case(e: Evaluation, core: Core, env: Values) -> Value:
+    arms = []
+    for test, result in zip(core.operands[::2], core.operands[1::2], strict=True):
+        if (holds := e.value(test, env)) is not False:
+            arms.append((holds, e.value(result, env)))
+        if holds is True:
+            break
+    return merge_all(arms)
+
+
+def _when(e: Evaluation, core: Core, env: Values) -> List:
+    holds = e.value(core.operands[0], env)
+    return NIL if holds is False else List(when(holds, e.value(core.operands[1], env).items))
+
+
+def _body(e: Evaluation, core: Core, env: Values) -> Callable[[Value], Value]:
+    """An expanded operand keeps the levels of where it was written, and uses no variable beyond them."""
+    return lambda item: e.value(core.operands[1], (*env[: core.data], item))
+
+
+def _any(e: Evaluation, core: Core, env: Values) -> Bool:
+    return any_of(e.value(core.operands[0], env).items, _body(e, core, env))
+
+
+def _flat(e: Evaluation, core: Core, env: Values) -> List:
+    body = _body(e, core, env)
+
+    def expand(item: Value) -> Segments:
+        found = body(item)
+        e.spend(_size(found))
+        return found.items  # type: ignore[no-any-return]
+
+    return List(flat_map(e.value(core.operands[0], env).items, expand))
+
+
+def _active(e: Evaluation, core: Core, env: Values) -> List:
+    e.spend(1_000)
+    return List(e.run.active(core.data, e.value(core.operands[0], env)))
+
+
+_FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
+    "variable": lambda _, core, env: env[core.data],
+    "decoded": lambda e, core, _: Codec(e.run.world).read(core.data[0], json.loads(core.data[1])),
+    "and": _and,
+    "case": _case,
+    "when": _when,
+    "any": _any,
+    "flat": _flat,
+    "active": _active,
+}
+
+
+# Operations, which are given their data and the values of their operands
+
+
+def _update(label: str, record: Value, value: Value) -> Record:
+    record = forced(record)
+    place = record.layout.positions[label]
+    return Record(record.layout, (*record.fields[:place], value, *record.fields[place + 1 :]))
+
+
+def _is(label: str, value: Value) -> Bool:
+    if type(value) is Optional:
+        present = value.value is not None and value.present
+        return present if label == "Some" else not_(present)
+    tag = value.layout.positions[label]
+    return value.payloads[tag] is not None and eq(value.tag, tag)
+
+
+def _payload(label: str, value: Value) -> Value:
+    if type(value) is Optional:
+        return value.value if label == "Some" else UNIT
+    return value.payloads[value.layout.positions[label]]
+
+
+def _multiply(_: None, a: Int, b: Int) -> Int:
+    product = mul(a, b)
+    factors = product.data[0] if getattr(product, "op", None) is SUM else ()  # type: ignore[union-attr]
+    if any(abs(n or 0).bit_length() > MAX_BITS for n in (*bounds(product), *factors)):
+        raise Unsupported("limit", f"a rule computes a number of more than {MAX_BITS:,} bits")
+    return product
+
+
+def _quotient(_: None, a: Int, b: Int) -> Int:
+    return ite(lt(0, b), round_div(a, b), round_div(sub(0, a), sub(0, b)))
+
+
+def _keys(use: str, table: Value) -> List:
+    if use == "repeats":
+        return List(flat_map(maps.unsorted_entries(table), lambda pair: pair[:1]))
+    return List(maps.keys(table) if use == "order" else maps.key_set(table))
+
+
+def _entries(use: str, table: Value) -> List:
+    pairs = {"order": maps.entries, "repeats": maps.unsorted_entries, "members": maps.entry_set}[use](table)
+    return List(flat_map(pairs, lambda pair: (struct(_1=pair[0], _2=pair[1]),)))
+
+
+def _tuple(_: None, *parts: Value) -> Record:
+    return Record(layout(None, tuple([f"_{n + 1}" for n in range(len(parts))])), parts)
+
+
+_OPERATIONS: dict[str, Callable[..., Value]] = {
+    "constant": lambda value: value,
+    "field": lambda label, record: forced(record)[label],
+    "update": _update,
+    "tuple": _tuple,
+    "none": lambda _: NONE,
+    "some": lambda _, value: Optional(True, value),
+    "construct": lambda data, *payload: construct(layout(*data[:2]), data[1].index(data[2]), *payload),
+    "is": _is,
+    "payload": _payload,
+    "not": lambda _, a: not_(a),
+    "equal": lambda _, a, b: ordering.equal(a, b),
+    "less": lambda _, a, b: ordering.less(a, b),
+    "units": lambda _, number: number.units,
+    "numeric": lambda scale, units: Numeric(units, scale),
+    "add": lambda _, a, b: add(a, b),
+    "subtract": lambda _, a, b: sub(a, b),
+    "multiply": _multiply,
+    "quotient": _quotient,
+    "list": lambda _, *items: List(items),
+    "append": lambda _, a, b: List(a.items + b.items),
+    "optional items": lambda _, a: NIL if a.value is None else List(when(a.present, (a.value,))),
+    "keys": _keys,
+    "entries": _entries,
+    "lookup": lambda _, table, key: maps.lookup(table, key),
+    "set": lambda _, a: set_of(a.items),
+    "subset": lambda _, a, b: ordering.subset(a.items, b.items),
+    "same members": lambda _, a, b: and_(
+        ordering.subset(a.items, b.items), ordering.subset(b.items, a.items)
+    ),
+    "distinct": lambda _, a: not_(maps.has_duplicate(a.items, ordering.equal)),
+    "null": lambda _, a: not_(non_empty(a.items)),
+    "count": lambda _, a: length(a.items),
+    "total": lambda _, a: total_of(a.items, lambda n: n.units if type(n) is Numeric else n),
+}

@@ -1,0 +1,213 @@
+"""The built-in functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from damlsec.claims.specs import coercion, types
+from damlsec.claims.specs.coercion import Use
+from damlsec.claims.specs.core import OUTCOME, WITNESSES, Core, constant, field, make
+from damlsec.claims.specs.elaboration import Elaborator, Function, Scope
+from damlsec.claims.specs.types import BOOL, DURATION, INT, PARTY, TEXT, Kind, args, describe, head
+from damlsec.lf.syntax import Name, TCon, Type
+from spec_lang.syntax import Node
+
+FUNCTIONS: dict[str, Function] = {}
+PARTIES = types.set_of(PARTY)
+_MICROSECONDS = {"seconds": 10**6, "minutes": 60 * 10**6, "hours": 3_600 * 10**6, "days": 86_400 * 10**6}
+
+
+@dataclass(frozen=True, slots=True)
+class Actions:
+    """The actions of a run on contracts of a kind. With `choices`, exercises of those alone."""
+
+    verb: str
+    kind: Kind
+    item: Type
+    choices: tuple[tuple[str, Name | None], ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    e: Elaborator
+    node: Node
+    scope: Scope
+
+    @property
+    def name(self) -> str:
+        return str(self.node.parts[0].text)
+
+    def value(self, operand: Node) -> Core:
+        return self.e.value(operand, self.scope)
+
+    def items(self, operand: Node, use: Use) -> Core:
+        return self.e.items(operand, self.scope, use)
+
+    def keys(self, operand: Node, use: Use) -> Core:
+        """Items to be told apart, so contracts go by their ids."""
+        found = self.items(operand, use)
+        if types.is_contract(args(found.type)[0]):
+            found = self.e.mapped(found, operand, self.scope, _id)
+        return coercion.comparable(found, operand)
+
+    def contract(self, operand: Node) -> Core:
+        found = self.value(operand)
+        if not types.is_contract(found.type):
+            raise operand.error(f"a contract is needed here, not {describe(found.type)}")
+        return found
+
+    def word(self, operand: Node) -> Node:
+        if operand.kind != "name":
+            raise operand.error("a template, an interface or a role is needed here")
+        if "run" in self.scope.missing:
+            raise self.node.error(self.scope.missing["run"])
+        return operand
+
+
+def defines(*names: str, arity: tuple[int, ...] = (1,)) -> Callable[[Callable[..., Core]], None]:
+    def register(meaning: Callable[..., Core]) -> None:
+        def function(e: Elaborator, node: Node, operands: Sequence[Node], scope: Scope) -> Core:
+            if len(operands) not in arity:
+                counts = " or ".join(map(str, arity))
+                raise node.error(f"{node.parts[0].text} takes {counts} operand{'s' * (counts != '1')}")
+            return meaning(Call(e, node, scope), *operands)
+
+        FUNCTIONS.update(dict.fromkeys(names, function))
+
+    return register
+
+
+# The run
+
+
+def _actions(actions: Actions) -> Core:
+    return make("actions", types.list_of(actions.item), data=actions, reads=(OUTCOME, actions))
+
+
+@defines("created", "consumed", "fetched")
+def _contracts(call: Call, operand: Node) -> Core:
+    kind = call.e.names.kind(call.word(operand))
+    return _actions(Actions(call.name, kind, types.contract_of(kind, True)))
+
+
+@defines("exercised")
+def _exercised(call: Call, operand: Node) -> Core:
+    names = call.e.names
+    kind, rest = names.kind_and_rest(call.word(operand))
+    fields = {
+        "this": types.contract_of(kind, True),
+        "choice": TEXT,
+        "consuming": BOOL,
+        "controllers": PARTIES,
+    }
+    entries = names.choice(operand)[1] if rest else []
+    choices = tuple(dict.fromkeys([(entry.choice, entry.interface) for entry in entries]))
+    if len(choices) == 1:
+        choice = names.world.choice(entries[-1])
+        fields |= {"arg": choice.arg_type, "result": choice.result_type}
+    return _actions(Actions(call.name, kind, types.struct(**fields), choices))
+
+
+@defines("active", arity=(1, 2))
+def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
+    cid = call.value(operand)
+    if "run" in call.scope.missing:
+        raise call.node.error(call.scope.missing["run"])
+    if head(cid.type) != "CONTRACT_ID":
+        raise operand.error(f"a contract id is needed here, not {describe(cid.type)}")
+    names, target = call.e.names, args(cid.type)[0]
+    if as_ is not None:
+        kind = names.kind(call.word(as_))
+    elif isinstance(target, TCon) and target.name in (*names.world.templates, *names.world.interfaces):
+        kind = names.kind_for(target.name, operand)
+    else:
+        kind = types.EVERYTHING
+    if kind.is_everything:
+        raise call.node.error("say what to read it as: active(id, Module:Template)")
+    return make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind)
+
+
+def _id(contract: Core) -> Core:
+    return field(contract, "id", types.id_of(contract.type))
+
+
+defines("cid")(lambda call, operand: _id(call.contract(operand)))
+
+
+@defines("signatories", "observers", "stakeholders", "witnesses")
+def _parties(call: Call, operand: Node) -> Core:
+    contract = call.contract(operand)
+    if call.name != "witnesses":
+        return field(contract, call.name, PARTIES)
+    if head(contract.type) != "CONTRACT":
+        raise operand.error("this contract belongs to no action of the run, so it has no witnesses")
+    return make("field", PARTIES, contract, data=call.name, reads=(OUTCOME, WITNESSES))
+
+
+# Collections
+
+
+@defines("sum")
+def _sum(call: Call, operand: Node) -> Core:
+    numbers = call.items(operand, Use.REPEATS)
+    item = args(numbers.type)[0]
+    if types.scale_of(item) is None:
+        raise operand.error(f"numbers are needed here, not {describe(item)}")
+    return coercion.number(
+        make("total", INT, numbers), None if item == INT else types.scale_of(item), operand
+    )
+
+
+defines("count", "length")(lambda call, operand: make("count", INT, call.items(operand, Use.REPEATS)))
+defines("null")(lambda call, operand: make("null", BOOL, call.items(operand, Use.MEMBERS)))
+defines("distinct")(lambda call, operand: make("distinct", BOOL, call.keys(operand, Use.REPEATS)))
+
+
+@defines("set")
+def _set(call: Call, operand: Node) -> Core:
+    keys = call.keys(operand, Use.MEMBERS)
+    return make("set", types.set_of(args(keys.type)[0]), keys)
+
+
+@defines("subset", arity=(2,))
+def _subset(call: Call, *operands: Node) -> Core:
+    return make("subset", BOOL, *coercion.alike([call.keys(o, Use.MEMBERS) for o in operands], call.node))
+
+
+@defines("lookup", arity=(2,))
+def _lookup(call: Call, key: Node, operand: Node) -> Core:
+    table = call.value(operand)
+    if head(table.type) not in ("GENMAP", "TEXTMAP"):
+        raise operand.error(f"a map is needed here, not {describe(table.type)}")
+    key_type, item = (TEXT, *args(table.type))[-2:]
+    return make("lookup", types.optional(item), table, call.e.typed(key, call.scope, key_type))
+
+
+# Numbers and time
+
+
+@defines("min", "max", arity=(2,))
+def _extreme(call: Call, *operands: Node) -> Core:
+    a, b = coercion.alike([call.value(operand) for operand in operands], call.node)
+    first = coercion.compare(call.e.names, "<" if call.name == "min" else ">", a, b, call.node)
+    return make("case", a.type, first, a, constant(BOOL, True), b)
+
+
+@defines("round", arity=(2,))
+def _round(call: Call, operand: Node, digits: Node) -> Core:
+    """Half to even, as Daml's own multiplication and division round."""
+    if not digits.text.isascii() or not digits.text.isdigit() or int(digits.text) > coercion.MAX_SCALE:
+        raise digits.error("a number of decimal places is needed here")
+    parts = operand.parts if operand.kind == "divide" else (operand,)
+    top, bottom = (*map(call.value, parts), constant(INT, 1))[:2]
+    places, own, other = int(digits.text), coercion.scale(top, operand), coercion.scale(bottom, operand)
+    shift = places + other - own
+    scaled = coercion.units(top, own + max(shift, 0)), coercion.units(bottom, other - min(shift, 0))
+    return coercion.number(make("quotient", INT, *scaled), places, call.node)
+
+
+@defines(*_MICROSECONDS)
+def _duration(call: Call, operand: Node) -> Core:
+    count = call.e.typed(operand, call.scope, INT)
+    return make("multiply", DURATION, count, constant(INT, _MICROSECONDS[call.name]))

@@ -1,0 +1,167 @@
+"""Rules and lemmas as claims."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from certs.terms import Bool, all_, and_, implies, not_, or_
+from damlsec.claims.claim import Assumption, Claim
+from damlsec.claims.specs import termination
+from damlsec.claims.specs.context import Context
+from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
+from damlsec.claims.specs.functions import Actions
+from damlsec.claims.specs.reading import Params, Reader
+from damlsec.claims.specs.subjects import Subject, subjects_of
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.summary import Summary
+from damlsec.engine.values.sequences import leaves, non_empty
+from damlsec.lf.world import CALL
+from spec_lang.syntax import Node
+
+LEMMA = "lemma "
+_UNKNOWABLE = {"succeeds": {OUTCOME, CONTROLLERS}, "fails": {OUTCOME}}
+
+
+@dataclass(frozen=True, slots=True)
+class Clauses:
+    """`outcome` is `succeeds`, `fails` or empty."""
+
+    requires: tuple[Core, ...]
+    ensures: tuple[Core, ...]
+    outcome: str
+
+
+def clauses_of(context: Context, node: Node, subject: Subject) -> Clauses:
+    e, scope, clauses = context.elaborator, subject.scope, node.parts[2:]
+    kinds = {clause.kind for clause in clauses}
+    outcome = "succeeds" if "succeeds" in kinds else "fails" if "fails" in kinds else ""
+    if outcome == "" and "ensures" not in kinds:
+        raise node.parts[0].error("this demands nothing; add `ensures`, `succeeds` or `fails`")
+    if "fails" in kinds and kinds & {"succeeds", "ensures"}:
+        raise node.parts[0].error("a run that `fails` neither succeeds nor ensures anything")
+    found: dict[str, list[Core]] = {"requires": [], "ensures": []}
+    for clause in clauses:
+        if clause.kind == "let":
+            scope = scope.bind({clause.parts[0].text: e.expression(clause.parts[1], scope)})
+        elif clause.kind in found:
+            found[clause.kind].append(e.condition(clause.parts[0], scope))
+            if clause.kind == "requires" and found["requires"][-1].reads & _UNKNOWABLE.get(outcome, set()):
+                raise clause.error(f"with `{outcome}`, this cannot speak of what the run does or who acts")
+    return Clauses(tuple(found["requires"]), tuple(found["ensures"]), outcome)
+
+
+def has_subject(summary: Summary) -> bool:
+    return summary.entry.choice == CALL or (summary.this is not None and summary.loaded is not False)
+
+
+def _commits(reader: Reader, summary: Summary) -> Bool:
+    """That the run ends and succeeds when its controllers submit it.
+
+    A replay has authority checks off, and one whose actors are not the controllers shows nothing.
+    """
+    if isinstance(summary.now, int):
+        submitted = all(root.authorized for root in leaves(summary.effects))
+        return summary.ok and (summary.authorized or not submitted)
+    if summary.bound is not None:
+        return or_(summary.success, summary.fails_by((Cause.BOUND,)))
+    if not summary.descents:
+        return and_(summary.success, termination.ends(reader.session.program, summary))
+    sound = and_(not_(summary.fails_by(Cause)), implies(summary.ok, summary.authorized))
+    return and_(sound, termination.ends(reader.session.program, summary))
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A run in which a view that the rule reads fails breaks the rule."""
+
+    reader: Reader
+    clauses: Clauses
+    params: Params
+    is_wide: bool
+
+    def _applies(self, summary: Summary) -> tuple[Bool, Bool]:
+        reading = self.reader.read(summary, self.clauses.requires, self.params)
+        return all_(reading.values(self.clauses.requires)), reading.unreadable
+
+    def _where_it_succeeds(self, summary: Summary) -> Bool:
+        if summary.success is False:
+            return True
+        clauses = self.clauses
+        reading = self.reader.read(summary, clauses.requires + clauses.ensures, self.params)
+        applies = all_(reading.values(clauses.requires))
+        ensured = applies is False or (clauses.outcome != "fails" and all_(reading.values(clauses.ensures)))
+        return implies(summary.success, and_(not_(reading.unreadable), implies(applies, ensured)))
+
+    def holds(self, summary: Summary, _: object = ()) -> Bool:
+        if not has_subject(summary):
+            return True
+        if self.clauses.outcome != "succeeds":
+            return self._where_it_succeeds(summary)
+        applies, unreadable = self._applies(summary)
+        commits = implies(
+            summary.loaded, and_(not_(unreadable), implies(applies, _commits(self.reader, summary)))
+        )
+        return and_(commits, not self.clauses.ensures or self._where_it_succeeds(summary))
+
+    def premise(self, summary: Summary) -> Bool:
+        """A run that fails before it has controllers says nothing of who they are."""
+        reached = summary.loaded if self.clauses.outcome else summary.success
+        if any(CONTROLLERS in core.reads for core in self.clauses.requires):
+            reached = and_(reached, non_empty(summary.controllers))
+        return has_subject(summary) and reached is not False and and_(reached, self._applies(summary)[0])
+
+    def speaks(self, summary: Summary) -> bool:
+        """A rule on many choices says nothing new of one that has none of the actions that it reads."""
+        cores = self.clauses.requires + self.clauses.ensures
+        lists = [read for core in cores for read in core.reads if isinstance(read, Actions)]
+        if not self.is_wide or not lists or summary.success is False:
+            return True
+        return any(self.reader.run(summary).actions(actions, False)[0] for actions in lists)
+
+    def formula(self, summary: Summary) -> Bool:
+        """A lemma is true of every real run, so a search for runs has no use for it."""
+        return isinstance(summary.now, int) or summary.bound is not None or self.holds(summary)
+
+
+def declare_rule(context: Context, node: Node) -> None:
+    name, is_lemma = node.parts[0].text, node.kind == "lemma"
+    subjects = subjects_of(context.names, node.parts[1])
+    parts = [(subject, clauses_of(context, node, subject)) for subject in subjects]
+    reader, params = context.reader, tuple(context.params)
+    content = sorted(reader.digests.of(entry, clauses) for s, clauses in parts for entry in s.entries)
+    identity = (LEMMA if is_lemma else "rule ") + reader.digests.of(content)
+    if not is_lemma and parts:
+        context.identities[name] = identity
+    if not parts:
+        context.notes.append(f"{name} is left out, since nothing implements what it is on")
+    if not parts or context.is_repeat(identity, name):
+        return
+    for subject, clauses in parts:
+        rule = Rule(reader, clauses, params, subject.is_wide)
+        for entry in subject.entries:
+            claim = Claim(
+                *(name, identity, entry, not is_lemma, rule.holds, rule.speaks),
+                premise=None if is_lemma else rule.premise,
+                text="\n".join(node.lines),
+                checks_authority=clauses.outcome != "succeeds",
+                params=lambda summary: reader.params(summary, params),
+            )
+            context.rules.append(claim)
+            if is_lemma:
+                context.assumptions.append(_lemma(context, claim, rule))
+
+
+def _lemma(context: Context, lemma: Claim, rule: Rule) -> Assumption:
+    """Among lemmas it serves only the later ones of its own specs, so that none rests on itself."""
+    order = context.declared
+
+    def applies(claim: Claim) -> bool:
+        is_earlier = (
+            claim.identity.startswith(LEMMA) and order.get(claim.identity, (-1, "")) <= order[lemma.identity]
+        )
+        return claim.entry == lemma.entry and not is_earlier
+
+    key = f"{lemma.identity} of {rule.reader.digests.of(lemma.entry)}"
+    return Assumption(
+        key, LEMMA + lemma.name, applies, rule.formula, needs=(lemma.identity,), needs_grant=False
+    )

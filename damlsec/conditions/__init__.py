@@ -1,1 +1,0 @@
-"""From summaries and a policy to the conditions that need proofs."""

@@ -1,0 +1,1 @@
+"""Guessing which numbers bear value."""

@@ -1,0 +1,287 @@
+"""The assets of some packages: the numbers that bear value, and the other templates that carry them.
+
+A carrier is held to the same claims as the asset. So a wrong guess here can break a claim that a
+counterparty would call true, but it opens no way to make value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from certs.terms import TEXT, Term
+from damlsec.claims.assets import Asset, Holder, Slot
+from damlsec.claims.paths import Path, type_at
+from damlsec.drafting.assets import vocabulary as names
+from damlsec.drafting.assets.evidence import HANDED_ON, TRANSFER, VIEW, evidence_of
+from damlsec.drafting.assets.flows import Creation, Flow, Place
+from damlsec.drafting.assets.profiles import Profile, Survey
+from damlsec.drafting.assets.readings import Reader, Reading
+from damlsec.lf.syntax import Name, TCon
+
+CARRIER, END_POINT = "it turns into the asset", "it receives what was consumed"
+Counterparts = Mapping[Path, Sequence[Path | str]]
+"""For fields of a holder, the constants or the fields of another template that they are copies of."""
+
+
+def _place(holder: Holder) -> Place:
+    return holder.template, holder.amount
+
+
+class Inference:
+    def __init__(self, survey: Survey) -> None:
+        self.survey, self.world = survey, survey.world
+        found = {name: evidence_of(survey, survey.profile(name)) for name in self.world.templates}
+        evidence = {(name, path): each for name, paths in found.items() for path, each in paths.items()}
+        self.evidence = dict(sorted(evidence.items(), key=lambda item: item[1].rank))
+        self.readings = {
+            (name, path): Reader(survey, survey.profile(name), found[name], path).readings()
+            for name, path in self.evidence
+        }
+
+    def assets(self, declared: Sequence[Holder] = ()) -> list[Asset]:
+        """A declared holder takes the place of what would be inferred for its number."""
+        fixed = {(h.template, path) for h in declared for path in (h.amount, h.paid_out) if path}
+        assets = [Asset(self._with_carriers([holder], fixed)) for holder in declared]
+        pending = [r for place, each in self.readings.items() if place not in fixed for r in each]
+        pending = [reading for reading in pending if _place(reading.holder) not in fixed]
+        while pending := [r for r in pending if not any(self._is_part_of(r, asset) for asset in assets)]:
+            kin = {_place(r.holder): r for r in reversed(pending) if self._alike(pending[0], r)}
+            own = [reading for reading in pending if kin.get(_place(reading.holder)) is reading]
+            pending = [reading for reading in pending if not any(reading is each for each in own)]
+            new = self._asset(own, fixed)
+            assets = [a for a in assets if not self._is_absorbed(a, new)] + [new]
+        return self._with_end_points(assets)
+
+    def _is_part_of(self, reading: Reading, asset: Asset) -> bool:
+        """Whether the asset already holds this number, as a carrier or net of what is paid out."""
+        return any(
+            _place(holder) == _place(reading.holder)
+            and (holder.evidence == CARRIER or (holder.paid_out is not None and not reading.holder.paid_out))
+            for holder in asset.holders
+        )
+
+    def _is_absorbed(self, old: Asset, new: Asset) -> bool:
+        carried = {_place(holder) for holder in new.holders if holder.evidence == CARRIER}
+        return all(_place(holder) in carried for holder in old.holders)
+
+    def _alike(self, a: Reading, b: Reading) -> bool:
+        """Versions of a template hold one asset. Views of one shape tell their holdings apart themselves."""
+        if a.is_viewed and b.is_viewed:
+            shapes = [{key[0] for key in each.slots} - {"own"} for each in (a, b)]
+            return shapes[0] == shapes[1]
+        same_roles = (a.holder.amount, a.holder.owner) == (b.holder.amount, b.holder.owner)
+        return same_roles and b.holder.template in self.world.versions(a.holder.template)
+
+    def _asset(self, kin: Sequence[Reading], fixed: set[Place]) -> Asset:
+        keys = list(dict.fromkeys(key for reading in kin for key in reading.slots))
+        holders = [replace(r.holder, instrument=tuple([r.slots.get(key) for key in keys])) for r in kin]
+        doubtful = frozenset(n for n, key in enumerate(keys) if any(key in r.doubtful for r in kin))
+        return Asset(self._with_carriers(self._in_all_versions(holders, fixed), fixed), doubtful)
+
+    def _in_all_versions(self, holders: list[Holder], fixed: set[Place]) -> list[Holder]:
+        """Any version can use a contract, so what one version shows of a field is true of it in all."""
+        found = {_place(holder): holder for holder in holders}
+        for holder in holders:
+            for version in self.world.versions(holder.template):
+                profile, place = self.survey.profile(version), (version, holder.amount)
+                if holder.amount in profile.numbers and place not in fixed:
+                    own, other = found.get(place), _as_version(holder, profile)
+                    slots = zip((own or other).instrument, other.instrument, strict=True)
+                    merged = tuple([theirs if ours is None else ours for ours, theirs in slots])
+                    found[place] = replace(own or other, instrument=merged)
+        return list(found.values())
+
+    # Carriers
+
+    def _with_carriers(self, holders: list[Holder], fixed: set[Place]) -> tuple[Holder, ...]:
+        for holder in holders:
+            for flow, made in self.survey.creations[holder.template]:
+                holders += self._carriers(holders, holder, flow, made, fixed)
+        return tuple(holders)
+
+    def _carriers(
+        self, holders: Sequence[Holder], holder: Holder, flow: Flow, made: Creation, fixed: set[Place]
+    ) -> list[Holder]:
+        """The consumed numbers that become the asset, and are not paid for out of other holdings."""
+        places, own = set(map(_place, holders)), {each.template for each in holders}
+        if not flow.consumed - own:
+            return []
+        sums = [c.numbers[path] for c in flow.creations for name, path in places if name == c.template]
+        added = {place for each in sums for place in each.added}
+        if not {place for place in places if place[0] in flow.consumed} <= added:
+            return []
+        number = made.numbers[holder.amount]
+        subtracted = {place for each in sums for place in each.subtracted}
+        net = [
+            r.holder for place in number.subtracted for r in self.readings.get(place, ()) if r.holder.paid_out
+        ]
+        drawn = {*map(_place, net), *_drawn_on(flow, number.plus.difference(*[each.minus for each in sums]))}
+        found: dict[Name, Holder] = {}
+        for source in sorted(((number.added - subtracted) | drawn) - fixed):
+            if source[0] in flow.consumed - own and self._is_plain(source):
+                counterparts = {
+                    path: [p for name, p in sorted(copies) if name == source[0]] or _constants(made, path)
+                    for path, copies in made.copies.items()
+                }
+                carrier = self._counterpart(holder, source, counterparts, CARRIER)
+                if carrier and self._may_join(carrier, holder):
+                    found.setdefault(source[0], self._net(carrier, holder, made))
+        return list(found.values())
+
+    def _is_plain(self, place: Place) -> bool:
+        """A number under one constructor of a variant is part of a request, not what the contract holds."""
+        leaves = self.survey.profile(place[0]).leaves
+        return not any(place[1][:end] in leaves for end in range(len(place[1])))
+
+    def _net(self, carrier: Holder, holder: Holder, made: Creation) -> Holder:
+        own = [
+            r.holder.paid_out
+            for each in self.readings.values()
+            for r in each
+            if _place(r.holder) == _place(carrier)
+        ]
+        copied = (
+            [p for name, p in sorted(made.copies[holder.paid_out]) if name == carrier.template]
+            if holder.paid_out
+            else []
+        )
+        return replace(carrier, paid_out=next(filter(None, own + copied), None))
+
+    def _may_join(self, carrier: Holder, holder: Holder) -> bool:
+        """A number with evidence of its own joins only if no part of its instrument is lost. A token in its
+        own right must also be made of the asset: otherwise a cheap one could turn into a dear one."""
+        place = _place(carrier)
+        readings = self.readings.get(place, ())
+        if not readings:
+            return True
+        kinds, kept = self.evidence[place].kinds, {*carrier.instrument, *carrier.issuers}
+        parties = self.survey.profile(carrier.template).parties
+        lost = {slot for r in readings for slot in r.slots.values()} - kept
+        if (len(readings) > 1 or lost) if kinds & {VIEW, TRANSFER} else lost - set(parties):
+            return False
+        if not kinds & {VIEW, TRANSFER, HANDED_ON}:
+            return True
+        return any(
+            _place(holder) in {*number.added, *_drawn_on(flow, number.plus)}
+            for flow, made in self.survey.creations[carrier.template]
+            for number in ([made.numbers[carrier.amount]] if holder.template in flow.consumed else [])
+        )
+
+    def _counterpart(self, holder: Holder, place: Place, copies: Counterparts, why: str) -> Holder | None:
+        """Another template as a holder of the asset, if the issuers sign it and it has the instrument."""
+        profile, own = self.survey.profile(place[0]), self.survey.profile(holder.template)
+
+        def same_type(here: Path, there: Path) -> bool:
+            return type_at(self.world, TCon(own.template), here) == type_at(self.world, TCon(place[0]), there)
+
+        def match(path: Path, among: Iterable[Path]) -> Path | None:
+            named = [each for each in among if each[-1] == path[-1] and same_type(path, each)]
+            return next((each for each in among if each in copies.get(path, ())), next(iter(named), None))
+
+        def slot(old: Slot) -> Slot:
+            if not isinstance(old, tuple):
+                return old
+            sources = [source for leaf in own.fields.get(old, ()) for source in copies.get(leaf.path, ())]
+            fields = [profile.leaves[source].field for source in sources if isinstance(source, tuple)]
+            constants = [
+                s for s in sources if isinstance(s, str) and old in own.leaves and own.leaves[old].is_single
+            ]
+            return next(
+                iter([f for f in fields if same_type(old, f)] + constants), match(old, profile.fields)
+            )
+
+        issuers = [match(path, profile.signatories) for path in holder.issuers]
+        instrument = tuple([slot(old) for old in holder.instrument])
+        if None in issuers or instrument.count(None) > holder.instrument.count(None):
+            return None
+        owner = self._owner(holder, profile) or (holder.owner and match(holder.owner, profile.parties))
+        others = [path for path in profile.parties if path not in issuers and path not in instrument]
+        owner = owner or next(iter(others), None)
+        return Holder(*place, tuple(filter(None, issuers)), owner, instrument, None, why)
+
+    def _owner(self, holder: Holder, other: Profile) -> Path | None:
+        """Value on its way stays the sender's. Failing a sender, it is its customer's."""
+        kept = [
+            path
+            for _, made in self.survey.creations[other.template]
+            for path in other.parties
+            if (holder.template, holder.owner) in made.copies[path] and other.leaves[path].is_single
+        ]
+        named = [path for path in other.parties if names.is_just(path, names.CUSTOMER)]
+        return next(iter(kept + named), None)
+
+    # End points
+
+    def _with_end_points(self, assets: list[Asset]) -> list[Asset]:
+        while more := next(self._with_an_end_point(assets), None):
+            assets = more
+        return assets
+
+    def _with_an_end_point(self, assets: list[Asset]) -> Iterator[list[Asset]]:
+        held = frozenset[Name]().union(*[asset.templates for asset in assets])
+        for name, made_by in self.survey.creations.items():
+            is_free = name not in held and not names.says((name.name,), names.RECEIPT)
+            if is_free and made_by and all(self._pays_out(assets, flow) for flow, _ in made_by):
+                ends = list(
+                    zip(assets, [next(self._end_points(a, made_by), None) for a in assets], strict=True)
+                )
+                funded = {template for asset, end in ends if end for template in asset.templates}
+                if all(flow.consumed & funded for flow, _ in made_by):
+                    shared = frozenset([name] if sum(end is not None for _, end in ends) > 1 else [])
+                    yield [
+                        replace(a, holders=(*a.holders, end), shared=a.shared | shared) if end else a
+                        for a, end in ends
+                    ]
+
+    @staticmethod
+    def _pays_out(assets: Sequence[Asset], flow: Flow) -> bool:
+        """Whether value leaves its holders. What a transfer makes beside the new holdings is a receipt."""
+        holders = {_place(h): h for asset in assets for h in asset.holders if h.template not in asset.shared}
+        left = [(h, made) for made in flow.creations for h in holders.values() if h.template == made.template]
+        if not any(name in flow.consumed for name, _ in holders) or len(left) > 1:
+            return False
+        return all(
+            not made.repeats
+            and (made.numbers[h.amount].is_reduced or (h.paid_out and not made.keeps(h.paid_out)))
+            for h, made in left
+        )
+
+    def _end_points(self, asset: Asset, made_by: Sequence[tuple[Flow, Creation]]) -> Iterator[Holder]:
+        """The ways to read a template as holding what was consumed."""
+        for flow, made in made_by:
+            for holder in [each for each in asset.holders if each.template in flow.consumed]:
+                for path in [path for path, number in made.numbers.items() if _place(holder) in number.added]:
+                    counterparts = {
+                        own: [p for p, places in made.copies.items() if (holder.template, own) in places]
+                        for own in self.survey.profile(holder.template).leaves
+                    }
+                    if end := self._counterpart(holder, (made.template, path), counterparts, END_POINT):
+                        gone = counterparts[holder.paid_out] if holder.paid_out else ()
+                        yield replace(end, paid_out=next(iter(gone), None))
+
+
+def _as_version(holder: Holder, version: Profile) -> Holder:
+    """Less the fields that this version lacks."""
+
+    def kept(path: Path | None) -> Path | None:
+        return path if path in version.leaves or path in version.fields else None
+
+    return Holder(
+        *(version.template, holder.amount, tuple(filter(kept, holder.issuers)), kept(holder.owner)),
+        tuple([kept(slot) if isinstance(slot, tuple) else slot for slot in holder.instrument]),
+        *(kept(holder.paid_out), holder.evidence),
+    )
+
+
+def _drawn_on(flow: Flow, terms: frozenset[Term]) -> Iterator[Place]:
+    """The numbers that a choice makes again, less one of these terms."""
+    for made in flow.creations:
+        for path, number in made.numbers.items() if made.template in flow.consumed else ():
+            if (made.template, path) in number.added and number.minus & terms:
+                yield made.template, path
+
+
+def _constants(made: Creation, path: Path) -> list[Path | str]:
+    values = [v.data if isinstance(v, Term) and v.op is TEXT else v for v in made.values[path]]
+    return [values[0]] if len(set(values)) == 1 and isinstance(values[0], str) else []

@@ -1,0 +1,1 @@
+"""The machine: the path so far, its failures and its effects."""

@@ -1,0 +1,108 @@
+"""Throwing, catching and rolling back."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NoReturn
+
+from certs.terms import Bool, and_, app, not_, or_, symbol
+from damlsec.engine.core.effects import Rollback, flatten, is_write
+from damlsec.engine.core.failures import Cause, Failure
+from damlsec.engine.core.machine import Machine, Outcome, any_guard
+from damlsec.engine.values.data import NONE, UNIT, Boxed, Optional, Record, Segments, Value, Values
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.merging import merge_all, slots, when
+from damlsec.engine.values.sequences import any_of
+from damlsec.engine.values.stable_packages import arithmetic_error_name
+from damlsec.lf.syntax import TCon, TVar, Type
+
+FIRST_STRICT_PROTOCOL = 35
+_ANY_TYPE = TVar("any exception")
+
+
+def throw(m: Machine, type_: Type, operand: Value) -> NoReturn:
+    """A failed `ensure` shows the whole contract. Outside a try, a summary does not compute that."""
+    name = type_.name.name if isinstance(type_, TCon) else ""
+    cause = Cause.ENSURE if name == "PreconditionFailed" else Cause.THROW
+    if m.symbolic and not m.tries and cause is Cause.ENSURE:
+        m.fail(cause)
+    exception = m.apply(operand, (UNIT,))
+    has_message = type(exception) is Record and "message" in exception.layout.positions
+    detail = exception["message"] if has_message else name
+    if m.symbolic and not m.tries:
+        m.fail(cause, detail if type(detail) is str else "")
+    m.fail(cause, detail, Boxed(type_, exception))
+
+
+def any_exception() -> Boxed:
+    """An exception of which nothing is known. Its value tells one such from another."""
+    return Boxed(_ANY_TYPE, fresh("exception"))
+
+
+def unbox(m: Machine, box: Boxed, type_: Type) -> Optional:
+    if box.type == _ANY_TYPE:
+        value = Inputs(m.world, m.bound).any(type_, "thrown")
+        return Optional(fresh("has this type", is_bool=True), value)
+    return Optional(True, box.value) if box.type == type_ else NONE
+
+
+def message(m: Machine, exception: Value) -> Value:
+    def of(box: Boxed) -> Value:
+        if box.type == _ANY_TYPE:
+            return fresh("message", lo=0)
+        assert isinstance(box.type, TCon)
+        name = box.type.name
+        if name in (arithmetic_error_name(1), arithmetic_error_name(2)):
+            return box.value.fields[0]
+        function = m.program.evaluate(m, name, m.world.package(name.package).exceptions[name].message, {})
+        return m.apply(function, (box.value,))
+
+    return m.each(exception, of)
+
+
+def _rollback_is_fatal(m: Machine) -> Bool:
+    if m.store is not None:
+        return m.store.protocol >= FIRST_STRICT_PROTOCOL
+    return m.world.main.lf.major > 1 and app(
+        symbol(f"protocol version >= {FIRST_STRICT_PROTOCOL}", is_bool=True)
+    )
+
+
+def try_catch(m: Machine, operands: Values) -> Value:
+    body, handler = operands
+    consumed, created = len(m.consumed), len(m.created)
+    with m.setting(tries=m.tries + 1):
+        outcome = m.scope(True, lambda: m.run_before(m.apply(body, (UNIT,))))
+    failures = slots(outcome.failures)
+    thrown = [
+        (guard, failure)
+        for guard, failure in failures
+        if failure.catchable and failure.cause is not Cause.JUMP
+    ]
+    if not thrown:
+        return m.absorb(outcome)
+    caught, finished = any_guard(thrown), outcome.ok
+    m.consumed[consumed:] = [(and_(guard, finished), id_) for guard, id_ in m.consumed[consumed:]]
+    m.consumed += [(and_(guard, not_(finished)), contract.id.id) for guard, contract in m.created[created:]]
+    effects = when(finished, outcome.effects) + when(caught, outcome.effects and (Rollback(outcome.effects),))
+    fatal = _segments([entry for entry in failures if entry not in thrown])
+    m.absorb(Outcome(None, or_(finished, caught), outcome.authorized, effects, fatal))
+
+    def rethrow() -> Value:
+        again = [(guard, replace(failure, catchable=m.tries > 0)) for guard, failure in thrown]
+        return m.absorb(Outcome(None, False, True, (), _segments(again)))
+
+    def handle() -> Value:
+        if (strict := _rollback_is_fatal(m)) is not False:
+            m.require(not_(and_(strict, any_of(flatten(outcome.effects), is_write))), Cause.ROLLBACK)
+        recovery = m.apply(handler, (merge_all([(guard, failure.thrown) for guard, failure in thrown]),))
+        return m.branch(
+            recovery.value is not None and recovery.present, lambda: m.run(recovery.value), rethrow
+        )
+
+    return m.branch(finished, lambda: outcome.value, handle)
+
+
+def _segments(failures: list[tuple[Bool, Failure]]) -> Segments:
+    return tuple([segment for guard, failure in failures for segment in when(guard, (failure,))])

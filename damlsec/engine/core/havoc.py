@@ -1,0 +1,262 @@
+"""Pure functions that are not worth running on symbolic values, or that cannot be summarised.
+
+Such a call gives an arbitrary result of its declared type, and may fail in any way that its code
+can. That is true of every pure function, so the names below only choose where to be vague, and a
+package that borrows one gains nothing.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TypeGuard
+
+from certs.terms import Term
+from damlsec.engine.core.exceptions import any_exception
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.values.data import (
+    OPAQUE,
+    Closure,
+    Code,
+    Lazy,
+    List,
+    Native,
+    Node,
+    Numeric,
+    Repeat,
+    Value,
+    Values,
+    embed,
+)
+from damlsec.engine.values.fresh import fresh, fresh_name, open_indices
+from damlsec.engine.values.inputs import Inputs, Operands
+from damlsec.engine.values.measures import as_int
+from damlsec.engine.values.rewriting import parts
+from damlsec.engine.values.sequences import has_repeat, repeat_of, some_item
+from damlsec.lf.syntax import Name, TBuiltin, TCon, TForall, TNat, TVar, Type
+from damlsec.lf.world import World
+
+_SHOWS = re.compile(r"\$\$(c|dm)show(sPrec|List)?\d*")
+_SHOW_MODULES = ("GHC.Show", "GHC.Show.Text")
+_TEXT_MODULES = ("DA.Text", "GHC.Show.Text")
+_SHOWN_EXACTLY = 4
+_REARRANGES = ("DA.List:sortBy", "DA.List:dedupBy", "DA.List:dedupSortBy", "DA.List:groupBy")
+_INSPECTS = frozenset(("EXPLODE_TEXT", "TEXT_TO_CODE_POINTS"))
+_CONTAINERS = ("LIST", "OPTIONAL", "GENMAP", "TEXTMAP")
+_SCALARS = ("UNIT", "BOOL", "INT64", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
+_UNKNOWN_CODE = "call_interface"
+_UNSEEN = f"{_UNKNOWN_CODE} view_interface signatory_interface observer_interface ANY_EXCEPTION"
+_HAZARDS = {
+    Cause.DIVISION_BY_ZERO: f"DIV_ MOD_ {_UNSEEN}",
+    Cause.OVERFLOW: "ADD_ SUB_ MUL_ DIV_ EXP_ ROUND_ CAST_ UNIX_ INT64_TO_N NUMERIC_TO_I BIGNUMERIC_TO_N "
+    f"SHIFT_R {_UNSEEN}",
+    Cause.THROW: "throw ERROR FAIL_ CODE_POINTS_TO unsafe_ from_interface HEX_ SECP KECCAK SHA256_HEX "
+    f"{_UNSEEN}",
+    Cause.ERROR: f"EQUAL LESS GREATER GENMAP_ {_UNSEEN}",
+}
+"""The prefixes of the builtins and forms that can fail in each way. Comparing functions is an error."""
+
+
+def _contents(value: Value, seen: set[int]) -> Iterator[Value]:
+    """The terms, runs and functions in a value, and the parts that cannot be looked into."""
+    stack = [value]
+    while stack:
+        kind = type(value := stack.pop())
+        if kind is Term or kind is Lazy or value is OPAQUE:
+            yield value
+        elif (kind is tuple or issubclass(kind, Node)) and id(value) not in seen:
+            seen.add(id(value))
+            if kind is Closure or kind is Repeat:
+                yield value
+            stack.extend(value if kind is tuple else parts(value))
+
+
+def is_symbolic(value: Value) -> bool:
+    return any(type(part) is not Closure for part in _contents(value, set()))
+
+
+def _is_small(value: Value) -> bool:
+    """Whether a value is a few scalars. Showing those makes few terms, and tells whether it can fail."""
+    parts = [part for part in _contents(value, set()) if type(part) is not Closure]
+    return len(parts) <= _SHOWN_EXACTLY and all(type(part) is Term for part in parts)
+
+
+def _operations(m: Machine, value: Value) -> frozenset[str]:
+    """The builtins and forms that the functions in a value can reach."""
+    found: set[str] = set()
+    for part in _contents(value, set()):
+        if part is OPAQUE:
+            found.add(_UNKNOWN_CODE)
+        elif type(part) is Closure:
+            code = part.code
+            m.skipped.update([code.source] if code.source else ())
+            found |= (
+                m.program.reach.operations(code.source) if code.source else {code.operation or _UNKNOWN_CODE}
+            )
+    return frozenset(found)
+
+
+@cache
+def _hazards(operations: frozenset[str]) -> list[Cause]:
+    return [
+        cause
+        for cause, prefixes in _HAZARDS.items()
+        if any(operation.startswith(tuple(prefixes.split())) for operation in operations)
+    ]
+
+
+def hazards_of(m: Machine, function: Value) -> list[Cause]:
+    """The ways in which a function's code can fail."""
+    return _hazards(_operations(m, function))
+
+
+def may_fail_by(m: Machine, *causes: Cause) -> None:
+    """Bounded runs are replayed, so they need not allow for these failures."""
+    for cause in causes if m.bound is None else ():
+        m.require(fresh("function returns", is_bool=True), cause)
+        if m.tries and cause is not Cause.ERROR:
+            m.require(fresh("function returns", is_bool=True), cause, "", any_exception())
+
+
+def _split_type(type_: Type, arity: int) -> tuple[list[Type], Type] | None:
+    """The types of a function's first parameters, and of what it then returns."""
+    params: list[Type] = []
+    while isinstance(type_, TForall) or len(params) < arity:
+        if isinstance(type_, TForall):
+            if any(binder.is_nat for binder in type_.binders):
+                return None
+            type_ = type_.body
+        elif isinstance(type_, TBuiltin) and type_.name == "ARROW":
+            params.append(type_.args[0])
+            type_ = type_.args[1]
+        else:
+            return None
+    return params, type_
+
+
+def _is_data(world: World, type_: Type, variable: Type | None = None) -> bool:
+    """Whether `Inputs` can make every value of a type."""
+    if isinstance(type_, TCon):
+        definition = world.data_type(type_.name)
+        return definition.serializable and all(_is_data(world, arg, variable) for arg in type_.args)
+    if not isinstance(type_, TBuiltin):
+        return type_ == variable
+    if type_.name == "NUMERIC":
+        return isinstance(type_.args[0], TNat)
+    inside = type_.name in _CONTAINERS and all(_is_data(world, arg, variable) for arg in type_.args)
+    return inside or type_.name in _SCALARS
+
+
+def _only_source(world: World, params: list[Type]) -> TVar | None:
+    """`a`, for parameters `(a -> ... -> data) [a]`: by parametricity, every `a` is one of the list's."""
+    match params:
+        case [function, TBuiltin("LIST", (TVar(_, ()) as item,))]:
+            while isinstance(function, TBuiltin) and function.name == "ARROW" and function.args[0] == item:
+                function = function.args[1]
+            return item if _is_data(world, function) else None
+    return None
+
+
+def _is_function(type_: Type) -> TypeGuard[TBuiltin]:
+    return isinstance(type_, TBuiltin) and type_.name == "ARROW"
+
+
+def _ends_in_data(world: World, type_: Type) -> bool:
+    return _ends_in_data(world, type_.args[1]) if _is_function(type_) else _is_data(world, type_)
+
+
+def _declared(world: World, code: Code) -> tuple[Type, bool] | None:
+    """A function's result type, if any value of it can be made, and whether it holds the argument's items."""
+    typed = code.owner and code.is_head and _split_type(world.value(code.owner).type, code.arity)
+    if not typed:
+        return None
+    rearranges = _is_list_of(typed[1], _only_source(world, typed[0]))
+    return (typed[1], rearranges) if rearranges or _ends_in_data(world, typed[1]) else None
+
+
+def can_be_vague(m: Machine, code: Code) -> bool:
+    if code.can_be_vague is None:
+        code.can_be_vague = _declared(m.world, code) is not None
+    return code.can_be_vague
+
+
+def arbitrary_result(m: Machine, code: Code, args: Values) -> Value:
+    """What the function at the head of a definition may return. None if its type does not tell."""
+    if code.owner is None or (declared := _declared(m.world, code)) is None:
+        return None
+    result, rearranges = declared
+    operations = _operations(m, (Closure(code, (), 0), args))
+    may_fail_by(m, *_hazards(operations))
+    if _is_function(result):
+        return Closure(_CONTINUES, (fresh("result"), operations, result.args[1]), 1)
+    if rearranges:
+        return _rearranged(result, args[-1])
+    return Inputs(m.world, m.bound, may_be_local=True).value(result, *_naming(m, code.owner, args))
+
+
+def _continue(m: Machine, operands: Values) -> Value:
+    """Call an arbitrary function. It holds a term so that it counts as symbolic."""
+    term, operations, result, argument = operands
+    operations |= _operations(m, argument)
+    may_fail_by(m, *_hazards(operations))
+    if _is_function(result):
+        return Closure(_CONTINUES, (term, operations, result.args[1]), 1)
+    return Inputs(m.world, m.bound).any(result, "result")
+
+
+_CONTINUES = Code(1, _continue)
+
+
+def _is_list_of(type_: Type, item: TVar | None) -> bool:
+    is_list = isinstance(type_, TBuiltin) and type_.name == "LIST"
+    return (
+        isinstance(type_, TBuiltin)
+        and is_list
+        and (type_.args[0] == item or _is_list_of(type_.args[0], item))
+    )
+
+
+def _rearranged(type_: Type, source: List) -> Value:
+    if not isinstance(type_, TBuiltin):
+        return some_item(source.items)
+
+    def item(_: Value) -> Values:
+        found = _rearranged(type_.args[0], source)
+        return () if found is None else (found,)
+
+    return List(repeat_of(0, fresh("length", lo=0), item))
+
+
+def _naming(m: Machine, name: Name, args: Values) -> tuple[str, Operands]:
+    """A function of scalars gives the same result each time."""
+    scalars = [arg.units if type(arg) is Numeric else arg for arg in args]
+    polymorphic = isinstance(m.world.value(name).type, TForall)
+    if polymorphic or not all(type(arg) in (int, bool, str, Term) for arg in scalars):
+        return fresh_name("result"), open_indices()
+    return f"result of {m.world.exact_name(name)}", tuple([as_int(embed(arg)) for arg in scalars])
+
+
+def attach(code: Code) -> None:
+    """Make the function at the head of a definition vague, if it is one of those."""
+    name = code.owner
+    assert name is not None
+    shows = name.module in _SHOW_MODULES or _SHOWS.fullmatch(name.name)
+    rearranges = str(name) in _REARRANGES
+    if not (shows or rearranges or name.module in (*_TEXT_MODULES, "DA.Math")):
+        return
+    exact: Native = code.symbolic or code.run
+
+    def is_costly(m: Machine, args: Values) -> bool:
+        if rearranges:
+            return type(args[-1]) is List and has_repeat(args[-1].items)
+        if name.module == "DA.Math" or (shows and not _is_small(args)):
+            return True
+        return name.module in _TEXT_MODULES and bool(_INSPECTS & m.program.reach.of(name).operations)
+
+    def vague(m: Machine, args: Values) -> Value:
+        result = arbitrary_result(m, code, args) if is_symbolic(args) and is_costly(m, args) else None
+        return exact(m, args) if result is None else result
+
+    code.symbolic = vague

@@ -1,0 +1,373 @@
+"""The state of an evaluation: the path so far, and how two paths join.
+
+All conditions are relative to the innermost scope, whose owner places them under its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from certs.terms import (
+    AND,
+    EQ,
+    NOT,
+    Bool,
+    Int,
+    Term,
+    and_,
+    any_,
+    choose,
+    implies,
+    not_,
+    or_,
+    term_count,
+)
+from damlsec.engine.core.failures import Cause, Dead, Failure
+from damlsec.engine.limits import MAX_CALLS, MAX_SYMBOLIC_CALLS, MAX_TERMS, Unsupported
+from damlsec.engine.values.data import (
+    OPAQUE,
+    Action,
+    Closure,
+    Code,
+    Node,
+    Optional,
+    Segments,
+    Union,
+    Value,
+    Values,
+)
+from damlsec.engine.values.merging import merge, merge_all, slots, when
+from damlsec.lf.syntax import Expr, Location
+
+if TYPE_CHECKING:
+    from damlsec.engine.core.store import Store
+    from damlsec.engine.eval.program import Program
+
+Thunk = Callable[[], Value]
+_CHECK_EVERY = 256
+
+
+@dataclass(slots=True, eq=False)
+class Outcome(Node):
+    """What a piece of code does. `value` and `effects` mean something only where `ok` holds."""
+
+    value: Value
+    ok: Bool
+    authorized: Bool
+    effects: Segments
+    failures: Segments
+
+
+@dataclass(frozen=True, slots=True)
+class Descent:
+    """A recursion that was cut, and so may not end. `key` tells the function or the choice.
+
+    Where its levels are exact, `step` is at any depth: that a further call is made, the arguments
+    there, and those of that call.
+    """
+
+    name: str
+    key: Any
+    step: tuple[Bool, Values, Values] | None
+
+
+class Machine:
+    """With a `store` it runs concretely. Otherwise `bound` limits input lists, or is None to cut loops."""
+
+    def __init__(self, program: Program, *, bound: int | None = None, store: Store | None = None) -> None:
+        self.program, self.world = program, program.world
+        self.bound, self.store, self.symbolic = bound, store, store is None
+        self.ok: Bool = True
+        self.authorized: Bool = True
+        self.effects: list[Any] = []
+        self.failures: list[Any] = []
+        self.guards: list[Bool] = []
+        self.location: Location | None = None
+        self.tries = 0
+        self.jumped = False
+        self.pending: list[Value] = []
+        """The continuations of the enclosing binds. None marks anything else that awaits a result."""
+        self.active: dict[Any, Any] = {}
+        """The calls under way, for noticing recursion."""
+        self.authority: Segments | None = None
+        self.consumed: list[tuple[Bool, Int]] = []
+        self.created: list[tuple[Bool, Value]] = []
+        self.forgetful = False
+        """Whether a loop may have created or consumed contracts that the two lists lack."""
+        self.descents: list[Descent] = []
+        self.skipped: set[Expr] = set()
+        """Functions whose effect was read from their syntax, which does not show that they end."""
+        self.new_ids = 0
+        self.calls = 0
+        self.patience = MAX_CALLS
+        """The number of calls at which to give up on the pure function under way."""
+        self.given_up: set[Code] = set()
+        self._terms_before = term_count()
+        self._known: dict[Term, Int | None] = {}
+
+    # What the path is known to satisfy
+
+    def learn(self, fact: Bool) -> None:
+        if isinstance(fact, Term) and fact not in self._known:
+            self._known[fact] = None
+            if fact.op is AND:
+                for part in fact.args:
+                    self.learn(part)
+            elif fact.op is EQ and fact.data[0] == (1,):
+                self._known.setdefault(fact.args[0], fact.data[1])
+
+    def decide(self, condition: Bool, depth: int = 2) -> Bool:
+        """True or False where the path settles the condition at a glance, else the condition."""
+        if not isinstance(condition, Term):
+            return condition
+        known = self._known
+        if condition in known or condition.negation in known:
+            return condition in known
+        if condition.op is NOT:
+            return not_(self.decide(condition.args[0], depth))
+        if condition.op is EQ and condition.data[0] == (1,) and condition.args[0] in known:
+            return bool(known[condition.args[0]] == condition.data[1])
+        if condition.op is AND and depth:
+            parts = [self.decide(part, depth - 1) for part in condition.args]
+            if False in parts or parts.count(True) == len(parts):
+                return False not in parts
+        return condition
+
+    def assume(self, fact: Bool) -> None:
+        """Go on only where `fact` holds. The caller accounts for the runs where it does not."""
+        self.ok = and_(self.ok, fact)
+        if self.ok is False:
+            raise Dead
+        self.learn(fact)
+
+    # Failing
+
+    def require(self, holds: Bool, cause: Cause, detail: Value = "", thrown: Value = None) -> None:
+        holds = self.decide(holds)
+        if holds is not True:
+            failure = Failure(cause, self.location, detail, thrown, thrown is not None and self.tries > 0)
+            self.failures.extend(when(and_(self.ok, not_(holds)), (failure,)))
+            self.assume(holds)
+
+    def fail(self, cause: Cause, detail: Value = "", thrown: Value = None) -> NoReturn:
+        self.require(False, cause, detail, thrown)
+        raise AssertionError
+
+    def jump(self, target: object, value: Value) -> NoReturn:
+        """End this path, leaving `value` for whoever collects the jumps to `target`."""
+        self.jumped = True
+        self.fail(Cause.JUMP, target, (value,))
+
+    def until_jump(self, target: object, body: Thunk) -> tuple[Outcome, list[tuple[Bool, Value]]]:
+        with self.setting(jumped=self.jumped):
+            outcome = self.scope(True, body)
+        jumps: list[tuple[Bool, Value]] = []
+        others: list[Value] = []
+        for guard, failure in slots(outcome.failures):
+            if failure.cause is Cause.JUMP and failure.detail is target:
+                jumps.append((guard, failure.thrown[0]))
+            else:
+                self.jumped |= failure.cause is Cause.JUMP
+                others.extend(when(guard, (failure,)))
+        return Outcome(outcome.value, outcome.ok, outcome.authorized, outcome.effects, tuple(others)), jumps
+
+    def take_jumps(self, target: object, body: Thunk) -> tuple[Optional, Value]:
+        """Evaluate `body` on this path. Gives its result if it has one, and what it jumps with if not."""
+        outcome, jumps = self.until_jump(target, body)
+        self.absorb(replace(outcome, ok=or_(outcome.ok, any_guard(jumps))))
+        return Optional(outcome.ok, outcome.value), merge_all(jumps)
+
+    # Effects
+
+    @property
+    def reached(self) -> Bool:
+        """Effects need not mention earlier failures, unless something resumes after a failure."""
+        return self.ok if self.tries or self.jumped else True
+
+    @property
+    def stayed(self) -> Bool:
+        """That this path has not jumped."""
+        return self.ok if self.jumped else True
+
+    def emit(self, effects: Segments) -> None:
+        self.effects.extend(when(self.reached, effects))
+
+    def authorize(self, holds: Bool, detail: str) -> Bool:
+        """A summary keeps authority apart from the other conditions of success."""
+        if self.store is not None and self.store.checks_authority:
+            self.require(holds, Cause.AUTHORITY, detail)
+        self.authorized = and_(self.authorized, implies(self.reached, holds))
+        return holds
+
+    # Scopes and branches
+
+    def scope(self, guard: Bool, body: Thunk) -> Outcome:
+        """Evaluate `body` where `guard` holds, and leave this path as it was."""
+        saved = self.ok, self.authorized, self.effects, self.failures
+        self.ok, self.authorized, self.effects, self.failures = True, True, [], []
+        known, size = self._known, len(self._known)
+        self.guards.append(guard)
+        consumed, created = len(self.consumed), len(self.created)
+        self.learn(guard)
+        try:
+            try:
+                value = body()
+            except Dead:
+                value, self.ok = None, False
+            return Outcome(value, self.ok, self.authorized, tuple(self.effects), tuple(self.failures))
+        finally:
+            self.ok, self.authorized, self.effects, self.failures = saved
+            self.guards.pop()
+            if len(self.consumed) > consumed or len(self.created) > created:
+                here = and_(guard, self.stayed)
+                self.consumed[consumed:] = _under(here, self.consumed[consumed:])
+                self.created[created:] = _under(here, self.created[created:])
+            for _ in range(len(known) - size):
+                known.popitem()
+
+    def record(self, guard: Bool, outcome: Outcome) -> None:
+        """Take in what a scope did where `guard` holds, all but its success."""
+        if outcome.failures:
+            self.failures.extend(when(and_(self.ok, guard), outcome.failures))
+        if outcome.effects and (outcome.ok is not False or self.tries or self.jumped or self.store):
+            self.emit(when(guard, outcome.effects))
+        if outcome.authorized is not True:
+            self.authorized = and_(self.authorized, implies(and_(self.reached, guard), outcome.authorized))
+
+    def absorb(self, outcome: Outcome) -> Value:
+        self.record(True, outcome)
+        self.assume(outcome.ok)
+        return outcome.value
+
+    def branch(self, condition: Bool, then: Thunk, otherwise: Thunk) -> Value:
+        condition = self.decide(condition)
+        if not isinstance(condition, Term):
+            return then() if condition else otherwise()
+        location, consumed, created = self.location, len(self.consumed), len(self.created)
+        a = self.scope(condition, then)
+        elsewhere = self.consumed[consumed:], self.created[created:]
+        del self.consumed[consumed:], self.created[created:]
+        self.location = location
+        b = self.scope(not_(condition), otherwise)
+        self.location = location
+        self.consumed += elsewhere[0]
+        self.created += elsewhere[1]
+        self.record(condition, a)
+        self.record(not_(condition), b)
+        self.assume(choose(condition, a.ok, b.ok))
+        return merge(condition, a.value, b.value)
+
+    def cases(self, arms: Sequence[tuple[Bool, Thunk]]) -> Value:
+        """The first arm whose guard holds. The last guard is taken to hold."""
+        if len(arms) == 1:
+            return arms[0][1]()
+        return self.branch(arms[0][0], arms[0][1], lambda: self.cases(arms[1:]))
+
+    def each(self, value: Value, use: Callable[[Value], Value]) -> Value:
+        """Use a value that may be a union, one arm at a time."""
+        if type(value) is not Union and value is not OPAQUE:
+            return use(value)
+        arms = [arm for arm in value.arms if self.decide(arm[0]) is not False] or value.arms
+        return self.cases([(guard, lambda arm=arm: use(arm)) for guard, arm in arms])
+
+    def attempt(self, body: Thunk) -> Value:
+        """Evaluate `body`, leaving no trace if it raises something other than `Dead`."""
+        ok, authorized, known = self.ok, self.authorized, len(self._known)
+        sizes = len(self.effects), len(self.failures), len(self.consumed), len(self.created)
+        try:
+            return body()
+        except Dead:
+            raise
+        except Exception:
+            self.ok, self.authorized = ok, authorized
+            for log, size in zip(
+                (self.effects, self.failures, self.consumed, self.created), sizes, strict=True
+            ):
+                del log[size:]
+            for _ in range(len(self._known) - known):
+                self._known.popitem()
+            raise
+
+    @contextmanager
+    def setting(self, **values: Any) -> Iterator[None]:
+        saved = {name: getattr(self, name) for name in values}
+        vars(self).update(values)
+        try:
+            yield
+        finally:
+            vars(self).update(saved)
+
+    def repeated(self, guard: Bool, body: Thunk) -> Outcome:
+        """A scope that stands for any number of rounds, so it cannot say which contracts are active."""
+        with self.setting(consumed=self.consumed[:], created=self.created[:], forgetful=True, pending=[None]):
+            return self.scope(guard, body)
+
+    # Functions and Updates
+
+    def apply(self, function: Value, args: Values) -> Value:
+        while type(function) is Closure:
+            missing = function.missing
+            if len(args) < missing:
+                return Closure(function.code, function.held + args, missing - len(args))
+            self.calls += 1
+            if not self.calls % _CHECK_EVERY:
+                self.check_limits()
+            code = function.code
+            run = code.symbolic if self.symbolic and code.symbolic else code.run
+            if len(args) == missing:
+                return run(self, function.held + args)
+            function, args = run(self, function.held + args[:missing]), args[missing:]
+        return self.each(Union(function.arms), lambda arm: self.apply(arm, args))
+
+    def run(self, action: Value) -> Value:
+        """Run an Update whose result is the caller's result."""
+        if type(action) is not Action:
+            return self.each(Union(action.arms), self.run)
+        self.location = action.location or self.location
+        return action.perform(self, action.operands)
+
+    def run_before(self, action: Value, continuation: Value = None) -> Value:
+        """Run an Update that something follows: `continuation`, if it is a function."""
+        pending = self.pending
+        pending.append(continuation)
+        try:
+            return self.run(action)
+        finally:
+            pending.pop()
+
+    def check_limits(self) -> None:
+        most = MAX_SYMBOLIC_CALLS if self.symbolic else MAX_CALLS
+        if self.calls > most:
+            raise Unsupported("limit", f"evaluation takes more than {most:,} calls", self.location)
+        if self.calls > self.patience:
+            raise Unsupported("loop", "a function takes too long to summarise", self.location)
+        if term_count() - self._terms_before > MAX_TERMS:
+            raise Unsupported("limit", f"the summary has more than {MAX_TERMS:,} terms", self.location)
+
+
+def _under(guard: Bool, log: list[tuple[Bool, Any]]) -> list[tuple[Bool, Any]]:
+    """A log's entries as the enclosing scope sees them, each once."""
+    guards: dict[Any, Bool] = {}
+    for inner, entry in log:
+        guards[entry] = or_(guards[entry], inner) if entry in guards else inner
+    return [(and_(guard, inner), entry) for entry, inner in guards.items()]
+
+
+def bind(m: Machine, operands: Values) -> Value:
+    first, continuation = operands
+    return m.run(m.apply(continuation, (m.run_before(first, continuation),)))
+
+
+def pure(_: Machine, operands: Values) -> Value:
+    return operands[0]
+
+
+def is_action(value: Value) -> bool:
+    return type(value.arms[0][1] if type(value) is Union else value) is Action
+
+
+def any_guard(guarded: Sequence[tuple[Bool, Any]]) -> Bool:
+    return any_([guard for guard, _ in guarded])

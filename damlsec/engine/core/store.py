@@ -1,0 +1,33 @@
+"""The contracts and the clock of a concrete ledger."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from certs.terms import Int
+from damlsec.engine.core.effects import Contract, Create, Exercise, flatten
+from damlsec.engine.values.data import Segments
+from damlsec.lf.syntax import PackageId
+
+
+@dataclass(slots=True)
+class Store:
+    """`active` is in order of creation. `preferred` picks a version, by package name, for interfaces."""
+
+    active: dict[Int, Contract] = field(default_factory=dict)
+    time: int = 0
+    protocol: int = 34
+    checks_authority: bool = True
+    preferred: dict[str, PackageId] = field(default_factory=dict)
+    next_id: int = 0
+
+    def new_id(self) -> int:
+        self.next_id += 1
+        return self.next_id - 1
+
+    def commit(self, effects: Segments) -> None:
+        for node in flatten(effects):
+            if type(node) is Create:
+                self.active[node.contract.id.id] = node.contract
+            elif type(node) is Exercise and node.consuming:
+                del self.active[node.contract.id.id]

@@ -1,0 +1,1 @@
+"""The compiler from Daml-LF to closures."""

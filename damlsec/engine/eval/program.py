@@ -1,0 +1,80 @@
+"""A world's code, compiled when it is first needed and shared by all evaluations."""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from certs.terms import TooManyTerms, at_most
+from damlsec.engine import stdlib
+from damlsec.engine.core.failures import Dead
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.core.reach import Reach
+from damlsec.engine.core.store import Store
+from damlsec.engine.eval.compiler import Compiled, Compiler
+from damlsec.engine.limits import MAX_TERMS, PYTHON_FRAMES, Unsupported
+from damlsec.engine.values.data import Value
+from damlsec.lf.syntax import Expr, Name
+from damlsec.lf.world import World
+
+T = TypeVar("T")
+# Terms live until they are forgotten, so at its usual pace the collector mostly scans live objects.
+_COLLECTION_THRESHOLDS = (200_000, 300, 10)
+
+
+class Program:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.reach = Reach(world)
+        self.values: dict[Name, Value] = {}
+        self.loaded: dict[Any, Any] = {}
+        """What loading a contract of each template does, for an id that is a variable."""
+        self._compiled: dict[tuple[Expr, Name], Compiled] = {}
+
+    def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Value:
+        """Evaluate an expression of the definition `owner`."""
+        compiled = self._compiled.get((expr, owner))
+        if compiled is None:
+            compiled = self._compiled[expr, owner] = Compiler(self.world, owner).definition(expr)
+        return compiled(m, env)
+
+    def value(self, m: Machine, name: Name) -> Value:
+        """A top-level value. It is closed, so it is the same constant on every path."""
+        body = self.world.value(name).body
+        try:
+            value = self.evaluate(Machine(self, store=Store()), name, body, {})
+        except Dead:
+            return self.evaluate(m, name, body, {})
+        value = self.values[name] = stdlib.summarized(self.world, name, value)
+        return value
+
+
+def in_one_frame(work: Callable[[], T]) -> T:
+    """Call a function with room for deep recursion.
+
+    CPython maps and unmaps a chunk of its stack whenever calls cross the edge of one, which costs
+    a tenth of the time. A large frame makes it allocate one large chunk.
+    """
+    return work()
+
+
+in_one_frame.__code__ = in_one_frame.__code__.replace(co_stacksize=1 << 17)
+
+
+@contextmanager
+def evaluating() -> Iterator[None]:
+    """Turn what deep or ill-typed code does to Python into a reason for giving up."""
+    sys.setrecursionlimit(max(PYTHON_FRAMES, sys.getrecursionlimit()))
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
+    try:
+        with at_most(MAX_TERMS):
+            yield
+    except TooManyTerms:
+        raise Unsupported("limit", f"a formula has more than {MAX_TERMS:,} terms") from None
+    except RecursionError:
+        raise Unsupported("limit", "calls nest too deeply; the code may not terminate") from None
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Unsupported("ill-typed", "the code seems ill-typed, so a ledger would refuse it") from error

@@ -1,0 +1,1 @@
+"""What the ledger does: actions, keys, interfaces, upgrades, authority and privacy."""

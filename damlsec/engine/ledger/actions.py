@@ -1,0 +1,327 @@
+"""Creates, fetches and exercises, with the checks that the ledger makes, in its order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from certs.terms import Bool, Term, app, le, lt, not_, symbol
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.ledger import interfaces, keys
+from damlsec.engine.ledger.contracts import (
+    check_parties,
+    consume,
+    describe,
+    expect_parties,
+    maintainers_of,
+    with_contract,
+)
+from damlsec.engine.limits import MAX_VALUE_NESTING
+from damlsec.engine.loops import recursion
+from damlsec.engine.loops.folds import fold
+from damlsec.engine.values import maps, stable_packages
+from damlsec.engine.values.data import (
+    MAX_TIME,
+    MIN_TIME,
+    NIL,
+    UNIT,
+    ContractId,
+    List,
+    Map,
+    Optional,
+    Packed,
+    Record,
+    Segments,
+    Value,
+    Values,
+    Variant,
+)
+from damlsec.engine.values.fresh import fresh, open_indices
+from damlsec.engine.values.merging import as_set, when
+from damlsec.engine.values.ordering import equal, member, subset
+from damlsec.engine.values.sequences import any_of, length, non_empty
+from damlsec.lf.syntax import Name, TBuiltin
+from damlsec.lf.world import Entry
+
+_FIRST_LOOP_ID = -(10**9)
+_CHILDREN: dict[type, str] = {Record: "fields", Variant: "payloads", List: "items"}
+
+
+def now() -> Term:
+    return app(symbol("now", lo=MIN_TIME, hi=MAX_TIME))
+
+
+def get_time(m: Machine, _: Values) -> Value:
+    return now() if m.store is None else m.store.time
+
+
+def time_is_before(m: Machine, operands: Values) -> Value:
+    return lt(get_time(m, ()), operands[0])
+
+
+def embed(m: Machine, operands: Values) -> Value:
+    return m.run(m.apply(operands[0], (UNIT,)))
+
+
+def _within_authority(m: Machine, parties: Segments, role: str) -> Bool:
+    """With no authority set, the action is a command, submitted by whoever it needs."""
+    return m.authority is None or m.authorize(m.decide(subset(parties, m.authority)), role)
+
+
+def _nesting(value: Value) -> int:
+    """Of a concrete value, in levels below it."""
+    kind = type(value)
+    inner: Values = ()
+    if kind is Map:
+        inner = tuple([part for pair in maps.unsorted_entries(value) for part in pair])
+    elif kind in _CHILDREN:
+        inner = getattr(value, _CHILDREN[kind])
+    elif kind is Optional:
+        inner = (value.value,)
+    return max([1 + _nesting(part) for part in inner if part is not None], default=0)
+
+
+def _check_nesting(m: Machine, value: Value) -> None:
+    if m.store is not None:
+        m.require(_nesting(value) <= MAX_VALUE_NESTING, Cause.ERROR, "a value nests too deeply")
+
+
+# Creating
+
+
+def _new_id(m: Machine, name: Name, payload: Value) -> ContractId:
+    if m.store is not None:
+        return ContractId(m.store.new_id())
+    m.new_ids += 1
+    id_ = fresh("new contract", hi=_FIRST_LOOP_ID) if open_indices() else -m.new_ids
+    return ContractId(id_, Optional(True, Packed(name, payload)))
+
+
+def create(m: Machine, operands: Values) -> Value:
+    name, payload = operands
+    location = m.location
+    contract = describe(m, _new_id(m, name, payload), name, payload)
+    m.location = location
+    _check_nesting(m, payload)
+    if contract.key is not None:
+        m.require(non_empty(contract.maintainers), Cause.NO_PARTY, "maintainers")
+    authorized = _within_authority(m, contract.signatories, "signatories")
+    check_parties(m, contract)
+    if contract.key is not None and keys.is_unique(m.world, name):
+        m.require(not_(keys.holder(m, name, contract.key).present), Cause.DUPLICATE_KEY)
+    m.created.append((m.stayed, contract))
+    m.emit((Create(contract, authorized, location),))
+    return contract.id
+
+
+def create_interface(m: Machine, operands: Values) -> Value:
+    interface, value = operands
+
+    def of(arm: Value) -> Value:
+        if type(arm) is Packed:
+            cid = create(m, (arm.template, arm.payload))
+            check_view(m, interface, Contract(cid, arm.template, arm.payload, (), ()))
+            return cid
+        return interfaces.foreign_update(m, (interface, TBuiltin("CONTRACT_ID")))
+
+    return m.each(m.apply(value, (UNIT,)), of)
+
+
+# Finding the contract
+
+
+def _by_template(m: Machine, name: Name, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
+    def noted(contract: Contract) -> Value:
+        keys.note_loaded(m, contract)
+        return use(contract)
+
+    return with_contract(m, cid, (name,), noted)
+
+
+def check_view(m: Machine, interface: Name, contract: Contract) -> None:
+    """LF 1 computes the view whenever a contract is used through an interface."""
+    if m.world.package(interface.package).lf.major == 1:
+        with m.setting(tries=0, location=m.location):
+            interfaces.view(m, (interface, interfaces.pack(contract)))
+
+
+def _by_interface(m: Machine, interface: Name, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
+    """Bounded runs are for replaying, so they use only the implementations at hand."""
+
+    def known(contract: Contract) -> Value:
+        keys.note_loaded(m, contract)
+        check_view(m, interface, contract)
+        return use(contract)
+
+    def foreign() -> Value:
+        m.require(not_(interfaces.closed(m.world, interface)), Cause.NOT_FOUND)
+        m.require(fresh("foreign contract is active", is_bool=True), Cause.NOT_FOUND)
+        return use(interfaces.foreign_contract(m, cid))
+
+    return with_contract(
+        m,
+        cid,
+        m.world.implementations(interface),
+        known,
+        foreign if m.bound is None else None,
+        by_preference=True,
+    )
+
+
+def _maintainers(m: Machine, name: Name, key: Value) -> Segments:
+    with m.setting(tries=0, location=m.location):
+        maintainers = maintainers_of(m, name, key)
+    m.require(non_empty(maintainers), Cause.NO_PARTY, "maintainers")
+    return maintainers
+
+
+def _with_key(m: Machine, name: Name, key: Value, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
+    def matching(contract: Contract) -> Value:
+        m.require(equal(contract.key, key), Cause.KEY_NOT_FOUND)
+        return use(contract)
+
+    return _by_template(m, name, cid, matching)
+
+
+def _by_key(m: Machine, name: Name, key: Value, use: Callable[[Contract], Value]) -> Value:
+    _maintainers(m, name, key)
+    found = keys.holder(m, name, key)
+    m.require(found.present, Cause.KEY_NOT_FOUND)
+    return _with_key(m, name, key, found.value, use)
+
+
+# Fetching
+
+
+def _fetched(m: Machine, contract: Contract, interface: Name | None = None) -> Contract:
+    authority = m.authority
+    authorized: Bool = True
+    if authority is not None:
+        acts = any_of(contract.stakeholders, lambda party: member(party, authority))
+        authorized = m.authorize(m.decide(acts), "stakeholders")
+    m.emit((Fetch(contract, authority or (), interface, authorized, m.location),))
+    return contract
+
+
+def fetch(m: Machine, operands: Values) -> Value:
+    return _by_template(m, operands[0], operands[1], lambda contract: _fetched(m, contract).payload)
+
+
+def fetch_interface(m: Machine, operands: Values) -> Value:
+    interface, cid = operands
+    return _by_interface(
+        m, interface, cid, lambda contract: interfaces.pack(_fetched(m, contract, interface))
+    )
+
+
+def fetch_by_key(m: Machine, operands: Values) -> Value:
+    name, key = operands
+
+    def result(contract: Contract) -> Value:
+        _fetched(m, contract)
+        if keys.is_unique(m.world, name):
+            return stable_packages.struct(contractId=contract.id, contract=contract.payload)
+        return stable_packages.pair(contract.id, contract.payload)
+
+    return _by_key(m, name, key, result)
+
+
+def _looked_up(m: Machine, name: Name, key: Value, maintainers: Segments, found: Bool) -> None:
+    m.emit(
+        (Lookup(name, key, maintainers, found, _within_authority(m, maintainers, "maintainers"), m.location),)
+    )
+
+
+def lookup_by_key(m: Machine, operands: Values) -> Value:
+    name, key = operands
+    maintainers, found = _maintainers(m, name, key), keys.holder(m, name, key)
+    m.branch(found.present, lambda: _with_key(m, name, key, found.value, lambda _: UNIT), lambda: UNIT)
+    _looked_up(m, name, key, maintainers, found.present)
+    return found
+
+
+def query_n_by_key(m: Machine, operands: Values) -> Value:
+    name, limit, key = operands
+    m.require(le(1, limit), Cause.ERROR, "a key query for fewer than one contract")
+    maintainers = _maintainers(m, name, key)
+    if m.store is not None:
+        ids = tuple([cid for _, cid in keys.holders(m, name, key)][:limit])
+    elif limit == 1:
+        found = keys.holder(m, name, key)
+        ids = when(found.present, (found.value,))
+    else:
+        ids = keys.several_holders(m, name, key)
+        m.assume(le(length(ids), limit))
+
+    def add(results: List, cid: ContractId) -> Value:
+        return List(
+            (*results.items, _with_key(m, name, key, cid, lambda c: stable_packages.pair(c.id, c.payload)))
+        )
+
+    results = fold(m, ids, NIL, add)
+    _looked_up(m, name, key, maintainers, non_empty(ids))
+    return Optional(True, results)
+
+
+# Exercising
+
+
+def exercise_on(
+    m: Machine, contract: Contract, interface: Name | None, choice: str, argument: Value
+) -> Value:
+    owner = interface or contract.template
+    assert owner is not None
+    definition, location = m.world.choice(Entry(contract.template or owner, choice, interface)), m.location
+    param = (m.world.interface(owner) if interface else m.world.template(owner)).param
+    this = interfaces.pack(contract) if interface else contract.payload
+    env = {param: this, definition.arg: argument}
+    with m.setting(tries=0, location=location):
+        controllers = as_set(m.program.evaluate(m, owner, definition.controllers, env).items)
+        observers = (
+            m.program.evaluate(m, owner, definition.observers, env).items if definition.observers else ()
+        )
+    _check_nesting(m, argument)
+    if definition.consuming:
+        consume(m, contract.id)
+    expect_parties(controllers)
+    m.require(non_empty(controllers), Cause.NO_PARTY, "controllers")
+    authorized = _within_authority(m, controllers, "controllers")
+
+    def body(args: Values) -> Value:
+        env = {param: args[0], definition.arg: args[1], definition.self_id: args[2]}
+        with m.setting(authority=args[3].items):
+            result = m.run_before(m.program.evaluate(m, owner, definition.body, env))
+        _check_nesting(m, result)
+        return result
+
+    callee = recursion.Callee(
+        (contract.template, interface, choice), f"{contract.template or owner}.{choice}", body
+    )
+    args = (this, argument, contract.id, List(controllers + contract.signatories))
+    outcome = m.scope(True, lambda: recursion.enter(m, callee, args))
+    node = Exercise(
+        *(contract, choice, interface, argument, definition.consuming, controllers, observers),
+        *(outcome.effects, outcome.value, authorized, location),
+    )
+    if outcome.ok is not False:
+        m.location = location
+    return m.absorb(replace(outcome, effects=(node,)))
+
+
+def exercise(m: Machine, operands: Values) -> Value:
+    name, choice, cid, argument = operands
+    return _by_template(m, name, cid, lambda contract: exercise_on(m, contract, None, choice, argument))
+
+
+def exercise_interface(m: Machine, operands: Values) -> Value:
+    interface, choice, cid, argument = operands
+    return _by_interface(
+        m, interface, cid, lambda contract: exercise_on(m, contract, interface, choice, argument)
+    )
+
+
+def exercise_by_key(m: Machine, operands: Values) -> Value:
+    name, choice, key, argument = operands
+    return _by_key(m, name, key, lambda contract: exercise_on(m, contract, None, choice, argument))

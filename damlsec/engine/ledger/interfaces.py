@@ -1,0 +1,193 @@
+"""Interface values: casts, methods and views.
+
+A value whose template is in no package at hand is `Foreign`. Its view and its parties are
+arbitrary, and so is whatever its methods return or do.
+"""
+
+from __future__ import annotations
+
+from certs.terms import Term, app, symbol
+from damlsec.engine.core.effects import Contract, Unknown
+from damlsec.engine.core.exceptions import any_exception
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.ledger.upgrades import convert
+from damlsec.engine.values.data import (
+    FOREIGN_TYPE,
+    NONE,
+    UNIT,
+    Action,
+    Boxed,
+    Closure,
+    Code,
+    ContractId,
+    Foreign,
+    List,
+    Optional,
+    Packed,
+    Value,
+    Values,
+)
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.inputs import PARTIES, Inputs
+from damlsec.lf.syntax import Expr, Instance, Name, TBuiltin, TCon, Type
+from damlsec.lf.world import World
+
+CLOSED = "closed "
+
+
+def closed(world: World, interface: Name) -> Term:
+    """That an interface has no implementations but those at hand."""
+    return app(symbol(CLOSED + world.exact_name(interface), is_bool=True))
+
+
+def foreign_contract(m: Machine, cid: ContractId) -> Contract:
+    inputs = Inputs(m.world, m.bound)
+    signatories, observers = (
+        inputs.value(PARTIES, role, (cid.id,)).items for role in ("signatories", "observers")
+    )
+    return Contract(cid, None, Foreign(cid.id), signatories, observers)
+
+
+def pack(contract: Contract) -> Value:
+    return contract.payload if contract.template is None else Packed(contract.template, contract.payload)
+
+
+def _may_fail(m: Machine) -> None:
+    """Unknown code may abort, or throw an exception of any type."""
+    m.require(fresh("foreign code returns", is_bool=True), Cause.FOREIGN)
+    if m.tries:
+        m.require(fresh("foreign code returns", is_bool=True), Cause.FOREIGN, "", any_exception())
+
+
+def _arbitrary(m: Machine, interface: Name, type_: Type) -> Value:
+    if isinstance(type_, TBuiltin) and type_.name == "ARROW":
+        return Closure(_FOREIGN_FUNCTION, (interface, type_.args[1]), 1)
+    if isinstance(type_, TBuiltin) and type_.name == "UPDATE":
+        return Action(foreign_update, (interface, type_.args[0]), m.location)
+    return Inputs(m.world, m.bound).any(type_, "foreign")
+
+
+def _foreign_result(m: Machine, operands: Values) -> Value:
+    _may_fail(m)
+    return _arbitrary(m, operands[0], operands[1])
+
+
+def foreign_update(m: Machine, operands: Values) -> Value:
+    m.emit((Unknown(operands[0], m.authority or (), m.location),))
+    m.forgetful = True
+    return _foreign_result(m, operands)
+
+
+_FOREIGN_FUNCTION = Code(1, _foreign_result)
+
+
+def _instance(m: Machine, interface: Name, value: Packed) -> Instance:
+    instance = m.world.instance(value.template, interface)
+    if instance is None:
+        m.fail(Cause.ERROR, f"{value.template} does not implement {interface}")
+    return instance
+
+
+def _member(m: Machine, interface: Name, value: Packed, expr: Expr) -> Value:
+    template = m.world.template(value.template)
+    owner = value.template if interface in template.instances else interface
+    return m.program.evaluate(m, owner, expr, {template.param: value.payload})
+
+
+def call_method(m: Machine, operands: Values) -> Value:
+    interface, method, value = operands
+
+    def call(arm: Value) -> Value:
+        if type(arm) is Foreign:
+            return _foreign_result(m, (interface, m.world.interface(interface).methods[method]))
+        return _member(m, interface, arm, _instance(m, interface, arm).methods[method])
+
+    return m.each(value, call)
+
+
+def view(m: Machine, operands: Values) -> Value:
+    interface, value = operands
+
+    def of(arm: Value) -> Value:
+        if type(arm) is not Foreign:
+            return _member(m, interface, arm, _instance(m, interface, arm).view)
+        _may_fail(m)
+        inputs = Inputs(m.world, m.bound, may_be_local=True)
+        return inputs.value(
+            m.world.interface(interface).view, f"{m.world.exact_name(interface)} view", (arm.id,)
+        )
+
+    return m.each(value, of)
+
+
+def _parties(m: Machine, value: Value, role: str) -> Value:
+    def of(arm: Value) -> Value:
+        if type(arm) is Foreign:
+            return List(getattr(foreign_contract(m, ContractId(arm.id)), role))
+        template = m.world.template(arm.template)
+        return m.program.evaluate(m, arm.template, getattr(template, role), {template.param: arm.payload})
+
+    return m.each(value, of)
+
+
+def signatories(m: Machine, operands: Values) -> Value:
+    return _parties(m, operands[1], "signatories")
+
+
+def observers(m: Machine, operands: Values) -> Value:
+    return _parties(m, operands[1], "observers")
+
+
+def template_type(m: Machine, operands: Values) -> Value:
+    def of(arm: Value) -> Value:
+        return Boxed(FOREIGN_TYPE if type(arm) is Foreign else TCon(arm.template), UNIT)
+
+    return m.each(operands[1], of)
+
+
+def to_interface(m: Machine, operands: Values) -> Value:
+    return Packed(operands[1], operands[2])
+
+
+def from_interface(m: Machine, operands: Values) -> Value:
+    _, template, value = operands
+
+    def cast(arm: Value) -> Value:
+        if type(arm) is Foreign or m.world.tag(arm.template) != m.world.tag(template):
+            return NONE
+        return Optional(
+            True, arm.payload if arm.template == template else convert(m, arm.payload, TCon(template))
+        )
+
+    return m.each(value, cast)
+
+
+def from_required(m: Machine, operands: Values) -> Value:
+    _, requiring, value = operands
+
+    def cast(arm: Value) -> Value:
+        if type(arm) is not Foreign:
+            return Optional(True, arm) if m.world.instance(arm.template, requiring) else NONE
+        implements = app(symbol(f"implements {m.world.exact_name(requiring)}", 1, is_bool=True), (arm.id,))
+        return Optional(implements, arm)
+
+    return m.each(value, cast)
+
+
+def _or_fail(m: Machine, cast: Optional) -> Value:
+    m.require(cast.value is not None and cast.present, Cause.NOT_FOUND, "the contract has another template")
+    return cast.value
+
+
+def unsafe_from_interface(m: Machine, operands: Values) -> Value:
+    """Unlike `from_interface`, it takes no other version of the template."""
+
+    def cast(arm: Value) -> Value:
+        return Optional(True, arm.payload) if type(arm) is Packed and arm.template == operands[1] else NONE
+
+    return _or_fail(m, m.each(operands[3], cast))
+
+
+def unsafe_from_required(m: Machine, operands: Values) -> Value:
+    return _or_fail(m, from_required(m, (*operands[:2], operands[3])))

@@ -1,0 +1,91 @@
+"""Which contract a key names. LF 1's keys are unique; those of LF 2.3 are not."""
+
+from __future__ import annotations
+
+from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, not_, symbol
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.machine import Machine, any_guard
+from damlsec.engine.ledger.contracts import is_consumed
+from damlsec.engine.ledger.upgrades import convert
+from damlsec.engine.values.data import ContractId, Numeric, Optional, Record, Segments, Value, embed
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.measures import as_int
+from damlsec.engine.values.merging import merge_all, when
+from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.sequences import repeat_of
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import World
+
+
+def is_unique(world: World, template: Name) -> bool:
+    return world.package(template.package).lf.major == 1
+
+
+def _scalars(key: Value) -> list[Int] | None:
+    """A key as a row of integers, if it has a fixed shape."""
+    if type(key) is Record:
+        fields = [_scalars(field) for field in key.fields]
+        return None if None in fields else [scalar for field in fields for scalar in field or ()]
+    if type(key) is Numeric:
+        return [key.units]
+    return [as_int(embed(key))] if isinstance(key, int | str | Term) else None
+
+
+def _holder(m: Machine, template: Name, key: Value) -> tuple[Bool, Int] | None:
+    """Whether a contract had this key before the transaction, and its id."""
+    row = _scalars(key)
+    if row is None or not is_unique(m.world, template):
+        return None
+    name = m.world.lineage(template)
+    exists = app(symbol(f"{name} has key", len(row), is_bool=True), tuple(row))
+    return exists, app(symbol(f"{name} with key", len(row), lo=0), tuple(row))
+
+
+def note_loaded(m: Machine, contract: Contract) -> None:
+    """A stored contract is the one that its key names."""
+    if m.symbolic and contract.key is not None and contract.template is not None:
+        holder, cid = _holder(m, contract.template, contract.key), contract.id
+        if holder is not None:
+            m.assume(implies(le(0, cid.id), and_(holder[0], eq(holder[1], cid.id))))
+
+
+def has_key(m: Machine, contract: Contract, template: Name, key: Value) -> Bool:
+    if contract.template is None or m.world.tag(contract.template) != m.world.tag(template):
+        return False
+    definition = m.world.template(template).key
+    assert definition is not None
+    if contract.template == template:
+        return equal(contract.key, key)
+    converted = m.scope(True, lambda: convert(m, contract.key, definition.type))
+    return converted.ok is not False and and_(converted.ok, equal(converted.value, key))
+
+
+def holders(m: Machine, template: Name, key: Value) -> list[tuple[Bool, ContractId]]:
+    """The contracts that may have the key, in the order in which a lookup meets them.
+
+    In a summary the last stands for those from before the transaction. Whoever loads it must
+    assume that it has the key.
+    """
+    if m.forgetful:
+        return [(fresh("has key", is_bool=True), ContractId(fresh("with key")))]
+    known = [*[(True, contract) for contract in (m.store.active.values() if m.store else ())], *m.created]
+    found = []
+    for guard, contract in reversed(known):
+        if (holds := and_(guard, has_key(m, contract, template, key))) is not False:
+            found.append((and_(holds, not_(is_consumed(m, contract.id.id))), contract.id))
+    if m.symbolic:
+        exists, id_ = _holder(m, template, key) or (fresh("has key", is_bool=True), fresh("with key", lo=0))
+        found.append((and_(exists, not_(is_consumed(m, id_))), ContractId(id_)))
+    return [holder for holder in found if holder[0] is not False]
+
+
+def holder(m: Machine, template: Name, key: Value) -> Optional:
+    found = holders(m, template, key)
+    return Optional(any_guard(found), merge_all(found))
+
+
+def several_holders(m: Machine, template: Name, key: Value) -> Segments:
+    """The ids that a query for more than one contract gives: any ids that load with the key."""
+    if m.bound is not None:
+        return tuple([segment for guard, cid in holders(m, template, key) for segment in when(guard, (cid,))])
+    return repeat_of(0, fresh("contracts with key", lo=0), lambda _: (ContractId(fresh("with key")),))

@@ -1,0 +1,1 @@
+"""Folds and recursion at any length, as sums, searches and recurrences."""

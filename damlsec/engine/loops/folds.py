@@ -1,0 +1,135 @@
+"""Folds over sequences of any length: the step is evaluated once, at a variable index."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from certs.terms import Bool, Int, all_, and_, implies, not_, or_
+from damlsec.engine.core.effects import changes_ledger
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Machine, Outcome
+from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
+from damlsec.engine.loops.accumulators import Accumulator, Span
+from damlsec.engine.loops.map_sums import tallies
+from damlsec.engine.loops.shapes import NeedsItems, Shape, shape_of, widen
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import (
+    Order,
+    Repeat,
+    Segments,
+    Value,
+    When,
+)
+from damlsec.engine.values.fresh import fresh, index
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.rewriting import Rewriter, body_at
+from damlsec.engine.values.sequences import flat_map, has_repeat, leaves, one_at_a_time, opposite
+
+Step = Callable[[Value, Value], Value]
+"""From the accumulator and an item to the next accumulator."""
+
+
+def fold(
+    m: Machine, items: Segments, acc: Value, step: Step, backward: bool = False, among: Shape = None
+) -> Value:
+    """`among` is given if these rounds are mixed with others in an unknown order, and is the shape of all."""
+    if among is not None:
+        items = one_at_a_time(items)
+    for item in reversed(items) if backward else items:
+        if type(item) is When:
+            acc = _guarded(m, item, acc, step, backward, among)
+        elif type(item) is Repeat:
+            acc = _loop(m, item, acc, step, backward, among)
+        else:
+            acc = step(acc, item)
+    return acc
+
+
+def _guarded(m: Machine, item: When, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
+    return m.branch(item.guard, lambda: fold(m, item.items, acc, step, backward, among), lambda: acc)
+
+
+def _loop(m: Machine, run: Repeat, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
+    interleaved = among is not None
+    order = Order.UNKNOWN if interleaved else opposite(run.order) if backward else run.order
+    shape, owner = widen(among, acc) if interleaved else shape_of(acc, probing=True), object()
+    may_settle = not interleaved
+    for _ in range(MAX_WIDENINGS):
+        try:
+            with index() as i:
+                state, items = Accumulator(shape, acc, owner), body_at(run, i)
+                rounds = partial(
+                    fold, m, items, state.value, step, backward, shape if order == Order.UNKNOWN else None
+                )
+                outcome = m.repeated(measures.within(run.lo, i, run.hi), rounds)
+            wider = widen(shape, outcome.value)
+            if wider == shape and may_settle:
+                may_settle, wider = (
+                    False,
+                    state.settled(outcome.value, order == Order.UNKNOWN and has_repeat(items)),
+                )
+            if wider != shape:
+                shape = wider
+                continue
+            span = Span(i, run.lo, run.hi, order, interleaved)
+            in_round, final = state.solve(outcome.value, span)
+            outcome = in_round(
+                Outcome(None, outcome.ok, outcome.authorized, outcome.effects, outcome.failures)
+            )
+        except NeedsItems as needed:
+            if needed.owner is not owner:
+                raise
+            shape = shape_of(acc)
+            continue
+        conclude(m, span, outcome)
+        for growth in state.growths:
+            m.assume(all_(tallies(growth, span, in_round)))
+        return final
+    raise Unsupported("loop", "the value that a loop carries keeps changing its shape", m.location)
+
+
+def conclude(m: Machine, span: Span, each: Outcome) -> None:
+    """Take in the effects and failures of all rounds, given those of the round at `span.index`."""
+    i, lo, hi = span.index, span.lo, span.hi
+    fails = measures.exists(i, lo, hi, not_(each.ok))
+    is_resumed = bool(each.effects) and is_resumable(each.failures)
+    executed = (
+        measures.forall(i, *span.earlier, each.ok) if is_resumed and span.order != Order.UNKNOWN else True
+    )
+    effects: Segments = (Repeat(i, lo, hi, when(executed, each.effects), span.order),) if each.effects else ()
+    authorized = measures.forall(i, lo, hi, implies(executed, each.authorized))
+    if is_resumed and span.order == Order.UNKNOWN:
+        effects = _some_of(effects, not_(fails))
+        authorized = or_(authorized, and_(fails, fresh("authorized so far", is_bool=True)))
+    m.forgetful |= changes_ledger(effects)
+    m.absorb(Outcome(None, not_(fails), authorized, effects, _first_failure(span, each, fails)))
+
+
+def is_resumable(failures: Segments) -> bool:
+    """Whether something may go on after one of these failures, so that the effects before it matter."""
+    return any(failure.catchable or failure.cause is Cause.JUMP for failure in leaves(failures))
+
+
+def _first_failure(span: Span, each: Outcome, fails: Bool) -> Segments:
+    if not each.failures:
+        return ()
+    if span.order == Order.UNKNOWN:
+        place: Int = fresh("failing")
+        fails = and_(fails, measures.within(span.lo, place, span.hi))
+    else:
+        descending = span.order == Order.DESCENDING
+        place = measures.first(span.index, span.lo, span.hi, not_(each.ok), descending=descending)
+    return when(fails, Rewriter({span.index: place})(each.failures))
+
+
+def _some_of(effects: Segments, is_complete: Bool) -> Segments:
+    """In an unknown order, any of the effects may have come before a failure."""
+
+    def perhaps(node: Value) -> Segments:
+        if getattr(node, "children", ()):
+            node = replace(node, children=_some_of(node.children, is_complete))
+        return when(or_(is_complete, fresh("reached", is_bool=True)), (node,))
+
+    return flat_map(effects, perhaps)

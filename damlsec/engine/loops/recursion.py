@@ -1,0 +1,322 @@
+"""Recursion that does not end by itself is cut into levels, which are the rounds of a loop.
+
+With at most one recursive call on each path, the levels are exact: the arguments flow down to
+some depth and the result flows back. Otherwise there are some calls, with unknown arguments.
+Bounded mode unfolds instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from certs.terms import Bool, all_, not_
+from damlsec.engine.core import havoc
+from damlsec.engine.core.effects import Again, Cycle, changes_ledger
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.machine import Descent, Machine, Outcome, any_guard, is_action
+from damlsec.engine.limits import MAX_CALLS_TO_CUT, MAX_PURE_CALLS, MAX_WIDENINGS, Unsupported
+from damlsec.engine.loops.accumulators import Accumulator, Span
+from damlsec.engine.loops.folds import conclude, fold
+from damlsec.engine.loops.shapes import Fixed, Shape, arbitrary_of, widen
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import UNIT, Action, Closure, Code, List, Order, Record, Repeat, Value, Values
+from damlsec.engine.values.fresh import fresh, index, open_indices
+from damlsec.engine.values.merging import merge_all
+from damlsec.engine.values.sequences import leaves
+from damlsec.lf.syntax import Name
+
+Body = Callable[[Values], Value]
+_UNBRANCHED_UNFOLDINGS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Callee:
+    """A function or choice. `owner` is the definition that must reach itself, if it is a function."""
+
+    key: Any
+    name: str
+    body: Body
+    owner: Name | None = None
+    postpone: Body | None = None
+    """An Update that stands for a call, for a function that builds one."""
+    is_cheap: bool = False
+    is_update: bool = False
+    """Whether this is the running of a function's Update, so that a last call adds nothing to the tree."""
+
+
+@dataclass(slots=True)
+class _Activation:
+    args: Values
+    depth: int
+    ok: Bool
+    pending: tuple[int, int] = (0, 0)
+    repeats: int = 0
+    instead: Body | None = None
+    takes_last_calls: bool = False
+
+
+class _Restart(Exception):
+    def __init__(self, activation: _Activation) -> None:
+        self.activation = activation
+
+
+class _NotLinear(Exception):
+    def __init__(self, callee: Callee) -> None:
+        self.callee = callee
+
+
+def _size(value: Value, depth: int = 2) -> int:
+    kind = type(value)
+    if kind is List:
+        return sum([1 + (_size(item, 0) if depth else 0) for item in leaves(value.items)])
+    if depth and (kind is tuple or kind is Record):
+        return sum([_size(part, depth - 1) for part in (value if kind is tuple else value.fields)])
+    return 0
+
+
+def enter(m: Machine, callee: Callee, args: Values) -> Value:
+    """Evaluate a call, which may turn out to be recursive."""
+    if not m.symbolic:
+        return callee.body(args)
+    outer = m.active.get(callee.key)
+    mine = _Activation(args, len(m.guards), m.ok, (id(m.pending), len(m.pending)))
+    if outer is not None:
+        if outer.instead is not None:
+            return outer.instead(args)
+        if m.bound is not None and callee.is_update and outer.pending == mine.pending:
+            if outer.takes_last_calls:
+                m.jump(outer, args)
+            if outer.depth != mine.depth:
+                raise _Restart(outer)
+        mine.repeats = outer.repeats
+        if _may_not_end(m, callee, outer, mine):
+            mine.repeats += 1
+            unbranched = outer.depth == mine.depth and mine.repeats <= _UNBRANCHED_UNFOLDINGS
+            # A choice's first level works on stored contracts and the others on new ones: set it apart.
+            is_first_level = callee.owner is None and mine.repeats == 1
+            if m.bound is None and not unbranched and not is_first_level:
+                raise _Restart(outer)
+            if m.bound is not None and mine.repeats > (2 * m.bound + 2 if callee.is_cheap else m.bound):
+                m.fail(Cause.BOUND)
+    try:
+        return m.attempt(lambda: _within(m, callee, mine, args))
+    except _Restart as restart:
+        if restart.activation is not mine:
+            raise
+    if m.bound is not None:
+        return _iterate(m, callee, mine, args)
+    with m.setting(patience=min(m.patience, m.calls + MAX_CALLS_TO_CUT) if callee.is_cheap else m.patience):
+        return _cut(m, callee, args)
+
+
+def _iterate(m: Machine, callee: Callee, activation: _Activation, args: Values) -> Value:
+    """Unfold a function once for all the calls with which its branches end."""
+    activation = replace(activation, args=args, depth=len(m.guards), takes_last_calls=True)
+    result, inner = m.take_jumps(activation, lambda: _within(m, callee, activation, args))
+
+    def again() -> Value:
+        repeats = activation.repeats + (_size(inner) >= _size(args))
+        m.require(repeats <= (m.bound or 0), Cause.BOUND)
+        return _iterate(m, callee, replace(activation, repeats=repeats), inner)
+
+    return m.branch(inner is None or result.present, lambda: result.value, again)
+
+
+def _may_not_end(m: Machine, callee: Callee, outer: _Activation, inner: _Activation) -> bool:
+    if outer.depth == inner.depth and outer.ok is inner.ok:
+        return False
+    if callee.owner is not None and not m.program.reach.is_recursive(callee.owner):
+        return False
+    return _size(inner.args) >= _size(outer.args)
+
+
+def _within(m: Machine, callee: Callee, activation: _Activation, args: Values) -> Value:
+    active, key = m.active, callee.key
+    outer = active.get(key)
+    active[key] = activation
+    try:
+        return callee.body(args)
+    finally:
+        active[key] = outer
+
+
+def _level(m: Machine, callee: Callee, args: Values, instead: Body) -> Value:
+    """One level, with `instead` for the recursive calls."""
+    tries = m.tries
+
+    def call(inner: Values) -> Value:
+        if m.tries > tries:
+            raise Unsupported("loop", f"{callee.name} calls itself inside a try", m.location)
+        if not callee.is_cheap:
+            m.emit((Again(),))
+        return instead(inner)
+
+    return _within(m, callee, _Activation(args, 0, True, instead=call), args)
+
+
+def _until_call(m: Machine, callee: Callee, args: Values) -> tuple[Outcome, list[tuple[Bool, Value]]]:
+    token = object()
+    with m.setting(consumed=m.consumed[:], created=m.created[:], forgetful=True, pending=[None]):
+        return m.until_jump(token, lambda: _level(m, callee, args, lambda inner: m.jump(token, inner)))
+
+
+def _cut(m: Machine, callee: Callee, args: Values) -> Value:
+    try:
+        outcome = m.attempt(lambda: _in_order(m, callee, args))
+    except _NotLinear as found:
+        if found.callee is not callee:
+            raise
+        outcome = m.scope(True, lambda: _branching(m, callee, args))
+    if outcome.effects:
+        outcome = replace(outcome, effects=(Cycle(callee.name, outcome.effects),))
+    m.forgetful |= changes_ledger(outcome.effects)
+    return m.absorb(outcome)
+
+
+def _in_order(m: Machine, callee: Callee, args: Values) -> Outcome:
+    """The levels act on the way back, so an exception would lose what they did on the way down."""
+    outcome = m.scope(True, lambda: _linear(m, callee, args))
+    if m.tries and not callee.is_cheap and any(failure.catchable for failure in leaves(outcome.failures)):
+        raise _NotLinear(callee)
+    return outcome
+
+
+def _descend(m: Machine, callee: Callee, args: Values, depth: Any) -> tuple[Repeat, Values]:
+    """For each level above the last, the condition of its call and its arguments; and the last's."""
+    shape: Shape = Fixed(args)
+    for _ in range(MAX_WIDENINGS):
+        with index() as level:
+            state = Accumulator(shape, args, None)
+            calls = _until_call(m, callee, state.value)[1]
+        wider = shape
+        for _, inner in calls:
+            wider = widen(wider, inner, suffixes=True)
+        if wider == shape:
+            in_round, last = state.solve(merge_all(calls), Span(level, 0, depth, Order.ASCENDING))
+            recurs = in_round(any_guard(calls))
+            m.assume(measures.forall(level, 0, depth, recurs))
+            return Repeat(level, 0, depth, ((recurs, in_round(state.value)),)), last
+        shape = wider
+    raise Unsupported("loop", f"the arguments of {callee.name} keep changing their shape", m.location)
+
+
+def _linear(m: Machine, callee: Callee, args: Values) -> Value:
+    levels, last = _descend(m, callee, args, fresh(f"depth of {callee.name}", lo=0))
+    bottom, calls = _until_call(m, callee, last)
+    step = all_([*m.guards, m.ok, any_guard(calls)]), last, merge_all(calls)
+    m.descents.append(Descent(callee.name, callee.key, None if open_indices() else step))
+    base = m.absorb(bottom)
+    postpone = callee.postpone if is_action(base) else None
+
+    def ascend(below: Value, level: Value) -> Value:
+        paths: list[list[Bool]] = []
+        loops = len(open_indices())
+
+        def call(inner: Values) -> Value:
+            apart = all(any(not_(guard) in m.guards for guard in path if guard is not True) for path in paths)
+            if not apart or len(open_indices()) != loops:
+                raise _NotLinear(callee)
+            paths.append(m.guards[:])
+            return postpone(inner) if postpone else below
+
+        m.assume(level[0])
+        result = _level(m, callee, level[1], call)
+        return UNIT if postpone else result
+
+    result = fold(m, (levels,), UNIT if postpone else base, ascend, backward=True)
+    return postpone(args) if postpone else result
+
+
+def _branching(m: Machine, callee: Callee, args: Values) -> Value:
+    m.descents.append(Descent(callee.name, callee.key, None))
+    shapes: tuple[Shape, Shape] = Fixed(args), None
+    postpone: Body | None = None
+    calls: list[Values] = []
+
+    def call(inner: Values) -> Value:
+        calls.append(inner)
+        if postpone is None and shapes[1] is None:
+            m.fail(Cause.BOUND)
+        return postpone(inner) if postpone else arbitrary_of(shapes[1])
+
+    for _ in range(MAX_WIDENINGS):
+        with index() as which:
+            outcome = m.repeated(True, partial(_level, m, callee, arbitrary_of(shapes[0]), call))
+        if postpone is None and callee.postpone and outcome.value is not None and is_action(outcome.value):
+            postpone = callee.postpone
+            continue
+        wider = shapes[0]
+        while calls:
+            wider = widen(wider, calls.pop())
+        before, shapes = shapes, (wider, None if postpone else widen(shapes[1], outcome.value))
+        if before == shapes:
+            count = fresh(f"calls of {callee.name}", lo=1)
+            conclude(m, Span(which, 0, count, Order.UNKNOWN), replace(outcome, value=None))
+            m.assume(outcome.value is not None)
+            return postpone(args) if postpone else arbitrary_of(shapes[1])
+    raise Unsupported("loop", f"the arguments of {callee.name} keep changing their shape", m.location)
+
+
+# Functions. One that builds an Update may recur when it is called, when the Update runs, or both.
+
+
+def _key(code: Code, args: Values) -> tuple[Any, ...]:
+    """Two uses of a higher-order function are told apart by the functions that they are given."""
+    return code, *[arg.code for arg in args if type(arg) is Closure]
+
+
+def _name(code: Code) -> str:
+    return str(code.owner or "a fold")
+
+
+def _builder(m: Machine, code: Code, args: Values) -> Callee:
+    def postpone(inner: Values) -> Value:
+        return Action(_perform, (code, inner, None))
+
+    return Callee(_key(code, args), _name(code), lambda inner: code.run(m, inner), code.owner, postpone, True)
+
+
+def call(m: Machine, code: Code, args: Values) -> Value:
+    """Call a top-level function."""
+    if havoc.can_be_vague(m, code):
+        return _call_or_skip(m, code, args)
+    result = enter(m, _builder(m, code, args), args)
+    if not is_action(result) or (type(result) is Action and result.operands[:2] == (code, args)):
+        return result
+    return Action(_perform, (code, args, result))
+
+
+def _call_or_skip(m: Machine, code: Code, args: Values) -> Value:
+    """A pure function that cannot be summarised, or not soon, gives an arbitrary result."""
+    if code in m.given_up and havoc.is_symbolic(args):
+        return havoc.arbitrary_result(m, code, args)
+    patience = m.patience
+    m.patience = min(patience, m.calls + MAX_PURE_CALLS)
+    try:
+        return enter(m, _builder(m, code, args), args)
+    except Unsupported as error:
+        if type(error) is not Unsupported or error.kind != "loop" or m.calls > patience:
+            raise
+        m.given_up.update([code] if m.calls > m.patience else ())
+        return havoc.arbitrary_result(m, code, args)
+    finally:
+        m.patience = patience
+
+
+def _perform(m: Machine, operands: Values) -> Value:
+    code, args, built = operands
+
+    def body(inner: Values) -> Value:
+        if inner is args and built is not None:
+            return m.run(built)
+        builder = _builder(m, code, inner)
+        return m.run(_within(m, builder, _Activation(inner, 0, True, instead=builder.postpone), inner))
+
+    return enter(
+        m,
+        Callee(("run", id(m.authority), *_key(code, args)), _name(code), body, code.owner, is_update=True),
+        args,
+    )

@@ -1,0 +1,293 @@
+"""Shapes: what all the values that a loop carries have in common.
+
+A shape is found by widening, since types are erased. `arbitrary_of` gives an arbitrary value of a shape.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from certs.terms import Term
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.data import (
+    NONE,
+    OPAQUE,
+    Boxed,
+    ContractId,
+    Foreign,
+    Lazy,
+    List,
+    Map,
+    Node,
+    Numeric,
+    Optional,
+    Packed,
+    Record,
+    Repeat,
+    Segments,
+    Union,
+    Value,
+    Values,
+    Variant,
+)
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.measures import is_bool
+from damlsec.engine.values.merging import arms_of, same_but_for_bounds, slots
+from damlsec.engine.values.rewriting import parts
+from damlsec.engine.values.sequences import dense, leaves, repeat_of
+
+_LEAVES = (bool, int, str, Term)
+_TAGGED = (Packed, Boxed, Foreign)
+
+
+class NeedsItems(Unsupported):
+    """A loop's step looks at the items of the list that the loop is building."""
+
+    def __init__(self, owner: object) -> None:
+        super().__init__("loop", "a list that a loop builds is used while it is being built")
+        self.owner = owner
+
+
+@dataclass(slots=True, eq=False)
+class Probe(Node):
+    """Stands for those items on the bet that nothing looks. Rewriting it loses the bet."""
+
+    owner: list[object]
+    index: Term
+    size: Term
+
+    def __post_init__(self) -> None:
+        if self.owner[1:]:
+            raise NeedsItems(self.owner[0])
+        self.owner.append(self)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fixed:
+    """Always this value."""
+
+    value: Value
+
+
+@dataclass(frozen=True, slots=True)
+class Leaf:
+    is_bool: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Parts:
+    key: tuple[Any, ...]
+    children: tuple[Shape, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Growing:
+    """A list or the writes of a map. With `probing`, the shape of the items is not yet needed."""
+
+    is_map: bool
+    item: Shape
+    probing: bool = False
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Suffix:
+    """What is left of this run."""
+
+    run: Repeat
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Like:
+    """Any value of this one's recursive type."""
+
+    value: Lazy
+
+
+Shape: TypeAlias = Fixed | Leaf | Parts | Growing | Suffix | Like | None
+_UNFOLLOWED = Fixed(OPAQUE)
+
+
+def same(a: Value, b: Value) -> bool:
+    """Whether two values are written alike."""
+    kind = type(a)
+    if a is b or kind is not type(b):
+        return a is b
+    if kind is tuple:
+        return len(a) == len(b) and all(map(same, a, b))
+    if issubclass(kind, Node):
+        return kind is not Lazy and same(tuple(parts(a)), tuple(parts(b)))
+    return bool(a == b)
+
+
+def _tag(value: Value) -> tuple[Any, ...]:
+    kind = type(value)
+    return (
+        (kind, value.type, value.major)
+        if kind is Boxed
+        else (kind, value.template if kind is Packed else None)
+    )
+
+
+def key_of(value: Value) -> tuple[Any, ...] | None:
+    """What is static in a value that is made of parts."""
+    kind = type(value)
+    if kind is Record or kind is Variant:
+        return kind, value.layout
+    if kind is Numeric or kind is tuple:
+        return kind, value.scale if kind is Numeric else len(value)
+    if kind is Optional or kind is ContractId:
+        return (kind,)
+    if all(type(arm) in _TAGGED for _, arm in arms_of(value)):
+        return Union, *[_tag(arm) for _, arm in arms_of(value)]
+    return None
+
+
+def take_apart(key: tuple[Any, ...], value: Value) -> Values:
+    kind = key[0]
+    if kind is Union:
+        arms = {
+            _tag(arm): (guard, arm.value if type(arm) is Boxed else parts(arm)[-1])
+            for guard, arm in arms_of(value)
+        }
+        return tuple([part for tag in key[1:] for part in arms.get(tag, (False, None))])
+    if kind is Record or kind is tuple:
+        return tuple(value.fields if kind is Record else value)
+    if kind is Variant:
+        return value.tag, *value.payloads
+    return (value.units,) if kind is Numeric else tuple(parts(value))
+
+
+def put_together(key: tuple[Any, ...], children: Values) -> Value:
+    kind = key[0]
+    if kind is Union:
+        arms = [
+            (guard, Foreign(inner) if arm is Foreign else arm(static, inner, *rest))
+            for (arm, static, *rest), guard, inner in zip(key[1:], children[::2], children[1::2], strict=True)
+        ]
+        return Union(tuple(arms)) if len(arms) > 1 else arms[0][1]
+    if kind is Record or kind is tuple:
+        return Record(key[1], children) if kind is Record else children
+    if kind is Variant:
+        return Variant(key[1], children[0], children[1:])
+    if kind is Numeric:
+        return Numeric(children[0], key[1])
+    return NONE if kind is Optional and children[1] is None else kind(*children)
+
+
+def segments_of(value: Value) -> Segments:
+    return () if value is None else value.writes if type(value) is Map else value.items
+
+
+def collection(is_map: bool, items: Segments) -> Value:
+    return Map(items) if is_map else List(items)
+
+
+def shape_of(value: Value, probing: bool = False) -> Shape:
+    """A shape in which every leaf may vary."""
+    kind = type(value)
+    if value is None:
+        return None
+    if kind in _LEAVES:
+        return Leaf(is_bool(value))
+    if kind is List or kind is Map:
+        return Growing(kind is Map, None, True) if probing else widen(Growing(kind is Map, None), value)
+    key = key_of(value)
+    if key is None:
+        return Fixed(value)
+    return Parts(key, tuple([shape_of(part, probing) for part in take_apart(key, value)]))
+
+
+def _loosen(value: Value, other: Value, suffixes: bool) -> Shape:
+    """Open up a fixed value by one level, since it has turned into another."""
+    if suffixes and type(value) is List and slots(value.items):
+        grows = any(item is value.items[0] for item in other.items) and len(other.items) > len(value.items)
+        if not grows and (run := dense(value.items)) is not None:
+            return Suffix(run)
+    if type(value) in (*_LEAVES, List, Map):
+        return widen(shape_of(value), other)
+    key = key_of(value)
+    if key is None:
+        return Like(value) if type(value) is Lazy else _UNFOLLOWED
+    children = tuple([None if part is None else Fixed(part) for part in take_apart(key, value)])
+    return widen(Parts(key, children), other, suffixes)
+
+
+def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
+    """A shape that covers `value` too. It equals the old one if that already did."""
+    if value is None or shape is _UNFOLLOWED:
+        return shape
+    if value is OPAQUE:
+        return _UNFOLLOWED
+    match shape:
+        case None:
+            return shape_of(value)
+        case Fixed():
+            return shape if same(shape.value, value) else _loosen(shape.value, value, suffixes)
+        case Leaf() if type(value) in _LEAVES and is_bool(value) == shape.is_bool:
+            return shape
+        case Suffix(run) if type(value) is List:
+            items = value.items
+            if len(items) == 1 and same_but_for_bounds(items[0], run) and items[0].hi == run.hi:
+                return shape
+            return widen(shape_of(List((run,))), value)
+        case Growing() if type(value) in (List, Map):
+            return shape if shape.probing else Growing(shape.is_map, _widen_items(shape.item, value))
+        case Like() if value.layout is shape.value.layout:
+            return shape
+        case Parts() if type(value) is Lazy and shape.key[1:] == (value.layout,):
+            return Like(value)
+        case Parts():
+            return _widen_parts(shape, value, suffixes)
+    raise Unsupported("loop", "a recursive function is called at more than one type")
+
+
+def _widen_items(shape: Shape, value: Value) -> Shape:
+    for item in leaves(segments_of(value)):
+        if type(item) is Probe:
+            raise NeedsItems(item.owner[0])
+        shape = widen(shape, item)
+    return _closed(shape)
+
+
+def _closed(shape: Shape) -> Shape:
+    """An item's fixed part may mention the index of the run that it was in."""
+    if isinstance(shape, Parts):
+        return Parts(shape.key, tuple([_closed(child) for child in shape.children]))
+    if isinstance(shape, Fixed):
+        return Like(shape.value) if type(shape.value) is Lazy else _UNFOLLOWED
+    return shape
+
+
+def _widen_parts(shape: Parts, value: Value, suffixes: bool) -> Shape:
+    key, children = key_of(value), shape.children
+    if key is None:
+        return _UNFOLLOWED
+    if key[0] is Union and shape.key[0] is Union:
+        added = [tag for tag in key[1:] if tag not in shape.key]
+        key, children = (*shape.key, *added), children + (Leaf(True), None) * len(added)
+    elif key != shape.key:
+        raise Unsupported("loop", "a recursive function is called at more than one type")
+    pairs = zip(children, take_apart(key, value), strict=True)
+    return Parts(key, tuple([widen(child, part, suffixes) for child, part in pairs]))
+
+
+def arbitrary_of(shape: Shape) -> Value:
+    match shape:
+        case Fixed(value):
+            return value
+        case Leaf():
+            return fresh("some", is_bool=shape.is_bool)
+        case Parts(key, children):
+            return put_together(key, tuple([arbitrary_of(child) for child in children]))
+        case Growing(is_map, item):
+            return collection(is_map, arbitrary_items(item, fresh("length", lo=0)))
+        case Like(value):
+            return value.another("some")
+        case Suffix(run):
+            return List((Repeat(run.index, fresh("start", lo=0), run.hi, run.body),))
+    return None
+
+
+def arbitrary_items(item: Shape, size: Any) -> Segments:
+    return () if item is None else repeat_of(0, size, lambda _: (arbitrary_of(item),))

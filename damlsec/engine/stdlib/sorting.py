@@ -1,0 +1,221 @@
+"""Sorting, and dropping repeats.
+
+Merge sort permutes its input whatever the comparison does. All else needs one that is an order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from certs.terms import (
+    APP,
+    EQ,
+    LE,
+    VAR,
+    Bool,
+    Scalar,
+    Substitution,
+    Term,
+    all_,
+    and_,
+    eq,
+    equation,
+    iff,
+    ite,
+    le,
+    lt,
+    not_,
+    subterms,
+    variable,
+)
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.havoc import hazards_of, may_fail_by
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.loops.shapes import Leaf, Parts, Shape, put_together, widen
+from damlsec.engine.stdlib.table import Call, Declined, summarizes
+from damlsec.engine.values import maps, ordering
+from damlsec.engine.values.data import OPAQUE, List, Record, Segments, Value
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.merging import as_set, when, with_members
+from damlsec.engine.values.sequences import (
+    all_of,
+    flat_map,
+    has_repeat,
+    leaves,
+    non_empty,
+    shuffled,
+    some_item,
+    without_members,
+)
+
+Key = Callable[[Value], Value]
+_LESS, _EQUAL, _GREATER = range(3)
+_MAX_CASES = 200
+
+
+def _whole(item: Value) -> Value:
+    return item
+
+
+def _field(position: int, item: Record) -> Value:
+    return item.fields[position]
+
+
+# Whether a comparison is the built-in order, of the items or of one of their fields
+
+
+def _generic(shape: Shape) -> Value:
+    """Any value of a shape, with a variable for each leaf. Its lists cannot be looked into."""
+    if isinstance(shape, Parts):
+        return put_together(shape.key, tuple([_generic(child) for child in shape.children]))
+    return variable(is_bool=shape.is_bool) if isinstance(shape, Leaf) else shape and OPAQUE
+
+
+def _cases(formula: Term) -> list[dict[Term, Scalar]]:
+    """Substitutions, one of which leaves the formula's value as it is in any given model."""
+    atoms = [term for term in subterms((formula,)) if term.is_bool and term.op in (LE, EQ, VAR)]
+    pairs = [atom for atom in atoms if atom.op is not VAR and atom.data[0] == (1, -1)]
+    for atom in sorted(pairs, key=lambda atom: any(arg.op is not VAR for arg in atom.args)):
+        a, b = atom.args
+        below, same, at_most = lt(a, b), equation(a, b), le(a, b)
+        if atom in (below, same, at_most) and a.op is b.op and a.op in (VAR, APP):
+            equal: dict[Any, Scalar] = {a: b} if a.op is VAR else {below: False, same: True, at_most: True}
+            apart: list[dict[Any, Scalar]] = [{below: c, same: False, at_most: c} for c in (True, False)]
+            if all(isinstance(each, Term) for each in (below, same, at_most)):
+                return [equal, *apart]
+    return [{atoms[0]: True}, {atoms[0]: False}] if atoms else []
+
+
+def _is_valid(formula: Bool) -> bool:
+    """Whether a split into a few cases shows a formula to hold always."""
+    pending = [formula]
+    for _ in range(_MAX_CASES):
+        if not pending:
+            return True
+        formula = pending.pop()
+        cases = _cases(formula) if isinstance(formula, Term) else []
+        if formula is not True and not cases:
+            return False
+        pending += [Substitution(case)(formula) for case in cases]
+    return False
+
+
+def _sort_key(call: Call, compare: Value, items: Segments) -> Key | None:
+    """The part of an item by which a comparison that cannot fail goes, as the built-in order does."""
+    shape: Shape = None
+    for item in leaves(items):
+        shape = widen(shape, item)
+    x, y = _generic(shape), _generic(shape)
+    if x is None:
+        return None
+    fields = range(len(x.fields)) if type(x) is Record else ()
+    try:
+        tag = call.total(compare, x, y).tag
+    except (Declined, Unsupported):
+        return None
+    keys: list[Key] = [_whole, *[partial(_field, position) for position in fields]]
+    for key in keys:
+        with suppress(Unsupported):
+            a, b = key(x), key(y)
+            expected = ite(ordering.equal(a, b), _EQUAL, ite(ordering.less(a, b), _LESS, _GREATER))
+            if _is_valid(all_([iff(eq(tag, each), eq(expected, each)) for each in (_LESS, _EQUAL)])):
+                return key
+    return None
+
+
+def _compare_some(call: Call, compare: Value, items: Segments) -> None:
+    """Fail as a comparison may on some two of the items."""
+    hazards = hazards_of(call.m, compare)
+    if set(hazards) <= {Cause.ERROR}:
+        may_fail_by(call.m, *hazards)
+    elif (x := some_item(items)) is not None:
+        pair = (x, some_item(items))
+        is_reached = and_(fresh("compared", is_bool=True), non_empty(items))
+        call.m.branch(is_reached, lambda: call.m.apply(compare, pair).tag, lambda: _EQUAL)
+
+
+def _alike(key: Key) -> maps.Relation:
+    return ordering.equal if key is _whole else lambda a, b: ordering.equal(key(a), key(b))
+
+
+def _sorted(items: Segments, key: Key) -> Segments:
+    return with_members(maps.sort(items, lambda a, b: ordering.less(key(a), key(b))), items)
+
+
+def _distinct(items: Segments, key: Key) -> Segments:
+    firsts = maps.first_occurrences(items, _alike(key))
+    return with_members(firsts, items) if key is _whole else firsts
+
+
+def _is_unique(items: Segments, key: Key) -> Bool:
+    return not_(maps.has_duplicate(items, _alike(key)))
+
+
+def _relation(call: Call, compare: Value, tag: int) -> maps.Relation:
+    """Bounded runs are replayed, so there any comparison that cannot fail is taken for an order."""
+    return lambda a, b: eq(call.total(compare, a, b).tag, tag)
+
+
+@summarizes("DA.List:sortBy")
+def _sort_by(call: Call, compare: Value, xs: List) -> Value:
+    if (key := _sort_key(call, compare, xs.items)) is not None:
+        return List(_sorted(xs.items, key))
+    if call.m.bound is not None and not has_repeat(xs.items):
+        is_after = _relation(call, compare, _GREATER)
+        return List(with_members(maps.sort(xs.items, lambda a, b: is_after(b, a)), xs.items))
+    _compare_some(call, compare, xs.items)
+    return List(with_members(shuffled(xs.items), xs.items))
+
+
+@summarizes("DA.List:dedupBy")
+def _dedup_by(call: Call, compare: Value, xs: List) -> Value:
+    if (key := _sort_key(call, compare, xs.items)) is not None:
+        return List(_distinct(xs.items, key))
+    if call.m.bound is not None and not has_repeat(xs.items):
+        return List(maps.first_occurrences(xs.items, _relation(call, compare, _EQUAL)))
+    _compare_some(call, compare, xs.items)
+    return List(flat_map(without_members(xs.items), lambda x: when(fresh("kept", is_bool=True), (x,))))
+
+
+@summarizes("DA.List:dedupSortBy")
+def _dedup_sort_by(call: Call, compare: Value, xs: List) -> Value:
+    key = _sort_key(call, compare, xs.items)
+    if key is None:
+        return _sort_by(call, compare, _dedup_by(call, compare, xs))
+    return List(_sorted(_distinct(xs.items, key), key))
+
+
+@summarizes("DA.List:uniqueBy")
+def _unique_by(call: Call, compare: Value, xs: List) -> Value:
+    if (key := _sort_key(call, compare, xs.items)) is not None:
+        return _is_unique(xs.items, key)
+    if call.m.bound is not None and not has_repeat(xs.items):
+        return not_(maps.has_duplicate(xs.items, _relation(call, compare, _EQUAL)))
+    _compare_some(call, compare, xs.items)
+    return fresh("unique", is_bool=True)
+
+
+# These go by the built-in order of a key, which they compute once for each item.
+
+
+def _by_key(call: Call, key: Value, xs: List, change: Callable[[Segments, Key], Segments]) -> Value:
+    ordering.check_comparable(flat_map(as_set(xs.items), lambda x: (call.total(key, x),)))
+    if all_of(xs.items, lambda x: call.total(key, x) is x) is True:
+        return List(change(xs.items, _whole))
+    keyed = flat_map(xs.items, lambda x: ((call.total(key, x), x),))
+    return List(flat_map(change(keyed, lambda pair: pair[0]), lambda pair: pair[1:]))
+
+
+_BUILTIN = "DA.List.BuiltinOrder"
+summarizes(f"{_BUILTIN}:sortOn")(lambda call, key, xs: _by_key(call, key, xs, _sorted))
+summarizes(f"{_BUILTIN}:dedupOn")(lambda call, key, xs: _by_key(call, key, xs, _distinct))
+
+
+@summarizes(f"{_BUILTIN}:uniqueOn")
+def _unique_on(call: Call, key: Value, xs: List) -> Value:
+    keys = flat_map(xs.items, lambda x: (call.total(key, x),))
+    ordering.check_comparable(keys)
+    return _is_unique(keys, _whole)

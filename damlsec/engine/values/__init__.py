@@ -1,0 +1,1 @@
+"""Daml values whose leaves may be terms: sequences, maps, order and merging. They know no machine."""

@@ -1,0 +1,291 @@
+"""Daml values whose leaves may be terms.
+
+Unit is `()`. Bool, Int64, Date and Timestamp are constants or terms. Text and Party are strings,
+or terms that stand for a string by its place in the order of all strings. The rest are nodes.
+Nodes are never changed once built; they are not frozen only because that is slower.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from certs.terms import Bool, Int, Term, app, symbol, text
+from damlsec.engine.limits import Unsupported
+from damlsec.lf.syntax import Expr, Location, Name, TVar, Type
+
+if TYPE_CHECKING:
+    from damlsec.engine.core.machine import Machine
+
+Value: TypeAlias = Any
+Values: TypeAlias = tuple[Value, ...]
+Segments: TypeAlias = tuple[Any, ...]
+"""A sequence: plain items, and `When` and `Repeat` nodes that stand for any number of items."""
+Native: TypeAlias = Callable[["Machine", Values], Value]
+
+MIN_INT64, MAX_INT64 = -(2**63), 2**63 - 1
+MAX_NUMERIC = 10**38 - 1
+MIN_DATE, MAX_DATE = -719162, 2932896
+MIN_TIME, MAX_TIME = -62135596800_000000, 253402300799_999999
+UNIT: Values = ()
+
+
+class Node:
+    """Something that substitution looks into: a dataclass whose fields are its parts."""
+
+    __slots__ = ("free",)
+    __match_args__: tuple[str, ...] = ()
+    free: frozenset[int]
+
+
+@dataclass(slots=True, eq=False)
+class Numeric(Node):
+    """`units` times ten to the minus `scale`."""
+
+    units: Int
+    scale: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Layout:
+    """The fields of a record or struct, or the constructors of a variant or enum."""
+
+    name: Name | None
+    labels: tuple[str, ...]
+    positions: dict[str, int]
+
+
+@cache
+def layout(name: Name | None, labels: tuple[str, ...]) -> Layout:
+    return Layout(name, labels, {label: position for position, label in enumerate(labels)})
+
+
+@dataclass(slots=True, eq=False)
+class Record(Node):
+    """A record, or a struct with its fields sorted by name."""
+
+    layout: Layout
+    fields: Values
+
+    def __getitem__(self, label: str) -> Value:
+        return self.fields[self.layout.positions[label]]
+
+
+@dataclass(slots=True, eq=False)
+class Variant(Node):
+    """A variant or enum. A constructor that the value cannot have has None for its payload."""
+
+    layout: Layout
+    tag: Int
+    payloads: Values
+
+
+def construct(shape: Layout, tag: int, payload: Value = UNIT) -> Variant:
+    return Variant(shape, tag, (None,) * tag + (payload,) + (None,) * (len(shape.labels) - tag - 1))
+
+
+@dataclass(slots=True, eq=False)
+class Optional(Node):
+    """`value` means something only where `present` holds, and is None if that is nowhere."""
+
+    present: Bool
+    value: Value
+
+
+NONE = Optional(False, None)
+
+
+@dataclass(slots=True, eq=False)
+class When(Node):
+    """Items that are there only if `guard` holds. `alone` marks a guard that excludes its siblings'.
+
+    `members`, if given, are the same set of items in a simpler form, repeats and order aside.
+    """
+
+    guard: Bool
+    items: Segments
+    alone: bool = False
+    members: Segments | None = None
+
+
+class Order:
+    ASCENDING, DESCENDING, UNKNOWN = range(3)
+
+
+@dataclass(slots=True, eq=False)
+class Repeat(Node):
+    """`body` for each `lo <= index < hi`, where `0 <= lo <= hi`.
+
+    If the order is unknown, then so is that of all the items inside, across any inner runs.
+    """
+
+    index: Term
+    lo: Int
+    hi: Int
+    body: Segments
+    order: int = Order.ASCENDING
+    opened: dict[Term, Segments] = field(init=False, default_factory=dict, repr=False)
+    """The body at the scratch indices."""
+
+
+@dataclass(slots=True, eq=False)
+class List(Node):
+    items: Segments
+
+
+NIL = List(())
+
+
+@dataclass(slots=True, eq=False)
+class Map(Node):
+    """A GenMap or TextMap, as writes `(key, Optional)` with the newest first.
+
+    A `canonical` map has each key once, in order, and no deletion. `ranks` holds the sort keys
+    of a canonical map whose keys are all known.
+    """
+
+    writes: Segments
+    canonical: bool = False
+    ranks: list[Any] | None = None
+
+
+EMPTY_MAP = Map((), True, [])
+
+
+@dataclass(slots=True, eq=False)
+class ContractId(Node):
+    """`id` only tells contracts apart: their order is another matter.
+
+    In a summary, contracts from before the transaction have ids >= 0. One that it created has a
+    negative id, and `made` holds its `Packed` payload.
+    """
+
+    id: Int
+    made: Optional = NONE
+
+
+@dataclass(slots=True, eq=False)
+class Packed(Node):
+    """An interface value: a payload with its template."""
+
+    template: Name
+    payload: Value
+
+
+@dataclass(slots=True, eq=False)
+class Foreign(Node):
+    """An interface value whose template is in no package at hand."""
+
+    id: Int
+
+
+@dataclass(slots=True, eq=False)
+class Boxed(Node):
+    """An Any or AnyException. With Unit for its value it is a TypeRep.
+
+    `major` is the Daml-LF version that made it, since LF 1 and 2 order the builtin types differently.
+    """
+
+    type: Type
+    value: Value
+    major: int = 2
+
+
+FOREIGN_TYPE = TVar("a template in no package at hand")
+
+
+@dataclass(slots=True, eq=False)
+class Code:
+    """The body of a function, called with the captured values and then `arity` arguments."""
+
+    arity: int
+    run: Native
+    owner: Name | None = None
+    """The top-level definition that it was compiled from."""
+    symbolic: Native | None = None
+    """What to call instead of `run` when values may be symbolic."""
+    is_cons: bool = False
+    operation: str = ""
+    """The name of the builtin that it is."""
+    source: Expr | None = None
+    is_head: bool = False
+    """Whether it is the whole of a top-level value, so that it has the owner's declared type."""
+    can_be_vague: bool | None = None
+    """Whether that type allows an arbitrary result, once that has been asked."""
+
+
+@dataclass(slots=True, eq=False)
+class Closure(Node):
+    code: Code
+    held: Values
+    missing: int
+
+
+def native(arity: int, run: Native, *held: Value) -> Closure:
+    return Closure(Code(arity, run), held, arity)
+
+
+@dataclass(slots=True, eq=False)
+class Action(Node):
+    """An Update: `perform` has yet to be called on `operands`."""
+
+    perform: Native
+    operands: Values
+    location: Location | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Union(Node):
+    """One of several values that do not merge, as `(guard, value)`. Exactly one guard holds."""
+
+    arms: tuple[tuple[Bool, Value], ...]
+
+
+class Lazy(Node):
+    """A record or variant of a recursive type, built when it is looked at.
+
+    `another` makes an arbitrary value of the same type, from a hint for its name.
+    """
+
+    __slots__ = ("_build", "_value", "another")
+
+    def __init__(
+        self, build: Callable[[], Value], free: frozenset[int], another: Callable[[str], Value]
+    ) -> None:
+        self._build, self._value, self.free, self.another = build, None, free, another
+
+    def force(self) -> Value:
+        if self._value is None:
+            self._value = forced(self._build())
+        return self._value
+
+    def __getattr__(self, name: str) -> Value:
+        return getattr(self.force(), name)
+
+
+def forced(value: Value) -> Value:
+    return value.force() if type(value) is Lazy else value
+
+
+class Opaque:
+    """A value that a loop changes in a way that is not followed. It can be passed on, no more."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Value:
+        raise Unsupported("loop", "a loop builds a function or a recursive value that is then used")
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+
+OPAQUE = Opaque()
+
+
+def embed(value: Int | str) -> Int:
+    """An integer as it is, or a Text or Party as an integer. The latter is always a term."""
+    if not isinstance(value, str):
+        return value
+    return text(value) if value else app(symbol('""', lo=0, hi=0))

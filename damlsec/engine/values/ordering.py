@@ -1,0 +1,295 @@
+"""Daml-LF's built-in equality and order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from certs.terms import (
+    Bool,
+    Int,
+    Term,
+    add,
+    all_,
+    and_,
+    any_,
+    app,
+    eq,
+    iff,
+    implies,
+    lt,
+    not_,
+    or_,
+    sub,
+    symbol,
+)
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.values import maps, measures
+from damlsec.engine.values.data import (
+    FOREIGN_TYPE,
+    Boxed,
+    ContractId,
+    Foreign,
+    Lazy,
+    List,
+    Map,
+    Numeric,
+    Optional,
+    Packed,
+    Record,
+    Segments,
+    Union,
+    Value,
+    Variant,
+    embed,
+)
+from damlsec.engine.values.fresh import fresh, index
+from damlsec.engine.values.merging import arms_of
+from damlsec.engine.values.rewriting import body_at
+from damlsec.engine.values.sequences import (
+    all_of,
+    any_of,
+    has_repeat,
+    is_dense,
+    is_plain,
+    length,
+    non_empty,
+    uncons,
+)
+from damlsec.lf.syntax import TBuiltin, TCon, TNat, TStruct, Type
+
+_BUILTIN_TYPES = {
+    1: "UNIT BOOL INT64 TEXT TIMESTAMP PARTY LIST UPDATE SCENARIO DATE CONTRACT_ID OPTIONAL ARROW TEXTMAP "
+    "NUMERIC ANY TYPE_REP GENMAP BIGNUMERIC ROUNDING_MODE ANY_EXCEPTION",
+    2: "UNIT BOOL INT64 DATE TIMESTAMP NUMERIC PARTY TEXT CONTRACT_ID OPTIONAL LIST GENMAP ANY ANY_EXCEPTION "
+    "TYPE_REP ARROW UPDATE FAILURE_CATEGORY TEXTMAP",
+}
+_SCALARS = (int, str, Term)
+_TAGGED = (Boxed, Packed, Foreign, Union)
+
+
+class Incomparable(Unsupported):
+    """A comparison reached a function or an Update, which aborts the transaction."""
+
+    def __init__(self) -> None:
+        super().__init__("construct", "functions cannot be compared")
+
+
+class NotConcrete(Exception):
+    pass
+
+
+def type_rank(type_: Type, major: int = 2) -> tuple[Any, ...]:
+    if isinstance(type_, TNat):
+        return 2, type_.value
+    if isinstance(type_, TStruct):
+        return (
+            3,
+            tuple(label for label, _ in type_.fields),
+            tuple(type_rank(t, major) for _, t in type_.fields),
+        )
+    head: tuple[Any, ...]
+    if isinstance(type_, TBuiltin):
+        head = 0, _BUILTIN_TYPES[major].split().index(type_.name)
+    elif isinstance(type_, TCon):
+        head = 1, type_.name.package, type_.name.module.split("."), type_.name.name.split(".")
+    else:
+        raise Incomparable
+    for arg in type_.args:
+        head = 4, head, type_rank(arg, major)
+    return head
+
+
+def _unpack(value: Value) -> tuple[tuple[Any, ...], Value]:
+    """The rank of a value's type, which is empty if it is unknown, and the value inside."""
+    if type(value) is Packed:
+        return type_rank(TCon(value.template)), value.payload
+    if type(value) is Foreign or value.type == FOREIGN_TYPE:
+        return (), None
+    return type_rank(value.type, value.major), value.value
+
+
+def rank(value: Value) -> Any:
+    """A Python value that sorts as this one does. Raises `NotConcrete` if its place is not known."""
+    kind = type(value)
+    if kind is int or kind is str or kind is bool:
+        return value
+    if kind is Record:
+        return [rank(field) for field in value.fields]
+    if kind is tuple:
+        return [rank(part) for part in value]
+    if kind is Numeric:
+        return rank(value.units)
+    if kind is ContractId and type(value.id) is int and value.id >= 0:
+        return value.id
+    if kind is Variant and type(value.tag) is int:
+        return [value.tag, rank(value.payloads[value.tag])]
+    if kind is Optional and type(value.present) is bool:
+        return [rank(value.value)] if value.present else []
+    if kind is List and is_plain(value.items):
+        return [rank(item) for item in value.items]
+    if kind is Map and value.ranks is not None:
+        return [rank(write) for write in value.writes]
+    if kind is Boxed or kind is Packed:
+        tag, inner = _unpack(value)
+        return [tag, rank(inner)]
+    raise NotConcrete
+
+
+def _all_equal(pairs: Iterable[tuple[Value, Value]]) -> Bool:
+    parts = []
+    for a, b in pairs:
+        parts.append(equal(a, b))
+        if parts[-1] is False:
+            return False
+    return all_(parts)
+
+
+def _variant_arms(a: Variant, b: Variant) -> Iterator[tuple[Bool, Value, Value]]:
+    for tag, (x, y) in enumerate(zip(a.payloads, b.payloads, strict=True)):
+        both = x is not None and y is not None and x != ()
+        if both and (guard := and_(eq(a.tag, tag), eq(b.tag, tag))) is not False:
+            yield guard, x, y
+
+
+def _pairs_of_arms(a: Value, b: Value) -> Iterator[tuple[Bool, Value, Value]]:
+    for here, x in arms_of(a):
+        for there, y in arms_of(b):
+            if type(x) not in _TAGGED:
+                raise Incomparable
+            yield and_(here, there), _unpack(x), _unpack(y)
+
+
+def equal(a: Value, b: Value) -> Bool:
+    kind = type(a)
+    if kind is bool or (kind is Term and a.is_bool):
+        return iff(a, b)
+    if kind in _SCALARS:
+        return a == b if kind is str and type(b) is str else eq(embed(a), embed(b))
+    if kind is Lazy and type(b) is Lazy:
+        return a is b or fresh("equal", is_bool=True)
+    if kind is Lazy or type(b) is Lazy:
+        return equal(a.force(), b) if kind is Lazy else equal(a, b.force())
+    if kind is Record or kind is tuple:
+        return _all_equal(zip(a, b, strict=True) if kind is tuple else zip(a.fields, b.fields, strict=True))
+    if kind is Numeric:
+        return eq(a.units, b.units)
+    if kind is ContractId:
+        return eq(a.id, b.id)
+    if kind is Variant:
+        return all_([eq(a.tag, b.tag), *[implies(g, equal(x, y)) for g, x, y in _variant_arms(a, b)]])
+    if kind is Optional:
+        both = and_(a.present, b.present) if a.value is not None and b.value is not None else False
+        return and_(iff(a.present, b.present), both is False or implies(both, equal(a.value, b.value)))
+    if kind is List:
+        return equal_sequences(a.items, b.items)
+    if kind is Map:
+        return _equal_maps(a, b)
+    alike = [(g, x, y) for g, x, y in _pairs_of_arms(a, b) if x[0] == y[0]]
+    return any_([and_(g, equal(x[1], y[1]) if x[0] else fresh("equal", is_bool=True)) for g, x, y in alike])
+
+
+def check_comparable(items: Segments) -> None:
+    any_of(items, lambda item: not_(equal(item, item)))
+
+
+def member(value: Value, items: Segments) -> Bool:
+    return any_of(items, lambda item: equal(value, item))
+
+
+def subset(items: Segments, others: Segments) -> Bool:
+    shared = {id(other) for other in others}
+    return all_of(tuple([item for item in items if id(item) not in shared]), lambda x: member(x, others))
+
+
+def equal_sequences(a: Segments, b: Segments) -> Bool:
+    if is_plain(a) and is_plain(b):
+        return and_(_all_equal(zip(a, b, strict=False)), len(a) == len(b))
+    if a is b:
+        return True
+    if len(a) == len(b) == 1 and is_dense(a[0]) and is_dense(b[0]) and a[0].order == b[0].order:
+        x, y = a[0], b[0]
+        with index() as i:
+            alike = equal(body_at(x, i)[0], body_at(y, add(y.lo, sub(i, x.lo)))[0])
+        return and_(eq(length(a), length(b)), measures.forall(i, x.lo, x.hi, alike))
+    if has_repeat(a) and has_repeat(b):
+        unknown = fresh("equal", is_bool=True)
+        return all_([unknown, eq(length(a), length(b)), subset(a, b), subset(b, a)])
+    if not a or not b:
+        return not_(non_empty(a + b))
+    (here, x, a), (there, y, b) = uncons(a), uncons(b)
+    both = False if x is None or y is None else and_(here, there)
+    return and_(iff(here, there), both is False or implies(both, and_(equal(x, y), equal_sequences(a, b))))
+
+
+def _equal_maps(a: Map, b: Map) -> Bool:
+    if a is b or (a.ranks is not None and b.ranks is not None):
+        return equal_sequences(a.writes, b.writes)
+    if a.canonical and b.canonical and len(a.writes) == len(b.writes) == 1:
+        return equal_sequences(a.writes, b.writes)
+
+    def agree(write: Value) -> Bool:
+        return equal(maps.lookup(a, write[0]), maps.lookup(b, write[0]))
+
+    return all_of(a.writes + b.writes, agree)
+
+
+def _lexicographic(pairs: Iterable[tuple[Value, Value]], otherwise: Bool = False) -> Bool:
+    steps = []
+    for a, b in pairs:
+        steps.append((less(a, b), equal(a, b)))
+        if steps[-1][1] is False:
+            break
+    for smaller, same in reversed(steps):
+        otherwise = or_(smaller, and_(same, otherwise))
+    return otherwise
+
+
+def place_of(id_: Int) -> Term:
+    """Contract ids are ordered by this, and then by id: any strict total order can arise."""
+    return app(symbol("place of contract id", 1), (id_,))
+
+
+def less(a: Value, b: Value) -> Bool:
+    kind = type(a)
+    if kind is bool or (kind is Term and a.is_bool):
+        return and_(not_(a), b)
+    if kind in _SCALARS:
+        return a < b if kind is str and type(b) is str else lt(embed(a), embed(b))
+    if kind is Lazy or type(b) is Lazy:
+        return a is not b and fresh("less", is_bool=True)
+    if kind is Record or kind is tuple:
+        pairs = zip(a, b, strict=True) if kind is tuple else zip(a.fields, b.fields, strict=True)
+        return _lexicographic(pairs)
+    if kind is Numeric:
+        return lt(a.units, b.units)
+    if kind is ContractId:
+        if type(a.id) is int and type(b.id) is int and min(a.id, b.id) >= 0:
+            return a.id < b.id
+        return _lexicographic([(place_of(a.id), place_of(b.id)), (a.id, b.id)])
+    if kind is Variant:
+        return any_([lt(a.tag, b.tag), *[and_(g, less(x, y)) for g, x, y in _variant_arms(a, b)]])
+    if kind is Optional:
+        inner = a.value is not None and b.value is not None and less(a.value, b.value)
+        return and_(b.present, or_(not_(a.present), inner))
+    if kind is List:
+        return _less_sequences(a.items, b.items)
+    if kind is Map:
+        return _less_sequences(maps.entries(a), maps.entries(b))
+    return any_([and_(guard, _less_tagged(x, y)) for guard, x, y in _pairs_of_arms(a, b)])
+
+
+def _less_tagged(a: Value, b: Value) -> Bool:
+    if not (a[0] and b[0]):
+        return fresh("less", is_bool=True)
+    return less(a[1], b[1]) if a[0] == b[0] else bool(a[0] < b[0])
+
+
+def _less_sequences(a: Segments, b: Segments) -> Bool:
+    if is_plain(a) and is_plain(b):
+        return _lexicographic(zip(a, b, strict=False), len(a) < len(b))
+    if has_repeat(a) and has_repeat(b):
+        return and_(fresh("less", is_bool=True), not_(equal_sequences(a, b)))
+    (here, x, a), (there, y, b) = uncons(a), uncons(b)
+    inner = x is not None and y is not None and _lexicographic([(x, y)], _less_sequences(a, b))
+    return and_(there, or_(not_(here), inner))

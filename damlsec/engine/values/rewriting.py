@@ -1,0 +1,101 @@
+"""Substitution of terms for the bound variables in a value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from operator import attrgetter, is_
+
+from certs.terms import Int, Scalar, Substitution, Term
+from damlsec.engine.values.data import Code, Layout, Lazy, Node, Repeat, Segments, Value, Values
+from damlsec.lf.syntax import Location, Name
+
+_CLOSED: frozenset[int] = frozenset()
+_PLAIN = frozenset((int, bool, str, type(None), Layout, Name, Location, Code))
+
+
+class _Getters(dict[type[Node], Callable[[Node], Values]]):
+    def __missing__(self, kind: type[Node]) -> Callable[[Node], Values]:
+        names = kind.__match_args__
+        self[kind] = (
+            attrgetter(*names) if names[1:] else lambda node: tuple([getattr(node, n) for n in names])
+        )
+        return self[kind]
+
+
+_GETTERS = _Getters()
+
+
+def parts(node: Node) -> Values:
+    return _GETTERS[type(node)](node)
+
+
+def free_variables(value: Value) -> frozenset[int]:
+    kind = type(value)
+    if isinstance(value, Term):
+        return value.vars
+    if kind is tuple:
+        free = _CLOSED
+        for item in value:
+            inner = item.vars if type(item) is Term else type(item) not in _PLAIN and free_variables(item)
+            if inner and inner is not free:
+                free = free | inner if free else inner
+        return free
+    if not issubclass(kind, Node):
+        return _CLOSED
+    known: frozenset[int] | None = getattr(value, "free", None)
+    if known is None:
+        known = free_variables(parts(value))
+        value.free = known = known - value.index.vars if kind is Repeat else known
+    return known
+
+
+class Rewriter:
+    """One substitution, for any number of values. Runs are only ever opened at new variables,
+    so no replacement mentions the index of a run that it goes under."""
+
+    def __init__(self, replacements: Mapping[Term, Scalar]) -> None:
+        self._terms = Substitution(replacements)
+        self._replacements = replacements
+        self._numbers = frozenset(term.data for term in replacements)
+        self._done: dict[Node, Value] = {}
+
+    def __call__(self, value: Value) -> Value:
+        return self.rewrite(value)
+
+    def rewrite(self, value: Value) -> Value:
+        kind = type(value)
+        if kind is Term:
+            return value if self._numbers.isdisjoint(value.vars) else self._terms(value)
+        if kind is tuple:
+            items = tuple([self.rewrite(item) for item in value])
+            return value if all(map(is_, items, value)) else items
+        if not issubclass(kind, Node) or self._numbers.isdisjoint(free_variables(value)):
+            return value
+        done = self._done.get(value)
+        if done is None:
+            done = self._done[value] = self._lazily(value) if kind is Lazy else self._node(value)
+        return done
+
+    def _node(self, node: Node) -> Value:
+        return type(node)(*[part if type(part) in _PLAIN else self.rewrite(part) for part in parts(node)])
+
+    def _lazily(self, value: Lazy) -> Lazy:
+        entering = tuple([new for old, new in self._replacements.items() if old.data in value.free])
+        return Lazy(
+            lambda: self.rewrite(value.force()),
+            value.free - self._numbers | free_variables(entering),
+            value.another,
+        )
+
+
+def opened_at(run: Repeat, scratch: Term) -> Segments:
+    """`body_at`, remembered."""
+    if scratch not in run.opened:
+        run.opened[scratch] = body_at(run, scratch)
+    return run.opened[scratch]
+
+
+def body_at(run: Repeat, position: Int) -> Segments:
+    """The items of a run at one index."""
+    body: Segments = Rewriter({run.index: position}).rewrite(run.body)
+    return body

@@ -1,0 +1,315 @@
+"""What can be said of a sequence of segments without running any Daml code.
+
+Lists, the writes of maps and the effects of a choice are all such sequences.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from certs.terms import Bool, Int, add, and_, any_, eq, ite, lt, not_, or_, sub, variable, weighted
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import NONE, Optional, Order, Repeat, Segments, Value, When
+from damlsec.engine.values.fresh import fresh, index, scratch_index
+from damlsec.engine.values.merging import merge, merge_all, slots, when, with_members
+from damlsec.engine.values.rewriting import Rewriter, body_at, opened_at
+
+
+def is_plain(items: Segments) -> bool:
+    return {When, Repeat}.isdisjoint(map(type, items))
+
+
+def has_repeat(items: Segments) -> bool:
+    return any(type(item) is Repeat or (type(item) is When and has_repeat(item.items)) for item in items)
+
+
+def leaves(items: Segments) -> Iterator[Value]:
+    """Every item as it is written, whatever its guard. Those in runs mention the runs' indices."""
+    for item in items:
+        if type(item) is When:
+            yield from leaves(item.items)
+        elif type(item) is Repeat:
+            yield from leaves(item.body)
+        else:
+            yield item
+
+
+def any_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
+    found = []
+    for item in items:
+        if type(item) is When:
+            here = and_(item.guard, any_of(item.items if item.members is None else item.members, holds))
+        elif type(item) is Repeat:
+            with scratch_index() as i:
+                here = measures.exists(i, item.lo, item.hi, any_of(opened_at(item, i), holds))
+        else:
+            here = holds(item)
+        if here is True:
+            return True
+        found.append(here)
+    return any_(found)
+
+
+def all_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
+    return not_(any_of(items, lambda item: not_(holds(item))))
+
+
+def total_of(items: Segments, amount: Callable[[Value], Int]) -> Int:
+    parts = []
+    for item in items:
+        if type(item) is When:
+            parts.append(ite(item.guard, total_of(item.items, amount), 0))
+        elif type(item) is Repeat:
+            with scratch_index() as i:
+                parts.append(measures.total(i, item.lo, item.hi, total_of(opened_at(item, i), amount)))
+        else:
+            parts.append(amount(item))
+    return weighted([(part, 1) for part in parts])
+
+
+def length(items: Segments) -> Int:
+    return weighted([(_length(item), 1) for item in items])
+
+
+def _length(item: Value) -> Int:
+    if type(item) is When:
+        return ite(item.guard, length(item.items), 0)
+    return measures.total(item.index, item.lo, item.hi, length(item.body)) if type(item) is Repeat else 1
+
+
+def non_empty(items: Segments) -> Bool:
+    if items and type(items[0]) is not When and type(items[0]) is not Repeat:
+        return True
+    return any_of(items, lambda _: True)
+
+
+def repeat_of(lo: Int, hi: Int, build: Callable[[Int], Segments], order: int = Order.ASCENDING) -> Segments:
+    with index() as i:
+        body = build(i)
+    return (Repeat(i, lo, hi, body, order),) if body else ()
+
+
+def flat_map(items: Segments, expand: Callable[[Value], Segments]) -> Segments:
+    """`expand` must stand for a function of the item alone."""
+    result: list[Value] = []
+    for item in items:
+        if type(item) is When:
+            inner = flat_map(item.items, expand)
+            if item.members is not None:
+                inner = with_members(inner, flat_map(item.members, expand))
+            result.extend(when(item.guard, inner))
+        elif type(item) is Repeat:
+            result.extend(_over(item, lambda body: flat_map(body, expand), item.order))
+        else:
+            result.extend(expand(item))
+    return tuple(result)
+
+
+def _over(run: Repeat, change: Callable[[Segments], Segments], order: int) -> Segments:
+    return repeat_of(run.lo, run.hi, lambda i: change(body_at(run, i)), order)
+
+
+def opposite(order: int) -> int:
+    return order if order == Order.UNKNOWN else Order.ASCENDING + Order.DESCENDING - order
+
+
+def reverse(items: Segments) -> Segments:
+    def turned(item: Value) -> Value:
+        if type(item) is When:
+            return When(item.guard, reverse(item.items), item.alone, item.members)
+        if type(item) is Repeat:
+            return Repeat(item.index, item.lo, item.hi, reverse(item.body), opposite(item.order))
+        return item
+
+    return tuple([turned(item) for item in reversed(items)])
+
+
+def shuffled(items: Segments) -> Segments:
+    """The same items in an order that is not known, as one segment."""
+    if len(items) > 1:
+        i = variable()
+        body = tuple([When(eq(i, place), (item,), alone=True) for place, item in enumerate(items)])
+        return (Repeat(i, 0, len(items), body, Order.UNKNOWN),)
+    if items and type(items[0]) is When:
+        return when(items[0].guard, shuffled(items[0].items))
+    if items and type(items[0]) is Repeat:
+        run = items[0]
+        return (Repeat(run.index, run.lo, run.hi, run.body, Order.UNKNOWN),)
+    return items
+
+
+def one_at_a_time(items: Segments) -> Segments:
+    """Part of a shuffled sequence, arranged so that taking its segments in turn implies no order."""
+    return items if all(type(item) is When and item.alone for item in items) else shuffled(items)
+
+
+def is_dense(item: Value) -> bool:
+    """Whether this is a run in a known order with exactly one item at each index."""
+    return (
+        type(item) is Repeat and item.order != Order.UNKNOWN and len(item.body) == 1 and is_plain(item.body)
+    )
+
+
+def only_repeat(items: Segments) -> Repeat | None:
+    """The run that is the whole sequence, if it is dense and ascending."""
+    return items[0] if len(items) == 1 and is_dense(items[0]) and items[0].order == Order.ASCENDING else None
+
+
+def _first_index(run: Repeat, holds: Callable[[Segments], Bool], unordered: bool) -> tuple[Bool, Int]:
+    with scratch_index() as i:
+        body = holds(opened_at(run, i))
+    place = measures.first(i, run.lo, run.hi, body, descending=run.order == Order.DESCENDING)
+    if unordered:
+        guess = fresh("pick")
+        fits = and_(measures.within(run.lo, guess, run.hi), Rewriter({i: guess})(body))
+        place = ite(fits, guess, place)
+    return measures.exists(i, run.lo, run.hi, body), place
+
+
+def find(items: Segments, holds: Callable[[Value], Bool], unordered: bool = False) -> Optional:
+    """The first item for which `holds` is true. `holds` must make no fresh symbol that matters."""
+    arms: list[tuple[Bool, Value]] = []
+    for guard, item in slots(items):
+        if type(item) is Repeat:
+            loose = unordered or item.order == Order.UNKNOWN
+            found, place = _first_index(item, lambda body: any_of(body, holds), loose)
+            arms.append((and_(guard, found), find(body_at(item, place), holds, loose).value))
+        else:
+            arms.append((and_(guard, holds(item)), item))
+        if arms[-1][0] is True and not unordered:
+            break
+    arms = [arm for arm in arms if arm[0] is not False and arm[1] is not None]
+    present = any_([guard for guard, _ in arms])
+    if unordered and len(arms) > 1:
+        arms = [(and_(guard, fresh("pick", is_bool=True)), value) for guard, value in arms[1:]] + arms
+    return Optional(present, merge_all(arms)) if arms else NONE
+
+
+def some_item(items: Segments) -> Value:
+    """An item of the sequence, of which nothing else is known. None if it cannot have one."""
+    return find(items, lambda _: True, unordered=True).value
+
+
+def uncons(items: Segments, unordered: bool = False) -> tuple[Bool, Value, Segments]:
+    """Whether there is a first item, that item, and the others."""
+    passed: Bool = False
+    heads: list[tuple[Bool, Value]] = []
+    rest: Segments = ()
+    for position, item in enumerate(items):
+        if passed is True:
+            return True, merge_all(heads), rest + items[position:]
+        present, head, tail = _uncons_segment(item, unordered)
+        if head is not None and (is_first := and_(present, not_(passed))) is not False:
+            heads.append((present, head))
+            rest += when(passed, (item,)) + when(is_first, tail) if len(items) > 1 else tail
+        else:
+            rest += (item,)
+        passed = or_(passed, present)
+    return passed, merge_all(heads), rest
+
+
+def _uncons_segment(item: Value, unordered: bool) -> tuple[Bool, Value, Segments]:
+    if type(item) is When:
+        present, head, tail = uncons(shuffled(item.items) if unordered else item.items, unordered)
+        return and_(item.guard, present), head, tail
+    if type(item) is not Repeat:
+        return True, item, ()
+    loose = unordered or item.order == Order.UNKNOWN
+    present, place = _first_index(item, non_empty, loose)
+    _, head, tail = uncons(one_at_a_time(body_at(item, place)) if loose else body_at(item, place), loose)
+    if loose:
+        others = repeat_of(item.lo, item.hi, lambda i: when(not_(eq(i, place)), body_at(item, i)))
+        return present, head, shuffled(tail + others)
+    lo, hi = (item.lo, place) if item.order == Order.DESCENDING else (add(place, 1), item.hi)
+    return present, head, (*tail, Repeat(item.index, lo, hi, item.body, item.order))
+
+
+def numbered(items: Segments, start: Int = 0) -> Segments:
+    """Each item as `(position, item)`. In an unknown order, a position is any within the run."""
+    result: Segments = ()
+    for item in items:
+        if type(item) is When:
+            result += when(item.guard, numbered(item.items, start))
+        elif type(item) is Repeat:
+            result += _numbered_repeat(item, start)
+        else:
+            result += ((start, item),)
+        start = add(start, length((item,)))
+    return result
+
+
+def _numbered_repeat(run: Repeat, start: Int) -> Segments:
+    def anywhere(item: Value) -> Segments:
+        guess = fresh("position", lo=0)
+        return ((add(start, ite(lt(guess, size), guess, 0)), item),)
+
+    def in_order(i: Int) -> Segments:
+        return numbered(body_at(run, i), add(start, length((before(run, i),))))
+
+    if run.order != Order.UNKNOWN:
+        return repeat_of(run.lo, run.hi, in_order, run.order)
+    size = length((run,))
+    return flat_map(without_members((run,)), anywhere)
+
+
+def without_members(items: Segments) -> Segments:
+    def bare(item: Value) -> Value:
+        if type(item) is When:
+            return When(item.guard, without_members(item.items), item.alone)
+        if type(item) is Repeat:
+            return Repeat(item.index, item.lo, item.hi, without_members(item.body), item.order)
+        return item
+
+    return tuple([bare(item) for item in items])
+
+
+def before(run: Repeat, position: Int) -> Repeat:
+    """The part of a run in a known order that comes before an index."""
+    lo, hi = (run.lo, position) if run.order == Order.ASCENDING else (add(position, 1), run.hi)
+    return Repeat(run.index, lo, hi, run.body, run.order)
+
+
+def nth(items: Segments, position: Int) -> Value:
+    """The item at a position, which must be within the sequence. None if it cannot be."""
+    if all(is_dense(item) or is_plain((item,)) for item in items):
+        return _nth(items, position)
+    if len(items) == 1 and type(items[0]) is When:
+        return nth(items[0].items, position)
+    if is_unordered(items):
+        return some_item(items)
+    found = find(numbered(items), lambda pair: eq(pair[0], position)).value
+    return found and found[1]
+
+
+def is_unordered(items: Segments) -> bool:
+    return any(
+        is_unordered(item.items)
+        if type(item) is When
+        else type(item) is Repeat and (item.order == Order.UNKNOWN or is_unordered(item.body))
+        for item in items
+    )
+
+
+def dense(items: Segments) -> Repeat | None:
+    """The sequence as one ascending run with an item at each index. None if it must be empty.
+
+    Where the order is unknown, each index gets some item of the sequence.
+    """
+    if (run := only_repeat(items)) is not None:
+        return run
+
+    def item_at(position: Int) -> Segments:
+        found = nth(items, position)
+        return () if found is None else (found,)
+
+    return next(iter(repeat_of(0, length(items), item_at)), None)
+
+
+def _nth(items: Segments, position: Int) -> Value:
+    if not items:
+        return None
+    item, size = items[0], length(items[:1])
+    if type(item) is Repeat:
+        place = add(item.lo, position) if item.order == Order.ASCENDING else sub(sub(item.hi, 1), position)
+        item = body_at(item, place)[0]
+    return merge(lt(position, size), item, _nth(items[1:], sub(position, size)))

@@ -1,0 +1,1 @@
+"""Running tasks on several cores or machines."""

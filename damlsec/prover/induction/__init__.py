@@ -1,0 +1,1 @@
+"""Finding the hints that a proof about loops needs."""

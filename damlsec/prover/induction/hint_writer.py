@@ -1,0 +1,50 @@
+"""Hints as the bytes that `damlsec.claims.hints.read` takes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgpack
+
+from certs.terms import APP, EQ, LE, SUM, TEXT, Bool, Scalar, Term
+from damlsec.claims.hints import Hint, Instance, Pool
+
+
+class OutOfScope(Exception):
+    """A hint mentions a symbol that neither the goal nor an earlier hint has."""
+
+    def __init__(self, term: Term) -> None:
+        self.term = term
+
+
+def _tree(pool: Pool, value: Scalar) -> Any:
+    if not isinstance(value, Term):
+        return value.to_bytes(value.bit_length() // 8 + 1, signed=True)
+    if value in pool.numbers:
+        return pool.numbers[value]
+    operands: list[Scalar] = list(value.args)
+    if value.op is TEXT or (value.op is APP and value.data not in pool.symbols):
+        raise OutOfScope(value)
+    if value.op is APP:
+        operands.insert(0, pool.terms[pool.symbols[value.data]])
+    elif value.op in (SUM, LE, EQ):
+        coefficients, last = value.data
+        operands = [part for pair in zip(value.args, coefficients, strict=True) for part in pair]
+        operands += [last if value.op is SUM else -last, 1] if last else []
+    tree = (int(value.op), *[_tree(pool, operand) for operand in operands])
+    pool.extend(value)
+    return tree
+
+
+def write(goal: Bool, hints: Sequence[Hint]) -> bytes:
+    if not hints:
+        return b""
+    pool, trees = Pool(goal), []
+    for hint in hints:
+        parts = (
+            (hint.measure, hint.position) if isinstance(hint, Instance) else (hint.holds, hint.lo, hint.hi)
+        )
+        trees.append([_tree(pool, part) for part in parts if part is not None])
+        pool.extend(hint.fact())
+    return bytes(msgpack.packb(trees))

@@ -1,0 +1,137 @@
+"""Which instances of the measures' definitions might rule out a model.
+
+The choice starts from the terms of the claim and works outwards, since most of what a choice
+checks has nothing to do with any one claim.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from certs.terms import APP, Int, Symbol, Term, app, linear, sub, subterms
+from damlsec.engine.values import measures
+from damlsec.engine.values.measures import Kind
+from damlsec.prover.induction.slicing import Lens
+from damlsec.prover.induction.triggers import Triggers, ground_operands
+from damlsec.prover.smt.models import Model
+
+Candidate = tuple[Term, Sequence[Int | None]]
+"""A measure, and some indices that are equal in the model, the plainest first."""
+
+_MAX_GENERATION = 4
+_WITNESSES = (Kind.FIRST, Kind.LAST)
+
+
+@dataclass(slots=True)
+class View:
+    """A model, the terms that the claim depends on in it, and those that the hypotheses do."""
+
+    model: Model
+    active: dict[Term, None]
+    context: dict[Term, None]
+    exact: bool
+
+
+def kind_of(term: Term) -> Kind | None:
+    meaning = measures.definition(term)
+    return meaning.kind if meaning else None
+
+
+class Instances:
+    """A search that is not `located` is only a witness, and that it is the first does not matter."""
+
+    def __init__(self, lens: Lens, located: set[Symbol]) -> None:
+        self._lens, self._located = lens, located
+        self._triggers = Triggers()
+        self._generations: dict[Term, int] = {}
+        self.invariants: list[Term] = []
+        """The first failure of each invariant."""
+
+    def add_invariant(self, first_failure: Term) -> None:
+        self.invariants.append(first_failure)
+        self._located.add(first_failure.data)
+
+    def neighbours(self, view: View) -> Iterator[Term]:
+        """The hypotheses' terms that look at the same lists as the claim, or that share an operand."""
+        patterns = self._triggers.patterns
+        searched = {trigger for term in view.active if kind_of(term) for trigger, _, _ in patterns(term)}
+        searched |= set(ground_operands(view.active))
+        atoms = {term for term in view.active if not term.is_bool}
+        for term in view.context:
+            if term in view.active:
+                continue
+            if kind_of(term):
+                if term.args[-1] in atoms or any(trigger in searched for trigger, _, _ in patterns(term)):
+                    yield term
+            elif term.is_bool and term.op is not APP and not atoms.isdisjoint(term.args):
+                yield term
+
+    def candidates(self, view: View) -> list[list[Candidate]]:
+        """In tiers, by how many witnesses deep they are: each witness leads to more, without end."""
+        tiers: dict[int, list[Candidate]] = {}
+        for measure, positions in self._candidates(view):
+            depth = max(map(self._generation, (*measure.args, positions[0])))
+            tiers.setdefault(depth, []).append((measure, positions))
+        return [tiers[depth] for depth in sorted(tiers)]
+
+    def _candidates(self, view: View) -> Iterator[Candidate]:
+        model, ground = view.model, ground_operands(view.active)
+        mine = [term for term in view.active if kind_of(term) and self._lens.matters(term)]
+        others = [term for term in view.context if kind_of(term) is Kind.ANY and self._lens.matters(term)]
+        witnesses: dict[int, list[Term]] = {}
+        for term in mine:
+            if kind_of(term) is not Kind.ANY or model(term):
+                yield term, [None]
+            if kind_of(term) in _WITNESSES:
+                witnesses.setdefault(model(term.args[1]), []).append(term)
+        for term in dict.fromkeys([*mine, *others, *self.invariants]):
+            kind = kind_of(term)
+            if kind in (Kind.SUM, Kind.STATE):
+                yield from _unfoldings(term, model)
+            elif not model(term) if kind is Kind.ANY else term.data in self._located:
+                lo, hi = term.args[:2]
+                positions = list(self._triggers.positions(term, ground))
+                if not self._triggers.patterns(term):
+                    positions += witnesses.get(model(hi), ())
+                by_value = self._by_value(model, positions, lo, hi)
+                if not by_value and (positions or term in view.active):
+                    by_value = self._by_value(model, [lo, sub(hi, 1)], lo, hi)
+                yield from [(term, equal) for equal in by_value]
+
+    def named_rounds(self, view: View, total: Term) -> list[Int]:
+        """The rounds of a sum whose items the claim mentions by an index of its own."""
+        items = [term for term in view.active if kind_of(term) is None]
+        found = self._triggers.positions(total, ground_operands(items))
+        steps = set(self.invariants)
+        own = [
+            p
+            for p in found
+            if isinstance(p, Term) and steps.isdisjoint(subterms((p,))) and self._generation(p) <= 1
+        ]
+        return [equal[0] for equal in self._by_value(view.model, own, 0, total.args[0])]
+
+    def _by_value(self, model: Model, positions: Sequence[Int], lo: Int, hi: Int) -> list[list[Int]]:
+        found: dict[int, list[Int]] = {}
+        for position in sorted(dict.fromkeys(positions), key=self._generation):
+            if model(lo) <= model(position) < model(hi) and self._generation(position) <= _MAX_GENERATION:
+                found.setdefault(model(position), []).append(position)
+        return list(found.values())
+
+    def _generation(self, position: Int | None) -> int:
+        """How many witnesses deep an index is."""
+        if not isinstance(position, Term):
+            return 0
+        known = self._generations
+        for term in () if position in known else subterms((position,), known.__contains__):
+            inner = max([known[arg] for arg in term.args if isinstance(arg, Term)], default=0)
+            known[term] = inner + (kind_of(term) in _WITNESSES)
+        return known[position]
+
+
+def _unfoldings(term: Term, model: Model) -> list[Candidate]:
+    """A sum or a recurrence is unfolded at a constant, and one step past an index."""
+    steps, start = term.args[0], app(term.data, (0, *term.args[1:]))
+    if isinstance(steps, int):
+        return [(start, [position]) for position in range(min(steps, 3))]
+    return [(start, [sub(steps, 1)])] if linear(steps)[1] > 0 and model(steps) > 0 else []

@@ -1,0 +1,273 @@
+"""Finding the invariant that a false model breaks.
+
+A model may give sums and recurrences values that no run of the loop could. Each candidate that
+rules the model out is tested on one round, and a counterexample to it rules out other candidates.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from certs.terms import (
+    APP,
+    EQ,
+    LE,
+    Bool,
+    Int,
+    Scalar,
+    Substitution,
+    Term,
+    add,
+    all_,
+    and_,
+    app,
+    bounds,
+    eq,
+    le,
+    lt,
+    mul,
+    not_,
+    sub,
+    subterms,
+    symbol,
+)
+from damlsec.claims.hints import Instance, Invariant, round_number
+from damlsec.claims.small_inputs import small_range
+from damlsec.engine.values import measures
+from damlsec.engine.values.measures import Kind
+from damlsec.prover.decide import Unsat
+from damlsec.prover.external.spacer import Moment, find_invariant
+from damlsec.prover.induction.instances import View, kind_of
+from damlsec.prover.induction.linear_invariants import (
+    Stretch,
+    Vector,
+    at_round,
+    initial_value,
+    is_counted,
+    series_of,
+    stretches,
+)
+from damlsec.prover.induction.refuter import Refuter
+
+_MAX_TESTS = 24
+_MAX_NESTING = 2
+_SHORT = 2
+_TIGHT = 10**30
+_PROBE = "round under test "
+
+
+def is_probe(term: Term) -> bool:
+    """Whether a term is the round at which candidates are tested, which no final proof mentions."""
+    return term.op is APP and term.data.name.startswith(_PROBE)
+
+
+def _mentions_probe(values: Sequence[Int]) -> bool:
+    return any(map(is_probe, subterms(values)))
+
+
+def _case(view: View, goals: Sequence[Bool]) -> list[Bool]:
+    """Which way the model goes on the claim's facts that no sum or recurrence decides."""
+    loose = set[Term]()
+    found = []
+    for term in subterms(goals):
+        if is_counted(term) or not loose.isdisjoint(term.args):
+            loose.add(term)
+        elif term in view.active and term.is_bool and term.op in (EQ, APP):
+            found.append(term if view.model(term) else not_(term))
+    return found
+
+
+class InvariantSearch:
+    """`spacer_seconds` is what z3 may take over each loop that our own candidates fail on."""
+
+    def __init__(self, refuter: Refuter, spacer_seconds: float = 0) -> None:
+        self.refuter, self._spacer_seconds = refuter, spacer_seconds
+        self._probes: dict[tuple[Int, Int], Term] = {}
+        self._asked: set[tuple[Scalar, ...]] = set()
+        self._failed: set[tuple[Scalar, ...]] = set()
+
+    def refute(
+        self, goals: Sequence[Bool], assumptions: Sequence[Bool] = (), nesting: int = 0
+    ) -> View | Unsat:
+        while isinstance(view := self.refuter.refute(goals, assumptions), View):
+            if nesting >= _MAX_NESTING or not self._strengthen(view, goals, assumptions, nesting):
+                break
+        return view
+
+    def _strengthen(
+        self, view: View, goals: Sequence[Bool], assumptions: Sequence[Bool], nesting: int
+    ) -> bool:
+        """Within a test, only the loops inside the round under test get invariants."""
+        steps = set(self.refuter.instances.invariants)
+        terms = [
+            term for term in view.active if is_counted(term) and steps.isdisjoint(subterms(term.args[:1]))
+        ]
+        if nesting:
+            terms = [term for term in terms if _mentions_probe(term.args[1:])]
+        else:
+            terms = [term for term in terms if not _mentions_probe(term.args)]
+        if not terms:
+            return False
+        if self._bounds(view, terms):
+            return True
+        case = [*assumptions, *_case(view, goals)]
+        rounds = stretches(view, terms)
+
+        def linear(size: int, counting: bool = False) -> bool:
+            return any(self._linear(each, each.candidates(size, counting), case, nesting) for each in rounds)
+
+        return (
+            linear(1)
+            or linear(2)
+            or (not nesting and self._split(view, terms))
+            or self._predicates(view, terms, case, nesting)
+            or linear(2, counting=True)
+            or linear(3, counting=True)
+            or linear(4)
+            or (not nesting and self._unroll(view, terms))
+            or (not nesting and any(self._from_spacer(each) for each in rounds))
+        )
+
+    def _split(self, view: View, terms: Sequence[Term]) -> bool:
+        """Set apart each round whose item the claim names. The rounds on either side get invariants later."""
+        known = len(self.refuter.facts)
+        for term in [term for term in terms if kind_of(term) is Kind.SUM]:
+            named = self.refuter.instances.named_rounds(view, term)
+            for position in [each for each in named if not _mentions_probe([each])][:_SHORT]:
+                self._unfold([series_of(term)], 0, position, term)
+        return len(self.refuter.facts) > known
+
+    def _unroll(self, view: View, terms: Sequence[Term]) -> bool:
+        """A loop that the model runs once or twice may be one that a guard keeps that short."""
+        known = len(self.refuter.facts)
+        for term in terms:
+            count = view.model(term.args[0])
+            for position in range(count) if count <= _SHORT else ():
+                self._unfold([series_of(term)], 0, position, term)
+        return len(self.refuter.facts) > known
+
+    def _from_spacer(self, stretch: Stretch) -> bool:
+        """What the series are measured against goes along as numbers that never change."""
+        refuter, lo, hi = self.refuter, stretch.lo, stretch.hi
+        siblings = [
+            state for each in stretch.series[:-1] for state in measures.states_at(each, round_number())
+        ]
+        series = [each for each in dict.fromkeys(siblings) if not each.is_bool]
+        if not self._spacer_seconds or Kind.STATE not in map(kind_of, series) or (hi, *series) in self._asked:
+            return False
+        self._asked.add((hi, *series))
+        probe = self._probe(lo, hi)
+        self._unfold(series, lo, probe)
+        operands = [arg for each in series for arg in each.args[1:] if isinstance(arg, Term)]
+        names = [*series, round_number(), *dict.fromkeys(operands)]
+        facts, during = all_([*refuter.hypotheses, *refuter.facts.values()]), measures.within(lo, probe, hi)
+        entry, before, after, end = (
+            [at_round(name, at) for name in names] for at in (lo, probe, add(probe, 1), hi)
+        )
+        moments = (
+            Moment(facts, entry),
+            Moment(and_(facts, during), before),
+            Moment(all_([facts, *refuter.own]), end),
+        )
+        found = find_invariant(names, moments[0], moments[1], after, moments[2], self._spacer_seconds)
+        return found is not None and self._adopt(found, lo, hi, series)
+
+    def _probe(self, lo: Int, hi: Int) -> Term:
+        return self._probes.setdefault((lo, hi), app(symbol(f"{_PROBE}{len(self._probes)}")))
+
+    def _adopt(self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term]) -> bool:
+        if not isinstance(holds, Term) or (invariant := Invariant(holds, lo, hi)) in self.refuter.facts:
+            return False
+        self.refuter.learn(invariant, app(series[0].data, (hi, *series[0].args[1:])))
+        self._failed.clear()
+        first = invariant.first_failure()
+        self._unfold(series, lo, sub(first, 1), first)
+        return True
+
+    def _unfold(self, series: Sequence[Term], lo: Int, position: Int, about: Term | None = None) -> None:
+        for each in series:
+            start, after = (app(each.data, (count, *each.args[1:])) for count in (lo, add(position, 1)))
+            self.refuter.learn(Instance(start, None), start)
+            step = Instance(app(each.data, (0, *each.args[1:])), position)
+            self.refuter.learn(step, after if about is None else about)
+
+    def _bounds(self, view: View, terms: Sequence[Term]) -> bool:
+        """A sum of terms within a known range is at most that many times the end of the range."""
+        found = False
+        for term in terms:
+            count = view.model(term.args[0])
+            if kind_of(term) is not Kind.SUM or count < 0:
+                continue
+            body, series = measures.bodies_at(term, round_number())[0], series_of(term)
+            is_input = self.refuter.claim.small_inputs and isinstance(body, Term) and body.op is APP
+            lo, hi = (is_input and small_range(body.data)) or bounds(body)
+            for sign, limit in ((1, hi), (-1, lo)):
+                if (
+                    limit is not None
+                    and abs(limit) < _TIGHT
+                    and sign * view.model(term) > sign * limit * count
+                ):
+                    holds = le(mul(sign, series), mul(sign * limit, round_number()))
+                    found |= self._adopt(holds, 0, term.args[0], [series])
+        return found
+
+    def _step_fails(
+        self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term], case: Sequence[Bool], nesting: int
+    ) -> tuple[View | Unsat, Term]:
+        """Look for a round at which `holds` stops being true."""
+        probe = self._probe(lo, hi)
+        self._unfold(series, lo, probe)
+        now, then = (Substitution({round_number(): place})(holds) for place in (probe, add(probe, 1)))
+        goals = [not_(then), now, le(lo, probe), lt(probe, hi)]
+        return self.refute(goals, [*goals, *case], nesting + 1), probe
+
+    def _linear(
+        self, stretch: Stretch, candidates: Iterator[Vector], case: Sequence[Bool], nesting: int
+    ) -> bool:
+        self.refuter.budget.spend(min(len(stretch.generators) ** 3 * 10, 100_000))
+        lo, hi, series = stretch.lo, stretch.hi, stretch.series[:-1]
+        covered: set[Term] = set()
+        for vector in islice(candidates, _MAX_TESTS):
+            chosen = [each for each, factor in zip(series, vector, strict=False) if factor]
+            holds = stretch.never_grows(vector)
+            if covered.issuperset(chosen) or (holds, hi, *case) in self._failed:
+                continue
+            outcome, probe = self._step_fails(holds, lo, hi, chosen, case, nesting)
+            if isinstance(outcome, Unsat):
+                covered.update(chosen if self._adopt(holds, lo, hi, chosen) else ())
+            else:
+                self._failed.add((holds, hi, *case))
+                stretch.sample(outcome.model, probe)
+        return bool(covered)
+
+    def _predicates(self, view: View, terms: Sequence[Term], case: Sequence[Bool], nesting: int) -> bool:
+        """That a state keeps its first value, or never meets a condition that the model has it meet."""
+        for state, wish in islice(_wishes(view, terms), _MAX_TESTS):
+            count, series = state.args[0], [series_of(state)]
+            pairs = zip(
+                measures.states_at(state, count), measures.states_at(state, round_number()), strict=True
+            )
+            holds = Substitution(dict(pairs))(wish)
+            if (holds, count, *case) in self._failed:
+                continue
+            self._unfold(series, 0, 0)
+            entry = not_(Substitution({round_number(): 0})(holds))
+            starts = isinstance(self.refuter.refute([entry], [entry, *case]), Unsat)
+            if starts and isinstance(self._step_fails(holds, 0, count, series, case, nesting)[0], Unsat):
+                return self._adopt(holds, 0, count, series)
+            self._failed.add((holds, count, *case))
+        return False
+
+
+def _wishes(view: View, terms: Sequence[Term]) -> Iterator[tuple[Term, Bool]]:
+    for state in terms:
+        if kind_of(state) is Kind.STATE and view.model(state.args[0]) > 0:
+            initial = initial_value(state)
+            atoms = [
+                t for t in view.active if t.is_bool and (t is state or (t.op in (LE, EQ) and state in t.args))
+            ]
+            unchanged = measures.same(state, eq(initial, 1) if state.is_bool else initial)
+            for wish in (unchanged, *[not_(atom) if view.model(atom) else atom for atom in atoms]):
+                if not view.model(wish):
+                    yield state, wish

@@ -1,0 +1,181 @@
+"""Refuting a formula with measures, by stating their definitions where a model breaks them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from certs.terms import APP, Bool, Scalar, Term, all_, subterms
+from damlsec.claims.claim import Claim
+from damlsec.claims.hints import Hint, Instance, Invariant
+from damlsec.engine.values import measures
+from damlsec.prover.budget import Budget, OutOfBudget, TurnOver
+from damlsec.prover.decide import Effort, Sat, Solver, Unsat
+from damlsec.prover.induction.instances import Candidate, Instances, View
+from damlsec.prover.induction.relevance import justify
+from damlsec.prover.induction.slicing import NONLINEAR, Lens, all_symbols
+from damlsec.prover.smt.models import Model
+from damlsec.verification.judging import input_fact
+
+Lesson = tuple[Hint, Term | None]
+"""A hint, and the term wherever which its fact matters. None is everywhere."""
+Place = tuple[Term, int | None]
+"""A measure, and the value of an index in a model."""
+
+_PER_ROUND = 40
+_MAX_WIDENINGS = 5
+_MAX_ACTIVE = 20_000
+_ALIASES = 3
+
+
+def _size(measure: Term) -> int:
+    meaning = measures.definition(measure)
+    return sum(1 for _ in subterms(meaning.bodies)) if meaning else 0
+
+
+def _is_nonlinear(fact: Bool) -> bool:
+    return any(term.op in NONLINEAR for term in subterms((fact,)))
+
+
+class Refuter:
+    """`own` are the formulas of the negated claim, and `hypotheses` those of the choice."""
+
+    def __init__(
+        self,
+        claim: Claim,
+        own: Sequence[Bool],
+        hypotheses: Sequence[Bool],
+        lens: Lens,
+        effort: Effort,
+        budget: Budget,
+    ) -> None:
+        self.claim, self.own, self.lens, self.effort, self.budget = claim, own, lens, effort, budget
+        self.instances = Instances(lens, all_symbols([*own, *hypotheses]))
+        self.hypotheses = [lens.weaken(hypothesis) for hypothesis in hypotheses]
+        self.facts: dict[Hint, Bool] = {}
+        self.lessons: list[Lesson] = []
+        """The invariants and the unfoldings of their steps, which a later search can start from."""
+        self._about: dict[Term | None, list[Bool]] = {}
+        self._tried: dict[Instance, Bool] = {}
+        self._start()
+
+    def _start(self) -> None:
+        self._solver, self._signs, self._met = Solver(self.effort), 0, set[Term]()
+        self._solver.add(self._as_stated(all_(self.own)), goal=True)
+        self._solver.add(self._as_stated(all_(self.hypotheses)))
+
+    def _as_stated(self, formula: Bool) -> Bool:
+        """The formula as the solver gets it, which also gets what is known of its terms."""
+        for term in subterms((formula,), self._met.__contains__):
+            self._met.add(term)
+            if term.op is APP and (fact := input_fact(self.claim, term)) is not True:
+                self._solver.add(self.lens.linear(fact))
+        stated: Bool = self.lens.linear(formula)
+        for axiom in self.lens.axioms[self._signs :]:
+            self._solver.add(axiom)
+        self._signs = len(self.lens.axioms)
+        return stated
+
+    def learn(self, hint: Hint, about: Term | None) -> None:
+        if hint not in self.facts:
+            self.facts[hint] = fact = self._fact(hint) if isinstance(hint, Instance) else hint.fact()
+            self._about.setdefault(about, []).append(fact)
+            self._solver.add(self._as_stated(fact))
+            if isinstance(hint, Invariant) or about is None or about in self.instances.invariants:
+                self.lessons.append((hint, about))
+            if isinstance(hint, Invariant):
+                self.instances.add_invariant(hint.first_failure())
+
+    def core(self, hints: Sequence[Hint]) -> Sequence[Hint]:
+        """Those of the hints that a refutation needs. It ends the search."""
+        self._start()
+        outcome = self._solver.check([self._as_stated(self.facts[hint]) for hint in hints])
+        return [hints[index] for index in outcome.core] if isinstance(outcome, Unsat) else hints
+
+    def refute(self, goals: Sequence[Bool], assumptions: Sequence[Bool] = ()) -> View | Unsat:
+        """A model that no instance within reach rules out. `goals` are the claim, or are assumed."""
+        exact = False
+        while True:
+            if self.budget.spent >= self.budget.turn_ends:
+                raise TurnOver
+            steps = min(self.budget.steps - self.budget.spent, self.effort.steps // (4 if exact else 1))
+            self._solver.effort = replace(self.effort, steps=steps)
+            outcome = self._solver.check([self._as_stated(each) for each in assumptions], exact=exact)
+            self.budget.spend(self._solver.spent)
+            if isinstance(outcome, Unsat):
+                return outcome
+            if isinstance(outcome, Sat):
+                view = self._view(outcome.model, goals, outcome.exact)
+            elif outcome.candidate is not None:
+                view = self._view(outcome.candidate, goals, False)
+            else:
+                raise OutOfBudget(outcome.reason)
+            if self._improve(view):
+                exact = False
+            elif view.exact or exact:
+                return view
+            else:
+                exact = True
+
+    def _view(self, found: Model, goals: Sequence[Bool], exact: bool) -> View:
+        model = self.lens.model(found)
+        active = self._closure(model, [*goals, *self._about.get(None, ())], {})
+        return View(model, active, self._closure(model, [*self.hypotheses, *self.own], {}), exact)
+
+    def _closure(self, model: Model, roots: Sequence[Scalar], found: dict[Term, None]) -> dict[Term, None]:
+        while roots:
+            before = len(found)
+            justify(model, roots, found)
+            roots = [fact for term in list(found)[before:] for fact in self._about.get(term, ())]
+        return found
+
+    def _fact(self, hint: Instance) -> Bool:
+        if hint not in self._tried:
+            self._tried[hint] = self.lens.weaken(hint.fact())
+            self.budget.spend(100 + 15 * _size(hint.measure))
+        return self._tried[hint]
+
+    def _improve(self, view: View) -> bool:
+        """Widen the circle of relevant terms until some instance is false in the model.
+
+        An instance may be true only because a measure inside it has an impossible value, or because
+        the model is wrong about products.
+        """
+        seen: set[Place] = set()
+        for widening in range(_MAX_WIDENINGS):
+            size, satisfied = len(view.active), list[Bool]()
+            self.budget.spend(200 + 8 * size + 3 * len(view.context))
+            for tier in self.instances.candidates(view):
+                if self._learn_broken(view, tier, seen, satisfied, view.exact or widening > 0):
+                    return True
+            self._closure(view.model, satisfied, view.active)
+            self._closure(view.model, list(self.instances.neighbours(view)), view.active)
+            if len(view.active) == size or len(view.active) > _MAX_ACTIVE:
+                break
+        return False
+
+    def _learn_broken(
+        self,
+        view: View,
+        tier: Sequence[Candidate],
+        seen: set[Place],
+        satisfied: list[Bool],
+        trusts_products: bool,
+    ) -> bool:
+        known = len(self.facts)
+        for measure, positions in tier:
+            place = measure, None if positions[0] is None else view.model(positions[0])
+            hints = [Instance(measure, position) for position in positions]
+            if place in seen or all(hint in self.facts for hint in hints[:_ALIASES]):
+                continue
+            seen.add(place)
+            fact = self._fact(hints[0])
+            if view.model(fact) and (trusts_products or not _is_nonlinear(fact)):
+                satisfied.append(fact)
+                continue
+            for hint in [hint for hint in hints if hint not in self.facts][:_ALIASES]:
+                at = hint.position
+                self.learn(hint, at if isinstance(at, Term) and at in view.active else measure)
+            if len(self.facts) >= known + _PER_ROUND:
+                break
+        return len(self.facts) > known

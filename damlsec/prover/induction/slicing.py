@@ -1,0 +1,209 @@
+"""Weaker, smaller views of the facts, in which most claims can still be shown.
+
+A lens keeps only the conjuncts that mention chosen symbols, and may treat products and quotients
+as unknown functions. What follows from the weakened facts follows from the real ones.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from certs.terms import (
+    AND,
+    APP,
+    DIV,
+    LE,
+    MUL,
+    NOT,
+    ROUND,
+    Bool,
+    Scalar,
+    Symbol,
+    Term,
+    all_,
+    and_,
+    app,
+    eq,
+    implies,
+    le,
+    lt,
+    not_,
+    or_,
+    rebuild,
+    subterms,
+    symbol,
+    variable,
+)
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import MAX_INT64, MAX_TIME, MIN_TIME
+from damlsec.engine.values.measures import Kind
+from damlsec.prover.smt.models import Model
+
+Symbols = frozenset[Symbol]
+NONLINEAR = (MUL, DIV, ROUND)
+_LIMITS = (MAX_INT64, MAX_TIME, -MIN_TIME)
+_FORMS = ("?", "#tag", "#length")
+"""The symbols that give the form of a value. Inside a loop, everything mentions them."""
+_NONE: Symbols = frozenset()
+
+
+def all_symbols(formulas: Sequence[Scalar]) -> set[Symbol]:
+    """Those inside the definitions of measures too."""
+    found, pending = set[Symbol](), [formulas]
+    while pending:
+        for term in subterms(pending.pop()):
+            if term.op is APP and term.data not in found:
+                found.add(term.data)
+                pending += [meaning.bodies] if (meaning := measures.definition(term)) else []
+    return found
+
+
+def _checks_overflow(term: Term) -> bool:
+    bound = abs(term.data[1]) if term.op is LE else 0
+    return bound > 10**27 or any(abs(bound - limit) < 10**6 for limit in _LIMITS)
+
+
+class Subjects:
+    """The symbols that a term is about: not those of ids and indices, which only say where to look."""
+
+    def __init__(self, skips_overflow: bool) -> None:
+        self._skips_overflow = skips_overflow
+        self._known: dict[Term, Symbols] = {}
+        self._inside: dict[Symbol, Symbols] = {}
+
+    def of(self, value: Scalar) -> Symbols:
+        if not isinstance(value, Term):
+            return _NONE
+        if value not in self._known:
+            self._known[value] = self._find(value)
+        return self._known[value]
+
+    def _union(self, values: Sequence[Scalar]) -> Symbols:
+        found = _NONE
+        for value in values:
+            inner = self.of(value)
+            found = found if inner <= found else inner if found <= inner else found | inner
+        return found
+
+    def _find(self, term: Term) -> Symbols:
+        if term.op is not APP:
+            return _NONE if self._skips_overflow and _checks_overflow(term) else self._union(term.args)
+        meaning = measures.definition(term)
+        if meaning is None:
+            return (
+                _NONE
+                if term.args and "[]" in term.data.name and term.data.name.endswith(_FORMS)
+                else frozenset((term.data,))
+            )
+        if term.data not in self._inside:
+            self._inside[term.data] = self._union(meaning.bodies) | {term.data}
+        operands = self._union(term.args[1 + (meaning.kind not in (Kind.SUM, Kind.STATE)) :])
+        return frozenset(
+            [each for each in self._inside[term.data] | operands if not each.name.endswith(_FORMS)]
+        )
+
+
+class Lens:
+    """With `relevant` None, it keeps every conjunct."""
+
+    def __init__(self, subjects: Subjects, relevant: Symbols | None, is_linear: bool) -> None:
+        self.subjects, self.relevant, self.is_linear = subjects, relevant, is_linear
+        self._weakened: dict[Term, Bool] = {}
+        self._linear: dict[Scalar, Scalar] = {}
+        self.axioms: list[Bool] = []
+
+    def matters(self, formula: Bool) -> bool:
+        return self.relevant is None or not self.relevant.isdisjoint(self.subjects.of(formula))
+
+    def weaken(self, formula: Bool) -> Bool:
+        """A disjunct that does not matter stays, as the guard of one that does."""
+        if self.relevant is None or not isinstance(formula, Term):
+            return formula
+        if formula not in self._weakened:
+            result: Bool = formula
+            if not self.matters(formula):
+                result = True
+            elif formula.op is AND:
+                result = all_([self.weaken(part) for part in formula.args])
+            elif formula.op is NOT and formula.args[0].op is AND:
+                options = [not_(part) for part in formula.args[0].args]
+                result = not_(all_([not_(self.weaken(o) if self.matters(o) else o) for o in options]))
+            self._weakened[formula] = result
+        return self._weakened[formula]
+
+    def wider(self, hypotheses: Sequence[Bool]) -> Symbols:
+        """The chosen symbols, and those that the kept conjuncts relate them to."""
+        assert self.relevant is not None
+        found, seen = set(self.relevant), set[Term]()
+        pending = [self.weaken(hypothesis) for hypothesis in hypotheses]
+        while pending:
+            formula = pending.pop()
+            if not isinstance(formula, Term) or formula in seen:
+                continue
+            seen.add(formula)
+            atom = formula.args[0] if formula.op is NOT else formula
+            meaning = measures.definition(atom)
+            parts = list(atom.args) if atom.op is AND else []
+            if meaning is not None and meaning.kind is Kind.ANY:
+                parts = measures.bodies_at(atom, variable())
+            if parts:
+                signed = [part if atom is formula else not_(part) for part in parts]
+                pending += [self.weaken(part) if self.matters(part) else part for part in signed]
+            else:
+                found |= self.subjects.of(atom)
+        return frozenset(found)
+
+    def linear(self, value: Scalar) -> Any:
+        if not self.is_linear or not isinstance(value, Term):
+            return value
+        done = self._linear
+        for term in () if value in done else subterms((value,), done.__contains__):
+            args = tuple([done.get(arg, arg) if type(arg) is Term else arg for arg in term.args])
+            if term.op in NONLINEAR:
+                done[term] = result = app(symbol(term.op.name, 2), args)
+                self.axioms += _signs(term, result, *args)
+            else:
+                done[term] = (
+                    term if all(a is b for a, b in zip(args, term.args, strict=True)) else rebuild(term, args)
+                )
+        return done[value]
+
+    def model(self, model: Model) -> Model:
+        return _Through(self, model) if self.is_linear else model
+
+
+class _Through(Model):
+    """A model of the linear terms, read as one of the terms that they stand for."""
+
+    def __init__(self, lens: Lens, model: Model) -> None:
+        self._lens, self._model = lens, model
+
+    def __call__(self, value: Scalar) -> object:
+        return self._model(self._lens.linear(value))
+
+
+def _signs(term: Term, result: Term, a: Scalar, b: Scalar) -> list[Bool]:
+    if term.op is MUL:
+        return [
+            implies(and_(le(0, a), le(0, b)), le(0, result)),
+            implies(and_(lt(0, a), lt(0, b)), lt(0, result)),
+            implies(or_(eq(a, 0), eq(b, 0)), eq(result, 0)),
+        ]
+    return [implies(le(0, a), le(0, result)), implies(le(a, 0), le(result, 0))]
+
+
+def whole_lens() -> Lens:
+    return Lens(Subjects(False), None, False)
+
+
+def narrow_lenses(own: Sequence[Bool], hypotheses: Sequence[Bool], about_overflow: bool) -> Iterator[Lens]:
+    """Ever wider views, starting from the symbols of the claim's own formulas."""
+    subjects = Subjects(not about_overflow)
+    lens = Lens(subjects, frozenset(all_symbols(own)), True)
+    yield lens
+    for _ in range(2):
+        wider = lens.wider(hypotheses)
+        if wider == lens.relevant:
+            break
+        yield (lens := Lens(subjects, wider, True))

@@ -1,0 +1,1 @@
+"""Finding concrete runs: counterexamples and witnesses."""

@@ -1,0 +1,101 @@
+"""Turning a model into one that reads well: short lists, distinct parties, round numbers, near dates."""
+
+from __future__ import annotations
+
+from certs.terms import APP, DIV, MUL, ROUND, Bool, Term, all_, and_, eq, le, not_, subterms
+from damlsec.claims.small_inputs import all_small
+from damlsec.engine.values.data import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME
+from damlsec.prover.decide import Effort, Sat, Solver, Unsat
+from damlsec.prover.induction.relevance import justify
+from damlsec.prover.smt.models import Model
+
+START_DAY = 21_915
+DAY = 86_400 * 10**6
+_ONE = 10**10
+_MAX_CONCESSIONS = 120
+_WISH_EFFORT = Effort(40_000, solvers=False)
+_FEW_PRODUCTS = 4
+_MAX_EVALUATIONS = 150_000
+
+
+def _plain_values(term: Term) -> list[int]:
+    """Best first."""
+    if term.hi == MAX_NUMERIC:
+        return [value * _ONE for value in (100, 10, 1, 50, 0, -10)]
+    if term.hi == MAX_INT64:
+        return [1, 0, 2]
+    if term.hi in (MAX_DATE, MAX_TIME):
+        return [(START_DAY + later) * (DAY if term.hi == MAX_TIME else 1) for later in (0, 1, -1, 2, -2)]
+    return []
+
+
+def _wishes(term: Term, position: int) -> list[Bool]:
+    if term.is_bool:
+        return [not_(term)] if term.data.name.endswith(("#present", "?")) else []
+    if term.hi is None and term.lo is not None and "!" not in term.data.name[-6:]:
+        return [eq(term, 1000 * (position + 1))]
+    values = _plain_values(term)
+    wishes = [eq(term, value) for value in values]
+    if term.hi == MAX_NUMERIC:
+        return [*wishes, and_(le(_ONE, term), le(term, 10**6 * _ONE))]
+    if not wishes:
+        return []
+    near = and_(le(min(values), term), le(term, max(values) + 100 * (max(values) - min(values))))
+    return [*wishes, near]
+
+
+def _concede(formula: Bool, wishes: list[list[Bool]]) -> Model | None:
+    """Ask for every wish, and give up one of those in each conflict. Parties and lengths go last."""
+    solver = Solver(_WISH_EFFORT)
+    solver.add(formula, goal=True)
+    for _ in range(_MAX_CONCESSIONS):
+        wishes = [each for each in wishes if each]
+        outcome = solver.check([each[0] for each in wishes])
+        if not isinstance(outcome, Unsat) or not outcome.core:
+            return outcome.model if isinstance(outcome, Sat) else None
+        del wishes[max(outcome.core, key=lambda index: (len(wishes[index]), index))][0]
+    return None
+
+
+def _leading_digits(value: int) -> list[int]:
+    unit = 10 ** (len(str(abs(value))) - 1)
+    return [value // unit * unit, (value // unit + 1) * unit]
+
+
+def _nudge(formula: Bool, model: Model, numbers: list[Term]) -> Model:
+    """Change one number at a time, by evaluation alone, which products do not hinder."""
+    spent = 0
+    for term in numbers:
+        plain, value = _plain_values(term), model(term)
+        point = term.data, tuple([model(arg) for arg in term.args])
+        for better in () if value in plain else dict.fromkeys([*plain, *_leading_digits(value)]):
+            if better == value or spent > _MAX_EVALUATIONS:
+                break
+            changed = Model(model.table | {point: better}, dict(model.texts))
+            fits = changed(formula)
+            spent += changed.evaluated()
+            if fits:
+                model = changed
+                break
+    return model
+
+
+def plainer(formula: Bool, model: Model) -> Model:
+    """Another model of the formula, or the same."""
+    if model(small := all_small(formula)):
+        formula = and_(formula, small)
+    terms = list(subterms((formula,)))
+    relevant = justify(model, (formula,))
+    inputs = [term for term in terms if term.op is APP and (term in relevant or term.hi is None)]
+    numbers = [term for term in inputs if _plain_values(term)]
+    products = [t for t in relevant if t.op is MUL or (t.op in (DIV, ROUND) and isinstance(t.args[1], Term))]
+    factors = set(subterms(products)).intersection(numbers)
+
+    def wishes(skipped: set[Term]) -> list[list[Bool]]:
+        return [_wishes(term, position) for position, term in enumerate(inputs) if term not in skipped]
+
+    found = _concede(formula, wishes(set())) if len(products) <= _FEW_PRODUCTS else None
+    for fixed in (factors, factors.union([term for term in numbers if term.hi in (MAX_NUMERIC, MAX_INT64)])):
+        pins = [eq(term, model(term)) for term in numbers if term in fixed]
+        found = found or _concede(and_(formula, all_(pins)), wishes(fixed))
+    return _nudge(formula, found or model, numbers)

@@ -1,0 +1,134 @@
+"""Finding a concrete run in which a formula over a bounded summary holds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+
+from certs.terms import Bool, and_
+from damlsec.claims.small_inputs import all_small
+from damlsec.engine.codec import Json
+from damlsec.engine.eval.program import Program
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.scenarios import initial_store, replay
+from damlsec.engine.summary import Summary
+from damlsec.errors import BadInput
+from damlsec.prover.decide import Effort, GaveUp, Sat, Solver
+from damlsec.prover.runs.model_to_scenario import Params, Scene
+from damlsec.prover.runs.readable_models import plainer
+from damlsec.prover.smt.models import Model
+
+Confirm = Callable[[Json], bool]
+"""Replays a scenario, and says whether it is what was sought."""
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    scenario: Json
+    model: Model
+
+
+@dataclass(frozen=True, slots=True)
+class NoRun:
+    """There is none within the bound."""
+
+
+@dataclass(frozen=True, slots=True)
+class Undecided:
+    reason: str
+
+
+def _possible(program: Program, scenario: Json) -> Json:
+    """Leave out the contracts that cannot exist. The run did not load them."""
+    kept: list[Json] = []
+    for contract in scenario["contracts"]:
+        try:
+            initial_store(program, {"contracts": [contract]})
+            kept.append(contract)
+        except BadInput:
+            continue
+    return scenario | {"contracts": kept}
+
+
+def _with_actors(program: Program, scenario: Json) -> Json:
+    """A summary of a choice that never succeeds has no controllers, but a concrete run has them."""
+    *earlier, command = scenario["commands"]
+    if command["actAs"]:
+        return scenario
+    run = replay(program, scenario, checks_authority=False)[-1]
+    return scenario | {"commands": [*earlier, command | {"actAs": list(dict.fromkeys(run.controllers))}]}
+
+
+def _scenarios(
+    program: Program, summary: Summary, formula: Bool, model: Model, params: Params
+) -> Iterator[Json]:
+    for ordered in (False, True):
+        try:
+            scenario = Scene(program, model, summary.bound, ordered).scenario(summary, (formula,), params)
+            yield _with_actors(program, _possible(program, scenario))
+        except (BadInput, Unsupported):
+            return
+
+
+def _confirmed(confirm: Confirm, scenario: Json) -> bool:
+    try:
+        return confirm(scenario)
+    except (BadInput, Unsupported):
+        return False
+
+
+def _smallest(confirm: Confirm, scenario: Json) -> Json:
+    for contract in scenario["contracts"][1:]:
+        fewer = scenario | {"contracts": [other for other in scenario["contracts"] if other is not contract]}
+        scenario = fewer if _confirmed(confirm, fewer) else scenario
+    return scenario
+
+
+def realize(
+    program: Program,
+    summary: Summary,
+    formula: Bool,
+    model: Model,
+    confirm: Confirm,
+    extend: Callable[[Json], Json] | None = None,
+    params: Params = (),
+    *,
+    is_doubtful: bool = False,
+) -> Found | None:
+    """A model of the formula as a plain scenario that `confirm` accepts. `extend` adds later commands.
+
+    `is_doubtful` says that `confirm` asks for more than the formula does, so that one refusal is final.
+    """
+    formula = and_(formula, summary.loaded)
+
+    def replayed(candidate: Model) -> Found | None:
+        for scenario in _scenarios(program, summary, formula, candidate, params):
+            with suppress(BadInput, Unsupported):
+                if confirm(scenario := extend(scenario) if extend else scenario):
+                    return Found(scenario, candidate)
+        return None
+
+    found = replayed(model)
+    if found or not is_doubtful:
+        found = replayed(plainer(formula, model)) or found
+    return found and Found(_smallest(confirm, found.scenario), found.model)
+
+
+def find_run(
+    program: Program, summary: Summary, formula: Bool, confirm: Confirm, effort: Effort, params: Params = ()
+) -> Found | NoRun | Undecided:
+    """A scenario for the summary's choice that meets the formula, and that `confirm` accepts."""
+    solver = Solver(effort)
+    solver.add(formula, goal=True)
+    solver.add(summary.loaded)
+    outcome = solver.check()
+    if not isinstance(outcome, Sat):
+        return Undecided(outcome.reason) if isinstance(outcome, GaveUp) else NoRun()
+    models, small = [outcome.model], all_small(formula)
+    if not outcome.model(small) and isinstance(smaller := solver.check([small]), Sat):
+        models.insert(0, smaller.model)
+    for model in models:
+        if found := realize(program, summary, formula, model, confirm, params=params):
+            return found
+    return Undecided("a candidate run did not replay, since it rests on a function that is not modelled")

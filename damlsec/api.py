@@ -157,7 +157,7 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
 
     The new version reuses the old one's proofs, so an unchanged condition cannot lose its proof to chance.
     """
-    from damlsec.comparison import Side, difference
+    from damlsec.report.comparison import Side, difference
 
     earlier = list(reuse)
 
@@ -172,7 +172,7 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
 
 def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayReport:
     """Run the counterexamples of a JSON report again, on the same packages or on later ones."""
-    from damlsec.baselines import Earlier
+    from damlsec.report.baselines import Earlier
     from damlsec.report.naming import Sources
     from damlsec.report.replays import replay_report
 
@@ -272,7 +272,7 @@ def _mapper(options: Options) -> Mapper:
 
 def _clear_export(options: Options) -> None:
     if options.export is not None:
-        from damlsec.export import clear
+        from damlsec.report.export import clear
 
         clear(Path(options.export))
 
@@ -284,7 +284,7 @@ def _report(
     from damlsec.report.naming import Sources
 
     if options.export is not None and certificate is not None:
-        from damlsec.export import export
+        from damlsec.report.export import export
 
         export(Path(options.export), plan, certificate, verification.results)
     return claims_report(command, plan, verification, Sources(plan.world, options.source_roots))

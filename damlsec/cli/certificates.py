@@ -72,7 +72,7 @@ class Found(NamedTuple):
 
 def find(dar: Path, given: Path | None, folder: Path | None) -> Found:
     """The one given, or the one beside the DAR or in `folder`, or else the one inside the DAR."""
-    from damlsec.embedding import embedded
+    from damlsec.cli.embedding import embedded
     from damlsec.lf.limits import ARCHIVE_BYTES
 
     path = given or (folder or dar.parent) / dar.with_suffix(SUFFIX).name

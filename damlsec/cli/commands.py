@@ -11,16 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from damlsec import api, config, files
+from damlsec import api, files
 from damlsec.cli import certificates, options
 from damlsec.cli.invocation import Exit, Invocation, Job, worst
 from damlsec.cli.options import PATH
 from damlsec.cli.targets import Target, targets
 from damlsec.errors import BadInput
+from damlsec.project import config
 from damlsec.report.model import AnalysisReport, ClaimsReport, FindingRow, Report
 
 if TYPE_CHECKING:
-    from damlsec.baselines import Earlier
+    from damlsec.report.baselines import Earlier
 
 _BY_STATUS = {
     "accepted": Exit.OK,
@@ -36,7 +37,7 @@ def _fails(findings: Sequence[FindingRow], level: str | None, job: Job) -> bool:
 
 
 def _baseline(path: Path | None, table: str, command: str) -> Earlier | None:
-    from damlsec.baselines import Earlier
+    from damlsec.report.baselines import Earlier
 
     earlier = Earlier.read(path) if path else None
     if earlier:
@@ -70,7 +71,7 @@ def analyze(
     **flags: Any,
 ) -> Exit:
     """Find bugs, each with a counterexample that was replayed."""
-    from damlsec.baselines import new_findings, new_gaps
+    from damlsec.report.baselines import new_findings, new_gaps
 
     run, known = Invocation(**flags), _baseline(baseline, "findings", "analyze")
     reports, codes = list[Report](), []
@@ -102,7 +103,7 @@ def _without_copies(found: Sequence[Target]) -> list[Target]:
 
 
 def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.Outputs]) -> None:
-    from damlsec.embedding import embed
+    from damlsec.cli.embedding import embed
     from damlsec.lf.limits import ARCHIVE_BYTES
 
     for path, dar in zip(job.dars, (job.world.dar, *job.world.others), strict=False):
@@ -142,7 +143,7 @@ def certify(
     **flags: Any,
 ) -> Exit:
     """Prove claims, and write a certificate."""
-    from damlsec.baselines import new_gaps
+    from damlsec.report.baselines import new_gaps
 
     run, known = Invocation(**flags), _baseline(baseline, "claims", "certify")
     found = _without_copies(targets(paths, together))

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from damlsec import api, config, files, projects
+from damlsec import api, files
 from damlsec.cli.progress import Meter
 from damlsec.cli.targets import Target, shown
-from damlsec.config import Config
+from damlsec.project import config, layout
+from damlsec.project.config import Config
 from damlsec.report import formats
 from damlsec.report.model import Report
 from damlsec.report.page import plain
@@ -104,9 +105,7 @@ class Invocation:
     def _config(self, target: Target) -> Config:
         if self.config_file:
             return config.load(self.config_file)
-        home = (
-            projects.nearest(target.home, config.FILE) if self.reads_project and not self.no_config else None
-        )
+        home = layout.nearest(target.home, config.FILE) if self.reads_project and not self.no_config else None
         if home is None:
             return Config()
         path = shown(home / config.FILE)
@@ -115,10 +114,10 @@ class Invocation:
 
     def _source_roots(self, target: Target, world: World) -> dict[str, str]:
         """Code scanning wants paths from the top of the repository, and an editor from where it runs."""
-        base = (projects.nearest(Path(), ".git") if self.form == "sarif" else None) or Path()
+        base = (layout.nearest(Path(), ".git") if self.form == "sarif" else None) or Path()
         roots = {}
         for path, dar in zip(target.dars, (world.dar, *world.others), strict=False):
-            if folder := self.source_root or (projects.sources_of(path) if self.reads_project else None):
+            if folder := self.source_root or (layout.sources_of(path) if self.reads_project else None):
                 roots[dar.main.id] = Path(os.path.relpath(folder, base)).as_posix()
         return roots
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from damlsec.api import DEFAULTS
-from damlsec.config import FILE, LEVELS
+from damlsec.project.config import FILE, LEVELS
 
 Decorator = Callable[[Any], Any]
 PATH = click.Path(path_type=Path, readable=False)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from damlsec import projects
 from damlsec.errors import BadInput
+from damlsec.project import layout
 
 
 class Target(NamedTuple):
@@ -23,12 +23,12 @@ def shown(path: Path) -> Path:
 
 
 def _project(folder: Path) -> Target | None:
-    members = projects.members(folder)
+    members = layout.members(folder)
     if unbuilt := [member.dar for member in members if not os.path.exists(member.dar)]:
         raise BadInput(
             f"{shown(unbuilt[0])} is not built yet; run `daml build{' --all' * (len(members) > 1)}`"
         )
-    home = projects.nearest(folder, *[projects.PACKAGE_FILE] * (len(members) == 1), projects.PROJECT_FILE)
+    home = layout.nearest(folder, *[layout.PACKAGE_FILE] * (len(members) == 1), layout.PROJECT_FILE)
     return Target(tuple([shown(member.dar) for member in members]), home) if members and home else None
 
 
@@ -38,7 +38,7 @@ def _in(path: Path) -> list[Target]:
         return [Target((path,), path.parent)]
     if dars := sorted(path.glob("*.[dD][aA][rR]")):
         return [Target((dar,), path) for dar in dars]
-    is_project = any(os.path.exists(path / name) for name in (projects.PACKAGE_FILE, projects.PROJECT_FILE))
+    is_project = any(os.path.exists(path / name) for name in (layout.PACKAGE_FILE, layout.PROJECT_FILE))
     if is_project and (project := _project(path)):
         return [project]
     raise BadInput(f"{path}: the folder has no .dar file, daml.yaml or multi-package.yaml")

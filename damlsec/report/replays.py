@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from damlsec.baselines import Earlier
 from damlsec.detectors.analysis import reproduces
 from damlsec.engine.limits import Unsupported
 from damlsec.errors import BadInput
+from damlsec.report.baselines import Earlier
 from damlsec.report.model import Replayed, ReplayReport
 from damlsec.report.naming import Sources, heading
 from damlsec.report.stories import Narrator

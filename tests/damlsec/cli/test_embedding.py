@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from damlsec.embedding import embed, embedded
+from damlsec.cli.embedding import embed, embedded
 from damlsec.lf.dar import load_dar
 from tests.oracle.client import typecheck
 from tests.support.commands import FIXED, damlsec, place

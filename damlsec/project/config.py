@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from damlsec.errors import BadInput
-from damlsec.projects import read_yaml, strings
+from damlsec.project.layout import read_yaml, strings
 from damlsec.report.model import AnalysisReport, FindingRow
 
 FILE = "damlsec.yaml"

@@ -1,0 +1,1 @@
+"""The user's project: its config file, and where its DARs and sources are."""

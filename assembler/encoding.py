@@ -13,7 +13,7 @@ from assembler.errors import AssemblyError, at_line
 from assembler.scope import Unit
 from damlsec.lf import features
 from damlsec.lf import syntax as lf
-from damlsec.lf.schema import enums, schema
+from damlsec.lf.schema import ENUMS, schema
 from damlsec.lf.syntax import Expr, Name, Type, Version
 from damlsec.lf.wire import Refusal
 
@@ -114,7 +114,7 @@ class Encoder:
             features.require(self.version, construct)
         except Refusal:
             raise missing from None
-        if enum and construct not in enums(self.version.major)[enum].values():
+        if enum and construct not in ENUMS[self.version.major][enum].values():
             raise missing
         if construct in _ONLY_IN and not _ONLY_IN[construct](self.version):
             raise missing

@@ -9,6 +9,7 @@ import sys
 from collections import Counter
 
 import damlsec
+from damlsec.calls import call
 from tests.support.corpus import corpus_names, corpus_path
 
 CLAIMS = ("supply", "custody", "no-missing-authority", "no-div-zero")
@@ -32,6 +33,7 @@ def measure(group):
     return [claim for claim in rows.values() if not claim.trivial and claim.choice != "Archive"]
 
 
+@call()
 def main():
     print("| Set | Claim | " + " | ".join(VERDICTS) + " | Decided |")
     for group in sys.argv[1:]:

@@ -1,6 +1,5 @@
 """Making a certificate's conditions again and nothing else, which is the least that `check` can do."""
 
-import gc
 from pathlib import Path
 
 from certs import certificate
@@ -13,8 +12,7 @@ from damlsec.verification.plan import Plan, Request
 
 
 def regenerate(dar, path):
-    """Each condition that has a proof, with that proof."""
-    gc.set_threshold(200_000, 30, 30)
+    """Each condition that has a proof, with that proof. Use it within a call."""
     content = certificate.read(Path(path).read_bytes())
     plan = Plan(Session(World(load_dar(Path(dar)))), Request(), content.specs)
     by_choice = records_by_choice(content)

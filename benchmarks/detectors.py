@@ -14,6 +14,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from time import process_time
 
+from damlsec.calls import call
 from damlsec.claims.session import Session
 from damlsec.detectors.analysis import analyze, reproduces
 from damlsec.detectors.findings import Options
@@ -134,6 +135,7 @@ def sample(args):
     print(f"{len(picked)} of {len(findings)} errors and warnings; wanted: {dict(Counter(verdicts))}")
 
 
+@call()
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     commands = {command.__name__: command for command in (run, score, sample)}

@@ -21,6 +21,7 @@ from types import SimpleNamespace
 from certs import terms as t
 from certs.digests import digest
 from checker.kernel import check
+from damlsec.calls import call
 from damlsec.prover import decide
 from damlsec.prover.external import solvers
 
@@ -39,8 +40,7 @@ def freeze(formulas):
 
 
 def thaw(frozen):
-    """The formulas in an empty table of terms, so that no earlier run has done any of the work."""
-    t.forget_terms()
+    """The formulas in the current pool. Use an empty one, so that no earlier run has done any of the work."""
     built = []
 
     def get(reference):
@@ -170,6 +170,7 @@ def timed(function, *args):
     return result, process_time() - start
 
 
+@call()
 def compare(kind, awake, frozen):
     formulas = thaw(frozen)
     row = SimpleNamespace(kind=kind, proof=None, theirs=None, rebuilt=None)
@@ -189,7 +190,8 @@ def compare(kind, awake, frozen):
             row.rebuilt = isinstance(rebuilt, decide.Proof) and check(condition, rebuilt.data) is None
     if isinstance(outcome, decide.Proof):
         row.proof, row.theirs = outcome.data, cvc5_proof_text(formulas)
-        row.check = timed(check, t.not_(t.all_(thaw(frozen))), outcome.data)[1]
+        with call():
+            row.check = timed(check, t.not_(t.all_(thaw(frozen))), outcome.data)[1]
     return row
 
 

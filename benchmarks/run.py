@@ -20,6 +20,7 @@ from benchmarks import prover
 from benchmarks.conditions import regenerate
 from certs.terms import conjuncts, not_
 from checker import kernel
+from damlsec.calls import call
 from tests.adversary.mutants import Original
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import dar_of
@@ -27,7 +28,13 @@ from tests.support.fixtures import dar_of
 AMULET = "splice-amulet-0.1.22"
 TIMED = ("quickstart", AMULET, "splice-dso-governance-0.1.29", "utility-registry-app")
 DAMLSEC = (sys.executable, "-m", "damlsec")
-REGENERATE = "import sys; from benchmarks.conditions import regenerate; list(regenerate(*sys.argv[1:]))"
+REGENERATE = """import os, sys
+from benchmarks.conditions import regenerate
+from damlsec.calls import call
+with call():
+    list(regenerate(*sys.argv[1:]))
+    os._exit(0)
+"""
 DAZL = "import sys; from dazl.damlast import DarFile; [a.package for a in DarFile(sys.argv[1]).archives()]"
 
 
@@ -201,6 +208,7 @@ RULE = """rule r{n} on Token:Token.Split0
 PARTS = ("commands", "inspecting", "checking", "changing", "scaling", "jobs", "proofs", "queries")
 
 
+@call()
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--dazl", metavar="PYTHON")

@@ -2,7 +2,7 @@
 
 A constant is a plain Python `int` or `bool`, never a `Term`, so the constructors compute on
 constants. Every constructor returns a term that equals the operation it names in every model.
-Equal structure means identical object: compare terms with `is`.
+Within a pool, equal structure means identical object: compare terms with `is`.
 
 Operands are sorted by a hash of their structure, so a term does not depend on what was built
 before it. A clash of that hash costs sharing and nothing else.
@@ -14,11 +14,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import count
 from math import gcd
 from operator import attrgetter
 from typing import Any, TypeAlias
 from zlib import crc32
+
+from certs.pools import current_pool
 
 
 class Op(IntEnum):
@@ -84,21 +85,10 @@ _PRIME = (1 << 61) - 1
 _CLOSED: frozenset[int] = frozenset()
 _FLATTEN_UP_TO = 6
 _order = attrgetter("order")
-_terms: dict[tuple[Any, ...], Term] = {}
-_symbols: dict[tuple[Any, ...], Symbol] = {}
-_selections: dict[tuple[Any, ...], Bool] = {}
-_variables = count()
-_ceilings = [1 << 62]
 
 
 def term_count() -> int:
-    return len(_terms)
-
-
-def forget_terms() -> None:
-    """Free the table of terms. A term from before must not be mixed with later ones."""
-    _terms.clear()
-    _selections.clear()
+    return len(current_pool().terms)
 
 
 class TooManyTerms(Exception):
@@ -108,17 +98,20 @@ class TooManyTerms(Exception):
 @contextmanager
 def at_most(limit: int) -> Iterator[None]:
     """Raise `TooManyTerms` once so many new terms have been built."""
-    _ceilings.append(min(_ceilings[-1], len(_terms) + limit))
+    pool = current_pool()
+    before = pool.ceiling
+    pool.ceiling = min(before, len(pool.terms) + limit)
     try:
         yield
     finally:
-        _ceilings.pop()
+        pool.ceiling = before
 
 
 def _make(op: Op, args: tuple[Any, ...], data: Any, seed: int, is_bool: bool) -> Term:
-    if len(_terms) >= _ceilings[-1]:
+    pool = current_pool()
+    if len(pool.terms) >= pool.ceiling:
         raise TooManyTerms
-    term = _terms[op, args, data] = Term()
+    term = pool.terms[op, args, data] = Term()
     key, free = seed + op, _CLOSED
     for arg in args:
         if type(arg) is Term:
@@ -146,16 +139,17 @@ def symbol(
     name: str, arity: int = 0, *, is_bool: bool = False, lo: int | None = None, hi: int | None = None
 ) -> Symbol:
     identity = (name, arity, is_bool, lo, hi)
-    found = _symbols.get(identity)
+    symbols = current_pool().symbols
+    found = symbols.get(identity)
     if found is None:
         if lo is not None and hi is not None and lo > hi:
             raise ValueError(f"{name} has an empty range")
-        found = _symbols[identity] = Symbol(*identity, crc32(repr(identity).encode()))
+        found = symbols[identity] = Symbol(*identity, crc32(repr(identity).encode()))
     return found
 
 
 def app(function: Symbol, args: tuple[Int, ...] = ()) -> Term:
-    term = _terms.get((APP, args, function))
+    term = current_pool().terms.get((APP, args, function))
     if term is None:
         term = _make(APP, args, function, function.key, function.is_bool)
         term.lo, term.hi = function.lo, function.hi
@@ -164,8 +158,8 @@ def app(function: Symbol, args: tuple[Int, ...] = ()) -> Term:
 
 def variable(*, is_bool: bool = False, number: int | None = None) -> Term:
     """A new bound variable. Negative numbers name the parameters of a definition."""
-    identity = next(_variables) if number is None else number
-    term = _terms.get((VAR, (), identity))
+    identity = next(current_pool().variables) if number is None else number
+    term = current_pool().terms.get((VAR, (), identity))
     if term is None:
         term = _make(VAR, (), identity, min(identity, 0), is_bool)
         term.vars = frozenset((identity,))
@@ -177,7 +171,7 @@ def text(string: str) -> Int:
     """Where a string stands among the integers. The empty string is least, so it can be 0."""
     if not string:
         return 0
-    term = _terms.get((TEXT, (), string))
+    term = current_pool().terms.get((TEXT, (), string))
     if term is None:
         term = _make(TEXT, (), string, crc32(string.encode(errors="surrogatepass")), False)
         term.lo = 1
@@ -230,7 +224,7 @@ def _sum(form: Linear, constant: int) -> Int:
     if constant == 0 and coefficients == (1,):
         return atoms[0]
     data = (coefficients, constant)
-    term = _terms.get((SUM, atoms, data))
+    term = current_pool().terms.get((SUM, atoms, data))
     if term is None:
         term = _make(SUM, atoms, data, _seed(*data), False)
         lo, hi = _span(atoms, coefficients)
@@ -277,7 +271,7 @@ def mul(a: Int, b: Int) -> Int:
         return weighted(((a, b),))
     (left_factor, left), (right_factor, right) = _content(a), _content(b)
     args = (left, right) if left.order <= right.order else (right, left)
-    term = _terms.get((MUL, args, None))
+    term = current_pool().terms.get((MUL, args, None))
     if term is None:
         term = _make(MUL, args, None, 0, False)
         if not (left.lo is None or left.hi is None or right.lo is None or right.hi is None):
@@ -304,7 +298,7 @@ def _quotient(op: Op, compute: Callable[[int, int], int], a: Int, b: Int) -> Int
             return a
     elif type(a) is int and a == 0:
         return 0
-    term = _terms.get((op, (a, b), None))
+    term = current_pool().terms.get((op, (a, b), None))
     if term is None:
         term = _make(op, (a, b), None, 0, False)
         lo, hi = bounds(a)
@@ -338,7 +332,7 @@ def ite(condition: Bool, a: Int, b: Int) -> Int:
         b = b.args[2]
     if a == b:
         return a
-    term = _terms.get((ITE, (condition, a, b), None))
+    term = current_pool().terms.get((ITE, (condition, a, b), None))
     if term is not None:
         return term
     if isinstance(a, Term) and isinstance(b, Term) and (a.op is SUM or b.op is SUM):
@@ -362,10 +356,11 @@ def _is_fixed(value: Int) -> bool:
 
 def _select(selection: Term, value: Int) -> Bool:
     """Push an equality with a constant into an `ite` that has a constant arm."""
-    found = _selections.get((selection, value))
+    selections = current_pool().selections
+    found = selections.get((selection, value))
     if found is None:
         condition, a, b = selection.args
-        found = _selections[selection, value] = choose(condition, eq(a, value), eq(b, value))
+        found = selections[selection, value] = choose(condition, eq(a, value), eq(b, value))
     return found
 
 
@@ -384,7 +379,7 @@ def _compare(op: Op, a: Int, b: Int) -> Bool:
         factor, bound = -factor, -bound - (op is LE)
     coefficients = tuple([form[atom] // factor for atom in atoms])
     data = (coefficients, bound)
-    result: Bool | None = _terms.get((op, atoms, data))
+    result: Bool | None = current_pool().terms.get((op, atoms, data))
     if result is None:
         lo, hi = _span(atoms, coefficients)
         if lo is not None and bound < lo:
@@ -470,7 +465,7 @@ def all_(conjuncts: Iterable[Bool]) -> Bool:
     if len(kept) == 1:
         return kept[0]
     args = tuple(sorted(kept, key=_order))
-    found = _terms.get((AND, args, None))
+    found = current_pool().terms.get((AND, args, None))
     return _make(AND, args, None, 0, True) if found is None else found
 
 

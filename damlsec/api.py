@@ -12,11 +12,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from damlsec.calls import library_call
 from damlsec.errors import BadInput
+from damlsec.host import on_large_stack
 
 if TYPE_CHECKING:
     from certs.certificate import Certificate
     from damlsec.claims.session import Progress, Session
+    from damlsec.lf.dar import Shelf
     from damlsec.lf.world import World
     from damlsec.prover.attempts import Limits
     from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Inspection, ReplayReport
@@ -78,19 +81,26 @@ class Certified:
         return write(replace(read(self.certificate), main=package_id))
 
 
-def load(dar: File, *others: File) -> World:
-    """A DAR, with any others whose packages belong to the same world."""
+def load(dar: File, *others: File, shelf: Shelf | None = None) -> World:
+    """A DAR, with any others whose packages belong to the same world. Threads may share the result.
+
+    Worlds that are loaded with the same dictionary as their `shelf` decode a common package only once.
+    """
     from damlsec.lf.dar import load_dar
     from damlsec.lf.world import World
 
-    return World(load_dar(Path(dar)), [load_dar(Path(other)) for other in others])
+    shelf = {} if shelf is None else shelf
+    main, *rest = on_large_stack(lambda: [load_dar(Path(each), shelf) for each in (dar, *others)])
+    return World(main, rest)
 
 
+@library_call
 def analyze(world: World, options: Options = DEFAULTS) -> AnalysisReport:
     """Run the detectors. Each finding has a counterexample that was replayed."""
     return _analyze(_session(world, options), options)
 
 
+@library_call
 def certify(world: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = ()) -> Certified:
     """Try every claim. The specs are both what is demanded and what the certificate carries.
 
@@ -99,6 +109,7 @@ def certify(world: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes]
     return _certify(_session(world, options), options, reuse)
 
 
+@library_call
 def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> ClaimsReport:
     """Judge a certificate by the verifier's own options. A bad certificate gives a report, not an error."""
     from certs.certificate import read
@@ -122,6 +133,7 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
     return report
 
 
+@library_call
 def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) -> Inspection:
     """Templates and choices. With `options.only`, what those choices do."""
     from damlsec.report.inspection import chosen, declared, inspection
@@ -152,6 +164,7 @@ def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) 
     return report
 
 
+@library_call
 def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = ()) -> Difference:
     """Certify and analyse two versions with the same options, and compare them.
 
@@ -170,6 +183,7 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
     return difference(side(old), side(new))
 
 
+@library_call
 def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayReport:
     """Run the counterexamples of a JSON report again, on the same packages or on later ones."""
     from damlsec.report.baselines import Earlier
@@ -180,6 +194,7 @@ def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayRep
     return replay_report(plan, Earlier.read(Path(report)), Sources(world, options.source_roots))
 
 
+@library_call
 def policy(world: World, certificate: bytes, options: Options = DEFAULTS) -> str:
     """What the author's proofs rest on, as a spec for the verifier to review and then give to `check`."""
     from certs.certificate import read
@@ -264,10 +279,10 @@ def _mapper(options: Options) -> Mapper:
         from damlsec.parallel import cluster
 
         return cluster.mapper(options.scheduler)
-    from damlsec.parallel.workers import mapper
+    from damlsec.parallel.workers import mapper, may_fork
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return mapper(options.jobs or cores or 1)
+    return mapper((options.jobs or cores or 1) if may_fork() else 1)
 
 
 def _clear_export(options: Options) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,7 @@ from damlsec.report.model import Report
 from damlsec.report.page import plain
 
 if TYPE_CHECKING:
+    from damlsec.lf.dar import Shelf
     from damlsec.lf.world import World
 
 
@@ -80,6 +82,7 @@ class Invocation:
     config_file: Path | None = None
     no_config: bool = False
     meter: Meter = field(default_factory=Meter)
+    shelf: Shelf = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         click.get_current_context().call_on_close(self.meter.clear)
@@ -97,9 +100,7 @@ class Invocation:
         for number, job in enumerate(jobs, 1):
             self.meter.prefix = f"DAR {number} of {len(jobs)}: " * (len(jobs) > 1)
             if number > 1:
-                from damlsec.engine.memory import forget
-
-                forget()
+                gc.collect()  # what the last job built has cycles
             yield job
 
     def _config(self, target: Target) -> Config:
@@ -123,7 +124,7 @@ class Invocation:
 
     def _job(self, target: Target, number: int, count: int) -> Job:
         self.meter("Loading DARs", number - 1, count)
-        world, settings = api.load(*target.dars, *self.others), self._config(target)
+        world, settings = api.load(*target.dars, *self.others, shelf=self.shelf), self._config(target)
         export = self.export / f"{number}-{target.dars[0].stem}" if self.export and count > 1 else self.export
         options = api.Options(
             specs=list({path.resolve(): path for path in (*settings.specs, *self.specs)}.values()),

@@ -11,9 +11,11 @@ from typing import NoReturn
 
 import click
 
+from damlsec.calls import call
 from damlsec.cli import commands, lookups
 from damlsec.cli.invocation import Exit
 from damlsec.errors import BadInput
+from damlsec.host import borrowed_settings
 from damlsec.report.page import plain
 from damlsec.version import VERSION
 
@@ -42,6 +44,7 @@ def _complain(message: str) -> None:
     click.echo("\n".join([f"damlsec: {plain(first)}", *map(plain, rest)]), err=True)
 
 
+@call()
 def run(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(damlsec.main(arguments, "damlsec", standalone_mode=False) or 0)
@@ -65,8 +68,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> NoReturn:
-    """Nearly all that a command builds lives until it ends, so collecting garbage often only costs time."""
-    gc.set_threshold(200_000, 30, 30)
-    code = run()
-    gc.freeze()
+    """Nearly all that a command builds lives until it ends, so collecting it then only costs time."""
+    with borrowed_settings():
+        code = run()
+        gc.freeze()
     sys.exit(code)

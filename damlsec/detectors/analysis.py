@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from weakref import WeakKeyDictionary
 
+from certs.pools import pool_cache
 from certs.terms import APP, not_, subterms
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.detectors.evidence import bears_out, demonstrate
@@ -35,7 +35,6 @@ from damlsec.verification.plan import Plan
 
 RULE = "rule"
 _MOST_TERMS_TO_GO_ON = 2_000
-_facts: WeakKeyDictionary[Plan, dict[Options, Facts]] = WeakKeyDictionary()
 
 
 @dataclass(slots=True)
@@ -56,9 +55,9 @@ class _Visit:
     undecided: dict[str, None] = field(default_factory=dict)
 
 
+@pool_cache
 def _facts_of(plan: Plan, options: Options) -> Facts:
-    known = _facts.setdefault(plan, {})
-    return known.get(options) or known.setdefault(options, Facts(plan, options))
+    return Facts(plan, options)
 
 
 def _fingerprint(plan: Plan, name: str, entry: Entry, key: str) -> str:

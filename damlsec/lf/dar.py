@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Collection
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -23,23 +22,30 @@ from damlsec.lf.wire import Message, Refusal, field_numbers, parse
 _INLINE_PACKAGE_ID = re.compile(rb"\x12@([0-9a-f]{64})")
 _PACKAGE_FIELDS = {2, 4}
 
+Shelf = dict[bytes, PackageDecoder]
+"""The packages read so far, by their bytes. DARs read with one shelf share their common packages."""
 
-def load_dar(path: Path) -> Dar:
+
+def load_dar(path: Path, shelf: Shelf | None = None) -> Dar:
     try:
         with path.open("rb") as file:
-            return read_dar(file.read(limits.ARCHIVE_BYTES + 1))
+            return read_dar(file.read(limits.ARCHIVE_BYTES + 1), shelf)
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
 
-def read_dar(data: bytes) -> Dar:
+def read_dar(data: bytes, shelf: Shelf | None = None) -> Dar:
+    shelf = {} if shelf is None else shelf
     container = Container(data)
     dalfs = []
     for entry in container.package_entries():
         with refusals_in(ascii(entry.rpartition("/")[2][:200])):
-            dalfs.append(_read_dalf(container.read(entry)))
+            content = container.read(entry)
+            if content not in shelf:
+                shelf[content] = _read_dalf(content)
+            dalfs.append(shelf[content])
     packages = {dalf.package.id: dalf.package for dalf in dalfs}
     for dalf in dalfs:
         _check_dependencies(dalf, packages)
@@ -50,7 +56,6 @@ def read_dar(data: bytes) -> Dar:
     return Dar(dalfs[0].package, packages, sources, data)
 
 
-@lru_cache(maxsize=512)
 def _read_dalf(data: bytes) -> PackageDecoder:
     archive = _envelope(schema(2, lazy=True).Archive, data)
     if archive.hash_function:

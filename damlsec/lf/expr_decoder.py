@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import NamedTuple
 
 from damlsec.lf import features, limits
@@ -96,7 +95,6 @@ _MICROSECONDS = range(_DAYS.start * 86_400_000_000, _DAYS.stop * 86_400_000_000)
 _NUMERIC_BOUND = 10**38
 
 
-@cache
 def _builtin(name: str) -> Expr:
     """A builtin, with LF 1's typed comparisons and Decimal functions in terms of the general ones."""
     operator, _, operand = name.partition("_")

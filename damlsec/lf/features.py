@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
-
-from damlsec.lf.schema import enums
+from damlsec.lf.schema import ENUMS
 from damlsec.lf.syntax import Version
 from damlsec.lf.wire import Refusal
 
@@ -13,7 +11,7 @@ SUPPORTED = (
     *(Version(2, minor) for minor in (1, 2, 3)),
 )
 
-_BIG_NUMERIC = " ".join(name for name in enums(2)["BuiltinFunction"].values() if "BIGNUMERIC" in name)
+_BIG_NUMERIC = " ".join(name for name in ENUMS[2]["BuiltinFunction"].values() if "BIGNUMERIC" in name)
 
 # Constructs, and the first minor version of LF 1 and of LF 2 to have them. None is for dev only.
 _SINCE = {
@@ -35,7 +33,6 @@ def version(major: int, minor: str) -> Version:
     raise Refusal(f"Daml-LF {major}.{shown} is not supported (only 1.6 to 1.15, 1.17 and 2.1 to 2.3 are)")
 
 
-@cache
 def _absent(lf: Version) -> frozenset[str]:
     return frozenset(
         construct
@@ -45,13 +42,16 @@ def _absent(lf: Version) -> frozenset[str]:
     )
 
 
+_ABSENT = {lf: _absent(lf) for lf in SUPPORTED}
+
+
 def require(lf: Version, construct: str) -> None:
-    if construct in _absent(lf):
+    if construct in _ABSENT[lf]:
         raise Refusal(f"`{construct}` is not supported in Daml-LF {lf}")
 
 
 def member(lf: Version, enum: str, number: int) -> str:
-    name = enums(lf.major)[enum].get(number)
+    name = ENUMS[lf.major][enum].get(number)
     if name is None:
         raise Refusal(f"unknown {enum} {number}")
     require(lf, name)

@@ -23,7 +23,8 @@ class LazyMapping(Mapping[K, V]):
 
     def __getitem__(self, key: K) -> V:
         if key not in self._values:
-            self._values[key] = self._decode(key, self._entries[key])
+            # If two threads decode the same entry, both go on with the first result.
+            self._values.setdefault(key, self._decode(key, self._entries[key]))
         return self._values[key]
 
     def __contains__(self, key: object) -> bool:

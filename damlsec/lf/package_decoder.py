@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from threading import RLock
 from typing import TypeVar
 
 from damlsec.errors import BadInput
+from damlsec.host import borrowed_settings
 from damlsec.lf import features
 from damlsec.lf.expr_decoder import ExprDecoder
 from damlsec.lf.lazy import LazyMapping
@@ -45,6 +47,7 @@ def refusals_in(place: str) -> Iterator[None]:
 class PackageDecoder:
     def __init__(self, names: Names, message: Message) -> None:
         self.names, self._message, self._lf = names, message, names.lf
+        self._turn = RLock()
         name = version = ""
         if message.HasField("metadata"):
             name = checked("package name", names.string(message.metadata.name_interned_str))
@@ -115,7 +118,8 @@ class PackageDecoder:
 
     @contextmanager
     def _inside(self, name: Name, member: str = "") -> Iterator[None]:
-        with refusals_in(f"{self.title}, {name}{member}"):
+        """The decoders keep count as they go, so threads that share a package take turns."""
+        with self._turn, borrowed_settings(), refusals_in(f"{self.title}, {name}{member}"):
             self._exprs.module = name.module
             yield
 

@@ -11,7 +11,7 @@ LF 1 it shares the oneof `x` with `x_str`, the text itself. `dname` is the same 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
@@ -161,7 +161,7 @@ DefInterface: location:Location=1 tycon_interned_dname:int32=2 methods:[Interfac
 InterfaceMethod: location:Location=1 method_interned_name:int32=2 type:Type=3
 """
 
-_ENUMS = """
+_ENUM_DECLARATIONS = """
 BuiltinCon: CON_UNIT=0 CON_FALSE=1 CON_TRUE=2
 RoundingMode: UP=0 DOWN=1 CEILING=2 FLOOR=3 HALF_UP=4 HALF_DOWN=5 HALF_EVEN=6 UNNECESSARY=7
 FailureCategory: INVALID_INDEPENDENT_OF_SYSTEM_STATE=0 INVALID_GIVEN_CURRENT_SYSTEM_STATE_OTHER=1
@@ -225,13 +225,15 @@ def _declarations(text: str, major: int) -> Iterator[tuple[str, list[tuple[str, 
         yield name.rstrip(":"), members
 
 
-@cache
-def enums(major: int) -> dict[str, dict[int, str]]:
+def _enums(major: int) -> dict[str, dict[int, str]]:
     """For each enumeration, its members by number."""
     return {
         name: {int(number): member for member, number, _ in members}
-        for name, members in _declarations(_ENUMS, major)
+        for name, members in _declarations(_ENUM_DECLARATIONS, major)
     }
+
+
+ENUMS = {major: _enums(major) for major in (1, 2)}
 
 
 class Schema:
@@ -243,7 +245,7 @@ class Schema:
     """
 
     def __init__(self, major: int, lazy: bool) -> None:
-        self._enums = enums(major)
+        self._enums = ENUMS[major]
         self._lazy = lazy
         file = descriptor_pb2.FileDescriptorProto(name="lf.proto", syntax="proto3")
         for name, values in self._enums.items():
@@ -292,6 +294,9 @@ class Schema:
         return message_class
 
 
-@cache
+_SCHEMAS = {(major, lazy): cache(partial(Schema, major, lazy)) for major in (1, 2) for lazy in (False, True)}
+"""Each is built when it is first needed."""
+
+
 def schema(major: int, *, lazy: bool = False) -> Schema:
-    return Schema(major, lazy)
+    return _SCHEMAS[major, lazy]()

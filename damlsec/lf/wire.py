@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -21,9 +20,6 @@ Deferred: TypeAlias = Sequence[bytes]
 
 K = TypeVar("K", bound=Hashable)
 T = TypeVar("T")
-
-# Enough Python frames to decode an expression, a type in it and a kind in that, each at the limit.
-_FRAMES = 25 * limits.NESTING
 
 
 class Refusal(BadInput):
@@ -114,7 +110,6 @@ class Forest(Generic[T]):
         self._shared: dict[int, tuple[T, int, int, int]] = {}
         self._below = len(table)
         self._depth = self._height = self._nodes = self._bytes = 0
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES))
 
     @property
     def in_table(self) -> bool:

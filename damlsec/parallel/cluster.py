@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
 from dataclasses import dataclass
-from hashlib import sha256
-from pickle import dumps
 from typing import Any
 
 from certs.certificate import SpecText
+from certs.pools import Pool, using
 from damlsec.claims.session import Session
-from damlsec.engine.memory import forget
 from damlsec.errors import BadInput
-from damlsec.lf.dar import read_dar
+from damlsec.host import borrowed_settings, on_large_stack
+from damlsec.lf.dar import Shelf, read_dar
 from damlsec.lf.world import World
 from damlsec.parallel.workers import Function, attempt, gather, longest_first
 from damlsec.verification.judging import Lost, Mapper
@@ -34,27 +34,38 @@ class _Recipe:
     author_specs: tuple[SpecText, ...]
 
 
-_plans: dict[str, Plan] = {}
-_one_at_a_time = threading.Lock()
-"""The table of terms belongs to the process, so a worker's threads take turns."""
+class _Site:
+    """A worker's plan and its pool of terms. Dask keeps it for as long as the call that sent it lasts."""
 
+    def __init__(self, recipe: _Recipe) -> None:
+        self.recipe = recipe
+        self._pool, self._turn = Pool(), threading.Lock()
+        self._plan: Plan | None = None
+        weakref.finalize(self, self._pool.close)
 
-def _keep(recipe: _Recipe) -> _Recipe:
-    return recipe
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Only the recipe travels to other workers."""
+        return _Site, (self.recipe,)
 
-
-def _run(key: str, recipe: _Recipe, function: Function, task: Any) -> tuple[Any, Exception | None]:
-    if recipe.version != VERSION:
-        return None, BadInput(f"a worker has DamlSec {VERSION}, and this is {recipe.version}")
-    with _one_at_a_time:
-        if key not in _plans:
-            _plans.clear()
-            forget()
-            dar, *others = map(read_dar, recipe.archives)
-            plan = Plan(Session(World(dar, others)), recipe.request, recipe.author_specs)
+    def _prepared(self) -> Plan:
+        if self._plan is None:
+            shelf: Shelf = {}
+            dar, *others = [read_dar(archive, shelf) for archive in self.recipe.archives]
+            plan = Plan(Session(World(dar, others)), self.recipe.request, self.recipe.author_specs)
             plan.prepare()
-            _plans[key] = plan
-        return attempt(function, _plans[key], task)
+            self._plan = plan
+        return self._plan
+
+    def attempt(self, function: Function, task: Any) -> tuple[Any, Exception | None]:
+        """A pool is for one thread at a time, so a worker's threads take turns."""
+        with self._turn, borrowed_settings(), using(self._pool):
+            return on_large_stack(lambda: attempt(function, self._prepared(), task))
+
+
+def _run(site: _Site, function: Function, task: Any) -> tuple[Any, Exception | None]:
+    if site.recipe.version != VERSION:
+        return None, BadInput(f"a worker has DamlSec {VERSION}, and this is {site.recipe.version}")
+    return site.attempt(function, task)
 
 
 def _remote(address: str, plan: Plan, function: Function, tasks: Sequence[Any]) -> Iterator[tuple[int, Any]]:
@@ -64,16 +75,13 @@ def _remote(address: str, plan: Plan, function: Function, tasks: Sequence[Any]) 
         raise BadInput("--scheduler needs Dask: install DamlSec with the `cluster` extra") from None
     archives = tuple([dar.archive for dar in (plan.world.dar, *plan.world.others)])
     recipe = _Recipe(VERSION, archives, plan.request, plan.author_specs)
-    key = sha256(dumps(recipe)).hexdigest()
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BadInput(f"no Dask scheduler answers at {address}") from error
     with client:
-        shared, executor = client.submit(_keep, recipe, key=f"damlsec-{key}"), client.get_executor(pure=False)
-        places = {
-            executor.submit(_run, key, shared, function, tasks[p]): p for p in longest_first(plan, tasks)
-        }
+        site, executor = client.submit(_Site, recipe, pure=False), client.get_executor(pure=False)
+        places = {executor.submit(_run, site, function, tasks[p]): p for p in longest_first(plan, tasks)}
         for future in as_completed(places):
             is_lost = isinstance(future.exception(), KilledWorker)
             yield places[future], (Lost(), None) if is_lost else future.result()

@@ -63,6 +63,7 @@ def _leave_with_parent() -> None:
 
 
 def _serve(line: Connection, function: Function, plan: Plan, tasks: Sequence[Any]) -> None:
+    gc.freeze()  # or the collector would touch, and so copy, every page shared with the parent
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     plan.session.progress = lambda *_: None
@@ -98,7 +99,6 @@ def _forked(plan: Plan, function: Function, tasks: Sequence[Any], jobs: int) -> 
     queue, deaths = deque(longest_first(plan, tasks)), [0] * len(tasks)
     idle: list[_Worker] = []
     busy: dict[Connection, _Worker] = {}
-    gc.freeze()
     try:
         while queue or busy:
             while queue and len(busy) < jobs:
@@ -122,7 +122,6 @@ def _forked(plan: Plan, function: Function, tasks: Sequence[Any], jobs: int) -> 
     finally:
         for worker in (*idle, *busy.values()):
             worker.stop()
-        gc.unfreeze()
 
 
 def gather(plan: Plan, title: str, count: int, finished: Iterator[tuple[int, Any]]) -> list[Any]:
@@ -134,14 +133,21 @@ def gather(plan: Plan, title: str, count: int, finished: Iterator[tuple[int, Any
     return in_order([outcomes[place] for place in range(count)])
 
 
+def may_fork() -> bool:
+    """A fork copies the locks that other threads hold, and a daemonic process may have no children."""
+    return (
+        "fork" in multiprocessing.get_all_start_methods()
+        and threading.active_count() == 1
+        and not multiprocessing.current_process().daemon
+    )
+
+
 def mapper(jobs: int) -> Mapper:
+    """Ask for more than one job only if `may_fork`."""
+
     def run(plan: Plan, function: Function, tasks: Sequence[Any], title: str) -> list[Any]:
         is_light = len(tasks) < _FEWEST_TASKS and sum([plan.session.cost(task[0]) for task in tasks]) < _LIGHT
-        if (
-            jobs == 1
-            or (is_light and title != AGAIN)
-            or "fork" not in multiprocessing.get_all_start_methods()
-        ):
+        if jobs == 1 or (is_light and title != AGAIN):
             return list(here(plan, function, tasks, title))
         return gather(plan, title, len(tasks), _forked(plan, function, tasks, jobs))
 

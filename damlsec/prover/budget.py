@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from time import process_time
+from time import thread_time
 
 
 class OutOfBudget(Exception):
@@ -22,11 +22,11 @@ class Budget:
     seconds: float
     spent: int = 0
     turn_ends: int = 0
-    _started: float = field(default_factory=process_time)
+    _started: float = field(default_factory=thread_time)
 
     def spend(self, steps: int) -> None:
         self.spent += steps
         if self.spent > self.steps:
             raise OutOfBudget("the search for invariants ran out of steps")
-        if process_time() - self._started > self.seconds:
+        if thread_time() - self._started > self.seconds:
             raise OutOfBudget("the search for invariants ran out of time")

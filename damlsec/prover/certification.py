@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -166,7 +165,6 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     ]
 
 
-@lru_cache(maxsize=1024)
 def _records_of(data: bytes) -> tuple[Record, ...]:
     try:
         return container.read(data).records

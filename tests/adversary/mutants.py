@@ -15,7 +15,7 @@ from damlsec.lf.container import Container
 from damlsec.lf.dar import read_dar
 from damlsec.lf.names import Names
 from damlsec.lf.pretty import demangle
-from damlsec.lf.schema import enums, schema
+from damlsec.lf.schema import ENUMS, schema
 from damlsec.lf.syntax import Name, Version
 from tests.damlsec.lf import crafted
 
@@ -196,7 +196,7 @@ class Original:
         elif form == "val":
             yield from self._other_operator(self._names.value_name(expr.val))
         elif form == "builtin":
-            names = enums(self._lf.major)["BuiltinFunction"]
+            names = ENUMS[self._lf.major]["BuiltinFunction"]
             head, bar, rest = names[expr.builtin].partition("_")
             if (other := f"{_BUILTINS.get(head)}{bar}{rest}") in names.values():
                 yield "operator", f"{head} is now {other}", lambda e, _: setattr(e, "builtin", other)

@@ -9,7 +9,7 @@ from damlsec.engine.values.data import (
     MIN_INT64,
     MIN_TIME,
 )
-from damlsec.lf.schema import enums
+from damlsec.lf.schema import ENUMS
 
 EDGES = [
     *(MIN_INT64 + 1, MAX_INT64 - 1, 2**31, -(2**31), 2**32, 3037000499, 3037000500, 2**62, -(2**62)),
@@ -46,7 +46,7 @@ NUMBERS = [
 ]
 PARTIES = ["Alice", "Bob", "alice", "A", "Alice ", "a:b-c_d", "0"]
 SCALES = [0, 1, 2, 10, 10, 10, 18, 36, 37]
-ROUNDING_MODES = list(enums(1)["RoundingMode"].values())
+ROUNDING_MODES = list(ENUMS[1]["RoundingMode"].values())
 
 
 def integer(random):

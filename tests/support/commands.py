@@ -5,7 +5,6 @@ import json
 import shutil
 from contextlib import redirect_stderr, redirect_stdout
 from typing import NamedTuple
-from unittest.mock import patch
 
 import pytest
 
@@ -28,8 +27,7 @@ def damlsec(*arguments):
     from damlsec.cli.main import run
 
     out, err = io.StringIO(), io.StringIO()
-    # Other tests hold terms, which must outlive a command that frees them between DARs.
-    with redirect_stdout(out), redirect_stderr(err), patch("damlsec.engine.memory.forget"):
+    with redirect_stdout(out), redirect_stderr(err):
         code = run([str(argument) for argument in arguments])
     return Outcome(code, out.getvalue(), err.getvalue())
 

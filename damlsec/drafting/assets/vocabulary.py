@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from functools import cache
 
+from certs.pools import pool_cache
 from damlsec.claims.paths import Path
 
 Words = frozenset[str]
@@ -50,7 +50,7 @@ PAPERWORK = RECEIPT | _of("allowance approval request proposal offer order quote
 """These two are for the names of templates."""
 
 
-@cache
+@pool_cache
 def words(name: str) -> Words:
     return frozenset(word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
-
+from certs.pools import pool_cache
 from damlsec.engine.builtins import bignumeric, collections, crypto, numbers, parsing, texts
 from damlsec.engine.builtins.table import BUILTINS
 from damlsec.engine.core.machine import Machine
@@ -15,7 +14,7 @@ __all__ = ["bignumeric", "builtin", "collections", "crypto", "numbers", "parsing
 _LEGACY = "_LEGACY"
 
 
-@cache
+@pool_cache
 def builtin(name: str, major: int) -> Value:
     """LF 1's legacy forms take a scale where the others take a number of that scale."""
     if name in ("GENMAP_EMPTY", "TEXTMAP_EMPTY"):

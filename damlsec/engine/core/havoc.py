@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import TypeGuard
 
+from certs.pools import pool_cache
 from certs.terms import Term
 from damlsec.engine.core.exceptions import any_exception
 from damlsec.engine.core.failures import Cause
@@ -98,7 +98,7 @@ def _operations(m: Machine, value: Value) -> frozenset[str]:
     return frozenset(found)
 
 
-@cache
+@pool_cache
 def _hazards(operations: frozenset[str]) -> list[Cause]:
     return [
         cause

@@ -30,7 +30,7 @@ from damlsec.engine.values.data import (
     When,
 )
 from damlsec.engine.values.sequences import non_empty, uncons
-from damlsec.lf.schema import enums
+from damlsec.lf.schema import ENUMS
 from damlsec.lf.syntax import (
     Alternative,
     App,
@@ -156,7 +156,7 @@ class Compiler:
         if expr.kind == "NUMERIC" and isinstance(expr.value, int):
             return _constant(Numeric(expr.value, expr.scale))
         if expr.kind in _ENUMERATIONS:
-            return _constant(list(enums(2)[_ENUMERATIONS[expr.kind]].values()).index(str(expr.value)))
+            return _constant(list(ENUMS[2][_ENUMERATIONS[expr.kind]].values()).index(str(expr.value)))
         return _constant(UNIT if expr.value is None else expr.value)
 
     def located(self, expr: Located) -> Piece:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -15,14 +13,12 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.reach import Reach
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.compiler import Compiled, Compiler
-from damlsec.engine.limits import MAX_TERMS, PYTHON_FRAMES, Unsupported
+from damlsec.engine.limits import MAX_TERMS, Unsupported
 from damlsec.engine.values.data import Value
 from damlsec.lf.syntax import Expr, Name
 from damlsec.lf.world import World
 
 T = TypeVar("T")
-# Terms live until they are forgotten, so at its usual pace the collector mostly scans live objects.
-_COLLECTION_THRESHOLDS = (200_000, 300, 10)
 
 
 class Program:
@@ -67,8 +63,6 @@ in_one_frame.__code__ = in_one_frame.__code__.replace(co_stacksize=1 << 17)
 @contextmanager
 def evaluating() -> Iterator[None]:
     """Turn what deep or ill-typed code does to Python into a reason for giving up."""
-    sys.setrecursionlimit(max(PYTHON_FRAMES, sys.getrecursionlimit()))
-    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     try:
         with at_most(MAX_TERMS):
             yield

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
-from typing import TYPE_CHECKING, Any, TypeAlias
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
+from certs.pools import pool_cache
 from certs.terms import Bool, Int, Term, app, symbol, text
 from damlsec.engine.limits import Unsupported
 from damlsec.lf.syntax import Expr, Location, Name, TVar, Type
@@ -38,6 +39,15 @@ class Node:
     __slots__ = ("free",)
     __match_args__: tuple[str, ...] = ()
     free: frozenset[int]
+    read_parts: ClassVar[Callable[[Any], Values]]
+
+    def __init_subclass__(cls) -> None:
+        """A dataclass with slots is made a second time, and then its fields are known."""
+        names = cls.__match_args__
+        if len(names) > 1:
+            cls.read_parts = attrgetter(*names)
+        else:
+            cls.read_parts = lambda node: tuple([getattr(node, name) for name in names])
 
 
 @dataclass(slots=True, eq=False)
@@ -57,7 +67,7 @@ class Layout:
     positions: dict[str, int]
 
 
-@cache
+@pool_cache
 def layout(name: Name | None, labels: tuple[str, ...]) -> Layout:
     return Layout(name, labels, {label: position for position, label in enumerate(labels)})
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from certs.pools import owned
 from certs.terms import Int, Term, app, symbol, variable
 
 
@@ -20,24 +21,29 @@ class _Supply:
     indices: list[Term] = field(default_factory=list)
 
 
-_supplies = [_Supply()]
 _FIRST_SCRATCH = 1 << 40
+
+
+def _scopes() -> list[_Supply]:
+    """The scopes of names that are open, the innermost last. Each pool owns such a list."""
+    return [_Supply()]
 
 
 @contextmanager
 def naming(prefix: str, *indices: Term) -> Iterator[None]:
     """Start a scope of names. Two scopes whose terms may meet need different prefixes."""
-    _supplies.append(_Supply(prefix, 0, list(indices)))
+    scopes = owned(_scopes)
+    scopes.append(_Supply(prefix, 0, list(indices)))
     try:
         yield
     finally:
-        _supplies.pop()
+        scopes.pop()
 
 
 @contextmanager
 def index() -> Iterator[Term]:
     """Open a bound variable."""
-    indices = _supplies[-1].indices
+    indices = owned(_scopes)[-1].indices
     indices.append(variable())
     try:
         yield indices[-1]
@@ -51,8 +57,9 @@ def scratch_index() -> Iterator[Term]:
 
     No run binds such a variable, so the same few serve again and again, and terms are shared.
     """
-    indices = _supplies[-1].indices
-    indices.append(variable(number=_FIRST_SCRATCH + sum([len(supply.indices) for supply in _supplies])))
+    scopes = owned(_scopes)
+    indices = scopes[-1].indices
+    indices.append(variable(number=_FIRST_SCRATCH + sum([len(supply.indices) for supply in scopes])))
     try:
         yield indices[-1]
     finally:
@@ -60,11 +67,11 @@ def scratch_index() -> Iterator[Term]:
 
 
 def open_indices() -> tuple[Int, ...]:
-    return tuple(_supplies[-1].indices)
+    return tuple(owned(_scopes)[-1].indices)
 
 
 def fresh_name(hint: str) -> str:
-    supply = _supplies[-1]
+    supply = owned(_scopes)[-1]
     supply.used += 1
     return f"{hint}!{supply.prefix}{supply.used}"
 

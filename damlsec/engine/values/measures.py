@@ -13,11 +13,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import cache, lru_cache
 from hashlib import sha256
 from typing import Any
 
 from certs.digests import digest
+from certs.pools import owned, pool_cache
 from certs.terms import (
     AND,
     APP,
@@ -78,11 +78,13 @@ class Definition:
     captured: int
 
 
-_definitions: dict[Symbol, Definition] = {}
+def _definitions() -> dict[Symbol, Definition]:
+    """What each measure's symbol means. Each pool owns such a table."""
+    return {}
 
 
 def definition(term: Term) -> Definition | None:
-    return _definitions.get(term.data) if term.op is APP else None
+    return owned(_definitions).get(term.data) if term.op is APP else None
 
 
 def is_bool(value: Scalar) -> bool:
@@ -142,10 +144,10 @@ def _define(kind: Kind, bodies: tuple[Scalar, ...], captured: int) -> Definition
     return Definition(kind, bodies, sha256(hashed).hexdigest()[:40], captured)
 
 
-_digest = cache(digest)
+_digest = pool_cache(digest)
 
 
-@lru_cache(maxsize=None, typed=True)
+@pool_cache
 def _lift_index(body: Scalar, index: Term) -> tuple[tuple[Scalar, ...], tuple[Int, ...]]:
     return _lift((body,), (index,))
 
@@ -159,14 +161,8 @@ def _apply(meaning: Definition, args: tuple[Int, ...], which: int = 0) -> Term:
         is_bool=kind is Kind.ANY or (kind is Kind.STATE and is_bool(body)),
         lo=0 if least is not None and least >= 0 else None,
     )
-    _definitions[function] = meaning
+    owned(_definitions)[function] = meaning
     return app(function, args)
-
-
-def forget_definitions() -> None:
-    _definitions.clear()
-    _digest.cache_clear()
-    _lift_index.cache_clear()
 
 
 def _few(lo: Int, hi: Int) -> range | None:
@@ -266,19 +262,19 @@ def recurrence(
 
 def sibling(term: Term, kind: Kind) -> Term:
     """The search of another kind for the same thing."""
-    meaning = _definitions[term.data]
+    meaning = owned(_definitions)[term.data]
     return _apply(Definition(kind, meaning.bodies, meaning.identity, meaning.captured), term.args)
 
 
 def states_at(term: Term, steps: Int) -> list[Term]:
     """A sum, or every state of a recurrence, after another number of steps."""
-    meaning = _definitions[term.data]
+    meaning = owned(_definitions)[term.data]
     return [_apply(meaning, (steps, *term.args[1:]), which) for which in range(len(meaning.bodies))]
 
 
 def bodies_at(term: Term, position: Int) -> list[Any]:
     """The bodies of a measure at one index."""
-    meaning = _definitions[term.data]
+    meaning = owned(_definitions)[term.data]
     states = states_at(term, position) if meaning.kind is Kind.STATE else []
     operands = [position, *map(as_int, states), *term.args[len(term.args) - meaning.captured :]]
     fill = Substitution({_parameter(number): value for number, value in enumerate(operands)})
@@ -287,7 +283,7 @@ def bodies_at(term: Term, position: Int) -> list[Any]:
 
 def facts(term: Term, position: Int | None) -> Bool:
     """What a measure's definition says at one index or, with none, says outright."""
-    kind = _definitions[term.data].kind
+    kind = owned(_definitions)[term.data].kind
     if kind in (Kind.SUM, Kind.STATE):
         return _start(term, kind) if position is None else _step(term, kind, position)
     lo, hi = term.args[:2]

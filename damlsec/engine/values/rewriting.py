@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from operator import attrgetter, is_
+from collections.abc import Mapping
+from operator import is_
 
 from certs.terms import Int, Scalar, Substitution, Term
 from damlsec.engine.values.data import Code, Layout, Lazy, Node, Repeat, Segments, Value, Values
@@ -13,20 +13,8 @@ _CLOSED: frozenset[int] = frozenset()
 _PLAIN = frozenset((int, bool, str, type(None), Layout, Name, Location, Code))
 
 
-class _Getters(dict[type[Node], Callable[[Node], Values]]):
-    def __missing__(self, kind: type[Node]) -> Callable[[Node], Values]:
-        names = kind.__match_args__
-        self[kind] = (
-            attrgetter(*names) if names[1:] else lambda node: tuple([getattr(node, n) for n in names])
-        )
-        return self[kind]
-
-
-_GETTERS = _Getters()
-
-
 def parts(node: Node) -> Values:
-    return _GETTERS[type(node)](node)
+    return type(node).read_parts(node)
 
 
 def free_variables(value: Value) -> frozenset[int]:

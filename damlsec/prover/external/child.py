@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import os
 import pickle
 import subprocess
@@ -10,6 +9,7 @@ import sys
 from contextlib import suppress
 from threading import Timer
 
+from certs.pools import current_pool, pool_cache
 from damlsec.prover.external.worker import GRACE_SECONDS, Reply, Request
 
 # -I, and then our own path: the child imports what we do, and nothing from the working directory.
@@ -47,6 +47,7 @@ class Child:
             return None
         finally:
             watchdog.cancel()
+            watchdog.join()
             if not answered:
                 self.stop()
         return reply
@@ -58,5 +59,9 @@ class Child:
                 process.kill()
 
 
-CHILD = Child()
-atexit.register(CHILD.stop)
+@pool_cache
+def child() -> Child:
+    """The solver process of the current call, which stops it at the end."""
+    started = Child()
+    current_pool().on_close.callback(started.stop)
+    return started

@@ -40,7 +40,7 @@ def consult(
     installed = [name for name in _SHARES if only in (None, name) and find_spec(name) is not None]
     if not installed:
         return None
-    from damlsec.prover.external.child import CHILD
+    from damlsec.prover.external.child import child
     from damlsec.prover.external.lemmas import translate
     from damlsec.prover.external.worker import Core, Request, Values
 
@@ -48,7 +48,7 @@ def consult(
     probes = [term for term in script.terms if term.op in (APP, TEXT)]
     texts = ("\n".join(script.lines), list(map(script, formulas)), list(map(script, probes)))
     for name in installed:
-        reply = CHILD.ask(Request(name, *texts, max(seconds * _SHARES[name], 0.001), lemmas))
+        reply = child().ask(Request(name, *texts, max(seconds * _SHARES[name], 0.001), lemmas))
         if isinstance(reply, Core):
             return Refutation([formulas[i] for i in reply.formulas], translate(reply, script.declared))
         if isinstance(reply, Values) and (model := _model(formulas, probes, reply.values)) is not None:

@@ -44,7 +44,7 @@ def find_invariant(
     """
     if find_spec("z3") is None:
         return None
-    from damlsec.prover.external.child import CHILD
+    from damlsec.prover.external.child import child
     from damlsec.prover.external.lemmas import translate
     from damlsec.prover.external.worker import Core, Request
 
@@ -58,7 +58,7 @@ def find_invariant(
     clauses = [constants(clause) for clause in clauses]
     script = Script([*clauses, *[eq(each, 0) for each in (*now, *then)]])
     texts = "\n".join(script.lines), list(map(script, clauses)), list(map(script, [*now, *then]))
-    reply = CHILD.ask(Request("spacer", *texts, seconds))
+    reply = child().ask(Request("spacer", *texts, seconds))
     found = (
         translate(reply, {str(n): name for n, name in enumerate(names)}) if isinstance(reply, Core) else []
     )

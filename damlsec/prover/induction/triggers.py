@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
+from certs.pools import pool_cache
 from certs.terms import APP, VAR, Int, Symbol, Term, linear, mul, sub, subterms, variable
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Definition, Kind
@@ -33,7 +33,7 @@ def _operands(term: Term) -> Iterator[tuple[Trigger, Int]]:
                 yield trigger, term.args[first + parameter - offset]
 
 
-@lru_cache(maxsize=4096)
+@pool_cache
 def _uses(meaning: Definition) -> tuple[tuple[int, Trigger], ...]:
     """The parameters that a definition passes, as they are, to symbols."""
     found = [

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from time import process_time
+from time import thread_time
 from typing import Any, TypeAlias
 
 from certs.proofs import Rule
@@ -59,7 +59,7 @@ class Budget:
 
     def grant(self, steps: int, seconds: float) -> None:
         self.refill(steps)
-        self.deadline = process_time() + seconds
+        self.deadline = thread_time() + seconds
 
     def refill(self, steps: int) -> None:
         self.steps, self.next_look = steps, max(steps - _STEPS_BETWEEN_LOOKS, 0)
@@ -69,6 +69,6 @@ class Budget:
         if self.steps < self.next_look:
             if self.steps < 0:
                 raise Exhausted("the prover's step budget ran out")
-            if process_time() > self.deadline:
+            if thread_time() > self.deadline:
                 raise Exhausted("the prover's time ran out")
             self.refill(self.steps)

@@ -3,7 +3,7 @@ import pytest
 from damlsec.errors import BadInput
 from damlsec.lf.dar import read_dar
 from damlsec.lf.pretty import demangle, show_expr, show_type
-from damlsec.lf.schema import enums
+from damlsec.lf.schema import ENUMS
 from damlsec.lf.syntax import App, Name, TBuiltin, TCon, TForall, TNat, TStruct, TVar, TypeBinder
 from tests.damlsec.lf.crafted import (
     BINDER,
@@ -119,9 +119,9 @@ def test_old_builtins(builtin, text):
 
 
 def test_few_builtins_keep_an_lf_1_name():
-    old = set(enums(1)["BuiltinFunction"].values()) - set(enums(2)["BuiltinFunction"].values())
+    old = set(ENUMS[1]["BuiltinFunction"].values()) - set(ENUMS[2]["BuiltinFunction"].values())
     names = {show_expr(value({"builtin": name}, "1.13").body).split()[0] for name in old}
-    kept = {name.removesuffix("_LEGACY") for name in names} - set(enums(2)["BuiltinFunction"].values())
+    kept = {name.removesuffix("_LEGACY") for name in names} - set(ENUMS[2]["BuiltinFunction"].values())
     assert kept == {"TEXT_TO_TEXT", "PARTY_TO_QUOTED_TEXT"}
 
 
@@ -186,8 +186,9 @@ def test_definitions_are_decoded_when_asked_for():
 
 def test_a_package_is_shared_between_dars():
     shared = dalf(payload(package()))
-    alone = read_dar(dar(shared)).main
-    assert read_dar(dar(dalf(payload(package(ONE))), shared)).packages[alone.id] is alone
+    shelf = {}
+    alone = read_dar(dar(shared), shelf).main
+    assert read_dar(dar(dalf(payload(package(ONE))), shared), shelf).packages[alone.id] is alone
 
 
 @pytest.mark.parametrize(

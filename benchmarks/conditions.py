@@ -22,5 +22,5 @@ def regenerate(dar, path):
             record = records.get(claim.identity)
             assumed = assumed_by(plan, claim, record.assumes if record else ())
             goal = goal_of(claim, plan.session.summary(entry), assumed)
-            if record and record.proof:
-                yield condition_of(claim, goal, record.hints)[1], record.proof
+            if isinstance(record, certificate.Proof) and record.steps:
+                yield condition_of(claim, goal, record.hints)[1], record.steps

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import zlib
 from dataclasses import astuple, dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import msgpack
 
@@ -27,22 +27,81 @@ class SpecText:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
-    """What the author offers for one claim about one choice.
+class _Filed:
+    """What every record has: the claim and the choice that it is about.
 
-    `goal` is the digest of the formula that it was made for. `run` is a scenario as JSON text: a
-    witness beside a proof, and a counterexample without one. `note` is why there is neither.
+    `goal` is the digest of the formula that it was made for, and `assumes` are the keys of the
+    assumptions in that formula.
     """
 
     choice: str
     claim: str
     goal: bytes
     assumes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Proof(_Filed):
+    """`steps` are for the kernel. `witness` is a scenario, as JSON text, which shows that the choice can run.
+
+    A goal that simplifies to true needs no steps, unless there is a witness: in the file, a run
+    without steps is a counterexample.
+    """
+
+    hints: bytes = b""
+    steps: bytes = b""
+    provers: tuple[str, ...] = ()
+    witness: str | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Counterexample(_Filed):
+    """`run` is a scenario, as JSON text, whose last command breaks the claim."""
+
+    run: str
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Open(_Filed):
+    """`note` is the prover's account of why it has neither a proof nor a counterexample."""
+
+    note: str
+
+
+Record: TypeAlias = Proof | Counterexample | Open
+
+
+class Row(NamedTuple):
+    """A record as the file holds it. The columns that its kind does not use are empty."""
+
+    choice: str
+    claim: str
+    goal: bytes
+    assumes: tuple[str, ...]
     hints: bytes = b""
     proof: bytes = b""
     provers: tuple[str, ...] = ()
     run: str = ""
     note: str = ""
+
+    @staticmethod
+    def of(record: Record) -> Row:
+        filed = record.choice, record.claim, record.goal, record.assumes
+        match record:
+            case Proof():
+                return Row(*filed, record.hints, record.steps, record.provers, record.witness or "")
+            case Counterexample():
+                return Row(*filed, run=record.run)
+            case Open():
+                return Row(*filed, note=record.note)
+
+    def record(self) -> Record:
+        filed = self.choice, self.claim, self.goal, self.assumes
+        if self.run and not self.proof:
+            return Counterexample(*filed, run=self.run)
+        if self.note and not self.proof:
+            return Open(*filed, note=self.note)
+        return Proof(*filed, self.hints, self.proof, self.provers, self.run or None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,12 +115,18 @@ class Certificate:
     records: tuple[Record, ...]
 
 
+def fields_of(certificate: Certificate) -> tuple[Any, ...]:
+    """The array that the file holds."""
+    specs, rows = tuple(map(astuple, certificate.specs)), tuple(map(Row.of, certificate.records))
+    return FORMAT, certificate.generator, certificate.main, certificate.packages, specs, rows
+
+
 def write(certificate: Certificate) -> bytes:
-    return MAGIC + zlib.compress(msgpack.packb((FORMAT, *astuple(certificate))), 9)
+    return MAGIC + zlib.compress(msgpack.packb(fields_of(certificate)), 9)
 
 
 def _row(value: Any, *kinds: type) -> tuple[Any, ...]:
-    """A tuple inside a row is of strings."""
+    """The value, which must be an array of exactly these types."""
     require(type(value) is tuple and tuple(map(type, value)) == kinds, "the certificate is malformed")
     return value  # type: ignore[no-any-return]
 
@@ -71,9 +136,9 @@ def _strings(value: tuple[Any, ...]) -> tuple[str, ...]:
 
 
 def _record(value: Any) -> Record:
-    record = Record(*_row(value, str, str, bytes, tuple, bytes, bytes, tuple, str, str))
-    _strings(record.assumes + record.provers)
-    return record
+    row = Row(*_row(value, str, str, bytes, tuple, bytes, bytes, tuple, str, str))
+    _strings(row.assumes + row.provers)
+    return row.record()
 
 
 def read(data: bytes) -> Certificate:

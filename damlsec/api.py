@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from damlsec.claims.session import Progress, Session
     from damlsec.lf.dar import Shelf
     from damlsec.lf.world import World
+    from damlsec.parallel.mapping import Mapper
     from damlsec.prover.attempts import Limits
     from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Inspection, ReplayReport
-    from damlsec.verification.judging import Mapper, Verification
+    from damlsec.verification.judging import Verification
     from damlsec.verification.plan import Plan, Request
 
 File: TypeAlias = str | os.PathLike[str]
@@ -114,7 +115,8 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
     """Judge a certificate by the verifier's own options. A bad certificate gives a report, not an error."""
     from certs.certificate import read
     from certs.errors import Rejected
-    from damlsec.verification.judging import Verification, verify
+    from damlsec.parallel.checking import check_certificate
+    from damlsec.verification.judging import Verification
     from damlsec.verification.plan import Plan
     from damlsec.verification.verdicts import Status
 
@@ -126,7 +128,7 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
         rejection = Verification(Status.REJECTED, (), (str(fault),))
         return _report("check", Plan(session, request), None, rejection, options)
     plan = Plan(session, request, content.specs)
-    report = _report("check", plan, content, verify(plan, content, _mapper(options)), options)
+    report = _report("check", plan, content, check_certificate(plan, content, _mapper(options)), options)
     if report.status == "incomplete" and (absent := len(set(content.packages) - world.packages.keys())):
         lack = f"the certificate was made with {absent} more packages; give their DARs too, or use --with"
         return replace(report, problems=(*report.problems, lack))
@@ -199,8 +201,8 @@ def policy(world: World, certificate: bytes, options: Options = DEFAULTS) -> str
     """What the author's proofs rest on, as a spec for the verifier to review and then give to `check`."""
     from certs.certificate import read
     from certs.errors import Rejected
-    from damlsec.claims.specs import policy_text
-    from damlsec.verification.judging import verify
+    from damlsec.parallel.checking import check_certificate
+    from damlsec.report.spec_review import policy_text
     from damlsec.verification.plan import Plan
 
     try:
@@ -208,7 +210,7 @@ def policy(world: World, certificate: bytes, options: Options = DEFAULTS) -> str
     except Rejected as fault:
         raise BadInput(str(fault)) from None
     plan = Plan(_session(world, options), _request(options), content.specs)
-    verification = verify(plan, content, _mapper(options))
+    verification = check_certificate(plan, content, _mapper(options))
     if verification.status == "rejected":
         raise BadInput(verification.problems[0])
     return policy_text(plan, verification.results)

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from certs.terms import Bool, all_, implies, not_
 from damlsec.claims.assets import Holder
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.summary import Summary
-from damlsec.engine.values.data import Value
+from damlsec.engine.values.data import Segments, Value
 from damlsec.engine.values.fresh import naming
 from damlsec.lf.syntax import Type
 from damlsec.lf.world import Entry
@@ -28,6 +27,10 @@ class Assumption:
 
     Two with one `key` mean the same. `text` is the line of a spec that grants it. `needs` are the
     identities of claims that must all be proved for it to count.
+
+    One that `limits_ledger` says which contracts there are. It could leave a choice with nothing to
+    run on, so a proof that uses it also needs a run that meets it. `gap` says why it cannot be granted
+    with the packages at hand.
     """
 
     key: str
@@ -37,6 +40,8 @@ class Assumption:
     holder: Holder | None = None
     needs: tuple[str, ...] = ()
     needs_grant: bool = True
+    limits_ledger: bool = False
+    gap: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class Claim:
 
     `identity` is what a certificate files it under: a rule's is a hash of its content. A rule has
     a `premise`, which a witness run must meet. `speaks` is false of a choice that does nothing
-    that the claim is about. `suggests` gives an expert's invariants for the prover to try.
+    that the claim is about.
     """
 
     name: str
@@ -59,7 +64,6 @@ class Claim:
     by_author: bool = False
     checks_authority: bool = True
     small_inputs: bool = False
-    suggests: Callable[[Summary], Sequence[Any]] = lambda _: ()
     params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
     """The inputs of a rule's own, for which a scenario must give values."""
     formulas: dict[tuple[Summary, tuple[Holder, ...]], Bool] = field(default_factory=dict, init=False)
@@ -80,15 +84,32 @@ def formula_of(assumption: Assumption, summary: Summary) -> Bool:
         return assumption.formula(summary)
 
 
-def premise_of(claim: Claim, summary: Summary) -> Bool:
+def premise_of(claim: Claim, summary: Summary, assumed: Sequence[Assumption] = ()) -> Bool:
+    """What a witness must meet: a rule's premise, or else success, on a ledger such as is assumed."""
     with naming("premise/"), evaluating():
-        return summary.success if claim.premise is None else claim.premise(summary)
+        premise = summary.success if claim.premise is None else claim.premise(summary)
+    return all_([premise, *[formula_of(each, summary) for each in assumed if each.limits_ledger]])
+
+
+def needs_witness(claim: Claim, assumed: Sequence[Assumption]) -> bool:
+    return claim.premise is not None or any(each.limits_ledger for each in assumed)
 
 
 def vacuity(claim: Claim) -> Claim:
     """That no run meets a rule's premise, or for a built-in claim that the choice never succeeds."""
     identity = f"{claim.identity} is vacuous" if claim.premise else "never succeeds"
     return Claim(identity, identity, claim.entry, False, lambda summary, _: not_(premise_of(claim, summary)))
+
+
+@dataclass(frozen=True, slots=True)
+class Loop:
+    """A `loop` declaration on one choice. No claim depends on it: it is advice for the prover.
+
+    `read` gives the list and the statement about it, or None if the choice never gets that far.
+    """
+
+    entry: Entry
+    read: Callable[[Summary], tuple[Segments, Bool] | None]
 
 
 @dataclass(frozen=True)
@@ -99,4 +120,4 @@ class Policy:
     assumptions: tuple[Assumption, ...] = ()
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    suggestions: tuple[tuple[Entry, Callable[[Summary], Sequence[Any]]], ...] = ()
+    loops: tuple[Loop, ...] = ()

@@ -39,13 +39,15 @@ def _content(path: Path) -> Certificate:
 
 
 def _describe(content: Certificate, form: str) -> None:
+    from certs.certificate import Counterexample, Proof
+
     facts = {
         "generator": content.generator,
         "main": content.main,
         "packages": len(content.packages),
         "specs": [spec.name for spec in content.specs],
-        "proofs": sum(bool(record.proof) for record in content.records),
-        "counterexamples": sum(bool(record.run and not record.proof) for record in content.records),
+        "proofs": sum(isinstance(record, Proof) and bool(record.steps) for record in content.records),
+        "counterexamples": sum(isinstance(record, Counterexample) for record in content.records),
     }
     if form == "json":
         return say(json.dumps(facts) + "\n")
@@ -54,7 +56,7 @@ def _describe(content: Certificate, form: str) -> None:
 
 
 def _policy(run: Invocation, given: Path | None, dars: Sequence[Path]) -> str:
-    from damlsec.claims.specs import policy_text_of
+    from damlsec.report.spec_review import policy_text_of
 
     if given and not dars:
         return policy_text_of(_content(given))
@@ -93,7 +95,7 @@ def inspect(paths: Sequence[Path], together: bool, assets: bool, policy: bool, *
 @click.argument("file", type=PATH)
 def spec(file: Path) -> None:
     """Check a spec that speaks of roles, with no DAR."""
-    from damlsec.claims.specs import check_file
+    from damlsec.report.spec_review import check_file
 
     _say_lines(check_file(file))
 

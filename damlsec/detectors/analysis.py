@@ -28,9 +28,10 @@ from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import CREATE, Entry
+from damlsec.parallel.mapping import LOST, Lost, Mapper, here
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.runs.search import Found, Undecided
-from damlsec.verification.judging import LOST, Lost, Mapper, granted_for, here, refutes
+from damlsec.verification.judging import granted_for, refutes
 from damlsec.verification.plan import Plan
 
 RULE = "rule"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from certs.certificate import Record
+from certs.certificate import Proof
 from certs.terms import Bool, Int, le, not_
 from damlsec.claims.assets import Holder
 from damlsec.claims.claim import Claim, vacuity
@@ -88,7 +88,7 @@ class Facts:
         limits = Limits(self.options.bound, self.options.seconds, False)
         try:
             attempt = Attempt(self.plan, never, self.session.summary(entry), limits)
-            return isinstance(attempt.prove((), True), Record)
+            return isinstance(attempt.prove((), True), Proof)
         except Unsupported:
             return False
 

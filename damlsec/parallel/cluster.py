@@ -16,8 +16,8 @@ from damlsec.errors import BadInput
 from damlsec.host import borrowed_settings, on_large_stack
 from damlsec.lf.dar import Shelf, read_dar
 from damlsec.lf.world import World
+from damlsec.parallel.mapping import Lost, Mapper
 from damlsec.parallel.workers import Function, attempt, gather, longest_first
-from damlsec.verification.judging import Lost, Mapper
 from damlsec.verification.plan import Plan, Request
 from damlsec.version import VERSION
 

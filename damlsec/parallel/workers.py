@@ -19,7 +19,7 @@ from typing import Any
 from certs.errors import Rejected
 from damlsec.engine.eval.program import in_one_frame
 from damlsec.errors import BadInput
-from damlsec.verification.judging import AGAIN, Lost, Mapper, here
+from damlsec.parallel.mapping import AGAIN, Lost, Mapper, here
 from damlsec.verification.plan import Plan
 
 Function = Callable[[Plan, Any], Any]

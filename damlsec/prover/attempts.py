@@ -6,7 +6,8 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-from certs.certificate import Record
+from certs import certificate
+from certs.certificate import Counterexample, Proof, Record
 from certs.digests import digest
 from certs.terms import AND, ITE, NOT, Term, all_, and_, not_, subterms
 from damlsec import json_text
@@ -21,6 +22,7 @@ from damlsec.prover.budget import Budget
 from damlsec.prover.decide import Effort
 from damlsec.prover.induction.proofs import Open, prove_goal
 from damlsec.prover.induction.slicing import all_symbols
+from damlsec.prover.induction.suggestions import suggested
 from damlsec.prover.runs.search import Found, NoRun, Undecided, find_run
 from damlsec.verification.judging import assumed_by, granted_for, refutes, witnesses
 from damlsec.verification.plan import Plan
@@ -82,37 +84,41 @@ class Attempt:
         if not all(map(_is_well_sorted, subterms((self.goal,)))):
             raise Unsupported("ill-typed", "the code seems ill-typed, so a ledger would refuse it")
 
-    def record(self, assumed: Sequence[Assumption] = (), **fields: object) -> Record:
+    def filing(self, assumed: Sequence[Assumption] = ()) -> tuple[str, str, bytes, tuple[str, ...]]:
+        """The fields that each kind of record starts with."""
         goal = goal_of(self.claim, self.summary, [*self.standing, *assumed]) if assumed else self.goal
         keys = tuple([each.key for each in assumed])
-        return Record(self.plan.label(self.claim.entry), self.claim.identity, digest(goal), keys, **fields)  # type: ignore[arg-type]
+        return self.plan.label(self.claim.entry), self.claim.identity, digest(goal), keys
 
-    def prove(self, assumed: Sequence[Assumption], steps: int) -> Record | Open:
+    def left_open(self, note: Note) -> Record:
+        return certificate.Open(*self.filing(), note=note.write())
+
+    def prove(self, assumed: Sequence[Assumption], steps: int) -> Proof | Open:
         goal = goal_of(self.claim, self.summary, [*self.standing, *assumed]) if assumed else self.goal
         if goal is True:
-            return self.record(assumed)
+            return Proof(*self.filing(assumed))
         budget, given = Budget(steps, self.limits.seconds), and_(self.summary.success, self.summary.loaded)
         effort = self.limits.effort(
             min(max(steps // 4, QUICK), 2_000_000), steps >= OPTIONAL and not self.claim.small_inputs
         )
         effort = effort if self.claim.required else replace(effort, seconds=effort.seconds / 5)
-        found = prove_goal(self.claim, goal, given, effort, budget, self.claim.suggests(self.summary))
+        found = prove_goal(self.claim, goal, given, effort, budget, suggested(self.plan, self.summary))
         self._spent = budget.spent
         if isinstance(found, Open):
             return found
-        return self.record(assumed, hints=found.hints, proof=found.proof.data, provers=found.proof.provers)
+        return Proof(*self.filing(assumed), found.hints, found.proof.data, found.proof.provers)
 
-    def prove_with_fewest(self, assumed: list[Assumption], steps: int) -> Record | Open:
+    def prove_with_fewest(self, assumed: list[Assumption], steps: int) -> Proof | Open:
         """Those first in the list are the first to be dropped. Doing without one should cost little more."""
         best = self.prove(assumed, steps)
         steps = min(steps, 2 * self._spent + QUICK // 2)
         if not assumed or isinstance(best, Open):
             return best
-        if isinstance(found := self.prove((), steps), Record):
+        if isinstance(found := self.prove((), steps), Proof):
             return found
         for each in assumed[:] if len(assumed) > 1 else ():
             fewer = [other for other in assumed if other is not each]
-            if fewer and isinstance(found := self.prove(fewer, steps), Record):
+            if fewer and isinstance(found := self.prove(fewer, steps), Proof):
                 best, assumed = found, fewer
         return best
 
@@ -154,19 +160,19 @@ class Attempt:
             claim.params(summary),
         )
 
-    def witness(self) -> Json | None:
+    def witness(self, assumed: Sequence[Assumption] = ()) -> Json | None:
         plan, claim = self.plan, self.claim
         for bound in range(1, self.limits.bound + 1):
             try:
                 summary = plan.session.summary(claim.entry, bound)
-                premise = premise_of(claim, summary)
+                premise = premise_of(claim, summary, assumed)
             except Unsupported:
                 return None
             found = find_run(
                 plan.session.program,
                 summary,
                 premise,
-                lambda s: witnesses(plan, claim, s),
+                lambda s: witnesses(plan, claim, s, assumed),
                 self.limits.effort(),
                 claim.params(summary),
             )
@@ -175,13 +181,13 @@ class Attempt:
         return None
 
     def note(self, found: Open, assumed: Sequence[Assumption]) -> Note:
-        suggested = [hint.fact() for hint in self.claim.suggests(self.summary)]
-        offered = all_([goal_of(self.claim, self.summary, [*self.standing, *assumed]), *suggested])
+        facts = [hint.fact() for hint in suggested(self.plan, self.summary)]
+        offered = all_([goal_of(self.claim, self.summary, [*self.standing, *assumed]), *facts])
         return Note(
             found.kind,
             found.message,
             self.limits,
-            tried=digest(offered).hex()[:16] if assumed or suggested else "",
+            tried=digest(offered).hex()[:16] if assumed or facts else "",
         )
 
     def reused(self, earlier: Sequence[Record]) -> Record | None:
@@ -190,7 +196,7 @@ class Attempt:
             assumed = assumed_by(self.plan, self.claim, record.assumes)
             if assumed is None or record.goal != digest(goal_of(self.claim, self.summary, assumed)):
                 continue
-            if not record.note:
+            if not isinstance(record, certificate.Open):
                 return record
             old = Note.read(record.note)
             if old and (old.limits, old.tried) == (
@@ -203,24 +209,24 @@ class Attempt:
     def _known_counterexample(self, runs: Sequence[str]) -> Record | None:
         granted = granted_for(self.plan, self.claim)
         found = (run for run in runs if refutes(self.plan, self.claim, json_text.parse(run), granted))
-        return next((self.record(run=run) for run in found), None)
+        return next((Counterexample(*self.filing(), run=run) for run in found), None)
 
     def settle(self, runs: Sequence[str] = ()) -> Record:
         """Cheap things first. `runs` are counterexamples to other claims about the choice."""
         if self.goal is True:
-            return self.record()
+            return Proof(*self.filing())
         assumed = self.assumptions()
         if all(map(self.plan.is_granted, assumed)) and (known := self._known_counterexample(runs)):
             return known
         found = self.prove_with_fewest(assumed, QUICK)
-        if isinstance(found, Record):
+        if isinstance(found, Proof):
             return found
         run: Found | NoRun | Undecided = NoRun()
         for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
             if isinstance(run := self.counterexample(bound), Found):
-                return self.record(run=json.dumps(run.scenario))
+                return Counterexample(*self.filing(), run=json.dumps(run.scenario))
         steps = THOROUGH if self.claim.required else OPTIONAL // (4 if self.claim.small_inputs else 1)
-        if isinstance(found := self.prove_with_fewest(assumed, steps), Record):
+        if isinstance(found := self.prove_with_fewest(assumed, steps), Proof):
             return found
         note = self.note(found, assumed)
         if isinstance(run, NoRun):
@@ -229,4 +235,4 @@ class Attempt:
             )
         elif isinstance(run, Undecided) and found.kind == "model":
             note = replace(note, message=run.reason)
-        return self.record(note=note.write())
+        return self.left_open(note)

@@ -3,38 +3,39 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from certs import certificate as container
-from certs.certificate import Certificate, Record
+from certs.certificate import Certificate, Counterexample, Open, Proof, Record
 from certs.errors import Rejected
 from certs.proofs import encode
 from damlsec.claims.builtin import BUILT_INS
-from damlsec.claims.claim import Claim, vacuity
+from damlsec.claims.claim import Claim, needs_witness, vacuity
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Repeat, Segments, Value, When
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
+from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
 from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note
-from damlsec.prover.induction.proofs import Open
+from damlsec.prover.induction import proofs
+from damlsec.report.notation import show_invariant
+from damlsec.verification import judging
 from damlsec.verification.judging import (
-    AGAIN,
     NO_PROOF,
-    Lost,
-    Mapper,
     Verification,
+    assumed_by,
     conclude,
-    here,
     judge,
-    lost,
+    undecided,
+    witnesses,
 )
 from damlsec.verification.plan import Plan
-from damlsec.verification.verdicts import Reason, Result, Verdict
+from damlsec.verification.verdicts import Reason, ReasonKind, Result, Verdict
 from damlsec.version import VERSION
 
 Earlier = Mapping[str, Sequence[Record]]
@@ -47,11 +48,13 @@ _GLANCE = 40_000
 _SHARES_RUNS = frozenset(name for name, each in BUILT_INS.items() if each.about_value)
 """A counterexample to one of these is a successful run, and often breaks the others too."""
 _NEXT_STEPS = {
-    "crash": "please report it",
-    "size": "demand the claim with --require",
-    "loop": "give the loop an invariant in a spec, or see the open condition with --export",
-    "solver": "install the solvers extra or raise --timeout, or see the open condition with --export",
-    "model": "see the open condition with --export",
+    ReasonKind.CRASH: "please report it",
+    ReasonKind.SIZE: "demand the claim with --require",
+    ReasonKind.LOOP: "give the loop an invariant in a spec, or see the open condition with --export",
+    ReasonKind.SOLVER: (
+        "install the solvers extra or raise --timeout, or see the open condition with --export"
+    ),
+    ReasonKind.MODEL: "see the open condition with --export",
 }
 
 
@@ -73,7 +76,30 @@ def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
 
 
 def _untried(plan: Plan, claim: Claim, note: Note) -> Record:
-    return Record(plan.label(claim.entry), claim.identity, b"", note=note.write())
+    return Open(plan.label(claim.entry), claim.identity, b"", note=note.write())
+
+
+def _witnessed(attempt: Attempt, proof: Proof, others: Iterable[Record]) -> Proof:
+    """The proof, with a witness if it needs one and one is found. Claims that are not rules can share one."""
+    plan, claim = attempt.plan, attempt.claim
+    assumed = assumed_by(plan, claim, proof.assumes) or []
+    if not needs_witness(claim, assumed) or any(each.gap for each in assumed if claim.premise is None):
+        return proof
+    known = [r.witness for r in others if isinstance(r, Proof) and r.witness and claim.premise is None]
+    shared = (run for run in map(json.loads, known) if witnesses(plan, claim, run, assumed))
+    witness = next(shared, None) or attempt.witness(assumed)
+    if witness is None:
+        return proof
+    return replace(proof, witness=json.dumps(witness), steps=proof.steps or encode(True, []))
+
+
+def _vacuity_record(plan: Plan, claim: Claim, summary: Summary, task: Task) -> Record:
+    attempt = Attempt(plan, vacuity(claim), summary, task.limits)
+    found = attempt.reused(task.earlier.get(attempt.claim.identity, ()))
+    shown = found or attempt.prove((), OPTIONAL if claim.premise else _GLANCE)
+    if isinstance(shown, proofs.Open):
+        return attempt.left_open(attempt.note(shown, attempt.assumptions()))
+    return shown
 
 
 def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) -> None:
@@ -82,32 +108,29 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) ->
     if sum(1 for _ in nodes(summary.effects)) > _MOST_ACTIONS:
         task = task._replace(limits=replace(task.limits, bound=min(task.limits.bound, 1)))
         if not claim.required and claim.premise is None and claim.speaks(summary):
-            note = Note(
-                "size",
-                f"the choice has over {_MOST_ACTIONS} possible actions, so it was not tried",
-                task.limits,
-            )
-            records[claim.identity] = _untried(plan, claim, note)
+            message = f"the choice has over {_MOST_ACTIONS} possible actions, so it was not tried"
+            records[claim.identity] = _untried(plan, claim, Note(ReasonKind.SIZE, message, task.limits))
             return
-    attempt, empty = Attempt(plan, claim, summary, task.limits), vacuity(claim)
-    runs = list(dict.fromkeys(r.run for r in records.values() if r.run and r.claim in _SHARES_RUNS))
+    attempt = Attempt(plan, claim, summary, task.limits)
+    shared = [r for r in records.values() if isinstance(r, Counterexample) and r.claim in _SHARES_RUNS]
+    runs = list(dict.fromkeys([r.run for r in shared]))
     record = attempt.reused(task.earlier.get(claim.identity, ()))
     record = records[claim.identity] = record or attempt.settle(
         runs if claim.identity in _SHARES_RUNS else ()
     )
-    if record.run or record.note or empty.identity in records or not _is_telling(plan, claim, summary):
+    if not isinstance(record, Proof) or record.witness:
         return
-    if claim.premise is not None and (witness := attempt.witness()) is not None:
-        records[claim.identity] = replace(
-            record, run=json.dumps(witness), proof=record.proof or encode(True, [])
-        )
-    elif claim.premise is not None or not runs:
-        attempt = Attempt(plan, empty, summary, task.limits)
-        found = attempt.reused(task.earlier.get(empty.identity, ()))
-        shown = found or attempt.prove((), OPTIONAL if claim.premise else _GLANCE)
-        if isinstance(shown, Open):
-            shown = attempt.record(note=attempt.note(shown, attempt.assumptions()).write())
-        records[empty.identity] = shown
+    is_telling = _is_telling(plan, claim, summary)
+    if is_telling or record.assumes:
+        record = records[claim.identity] = _witnessed(attempt, record, records.values())
+    has_run = record.witness is not None or (claim.premise is None and bool(runs))
+    if is_telling and not has_run and vacuity(claim).identity not in records:
+        records[vacuity(claim).identity] = _vacuity_record(plan, claim, summary, task)
+
+
+def _is_needless(record: Record) -> bool:
+    """The checker sees for itself that a goal simplifies to true."""
+    return isinstance(record, Proof) and not record.steps and not record.assumes
 
 
 def _place(plan: Plan, entry: Entry) -> Location | None:
@@ -123,16 +146,15 @@ def _repeated(items: Segments) -> Iterator[Value]:
 
 
 def _explained(plan: Plan, result: Result, record: Record | None) -> Result:
-    note = Note.read(record.note) if record else None
-    if note is None or result.verdict is not Verdict.UNKNOWN:
+    note = Note.read(record.note) if isinstance(record, Open) else None
+    if note is None or note.kind not in list(_NEXT_STEPS) or result.verdict is not Verdict.UNKNOWN:
         return result
     message = note.message
     if note.bound is not None:
         message += f"; no counterexample has lists of up to {note.bound} items"
         message += "" if note.has_run or not result.required else ", but no successful run was found either"
-    reason = Reason(
-        note.kind, message, _NEXT_STEPS.get(note.kind, "certify again"), _place(plan, result.entry)
-    )
+    kind = ReasonKind(note.kind)
+    reason = Reason(kind, message, _NEXT_STEPS[kind], _place(plan, result.entry))
     return replace(result, reason=reason, verdict=Verdict.UNKNOWN if note.bound is None else Verdict.BOUNDED)
 
 
@@ -147,17 +169,17 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
             continue
         except Exception as fault:  # The prover is not trusted: a fault in it costs one claim.
             records[claim.identity] = _untried(
-                plan, claim, Note("crash", f"the prover failed: {fault!r:.200}", task.limits)
+                plan, claim, Note(ReasonKind.CRASH, f"the prover failed: {fault!r:.200}", task.limits)
             )
-    records = {key: r for key, r in records.items() if r.proof or r.run or r.note or r.assumes}
+    records = {key: r for key, r in records.items() if not _is_needless(r)}
     try:
-        results = judge(plan, (task.entry, records, True), claims)
+        results = judge(plan, judging.Task(task.entry, records, True), claims, show_invariant)
     except Rejected as fault:
         if not task.earlier:
             raise AssertionError(f"the checker rejects the prover's own proof: {fault}") from fault
         return certify_choice(plan, task._replace(earlier={}))
     if task.earlier and any(
-        r.reason is NO_PROOF and r.identity in records and records[r.identity].run for r in results
+        r.reason is NO_PROOF and isinstance(records.get(r.identity), Counterexample) for r in results
     ):
         return certify_choice(plan, task._replace(earlier={}))
     return list(records.values()), [
@@ -191,7 +213,7 @@ def _outcomes(
         claims = plan.claims(task.entry)
         singly = [task._replace(only=claim.identity) for claim in claims]
         for claim, each in zip(claims, mapper(plan, certify_choice, singly, AGAIN), strict=True):
-            yield ([], lost([claim])) if isinstance(each, Lost) else each
+            yield ([], [undecided(claim, LOST)]) if isinstance(each, Lost) else each
 
 
 def make_certificate(

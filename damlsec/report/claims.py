@@ -8,9 +8,9 @@ from dataclasses import replace
 from typing import Any, cast
 
 from certs.terms import Scalar
-from damlsec.claims import specs
 from damlsec.claims.builtin import BUILT_INS
 from damlsec.claims.claim import Claim, goal_of
+from damlsec.claims.closed import spelling
 from damlsec.engine.core.effects import Create, Unknown, nodes
 from damlsec.engine.limits import Unsupported
 from damlsec.lf.pretty import demangle
@@ -19,14 +19,15 @@ from damlsec.report.holdings import asset_rows, other_numbers
 from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
 from damlsec.report.naming import Sources, about, heading, package_info
 from damlsec.report.notation import show_parties
+from damlsec.report.spec_review import unless
 from damlsec.report.stories import Narrator
 from damlsec.verification.judging import Verification, granted_for
 from damlsec.verification.plan import Plan
-from damlsec.verification.verdicts import Reason, Result, Status, Verdict, failing
+from damlsec.verification.verdicts import Reason, ReasonKind, Result, Status, Verdict, failing
 
 _SETTLED = (Verdict.PROVED, Verdict.VACUOUS)
 _NO_RUN = Reason(
-    "no-witness", "no run supplied that meets it; it may say nothing", "ask the author to certify it"
+    ReasonKind.NO_WITNESS, "no run supplied that meets it; it may say nothing", "ask the author to certify it"
 )
 
 
@@ -95,7 +96,10 @@ class _Rows:
     def _story(self, result: Result) -> Story:
         plan = self._plan
         claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
-        return self._narrator.story(result.counterexample or result.witness, self._goal(claim))
+        if result.counterexample is None:
+            return self._narrator.story(result.witness, self._goal(claim))
+        runs = plan.replayed(claim, result.counterexample)
+        return self._narrator.story(result.counterexample, self._goal(claim), runs=runs)
 
     def _goal(self, claim: Claim) -> list[Scalar]:
         try:
@@ -108,7 +112,7 @@ class _Rows:
         subject, declared = about(world, r.entry), self._sources.declaration(r.entry)
         place = self._sources.place(reason.location if reason else None) or declared
         violated = r.verdict is Verdict.VIOLATED
-        waiver = f'waive {r.name} on {specs.spelling(world, r.entry.template)}.{r.entry.choice} because "..."'
+        waiver = f'waive {r.name} on {spelling(world, r.entry.template)}.{r.entry.choice} because "..."'
         return ClaimRow(
             *subject,
             name=r.name,
@@ -121,9 +125,9 @@ class _Rows:
             provers=r.provers,
             assumes=r.assumes,
             ungranted=r.ungranted,
-            not_covered_unless=tuple(specs.unless(r.text)) if r.is_rule else (),
+            not_covered_unless=tuple(unless(r.text)) if r.is_rule else (),
             invariants=r.invariants,
-            reason=Why(reason.kind, reason.message, reason.next_step, place) if reason else None,
+            reason=Why(reason.kind.value, reason.message, reason.next_step, place) if reason else None,
             location=declared,
             counterexample=r.counterexample,
             witness=r.witness,

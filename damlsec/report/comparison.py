@@ -21,7 +21,7 @@ from damlsec.report.model import (
 )
 from damlsec.report.naming import about
 from damlsec.report.notation import show_parties
-from damlsec.verification.plan import in_scope
+from damlsec.verification.scope import in_scope
 
 Key = tuple[str, str, str, str | None]
 _STRENGTH = {"proved": 3, "vacuous": 3, "conditional": 2, "bounded": 1, "unknown": 1, "violated": 0}

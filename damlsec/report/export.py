@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from certs.certificate import Certificate, Record
+from certs.certificate import Certificate, Proof, Record
 from certs.terms import APP, Bool, all_, implies, subterms
 from damlsec import files
 from damlsec.claims.claim import Claim, goal_of
@@ -29,7 +29,9 @@ def _condition(plan: Plan, claim: Claim, record: Record | None, is_shown: bool) 
     summary = plan.session.summary(claim.entry)
     if is_shown:
         goal = goal_of(claim, summary, assumed_by(plan, claim, record.assumes if record else ()) or ())
-        return goal is True or condition_of(claim, goal, record.hints if record else b"")[1]
+        return (
+            goal is True or condition_of(claim, goal, record.hints if isinstance(record, Proof) else b"")[1]
+        )
     goal = goal_of(claim, summary, granted_for(plan, claim))
     closed = [t for t in subterms((goal,)) if t.op is APP and not t.vars and measures.definition(t)]
     return condition_of(claim, implies(all_([Instance(term, None).fact() for term in closed]), goal), b"")[1]

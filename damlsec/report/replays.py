@@ -13,7 +13,8 @@ from damlsec.report.model import Replayed, ReplayReport
 from damlsec.report.naming import Sources, heading
 from damlsec.report.stories import Narrator
 from damlsec.verification.judging import granted_for, refutes
-from damlsec.verification.plan import Plan, in_scope
+from damlsec.verification.plan import Plan
+from damlsec.verification.scope import in_scope
 
 Row = dict[str, Any]
 

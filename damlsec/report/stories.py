@@ -88,14 +88,19 @@ class Narrator:
         self._originals: dict[Name, dict[Path, str]] = {}
 
     def story(
-        self, scenario: Json, formulas: Sequence[Scalar] = (), fields: Sequence[tuple[str, str]] = ()
+        self,
+        scenario: Json,
+        formulas: Sequence[Scalar] = (),
+        fields: Sequence[tuple[str, str]] = (),
+        runs: list[Summary] | None = None,
     ) -> Story:
         """The inputs that matter are `fields`, each under a `templateId` or else the argument's.
 
         Without any, they are those that the `formulas` or the commands' success depend on.
+        `runs` are the scenario's, if it was replayed already.
         """
         program, world = self._session.program, self._world
-        runs = scenarios.replay(program, scenario, checks_authority=False)
+        runs = runs or scenarios.replay(program, scenario, checks_authority=False)
         if fields:
             lineages = {world.exact_name(name): world.lineage(name) for name in world.templates}
             names = {f"{lineages.get(holder, 'arg')}.{path}" for holder, path in fields}

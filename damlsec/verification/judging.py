@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from certs.certificate import Certificate, Record
+from certs.certificate import Certificate, Counterexample, Open, Proof, Record
 from certs.digests import digest
 from certs.errors import Rejected
 from certs.proofs import require
@@ -14,7 +14,7 @@ from certs.terms import APP, Bool, Term, all_, and_, implies, subterms
 from checker import kernel
 from damlsec import json_text
 from damlsec.claims import hints
-from damlsec.claims.claim import Assumption, Claim, goal_of, premise_of, vacuity
+from damlsec.claims.claim import Assumption, Claim, goal_of, needs_witness, premise_of, vacuity
 from damlsec.claims.small_inputs import is_small, is_small_scenario
 from damlsec.engine.core.effects import Cycle, nodes
 from damlsec.engine.core.failures import Cause
@@ -27,21 +27,26 @@ from damlsec.engine.values.inputs import distinct_key
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput
 from damlsec.lf.world import Entry
-from damlsec.report.notation import show_invariant
 from damlsec.verification.plan import Plan
-from damlsec.verification.verdicts import Reason, Result, Status, Verdict, settle, status_of
+from damlsec.verification.verdicts import Reason, ReasonKind, Result, Status, Verdict, settle, status_of
 from damlsec.version import VERSION
 
 Records = Mapping[str, Record]
 """Those of one choice, by the identity of the claim."""
-Task = tuple[Entry, Records, bool]
-"""A choice, its records, and whether this release wrote them."""
-Mapper = Callable[[Plan, Callable[[Plan, Any], Any], Sequence[Any], str], Iterable[Any]]
-"""Applies a function to each task, somewhere, and gives the results in order."""
+Describe = Callable[[hints.Invariant], str]
+"""Words for an invariant that a proof uses. They go in the report, and decide nothing."""
 
-NO_PROOF = Reason("no-proof", "no proof supplied; it may be false", "ask the author to certify it")
-STALE = Reason("stale", "the proof is of a different condition", "certify again")
-LOST = Reason("crash", "the process that worked on it died", "give it more memory, or use fewer --jobs")
+
+class Task(NamedTuple):
+    """A choice, its records, and whether this release wrote them."""
+
+    entry: Entry
+    records: Records
+    same_release: bool
+
+
+NO_PROOF = Reason(ReasonKind.NO_PROOF, "no proof supplied; it may be false", "ask the author to certify it")
+STALE = Reason(ReasonKind.STALE, "the proof is of a different condition", "certify again")
 _LOADING = (Cause.NOT_FOUND, Cause.NO_PARTY, Cause.UPGRADE)
 
 
@@ -52,20 +57,6 @@ class Verification:
     status: Status
     results: tuple[Result, ...] = ()
     problems: tuple[str, ...] = ()
-
-
-AGAIN = "Retrying"
-"""The title of tasks that must not run in the main process, since they may have killed a worker."""
-
-
-class Lost:
-    """What a `Mapper` gives for a task whose worker keeps dying."""
-
-
-def here(plan: Plan, function: Callable[[Plan, Any], Any], tasks: Sequence[Any], title: str) -> Iterable[Any]:
-    for done, task in enumerate(tasks):
-        plan.session.progress(title, done, len(tasks))
-        yield function(plan, task)
 
 
 def input_fact(claim: Claim, term: Term) -> Bool:
@@ -79,21 +70,30 @@ def condition_of(claim: Claim, goal: Bool, hinted: bytes) -> tuple[list[hints.Hi
     return used, implies(all_([input_fact(claim, term) for term in inputs]), condition)
 
 
-def run_of(plan: Plan, claim: Claim, scenario: Any) -> Summary | None:
-    """The last command of a scenario, if it is the claim's choice."""
-    runs = replay(plan.session.program, scenario, checks_authority=claim.checks_authority)
+def _last(claim: Claim, runs: Sequence[Summary]) -> Summary | None:
     return runs[-1] if runs and runs[-1].entry == claim.entry else None
 
 
-def refutes(plan: Plan, claim: Claim, scenario: Any, assumed: Sequence[Assumption]) -> bool:
-    run = run_of(plan, claim, scenario)
+def run_of(plan: Plan, claim: Claim, scenario: Any) -> Summary | None:
+    """The last command of a scenario, if it is the claim's choice."""
+    return _last(claim, replay(plan.session.program, scenario, checks_authority=claim.checks_authority))
+
+
+def _breaks(claim: Claim, scenario: Any, run: Summary | None, assumed: Sequence[Assumption]) -> bool:
     in_range = not claim.small_inputs or is_small_scenario(scenario)
     return run is not None and in_range and goal_of(claim, run, assumed) is False
 
 
-def witnesses(plan: Plan, claim: Claim, scenario: Any) -> bool:
-    run = run_of(plan, claim, scenario)
-    return run is not None and premise_of(claim, run) is True
+def refutes(plan: Plan, claim: Claim, scenario: Any, assumed: Sequence[Assumption]) -> bool:
+    return _breaks(claim, scenario, run_of(plan, claim, scenario), assumed)
+
+
+def _meets(claim: Claim, run: Summary | None, assumed: Sequence[Assumption]) -> bool:
+    return run is not None and premise_of(claim, run, assumed) is True
+
+
+def witnesses(plan: Plan, claim: Claim, scenario: Any, assumed: Sequence[Assumption] = ()) -> bool:
+    return _meets(claim, run_of(plan, claim, scenario), assumed)
 
 
 def granted_for(plan: Plan, claim: Claim) -> list[Assumption]:
@@ -110,54 +110,16 @@ def assumed_by(plan: Plan, claim: Claim, keys: Sequence[str]) -> list[Assumption
 
 def unsupported(reason: Unsupported) -> Reason:
     step = "simplify the code, or split the choice" if reason.kind != "ill-typed" else "rebuild the DAR"
-    return Reason(reason.kind, reason.message, step, reason.location)
+    return Reason(ReasonKind(reason.kind), reason.message, step, reason.location)
 
 
-def _scenario(record: Record) -> Any:
+def _scenario(text: str) -> Any:
     try:
-        return json_text.parse(record.run)
+        return json_text.parse(text)
     except json_text.TooDeep:
         raise Rejected("a run nests too deeply") from None
     except ValueError:
         raise Rejected("a run is not JSON") from None
-
-
-def _apply(plan: Plan, claim: Claim, summary: Summary, record: Record | None, result: Result) -> Result:
-    """The verdict that a record earns."""
-    if record is not None and record.note and not (record.proof or record.run):
-        return replace(result, reason=NO_PROOF)
-    assumed = assumed_by(plan, claim, record.assumes if record else ())
-    if assumed is None:
-        return replace(result, reason=STALE)
-    goal = goal_of(claim, summary, assumed)
-    is_current = record is not None and record.goal == digest(goal)
-    if record is not None and record.run and not record.proof:
-        if refutes(plan, claim, scenario := _scenario(record), granted_for(plan, claim)):
-            return replace(result, verdict=Verdict.VIOLATED, counterexample=scenario)
-        require(
-            not is_current or refutes(plan, claim, scenario, assumed), "its counterexample does not replay"
-        )
-        return replace(result, reason=NO_PROOF)
-    if goal is not True:
-        if record is None or not record.proof or not is_current:
-            return replace(result, reason=STALE if record and record.proof else NO_PROOF)
-        used, condition = condition_of(claim, goal, record.hints)
-        kernel.check(condition, record.proof)
-        invariants = [show_invariant(hint) for hint in used if isinstance(hint, hints.Invariant)]
-        result = replace(result, invariants=tuple(dict.fromkeys(invariants)))
-    if record is not None and record.run and claim.premise is not None:
-        meets = witnesses(plan, claim, scenario := _scenario(record))
-        require(meets or not is_current, "its witness does not meet the rule")
-        result = replace(result, witness=scenario if meets else None)
-    ungranted = tuple([each.text for each in assumed if not plan.is_granted(each)])
-    return replace(
-        result,
-        verdict=Verdict.CONDITIONAL if ungranted else Verdict.PROVED,
-        provers=record.provers if record and goal is not True else ("simplifier",),
-        assumes=tuple([each.text for each in assumed]),
-        ungranted=ungranted,
-        needs=tuple([identity for each in assumed for identity in each.needs]),
-    )
 
 
 def is_stub(summary: Summary) -> bool:
@@ -166,58 +128,144 @@ def is_stub(summary: Summary) -> bool:
     return summary.ok is False and bool(causes) and all(cause.is_deliberate for cause in causes)
 
 
-def _blank(claim: Claim) -> Result:
+def undecided(claim: Claim, reason: Reason | None = None) -> Result:
     return Result(
-        claim.name,
-        claim.identity,
-        claim.entry,
-        claim.required,
-        bool(claim.premise),
-        claim.by_author,
-        claim.text,
+        name=claim.name,
+        identity=claim.identity,
+        entry=claim.entry,
+        required=claim.required,
+        is_rule=claim.premise is not None,
+        by_author=claim.by_author,
+        text=claim.text,
+        reason=reason,
     )
 
 
-def judge(plan: Plan, task: Task, claims: Sequence[Claim] | None = None) -> list[Result]:
-    """The result of each claim about one choice, or of some of them."""
-    entry, records, same_release = task
-    never: dict[str, bool] = {}
+class _Judge:
+    """Awards the verdicts of one choice. A record that is wrong raises `Rejected`."""
 
-    def outcome(claim: Claim) -> Result:
-        blank = _blank(claim)
+    def __init__(self, plan: Plan, task: Task, describe: Describe | None) -> None:
+        self._plan, self._task, self._describe = plan, task, describe
+        self._is_vacuous: dict[str, bool] = {}
+
+    def result(self, claim: Claim) -> Result:
+        """A claim that is proved with no witness is vacuous if it is also proved that there can be none."""
+        result = self._judged(claim)
+        if result.verdict is not Verdict.PROVED or result.witness is not None:
+            return result
+        empty = vacuity(claim)
+        if empty.identity not in self._is_vacuous:
+            shown = self._judged(empty)
+            self._is_vacuous[empty.identity] = shown.verdict is Verdict.PROVED and not shown.assumes
+        return replace(result, verdict=Verdict.VACUOUS) if self._is_vacuous[empty.identity] else result
+
+    def _judged(self, claim: Claim) -> Result:
+        """A record of another release may fail through no fault of its author, so it is only stale."""
+        record = self._task.records.get(claim.identity)
         try:
-            summary = plan.session.summary(entry)
+            summary = self._plan.session.summary(claim.entry)
             with naming("speaks/"), evaluating():
                 trivial = is_stub(summary) or not claim.speaks(summary)
             cycles = tuple(dict.fromkeys(node.name for node in nodes(summary.effects) if type(node) is Cycle))
-            return _apply(
-                plan,
-                claim,
-                summary,
-                records.get(claim.identity),
-                replace(blank, trivial=trivial, cycles=cycles),
-            )
+            return replace(self._earned(claim, summary, record), trivial=trivial, cycles=cycles)
         except Unsupported as reason:
-            return replace(blank, reason=unsupported(reason))
+            return undecided(claim, unsupported(reason))
         except (Rejected, BadInput) as fault:
-            if same_release and claim.identity in records:
-                raise Rejected(f"{claim.name} on {entry}: {fault}") from None
-            return replace(blank, reason=STALE)
+            if self._task.same_release and record is not None:
+                raise Rejected(f"{claim.name} on {claim.entry}: {fault}") from None
+            return undecided(claim, STALE)
 
-    def with_vacuity(claim: Claim) -> Result:
-        result, empty = outcome(claim), vacuity(claim)
-        if result.verdict is Verdict.PROVED and result.witness is None:
-            if empty.identity not in never:
-                shown = outcome(empty)
-                never[empty.identity] = shown.verdict is Verdict.PROVED and not shown.assumes
-            return replace(result, verdict=Verdict.VACUOUS) if never[empty.identity] else result
-        return result
+    def _earned(self, claim: Claim, summary: Summary, record: Record | None) -> Result:
+        """The verdict that a record earns. A goal that simplifies to true needs no record."""
+        if isinstance(record, Open):
+            return undecided(claim, NO_PROOF)
+        assumed = assumed_by(self._plan, claim, record.assumes if record else ())
+        if assumed is None:
+            return undecided(claim, STALE)
+        goal = goal_of(claim, summary, assumed)
+        match record:
+            case None:
+                return self._proved(claim, assumed) if goal is True else undecided(claim, NO_PROOF)
+            case Counterexample():
+                return self._counterexample(claim, record, assumed, goal)
+            case Proof():
+                return self._proof(claim, record, assumed, goal)
 
-    return [with_vacuity(claim) for claim in (plan.claims(entry) if claims is None else claims)]
+    def _counterexample(
+        self, claim: Claim, record: Counterexample, assumed: Sequence[Assumption], goal: Bool
+    ) -> Result:
+        """It must break the claim under all that the verifier grants, which the author may not know."""
+        scenario = _scenario(record.run)
+        run = _last(claim, self._plan.replayed(claim, scenario))
+        if _breaks(claim, scenario, run, granted_for(self._plan, claim)):
+            return replace(undecided(claim), verdict=Verdict.VIOLATED, counterexample=scenario)
+        if record.goal == digest(goal):
+            require(_breaks(claim, scenario, run, assumed), "its counterexample does not replay")
+        return undecided(claim, NO_PROOF)
+
+    def _proof(self, claim: Claim, record: Proof, assumed: Sequence[Assumption], goal: Bool) -> Result:
+        result, is_current = self._proved(claim, assumed), record.goal == digest(goal)
+        if goal is not True:
+            if not is_current:
+                return undecided(claim, STALE)
+            if not record.steps:
+                return undecided(claim, NO_PROOF)
+            used, condition = condition_of(claim, goal, record.hints)
+            kernel.check(condition, record.steps)
+            result = replace(result, provers=record.provers, invariants=self._invariants(used))
+        witness = self._witness(claim, record, assumed, is_current)
+        if result.verdict is Verdict.PROVED and (reason := self._cannot_run(assumed, witness)):
+            return undecided(claim, reason)
+        return replace(result, witness=witness) if result.is_rule else result
+
+    def _proved(self, claim: Claim, assumed: Sequence[Assumption]) -> Result:
+        ungranted = tuple([each.text for each in assumed if not self._plan.is_granted(each)])
+        return replace(
+            undecided(claim),
+            verdict=Verdict.CONDITIONAL if ungranted else Verdict.PROVED,
+            provers=("simplifier",),
+            assumes=tuple([each.text for each in assumed]),
+            ungranted=ungranted,
+            needs=tuple([identity for each in assumed for identity in each.needs]),
+        )
+
+    def _invariants(self, used: Sequence[hints.Hint]) -> tuple[str, ...]:
+        if self._describe is None:
+            return ()
+        return tuple(
+            dict.fromkeys([self._describe(hint) for hint in used if isinstance(hint, hints.Invariant)])
+        )
+
+    def _witness(self, claim: Claim, record: Proof, assumed: Sequence[Assumption], is_current: bool) -> Any:
+        """The record's scenario, if it is a run that the claim speaks of."""
+        if record.witness is None or not needs_witness(claim, assumed):
+            return None
+        scenario = _scenario(record.witness)
+        if _meets(claim, _last(claim, self._plan.replayed(claim, scenario)), assumed):
+            return scenario
+        require(not is_current, "its witness does not meet the rule")
+        return None
+
+    def _cannot_run(self, assumed: Sequence[Assumption], witness: Any) -> Reason | None:
+        """Why the assumptions may leave the choice with no run at all, of which anything would hold."""
+        limits = [each for each in assumed if each.limits_ledger]
+        if gap := next((each.gap for each in limits if each.gap), None):
+            return Reason(ReasonKind.NEEDS, gap, "give the DAR of an implementation with --with")
+        if not limits or witness is not None:
+            return None
+        if not self._task.same_release:
+            return STALE
+        message = f"its proof assumes `{limits[0].text}`, and no run of the choice is known that meets this"
+        return Reason(ReasonKind.NO_WITNESS, message, "raise --bound, or weaken the assumption")
 
 
-def lost(claims: Sequence[Claim]) -> list[Result]:
-    return [replace(_blank(claim), reason=LOST) for claim in claims]
+def judge(
+    plan: Plan, task: Task, claims: Sequence[Claim] | None = None, describe: Describe | None = None
+) -> list[Result]:
+    """The result of each claim about one choice, or of some of them."""
+    if claims is None:
+        claims = plan.claims(task.entry)
+    return list(map(_Judge(plan, task, describe).result, claims))
 
 
 def records_by_choice(certificate: Certificate) -> dict[str, dict[str, Record]]:
@@ -227,7 +275,12 @@ def records_by_choice(certificate: Certificate) -> dict[str, dict[str, Record]]:
     return found
 
 
-def verify(plan: Plan, certificate: Certificate, mapper: Mapper = here) -> Verification:
+def verify(
+    plan: Plan,
+    certificate: Certificate,
+    judge_all: Callable[[Sequence[Task]], Iterable[list[Result]]] | None = None,
+) -> Verification:
+    """`judge_all` may spread `judge` over other processes. By default it runs here."""
     try:
         require(certificate.main == plan.world.main.id, "the certificate is for another package")
         try:
@@ -236,13 +289,9 @@ def verify(plan: Plan, certificate: Certificate, mapper: Mapper = here) -> Verif
             raise Rejected(f"the author's spec is unusable: {fault}") from None
         plan.prepare()
         records, same_release = records_by_choice(certificate), certificate.generator == VERSION
-        tasks = [(entry, records.get(plan.label(entry), {}), same_release) for entry in plan.subjects]
-        judged = zip(plan.subjects, mapper(plan, judge, tasks, "Checking"), strict=True)
-        results = [
-            r
-            for entry, each in judged
-            for r in (lost(plan.claims(entry)) if isinstance(each, Lost) else each)
-        ]
+        tasks = [Task(entry, records.get(plan.label(entry), {}), same_release) for entry in plan.subjects]
+        judged = judge_all(tasks) if judge_all else [judge(plan, task) for task in tasks]
+        results = [result for _, each in zip(tasks, judged, strict=True) for result in each]
     except Rejected as fault:
         return Verification(Status.REJECTED, (), (str(fault),))
     return conclude(plan, results)
@@ -251,6 +300,7 @@ def verify(plan: Plan, certificate: Certificate, mapper: Mapper = here) -> Verif
 def conclude(plan: Plan, judged: Sequence[Result]) -> Verification:
     """The one way to a status, for `certify` and `check` alike."""
     results, problems = settle(judged), list(plan.policy.problems)
+    problems += [f"{each.gap}; give the DAR of one with --with" for each in plan.granted.values() if each.gap]
     demanded = {result.name for result in results if result.required}
     problems += [
         f"{name} is required, but no asset was found" for name in plan.request.require if name not in demanded

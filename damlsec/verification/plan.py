@@ -2,48 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Any
 
 from certs.certificate import SpecText
 from damlsec.claims import specs
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.builtin import BUILT_INS, CONSERVES, KEYS, NO_MISSING_AUTHORITY, NO_OVERFLOW, Subject
 from damlsec.claims.claim import Assumption, Claim, Policy
+from damlsec.claims.closed import closed_world
 from damlsec.claims.paths import NUMBERS, show_path
 from damlsec.claims.session import Session
-from damlsec.engine.ledger.interfaces import closed
+from damlsec.engine.scenarios import replay
 from damlsec.engine.summary import Summary
 from damlsec.errors import BadInput
-from damlsec.lf.syntax import Name
-from damlsec.lf.world import CREATE, Entry, World
+from damlsec.lf.world import CREATE, Entry
+from damlsec.verification.scope import every_entry, in_scope, require_matches
 
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """What a verifier asks for. `conserve` names fields as `Module:Template.field`."""
+    """What a verifier asks for. `conserve` names fields as `Module:Template.field`.
+
+    `elsewhere` are choices of other packages that `only` may be meant for, as when two versions are compared.
+    """
 
     specs: tuple[SpecText, ...] = ()
     params: tuple[tuple[str, str], ...] = ()
     require: tuple[str, ...] = ()
     conserve: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
-
-
-def in_scope(entry: Entry | str, only: Sequence[str]) -> bool:
-    return not only or any(fnmatchcase(str(entry), glob) for glob in only)
-
-
-def closed_world(world: World, interface: Name) -> Assumption:
-    """A concrete run uses no other implementation."""
-
-    def formula(summary: Summary) -> object:
-        return isinstance(summary.now, int) or summary.bound is not None or closed(world, interface)
-
-    key = f"closed {world.exact_name(interface)}"
-    return Assumption(key, f"closed {specs.spelling(world, interface)}", lambda _: True, formula)  # type: ignore[arg-type]
+    elsewhere: tuple[str, ...] = ()
 
 
 class Plan:
@@ -52,6 +44,7 @@ class Plan:
     def __init__(self, session: Session, request: Request, authors: Sequence[SpecText] = ()) -> None:
         self.session, self.request, self.world = session, request, session.world
         self.author_specs = tuple(authors)
+        self._replays: dict[tuple[str, bool], list[Summary]] = {}
         self.policy = specs.policy_of(session, request.specs, dict(request.params), by_author=False)
         self.granted = {each.key: each for each in self.policy.assumptions}
         known = [*BUILT_INS, *[rule.name for rule in self.policy.rules]]
@@ -59,8 +52,15 @@ class Plan:
             raise BadInput(
                 f"there is no claim {unknown[0]!r}; the claims are {', '.join(dict.fromkeys(known))}"
             )
-        if request.only and not self.entries:
-            raise BadInput(f"--only {request.only[0]} matches no Module:Template.Choice")
+        if request.only:
+            require_matches(request.only, self._selectable())
+
+    def _selectable(self) -> Iterator[Entry | str]:
+        """What a glob may match. The author's specs come last, so they are read only if they must be."""
+        yield from every_entry(self.world)
+        yield from self.request.elsewhere
+        yield from (rule.entry for rule in self.policy.rules)
+        yield from (rule.entry for rule in self.author_policy.rules)
 
     @cached_property
     def author_policy(self) -> Policy:
@@ -105,8 +105,7 @@ class Plan:
     @cached_property
     def entries(self) -> list[Entry]:
         """The choices and creates in scope."""
-        every = [e for name in self.world.templates for e in (Entry(name, CREATE), *self.world.entries(name))]
-        return [entry for entry in every if in_scope(entry, self.request.only)]
+        return [entry for entry in every_entry(self.world) if in_scope(entry, self.request.only)]
 
     @cached_property
     def subjects(self) -> list[Entry]:
@@ -148,13 +147,7 @@ class Plan:
             if has_value or not BUILT_INS[n].about_value or (n == CONSERVES and self._conserved)
         ]
         own = [self._built_in(name, entry) for name in wanted] if entry in self._in_scope else []
-        found = own + self.rules.get(entry, [])
-        hints = [f for e, f in (*self.policy.suggestions, *self.author_policy.suggestions) if e == entry]
-
-        def suggests(summary: Summary) -> list[object]:
-            return list(dict.fromkeys([hint for suggest in hints for hint in suggest(summary)]))
-
-        return [replace(claim, suggests=suggests) for claim in found] if hints else found
+        return own + self.rules.get(entry, [])
 
     def _built_in(self, name: str, entry: Entry) -> Claim:
         meaning, chosen = BUILT_INS[name], self._conserved if name == CONSERVES else []
@@ -170,6 +163,15 @@ class Plan:
             checks_authority=name != NO_MISSING_AUTHORITY,
             small_inputs=name == NO_OVERFLOW,
         )
+
+    def replayed(self, claim: Claim, scenario: Any) -> list[Summary]:
+        """The runs of a record's scenario. They are kept, for claims that share it and for the report."""
+        key = json.dumps(scenario), claim.checks_authority
+        if key not in self._replays:
+            self._replays[key] = replay(
+                self.session.program, scenario, checks_authority=claim.checks_authority
+            )
+        return self._replays[key]
 
     def label(self, entry: Entry) -> str:
         """What a certificate files a choice under."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -27,11 +27,29 @@ class Status(StrEnum):
     REJECTED = "rejected"
 
 
+class ReasonKind(StrEnum):
+    # What the certificate lacks
+    NO_PROOF = "no-proof"
+    STALE = "stale"
+    NO_WITNESS = "no-witness"
+    NEEDS = "needs"
+    # Why the evaluator gave up
+    LIMIT = "limit"
+    LOOP = "loop"
+    CONSTRUCT = "construct"
+    ILL_TYPED = "ill-typed"
+    # Why the prover gave up, besides LOOP
+    SIZE = "size"
+    SOLVER = "solver"
+    MODEL = "model"
+    CRASH = "crash"
+
+
 @dataclass(frozen=True, slots=True)
 class Reason:
     """Why a claim is undecided, and what the user can do about it."""
 
-    kind: str
+    kind: ReasonKind
     message: str
     next_step: str
     location: Location | None = None
@@ -63,68 +81,68 @@ class Result:
 
 
 _SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)
+_NO_WITNESS = Reason(
+    ReasonKind.NO_WITNESS,
+    "it has a proof, but no run is known that meets its `requires`",
+    "raise --bound, or weaken `requires`",
+)
 
 
 def settle(results: Sequence[Result]) -> list[Result]:
     """Apply what claims need of each other: a rule's witness, and the lemmas and invariants used."""
     witnessed = {result.identity for result in results if result.witness is not None}
-    no_witness = Reason(
-        "no-witness",
-        "it has a proof, but no run is known that meets its `requires`",
-        "raise --bound, or weaken `requires`",
-    )
+
+    def lacks_witness(result: Result) -> bool:
+        has_proof = result.verdict in (Verdict.PROVED, Verdict.CONDITIONAL)
+        return result.is_rule and has_proof and result.identity not in witnessed
+
     settled = [
-        replace(r, verdict=Verdict.UNKNOWN, reason=no_witness)
-        if r.is_rule and r.verdict in (Verdict.PROVED, Verdict.CONDITIONAL) and r.identity not in witnessed
-        else r
-        for r in results
+        replace(r, verdict=Verdict.UNKNOWN, reason=_NO_WITNESS) if lacks_witness(r) else r for r in results
     ]
-    while (again := _weakened(settled)) != settled:
-        settled = again
-    return settled
+    while True:
+        by_identity: dict[str, list[Result]] = {}
+        for result in settled:
+            by_identity.setdefault(result.identity, []).append(result)
+        weakened = [_weakened(result, by_identity) for result in settled]
+        if weakened == settled:
+            return settled
+        settled = weakened
 
 
-def _weakened(results: list[Result]) -> list[Result]:
-    rows: dict[str, list[Result]] = {}
-    for result in results:
-        rows.setdefault(result.identity, []).append(result)
+def _unproved(result: Result, needed: str) -> Result:
+    reason = Reason(ReasonKind.NEEDS, f"its proof uses {needed}, which is not proved", f"prove {needed}")
+    return replace(result, verdict=Verdict.UNKNOWN, reason=reason)
 
-    def weaken(result: Result) -> Result:
-        needed = [row for identity in result.needs for row in rows.get(identity, ())]
-        if result.verdict not in _SHOWN or not needed:
-            return result
-        if broken := next((row for row in needed if row.verdict not in _SHOWN), None):
-            reason = Reason(
-                "needs", f"its proof uses {broken.name}, which is not proved", f"prove {broken.name}"
-            )
-            return replace(result, verdict=Verdict.UNKNOWN, reason=reason)
-        ungranted = tuple(
-            dict.fromkeys([*result.ungranted, *[line for row in needed for line in row.ungranted]])
-        )
-        assumes = tuple(dict.fromkeys([*result.assumes, *[line for row in needed for line in row.assumes]]))
-        return replace(
-            result,
-            assumes=assumes,
-            ungranted=ungranted,
-            verdict=Verdict.CONDITIONAL if ungranted else result.verdict,
-        )
 
-    return [weaken(result) for result in results]
+def _weakened(result: Result, by_identity: Mapping[str, list[Result]]) -> Result:
+    """A proof is no stronger than the claims that it uses, and assumes all that they assume."""
+    if result.verdict not in _SHOWN or not result.needs:
+        return result
+    if any(identity not in by_identity for identity in result.needs):
+        return _unproved(result, "a lemma or an invariant")
+    needed = [row for identity in result.needs for row in by_identity[identity]]
+    if broken := next((row for row in needed if row.verdict not in _SHOWN), None):
+        return _unproved(result, broken.name)
+    ungranted = tuple(dict.fromkeys([line for row in (result, *needed) for line in row.ungranted]))
+    assumes = tuple(dict.fromkeys([line for row in (result, *needed) for line in row.assumes]))
+    verdict = Verdict.CONDITIONAL if ungranted else result.verdict
+    return replace(result, assumes=assumes, ungranted=ungranted, verdict=verdict)
 
 
 def failing(results: Sequence[Result]) -> list[Result]:
     """The required claims that do not pass. A rule may be vacuous for one choice if it applies to another."""
     applied = {result.identity for result in results if result.verdict is Verdict.PROVED}
-    return [
-        r
-        for r in results
-        if r.required and r.verdict is not Verdict.PROVED
-        if r.verdict is not Verdict.VACUOUS or (r.is_rule and r.identity not in applied)
-    ]
+
+    def passes(result: Result) -> bool:
+        if result.verdict is Verdict.VACUOUS:
+            return not result.is_rule or result.identity in applied
+        return result.verdict is Verdict.PROVED
+
+    return [result for result in results if result.required and not passes(result)]
 
 
 def status_of(results: Sequence[Result], problems: Sequence[str]) -> Status:
-    """Nothing demanded is not acceptance."""
+    """If no claim is required, nothing was shown, so the status is incomplete."""
     open_ = failing(results)
     if any(result.verdict is Verdict.VIOLATED for result in open_):
         return Status.VIOLATED

@@ -3,7 +3,7 @@
 import json
 import random
 import zlib
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import msgpack
 import pytest
@@ -17,7 +17,7 @@ from damlsec.verification.plan import Plan, Request
 from tests.support.certifying import certified, checked, verdict_of
 from tests.support.commands import damlsec
 from tests.support.fixtures import fixture_dar
-from tests.support.specs import session_of
+from tests.support.specs import rows, session_of, with_records
 
 RULE = "rule grows on Bank:Account.Transfer ensures forall new in created(Bank:Account). new.balance %s 0.0"
 GOOD, BAD = (lambda: fixture_dar("bank/fixed")), (lambda: fixture_dar("bank/buggy"))
@@ -32,7 +32,7 @@ def packed(fields):
 
 
 def fields():
-    return [certificate.FORMAT, *astuple(honest())]
+    return list(certificate.fields_of(honest()))
 
 
 def with_field(position, value):
@@ -46,7 +46,7 @@ def with_column(position, value):
 
 
 def each_record(made, **changes):
-    return replace(made, records=tuple([replace(record, **changes) for record in made.records]))
+    return with_records(made, lambda row: row._replace(**changes))
 
 
 def relabelled(made, path):
@@ -63,7 +63,7 @@ def relabelled(made, path):
 
 def test_the_honest_certificate_is_accepted():
     assert checked(GOOD(), honest()).status == "accepted"
-    assert {record.claim for record in honest().records if record.proof} >= {"supply", "custody"}
+    assert {record.claim for record in rows(honest()) if record.proof} >= {"supply", "custody"}
 
 
 DAMAGED = {
@@ -124,8 +124,8 @@ def test_a_claim_that_is_dropped_or_filed_elsewhere_is_open():
 
 
 def test_swapped_proofs_are_rejected():
-    a, b = [record for record in honest().records if record.claim in ("supply", "custody") and record.proof]
-    swapped = (replace(a, proof=b.proof, hints=b.hints), replace(b, proof=a.proof, hints=a.hints))
+    a, b = [record for record in rows(honest()) if record.claim in ("supply", "custody") and record.proof]
+    swapped = tuple([x._replace(proof=y.proof, hints=y.hints).record() for x, y in ((a, b), (b, a))])
     assert checked(GOOD(), replace(honest(), records=swapped)).status == "rejected"
 
 
@@ -189,7 +189,7 @@ def test_a_weaker_rule_does_not_pass_for_one_of_the_same_name():
     made, strong = certified(GOOD(), RULE % ">=")[0], RULE % ">"
     assert checked(GOOD(), made, RULE % ">=").status == "accepted"
     assert checked(GOOD(), made, strong).status == "incomplete"
-    (weak,) = [record for record in made.records if record.claim.startswith("rule") and record.run]
+    (weak,) = [record for record in made.records if record.claim.startswith("rule") and record.witness]
     (wanted,) = {
         rule.identity for rule in Plan(session_of(GOOD()), Request((SpecText("s", strong),))).policy.rules
     }
@@ -202,7 +202,7 @@ def test_a_rule_needs_a_witness_that_meets_it():
     made, spec = certified(GOOD(), RULE % ">=")[0], RULE % ">="
 
     def with_witness(change):
-        return replace(made, records=tuple([replace(r, run=r.run and change(r.run)) for r in made.records]))
+        return with_records(made, lambda row: row._replace(run=row.run and change(row.run)))
 
     def failing(run):
         scenario = json.loads(run)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from certs import certificate
+from certs.certificate import Row
 from certs.digests import digest
 from certs.errors import Rejected
 from certs.terms import and_, any_, iff, not_
@@ -28,7 +29,7 @@ from damlsec.lf.world import World
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.certification import make_certificate
 from damlsec.prover.runs.search import Found, find_run
-from damlsec.verification.judging import assumed_by, judge, refutes, repeat_of
+from damlsec.verification.judging import Task, assumed_by, judge, refutes, run_of
 from damlsec.verification.plan import Plan, Request
 from damlsec.verification.verdicts import Verdict
 from tests.adversary.mutants import Original
@@ -193,7 +194,9 @@ class Subject:
         plan, summary = new.plan, new.summary(key)
         records, verdicts = new.judged(key)
         claims = plan.claims(new.entries[key]) if summary else []
-        scenarios = scenarios + [json.loads(record.run) for record in records.values() if record.run]
+        scenarios = scenarios + [
+            json.loads(record.run) for record in map(Row.of, records.values()) if record.run
+        ]
         scenarios += filter(None, [Attempt(plan, claim, summary, LIMITS).witness() for claim in claims[:1]])
         scenarios += [disturbed(rng.choice(scenarios), rng) for _ in range(RANDOM_RUNS) if scenarios]
         runs = [run for each in scenarios if claims and (run := _run(plan, claims[0], each))]
@@ -214,7 +217,7 @@ class Subject:
             if is_broken and verdict in SHOWN:
                 trial.faults.append(f"{claim.name} on {key[0]} is broken, but {verdict}")
             trial.broken += is_broken
-            if is_broken and (proof := self.side.judged(key)[0].get(claim.identity)) and proof.proof:
+            if is_broken and (proof := self.side.judged(key)[0].get(claim.identity)) and Row.of(proof).proof:
                 trial.relabelled += 1
                 if self._passes(plan, claim, summary, proof):
                     trial.faults.append(f"the original's proof of {claim.name} on {key[0]} passes")
@@ -224,7 +227,9 @@ class Subject:
         """The record is given the digest of the mutant's goal, so that the kernel has to judge it."""
         goal = goal_of(claim, summary, assumed_by(plan, claim, record.assumes) or ())
         try:
-            results = judge(plan, (claim.entry, {claim.identity: replace(record, goal=digest(goal))}, True))
+            results = judge(
+                plan, Task(claim.entry, {claim.identity: replace(record, goal=digest(goal))}, True)
+            )
         except Rejected:
             return False
         return any(result.name == claim.name and result.verdict in SHOWN for result in results)
@@ -232,7 +237,7 @@ class Subject:
 
 def _run(plan, claim, scenario):
     try:
-        return repeat_of(plan, claim, scenario)
+        return run_of(plan, claim, scenario)
     except (BadInput, Unsupported):
         return None
 

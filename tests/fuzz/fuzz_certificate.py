@@ -12,15 +12,16 @@ from tests.adversary.test_forgeries import relabelled
 from tests.fuzz.runner import main
 from tests.support.certifying import certified, checked
 from tests.support.fixtures import dar_of, fixture
+from tests.support.specs import rows
 
 RIGHT, WRONG = (dar_of(fixture(f"loops/split_{name}").source) for name in ("right", "wrong"))
 FORGED = relabelled(certified(RIGHT)[0], WRONG)
-PROOF = max(FORGED.records, key=lambda record: len(record.hints))
-RUN = next(record.run for record in certified(WRONG)[0].records if record.run)
+PROOF = max(rows(FORGED), key=lambda record: len(record.hints))
+RUN = next(record.run for record in rows(certified(WRONG)[0]) if record.run)
 
 
 def with_record(**changes):
-    return replace(FORGED, records=(replace(PROOF, **changes),))
+    return replace(FORGED, records=(PROOF._replace(**changes).record(),))
 
 
 LAYERS = [

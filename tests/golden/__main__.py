@@ -24,7 +24,7 @@ def fixed_record():
     """Its goal comes from no package, so only a change of format can make it stale."""
     hinted = hint_writer.write(TRUE_GOAL, induction(lambda k: le(*sums(k))))
     proof = prove(hints.read(TRUE_GOAL, hinted)[1], Effort(solvers=False))
-    return certificate.Record("", "fixed", digest(TRUE_GOAL), hints=hinted, proof=proof.data)
+    return certificate.Proof("", "fixed", digest(TRUE_GOAL), hints=hinted, steps=proof.data)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A certificate of an earlier release opens, is not rejected, and counts wherever its goal is unchanged."""
 
+import zlib
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from damlsec.claims.claim import goal_of
 from damlsec.verification.judging import assumed_by, verify
 from damlsec.verification.plan import Plan, Request
 from tests.support.induction import TRUE_GOAL
-from tests.support.specs import session_of
+from tests.support.specs import rows, session_of
 
 pytestmark = pytest.mark.parametrize("number", range(1, certificate.FORMAT + 1))
 
@@ -25,7 +26,7 @@ def golden(number):
 def test_the_digest_hints_and_proof_of_a_fixed_goal_still_check(number):
     (record,) = [record for record in golden(number)[1].records if record.claim == "fixed"]
     assert record.goal == digest(TRUE_GOAL)
-    kernel.check(hints.read(TRUE_GOAL, record.hints)[1], record.proof)
+    kernel.check(hints.read(TRUE_GOAL, record.hints)[1], record.steps)
 
 
 def test_each_proof_counts_or_asks_to_certify_again(number):
@@ -33,7 +34,7 @@ def test_each_proof_counts_or_asks_to_certify_again(number):
     plan = Plan(session_of(dar), Request(specs=made.specs), made.specs)
     verification = verify(plan, made)
     assert verification.status in ("accepted", "incomplete")
-    records = {(record.choice, record.claim): record for record in made.records}
+    records = {(record.choice, record.claim): record for record in rows(made)}
     for result in verification.results:
         if record := records.get((plan.label(result.entry), result.identity)):
             (claim,) = [claim for claim in plan.claims(result.entry) if claim.identity == result.identity]
@@ -44,3 +45,11 @@ def test_each_proof_counts_or_asks_to_certify_again(number):
                 assert not record.proof or result.verdict == "proved" or result.reason.kind == "stale"
             elif not record.note:
                 assert result.verdict == ("violated" if record.run and not record.proof else "proved")
+
+
+def test_it_is_written_back_as_it_was(number):
+    data = Path(__file__).with_name(f"format-{number}.dcert").read_bytes()
+    written = certificate.write(certificate.read(data))
+    assert zlib.decompress(written[len(certificate.MAGIC) :]) == zlib.decompress(
+        data[len(certificate.MAGIC) :]
+    )

@@ -117,7 +117,12 @@ def check(made, spec="", dar=None, **options):
 
 
 def with_records(made, change):
-    return replace(made, records=tuple(map(change, made.records)))
+    """`change` is given each record as the row that the file holds, so it can forge any column."""
+    return replace(made, records=tuple([change(row).record() for row in rows(made)]))
+
+
+def rows(made):
+    return [certificate.Row.of(record) for record in made.records]
 
 
 def verdicts(verification):

@@ -8,26 +8,8 @@ from certs.certificate import SpecText
 from damlsec.claims.claim import Policy
 from damlsec.claims.session import Session
 from damlsec.claims.specs.files import load_specs, refusing, source_specs
-from damlsec.claims.specs.review import check_file, policy_text, policy_text_of, unless
-from damlsec.lf.syntax import Name
-from damlsec.lf.world import World
 
-__all__ = [
-    "check_file",
-    "load_specs",
-    "policy_of",
-    "policy_text",
-    "policy_text_of",
-    "source_specs",
-    "spelling",
-    "unless",
-]
-
-
-def spelling(world: World, name: Name) -> str:
-    """How a spec names a template or an interface: with its package only if it must."""
-    namesakes = [other for other in (*world.templates, *world.interfaces) if other[1:] == name[1:]]
-    return world.lineage(name) if len({*map(world.lineage, namesakes)}) > 1 else str(name)
+__all__ = ["load_specs", "policy_of", "source_specs"]
 
 
 def policy_of(

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
-from damlsec.claims.claim import Assumption, Claim
+from damlsec.claims.claim import Assumption, Claim, Loop
 from damlsec.claims.specs.elaboration import Elaborator
 from damlsec.claims.specs.names import Names, NeedsPackages
 from damlsec.claims.specs.reading import Reader
-from damlsec.engine.summary import Summary
 from damlsec.lf.syntax import Type
-from damlsec.lf.world import Entry
 from spec_lang.syntax import Node
 
 MAX_CLAIMS = 50_000
@@ -28,7 +24,7 @@ class Context:
     params: list[tuple[str, Type]] = field(default_factory=list)
     rules: list[Claim] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
-    suggestions: list[tuple[Entry, Callable[[Summary], Sequence[Any]]]] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     identities: dict[str, str | None] = field(default_factory=dict)
@@ -54,7 +50,7 @@ class Context:
             raise node.error(f"this uses the parameter {self.params[0][0]}, so fix it with --param")
 
     def check_size(self, node: Node) -> None:
-        if len(self.rules) + len(self.assumptions) + len(self.suggestions) > MAX_CLAIMS:
+        if len(self.rules) + len(self.assumptions) + len(self.loops) > MAX_CLAIMS:
             raise node.error(f"the specs make more than {MAX_CLAIMS:,} claims and assumptions")
 
 

@@ -8,6 +8,7 @@ from certs.terms import Bool, and_, implies, not_
 from damlsec.claims.assets import Holder
 from damlsec.claims.builtin import BUILT_INS, KEYS
 from damlsec.claims.claim import Assumption, Claim
+from damlsec.claims.closed import closed_world
 from damlsec.claims.paths import NUMBERS, Leaf, Path, show_path
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
@@ -23,7 +24,6 @@ from damlsec.engine.values.sequences import all_of
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
-from damlsec.verification.plan import closed_world
 from spec_lang.syntax import Node, SpecError
 
 _ABOUT_VALUE = frozenset(name for name, meaning in BUILT_INS.items() if meaning.about_value)
@@ -163,7 +163,9 @@ def declare_invariant(context: Context, node: Node) -> None:
         Claim(name.text, identity, entry, True, kept, lambda summary: bool(new(summary)), text=node.line)
         for entry in reader.session.entries
     ]
-    context.assumptions.append(Assumption(identity, node.line, lambda _: True, assumed, needs=(identity,)))
+    context.assumptions.append(
+        Assumption(identity, node.line, lambda _: True, assumed, needs=(identity,), limits_ledger=True)
+    )
     context.notes.append(
         f"invariant {name.text} assumes {statement.line} of each {kind.templates[-1]} that its "
         "signatories create directly, or through other packages"

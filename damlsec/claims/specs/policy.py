@@ -11,7 +11,7 @@ from damlsec import json_text
 from damlsec.claims.builtin import BUILT_INS
 from damlsec.claims.claim import Policy
 from damlsec.claims.session import Session
-from damlsec.claims.specs import grants, loops, roles, rules, termination, types
+from damlsec.claims.specs import grants, roles, rules, termination, types
 from damlsec.claims.specs.context import Checked, Context
 from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.elaboration import Elaborator
@@ -35,7 +35,7 @@ _DECLARE: dict[str, Callable[[Context, Node], None]] = {
     "lemma": rules.declare_rule,
     "rule": rules.declare_rule,
     "waive": grants.declare_waiver,
-    "loop": loops.declare_loop,
+    "loop": rules.declare_loop,
     "decreases": termination.declare_decreases,
 }
 """In the order in which the kinds are read."""
@@ -123,5 +123,5 @@ def policy_from(
         tuple(context.assumptions),
         () if by_author else tuple(dict.fromkeys(roles.gaps(context))),
         tuple(dict.fromkeys(context.notes)),
-        tuple(context.suggestions),
+        tuple(context.loops),
     )

@@ -1,12 +1,14 @@
-"""Rules and lemmas as claims."""
+"""Rules and lemmas as claims, and `loop` declarations as advice."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 from certs.terms import Bool, all_, and_, implies, not_, or_
-from damlsec.claims.claim import Assumption, Claim
+from damlsec.claims.claim import Assumption, Claim, Loop
 from damlsec.claims.specs import termination
+from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
 from damlsec.claims.specs.functions import Actions
@@ -14,6 +16,7 @@ from damlsec.claims.specs.reading import Params, Reader
 from damlsec.claims.specs.subjects import Subject, subjects_of
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.summary import Summary
+from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import leaves, non_empty
 from damlsec.lf.world import CALL
 from spec_lang.syntax import Node
@@ -165,3 +168,23 @@ def _lemma(context: Context, lemma: Claim, rule: Rule) -> Assumption:
     return Assumption(
         key, LEMMA + lemma.name, applies, rule.formula, needs=(lemma.identity,), needs_grant=False
     )
+
+
+def _read_loop(
+    reader: Reader, cores: tuple[Core, Core], params: Params, summary: Summary
+) -> tuple[Segments, Bool] | None:
+    if not has_subject(summary) or summary.success is False:
+        return None
+    reading = reader.read(summary, cores, params)
+    if reading.evaluation is None:
+        return None
+    items, statement = reading.values(cores)
+    return items.items, statement
+
+
+def declare_loop(context: Context, node: Node) -> None:
+    e, (targets, over, statement) = context.elaborator, node.parts
+    for subject in subjects_of(context.names, targets):
+        cores = e.items(over, subject.scope, Use.REPEATS), e.condition(statement, subject.scope)
+        read = partial(_read_loop, context.reader, cores, tuple(context.params))
+        context.loops += [Loop(entry, read) for entry in subject.entries]

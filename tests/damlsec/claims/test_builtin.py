@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from certs.certificate import Counterexample
 from damlsec.verification.judging import refutes
 from damlsec.verification.plan import Plan, Request
 from tests.support.certifying import certified, verdict_of
@@ -34,7 +35,7 @@ def test_only_inputs_are_taken_to_be_small_and_at_their_own_scale(choice, holds)
 
 def test_a_command_from_the_wrong_party_is_no_missing_authority():
     path = fixture_dar("bank/buggy")
-    record = next(record for record in certified(path)[0].records if record.run)
+    record = next(record for record in certified(path)[0].records if isinstance(record, Counterexample))
     scenario, plan = json.loads(record.run), Plan(session_of(path), Request())
     scenario["commands"][-1]["actAs"] = ["Nobody"]
     (entry,) = [entry for entry in plan.entries if plan.label(entry) == record.choice]

@@ -105,7 +105,10 @@ def test_a_bad_earlier_record_is_not_kept(field):
     good, _ = make_certificate(plan_of(path), ALONE)
     content = certificate.read(good)
     spoil = {"proof": b"\x92\x90\x90", "run": '{"contracts": [], "commands": []}'}[field]
-    records = tuple(replace(r, **{field: spoil}) if getattr(r, field) else r for r in content.records)
+    records = tuple(
+        (r._replace(**{field: spoil}) if getattr(r, field) else r).record()
+        for r in map(certificate.Row.of, content.records)
+    )
     bad = certificate.write(replace(content, records=records))
     assert bad != good
     assert make_certificate(plan_of(path), ALONE, reuse=[bad, b"not a certificate"])[0] == good

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from damlsec.claims.specs import load_specs, policy_text, policy_text_of
+from damlsec.claims.specs import load_specs
 from damlsec.prover.induction.invariants import InvariantSearch
+from damlsec.report.spec_review import policy_text, policy_text_of
 from damlsec.verification.plan import Plan
 from tests.support.fixtures import dar_of, fixture, fixture_dar
 from tests.support.specs import certify, check, plan_of, session_of, verdict, verdicts, with_records
@@ -158,7 +159,7 @@ def test_lemmas_cannot_prove_each_other():
 def test_a_record_cannot_assume_its_own_lemma():
     made, _ = certify("lemma a on Till.Restock ensures result > 0")
     (key,) = [key for key in plan_of(made.specs).assumptions if key.startswith("lemma")]
-    forged = with_records(made, lambda record: replace(record, run="", assumes=(key,)))
+    forged = with_records(made, lambda record: record._replace(run="", assumes=(key,)))
     assert verdicts(check(forged)) == {"a": "unknown"}
 
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from damlsec.claims.specs import spelling
+from damlsec.claims.closed import spelling
 from damlsec.errors import BadInput
 from tests.support.fixtures import dar_of
 from tests.support.specs import certify, check, plan_of, texts, verdict

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from damlsec.claims.specs import check_file, load_specs, source_specs, unless
+from damlsec.claims.specs import load_specs, source_specs
 from damlsec.errors import BadInput
+from damlsec.report.spec_review import check_file, unless
 from tests.support.fixtures import EXAMPLES
 from tests.support.specs import certify, plan_of, verdicts
 

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import pytest
 
@@ -188,7 +187,7 @@ def test_a_witness_must_meet_the_rule():
     for params in ({"who": "Nobody"}, {}, ["who"], {"who": 3}):
 
         def forged(record, params=params):
-            return replace(record, run=json.dumps(json.loads(record.run) | {"params": params}))
+            return record._replace(run=json.dumps(json.loads(record.run) | {"params": params}))
 
         assert check(with_records(made, forged), spec).status == "rejected"
 
@@ -200,7 +199,7 @@ def test_a_run_by_the_wrong_actors_does_not_refute_succeeds():
     def forged(record):
         run = json.loads(record.run)
         run["commands"][0]["actAs"] = ["Nobody"]
-        return replace(record, proof=b"", run=json.dumps(run))
+        return record._replace(proof=b"", run=json.dumps(run))
 
     assert check(with_records(made, forged), spec).status == "rejected"
 

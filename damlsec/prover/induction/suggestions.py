@@ -5,24 +5,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
-
 from certs.terms import APP, Substitution, Term, sub, subterms
+from damlsec.claims.claim import Loop
 from damlsec.claims.hints import Hint, Instance, Invariant, round_number
-from damlsec.claims.specs.coercion import Use
-from damlsec.claims.specs.context import Context
-from damlsec.claims.specs.core import Core
-from damlsec.claims.specs.reading import Params, Reader
-from damlsec.claims.specs.rules import has_subject
-from damlsec.claims.specs.subjects import subjects_of
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Repeat
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.merging import slots
-from spec_lang.syntax import Node
+from damlsec.verification.plan import Plan
 
 _COUNTED = (measures.Kind.SUM, measures.Kind.STATE)
 
@@ -43,22 +35,17 @@ def _induction(statement: Term, length: Term) -> list[Hint]:
     return hints
 
 
-def _hints(reader: Reader, cores: Sequence[Core], params: Params, summary: Summary) -> list[Hint]:
-    if not has_subject(summary) or summary.success is False:
-        return []
+def _hints(loop: Loop, summary: Summary) -> list[Hint]:
     with naming("loop/"), evaluating():
-        reading = reader.read(summary, cores, params)
-        if reading.evaluation is None:
-            return []
-        items, statement = reading.values(cores)
-    lengths = [item.hi for _, item in slots(items.items) if type(item) is Repeat]
+        items, statement = loop.read(summary) or ((), True)
+    if not isinstance(statement, Term):
+        return []
+    lengths = [item.hi for _, item in slots(items) if type(item) is Repeat]
     free = [length for length in lengths if isinstance(length, Term) and length.op is APP]
-    return [hint for length in free if isinstance(statement, Term) for hint in _induction(statement, length)]
+    return [hint for length in free for hint in _induction(statement, length)]
 
 
-def declare_loop(context: Context, node: Node) -> None:
-    e, (targets, over, statement) = context.elaborator, node.parts
-    for subject in subjects_of(context.names, targets):
-        cores = e.items(over, subject.scope, Use.REPEATS), e.condition(statement, subject.scope)
-        suggest = partial(_hints, context.reader, cores, tuple(context.params))
-        context.suggestions += [(entry, suggest) for entry in subject.entries]
+def suggested(plan: Plan, summary: Summary) -> list[Hint]:
+    """The hints that the specs' `loop` declarations make for one choice."""
+    loops = [loop for loop in (*plan.policy.loops, *plan.author_policy.loops) if loop.entry == summary.entry]
+    return list(dict.fromkeys([hint for loop in loops for hint in _hints(loop, summary)]))

@@ -13,8 +13,8 @@ from damlsec.engine.core.failures import Cause, Failure
 from damlsec.engine.core.machine import Descent, Machine, Outcome
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating, in_one_frame
-from damlsec.engine.ledger import actions, keys
-from damlsec.engine.ledger.contracts import with_contract
+from damlsec.engine.ledger import actions, interfaces, keys
+from damlsec.engine.ledger.loading import with_contract
 from damlsec.engine.values.data import ContractId, Segments, Value
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
@@ -83,7 +83,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
     def exercise(contract: Contract) -> Value:
         keys.note_loaded(m, contract)
         if entry.interface is not None:
-            actions.check_view(m, entry.interface, contract)
+            interfaces.check_view(m, entry.interface, contract)
         this.append((contract, and_(m.guards[-1], m.ok)))
         return actions.exercise_on(m, contract, entry.interface, entry.choice, argument)
 
@@ -93,7 +93,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
             return m.apply(function, argument.fields) if argument.fields else function
         if cid is None or entry.choice == CREATE:
             return actions.create(m, (entry.template, argument))
-        return with_contract(m, cid, (entry.template,), exercise)
+        return with_contract(m, cid, entry.template, exercise)
 
     with evaluating():
         outcome = m.scope(True, command)

@@ -31,7 +31,7 @@ def test_its_header_names_its_own_choices_and_fields(name):
         for data in p.data_types.values()
         for field, _ in data.members
     }
-    assert found.status or found.expectations or name.startswith("detectors/")
+    assert found.status or found.expectations or name.startswith(("detectors/", "proofs/"))
     assert {(each.template, each.choice) for each in found.expectations} <= choices
     assert set(found.conserve) <= fields
 

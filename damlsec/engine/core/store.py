@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from certs.terms import Int
 from damlsec.engine.core.effects import Contract, Create, Exercise, flatten
 from damlsec.engine.values.data import Segments
-from damlsec.lf.syntax import PackageId
+from damlsec.lf.syntax import Package, PackageId
 
 
 @dataclass(slots=True)
@@ -24,6 +26,15 @@ class Store:
     def new_id(self) -> int:
         self.next_id += 1
         return self.next_id - 1
+
+    @contextmanager
+    def preferring(self, package: Package) -> Iterator[None]:
+        before = self.preferred
+        self.preferred = before | {package.name: package.id}
+        try:
+            yield
+        finally:
+            self.preferred = before
 
     def commit(self, effects: Segments) -> None:
         for node in flatten(effects):

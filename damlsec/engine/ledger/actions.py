@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 from certs.terms import Bool, Term, app, le, lt, not_, symbol
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.ledger import interfaces, keys
+from damlsec.engine.ledger import interfaces, keys, versions
 from damlsec.engine.ledger.contracts import (
+    check_nesting,
     check_parties,
     consume,
     describe,
     expect_parties,
     maintainers_of,
-    with_contract,
 )
-from damlsec.engine.limits import MAX_VALUE_NESTING
+from damlsec.engine.ledger.loading import with_contract, with_implementation
 from damlsec.engine.loops import recursion
 from damlsec.engine.loops.folds import fold
-from damlsec.engine.values import maps, stable_packages
+from damlsec.engine.values import stable_packages
 from damlsec.engine.values.data import (
     MAX_TIME,
     MIN_TIME,
@@ -29,24 +30,20 @@ from damlsec.engine.values.data import (
     UNIT,
     ContractId,
     List,
-    Map,
     Optional,
     Packed,
-    Record,
     Segments,
     Value,
     Values,
-    Variant,
 )
 from damlsec.engine.values.fresh import fresh, open_indices
 from damlsec.engine.values.merging import as_set, when
-from damlsec.engine.values.ordering import equal, member, subset
+from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.sequences import any_of, length, non_empty
 from damlsec.lf.syntax import Name, TBuiltin
 from damlsec.lf.world import Entry
 
 _FIRST_LOOP_ID = -(10**9)
-_CHILDREN: dict[type, str] = {Record: "fields", Variant: "payloads", List: "items"}
 
 
 def now() -> Term:
@@ -70,24 +67,6 @@ def _within_authority(m: Machine, parties: Segments, role: str) -> Bool:
     return m.authority is None or m.authorize(m.decide(subset(parties, m.authority)), role)
 
 
-def _nesting(value: Value) -> int:
-    """Of a concrete value, in levels below it."""
-    kind = type(value)
-    inner: Values = ()
-    if kind is Map:
-        inner = tuple([part for pair in maps.unsorted_entries(value) for part in pair])
-    elif kind in _CHILDREN:
-        inner = getattr(value, _CHILDREN[kind])
-    elif kind is Optional:
-        inner = (value.value,)
-    return max([1 + _nesting(part) for part in inner if part is not None], default=0)
-
-
-def _check_nesting(m: Machine, value: Value) -> None:
-    if m.store is not None:
-        m.require(_nesting(value) <= MAX_VALUE_NESTING, Cause.ERROR, "a value nests too deeply")
-
-
 # Creating
 
 
@@ -104,7 +83,7 @@ def create(m: Machine, operands: Values) -> Value:
     location = m.location
     contract = describe(m, _new_id(m, name, payload), name, payload)
     m.location = location
-    _check_nesting(m, payload)
+    check_nesting(m, payload)
     if contract.key is not None:
         m.require(non_empty(contract.maintainers), Cause.NO_PARTY, "maintainers")
     authorized = _within_authority(m, contract.signatories, "signatories")
@@ -122,7 +101,8 @@ def create_interface(m: Machine, operands: Values) -> Value:
     def of(arm: Value) -> Value:
         if type(arm) is Packed:
             cid = create(m, (arm.template, arm.payload))
-            check_view(m, interface, Contract(cid, arm.template, arm.payload, (), ()))
+            if versions.is_lf1(m.world, interface):
+                interfaces.compute_view(m, interface, arm)
             return cid
         return interfaces.foreign_update(m, (interface, TBuiltin("CONTRACT_ID")))
 
@@ -137,14 +117,7 @@ def _by_template(m: Machine, name: Name, cid: ContractId, use: Callable[[Contrac
         keys.note_loaded(m, contract)
         return use(contract)
 
-    return with_contract(m, cid, (name,), noted)
-
-
-def check_view(m: Machine, interface: Name, contract: Contract) -> None:
-    """LF 1 computes the view whenever a contract is used through an interface."""
-    if m.world.package(interface.package).lf.major == 1:
-        with m.setting(tries=0, location=m.location):
-            interfaces.view(m, (interface, interfaces.pack(contract)))
+    return with_contract(m, cid, name, noted)
 
 
 def _by_interface(m: Machine, interface: Name, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
@@ -152,22 +125,13 @@ def _by_interface(m: Machine, interface: Name, cid: ContractId, use: Callable[[C
 
     def known(contract: Contract) -> Value:
         keys.note_loaded(m, contract)
-        check_view(m, interface, contract)
+        interfaces.check_view(m, interface, contract)
         return use(contract)
 
     def foreign() -> Value:
-        m.require(not_(interfaces.closed(m.world, interface)), Cause.NOT_FOUND)
-        m.require(fresh("foreign contract is active", is_bool=True), Cause.NOT_FOUND)
-        return use(interfaces.foreign_contract(m, cid))
+        return use(interfaces.load_foreign(m, interface, cid))
 
-    return with_contract(
-        m,
-        cid,
-        m.world.implementations(interface),
-        known,
-        foreign if m.bound is None else None,
-        by_preference=True,
-    )
+    return with_implementation(m, cid, interface, known, foreign if m.bound is None else None)
 
 
 def _maintainers(m: Machine, name: Name, key: Value) -> Segments:
@@ -179,7 +143,7 @@ def _maintainers(m: Machine, name: Name, key: Value) -> Segments:
 
 def _with_key(m: Machine, name: Name, key: Value, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
     def matching(contract: Contract) -> Value:
-        m.require(equal(contract.key, key), Cause.KEY_NOT_FOUND)
+        m.require(keys.has_key(m, contract, name, key), Cause.KEY_NOT_FOUND)
         return use(contract)
 
     return _by_template(m, name, cid, matching)
@@ -268,6 +232,20 @@ def query_n_by_key(m: Machine, operands: Values) -> Value:
 # Exercising
 
 
+def _check_interface_version(m: Machine, interface: Name, template: Name) -> None:
+    """Daml 2.10.1 and later refuse an older interface's choice on an LF 1.17 contract. 2.10.0 runs it."""
+    if versions.is_upgradable(m.world, template) and not versions.is_upgradable(m.world, interface):
+        allowed = versions.is_for_proof(m) and fresh("an older interface is allowed", is_bool=True)
+        m.require(allowed, Cause.UPGRADE, f"{interface} is from before LF 1.17, and {template} is not")
+
+
+def _preferring(m: Machine, interface: Name | None, template: Name | None) -> AbstractContextManager[None]:
+    """The version that a concrete run reached through an interface is the one that its submitter prefers."""
+    if m.store is None or not interface or not template or not versions.is_upgradable(m.world, interface):
+        return nullcontext()
+    return m.store.preferring(m.world.package(template.package))
+
+
 def exercise_on(
     m: Machine, contract: Contract, interface: Name | None, choice: str, argument: Value
 ) -> Value:
@@ -282,7 +260,9 @@ def exercise_on(
         observers = (
             m.program.evaluate(m, owner, definition.observers, env).items if definition.observers else ()
         )
-    _check_nesting(m, argument)
+    if interface and contract.template:
+        _check_interface_version(m, interface, contract.template)
+    check_nesting(m, argument)
     if definition.consuming:
         consume(m, contract.id)
     expect_parties(controllers)
@@ -291,9 +271,9 @@ def exercise_on(
 
     def body(args: Values) -> Value:
         env = {param: args[0], definition.arg: args[1], definition.self_id: args[2]}
-        with m.setting(authority=args[3].items):
+        with m.setting(authority=args[3].items), _preferring(m, interface, contract.template):
             result = m.run_before(m.program.evaluate(m, owner, definition.body, env))
-        _check_nesting(m, result)
+        check_nesting(m, result)
         return result
 
     callee = recursion.Callee(

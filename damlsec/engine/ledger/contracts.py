@@ -1,23 +1,31 @@
-"""From a contract id to the contract: its payload, at the version asked for, and its parties."""
+"""What a template makes of a payload: its parties and its key, and the checks on them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-
-from certs.terms import Bool, Int, Term, all_, and_, any_, app, bounds, eq, not_, symbol, variable
+from certs.terms import Bool, Int, Term, and_, any_, app, eq, symbol
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.core.machine import Machine, Outcome
-from damlsec.engine.ledger.upgrades import convert
-from damlsec.engine.values.data import ContractId, Node, Packed, Segments, Value
-from damlsec.engine.values.fresh import fresh, naming
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.ledger.upgrades import types_within
+from damlsec.engine.limits import MAX_VALUE_NESTING
+from damlsec.engine.values import maps
+from damlsec.engine.values.data import (
+    ContractId,
+    List,
+    Map,
+    Optional,
+    Record,
+    Segments,
+    Value,
+    Values,
+    Variant,
+)
+from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import as_set
-from damlsec.engine.values.ordering import equal, subset
-from damlsec.engine.values.rewriting import Rewriter, parts
+from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import leaves, non_empty
-from damlsec.lf.syntax import Name, TCon
+from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 
 
 def template_of(id_: Int) -> Term:
@@ -48,17 +56,45 @@ def maintainers_of(m: Machine, name: Name, key: Value) -> Segments:
     definition = m.world.template(name).key
     assert definition is not None
     maintainers: Segments = m.apply(m.program.evaluate(m, name, definition.maintainers, {}), (key,)).items
-    if _holds_id(key):
-        m.require(
-            m.symbolic and fresh("key has no id", is_bool=True), Cause.ERROR, "a key holds a contract id"
-        )
+    if m.store is not None:
+        m.require(not _holds_id(key), Cause.ERROR, "a key holds a contract id")
+    elif any(_is_id(type_) for type_ in types_within(m.world, definition.type)):
+        m.require(fresh("key has no id", is_bool=True), Cause.ERROR, "a key holds a contract id")
     return maintainers
 
 
+def _is_id(type_: Type) -> bool:
+    return isinstance(type_, TBuiltin) and type_.name == "CONTRACT_ID"
+
+
+def _children(value: Value) -> Values:
+    """The values that a concrete value holds directly."""
+    match value:
+        case Record():
+            return value.fields
+        case Variant(_, int(tag), payloads):
+            return (payloads[tag],)
+        case Optional(True, inner):
+            return (inner,)
+        case List():
+            return value.items
+        case Map():
+            return tuple([part for entry in maps.unsorted_entries(value) for part in entry])
+    return ()
+
+
 def _holds_id(value: Value) -> bool:
-    if isinstance(value, Node):
-        return type(value) is ContractId or any(map(_holds_id, parts(value)))
-    return type(value) is tuple and any(map(_holds_id, value))
+    return type(value) is ContractId or any(map(_holds_id, _children(value)))
+
+
+def _nesting(value: Value) -> int:
+    return max([1 + _nesting(child) for child in _children(value)], default=0)
+
+
+def check_nesting(m: Machine, value: Value) -> None:
+    """Summaries ignore this limit."""
+    if m.store is not None:
+        m.require(_nesting(value) <= MAX_VALUE_NESTING, Cause.ERROR, "a value nests too deeply")
 
 
 def expect_parties(parties: Segments) -> None:
@@ -87,130 +123,3 @@ def stored_payload(m: Machine, name: Name, id_: Int, may_be_local: bool = False)
     """Fields are functions of the id, so equal ids give equal payloads."""
     inputs = Inputs(m.world, m.bound, may_be_local, numbered=len(m.world.versions(name)) > 1)
     return inputs.value(TCon(name), m.world.lineage(name), (id_,))
-
-
-def _load_stored(m: Machine, name: Name, cid: ContractId) -> Contract:
-    """Loading runs `ensure` again, and the parties must be those that a create once checked."""
-    least = bounds(cid.id)[0]
-    may_be_local = least is None or least < 0
-    identity = (name, m.bound, may_be_local)
-    if identity not in m.program.loaded:
-        id_, clean = variable(), Machine(m.program, bound=m.bound)
-
-        def load() -> Contract:
-            contract = describe(clean, ContractId(id_), name, stored_payload(m, name, id_, may_be_local))
-            check_parties(clean, contract)
-            clean.require(contract.key is None or non_empty(contract.maintainers), Cause.NO_PARTY)
-            if len(m.world.versions(name)) > 1 and m.bound is None:
-                clean.require(fresh("fits this version", is_bool=True), Cause.UPGRADE)
-            return contract
-
-        with naming(f"{m.world.exact_name(name)}{'~' * may_be_local}/", id_):
-            outcome = clean.scope(True, load)
-        m.program.loaded[identity] = id_, Outcome(outcome.value, outcome.ok, True, (), ()), {}
-    id_, outcome, instances = m.program.loaded[identity]
-    if cid.id not in instances:
-        instances[cid.id] = Rewriter({id_: cid.id})(outcome)
-    m.require(instances[cid.id].ok, Cause.NOT_FOUND, str(name))
-    contract: Contract = instances[cid.id].value
-    return replace(contract, id=cid)
-
-
-def _reload(m: Machine, name: Name, cid: ContractId, made: Packed) -> Contract:
-    if made.template == name:
-        return describe(m, cid, name, made.payload)
-    contract = describe(m, cid, name, convert(m, made.payload, TCon(name)))
-    original = describe(m, cid, made.template, made.payload) if m.store is None else _concrete(m, cid)
-    assert original is not None
-    alike = [
-        and_(subset(a, b), subset(b, a))
-        for a, b in (
-            (original.signatories, contract.signatories),
-            (original.stakeholders, contract.stakeholders),
-            (original.maintainers, contract.maintainers),
-        )
-    ]
-    both_keyed = original.key is not None and contract.key is not None
-    same_key = (
-        equal(convert_key(m, name, original.key), contract.key)
-        if both_keyed
-        else original.key is contract.key
-    )
-    m.require(all_([*alike, same_key]), Cause.UPGRADE, "the parties or the key differ")
-    return contract
-
-
-def convert_key(m: Machine, name: Name, key: Value) -> Value:
-    definition = m.world.template(name).key
-    assert definition is not None
-    return convert(m, key, definition.type)
-
-
-def _concrete(m: Machine, cid: ContractId) -> Contract | None:
-    assert m.store is not None
-    local = (contract for _, contract in m.created if contract.id.id == cid.id)
-    return m.store.active.get(cid.id) or next(local, None)
-
-
-def _preferred(
-    m: Machine, versions: Sequence[Name], use: Callable[[Name], Value], by_preference: bool
-) -> Value:
-    """The submitter picks the version that an interface runs."""
-    package = m.world.package(versions[0].package).name
-    if m.store is not None:
-        wanted = m.store.preferred.get(package) if by_preference else None
-        fitting = [version for version in versions if wanted in (None, version.package)]
-        m.require(bool(fitting), Cause.NOT_FOUND)
-        return use(fitting[-1])
-    preference = app(symbol(f"preferred version of {package}"))
-    ids = [id_ for id_, other in m.world.packages.items() if other.name == package]
-    if by_preference and len(m.world.versions(versions[0])) > len(versions):
-        m.require(any_([eq(preference, ids.index(v.package)) for v in versions]), Cause.NOT_FOUND)
-    return m.cases([(eq(preference, ids.index(v.package)), lambda v=v: use(v)) for v in versions])
-
-
-def with_contract(
-    m: Machine,
-    cid: ContractId,
-    candidates: Sequence[Name],
-    use: Callable[[Contract], Value],
-    otherwise: Callable[[], Value] | None = None,
-    by_preference: bool = False,
-) -> Value:
-    """Load a contract as one of the candidates, and use it. A stored one of no such template goes to
-    `otherwise`. Nothing that loading throws can be caught."""
-    m.require(not_(is_consumed(m, cid.id)), Cause.INACTIVE)
-    lineages: dict[int, list[Name]] = {}
-    for name in candidates:
-        lineages.setdefault(m.world.tag(name), []).append(name)
-
-    def missing() -> Value:
-        m.fail(Cause.NOT_FOUND)
-
-    def open_as(tag: int, load: Callable[[Name], Contract]) -> Value:
-        def loaded(name: Name) -> Value:
-            with m.setting(tries=0, location=m.location):
-                contract = load(name)
-            return use(contract)
-
-        return _preferred(m, lineages[tag], loaded, by_preference) if tag in lineages else missing()
-
-    def made(packed: Packed) -> Value:
-        return open_as(m.world.tag(packed.template), lambda name: _reload(m, name, cid, packed))
-
-    def stored() -> Value:
-        arms = [
-            (
-                eq(template_of(cid.id), tag),
-                lambda tag=tag: open_as(tag, lambda name: _load_stored(m, name, cid)),
-            )
-            for tag in lineages
-        ]
-        return m.cases([*arms, (True, otherwise or missing)])
-
-    if m.store is not None:
-        found = _concrete(m, cid)
-        return made(Packed(found.template, found.payload)) if found and found.template else missing()
-    return m.branch(
-        cid.made.value is not None and cid.made.present, lambda: m.each(cid.made.value, made), stored
-    )

@@ -6,11 +6,15 @@ arbitrary, and so is whatever its methods return or do.
 
 from __future__ import annotations
 
-from certs.terms import Term, app, symbol
+from dataclasses import replace
+
+from certs.terms import Term, app, not_, symbol
 from damlsec.engine.core.effects import Contract, Unknown
 from damlsec.engine.core.exceptions import any_exception
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
+from damlsec.engine.ledger import versions
+from damlsec.engine.ledger.loading import as_created
 from damlsec.engine.ledger.upgrades import convert
 from damlsec.engine.values.data import (
     FOREIGN_TYPE,
@@ -30,6 +34,7 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import PARTIES, Inputs
+from damlsec.engine.values.ordering import equal
 from damlsec.lf.syntax import Expr, Instance, Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
@@ -47,6 +52,29 @@ def foreign_contract(m: Machine, cid: ContractId) -> Contract:
         inputs.value(PARTIES, role, (cid.id,)).items for role in ("signatories", "observers")
     )
     return Contract(cid, None, Foreign(cid.id), signatories, observers)
+
+
+def load_foreign(m: Machine, interface: Name, cid: ContractId) -> Contract:
+    """A stored contract of no implementation at hand.
+
+    Where an old interface and a new one read it at different versions, the two values are unrelated.
+    """
+    world = m.world
+    m.require(not_(closed(world, interface)), Cause.NOT_FOUND)
+    m.require(fresh("foreign contract is active", is_bool=True), Cause.NOT_FOUND)
+    contract = foreign_contract(m, cid)
+    if not versions.is_upgradable(world, interface) and _spans_versions(world):
+        return replace(contract, payload=Foreign(fresh("at its own version")))
+    return contract
+
+
+def _spans_versions(world: World) -> bool:
+    """Whether a cast can lead from an interface from before LF 1.17 to a later one, or back."""
+    return any(
+        versions.is_upgradable(world, name) != versions.is_upgradable(world, required)
+        for name in world.interfaces
+        for required in world.interface(name).requires
+    )
 
 
 def pack(contract: Contract) -> Value:
@@ -90,9 +118,10 @@ def _instance(m: Machine, interface: Name, value: Packed) -> Instance:
 
 
 def _member(m: Machine, interface: Name, value: Packed, expr: Expr) -> Value:
+    """Evaluate a method or the view. The template declares the instance, or else the interface does."""
     template = m.world.template(value.template)
-    owner = value.template if interface in template.instances else interface
-    return m.program.evaluate(m, owner, expr, {template.param: value.payload})
+    owner = template if interface in template.instances else m.world.interface(interface)
+    return m.program.evaluate(m, owner.name, expr, {owner.param: value.payload})
 
 
 def call_method(m: Machine, operands: Values) -> Value:
@@ -119,6 +148,38 @@ def view(m: Machine, operands: Values) -> Value:
         )
 
     return m.each(value, of)
+
+
+def compute_view(m: Machine, interface: Name, value: Packed) -> Value:
+    """The view as the ledger computes it for itself, where nothing can catch an exception."""
+    with m.setting(tries=0, location=m.location):
+        return view(m, (interface, value))
+
+
+def check_view(m: Machine, interface: Name, contract: Contract) -> None:
+    """What LF 1 checks when a contract is fetched or exercised through an interface.
+
+    It computes the view. From LF 1.17, the version that created the contract must implement the
+    interface too, and give the same view.
+    """
+    world, name = m.world, contract.template
+    if name is None or not versions.is_lf1(world, interface):
+        return
+    by_preference = versions.is_upgradable(world, interface)
+    m.require(not by_preference or versions.is_upgradable(world, name), Cause.UPGRADE)
+    seen = compute_view(m, interface, pack(contract))
+
+    def known(original: Packed) -> None:
+        if original.template != name:
+            implements = world.instance(original.template, interface) is not None
+            m.require(implements and original.template in world.versions(name), Cause.NOT_FOUND)
+            m.require(equal(compute_view(m, interface, original), seen), Cause.UPGRADE, "the views differ")
+
+    def stored() -> None:
+        if by_preference and versions.is_for_proof(m) and len(world.versions(name)) > 1:
+            m.require(fresh("has the same view", is_bool=True), Cause.UPGRADE, "the views differ")
+
+    as_created(m, contract.id, known, stored)
 
 
 def _parties(m: Machine, value: Value, role: str) -> Value:

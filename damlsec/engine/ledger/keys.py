@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, not_, symbol
+from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, not_, or_, symbol
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.machine import Machine, any_guard
+from damlsec.engine.ledger import key_hashes
 from damlsec.engine.ledger.contracts import is_consumed
-from damlsec.engine.ledger.upgrades import convert
+from damlsec.engine.ledger.upgrades import try_convert
+from damlsec.engine.ledger.versions import is_lf1
 from damlsec.engine.values.data import ContractId, Numeric, Optional, Record, Segments, Value, embed
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.measures import as_int
 from damlsec.engine.values.merging import merge_all, when
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import repeat_of
-from damlsec.lf.syntax import Name
+from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import World
 
 
 def is_unique(world: World, template: Name) -> bool:
-    return world.package(template.package).lf.major == 1
+    return is_lf1(world, template)
 
 
 def _scalars(key: Value) -> list[Int] | None:
@@ -34,7 +36,7 @@ def _scalars(key: Value) -> list[Int] | None:
 def _holder(m: Machine, template: Name, key: Value) -> tuple[Bool, Int] | None:
     """Whether a contract had this key before the transaction, and its id."""
     row = _scalars(key)
-    if row is None or not is_unique(m.world, template):
+    if row is None or not is_unique(m.world, template) or key_hashes.can_collide(m.world, template):
         return None
     name = m.world.lineage(template)
     exists = app(symbol(f"{name} has key", len(row), is_bool=True), tuple(row))
@@ -49,15 +51,27 @@ def note_loaded(m: Machine, contract: Contract) -> None:
             m.assume(implies(le(0, cid.id), and_(holder[0], eq(holder[1], cid.id))))
 
 
-def has_key(m: Machine, contract: Contract, template: Name, key: Value) -> Bool:
-    if contract.template is None or m.world.tag(contract.template) != m.world.tag(template):
-        return False
-    definition = m.world.template(template).key
+def _key_type(world: World, template: Name) -> Type:
+    definition = world.template(template).key
     assert definition is not None
-    if contract.template == template:
-        return equal(contract.key, key)
-    converted = m.scope(True, lambda: convert(m, contract.key, definition.type))
-    return converted.ok is not False and and_(converted.ok, equal(converted.value, key))
+    return definition.type
+
+
+def has_key(m: Machine, contract: Contract, template: Name, key: Value) -> Bool:
+    """Whether the ledger takes the contract's key for this key of the template."""
+    world, own = m.world, contract.template
+    if own is None or contract.key is None or world.tag(own) != world.tag(template):
+        return False
+    can_collide = key_hashes.can_collide(world, template)
+    if can_collide and not m.symbolic:
+        stored = key_hashes.encode(world, _key_type(world, own), contract.key)
+        return stored == key_hashes.encode(world, _key_type(world, template), key)
+    if own == template:
+        same = equal(contract.key, key)
+    else:
+        converted, fits = try_convert(world, contract.key, _key_type(world, template))
+        same = fits is not False and and_(fits, equal(converted, key))
+    return or_(same, fresh("keys collide", is_bool=True)) if can_collide else same
 
 
 def holders(m: Machine, template: Name, key: Value) -> list[tuple[Bool, ContractId]]:

@@ -67,7 +67,8 @@ class Term:
     vars: frozenset[int]
     key: int
     order: int
-    negation: Term | None
+    negation: Term
+    """Only a formula has one."""
 
     def __bool__(self) -> bool:
         raise TypeError("a term has no truth value; compare it with `is True` or `is False`")
@@ -124,8 +125,21 @@ def _make(op: Op, args: tuple[Any, ...], data: Any, seed: int, is_bool: bool) ->
     term.op, term.args, term.data, term.is_bool, term.vars = op, args, data, is_bool, free
     term.key = key
     term.order = key << 48 | (max(free) if free else 0)
-    term.lo = term.hi = term.negation = None
+    term.lo = term.hi = None
+    if is_bool:
+        _pair_with_negation(term)
     return term
+
+
+def _pair_with_negation(term: Term) -> None:
+    """A formula and its negation are made together, so nobody can tell which was asked for before."""
+    negation = term.negation = Term()
+    key = NOT * 0x9E3779B97F4A7C15 + term.key
+    key = negation.key = (key * key + key) % _PRIME
+    negation.order = key << 48 | (max(term.vars) if term.vars else 0)
+    negation.op, negation.args, negation.is_bool, negation.vars = NOT, (term,), True, term.vars
+    negation.data = negation.lo = negation.hi = None
+    negation.negation = term
 
 
 def bounds(value: Int) -> tuple[int | None, int | None]:
@@ -429,13 +443,7 @@ def equation(a: Int, b: Int) -> Bool:
 
 
 def not_(a: Bool) -> Bool:
-    if not isinstance(a, Term):
-        return not a
-    negation = a.negation
-    if negation is None:
-        negation = a.negation = _make(NOT, (a,), None, 0, True)
-        negation.negation = a
-    return negation
+    return a.negation if isinstance(a, Term) else not a
 
 
 def all_(conjuncts: Iterable[Bool]) -> Bool:

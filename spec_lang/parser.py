@@ -42,6 +42,10 @@ def _parser() -> Lark:
     return Lark(grammar, parser="lalr", postlex=_WholeWords(), propagate_positions=True)
 
 
+def keywords() -> list[str]:
+    return [each.pattern.value for each in _parser().terminals if each.pattern.value.isalpha()]
+
+
 def _node(source: Source, tree: Any, depth: int) -> Node | None:
     if isinstance(tree, Tree):
         start, end = tree.meta.start_pos, tree.meta.end_pos

@@ -30,7 +30,7 @@ class Summary:
 
     Every real run fits it under some value of its fresh symbols. `ok` is success with authority
     checks off, and `authorized` is that they all pass. `effects` and `result` hold where `ok` does.
-    `this` is None only if the contract cannot exist, and `controllers` are the signatories of a
+    `this` is None only if no contract can be loaded, and `controllers` are the signatories of a
     create. A concrete run is a summary whose terms are constants.
     """
 
@@ -42,7 +42,7 @@ class Summary:
     result: Value
     now: Value
     loaded: Bool
-    """That `this` is an active contract."""
+    """That `this` is an active contract which this version of its template can read."""
     ok: Bool
     authorized: Bool
     effects: Segments
@@ -53,6 +53,8 @@ class Summary:
     before: Store | None = None
     params: Any = None
     """The ledger that a replayed run started from, and its scenario's values for a rule's parameters."""
+    target: ContractId | None = None
+    """The id that the command exercises."""
 
     @cached_property
     def success(self) -> Bool:
@@ -82,9 +84,9 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
 
     def exercise(contract: Contract) -> Value:
         keys.note_loaded(m, contract)
+        this.append((contract, and_(m.guards[-1], m.ok)))
         if entry.interface is not None:
             interfaces.check_view(m, entry.interface, contract)
-        this.append((contract, and_(m.guards[-1], m.ok)))
         return actions.exercise_on(m, contract, entry.interface, entry.choice, argument)
 
     def command() -> Value:
@@ -105,6 +107,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
         *(entry, m.bound, contract, argument, controllers, outcome.value, actions.get_time(m, ()), loaded),
         *(outcome.ok, outcome.authorized, effects, outcome.failures),
         *(tuple(m.descents), frozenset(m.skipped)),
+        target=None if entry.choice in (CREATE, CALL) else cid,
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from certs import certificate
 from certs.certificate import Counterexample, Proof, Record
 from certs.digests import digest
-from certs.terms import AND, ITE, NOT, Term, all_, and_, not_, subterms
+from certs.terms import AND, ITE, NOT, Bool, Term, all_, and_, not_, subterms
 from damlsec import json_text
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.claims.small_inputs import all_small
@@ -18,6 +18,8 @@ from damlsec.engine.ledger.interfaces import CLOSED
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.measures import is_bool
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import CALL
 from damlsec.prover.budget import Budget
 from damlsec.prover.decide import Effort
 from damlsec.prover.induction.proofs import Open, prove_goal
@@ -151,14 +153,41 @@ class Attempt:
             1_000_000 if claim.required else 300_000, claim.required or not claim.small_inputs
         )
         effort = effort if claim.required else replace(effort, seconds=effort.seconds / 10)
-        return find_run(
-            plan.session.program,
-            summary,
-            broken,
-            lambda s: refutes(plan, claim, s, granted),
-            effort,
-            claim.params(summary),
+        params = claim.params(summary)
+        found = find_run(
+            plan.session.program, summary, broken, lambda s: refutes(plan, claim, s, granted), effort, params
         )
+        demands_success = claim.premise is not None and not claim.checks_authority
+        if not demands_success or claim.entry.choice == CALL:
+            return found
+        for version in plan.world.versions(claim.entry.template):
+            if version != claim.entry.template and not isinstance(found, Found):
+                other = self._on_contract_of(version, bound, broken, effort)
+                found = found if isinstance(other, NoRun) else other
+        return found
+
+    def _on_contract_of(
+        self, version: Name, bound: int, broken: Bool, effort: Effort
+    ) -> Found | NoRun | Undecided:
+        """A counterexample to `succeeds` whose contract was made by another version of the template."""
+        plan, claim = self.plan, self.claim
+        entry = claim.entry._replace(template=version)
+        if entry not in plan.world.entries(version):
+            return Undecided("another version of the template lacks the choice")
+
+        def redirected(scenario: Json) -> Json:
+            command = scenario["commands"][0] | {"templateId": plan.world.exact_name(claim.entry.template)}
+            return scenario | {"commands": [command]}
+
+        def confirm(scenario: Json) -> bool:
+            return refutes(plan, claim, redirected(scenario), granted_for(plan, claim))
+
+        try:
+            summary = plan.session.summary(entry, bound)
+        except Unsupported as reason:
+            return Undecided(reason.message)
+        found = find_run(plan.session.program, summary, broken, confirm, effort, claim.params(summary))
+        return Found(redirected(found.scenario), found.model) if isinstance(found, Found) else found
 
     def witness(self, assumed: Sequence[Assumption] = ()) -> Json | None:
         plan, claim = self.plan, self.claim

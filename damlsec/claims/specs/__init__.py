@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from certs.certificate import SpecText
 from damlsec.claims.claim import Policy
 from damlsec.claims.session import Session
-from damlsec.claims.specs.files import load_specs, refusing, source_specs
+from damlsec.claims.specs.comments import source_specs
+from damlsec.claims.specs.files import load_specs, refusing
 
 __all__ = ["load_specs", "policy_of", "source_specs"]
 

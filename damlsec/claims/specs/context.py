@@ -31,6 +31,9 @@ class Context:
     """Of the rules, by name. None for one that does not apply to these packages."""
     declared: dict[str, tuple[int, str]] = field(default_factory=dict)
     """The place and the name of each rule, lemma and invariant, by identity."""
+    waivers: dict[str, tuple[int, ...]] = field(default_factory=dict)
+    """The places of the waivers that name each claim."""
+    _variants: dict[str, list[tuple[int, ...]]] = field(default_factory=dict)
 
     @property
     def reader(self) -> Reader:
@@ -38,6 +41,13 @@ class Context:
         if self._reader is None:
             raise Checked
         return self._reader
+
+    def variant(self, identity: str, name: str) -> int:
+        """Equal rules are one claim only if the same waivers name them, so each set has a number."""
+        variants, waivers = self._variants.setdefault(identity, []), self.waivers.get(name, ())
+        if waivers not in variants:
+            variants.append(waivers)
+        return variants.index(waivers)
 
     def is_repeat(self, identity: str, name: str) -> bool:
         first = self.declared.setdefault(identity, (len(self.declared), name))[1]

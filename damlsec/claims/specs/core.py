@@ -33,6 +33,8 @@ class Core:
 
 OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"
 """What only a run that succeeds has; the root's controllers; and who sees each action."""
+STORED_VIEW = "stored view"
+"""The view of a contract that is read by its id, which may fail."""
 
 
 def make(op: str, type_: Type, *operands: Core, data: Any = None, reads: tuple[Any, ...] = ()) -> Core:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,19 +14,23 @@ from certs.terms import (
     add,
     all_,
     and_,
+    any_,
+    app,
     bounds,
     eq,
     ite,
     lt,
     mul,
     not_,
+    or_,
     round_div,
     sub,
+    symbol,
     term_count,
 )
-from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.core import STORED_VIEW, Core
 from damlsec.claims.specs.runs import Run, set_of
-from damlsec.engine.codec import Codec
+from damlsec.engine.codec import Codec, Json
 from damlsec.engine.limits import MAX_TERMS, Unsupported
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import (
@@ -34,6 +38,7 @@ from damlsec.engine.values.data import (
     NONE,
     OPAQUE,
     UNIT,
+    ContractId,
     List,
     Map,
     Numeric,
@@ -84,6 +89,38 @@ class Evaluation:
         if found is None or found is OPAQUE:
             raise Unsupported("construct", "a rule reads a value that the summary does not follow")
         return found
+
+    def view_fails(self, core: Core, env: Values = ()) -> Bool:
+        """That evaluating a core comes to an `active` contract whose view fails."""
+        if STORED_VIEW not in core.reads:
+            return False
+        self.spend(1)
+        if core.op in ("and", "when"):
+            return self.view_fails_in_turn(core.operands, env)
+        if core.op == "case":
+            return self._view_fails_in_arms(core.operands, env)
+        if core.op in ("any", "flat"):
+            source, body = core.operands
+            items = self.value(source, env).items
+            inside = any_of(items, lambda item: self.view_fails(body, (*env[: core.data], item)))
+            return or_(self.view_fails(source, env), inside)
+        own = core.op == "active" and self.run.active(core.data, self.value(core.operands[0], env))[1]
+        return any_([own, *[self.view_fails(operand, env) for operand in core.operands]])
+
+    def _view_fails_in_arms(self, arms: Sequence[Core], env: Values) -> Bool:
+        """`arms` are a test and its result, and so on."""
+        fails = self.view_fails_in_turn(arms[:2], env)
+        if len(arms) == 2 or (holds := self.value(arms[0], env)) is True:
+            return fails
+        return or_(fails, and_(not_(holds), self._view_fails_in_arms(arms[2:], env)))
+
+    def view_fails_in_turn(self, cores: Sequence[Core], env: Values = ()) -> Bool:
+        """The same of several cores, each of which is evaluated only where those before it are true."""
+        first, *rest = cores
+        fails = self.view_fails(first, env)
+        if not any(STORED_VIEW in core.reads for core in rest) or (holds := self.value(first, env)) is False:
+            return fails
+        return or_(fails, and_(holds, self.view_fails_in_turn(rest, env)))
 
 
 def _size(value: Value) -> int:
@@ -140,12 +177,25 @@ def _flat(e: Evaluation, core: Core, env: Values) -> List:
 
 def _active(e: Evaluation, core: Core, env: Values) -> List:
     e.spend(1_000)
-    return List(e.run.active(core.data, e.value(core.operands[0], env)))
+    return List(e.run.active(core.data, e.value(core.operands[0], env))[0])
+
+
+class _UnknownIds(Codec):
+    """Nobody knows which contract a ledger gives an id to. It may be one that the run creates."""
+
+    def read_id(self, json: Json) -> ContractId:
+        return ContractId(app(symbol(f"contract id {super().read_id(json).id}")))
+
+
+def _decoded(e: Evaluation, core: Core, _: Values) -> Value:
+    type_, text = core.data
+    codec = _UnknownIds(e.run.world) if e.run.is_cut else Codec(e.run.world)
+    return codec.read(type_, json.loads(text))
 
 
 _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "variable": lambda _, core, env: env[core.data],
-    "decoded": lambda e, core, _: Codec(e.run.world).read(core.data[0], json.loads(core.data[1])),
+    "decoded": _decoded,
     "and": _and,
     "case": _case,
     "when": _when,

@@ -1,4 +1,4 @@
-"""Specs as users keep them: in files that import others, and in comments of Daml sources."""
+"""Specs as users keep them: in files that import others."""
 
 from __future__ import annotations
 
@@ -9,12 +9,10 @@ from pathlib import Path
 
 from certs.certificate import SpecText
 from damlsec.errors import BadInput
-from damlsec.lf.syntax import Dar
 from spec_lang.syntax import MAX_CHARACTERS, Node, SpecError
 
 MAX_FILES = 1_000
 _SHIPPED = Path(__file__).with_name("shipped")
-_DAML_TOKEN = re.compile(r"""'(?:\\.|")'|"(?:[^"\\\n]|\\.)*"?|--[^\n]*|\{-(@)?([\s\S]*?)(?:-\}|\Z)""")
 
 
 @contextmanager
@@ -85,21 +83,3 @@ def load_specs(
         for path in bind_paths:
             _load(Path(path), loaded, "bind")
     return tuple(filter(None, loaded.values()))
-
-
-def _comments(source: str) -> str:
-    """The `{-@ @-}` comments, each at its own line and column."""
-    kept, end = [], 0
-    for found in _DAML_TOKEN.finditer(source):
-        if found[1]:
-            *lines, last = source[end : found.start(2)].split("\n")
-            kept += ["\n" * len(lines), " " * len(last), found[2].removesuffix("@")]
-            end = found.end(2) - found[2].endswith("@")
-    return "".join(kept)
-
-
-def source_specs(dar: Dar) -> tuple[SpecText, ...]:
-    """The package id does not cover sources, so these count as the author's and no more."""
-    sources = [(name, dar.sources[name]) for name in sorted(dar.sources)]
-    found = [(name, _comments(text.replace("\r\n", "\n"))) for name, text in sources if "{-@" in text]
-    return tuple([SpecText(name.partition("/")[2] or name, text) for name, text in found if text.strip()])

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from damlsec.claims.specs import coercion, types
 from damlsec.claims.specs.coercion import Use
-from damlsec.claims.specs.core import OUTCOME, WITNESSES, Core, constant, field, make
+from damlsec.claims.specs.core import OUTCOME, STORED_VIEW, WITNESSES, Core, constant, field, make
 from damlsec.claims.specs.elaboration import Elaborator, Function, Scope
 from damlsec.claims.specs.types import BOOL, DURATION, INT, PARTY, TEXT, Kind, args, describe, head
 from damlsec.lf.syntax import Name, TCon, Type
@@ -125,7 +125,8 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
         kind = types.EVERYTHING
     if kind.is_everything:
         raise call.node.error("say what to read it as: active(id, Module:Template)")
-    return make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind)
+    reads = (STORED_VIEW,) if kind.interface else ()
+    return make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
 
 
 def _id(contract: Core) -> Core:

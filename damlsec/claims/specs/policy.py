@@ -72,14 +72,9 @@ def _check_names(declarations: Sequence[Node]) -> None:
             taken.add(name.text)
 
 
-def read(
-    session: Session | None, texts: Sequence[SpecText], params: Mapping[str, str]
-) -> tuple[Context, list[Node]]:
-    """And the declarations that cannot be checked with no session."""
-    declarations, names = declarations_of(texts), Names(session.world if session else None)
-    _check_names(declarations)
-    context = Context(names, Elaborator(names, FUNCTIONS), Reader(session) if session else None)
-    for node in declarations:
+def _note_names(context: Context, declarations: Sequence[Node], params: Mapping[str, str]) -> None:
+    """Record what a declaration may depend on, wherever in the specs that stands."""
+    for place, node in enumerate(declarations):
         name = node.parts[0].text
         if node.kind == "def":
             context.elaborator.definitions[name] = node
@@ -87,6 +82,19 @@ def read(
             context.elaborator.params[name] = partial(_param, context, node, params.get(name))
         elif node.kind == "rule":
             context.identities[name] = None
+        elif node.kind == "waive":
+            for word in node.parts[0].parts:
+                context.waivers[word.text] = (*context.waivers.get(word.text, ()), place)
+
+
+def read(
+    session: Session | None, texts: Sequence[SpecText], params: Mapping[str, str]
+) -> tuple[Context, list[Node]]:
+    """What the specs declare, and those declarations that cannot be checked with no session."""
+    declarations, names = declarations_of(texts), Names(session.world if session else None)
+    _check_names(declarations)
+    context = Context(names, Elaborator(names, FUNCTIONS), Reader(session) if session else None)
+    _note_names(context, declarations, params)
     unchecked = []
     for kind in (*_DECLARE, "param"):
         for node in [node for node in declarations if node.kind == kind]:

@@ -13,6 +13,7 @@ from damlsec.claims.specs.core import WITNESSES, Core, Digests
 from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.runs import Run, set_of
+from damlsec.claims.specs.types import BOOL
 from damlsec.engine.codec import Codec
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import List, Value
@@ -54,9 +55,12 @@ class Reader:
         return Run(self.session.program, self.digests, summary, self._built.setdefault(summary, {}))
 
     def params(self, summary: Summary, params: Params) -> list[tuple[str, Type, Value]]:
-        """A scenario made for the same rule under other names gives them in the same order."""
+        """The values of a rule's parameters. An id among them may be that of a contract that the run creates.
+
+        A scenario made for the same rule under other names gives them in the same order.
+        """
         if not isinstance(summary.now, int):
-            inputs = Inputs(self.world, summary.bound)
+            inputs = Inputs(self.world, summary.bound, may_be_local=True)
             return [(name, t, inputs.value(t, f"param{n + 1}")) for n, (name, t) in enumerate(params)]
         given = summary.params or {}
         if params and (type(given) is not dict or len(given) != len(params)):
@@ -94,4 +98,8 @@ class Reader:
                 unreadable.append(not_(readable))
             elif isinstance(read, tuple):
                 given[read] = self._leaf(run, *read)
-        return Reading(Evaluation(run, self._steps, given), any_(unreadable))
+        evaluation = Evaluation(run, self._steps, given)
+        conditions = [core for core in cores if core.type == BOOL]
+        if conditions:
+            unreadable.append(evaluation.view_fails_in_turn(conditions))
+        return Reading(evaluation, any_(unreadable))

@@ -87,12 +87,14 @@ def declare_binding(context: Context, node: Node) -> None:
 def gaps(context: Context) -> list[str]:
     """A role with no template, or an asset outside every role, leaves the rules saying too little."""
     roles = context.names.roles
+    if not roles:
+        return []
     found = [
         f"the role {name} is not bound; give a file with --bind" for name in roles if not roles[name].bindings
     ]
     covered = {(b.template, place) for kind in roles.values() for b in kind.bindings for place in b.places}
     declared = tuple(dict.fromkeys([each.holder for each in context.assumptions if each.holder]))
-    for asset in context.reader.session.assets(declared) if roles else ():
+    for asset in context.reader.session.assets(declared):
         found += [
             f"no role covers the asset {holder.template}.{show_path(holder.amount)}; bind one to it"
             for holder in asset.holders

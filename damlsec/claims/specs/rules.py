@@ -61,16 +61,17 @@ def _commits(reader: Reader, summary: Summary) -> Bool:
     """That the run ends and succeeds when its controllers submit it.
 
     A replay has authority checks off, and one whose actors are not the controllers shows nothing.
+    Ledgers differ on whether an interface's choice computes the view, so a proof must show that it can.
     """
     if isinstance(summary.now, int):
         submitted = all(root.authorized for root in leaves(summary.effects))
         return summary.ok and (summary.authorized or not submitted)
     if summary.bound is not None:
         return or_(summary.success, summary.fails_by((Cause.BOUND,)))
+    ends = and_(termination.ends(reader.session.program, summary), reader.run(summary).has_view())
     if not summary.descents:
-        return and_(summary.success, termination.ends(reader.session.program, summary))
-    sound = and_(not_(summary.fails_by(Cause)), implies(summary.ok, summary.authorized))
-    return and_(sound, termination.ends(reader.session.program, summary))
+        return and_(summary.success, ends)
+    return all_([not_(summary.fails_by(Cause)), implies(summary.ok, summary.authorized), ends])
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,16 +96,24 @@ class Rule:
         ensured = applies is False or (clauses.outcome != "fails" and all_(reading.values(clauses.ensures)))
         return implies(summary.success, and_(not_(reading.unreadable), implies(applies, ensured)))
 
-    def holds(self, summary: Summary, _: object = ()) -> Bool:
-        if not has_subject(summary):
-            return True
-        if self.clauses.outcome != "succeeds":
-            return self._where_it_succeeds(summary)
+    def _implies(self, summary: Summary, conclusion: Bool) -> Bool:
+        """That the conclusion holds wherever the contract is active and the `requires` are met."""
         applies, unreadable = self._applies(summary)
-        commits = implies(
-            summary.loaded, and_(not_(unreadable), implies(applies, _commits(self.reader, summary)))
-        )
-        return and_(commits, not self.clauses.ensures or self._where_it_succeeds(summary))
+        return implies(summary.loaded, and_(not_(unreadable), implies(applies, conclusion)))
+
+    def _succeeds(self, summary: Summary) -> Bool:
+        """A contract that this version cannot load is active too, so the `requires` must rule it out."""
+        refused = [self._implies(run, False) for run in self.reader.run(summary).refused()]
+        if not has_subject(summary):
+            return all_(refused)
+        return all_([*refused, self._implies(summary, _commits(self.reader, summary))])
+
+    def holds(self, summary: Summary, _: object = ()) -> Bool:
+        demands_success = self.clauses.outcome == "succeeds"
+        succeeds = not demands_success or self._succeeds(summary)
+        if not has_subject(summary) or (demands_success and not self.clauses.ensures):
+            return succeeds
+        return and_(succeeds, self._where_it_succeeds(summary))
 
     def premise(self, summary: Summary) -> Bool:
         """A run that fails before it has controllers says nothing of who they are."""
@@ -133,6 +142,8 @@ def declare_rule(context: Context, node: Node) -> None:
     reader, params = context.reader, tuple(context.params)
     content = sorted(reader.digests.of(entry, clauses) for s, clauses in parts for entry in s.entries)
     identity = (LEMMA if is_lemma else "rule ") + reader.digests.of(content)
+    if variant := context.variant(identity, name):
+        identity += f" {variant + 1}"
     if not is_lemma and parts:
         context.identities[name] = identity
     if not parts:

@@ -6,11 +6,12 @@ values as it fits the summary, and no expression needs to know whether it stands
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from certs.terms import Bool, Int, and_, le, mul, not_
+from certs.terms import Bool, Int, all_, and_, eq, implies, le, mul, not_
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import field_of, select
 from damlsec.claims.specs import types
@@ -22,6 +23,7 @@ from damlsec.engine.core.machine import Machine, Outcome
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import actions, interfaces, privacy, upgrades
+from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import (
@@ -37,7 +39,7 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import fresh, fresh_name, naming, open_indices
 from damlsec.engine.values.inputs import PARTIES, Inputs
-from damlsec.engine.values.merging import as_set, when
+from damlsec.engine.values.merging import as_set, merge, slots, when
 from damlsec.engine.values.sequences import any_of, flat_map, repeat_of, shuffled, total_of
 from damlsec.engine.values.stable_packages import struct
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TStruct, Type
@@ -81,12 +83,19 @@ def _bound(type_: Type, payload: Value, place: types.Path | str) -> Value:
     return total if type_ == types.INT else Numeric(total, scale)
 
 
+def _readable(pairs: Segments) -> tuple[Segments, Bool]:
+    """From pairs of a value and whether it can be read: the values, and whether any cannot be."""
+    found = flat_map(pairs, lambda pair: () if pair[0] is None else pair[:1])
+    return found, any_of(pairs, lambda pair: not_(pair[1]))
+
+
 class Run:
     """Each list is built once, under names of its own, so that a lemma and a rule share its symbols."""
 
     def __init__(self, program: Program, digests: Digests, summary: Summary, built: dict[Any, Any]) -> None:
         self.program, self.world, self.summary, self._digests = program, program.world, summary, digests
         self.is_concrete = isinstance(summary.now, int)
+        self.is_cut = not self.is_concrete and summary.bound is None
         self._built = built
 
     def _once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
@@ -104,7 +113,7 @@ class Run:
         if self.is_concrete:
             raise Unsupported("construct", "a rule reads a value that the run does not have")
         if isinstance(type_, TStruct):
-            return struct(**{label: self.arbitrary(member) for label, member in type_.fields})
+            return struct(**{label: self._arbitrary_field(member) for label, member in type_.fields})
         if types.is_contract(type_):
             parties = [self.arbitrary(PARTIES).items for _ in range(3)]
             return _contract(self.arbitrary(_ID), self.arbitrary(args(type_)[0]), *parties)
@@ -112,47 +121,84 @@ class Run:
             return set_of(self.arbitrary(PARTIES).items)
         return Inputs(self.world, None, may_be_local=True).value(type_, fresh_name("unknown"), open_indices())
 
+    def _arbitrary_field(self, type_: Type) -> Value:
+        """A role's number may be a total, and so lie outside the range of its type."""
+        scale = types.scale_of(type_)
+        if scale is None:
+            return self.arbitrary(type_)
+        return fresh("unknown") if type_ == types.INT else Numeric(fresh("unknown"), scale)
+
     def upgraded(self, value: Value, own: Type, wanted: Type) -> Value:
-        """A ledger takes no package whose older payloads its newer version cannot read."""
+        """A value at the type of another version. If it might not fit there, the claim is undecided."""
         if own == wanted:
             return value
         outcome = self._evaluate(lambda m: upgrades.convert(m, value, wanted))
         if outcome.ok is not True:
-            raise Unsupported("construct", "a later version of a package cannot read an earlier one's value")
+            raise Unsupported("construct", "one version of a package cannot read another's value")
         return outcome.value
 
     def _readers(self, kind: Kind, template: Name) -> list[Name]:
-        """A contract has the interfaces of every version of its template. Its own version comes last."""
-        versions = self.world.versions(template) if kind.interface else ()
-        return [name for name in (*versions, template) if name in kind.templates]
+        """The versions of a template that are of the kind, with the template itself last."""
+        others = [name for name in self.world.versions(template) if name != template]
+        return [name for name in (*others, template) if name in kind.templates]
 
-    def _pack(self, m: Machine, kind: Kind, contract: Contract) -> Value:
-        if (
-            contract.template is None
-            or (name := self._readers(kind, contract.template)[-1]) == contract.template
-        ):
-            return interfaces.pack(contract)
-        return Packed(name, upgrades.convert(m, contract.payload, TCon(name)))
+    def _view_by(self, interface: Name, reader: Name, contract: Contract) -> tuple[Outcome, Bool]:
+        """The view that one version computes, and whether the payload fits that version."""
+        if reader == contract.template:
+            return self._evaluate(lambda m: interfaces.view(m, (interface, interfaces.pack(contract)))), True
+        payload = self._evaluate(lambda m: upgrades.convert(m, contract.payload, TCon(reader)))
+        if payload.ok is False:
+            return payload, False
+        return self._evaluate(
+            lambda m: interfaces.view(m, (interface, Packed(reader, payload.value)))
+        ), payload.ok
 
-    def _fields(self, kind: Kind, contract: Contract) -> tuple[Value, Bool]:
-        """And whether they can be computed, which a view may not be."""
+    def _view(self, kind: Kind, contract: Contract, is_root: bool) -> tuple[Value, Bool]:
+        """Versions may show one contract differently, so a proof must hold whichever of them is asked.
+
+        The root's view is that of the version whose choice runs.
+        """
+        interface = kind.interface
+        assert interface is not None
+        if contract.template is None:
+            return self._evaluate(lambda m: interfaces.view(m, (interface, contract.payload))).value, True
+        *others, own = self._readers(kind, contract.template)
+        outcome, fits = self._view_by(interface, own, contract)
+        view, readable = outcome.value, and_(fits, outcome.ok)
+        if is_root or not self.is_cut:
+            return view, readable
+        for other in others:
+            outcome, fits = self._view_by(interface, other, contract)
+            readable = and_(readable, implies(fits, outcome.ok))
+            if outcome.ok is not False:
+                view = merge(
+                    and_(fits, fresh("viewed by another version", is_bool=True)), outcome.value, view
+                )
+        return view, readable
+
+    def _role_fields(self, kind: Kind, contract: Contract) -> Value:
+        assert isinstance(kind.fields, TStruct)
+        binding = next((each for each in kind.bindings if each.template == contract.template), None)
+        if binding is None:
+            raise Unsupported("construct", f"a version of {contract.template} is not bound to the role")
+        pairs = zip(kind.fields.fields, binding.places, strict=True)
+        return struct(**{label: _bound(t, contract.payload, place) for (label, t), place in pairs})
+
+    def _fields(self, kind: Kind, contract: Contract, is_root: bool) -> tuple[Value, Bool]:
+        """What a spec sees of a contract, and whether that can be computed, which a view may not be."""
         if kind.interface is not None:
-            outcome = self._evaluate(
-                lambda m: interfaces.view(m, (kind.interface, self._pack(m, kind, contract)))
-            )
-            return outcome.value, contract.template is None or outcome.ok
+            return self._view(kind, contract, is_root)
         if kind.bindings:
-            assert isinstance(kind.fields, TStruct)
-            places = next(each.places for each in kind.bindings if each.template == contract.template)
-            pairs = zip(kind.fields.fields, places, strict=True)
-            return struct(**{label: _bound(t, contract.payload, place) for (label, t), place in pairs}), True
+            return self._role_fields(kind, contract), True
         if contract.template is None or kind.is_everything:
             return UNIT, True
         return self.upgraded(contract.payload, TCon(contract.template), kind.fields), True
 
-    def _read(self, kind: Kind, contract: Contract, witnesses: Segments) -> tuple[Value, Bool]:
-        """The value is None if the contract can never be read."""
-        fields, readable = self._fields(kind, contract)
+    def _read(
+        self, kind: Kind, contract: Contract, witnesses: Segments, is_root: bool = False
+    ) -> tuple[Value, Bool]:
+        """A contract as a spec's value, and whether it can be read. The value is None if it never can."""
+        fields, readable = self._fields(kind, contract, is_root)
         if readable is False:
             return None, False
         return _contract(contract.id, fields, contract.signatories, contract.observers, witnesses), readable
@@ -217,8 +263,8 @@ class Run:
                 pairs = flat_map(privacy.seen(self.summary.effects, rolled_back=False, most=False), item)
             else:
                 pairs = flat_map(self.summary.actions, lambda node: item((node, ())))
-            found = flat_map(pairs, lambda pair: () if pair[0] is None else pair[:1])
-            return shuffled(found) if self._has_cycle else found, any_of(pairs, lambda pair: not_(pair[1]))
+            found, fails = _readable(pairs)
+            return shuffled(found) if self._has_cycle else found, fails
 
         return self._once((actions, witnessed), build)  # type: ignore[no-any-return]
 
@@ -228,28 +274,79 @@ class Run:
         def build() -> tuple[Value, Bool]:
             assert self.summary.this is not None
             witnesses = flat_map(self.summary.effects, privacy.informees) if witnessed else ()
-            return self._read(kind, self.summary.this, witnesses)
+            return self._read(kind, self.summary.this, witnesses, is_root=True)
 
         return self._once(("this", kind, witnessed), build)  # type: ignore[no-any-return]
 
-    def active(self, kind: Kind, cid: ContractId) -> Segments:
-        """The contract that had this id before the run, if a fetch could read it as one of the kind."""
-        stored = ContractId(cid.id)
-        if self.is_concrete and self.summary.before is None:
+    def has_view(self) -> Bool:
+        """That the root's view can be computed, if the choice is an interface's."""
+        entry, this = self.summary.entry, self.summary.this
+        if entry.interface is None or this is None:
+            return True
+        return self._view_by(entry.interface, entry.template, this)[0].ok
+
+    def _before(self, cid: ContractId) -> Contract | None:
+        if self.summary.before is None:
             raise Unsupported("construct", "a rule reads the ledger of a run that was not replayed")
+        return self.summary.before.active.get(cid.id)
 
-        def fetched(outcome: Outcome) -> Segments:
-            def item(node: Fetch) -> Segments:
-                value, readable = self._read(kind, node.contract, ())
-                return when(readable, (value,))
+    def _load(self, version: Name, cid: ContractId) -> tuple[list[tuple[Contract, Bool]], Bool]:
+        """What a fetch at one version may give, each with its condition, and whether it gives anything."""
+        outcome = self._evaluate(lambda m: actions.fetch(m, (version, cid)))
+        if outcome.ok is False:
+            return [], False
+        return [
+            (node.contract, and_(outcome.ok, guard)) for guard, node in slots(outcome.effects)
+        ], outcome.ok
 
-            return when(and_(le(0, cid.id), outcome.ok), flat_map(outcome.effects, item))
+    def _candidates(self, kind: Kind, cid: ContractId) -> Iterator[tuple[Contract, Bool]]:
+        """Each contract that an id may stand for, and when it does. At most one does.
 
-        if kind.interface is not None:
-            return fetched(self._evaluate(lambda m: actions.fetch_interface(m, (kind.interface, stored))))
-        newest = {self.world.tag(name): name for name in kind.templates}.values()
-        outcomes = [self._evaluate(lambda m, name=name: actions.fetch(m, (name, stored))) for name in newest]  # type: ignore[misc]
-        return tuple([segment for outcome in outcomes for segment in fetched(outcome)])
+        A newer version may refuse a contract, but the version that made it never does.
+        """
+        lineages = {self.world.tag(name): self.world.versions(name) for name in kind.templates}
+        for versions in lineages.values():
+            refused: Bool = True
+            for version in reversed(versions):
+                contracts, loads = self._load(version, cid)
+                yield from [(contract, and_(refused, exists)) for contract, exists in contracts]
+                refused = and_(refused, not_(loads))
+        if kind.interface is not None and self.is_cut:
+            is_other = all_([not_(eq(template_of(cid.id), tag)) for tag in lineages])
+            exists = and_(not_(interfaces.closed(self.world, kind.interface)), fresh("active", is_bool=True))
+            yield interfaces.foreign_contract(Machine(self.program), cid), and_(is_other, exists)
+
+    def active(self, kind: Kind, cid: ContractId) -> tuple[Segments, Bool]:
+        """The contract of the kind that had this id before the run, and whether its view fails."""
+        if self.is_concrete:
+            found = self._before(cid)
+            is_of = found is not None and found.template is not None and self._readers(kind, found.template)
+            candidates: list[tuple[Contract, Bool]] = [(found, True)] if found and is_of else []
+        else:
+            candidates = list(self._candidates(kind, ContractId(cid.id)))
+        pairs: Segments = ()
+        for contract, exists in candidates:
+            pairs += when(and_(le(0, cid.id), exists), (self._read(kind, contract, ()),))
+        return _readable(pairs)
+
+    def refused(self) -> list[Summary]:
+        """The runs on an active contract, made by another version, that this version cannot load.
+
+        They all fail. In each, `this` is that contract and `loaded` says when it is so.
+        """
+        summary, template = self.summary, self.summary.entry.template
+        if summary.target is None or len(versions := self.world.versions(template)) == 1:
+            return []
+        if self.is_concrete:
+            found = self._before(summary.target) if summary.this is None else None
+            return [replace(summary, this=found, loaded=True)] if found and found.template in versions else []
+        runs = []
+        for version in [other for other in versions if other != template]:
+            for contract, exists in self._load(version, summary.target)[0]:
+                made = Optional(True, Packed(version, contract.payload))
+                loads = self._load(template, ContractId(summary.target.id, made))[1]
+                runs.append(replace(summary, this=contract, loaded=and_(exists, not_(loads))))
+        return runs
 
     def stored(self, kind: Kind) -> Segments:
         """The contracts of a template, from before the run, that it is known to use."""

@@ -117,11 +117,9 @@ def subjects_of(names: Names, targets: Node) -> list[Subject]:
             if not if_implemented:
                 raise
     every = [entry for subject in found for entry in subject.entries]
-    seen = {
-        e
-        for node in (exceptions.parts if exceptions and found else ())
-        for e in _excepted(names, node, every)
-    }
+    seen: set[Entry] = set()
+    if exceptions and found:
+        seen = {entry for node in exceptions.parts for entry in _excepted(names, node, every)}
     if every and seen.issuperset(every):
         raise targets.error("this matches no choice")
     if len(set(every)) < len(every):

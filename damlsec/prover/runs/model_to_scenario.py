@@ -13,6 +13,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import stored_payload, template_of
 from damlsec.engine.limits import MAX_VALUE_NESTING, Unsupported
+from damlsec.engine.scenarios import MAX_CONTRACTS
 from damlsec.engine.summary import Summary, self_id
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
@@ -91,6 +92,8 @@ class Scene:
                 return UNIT
             case "NUMERIC", _:
                 return Numeric(model(value.units), value.scale)
+            case "CONTRACT_ID", _ if -MAX_CONTRACTS <= model(value.id) < 0:
+                return ContractId(len(self._ids) - 1 - model(value.id))  # one that the run creates
             case "CONTRACT_ID", _:
                 return ContractId(self._ids.setdefault(model(value.id), len(self._ids)))
             case "OPTIONAL", (item,):

@@ -1,19 +1,29 @@
 """In tests/fixtures/proofs, each rule named `f_` is false and each named `t_` is true."""
 
+import re
+
 import pytest
 
 from damlsec.claims.specs import load_specs
 from damlsec.verification.verdicts import failing
 from tests.support.fixtures import fixture, fixture_dar, fixture_names
-from tests.support.specs import certify, check
+from tests.support.specs import certify, check, plan_of
 
 CASES = [(name, lf) for name in fixture_names("proofs") for lf in fixture(name).versions]
 
 
-def faults(verification):
-    """A conditional proof of a false rule is a fault only if the spec grants its conditions."""
+def false_rules(spec, dar):
+    """Each under the name that it is listed by, which for a repeated rule is that of the first."""
+    text, notes = "\n".join([each.text for each in spec]), "\n".join(plan_of(spec, dar).policy.notes)
+    listed_as = dict(re.findall(r"^(\w+) says the same as (\w+)", notes, re.MULTILINE))
+    return {
+        listed_as.get(name, name) for name in re.findall(r"^(?:rule|invariant) (f_\w+)", text, re.MULTILINE)
+    }
+
+
+def faults(verification, false):
+    """The false rules that do not fail, and the true ones that are violated."""
     results = verification.results
-    false = {result.name for result in results if result.name.startswith("f_")}
     passed = false - {result.name for result in failing(results)}
     refuted = {r.name for r in results if r.name.startswith("t_") and r.verdict == "violated"}
     return sorted(passed | refuted)
@@ -26,4 +36,5 @@ def test_no_false_rule_passes_and_no_true_one_is_violated(name, lf):
     checked = check(made, spec, dar)
     assert checked.status != "rejected", checked.problems
     assert any(result.name.startswith(("f_", "t_")) for result in checked.results)
-    assert faults(certified) == faults(checked) == []
+    false = false_rules(spec, dar)
+    assert faults(certified, false) == faults(checked, false) == []

@@ -1,7 +1,10 @@
 -- Rules for any implementation of the Canton Network Token Standard (CIP-56), through its interfaces.
 
+-- A view can name any admin, so a holding counts only if the admin that it shows has signed.
+def is_genuine(h) = h.instrumentId.admin in signatories(h)
+
 def worth(holdings, instrument) =
-  sum(max(h.amount, 0.0) for h in holdings if h.instrumentId == instrument)
+  sum(max(h.amount, 0.0) for h in holdings if is_genuine(h) and h.instrumentId == instrument)
 
 def made = created(Splice.Api.Token.HoldingV1:Holding)
 def spent = consumed(Splice.Api.Token.HoldingV1:Holding)
@@ -14,7 +17,7 @@ def owners_agree = forall old in spent. old.owner in controllers or old.owner in
 def receives(leg) =
   exists new in made.
     new.owner == leg.receiver and new.instrumentId == leg.instrumentId and new.amount == leg.amount
-      and cid(new) not in [cid(old) for old in spent]
+      and is_genuine(new) and cid(new) not in [cid(old) for old in spent]
 
 rule transfer_does_not_inflate on Splice.Api.Token.TransferInstructionV1:TransferFactory.TransferFactory_Transfer
   ensures does_not_inflate

@@ -83,7 +83,7 @@ class Invariant:
         return measures.search(Kind.FIRST, round_number(), self.lo, add(self.hi, 1), not_(self.holds))
 
     def fact(self) -> Bool:
-        """Where it first fails is either the entry or the end of a step that it held before; and the exit."""
+        """The definition of the first round that fails: outright, at the round before it, and at the last."""
         first = self.first_failure()
         return all_([measures.facts(first, place) for place in (None, sub(first, 1), self.hi)])
 
@@ -172,7 +172,7 @@ class _Reader:
         self._degrees: dict[Scalar, int] = {}
 
     def _spend(self, work: int) -> None:
-        """A short hint can name a large term."""
+        """Count work apart from the hints' size, since a short hint can name a large term."""
         self._work += work
         require(self._work <= MAX_WORK, "the hints take too much work")
 

@@ -108,9 +108,10 @@ class Narrator:
             names = self._deciding(runs, formulas)
         self._inputs = {name[: end.start()] for name in names for end in _FIELD_END.finditer(name)}
         self._originals = {}
+        store = (runs[0].before if runs else None) or scenarios.initial_store(program, scenario)
         contracts = [
             Stored(_id(each), self._payload(each), _parties(each.signatories), _parties(each.observers))
-            for each in scenarios.initial_store(program, scenario).active.values()
+            for each in store.active.values()
         ]
         steps = [self._step(run, command) for run, command in zip(runs, scenario["commands"], strict=True)]
         undone = any(

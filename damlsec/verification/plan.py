@@ -39,7 +39,10 @@ class Request:
 
 
 class Plan:
-    """The author's specs can add rules that are not required, and ask for assumptions. That is all."""
+    """The claims about each choice, and the assumptions that proofs of them may use.
+
+    All that the author's specs can do is add rules that are not required, and ask for assumptions.
+    """
 
     def __init__(self, session: Session, request: Request, authors: Sequence[SpecText] = ()) -> None:
         self.session, self.request, self.world = session, request, session.world

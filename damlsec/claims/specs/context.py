@@ -37,7 +37,7 @@ class Context:
 
     @property
     def reader(self) -> Reader:
-        """Asking for it ends the check of a declaration that is read with no DAR."""
+        """With no DAR there is none. `Checked` is raised then, since only types can be checked."""
         if self._reader is None:
             raise Checked
         return self._reader

@@ -48,7 +48,7 @@ Function = Callable[["Elaborator", Node, Sequence[Node], Scope], Core]
 
 
 class Elaborator:
-    """One for all the specs of a policy, so that its limit is on their sum."""
+    """Turns the syntax of expressions into cores. One serves all the specs of a policy."""
 
     def __init__(self, names: Names, functions: Mapping[str, Function]) -> None:
         self.names, self.functions = names, functions
@@ -82,7 +82,7 @@ class Elaborator:
         return coercion.unwrapped(self.names, self.expression(node, scope))
 
     def several(self, nodes: Sequence[Node], scopes: Sequence[Scope], hint: Type | None) -> list[Core]:
-        """Expressions of one type. Those that can tell what it is go first."""
+        """Expressions of one type. Literals are read last, so that the others can tell them the type."""
         found: dict[int, Core] = {}
         for place in sorted(range(len(nodes)), key=lambda place: nodes[place].kind in _LITERALS):
             found[place] = self.expression(nodes[place], scopes[place], hint)
@@ -99,7 +99,7 @@ class Elaborator:
     # Binders
 
     def variable(self, source: Core, node: Node, scope: Scope) -> tuple[Core, Scope]:
-        """An item of a list. It counts for the size of the list, since it may be all of it."""
+        """A variable for the items of a list, and its scope. It has the list's size for MAX_SIZE."""
         if scope.level >= MAX_BINDERS:
             raise node.error(f"quantifiers nest more than {MAX_BINDERS} deep")
         item = replace(make("variable", args(source.type)[0], data=scope.level), size=source.size)
@@ -146,7 +146,7 @@ class Elaborator:
         return label, known[label]
 
     def match(self, pattern: Node, value: Core) -> tuple[list[Core], dict[str, Core]]:
-        """What must hold, in this order, and the variables."""
+        """The tests that a value must pass, in order, to match a pattern, and the variables that it binds."""
         if pattern.kind == "binder":
             return [], {pattern.text: value}
         if pattern.kind == "constructor":
@@ -312,7 +312,8 @@ def _case(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
     value, arms = e.expression(node.parts[0], scope), node.parts[1:]
     matches = [e.match(arm.parts[0], value) for arm in arms]
     covered = {tests[0].data for tests, _ in matches if len(tests) == 1 and tests[0].operands[0] is value}
-    lacking = [label for label in e.constructors(value.type) or ["_"] if label not in covered]
+    labels = list(e.constructors(value.type)) or ["_"]
+    lacking = [label for label in labels if label not in covered]
     if lacking and all(tests for tests, _ in matches):
         raise node.error(f"this case has no arm for {lacking[0]}")
     results = e.several([arm.parts[1] for arm in arms], [scope.bind(bound) for _, bound in matches], hint)

@@ -100,7 +100,7 @@ def declare_closed(context: Context, node: Node) -> None:
 
 
 def _is_not_waived(reader: Reader, condition: Core | None, summary: Summary) -> Bool:
-    """A condition on what a run does waives nothing of a run that fails."""
+    """That a waiver does not cover a run. A condition on a run's actions covers no run that fails."""
     if condition is None:
         return False
     known = summary.ok if condition.reads & {OUTCOME, CONTROLLERS} else summary.loaded
@@ -134,7 +134,7 @@ def declare_waiver(context: Context, node: Node) -> None:
 
 
 def declare_invariant(context: Context, node: Node) -> None:
-    """Each choice keeps it, given that it held of the contracts from before, of whatever version."""
+    """Add the claim that each choice creates only contracts that meet it, and the assumption that all do."""
     name, template, statement = node.parts
     kind = context.names.kind_for(whole(template, context.names.template(template))[-1], template)
     scope = payload_scope(kind, "an invariant speaks of one contract alone")

@@ -76,7 +76,7 @@ def _commits(reader: Reader, summary: Summary) -> Bool:
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """A run in which a view that the rule reads fails breaks the rule."""
+    """A rule's clauses as formulas over a summary. A run breaks it if a view that it reads fails."""
 
     reader: Reader
     clauses: Clauses
@@ -116,7 +116,7 @@ class Rule:
         return and_(succeeds, self._where_it_succeeds(summary))
 
     def premise(self, summary: Summary) -> Bool:
-        """A run that fails before it has controllers says nothing of who they are."""
+        """That a run meets the `requires`. If they speak of controllers, it must get far enough to have some."""
         reached = summary.loaded if self.clauses.outcome else summary.success
         if any(CONTROLLERS in core.reads for core in self.clauses.requires):
             reached = and_(reached, non_empty(summary.controllers))
@@ -131,7 +131,7 @@ class Rule:
         return any(self.reader.run(summary).actions(actions, False)[0] for actions in lists)
 
     def formula(self, summary: Summary) -> Bool:
-        """A lemma is true of every real run, so a search for runs has no use for it."""
+        """What other proofs may assume of a lemma. Concrete and bounded runs are judged without it."""
         return isinstance(summary.now, int) or summary.bound is not None or self.holds(summary)
 
 
@@ -166,7 +166,7 @@ def declare_rule(context: Context, node: Node) -> None:
 
 
 def _lemma(context: Context, lemma: Claim, rule: Rule) -> Assumption:
-    """Among lemmas it serves only the later ones of its own specs, so that none rests on itself."""
+    """A lemma as an assumption. Another lemma may use it only if declared later, so none rests on itself."""
     order = context.declared
 
     def applies(claim: Claim) -> bool:

@@ -90,7 +90,10 @@ def _readable(pairs: Segments) -> tuple[Segments, Bool]:
 
 
 class Run:
-    """Each list is built once, under names of its own, so that a lemma and a rule share its symbols."""
+    """What a spec can ask of one summary: its root contract, its actions and the ledger before it.
+
+    Each list is built once, under names of its own, so that a lemma and a rule share its symbols.
+    """
 
     def __init__(self, program: Program, digests: Digests, summary: Summary, built: dict[Any, Any]) -> None:
         self.program, self.world, self.summary, self._digests = program, program.world, summary, digests
@@ -311,10 +314,10 @@ class Run:
                 contracts, loads = self._load(version, cid)
                 yield from [(contract, and_(refused, exists)) for contract, exists in contracts]
                 refused = and_(refused, not_(loads))
-        if kind.interface is not None and self.is_cut:
+        if (interface := kind.interface) is not None and self.is_cut:
             is_other = all_([not_(eq(template_of(cid.id), tag)) for tag in lineages])
-            exists = and_(not_(interfaces.closed(self.world, kind.interface)), fresh("active", is_bool=True))
-            yield interfaces.foreign_contract(Machine(self.program), cid), and_(is_other, exists)
+            foreign = self._evaluate(lambda m: interfaces.load_foreign(m, interface, cid))
+            yield foreign.value, and_(is_other, foreign.ok)
 
     def active(self, kind: Kind, cid: ContractId) -> tuple[Segments, Bool]:
         """The contract of the kind that had this id before the run, and whether its view fails."""

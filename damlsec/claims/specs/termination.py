@@ -76,7 +76,10 @@ def _callees(context: Context, node: Node) -> list[tuple[Name | Entry, list[tupl
 
 
 def declare_decreases(context: Context, node: Node) -> None:
-    """The key leaves out the measure, so that one recursion never has two: they could take turns to fall."""
+    """Add a measure for a recursion.
+
+    Its key names only the recursion, so there is never a second: two measures could take turns to fall.
+    """
     for callee, operands in _callees(context, node):
         variables = {word: make("variable", t, data=level) for level, (word, t) in enumerate(operands)}
         missing = scope_of("a measure speaks of the call's operands alone").missing

@@ -66,7 +66,8 @@ def run(args):
     options = Options(solvers=not args.no_solvers, triage=not args.no_triage)
     labelled = [label["dar"] for label in LABELS]
     args.results.mkdir(parents=True, exist_ok=True)
-    for dar in dict.fromkeys(labelled if args.labelled else corpus_names("small", "production") + labelled):
+    dars = labelled if args.labelled else corpus_names("small", "production") + labelled
+    for dar in dict.fromkeys(dars):
         if any(fnmatch(dar, glob) for glob in args.dars):
             only = [choice_of(label) for label in LABELS if args.labelled and label["dar"] == dar]
             result = measure(dar, tuple(only), options)
@@ -104,7 +105,8 @@ def score(args):
         rows = [r for r in labels if r["expected"] == expected and confidence in (None, r["confidence"])]
         flagged = [row for row in rows if is_flagged(results, row)]
         print(f"{expected}, {confidence or 'any'} confidence: {len(flagged)} of {len(rows)} flagged")
-        for row in flagged if expected == "holds" else [row for row in rows if row not in flagged]:
+        differing = flagged if expected == "holds" else [row for row in rows if row not in flagged]
+        for row in differing:
             print(f"  differs: {row['dar']} {choice_of(row)} {row['class']}")
     right = [is_flagged(results, a) and not is_flagged(results, b) for a, b in pairs(labels)]
     print(f"pairs flagged before the fix and quiet after it: {sum(right)} of {len(right)}")

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 
 from certs.terms import Bool
 from damlsec.claims.paths import Path, select
-from damlsec.drafting.assets import vocabulary
+from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import Creation, Flow, Origins
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.summary import Summary

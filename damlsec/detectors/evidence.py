@@ -14,9 +14,9 @@ from damlsec.detectors.suspicions import Suspicion
 from damlsec.engine.codec import Json
 from damlsec.engine.scenarios import replay
 from damlsec.prover.decide import GaveUp, Sat
-from damlsec.prover.induction.relevance import justify
 from damlsec.prover.runs.search import realize
 from damlsec.prover.smt.models import Model
+from damlsec.prover.smt.relevance import justify
 from damlsec.verification.plan import Plan
 
 _MAX_ESCAPES = 4

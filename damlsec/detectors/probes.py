@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, le, not_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, show_path, written
-from damlsec.detectors import names
 from damlsec.detectors.runs import Field, Owner, Run, units
 from damlsec.detectors.searches import Search
+from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives, scalars
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.engine.core.failures import Cause
@@ -152,7 +152,11 @@ class Probe:
         """That no stored decimal is negative and no faucet is on. Either is its signatories' own doing."""
         stored = [(term, self.origins[term]) for term in self.terms if term in self.origins]
         stored = [(term, field) for term, field in stored if field.is_stored]
-        flags = [term for term, f in stored if f.leaf.kind == "BOOL" and names.says(names.FAUCET, f.label)]
+        flags = [
+            term
+            for term, f in stored
+            if f.leaf.kind == "BOOL" and vocabulary.mentions(vocabulary.FAUCET, f.label)
+        ]
         return all_([*map(not_, flags), *[le(0, term) for term, f in stored if f.leaf.kind == "NUMERIC"]])
 
     def addends(self, value: Scalar) -> list[Field]:

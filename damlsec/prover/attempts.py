@@ -99,7 +99,10 @@ class Attempt:
         goal = goal_of(self.claim, self.summary, [*self.standing, *assumed]) if assumed else self.goal
         if goal is True:
             return Proof(*self.filing(assumed))
-        budget, given = Budget(steps, self.limits.seconds), and_(self.summary.success, self.summary.loaded)
+        budget, given = (
+            Budget(steps, self.limits.seconds, "the invariant search"),
+            and_(self.summary.success, self.summary.loaded),
+        )
         effort = self.limits.effort(
             min(max(steps // 4, QUICK), 2_000_000), steps >= OPTIONAL and not self.claim.small_inputs
         )

@@ -1,32 +1,49 @@
-"""How much work the search for one proof may do."""
+"""How much work a search may do."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from time import thread_time
 
-
-class OutOfBudget(Exception):
-    pass
+_STEPS_BETWEEN_LOOKS = 2000
 
 
-class TurnOver(Exception):
-    """The search may go on later, from what it has learnt."""
+class Exhausted(Exception):
+    """The search cannot go on. The argument says why."""
 
 
-@dataclass(slots=True)
 class Budget:
-    """A step is about a microsecond, as in the inner prover. The clock is a last resort."""
+    """The steps that are left to a search. A step is about a microsecond of work.
 
-    steps: int
-    seconds: float
-    spent: int = 0
-    turn_ends: int = 0
-    _started: float = field(default_factory=thread_time)
+    Steps make results repeat. The clock is a last resort, and counts processor time, so that a
+    crowded machine gets the same results as an idle one. Hot loops subtract from `steps` directly,
+    and the next `spend` notices. `owner` names the search in the reason for stopping.
+    """
+
+    __slots__ = ("_deadline", "_granted", "_next_look", "_owner", "steps")
+
+    def __init__(self, steps: int = 0, seconds: float = 0.0, owner: str = "the prover") -> None:
+        self._owner = owner
+        self.grant(steps, seconds)
+
+    def grant(self, steps: int, seconds: float) -> None:
+        """Start again with so many steps and seconds."""
+        self.refill(steps)
+        self._deadline = thread_time() + seconds
+
+    def refill(self, steps: int) -> None:
+        """Start again with so many steps, and the time that is left."""
+        self.steps = self._granted = steps
+        self._next_look = max(steps - _STEPS_BETWEEN_LOOKS, 0)
+
+    @property
+    def spent(self) -> int:
+        return self._granted - self.steps
 
     def spend(self, steps: int) -> None:
-        self.spent += steps
-        if self.spent > self.steps:
-            raise OutOfBudget("the search for invariants ran out of steps")
-        if thread_time() - self._started > self.seconds:
-            raise OutOfBudget("the search for invariants ran out of time")
+        self.steps -= steps
+        if self.steps < self._next_look:
+            if self.steps < 0:
+                raise Exhausted(f"{self._owner}'s step budget ran out")
+            if thread_time() > self._deadline:
+                raise Exhausted(f"{self._owner}'s time ran out")
+            self._next_look = max(self.steps - _STEPS_BETWEEN_LOOKS, 0)

@@ -8,9 +8,10 @@ from typing import TypeAlias
 
 from certs.proofs import encode
 from certs.terms import Bool, Term, not_
+from damlsec.prover.budget import Exhausted
 from damlsec.prover.external import solvers
 from damlsec.prover.smt import trace
-from damlsec.prover.smt.clauses import Exhausted, negate
+from damlsec.prover.smt.clauses import negate
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.prover import Prover
 
@@ -79,7 +80,7 @@ class Solver:
             elif not assumption:
                 return Unsat((index,))
         outcome = _search(self._prover, places, self.effort, exact)
-        self.spent = self.effort.steps - self._prover.budget.steps
+        self.spent = self._prover.budget.spent
         if isinstance(outcome, GaveUp) and self.effort.solvers:
             answer = solvers.consult([*self._prover.facts, *places], self.effort.seconds)
             if isinstance(answer, Model):

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import LE, Bool, add, and_, lt, mul, or_, subterms
-from damlsec.detectors import names
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import DAY, TIMES, Trait
+from damlsec.drafting import vocabulary
 from damlsec.engine.values.sequences import non_empty
 
 
@@ -34,7 +34,9 @@ def caller_time(probe: Probe) -> Iterator[Suspicion]:
     recorded = [f for made in probe.created for f in probe.copied(probe.run.all_in(made, *TIMES))]
     numbers = probe.new_numbers
     for field in probe.arguments:
-        if field.leaf.kind not in TIMES or (field in recorded and names.says(names.DEADLINE, field.label)):
+        if field.leaf.kind not in TIMES or (
+            field in recorded and vocabulary.mentions(vocabulary.DEADLINE, field.label)
+        ):
             continue
         atoms = [(atom, fields) for atom, fields in probe.comparisons if field in fields]
         if any(probe.run.now in subterms((atom,)) for atom, _ in atoms):

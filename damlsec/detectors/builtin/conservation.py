@@ -8,11 +8,11 @@ from functools import partial
 from certs.terms import Bool, Int, all_, and_, eq, ite, lt, not_, or_, sub
 from damlsec.claims.assets import Asset, Holding, change, same_instrument
 from damlsec.claims.paths import NUMBERS, show_path
-from damlsec.detectors import names
 from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Run, apart, is_consuming, keep, overlap, same, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import TIMES, Trait
+from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.inference import CARRIER
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments
@@ -168,7 +168,7 @@ def _doubtful_texts(probe: Probe, asset: Asset) -> dict[int, str]:
         slot: show_path(path)
         for slot, path in enumerate(holder.instrument)
         if slot in asset.doubtful and isinstance(path, tuple) and path in texts
-        if not names.says(names.REMARK, *path)
+        if not vocabulary.mentions(vocabulary.LABEL, *path)
     }
 
 
@@ -204,7 +204,7 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
                 f"The choice can rewrite the {' or '.join(texts.values())} of a holding, without the issuer."
             )
             yield gain("warning", message, shows=strict.inflates)
-        is_meant = names.says(names.SUPPLY, names.verb(probe.entry))
+        is_meant = vocabulary.mentions(vocabulary.SUPPLY, vocabulary.verb(probe.entry))
         if not it.is_scaled and not is_meant and all(field.leaf.kind not in TIMES for field in it.sources):
             absent = it.some(probe.run, 1, lambda h, _: apart(h.issuers, probe.run.controllers))
             if (

@@ -7,11 +7,11 @@ from functools import partial
 
 from certs.terms import Bool, all_, and_, lt, not_
 from damlsec.claims.paths import Path, show_path
-from damlsec.detectors import names
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, of_template, overlap, units
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting import vocabulary
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset
@@ -94,8 +94,8 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
         is_named = all(field.is_stored for field in probe.copied(run.controllers))
         if (
             is_named
-            and names.ends_in(names.ONE_TIME, entry.template.name)
-            and names.says(names.TAKING, names.verb(entry))
+            and vocabulary.ends_in(vocabulary.ONE_TIME, entry.template.name)
+            and vocabulary.mentions(vocabulary.TAKING, vocabulary.verb(entry))
         ):
             message = f"The {entry.template.name} stays active, so it can be taken up any number of times."
             yield Suspicion(
@@ -103,7 +103,7 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
             )
     is_chosen = any(not field.is_stored for field in probe.mentioned(probe.amounts))
     has_terms = any(field.leaf.kind == "NUMERIC" for field in probe.own_fields)
-    if is_chosen and not has_terms and not names.ends_in(names.ONE_TIME, entry.template.name):
+    if is_chosen and not has_terms and not vocabulary.ends_in(vocabulary.ONE_TIME, entry.template.name):
         message = (
             f"The choice consumes the {entry.template.name} and makes no new one, so it mints only once."
         )

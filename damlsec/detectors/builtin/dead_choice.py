@@ -7,12 +7,12 @@ from functools import partial
 
 from certs.terms import Bool, all_, and_, not_
 from damlsec.claims.paths import select
-from damlsec.detectors import names
 from damlsec.detectors.aborts import fails_by
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, overlap
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting import vocabulary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.values.sequences import all_of, any_of
@@ -66,8 +66,10 @@ def outsiders(probe: Probe) -> Iterator[tuple[Field, list[Field]]]:
     fixed = [field for field in giving if field.is_stored]
     for field in probe.own_fields + probe.arguments:
         is_party = field.leaf.kind == "PARTY" and field.leaf.is_single and field not in giving
-        is_party = is_party and bool(names.words(field.label))
-        if is_party and not any(set(names.words(field.label)) & set(names.words(f.label)) for f in fixed):
+        is_party = is_party and bool(vocabulary.words(field.label))
+        if is_party and not any(
+            set(vocabulary.words(field.label)) & set(vocabulary.words(f.label)) for f in fixed
+        ):
             is_alias = field.is_stored and facts.always_made(probe.entry.template, partial(_signs, field))
             yield from () if is_alias else [(field, fixed)]
 

@@ -8,12 +8,12 @@ from functools import partial
 from certs.terms import Bool, Int, add, all_, and_, any_, lt, mul, not_, or_
 from damlsec.claims.assets import Holding, change, same_parties
 from damlsec.claims.paths import Leaf, select, show_path
-from damlsec.detectors import names
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template, without
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import DAY, TIMES
+from damlsec.drafting import vocabulary
 from damlsec.engine.core.effects import Contract, Create, Exercise
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset
@@ -44,7 +44,9 @@ def _enforced(facts: Facts, template: Name) -> dict[Leaf, bool]:
     A time that a choice other than a clean-up waits for is a maturity.
     """
     times = [leaf for leaf in facts.leaves(template) if leaf.kind in TIMES and not leaf.in_map]
-    probes = [probe for probe in facts.probes(facts.choices(template) if times else []) if probe.reads_time]
+    if not times:
+        return {}
+    probes = [probe for probe in facts.probes(facts.choices(template)) if probe.reads_time]
     found = {}
     for leaf in times:
         ended, cleaned, awaited = False, False, False
@@ -54,10 +56,12 @@ def _enforced(facts: Facts, template: Name) -> dict[Leaf, bool]:
             if probe.cannot(past) and probe.can(early):
                 ended = True
             elif probe.cannot(early) and probe.can(past):
-                is_exit = names.is_exit(probe.entry)
+                is_exit = vocabulary.is_exit(probe.entry)
                 cleaned, awaited = cleaned or is_exit, awaited or not is_exit
-        is_named = names.says(names.DEADLINE, leaf.path[-1]) and "not" not in names.words(leaf.path[-1])
-        is_lock = names.says(names.LOCK, template.name, *leaf.path)
+        is_named = vocabulary.mentions(vocabulary.DEADLINE, leaf.path[-1]) and "not" not in vocabulary.words(
+            leaf.path[-1]
+        )
+        is_lock = vocabulary.mentions(vocabulary.ENCUMBRANCE, template.name, *leaf.path)
         if not is_lock and not awaited and (is_named or (ended and cleaned)):
             found[leaf] = ended or cleaned
     return found
@@ -144,6 +148,6 @@ def deadline(probe: Probe) -> Iterator[Suspicion]:
     It is quiet for exits, for choices that all the signatories control, for locks, and for times that a
     choice waits for.
     """
-    if not names.is_exit(probe.entry):
+    if not vocabulary.is_exit(probe.entry):
         yield from _own(probe)
         yield from _of_inputs(probe)

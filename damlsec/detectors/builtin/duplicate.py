@@ -101,12 +101,13 @@ def duplicate(probe: Probe) -> Iterator[Suspicion]:
     It is quiet where each item is consumed, where the list becomes a set, and for lists of observers.
     """
     run = probe.run
-    for field in probe.arguments if probe.summary.bound != 1 else ():
+    can_repeat = probe.summary.bound != 1
+    for field in probe.arguments:
         is_list = (
             field.leaf.kind in ("CONTRACT_ID", "PARTY") and not field.leaf.is_single and not field.leaf.in_map
         )
         is_list = is_list and (field.leaf.kind != "PARTY" or field.leaf.field == field.path)
-        if is_list and probe.can(_repeats(run.values(field))):
+        if can_repeat and is_list and probe.can(_repeats(run.values(field))):
             yield _counted_twice(probe, field)
     for field in probe.own_fields:
         if field.leaf.kind == "PARTY" and not field.leaf.is_single and not field.leaf.in_map:

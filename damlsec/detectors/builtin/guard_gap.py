@@ -7,11 +7,11 @@ from functools import partial
 
 from certs.terms import Bool, all_, and_, le, not_
 from damlsec.claims.paths import Leaf, select
-from damlsec.detectors import names
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template, units
 from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.drafting import vocabulary
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import all_of, any_of, non_empty
 from damlsec.lf.syntax import Name
@@ -81,15 +81,17 @@ def _goes_on(flag: Field, run: Run) -> Bool:
 @fact
 def _respecting(facts: Facts, template: Name, flag: Field, value: bool) -> list[Entry]:
     """The choices that demand this value of a flag, if at least three quarters of the others like them do."""
-    probes = [p for p in facts.probes(facts.choices(template)) if not names.is_exit(p.entry)]
+    probes = [p for p in facts.probes(facts.choices(template)) if not vocabulary.is_exit(p.entry)]
     alike = [probe for probe in probes if probe.can(_goes_on(flag, probe.run))]
     strict = [probe.entry for probe in alike if probe.cannot(_is_in(flag, not value, probe.run))]
     return strict if len(strict) >= _FEWEST_SIBLINGS and 4 * len(strict) >= 3 * (len(alike) - 1) else []
 
 
 def _unchecked_flags(probe: Probe) -> Iterator[Suspicion]:
+    if vocabulary.is_exit(probe.entry):
+        return
     flags = [field for field in probe.own_fields if field.leaf.kind == "BOOL" and field.leaf.is_single]
-    for flag in flags if not names.is_exit(probe.entry) else ():
+    for flag in flags:
         for value in (True, False):
 
             def ignores(run: Run, flag: Field = flag, value: bool = value) -> Bool:

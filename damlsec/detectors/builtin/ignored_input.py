@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from certs.terms import Term
-from damlsec.detectors import names
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
 from damlsec.engine.values.sequences import non_empty
 
 _KINDS = ("NUMERIC", "INT64", "PARTY", "CONTRACT_ID")
-_BOUNDS = frozenset(("min", "max", "minimum", "maximum", "expected", "limit"))
 
 
 @detector("ignored-input", "Use the argument, or remove it.", Trait.CREATES)
@@ -39,7 +38,7 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
     echoed = probe.copied(probe.summary.result)
     for field in probe.arguments:
         if len(field.path) == 1 and field.leaf.kind in _KINDS and field not in used:
-            is_promised = names.says(_BOUNDS, field.label) and field.leaf.is_single
+            is_promised = vocabulary.mentions(vocabulary.BOUND, field.label) and field.leaf.is_single
             if field in echoed or is_promised:
                 sign = "the result repeats it" if field in echoed else "its name promises a check"
                 yield Suspicion(

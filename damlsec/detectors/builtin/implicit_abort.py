@@ -41,8 +41,12 @@ def _is_clamped(number: Int) -> bool:
 def _computed_zeros(probe: Probe) -> Iterator[Suspicion]:
     """The create may fail at a location that the compiler dropped, so it is told by the zero."""
     failing = fails_by(Cause.ENSURE, probe.run)
-    for guard, node in slots(probe.run.children) if failing is not False else ():
-        for leaf, numbers in probe.numbers(node.contract) if type(node) is Create else ():
+    if failing is False:
+        return
+    for guard, node in slots(probe.run.children):
+        if type(node) is not Create or node.contract.template is None:
+            continue
+        for leaf, numbers in probe.numbers(node.contract):
             number, template = numbers[0] if leaf.is_single else 0, node.contract.template
             is_computed = isinstance(number, Term) and number.op is not APP
             stored = [f for f in probe.addends(number) if f.is_stored] if is_computed else []
@@ -74,7 +78,9 @@ def _unauthorized_branches(probe: Probe) -> Iterator[Suspicion]:
     branches = [
         (g, node) for g, node in slots(run.children) if type(node) is Create and node.authorized is not True
     ]
-    for field, fixed in outsiders(probe) if any(guard is not True for guard, _ in branches) else ():
+    if all(guard is True for guard, _ in branches):
+        return
+    for field, fixed in outsiders(probe):
         alone = partial(stands_alone, field, fixed)
         needed = any_([guard for guard, node in branches if field in probe.copied(node.contract.signatories)])
         if (

@@ -8,13 +8,13 @@ from functools import partial
 from certs.terms import Bool, all_, and_, le, lt, not_, or_
 from damlsec.claims.assets import Holding, change, same_instrument, same_parties
 from damlsec.claims.builtin import is_stored
-from damlsec.detectors import names
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, keep, overlap
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting import vocabulary
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset
@@ -132,7 +132,7 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
         yield Suspicion("error", message, checked, lambda run: or_(_ends(run), _signs_for_others(run)))
     yield Suspicion("error", f"{lead} put themselves in another party's place.", checked, _takes_over)
     is_timed = probe.reads_time
-    habit = "" if probe.nodes or probe.run.moved else f"{names.verb(probe.entry)} {is_timed}"
+    habit = "" if probe.nodes or probe.run.moved else f"{vocabulary.verb(probe.entry)} {is_timed}"
     severity: Severity = (
         "note" if is_timed else "error" if probe.entry.template in probe.facts.holders else "warning"
     )

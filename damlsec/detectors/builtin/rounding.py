@@ -24,13 +24,13 @@ from certs.terms import (
     subterms,
 )
 from damlsec.claims.assets import Holding
-from damlsec.detectors import names
 from damlsec.detectors.aborts import own_location, sites
 from damlsec.detectors.builtin.conservation import DUST, rise
 from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Field, Run, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.values.data import Segments
@@ -45,14 +45,16 @@ _MOST_FACTORS = 3
 def _is_amount(probe: Probe, field: Field) -> bool:
     holder = probe.facts.holders.get(probe.entry.template if field.owner == "this" else field.owner)  # type: ignore[arg-type]
     is_held = holder is not None and holder.amount == field.path
-    is_named = names.says(names.AMOUNT | names.STOCK, field.label)
+    is_named = vocabulary.mentions(vocabulary.MONEY | vocabulary.STOCK, field.label)
     return field.is_number and (is_held or (len(field.path) == 1 and is_named))
 
 
 def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
     """Each product of a rounded quotient and a number, with those two."""
     for term in probe.terms:
-        for left, right in (term.args, term.args[::-1]) if term.op is MUL else ():
+        if term.op is not MUL:
+            continue
+        for left, right in (term.args, term.args[::-1]):
             quotients = [q for q in alternatives(left) if isinstance(q, Term) and q.op in (ROUND, DIV)]
             inexact = [q for q in quotients if q.args[1] != _ONE or q.op is DIV]
             if inexact and not is_scaled([right]) and any(_is_amount(probe, f) for f in probe.addends(right)):

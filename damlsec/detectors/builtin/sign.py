@@ -8,12 +8,12 @@ from functools import partial
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_, subterms
 from damlsec.claims.assets import Holding, change, same_parties
 from damlsec.claims.paths import show_path
-from damlsec.detectors import names
 from damlsec.detectors.builtin.conservation import rise
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, keep, of_template, units
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting import vocabulary
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
@@ -58,7 +58,7 @@ def _amounts_from(probe: Probe) -> dict[Field, list[Place]]:
         holder = probe.facts.holders.get(contract.template)
         for leaf, numbers in probe.numbers(contract):
             is_held = holder is not None and leaf.path in (holder.amount, holder.paid_out)
-            if is_held or names.ends_in(names.AMOUNT - {"price", "value"}, leaf.path[-1]):
+            if is_held or vocabulary.ends_in(vocabulary.MONEY - {"price", "value"}, leaf.path[-1]):
                 for field in {field: None for number in numbers for field in probe.addends(number)}:
                     found.setdefault(field, []).append((contract.template, leaf.path))
     return found
@@ -145,9 +145,13 @@ def sign(probe: Probe) -> Iterator[Suspicion]:
     It is quiet where a later `ensure` rejects the number, and for rates, deltas and adjustments.
     """
     amounts = _amounts_from(probe)
-    compared = {field for _, fields in probe.comparisons for field in fields} if amounts else set()
-    for field in probe.arguments + probe.own_fields if amounts else ():
-        if not field.is_number or names.says(names.SIGNED, field.label, names.verb(probe.entry)):
+    if not amounts:
+        return
+    compared = {field for _, fields in probe.comparisons for field in fields}
+    for field in probe.arguments + probe.own_fields:
+        if not field.is_number or vocabulary.mentions(
+            vocabulary.SIGNED, field.label, vocabulary.verb(probe.entry)
+        ):
             continue
         is_part = field.is_stored and not field.leaf.is_single and field in amounts
         is_used = not field.is_stored and (field in amounts or (field in compared and len(field.path) <= 2))

@@ -9,13 +9,13 @@ from functools import partial
 from certs.terms import Bool, all_, and_, lt, not_
 from damlsec.claims.assets import Holding
 from damlsec.claims.paths import Leaf, select, show_path
-from damlsec.detectors import names
 from damlsec.detectors.builtin.dead_choice import never_succeeds
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, apart, keep, of_template, without
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import TIMES
+from damlsec.drafting import vocabulary
 from damlsec.engine.codec import Json
 from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.scenarios import replay
@@ -23,14 +23,16 @@ from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
-from damlsec.prover.runs.model_to_scenario import Scene
+from damlsec.prover.runs.model_to_scenario import ScenarioBuilder
 from damlsec.prover.smt.models import Model
 
 State = Callable[[Contract], Bool]
 
 
 def _is_lock(leaf: Leaf) -> bool:
-    return names.says(names.LOCK, *leaf.path) and not names.says(names.ONLOOKER, *leaf.path)
+    return vocabulary.mentions(vocabulary.ENCUMBRANCE, *leaf.path) and not vocabulary.mentions(
+        vocabulary.OBSERVER, *leaf.path
+    )
 
 
 def _spenders(facts: Facts, template: Name) -> list[Entry]:
@@ -94,13 +96,18 @@ def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
 def _attempt(facts: Facts, template: Name) -> Sequel | None:
     """The same parties then try the choice that is meant as the way out, and it fails."""
     program = facts.session.program
-    exits = [entry for entry in facts.choices(template) if names.is_exit(entry)] or facts.choices(template)
+    exits = [entry for entry in facts.choices(template) if vocabulary.is_exit(entry)] or facts.choices(
+        template
+    )
     probe = next(
-        facts.probes(sorted(exits, key=lambda entry: not names.says(names.UNLOCK, entry.choice))), None
+        facts.probes(
+            sorted(exits, key=lambda entry: not vocabulary.mentions(vocabulary.UNLOCK, entry.choice))
+        ),
+        None,
     )
     if probe is None:
         return None
-    attempt = Scene(program, Model(), 1).scenario(probe.summary, ())["commands"][0]
+    attempt = ScenarioBuilder(program, Model(), 1).scenario(probe.summary, ())["commands"][0]
 
     def extend(scenario: Json) -> Json:
         first = scenario["commands"][0]
@@ -139,7 +146,9 @@ def _entrapment(probe: Probe) -> Iterator[Suspicion]:
 
 def _no_way_out(probe: Probe) -> Iterator[Suspicion]:
     facts, template = probe.facts, probe.entry.template
-    for dead in never_succeeds(probe) if template in facts.holders else ():
+    if template not in facts.holders:
+        return
+    for dead in never_succeeds(probe):
         spenders = [entry for entry in _spenders(facts, template) if entry.choice != "Archive"]
         if all(facts.is_dead(entry) for entry in [probe.entry, *spenders]):
             message = f"No choice can move the value in a {template.name}: each one fails on every input."

@@ -8,11 +8,11 @@ from functools import partial
 from certs.terms import Bool, all_, and_, le, lt, not_, or_
 from damlsec.claims.assets import Holder, Holding, holding_of
 from damlsec.claims.paths import select, show_path
-from damlsec.detectors import names
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, apart, keep, of_template, overlap, without
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting import vocabulary
 from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import member, subset
@@ -132,7 +132,7 @@ def _short(probe: Probe, given: Input, holder: Holder) -> Iterator[Suspicion]:
         if field.leaf.kind == "NUMERIC"
         and field.leaf.is_single
         and len(field.path) <= 2
-        and names.ends_in(names.AMOUNT, field.label)
+        and vocabulary.ends_in(vocabulary.MONEY, field.label)
     ]
 
     def underpaid(run: Run) -> Bool:
@@ -154,14 +154,14 @@ def _short(probe: Probe, given: Input, holder: Holder) -> Iterator[Suspicion]:
 def _other_instrument(probe: Probe, given: Input, holder: Holder) -> Iterator[Suspicion]:
     for leaf in probe.facts.leaves(given.template):
         slots = [slot for slot in holder.instrument if isinstance(slot, tuple)]
-        label = names.words(leaf.path[-1])
+        label = vocabulary.words(leaf.path[-1])
         if leaf.kind != "TEXT" or not any(leaf.path[: len(slot)] == slot for slot in slots):
             continue
         asked = [
             field
             for field in probe.own_fields
             if field.leaf.kind == "TEXT"
-            and set(label) <= set(names.words(field.label))
+            and set(label) <= set(vocabulary.words(field.label))
             and (label not in (["id"], ["unpack"], ["name"]) or field.path[-2:] == leaf.path[-2:])
         ]
 

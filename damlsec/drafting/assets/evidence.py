@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from damlsec.claims.paths import Path
-from damlsec.drafting.assets import vocabulary as names
+from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.flows import Creation, Flow
 from damlsec.drafting.assets.profiles import Profile, Survey
-from damlsec.drafting.assets.vocabulary import is_just, says
+from damlsec.drafting.vocabulary import is_just, says
 
 KINDS = VIEW, SPLIT, TRANSFER, HANDED_ON, CHANGE, PAYOUT, NAMES = (
     "its holding view",

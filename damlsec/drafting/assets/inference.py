@@ -12,7 +12,7 @@ from dataclasses import replace
 from certs.terms import TEXT, Term
 from damlsec.claims.assets import Asset, Holder, Slot
 from damlsec.claims.paths import Path, type_at
-from damlsec.drafting.assets import vocabulary as names
+from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import HANDED_ON, TRANSFER, VIEW, evidence_of
 from damlsec.drafting.assets.flows import Creation, Flow, Place
 from damlsec.drafting.assets.profiles import Profile, Survey

@@ -10,7 +10,7 @@ from certs.terms import variable
 from damlsec.claims.assets import Slot
 from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of, leaves_of
 from damlsec.drafting.assets.flows import Creation, Flow, Origins, scalars
-from damlsec.drafting.assets.vocabulary import AMOUNT, says
+from damlsec.drafting.vocabulary import AMOUNT, says
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import interfaces

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 from damlsec.claims.assets import Holder, Slot
 from damlsec.claims.paths import NUMBERS, Leaf, Path
-from damlsec.drafting.assets import vocabulary as names
+from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import CHANGE, KINDS, PAYOUT, VIEW, Evidence
 from damlsec.drafting.assets.profiles import HoldingView, Profile, SlotKey, Survey
-from damlsec.drafting.assets.vocabulary import is_just, says, within
+from damlsec.drafting.vocabulary import is_just, says, within
 
 _LABELS = ("TEXT", "ENUM", "DATE")
 

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from certs.terms import APP, Int, Symbol, Term, app, linear, sub, subterms
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Kind
-from damlsec.prover.induction.slicing import Lens
+from damlsec.prover.induction.slicing import Slice
 from damlsec.prover.induction.triggers import Triggers, ground_operands
 from damlsec.prover.smt.models import Model
 
 Candidate = tuple[Term, Sequence[Int | None]]
-"""A measure, and some indices that are equal in the model, the plainest first."""
+"""A measure, and some indices that are equal in the model, those with the fewest nested witnesses first."""
 
 _MAX_GENERATION = 4
 _WITNESSES = (Kind.FIRST, Kind.LAST)
@@ -25,7 +25,8 @@ _WITNESSES = (Kind.FIRST, Kind.LAST)
 
 @dataclass(slots=True)
 class View:
-    """A model, the terms that the claim depends on in it, and those that the hypotheses do."""
+    """A model, with the terms that decide the claim in it (`active`) and those that decide the
+    hypotheses (`context`). Unless `exact`, it may be wrong about products."""
 
     model: Model
     active: dict[Term, None]
@@ -39,10 +40,14 @@ def kind_of(term: Term) -> Kind | None:
 
 
 class Instances:
-    """A search that is not `located` is only a witness, and that it is the first does not matter."""
+    """Proposes instances. `located` has the searches whose exact index the formula uses.
 
-    def __init__(self, lens: Lens, located: set[Symbol]) -> None:
-        self._lens, self._located = lens, located
+    Any other search for a first or last index only supplies a witness, so nothing is stated about
+    its being the first or the last.
+    """
+
+    def __init__(self, slice_: Slice, located: set[Symbol]) -> None:
+        self._slice, self._located = slice_, located
         self._triggers = Triggers()
         self._generations: dict[Term, int] = {}
         self.invariants: list[Term] = []
@@ -77,8 +82,8 @@ class Instances:
 
     def _candidates(self, view: View) -> Iterator[Candidate]:
         model, ground = view.model, ground_operands(view.active)
-        mine = [term for term in view.active if kind_of(term) and self._lens.matters(term)]
-        others = [term for term in view.context if kind_of(term) is Kind.ANY and self._lens.matters(term)]
+        mine = [term for term in view.active if kind_of(term) and self._slice.matters(term)]
+        others = [term for term in view.context if kind_of(term) is Kind.ANY and self._slice.matters(term)]
         witnesses: dict[int, list[Term]] = {}
         for term in mine:
             if kind_of(term) is not Kind.ANY or model(term):
@@ -89,7 +94,7 @@ class Instances:
             kind = kind_of(term)
             if kind in (Kind.SUM, Kind.STATE):
                 yield from _unfoldings(term, model)
-            elif not model(term) if kind is Kind.ANY else term.data in self._located:
+            elif self._speaks_of_every_index(term, model):
                 lo, hi = term.args[:2]
                 positions = list(self._triggers.positions(term, ground))
                 if not self._triggers.patterns(term):
@@ -98,6 +103,10 @@ class Instances:
                 if not by_value and (positions or term in view.active):
                     by_value = self._by_value(model, [lo, sub(hi, 1)], lo, hi)
                 yield from [(term, equal) for equal in by_value]
+
+    def _speaks_of_every_index(self, search: Term, model: Model) -> bool:
+        """That nothing is found, or that an index is the first or last, says something of all the others."""
+        return not model(search) if kind_of(search) is Kind.ANY else search.data in self._located
 
     def named_rounds(self, view: View, total: Term) -> list[Int]:
         """The rounds of a sum whose items the claim mentions by an index of its own."""
@@ -123,7 +132,9 @@ class Instances:
         if not isinstance(position, Term):
             return 0
         known = self._generations
-        for term in () if position in known else subterms((position,), known.__contains__):
+        if position in known:
+            return known[position]
+        for term in subterms((position,), known.__contains__):
             inner = max([known[arg] for arg in term.args if isinstance(arg, Term)], default=0)
             known[term] = inner + (kind_of(term) in _WITNESSES)
         return known[position]

@@ -40,13 +40,13 @@ from damlsec.prover.decide import Unsat
 from damlsec.prover.external.spacer import Moment, find_invariant
 from damlsec.prover.induction.instances import View, kind_of
 from damlsec.prover.induction.linear_invariants import (
-    Stretch,
+    RoundRange,
     Vector,
     at_round,
     initial_value,
     is_counted,
+    round_ranges,
     series_of,
-    stretches,
 )
 from damlsec.prover.induction.refuter import Refuter
 
@@ -90,6 +90,7 @@ class InvariantSearch:
     def refute(
         self, goals: Sequence[Bool], assumptions: Sequence[Bool] = (), nesting: int = 0
     ) -> View | Unsat:
+        """A refutation, or a model that no instance or invariant within reach rules out."""
         while isinstance(view := self.refuter.refute(goals, assumptions), View):
             if nesting >= _MAX_NESTING or not self._strengthen(view, goals, assumptions, nesting):
                 break
@@ -98,7 +99,11 @@ class InvariantSearch:
     def _strengthen(
         self, view: View, goals: Sequence[Bool], assumptions: Sequence[Bool], nesting: int
     ) -> bool:
-        """Within a test, only the loops inside the round under test get invariants."""
+        """Learn something that may rule the model out, cheapest kind first, and say whether that worked.
+
+        `nesting` counts the tests of candidates that are under way. Within one, only the loops inside
+        the round under test get invariants.
+        """
         steps = set(self.refuter.instances.invariants)
         terms = [
             term for term in view.active if is_counted(term) and steps.isdisjoint(subterms(term.args[:1]))
@@ -112,10 +117,10 @@ class InvariantSearch:
         if self._bounds(view, terms):
             return True
         case = [*assumptions, *_case(view, goals)]
-        rounds = stretches(view, terms)
+        ranges = round_ranges(view, terms)
 
         def linear(size: int, counting: bool = False) -> bool:
-            return any(self._linear(each, each.candidates(size, counting), case, nesting) for each in rounds)
+            return any(self._linear(each, each.candidates(size, counting), case, nesting) for each in ranges)
 
         return (
             linear(1)
@@ -126,7 +131,7 @@ class InvariantSearch:
             or linear(3, counting=True)
             or linear(4)
             or (not nesting and self._unroll(view, terms))
-            or (not nesting and any(self._from_spacer(each) for each in rounds))
+            or (not nesting and any(self._from_spacer(each) for each in ranges))
         )
 
     def _split(self, view: View, terms: Sequence[Term]) -> bool:
@@ -143,15 +148,17 @@ class InvariantSearch:
         known = len(self.refuter.facts)
         for term in terms:
             count = view.model(term.args[0])
-            for position in range(count) if count <= _SHORT else ():
+            if count > _SHORT:
+                continue
+            for position in range(count):
                 self._unfold([series_of(term)], 0, position, term)
         return len(self.refuter.facts) > known
 
-    def _from_spacer(self, stretch: Stretch) -> bool:
-        """What the series are measured against goes along as numbers that never change."""
-        refuter, lo, hi = self.refuter, stretch.lo, stretch.hi
+    def _from_spacer(self, rounds: RoundRange) -> bool:
+        """Ask z3 for an invariant of the recurrences. Their operands go along as constants of the loop."""
+        refuter, lo, hi = self.refuter, rounds.lo, rounds.hi
         siblings = [
-            state for each in stretch.series[:-1] for state in measures.states_at(each, round_number())
+            state for each in rounds.series[:-1] for state in measures.states_at(each, round_number())
         ]
         series = [each for each in dict.fromkeys(siblings) if not each.is_bool]
         if not self._spacer_seconds or Kind.STATE not in map(kind_of, series) or (hi, *series) in self._asked:
@@ -177,6 +184,7 @@ class InvariantSearch:
         return self._probes.setdefault((lo, hi), app(symbol(f"{_PROBE}{len(self._probes)}")))
 
     def _adopt(self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term]) -> bool:
+        """Learn an invariant, and the step of each series before its first failure. Say if it is new."""
         if not isinstance(holds, Term) or (invariant := Invariant(holds, lo, hi)) in self.refuter.facts:
             return False
         self.refuter.learn(invariant, app(series[0].data, (hi, *series[0].args[1:])))
@@ -186,6 +194,7 @@ class InvariantSearch:
         return True
 
     def _unfold(self, series: Sequence[Term], lo: Int, position: Int, about: Term | None = None) -> None:
+        """Learn where each series starts, and what the round at `position` does to it."""
         for each in series:
             start, after = (app(each.data, (count, *each.args[1:])) for count in (lo, add(position, 1)))
             self.refuter.learn(Instance(start, None), start)
@@ -223,22 +232,24 @@ class InvariantSearch:
         return self.refute(goals, [*goals, *case], nesting + 1), probe
 
     def _linear(
-        self, stretch: Stretch, candidates: Iterator[Vector], case: Sequence[Bool], nesting: int
+        self, rounds: RoundRange, candidates: Iterator[Vector], case: Sequence[Bool], nesting: int
     ) -> bool:
-        self.refuter.budget.spend(min(len(stretch.generators) ** 3 * 10, 100_000))
-        lo, hi, series = stretch.lo, stretch.hi, stretch.series[:-1]
+        """Test each candidate on one round, and adopt those that it keeps. Say whether there were any."""
+        self.refuter.budget.spend(min(len(rounds.generators) ** 3 * 10, 100_000))
+        lo, hi, series = rounds.lo, rounds.hi, rounds.series[:-1]
         covered: set[Term] = set()
         for vector in islice(candidates, _MAX_TESTS):
             chosen = [each for each, factor in zip(series, vector, strict=False) if factor]
-            holds = stretch.never_grows(vector)
+            holds = rounds.never_grows(vector)
             if covered.issuperset(chosen) or (holds, hi, *case) in self._failed:
                 continue
             outcome, probe = self._step_fails(holds, lo, hi, chosen, case, nesting)
             if isinstance(outcome, Unsat):
-                covered.update(chosen if self._adopt(holds, lo, hi, chosen) else ())
+                if self._adopt(holds, lo, hi, chosen):
+                    covered.update(chosen)
             else:
                 self._failed.add((holds, hi, *case))
-                stretch.sample(outcome.model, probe)
+                rounds.sample(outcome.model, probe)
         return bool(covered)
 
     def _predicates(self, view: View, terms: Sequence[Term], case: Sequence[Bool], nesting: int) -> bool:
@@ -261,6 +272,7 @@ class InvariantSearch:
 
 
 def _wishes(view: View, terms: Sequence[Term]) -> Iterator[tuple[Term, Bool]]:
+    """Facts about the final state of a recurrence that would rule the model out."""
     for state in terms:
         if kind_of(state) is Kind.STATE and view.model(state.args[0]) > 0:
             initial = initial_value(state)
@@ -268,6 +280,7 @@ def _wishes(view: View, terms: Sequence[Term]) -> Iterator[tuple[Term, Bool]]:
                 t for t in view.active if t.is_bool and (t is state or (t.op in (LE, EQ) and state in t.args))
             ]
             unchanged = measures.same(state, eq(initial, 1) if state.is_bool else initial)
-            for wish in (unchanged, *[not_(atom) if view.model(atom) else atom for atom in atoms]):
+            opposites = [not_(atom) if view.model(atom) else atom for atom in atoms]
+            for wish in (unchanged, *opposites):
                 if not view.model(wish):
                     yield state, wish

@@ -49,10 +49,12 @@ def dot(a: Sequence[int], b: Sequence[int]) -> int:
 
 
 @dataclass(slots=True)
-class Stretch:
-    """Some rounds, and the series of which a model says what they are at both ends.
+class RoundRange:
+    """The rounds from `lo` to `hi`, and the sums and recurrences that a model gives values at both ends.
 
-    The last series is the count of rounds. `samples` are what single rounds add to each.
+    Each of those is a series, and the last series is the count of rounds. A vector has a number for
+    each series: `changes` is how far they move in the model, each of `samples` is what one real round
+    can add, and candidates are signed sums of a few `generators`.
     """
 
     lo: Int
@@ -63,9 +65,11 @@ class Stretch:
     samples: list[Vector] = field(default_factory=list)
 
     def candidates(self, size: int, counting: bool) -> Iterator[Vector]:
-        """Those that the model breaks and no sample does."""
+        """Sums of `size` generators that grow in the model and in no sample. `counting` allows the count."""
         seen = set()
-        generators = [*self.generators, *[(*[0] * (len(self.series) - 1), 1)] * counting]
+        generators = list(self.generators)
+        if counting:
+            generators.append((*[0] * (len(self.series) - 1), 1))
         values = [dot(generator, self.changes) for generator in generators]
         every = product(combinations(range(len(values)), size), product((1, -1), repeat=size))
         for members, signs in islice(every, _MAX_COMBINATIONS):
@@ -103,7 +107,9 @@ def _expansion(model: Model, term: Term, known: dict[Term, dict[Term, int]]) -> 
             parts = [(term.args[1 if model(term.args[0]) else 2], 1)]
         form = {term: 1} if term.op is APP else {}
         for part, factor in parts:
-            for atom, inner in _expansion(model, part, known).items() if isinstance(part, Term) else ():
+            if not isinstance(part, Term):
+                continue
+            for atom, inner in _expansion(model, part, known).items():
                 form[atom] = form.get(atom, 0) + factor * inner
         known[term] = form
     return known[term]
@@ -114,7 +120,8 @@ def _normal(vector: list[int]) -> Vector:
     return tuple([each // factor for each in vector])
 
 
-def stretches(view: View, terms: Sequence[Term]) -> list[Stretch]:
+def round_ranges(view: View, terms: Sequence[Term]) -> list[RoundRange]:
+    """Group the sums and recurrences by the pairs of rounds at which the model gives them values."""
     model = view.model
     ends: dict[Term, dict[int, Int]] = {}
     for term in terms:
@@ -136,5 +143,5 @@ def stretches(view: View, terms: Sequence[Term]) -> list[Stretch]:
         generators = [_normal(vector) for vector in compared if sum(map(bool, vector)) > 1]
         generators += [tuple([int(i == j) for j in range(len(last))]) for i in range(len(members))]
         changes = tuple([model(b) - model(a) for a, b in zip(first, last, strict=True)])
-        found.append(Stretch(lo, hi, [*members, round_number()], changes, list(dict.fromkeys(generators))))
+        found.append(RoundRange(lo, hi, [*members, round_number()], changes, list(dict.fromkeys(generators))))
     return found

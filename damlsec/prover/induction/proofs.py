@@ -9,13 +9,13 @@ from typing import Any
 from certs.terms import AND, NOT, Bool, all_, conjuncts, not_, rebuild, subterms
 from damlsec.claims.claim import Claim
 from damlsec.claims.hints import Hint, Invariant
-from damlsec.prover.budget import Budget, OutOfBudget, TurnOver
+from damlsec.prover.budget import Budget, Exhausted
 from damlsec.prover.decide import Effort, GaveUp, Proof, Unsat, prove
 from damlsec.prover.induction import hint_writer
 from damlsec.prover.induction.instances import kind_of
 from damlsec.prover.induction.invariants import InvariantSearch, is_probe
-from damlsec.prover.induction.refuter import Lesson, Refuter
-from damlsec.prover.induction.slicing import Lens, narrow_lenses, whole_lens
+from damlsec.prover.induction.refuter import Lesson, Refuter, TurnOver
+from damlsec.prover.induction.slicing import Slice, narrow_slices, whole_slice
 from damlsec.verification.judging import condition_of
 
 
@@ -59,14 +59,14 @@ def _take_turn(
 ) -> Sequence[Hint] | Open | None:
     """The hints that a refutation needs, or why there is none, or None if the search is not over."""
     refuter = search.refuter
-    refuter.budget.turn_ends = refuter.budget.spent + steps
+    refuter.turn_ends = refuter.budget.spent + steps
     try:
         for hint, about in lessons:
             refuter.learn(hint, about)
         outcome = search.refute(refuter.own)
     except TurnOver:
         return None
-    except OutOfBudget as stop:
+    except Exhausted as stop:
         return Open("solver", str(stop))
     finally:
         lessons |= dict.fromkeys([lesson for lesson in refuter.lessons if not _mentions_probe(lesson[0])])
@@ -123,7 +123,7 @@ def prove_goal(
 ) -> Proved | Open:
     """`given` is the part of the goal's hypotheses that every claim about the choice has.
 
-    A narrow lens may lack a fact and the whole may drown in them, so two searches take turns.
+    A narrow slice may lack a fact and the whole may drown in them, so two searches take turns.
     """
     if not any(kind_of(term) for term in subterms((goal,))):
         return _finish(claim, goal, (), (), effort)
@@ -131,21 +131,21 @@ def prove_goal(
     inner = replace(effort, solvers=False)
     lessons: dict[Lesson, None] = {(hint, None): None for hint in suggested}
 
-    def through(lens: Lens, spacer_seconds: float = 0) -> InvariantSearch:
-        return InvariantSearch(Refuter(claim, own, hypotheses, lens, inner, budget), spacer_seconds)
+    def through(slice_: Slice, spacer_seconds: float = 0) -> InvariantSearch:
+        return InvariantSearch(Refuter(claim, own, hypotheses, slice_, inner, budget), spacer_seconds)
 
-    narrower = (through(lens) for lens in narrow_lenses(own, hypotheses, claim.small_inputs))
+    narrower = (through(slice_) for slice_ in narrow_slices(own, hypotheses, claim.small_inputs))
     narrow, whole, steps = next(narrower, None), None, _FIRST_TURN
     while True:
-        if narrow is not None and budget.spent < budget.steps:
+        if narrow is not None and budget.steps > 0:
             found = _take_turn(narrow, lessons, steps)
             if isinstance(found, Open):
                 narrow = next(narrower, None)
                 continue
             if found is not None:
                 return _finish(claim, goal, found, _hints(narrow.refuter), effort)
-        whole = whole or through(whole_lens(), effort.seconds / 10 * effort.solvers)
-        found = _take_turn(whole, lessons, steps // 2 if narrow else budget.steps)
+        whole = whole or through(whole_slice(), effort.seconds / 10 * effort.solvers)
+        found = _take_turn(whole, lessons, steps // 2 if narrow else budget.spent + budget.steps)
         if isinstance(found, Open):
             return _last_try(claim, goal, _hints(whole.refuter), effort, found)
         if found is not None:

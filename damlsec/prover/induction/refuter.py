@@ -9,16 +9,16 @@ from certs.terms import APP, Bool, Scalar, Term, all_, subterms
 from damlsec.claims.claim import Claim
 from damlsec.claims.hints import Hint, Instance, Invariant
 from damlsec.engine.values import measures
-from damlsec.prover.budget import Budget, OutOfBudget, TurnOver
+from damlsec.prover.budget import Budget, Exhausted
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
 from damlsec.prover.induction.instances import Candidate, Instances, View
-from damlsec.prover.induction.relevance import justify
-from damlsec.prover.induction.slicing import NONLINEAR, Lens, all_symbols
+from damlsec.prover.induction.slicing import NONLINEAR, Slice, all_symbols
 from damlsec.prover.smt.models import Model
+from damlsec.prover.smt.relevance import justify
 from damlsec.verification.judging import input_fact
 
 Lesson = tuple[Hint, Term | None]
-"""A hint, and the term wherever which its fact matters. None is everywhere."""
+"""A hint, and a term: its fact matters in a model in which that term does. With None it always matters."""
 Place = tuple[Term, int | None]
 """A measure, and the value of an index in a model."""
 
@@ -26,6 +26,10 @@ _PER_ROUND = 40
 _MAX_WIDENINGS = 5
 _MAX_ACTIVE = 20_000
 _ALIASES = 3
+
+
+class TurnOver(Exception):
+    """The search may go on later, from what it has learnt."""
 
 
 def _size(measure: Term) -> int:
@@ -45,18 +49,20 @@ class Refuter:
         claim: Claim,
         own: Sequence[Bool],
         hypotheses: Sequence[Bool],
-        lens: Lens,
+        slice_: Slice,
         effort: Effort,
         budget: Budget,
     ) -> None:
-        self.claim, self.own, self.lens, self.effort, self.budget = claim, own, lens, effort, budget
-        self.instances = Instances(lens, all_symbols([*own, *hypotheses]))
-        self.hypotheses = [lens.weaken(hypothesis) for hypothesis in hypotheses]
+        self.claim, self.own, self.slice, self.effort, self.budget = claim, own, slice_, effort, budget
+        self.instances = Instances(slice_, all_symbols([*own, *hypotheses]))
+        self.hypotheses = [slice_.weaken(hypothesis) for hypothesis in hypotheses]
         self.facts: dict[Hint, Bool] = {}
         self.lessons: list[Lesson] = []
         """The invariants and the unfoldings of their steps, which a later search can start from."""
         self._about: dict[Term | None, list[Bool]] = {}
         self._tried: dict[Instance, Bool] = {}
+        self.turn_ends = 0
+        """How much of the budget may be spent before another search has a turn."""
         self._start()
 
     def _start(self) -> None:
@@ -69,11 +75,11 @@ class Refuter:
         for term in subterms((formula,), self._met.__contains__):
             self._met.add(term)
             if term.op is APP and (fact := input_fact(self.claim, term)) is not True:
-                self._solver.add(self.lens.linear(fact))
-        stated: Bool = self.lens.linear(formula)
-        for axiom in self.lens.axioms[self._signs :]:
+                self._solver.add(self.slice.linear(fact))
+        stated: Bool = self.slice.linear(formula)
+        for axiom in self.slice.axioms[self._signs :]:
             self._solver.add(axiom)
-        self._signs = len(self.lens.axioms)
+        self._signs = len(self.slice.axioms)
         return stated
 
     def learn(self, hint: Hint, about: Term | None) -> None:
@@ -96,9 +102,9 @@ class Refuter:
         """A model that no instance within reach rules out. `goals` are the claim, or are assumed."""
         exact = False
         while True:
-            if self.budget.spent >= self.budget.turn_ends:
+            if self.budget.spent >= self.turn_ends:
                 raise TurnOver
-            steps = min(self.budget.steps - self.budget.spent, self.effort.steps // (4 if exact else 1))
+            steps = min(self.budget.steps, self.effort.steps // (4 if exact else 1))
             self._solver.effort = replace(self.effort, steps=steps)
             outcome = self._solver.check([self._as_stated(each) for each in assumptions], exact=exact)
             self.budget.spend(self._solver.spent)
@@ -109,7 +115,7 @@ class Refuter:
             elif outcome.candidate is not None:
                 view = self._view(outcome.candidate, goals, False)
             else:
-                raise OutOfBudget(outcome.reason)
+                raise Exhausted(outcome.reason)
             if self._improve(view):
                 exact = False
             elif view.exact or exact:
@@ -118,7 +124,7 @@ class Refuter:
                 exact = True
 
     def _view(self, found: Model, goals: Sequence[Bool], exact: bool) -> View:
-        model = self.lens.model(found)
+        model = self.slice.model(found)
         active = self._closure(model, [*goals, *self._about.get(None, ())], {})
         return View(model, active, self._closure(model, [*self.hypotheses, *self.own], {}), exact)
 
@@ -131,7 +137,7 @@ class Refuter:
 
     def _fact(self, hint: Instance) -> Bool:
         if hint not in self._tried:
-            self._tried[hint] = self.lens.weaken(hint.fact())
+            self._tried[hint] = self.slice.weaken(hint.fact())
             self.budget.spend(100 + 15 * _size(hint.measure))
         return self._tried[hint]
 

@@ -1,6 +1,6 @@
 """Weaker, smaller views of the facts, in which most claims can still be shown.
 
-A lens keeps only the conjuncts that mention chosen symbols, and may treat products and quotients
+A slice keeps only the conjuncts that mention chosen symbols, and may treat products and quotients
 as unknown functions. What follows from the weakened facts follows from the real ones.
 """
 
@@ -104,8 +104,11 @@ class Subjects:
         )
 
 
-class Lens:
-    """With `relevant` None, it keeps every conjunct."""
+class Slice:
+    """Keeps the conjuncts about the `relevant` symbols, or all if that is None.
+
+    If `is_linear`, products and quotients become unknown functions, and `axioms` gives their signs.
+    """
 
     def __init__(self, subjects: Subjects, relevant: Symbols | None, is_linear: bool) -> None:
         self.subjects, self.relevant, self.is_linear = subjects, relevant, is_linear
@@ -117,7 +120,7 @@ class Lens:
         return self.relevant is None or not self.relevant.isdisjoint(self.subjects.of(formula))
 
     def weaken(self, formula: Bool) -> Bool:
-        """A disjunct that does not matter stays, as the guard of one that does."""
+        """Drop the conjuncts that do not matter. Such a disjunct stays, since it guards the others."""
         if self.relevant is None or not isinstance(formula, Term):
             return formula
         if formula not in self._weakened:
@@ -158,7 +161,9 @@ class Lens:
         if not self.is_linear or not isinstance(value, Term):
             return value
         done = self._linear
-        for term in () if value in done else subterms((value,), done.__contains__):
+        if value in done:
+            return done[value]
+        for term in subterms((value,), done.__contains__):
             args = tuple([done.get(arg, arg) if type(arg) is Term else arg for arg in term.args])
             if term.op in NONLINEAR:
                 done[term] = result = app(symbol(term.op.name, 2), args)
@@ -170,17 +175,17 @@ class Lens:
         return done[value]
 
     def model(self, model: Model) -> Model:
-        return _Through(self, model) if self.is_linear else model
+        return _LinearModel(self, model) if self.is_linear else model
 
 
-class _Through(Model):
+class _LinearModel(Model):
     """A model of the linear terms, read as one of the terms that they stand for."""
 
-    def __init__(self, lens: Lens, model: Model) -> None:
-        self._lens, self._model = lens, model
+    def __init__(self, slice_: Slice, model: Model) -> None:
+        self._slice, self._model = slice_, model
 
     def __call__(self, value: Scalar) -> object:
-        return self._model(self._lens.linear(value))
+        return self._model(self._slice.linear(value))
 
 
 def _signs(term: Term, result: Term, a: Scalar, b: Scalar) -> list[Bool]:
@@ -193,17 +198,17 @@ def _signs(term: Term, result: Term, a: Scalar, b: Scalar) -> list[Bool]:
     return [implies(le(0, a), le(0, result)), implies(le(a, 0), le(result, 0))]
 
 
-def whole_lens() -> Lens:
-    return Lens(Subjects(False), None, False)
+def whole_slice() -> Slice:
+    return Slice(Subjects(False), None, False)
 
 
-def narrow_lenses(own: Sequence[Bool], hypotheses: Sequence[Bool], about_overflow: bool) -> Iterator[Lens]:
-    """Ever wider views, starting from the symbols of the claim's own formulas."""
+def narrow_slices(own: Sequence[Bool], hypotheses: Sequence[Bool], about_overflow: bool) -> Iterator[Slice]:
+    """Ever wider slices, starting from the symbols of the claim's own formulas."""
     subjects = Subjects(not about_overflow)
-    lens = Lens(subjects, frozenset(all_symbols(own)), True)
-    yield lens
+    slice_ = Slice(subjects, frozenset(all_symbols(own)), True)
+    yield slice_
     for _ in range(2):
-        wider = lens.wider(hypotheses)
-        if wider == lens.relevant:
+        wider = slice_.wider(hypotheses)
+        if wider == slice_.relevant:
             break
-        yield (lens := Lens(subjects, wider, True))
+        yield (slice_ := Slice(subjects, wider, True))

@@ -22,7 +22,9 @@ def _own_positions(term: Term) -> range:
 
 
 def _operands(term: Term) -> Iterator[tuple[Trigger, Int]]:
-    """What an application applies to what, inside a measure's body too."""
+    """Each operand of an application with its place, and the places that a measure's body passes it to."""
+    if term.op is not APP:
+        return
     for position in _own_positions(term):
         yield (term.data, position), term.args[position]
     if (meaning := measures.definition(term)) is not None:
@@ -39,7 +41,6 @@ def _uses(meaning: Definition) -> tuple[tuple[int, Trigger], ...]:
     found = [
         (-1 - operand.data, trigger)
         for term in subterms(meaning.bodies)
-        if term.op is APP
         for trigger, operand in _operands(term)
         if isinstance(operand, Term) and operand.op is VAR
     ]
@@ -56,7 +57,7 @@ class Triggers:
             i = variable()
             found: dict[tuple[Trigger, int, Int], None] = {}
             for term in subterms(measures.bodies_at(measure, i), lambda term: not term.vars):
-                for trigger, operand in _operands(term) if term.op is APP else ():
+                for trigger, operand in _operands(term):
                     sign = linear(operand)[0].get(i, 0)
                     if abs(sign) == 1 and not measures.depends(offset := sub(operand, mul(sign, i)), i):
                         found[trigger, sign, offset] = None
@@ -74,6 +75,6 @@ class Triggers:
 def ground_operands(terms: Iterable[Term]) -> dict[Trigger, dict[Int, None]]:
     ground: dict[Trigger, dict[Int, None]] = {}
     for term in terms:
-        for trigger, operand in _operands(term) if term.op is APP else ():
+        for trigger, operand in _operands(term):
             ground.setdefault(trigger, {})[operand] = None
     return ground

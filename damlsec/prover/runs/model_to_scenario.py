@@ -55,7 +55,7 @@ _PEOPLE = (
 
 
 @dataclass(slots=True)
-class Scene:
+class ScenarioBuilder:
     """Reads values twice: once to collect the parties, texts and ids, and again with names for them.
 
     With `ordered`, texts keep their order among the literals, at some cost in looks.
@@ -108,14 +108,14 @@ class Scene:
             case ("TEXT" | "PARTY") as kind, _:
                 if isinstance(value, str):
                     return value
-                (self._parties if kind == "PARTY" else self._texts)[number := self._number(kind, value)] = (
-                    None
-                )
+                number = self._number(kind, value)
+                met = self._parties if kind == "PARTY" else self._texts
+                met[number] = None
                 return self._names.get(number, str(number))
         return self._number(type_.name, value)
 
     def _number(self, kind: str, value: Scalar) -> Any:
-        """A party that nothing depends on is a new one, and such a time is the usual day."""
+        """A scalar's value. If no formula depends on it, a party is a new one and a time is `START_DAY`."""
         model = self.model
         if (
             self.ordered
@@ -163,9 +163,8 @@ class Scene:
         world, entry = self.program.world, summary.entry
         codec = Codec(world)
         self._fixed = {self._point(term) for term in subterms(formulas) if term.op is APP}
-        stored = self._contracts(
-            [*formulas, summary.ok, summary.loaded], *[entry.template] * (entry.choice != CALL)
-        )
+        root = [] if entry.choice == CALL else [entry.template]
+        stored = self._contracts([*formulas, summary.ok, summary.loaded], *root)
 
         def written(type_: Type, value: Value) -> Json:
             return codec.write(type_, self.value(type_, value))

@@ -6,8 +6,8 @@ from certs.terms import APP, DIV, MUL, ROUND, Bool, Term, all_, and_, eq, le, no
 from damlsec.claims.small_inputs import all_small
 from damlsec.engine.values.data import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
-from damlsec.prover.induction.relevance import justify
 from damlsec.prover.smt.models import Model
+from damlsec.prover.smt.relevance import justify
 
 START_DAY = 21_915
 DAY = 86_400 * 10**6
@@ -18,8 +18,8 @@ _FEW_PRODUCTS = 4
 _MAX_EVALUATIONS = 150_000
 
 
-def _plain_values(term: Term) -> list[int]:
-    """Best first."""
+def _readable_values(term: Term) -> list[int]:
+    """Values that a reader would expect of a number or a time, best first."""
     if term.hi == MAX_NUMERIC:
         return [value * _ONE for value in (100, 10, 1, 50, 0, -10)]
     if term.hi == MAX_INT64:
@@ -30,11 +30,12 @@ def _plain_values(term: Term) -> list[int]:
 
 
 def _wishes(term: Term, position: int) -> list[Bool]:
+    """Conditions that would make an input read well, best first."""
     if term.is_bool:
         return [not_(term)] if term.data.name.endswith(("#present", "?")) else []
     if term.hi is None and term.lo is not None and "!" not in term.data.name[-6:]:
         return [eq(term, 1000 * (position + 1))]
-    values = _plain_values(term)
+    values = _readable_values(term)
     wishes = [eq(term, value) for value in values]
     if term.hi == MAX_NUMERIC:
         return [*wishes, and_(le(_ONE, term), le(term, 10**6 * _ONE))]
@@ -66,9 +67,11 @@ def _nudge(formula: Bool, model: Model, numbers: list[Term]) -> Model:
     """Change one number at a time, by evaluation alone, which products do not hinder."""
     spent = 0
     for term in numbers:
-        plain, value = _plain_values(term), model(term)
+        readable, value = _readable_values(term), model(term)
         point = term.data, tuple([model(arg) for arg in term.args])
-        for better in () if value in plain else dict.fromkeys([*plain, *_leading_digits(value)]):
+        if value in readable:
+            continue
+        for better in dict.fromkeys([*readable, *_leading_digits(value)]):
             if better == value or spent > _MAX_EVALUATIONS:
                 break
             changed = Model(model.table | {point: better}, dict(model.texts))
@@ -80,14 +83,14 @@ def _nudge(formula: Bool, model: Model, numbers: list[Term]) -> Model:
     return model
 
 
-def plainer(formula: Bool, model: Model) -> Model:
-    """Another model of the formula, or the same."""
+def most_readable(formula: Bool, model: Model) -> Model:
+    """A model of the formula that reads well, or failing that the one given."""
     if model(small := all_small(formula)):
         formula = and_(formula, small)
     terms = list(subterms((formula,)))
     relevant = justify(model, (formula,))
     inputs = [term for term in terms if term.op is APP and (term in relevant or term.hi is None)]
-    numbers = [term for term in inputs if _plain_values(term)]
+    numbers = [term for term in inputs if _readable_values(term)]
     products = [t for t in relevant if t.op is MUL or (t.op in (DIV, ROUND) and isinstance(t.args[1], Term))]
     factors = set(subterms(products)).intersection(numbers)
 

@@ -15,8 +15,8 @@ from damlsec.engine.scenarios import initial_store, replay
 from damlsec.engine.summary import Summary
 from damlsec.errors import BadInput
 from damlsec.prover.decide import Effort, GaveUp, Sat, Solver
-from damlsec.prover.runs.model_to_scenario import Params, Scene
-from damlsec.prover.runs.readable_models import plainer
+from damlsec.prover.runs.model_to_scenario import Params, ScenarioBuilder
+from damlsec.prover.runs.readable_models import most_readable
 from damlsec.prover.smt.models import Model
 
 Confirm = Callable[[Json], bool]
@@ -65,7 +65,9 @@ def _scenarios(
 ) -> Iterator[Json]:
     for ordered in (False, True):
         try:
-            scenario = Scene(program, model, summary.bound, ordered).scenario(summary, (formula,), params)
+            scenario = ScenarioBuilder(program, model, summary.bound, ordered).scenario(
+                summary, (formula,), params
+            )
             yield _with_actors(program, _possible(program, scenario))
         except (BadInput, Unsupported):
             return
@@ -111,7 +113,7 @@ def realize(
 
     found = replayed(model)
     if found or not is_doubtful:
-        found = replayed(plainer(formula, model)) or found
+        found = replayed(most_readable(formula, model)) or found
     return found and Found(_smallest(confirm, found.scenario), found.model)
 
 

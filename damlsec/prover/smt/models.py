@@ -71,7 +71,8 @@ class Model:
             return values[term]
         args: list[Any] = []
         result: Any
-        for arg in term.args[:1] if op is ITE else term.args:
+        needed = term.args[:1] if op is ITE else term.args
+        for arg in needed:
             value = values.get(arg) if type(arg) is Term else arg
             if value is None:
                 value = self._evaluate(arg, depth - 1)
@@ -95,16 +96,22 @@ class Model:
             result = values.get(arm) if type(arm) is Term else arm
             if result is None:
                 result = self._evaluate(arm, depth - 1)
-        elif op is MUL:
-            result = args[0] * args[1]
-        elif op is DIV or op is ROUND:
-            result = 0 if args[1] <= 0 else args[0] // args[1] if op is DIV else half_even(*args)
-        elif op is TEXT:
-            result = self._place(term.data)
         else:
-            raise ValueError("a bound variable has no value")
+            result = self._rare_value(term, args)
         values[term] = result
         return result
+
+    def _rare_value(self, term: Term, args: list[int]) -> int:
+        """The value of a product, a quotient or a text."""
+        if term.op is MUL:
+            return args[0] * args[1]
+        if term.op is TEXT:
+            return self._place(term.data)
+        if term.op not in (DIV, ROUND):
+            raise ValueError("a bound variable has no value")
+        if args[1] <= 0:
+            return 0
+        return args[0] // args[1] if term.op is DIV else half_even(*args)
 
     def _place(self, string: str) -> int:
         """A text with no number yet goes between its neighbours, or last if they leave no room."""

@@ -88,15 +88,11 @@ class Products:
                     zip([atom if a is member else a for a in x.atoms], x.coefficients, strict=True)
                 )
                 for bound, why, sign in ((x.lo, x.lo_why, 1), (x.hi, x.hi_why, -1)):
-                    is_guess = why in self.guessed
-                    if (
-                        bound is not None
-                        and sign * bound > -limit
-                        and isinstance(total, Term)
-                        and not is_guess
-                    ):
+                    if bound is None or why in self.guessed or not isinstance(total, Term):
+                        continue
+                    if sign * bound > -limit:
                         excess = mul(sign, sub(total, bound))
-                        found[excess] = Hypothesis(excess, is_guess, x.lo == x.hi)
+                        found[excess] = Hypothesis(excess, False, x.lo == x.hi)
         own = simplex.variable(atom)
         for point in (0, unit):
             if value >= point and (
@@ -151,7 +147,9 @@ class Products:
             # Tangent planes at two opposite corners bound the product on the side that it left.
             left = [sub(x, known[x][0]), sub(known[x][1], x)]
             right = [sub(y, known[y][0]), sub(known[y][1], y)]
-            for a, b in zip(left, right[::-1] if values[term] > max(ends) else right, strict=True):
+            if values[term] > max(ends):
+                right.reverse()
+            for a, b in zip(left, right, strict=True):
                 lemmas.append(self._add(values, Rule.PRODUCT, a, b))
         return any(lemmas)
 
@@ -171,7 +169,8 @@ class Products:
         for _, _, x, y, z, w in self._rivals(values, monomials):
             if y is w and values[y] and added < _PRODUCTS_AT_ONCE:
                 gap = sub(x, z) if values[x] >= values[z] else sub(z, x)
-                for a in (gap, mul(-1, gap)) if values[x] == values[z] else (sub(gap, 1),):
+                non_negative = (gap, mul(-1, gap)) if values[x] == values[z] else (sub(gap, 1),)
+                for a in non_negative:
                     if _product_value(values, a, _size(values, y))[0] < 0:
                         added += self._add(values, Rule.PRODUCT, a, _size(values, y))
         return added > 0

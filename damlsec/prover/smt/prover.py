@@ -8,8 +8,9 @@ from itertools import takewhile
 from certs.proofs import Rule
 from certs.terms import MUL, NOT, TEXT, Bool, Term, conjuncts, not_, subterms, text
 from checker.polynomials import MAX_DEGREE, factors
+from damlsec.prover.budget import Exhausted
 from damlsec.prover.smt import nonlinear
-from damlsec.prover.smt.clauses import Clause, Exhausted, negate
+from damlsec.prover.smt.clauses import Clause, negate
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.pins import Pins
 from damlsec.prover.smt.products import Products

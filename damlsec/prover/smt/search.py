@@ -12,7 +12,8 @@ from typing import Any
 
 from certs.proofs import Rule
 from certs.terms import AND, NOT, Term
-from damlsec.prover.smt.clauses import Budget, Clause, Undo, negate
+from damlsec.prover.budget import Budget
+from damlsec.prover.smt.clauses import Clause, Undo, negate
 
 _CONFLICTS_BEFORE_ACTIVITY = 8
 _RESTART_EVERY = 60

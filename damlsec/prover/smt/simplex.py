@@ -12,7 +12,8 @@ from typing import Any
 
 from certs.proofs import Rule
 from certs.terms import EQ, NOT, Bool, Int, Scalar, Term, le, not_, weighted
-from damlsec.prover.smt.clauses import Budget, Clause, Exhausted, Undo, negate
+from damlsec.prover.budget import Budget, Exhausted
+from damlsec.prover.smt.clauses import Clause, Undo, negate
 
 _MOVES_BEFORE_PIVOTS = 30
 _PIVOTS_BEFORE_BLAND = 60
@@ -146,7 +147,8 @@ class Simplex:
 
     def shift(self, x: Variable, step: int) -> bool:
         """Try to change any variable by a step, and break no bound."""
-        for y, c in ((x, 1),) if x.row is None else x.row.items():
+        row = {x: 1} if x.row is None else x.row
+        for y, c in row.items():
             if abs(c) == x.scale and self.can_move(y, step if c > 0 else -step):
                 self.move(y, step if c > 0 else -step)
                 return True
@@ -158,12 +160,12 @@ class Simplex:
         assert row is not None and source is not None
         factor = row.pop(y)
         common = gcd(factor, y.scale)
-        factor, stretch = factor // common, y.scale // common
-        if stretch != 1:
+        factor, multiple = factor // common, y.scale // common
+        if multiple != 1:
             for z in row:
-                row[z] *= stretch
-            x.scale *= stretch
-            x.value *= stretch
+                row[z] *= multiple
+            x.scale *= multiple
+            x.value *= multiple
         for z, c in source.items():
             total = row.get(z, 0) + factor * c
             if total:

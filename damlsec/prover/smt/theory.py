@@ -66,11 +66,9 @@ class Theory(Search):
                 self.constrain(literal)
             return
         if atom.op is APP:
+            self.activate((atom,))
             if atom.args:
-                self.activate((atom,))
                 self._fail(self.classes.merge(atom, int(atom is literal), literal))
-            else:
-                self.activate((atom,))
             return
         nodes = sides(atom)
         if atom is not literal:
@@ -143,7 +141,8 @@ class Theory(Search):
 
     def choose_arms(self, literal: Term) -> None:
         negated = literal.op is NOT
-        for term in self.selections.get(literal.args[0] if negated else literal, ()):
+        condition = literal.args[0] if negated else literal
+        for term in self.selections.get(condition, ()):
             self._take_arm(term, int(negated))
 
     def instance(self, *key: Any) -> Clause | None:

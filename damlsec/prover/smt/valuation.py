@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, TypeAlias
 
@@ -70,9 +71,51 @@ def _spread(theory: Theory) -> None:
                 break
 
 
+def _decided_values(theory: Theory, roots: Iterable[Int], texts: dict[str, int]) -> dict[Int, int]:
+    """The value of each class that has a constant, a member that the simplex knows, or a text."""
+    anchors, decided = theory.classes.anchors, dict[Int, int]()
+    for root in roots:
+        if not isinstance(root, Term):
+            decided[root] = root
+        elif root in anchors:
+            x = theory.simplex.atoms[anchors[root]]
+            decided[root] = x.value // x.scale
+        elif root.op is TEXT:
+            decided[root] = texts[root.data]
+    return decided
+
+
+def _class_values(theory: Theory, groups: dict[Int, list[Term]], texts: dict[str, int]) -> Values | None:
+    """One value for each class, and a new one where nothing decides it.
+
+    None if some term would be out of its range. The simplex is then told to choose its value.
+    """
+    decided = _decided_values(theory, groups, texts)
+    used = {*decided.values(), *[atom.data[1] for atom in theory.unequal]}
+    values: Values = {}
+    stuck, fresh = [], 1
+    for root, members in groups.items():
+        value = decided.get(root)
+        if value is None:
+            while fresh in used:
+                fresh += 1
+            value = _unused(members, fresh, used)
+            if value is None:
+                stuck += members
+                continue
+            used.add(value)
+        for term in members:
+            values[term] = value
+            if (term.lo is not None and value < term.lo) or (term.hi is not None and value > term.hi):
+                stuck.append(term)
+    for term in stuck:
+        theory.make_numeric(term)
+    return None if stuck else values
+
+
 def assign_values(theory: Theory, known_texts: dict[str, None]) -> tuple[Values, dict[str, int]] | None:
     """A value for each active integer term and each text, or None if there is more to do first."""
-    classes, variables = theory.classes, theory.simplex.atoms
+    classes = theory.classes
     _spread(theory)
     groups: dict[Int, list[Term]] = {}
     sums, ordered = [], False
@@ -90,35 +133,8 @@ def assign_values(theory: Theory, known_texts: dict[str, None]) -> tuple[Values,
     if ordered and _order_texts(theory, strings):
         return None
     texts = {string: (rank + 1) * TEXT_SPACING for rank, string in enumerate(strings)}
-    chosen: dict[Int, int] = {}
-    for root in groups:
-        if not isinstance(root, Term):
-            chosen[root] = root
-        elif root in classes.anchors:
-            x = variables[classes.anchors[root]]
-            chosen[root] = x.value // x.scale
-        elif root.op is TEXT:
-            chosen[root] = texts[root.data]
-    used = {*chosen.values(), *[atom.data[1] for atom in theory.unequal]}
-    values: Values = {}
-    stuck, fresh = [], 1
-    for root, members in groups.items():
-        value = chosen.get(root)
-        if value is None:
-            while fresh in used:
-                fresh += 1
-            value = _unused(members, fresh, used)
-            if value is None:
-                stuck += members
-                continue
-            used.add(value)
-        for term in members:
-            values[term] = value
-            if (term.lo is not None and value < term.lo) or (term.hi is not None and value > term.hi):
-                stuck.append(term)
-    for term in stuck:
-        theory.make_numeric(term)
-    if stuck:
+    values = _class_values(theory, groups, texts)
+    if values is None:
         return None
     for term in sums:
         values[term] = total(values, term) + term.data[1]

@@ -8,7 +8,7 @@ from damlsec.claims.specs import load_specs
 from damlsec.verification.plan import Plan
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import EXAMPLES
-from tests.support.specs import certify, verdicts
+from tests.support.specs import certify, texts, verdicts
 
 pytestmark = pytest.mark.corpus
 
@@ -43,11 +43,17 @@ def test_policies(path, package, status):
     assert certify(load_specs([path]), corpus_path(package), kind=RequiredOnly)[1].status == status
 
 
-def test_the_token_standard_on_its_test_token():
-    found = verdicts(certify(load_specs(["token-standard.spec"]), corpus_path("splice-test-token"))[1])
-    broken = {"accept_meets_deadline", "allocation_meets_deadline"}
+@pytest.mark.parametrize(
+    ("grant", "inflation"), [("", "conditional"), ("closed Splice.Api.Token.HoldingV1:Holding", "proved")]
+)
+def test_the_token_standard_on_its_test_token(grant, inflation):
+    """Its factory takes any holding by its view, so another implementation could name the admin falsely."""
+    specs = (*load_specs(["token-standard.spec"]), *texts(grant))
+    found = verdicts(certify(specs, corpus_path("splice-test-token"))[1])
+    others = dict.fromkeys(["accept_meets_deadline", "allocation_meets_deadline"], "violated")
+    others |= dict.fromkeys(["transfer_does_not_inflate", "allocation_does_not_inflate"], inflation)
     assert len(found) == 12
-    assert found == {rule: "violated" if rule in broken else "proved" for rule in found}
+    assert found == {rule: others.get(rule, "proved") for rule in found}
 
 
 def test_canton_coin_is_inflated_if_a_reward_is_left_out():

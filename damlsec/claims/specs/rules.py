@@ -116,7 +116,7 @@ class Rule:
         return and_(succeeds, self._where_it_succeeds(summary))
 
     def premise(self, summary: Summary) -> Bool:
-        """That a run meets the `requires`. If they speak of controllers, it must get far enough to have some."""
+        """That a run meets the `requires`. If they read controllers, it must get far enough to have some."""
         reached = summary.loaded if self.clauses.outcome else summary.success
         if any(CONTROLLERS in core.reads for core in self.clauses.requires):
             reached = and_(reached, non_empty(summary.controllers))

@@ -9,9 +9,9 @@ from damlsec.calls import call
 from damlsec.claims.session import Session
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
+from damlsec.parallel.mapping import here
 from damlsec.prover.attempts import Limits
 from damlsec.prover.certification import make_certificate
-from damlsec.verification.judging import here
 from damlsec.verification.plan import Plan, Request
 from tests.damlsec.parallel.test_workers import tokens
 from tests.support.fixtures import fixture_dar

@@ -126,10 +126,12 @@ class Encoder:
         return self.names.index(name, lambda: {"segments_interned_str": [*map(self.text, name.split("."))]})
 
     def module(self, label: str, module: str) -> Message:
-        if label != self.label and label not in self.ids:
+        if label not in (self.label, features.PAIR.package, *self.ids):
             raise AssemblyError(f"Daml-LF {self.version} cannot use {label}, which is in a newer version")
         package: Message = {"self_package_id": {}}
-        if label != self.label and self.flat:
+        if label == features.PAIR.package:
+            package = {"imported_package_id_interned_str": self.text(label)}
+        elif label != self.label and self.flat:
             package = {"package_import_id": self.imports.index(label, lambda: self.ids[label])}
         elif label != self.label:
             package = {"imported_package_id_interned_str": self.text(self.ids[label])}

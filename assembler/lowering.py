@@ -11,9 +11,11 @@ from assembler.expressions import branch, choice_name
 from assembler.inference import INT64, UNIT, Solver, builtin, show
 from assembler.scope import Scope
 from damlsec.lf import syntax as lf
+from damlsec.lf.features import PAIR
 from damlsec.lf.syntax import App, Binding, Block, Builtin, Expr, Form, Literal, Type, TypeApp, Var
 
 TRUE, FALSE = Literal("BOOL", True), Literal("BOOL", False)
+FOUND = Var("$found")
 SKIP = Form("pure", (Literal("UNIT", None),), types=(UNIT,))
 ARITHMETIC = {"+": "ADD", "-": "SUB", "*": "MUL", "/": "DIV", "%": "MOD"}
 COMPARISONS = {"==": "EQUAL", "<": "LESS", "<=": "LESS_EQ", ">": "GREATER", ">=": "GREATER_EQ"}
@@ -149,30 +151,64 @@ def _archive(lower: Lowering, form: Form) -> Expr:
     return _action(lower, Form("exercise", (*form.args, arg), labels=("Archive",), types=form.types))
 
 
-def _by_key(lower: Lowering, form: Form) -> Expr:
-    """LF 2's forms are functions that give pairs, and it looks a key up by asking for one contract."""
-    template = form.types[0]
-    refs, contract_id = (_name(template),), builtin("CONTRACT_ID", template)
-    pair = lower.scope.tuple_type((contract_id, template))
-    found: Type
+def _then(action: Expr, found: Type, result: Expr, type_: Type) -> Expr:
+    """`result` may use what the action gives, as FOUND."""
+    return Block((Binding(FOUND.name, found, action),), Form("pure", (result,), types=(type_,)))
+
+
+def _library_call(lower: Lowering, function: str, types: tuple[Type, ...], *args: Expr) -> Expr:
+    return App(TypeApp(lf.Val(lower.scope.library("value", function)), types), args)
+
+
+def _pairs(lower: Lowering, template: Type) -> tuple[Type, lf.TCon, Expr]:
+    """The ledger's type for an id and its contract, the prelude's, and FOUND as one of the latter."""
+    parts = (builtin("CONTRACT_ID", template), template)
+    pair = lower.scope.tuple_type(parts)
+    given: Type
     if lower.version.major == 1:
-        action: Expr = Form(form.kind, form.args, refs)
-        if form.kind != "fetch_by_key":
-            return action
-        found = lf.TStruct((("contract", template), ("contractId", contract_id)))
-        fields = tuple(
-            Form("struct_proj", (Var("$found"),), (), (name,)) for name in ("contractId", "contract")
-        )
-        result = Form(
-            "pure", (Form("rec_con", fields, (pair.name,), ("_1", "_2"), pair.args),), types=(pair,)
-        )
-        return Block((Binding("$found", found, action),), result)
-    if form.kind != "lookup_by_key":
-        return App(Form(form.kind, (), refs), form.args)
-    action = App(Form("query_n_by_key", (), refs), (Literal("INT64", 1), *form.args))
-    first = App(TypeApp(lf.Val(lower.scope.library("value", "firstId")), (template,)), (Var("$found"),))
-    result = Form("pure", (first,), types=(builtin("OPTIONAL", contract_id),))
-    return Block((Binding("$found", builtin("OPTIONAL", builtin("LIST", pair)), action),), result)
+        given = lf.TStruct((("contract", template), ("contractId", parts[0])))
+        fields = [Form("struct_proj", (FOUND,), (), (label,)) for label in ("contractId", "contract")]
+    else:
+        given = lf.TCon(PAIR, parts)
+        fields = [Form("rec_proj", (FOUND,), (PAIR,), (label,), parts) for label in ("_1", "_2")]
+    return given, pair, Form("rec_con", tuple(fields), (pair.name,), ("_1", "_2"), pair.args)
+
+
+def _key_action(lower: Lowering, form: Form) -> Expr:
+    """LF 2's forms are functions."""
+    refs = (_name(form.types[0]),)
+    if lower.version.major == 1:
+        return Form(form.kind, form.args, refs)
+    return App(Form(form.kind, (), refs), form.args)
+
+
+def _fetch_by_key(lower: Lowering, form: Form) -> Expr:
+    given, pair, converted = _pairs(lower, form.types[0])
+    return _then(_key_action(lower, form), given, converted, pair)
+
+
+def _query_n_by_key(lower: Lowering, form: Form) -> Expr:
+    given, pair, converted = _pairs(lower, form.types[0])
+    pairs = builtin("LIST", pair)
+    items = _library_call(lower, "map", (given, pair), lf.Lambda(((FOUND.name, given),), converted), FOUND)
+    alternatives = (
+        lf.Alternative("none", Form("optional_none", types=(pairs,))),
+        lf.Alternative("some", Form("optional_some", (items,), types=(pairs,)), (FOUND.name,)),
+    )
+    found = builtin("OPTIONAL", builtin("LIST", given))
+    return _then(_key_action(lower, form), found, lf.Case(FOUND, alternatives), builtin("OPTIONAL", pairs))
+
+
+def _lookup_by_key(lower: Lowering, form: Form) -> Expr:
+    """LF 2 looks a key up by asking for one contract."""
+    if lower.version.major == 1:
+        return _key_action(lower, form)
+    template = form.types[0]
+    query = replace(form, kind="query_n_by_key", args=(Literal("INT64", 1), *form.args))
+    found = builtin("OPTIONAL", builtin("LIST", _pairs(lower, template)[1]))
+    first = _library_call(lower, "firstId", (template,), FOUND)
+    result = builtin("OPTIONAL", builtin("CONTRACT_ID", template))
+    return _then(_query_n_by_key(lower, query), found, first, result)
 
 
 RULES: Mapping[str, Callable[[Lowering, Form], Expr]] = {
@@ -184,9 +220,7 @@ RULES: Mapping[str, Callable[[Lowering, Form], Expr]] = {
     "when": lambda _, form: branch(form.args[0], form.args[1], SKIP),
     "unless": lambda _, form: branch(form.args[0], SKIP, form.args[1]),
     "<>": lambda _, form: App(Builtin("APPEND_TEXT"), form.args),
-    "++": lambda lower, form: App(
-        TypeApp(lf.Val(lower.scope.library("value", "append")), form.types), form.args
-    ),
+    "++": lambda lower, form: _library_call(lower, "append", form.types, *form.args),
     "::": lambda _, form: replace(form, kind="cons"),
     "Cons": _cons,
     "show": _show,
@@ -194,7 +228,9 @@ RULES: Mapping[str, Callable[[Lowering, Form], Expr]] = {
     "assign": _member,
     "archive": _archive,
     **dict.fromkeys(["create", "fetch", "exercise", "exercise_by_key"], _action),
-    **dict.fromkeys(["fetch_by_key", "lookup_by_key", "query_n_by_key"], _by_key),
+    "fetch_by_key": _fetch_by_key,
+    "lookup_by_key": _lookup_by_key,
+    "query_n_by_key": _query_n_by_key,
     **{f"{name}_interface": _refers_to(1) for name in ("call", "view", "signatory", "observer")},
     "interface_template_type_rep": _refers_to(1),
     **{

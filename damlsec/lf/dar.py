@@ -89,5 +89,5 @@ def _check_dependencies(dalf: PackageDecoder, present: Collection[PackageId]) ->
     if all(mention in present or mention == dalf.upgrades for mention in dalf.names.mentioned_packages):
         return
     decode_fully(dalf.package)
-    if missing := dalf.names.used_packages.difference(present):
+    if missing := dalf.names.used_packages.difference(present, [features.PAIR.package]):
         raise BadInput(f"{dalf.title} depends on package {min(missing)}, which the DAR lacks")

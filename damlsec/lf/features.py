@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from damlsec.lf.schema import ENUMS
-from damlsec.lf.syntax import Version
+from damlsec.lf.syntax import Name, Version
 from damlsec.lf.wire import Refusal
 
 SUPPORTED = (
     *(Version(1, minor) for minor in (6, 7, 8, 11, 12, 13, 14, 15, 17)),
     *(Version(2, minor) for minor in (1, 2, 3)),
 )
+
+PAIR = Name("5aee9b21b8e9a4c4975b5f4c4198e6e6e8469df49e2010820e792f393db870f4", "DA.Types", "Tuple2")
+"""What LF 2's actions by key return. Every ledger has its package, so a DAR need not."""
 
 _BIG_NUMERIC = " ".join(name for name in ENUMS[2]["BuiltinFunction"].values() if "BIGNUMERIC" in name)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.oracle.client import evaluate, typecheck
+from tests.oracle.client import DAML_1
 from tests.support.fixtures import dar_of
 
 FACTS = r"""
@@ -46,6 +46,6 @@ BIGNUMERIC_TO_TEXT (DIV_BIGNUMERIC 1 ROUNDING_UP (NUMERIC_TO_BIGNUMERIC 1.0) (NU
 @pytest.mark.engine
 def test_each_fact_evaluates_to_true():
     values = "".join(f"val fact{index} : Bool = {fact};\n" for index, fact in enumerate(FACTS))
-    package = typecheck(dar_of(f"module M {{ {values} }}", "1.13"))
-    results = evaluate(f"{package}:M:fact{index}" for index in range(len(FACTS)))
+    package = DAML_1.typecheck(dar_of(f"module M {{ {values} }}", "1.13"))
+    results = DAML_1.evaluate(f"{package}:M:fact{index}" for index in range(len(FACTS)))
     assert dict(zip(FACTS, results, strict=True)) == {fact: {"value": True} for fact in FACTS}

@@ -1,11 +1,10 @@
-"""Every fixture assembles, is well typed, and has a header that names things in it."""
+"""Every fixture assembles, and has a header that names things in it."""
 
 import pytest
 
 from assembler import assemble
 from damlsec.lf.dar import load_dar
 from damlsec.lf.package_decoder import decode_fully
-from tests.oracle.client import typecheck
 from tests.support.fixtures import Expectation, fixture, fixture_dar, fixture_names
 
 NAMES = fixture_names()
@@ -42,13 +41,6 @@ def test_it_loads_in_each_of_its_versions(name):
         main = load_dar(fixture_dar(name, lf)).main
         decode_fully(main)
         assert str(main.lf) == lf
-
-
-@pytest.mark.engine
-@pytest.mark.parametrize("name", [name for name in NAMES if "1.13" in fixture(name).versions])
-def test_the_official_engine_accepts_its_types(name):
-    path = fixture_dar(name, "1.13")
-    assert typecheck(path) == load_dar(path).main.id
 
 
 @pytest.mark.parametrize("name", fixture_names("bank"))

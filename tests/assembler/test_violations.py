@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from tests.oracle.client import committed, submit, typecheck
+from tests.oracle.client import DAML_1, committed
 from tests.support.fixtures import fixture_dar, fixture_names
 
 pytestmark = pytest.mark.engine
@@ -68,7 +68,7 @@ def totals(contracts):
 
 
 def does_harm(name, choice, argument, amount="100.0"):
-    template = f"{typecheck(fixture_dar(name, '1.13'))}:Token:Token"
+    template = f"{DAML_1.typecheck(fixture_dar(name, '1.13'))}:Token:Token"
     creates = [
         {
             "templateId": template,
@@ -76,9 +76,9 @@ def does_harm(name, choice, argument, amount="100.0"):
         }
         for owner, unit, size in [("Alice", "USD", amount), *OTHER_TOKENS]
     ]
-    contracts = committed({}, submit(["Bank"], creates, {}, next_id=0)["roots"])
+    contracts = committed({}, DAML_1.submit(["Bank"], creates, {}, next_id=0)["roots"])
     command = {"templateId": template, "contractId": "#0", "choice": choice, "argument": argument}
-    roots = submit(["Alice"], [command], contracts).get("roots", [])
+    roots = DAML_1.submit(["Alice"], [command], contracts).get("roots", [])
     before, after = totals(contracts), totals(committed(contracts, roots))
     return after["USD"] > before["USD"] or after["EUR"] > before["EUR"] or after["Bob"] < before["Bob"]
 
@@ -92,13 +92,13 @@ def test_a_run_harms_the_faulty_version_alone(name, run):
 
 @pytest.mark.parametrize(("name", "total"), [("bank/buggy", 300), ("bank/fixed", 200)])
 def test_the_bank_transfer(name, total):
-    template = f"{typecheck(fixture_dar(name, '1.13'))}:Bank:Account"
+    template = f"{DAML_1.typecheck(fixture_dar(name, '1.13'))}:Bank:Account"
     creates = [
         {"templateId": template, "payload": {"bank": "Bank", "owner": owner, "balance": "100.0"}}
         for owner in ("Alice", "Bob")
     ]
-    contracts = committed({}, submit(["Bank"], creates, {}, next_id=0)["roots"])
+    contracts = committed({}, DAML_1.submit(["Bank"], creates, {}, next_id=0)["roots"])
     argument = {"receiver": "#1", "amount": "10.0"}
     command = {"templateId": template, "contractId": "#0", "choice": "Transfer", "argument": argument}
-    after = committed(contracts, submit(["Alice"], [command], contracts)["roots"])
+    after = committed(contracts, DAML_1.submit(["Alice"], [command], contracts)["roots"])
     assert sum(Decimal(node["payload"]["balance"]) for node in after.values()) == total

@@ -20,12 +20,12 @@ def concretely(program, body):
 class Batch:
     """A package with a top-level value for each pair of a type and an expression."""
 
-    def __init__(self, version, typed):
+    def __init__(self, version, typed, others=()):
         definitions = [
             ValueDefinition(expressions.name(f"e{number}"), expressions.lf_type(type_), expr, None)
             for number, (type_, expr) in enumerate(typed)
         ]
-        self.dar = packaging.package([*expressions.DATA_TYPES, *definitions], version)
+        self.dar = packaging.package([*expressions.DATA_TYPES, *others, *definitions], version)
         self.world = World(read_dar(self.dar))
         self.program = Program(self.world)
         self.names = [each.name._replace(package=self.world.main.id) for each in definitions]

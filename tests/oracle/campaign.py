@@ -1,4 +1,4 @@
-"""The whole comparison with the official engine. It stops at the first disagreement."""
+"""The whole comparison with one official engine. It stops at the first disagreement."""
 
 import argparse
 import tempfile
@@ -7,54 +7,66 @@ from math import ceil
 from pathlib import Path
 
 from tests.oracle import subjects
-from tests.oracle.evaluations import VERSIONS, compare_expressions
+from tests.oracle.client import DAML_1, ENGINES
+from tests.oracle.evaluations import compare_expressions
+from tests.oracle.functions import compare_functions
 from tests.oracle.transactions import compare_runs
 
 
 def report(what, tally):
-    print(
-        f"{tally.total():>7,} {what}: {', '.join(f'{n:,} {how}' for how, n in tally.most_common())}",
-        flush=True,
-    )
+    counts = ", ".join(f"{n:,} {how}" for how, n in tally.most_common())
+    print(f"{tally.total():>7,} {what}: {counts}", flush=True)
+    return tally
 
 
-def expressions(count, seed):
+def expressions(engine, count, seed):
     total, builtins = Counter(), Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for version in VERSIONS:
-            tally, used = compare_expressions(version, ceil(count / len(VERSIONS)), seed, Path(folder))
+        for version in engine.versions:
+            share = ceil(count / len(engine.versions))
+            tally, used = compare_expressions(engine, version, share, seed, Path(folder))
             total, builtins = total + tally, builtins + used
-    report("expressions", total)
+    report("random expressions", total)
     print(f"        over {len(builtins)} builtins, each written at least {min(builtins.values()):,} times")
 
 
-def transactions(count, seed):
-    """Half go to the fixtures, and half to the corpus if there is one."""
-    own, dars = subjects.fixtures(), subjects.runnable_dars()
-    groups = {f"{len(own) - 1} fixtures": own[1:], subjects.WORKOUT: own[:1]} | {
-        name: [name] for name in dars
-    }
-    total = Counter()
-    for label, names in groups.items():
-        share = count / (2 * len(dars)) if label in dars else count / (4 if dars else 2)
-        tally = sum(
-            (compare_runs(subjects.path_of(n), ceil(share / len(names)), seed) for n in names), Counter()
-        )
-        report(f"transactions on {label}", tally)
-        total += tally
-    report("transactions", total)
+def own_transactions(engine, count, seed):
+    """Half go to the workouts, and half to the fixtures."""
+    for label, names in (("workouts", subjects.workouts(engine)), ("fixtures", subjects.fixtures(engine))):
+        share, tally = ceil(count / 2 / len(names)), Counter()
+        for name in names:
+            tally += compare_runs(engine, subjects.path_of(engine, name), share, seed)
+        report(f"transactions on {len(names)} {label}", tally)
+
+
+def corpus(engine, calls, transactions, seed):
+    names, met = subjects.runnable_dars(engine), Counter()
+    called, submitted = Counter(), Counter()
+    for name in names:
+        path = subjects.path_of(engine, name)
+        tally = compare_runs(engine, path, ceil(transactions / len(names)), seed)
+        submitted += report(f"transactions on {name}", tally)
+        called += compare_functions(engine, path, ceil(calls / len(names)), seed, met)
+    report(f"transactions on {len(names)} DARs", submitted)
+    report(f"calls of {len(met):,} of their functions", called)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--expressions", type=int, default=100_000)
-    parser.add_argument("--transactions", type=int, default=10_000)
+    parser.add_argument("engine", choices=ENGINES)
+    parser.add_argument("--expressions", type=int, default=50_000, help="random ones")
+    parser.add_argument("--calls", type=int, default=55_000, help="of the functions in $DAMLSEC_CORPUS")
+    parser.add_argument("--transactions", type=int, default=10_000, help="on the workouts and fixtures")
+    parser.add_argument("--corpus-transactions", type=int, default=10_000)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
+    engine = ENGINES[options.engine]
     if options.transactions:
-        transactions(options.transactions, options.seed)
+        own_transactions(engine, options.transactions, options.seed)
     if options.expressions:
-        expressions(options.expressions, options.seed)
+        expressions(engine, options.expressions, options.seed)
+    if options.calls or options.corpus_transactions:
+        corpus(engine, 0 if engine == DAML_1 else options.calls, options.corpus_transactions, options.seed)
     print("No disagreement.")
 
 

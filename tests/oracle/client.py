@@ -1,13 +1,17 @@
-"""The official Daml-LF engine, release 1.13.1, which runs LF 1.6 to 1.13.
+"""The official Daml-LF engines, each behind a driver in drivers/.
 
 Values are in the Ledger JSON API's encoding. A definition is named `package id:Module:Name`.
 """
 
 import atexit
 import json
+from dataclasses import dataclass
 from functools import cache
 
+from damlsec.lf.syntax import Version
 from tests.oracle import jvm
+
+EPOCH = "1970-01-01T00:00:00Z"
 
 
 class Rejected(Exception):
@@ -19,61 +23,87 @@ class Endless(Exception):
 
 
 @cache
-def _process():
-    process = jvm.start()
-    atexit.register(process.communicate)
-    return process
+def _running(engine):
+    """A list that holds the engine's process while there is one."""
+    return []
 
 
-def _ask(op, **request):
-    process = _process()
-    print(json.dumps({"op": op, **request}), file=process.stdin, flush=True)
-    line = process.stdout.readline()
-    if not line:
-        _process.cache_clear()
-        atexit.unregister(process.communicate)
-        process.communicate()
-        raise Endless if process.returncode == jvm.ENDLESS else RuntimeError("the official engine has ended")
-    answer = json.loads(line)
-    if "crash" in answer:
-        raise RuntimeError(answer["crash"])
-    return answer
+@dataclass(frozen=True)
+class Engine:
+    """`name` is its folder in drivers/, and `variable` gives its class path unless Maven serves it.
 
-
-def typecheck(path):
-    """Check and load every package of a DAR, and give the main package's id."""
-    answer = _ask("load", path=str(path))
-    if "failure" in answer:
-        raise Rejected(answer["failure"])
-    return answer["main"]
-
-
-def forget_packages():
-    _ask("forget")
-
-
-def evaluate(names):
-    """For each top-level value of a loaded package, `{"value": json}` or `{"failure": text}`."""
-    return _ask("evaluate", names=list(names))["results"]
-
-
-def submit(actors, commands, contracts, time="1970-01-01T00:00:00Z", next_id=1000):
-    """Run one transaction, and give `{"roots": nodes, "divulged": {id: parties}}` or `{"failure": text}`.
-
-    A command has `templateId` and either `payload`, or `choice`, `argument` and one of `contractId` and
-    `key`. `contracts` maps each active id to the node that created it. Every key is visible. An id is
-    `#` and a number, and new contracts are numbered from `next_id`.
+    `versions` are those of Daml-LF that it is the oracle for.
     """
-    return _ask(
-        "submit", actors=list(actors), commands=commands, contracts=contracts, time=time, next=next_id
-    )
+
+    name: str
+    variable: str | None
+    versions: tuple[Version, ...]
+
+    def _ask(self, op, **request):
+        running = _running(self)
+        if not running:
+            running.append(jvm.start(self.name, self.variable))
+            atexit.register(running[0].communicate)
+        (process,) = running
+        print(json.dumps({"op": op, **request}), file=process.stdin, flush=True)
+        line = process.stdout.readline()
+        if not line:
+            running.clear()
+            atexit.unregister(process.communicate)
+            process.communicate()
+            raise Endless if process.returncode == jvm.ENDLESS else RuntimeError(f"{self.name} has ended")
+        answer = json.loads(line)
+        if "crash" in answer:
+            raise RuntimeError(answer["crash"])
+        return answer
+
+    def typecheck(self, path):
+        """Check and load every package of a DAR, and give the main package's id."""
+        answer = self._ask("load", path=str(path))
+        if "failure" in answer:
+            raise Rejected(answer["failure"])
+        return answer["main"]
+
+    def forget_packages(self):
+        self._ask("forget")
+
+    def evaluate(self, names):
+        """For each top-level value of a loaded package, `{"value": json}` or `{"failure": text}`."""
+        return self.call([name, []] for name in names)
+
+    def call(self, calls):
+        """The same for pairs of a function and its arguments. An answer with neither field gives up."""
+        return self._ask("evaluate", calls=list(calls))["results"]
+
+    def submit(self, actors, commands, contracts, time=EPOCH, next_id=1000, protocol=35, preferred=()):
+        """Run one transaction, and give `{"roots": nodes, "divulged": {id: parties}}` or `{"failure": text}`.
+
+        A command has `templateId` and either `payload`, or `choice`, `argument` and one of `contractId`
+        and `key`. With `interfaceId`, the choice is the interface's. `contracts` maps each active id to
+        the node that created it, oldest first. Every key is visible. An id is `#` and a number, and new
+        contracts are numbered from `next_id`. `preferred` has one package id for each package name.
+        """
+        ledger = {"contracts": contracts, "time": time, "next": next_id, "protocol": protocol}
+        return self._ask(
+            "submit", actors=list(actors), commands=commands, preferred=list(preferred), **ledger
+        )
 
 
-def walk(nodes):
+DAML_1 = Engine("daml1", None, tuple(Version(1, minor) for minor in (6, 7, 8, 11, 12, 13)))
+CANTON = Engine("canton", "DAMLSEC_CANTON", tuple(Version(2, minor) for minor in (1, 2, 3)))
+ENGINES = {engine.name: engine for engine in (DAML_1, CANTON)}
+
+
+def identifier(name):
+    return f"{name.package}:{name}"
+
+
+def walk(nodes, *, rolled_back=False):
     """Each node of a transaction, in the order of execution."""
     for node in nodes:
-        yield node
-        yield from walk(node.get("children", ()))
+        if rolled_back or node["kind"] != "rollback":
+            yield node
+            yield from walk(node.get("children", ()), rolled_back=rolled_back)
 
 
 def committed(contracts, roots):

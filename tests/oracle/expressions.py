@@ -17,9 +17,11 @@ from tests.oracle.signatures import SCALE_VARIABLES, available, match, substitut
 PACKAGE, MODULE = "random-1.0.0", "Random"
 UNIT, BOOL, INT, TEXT, PARTY, COLOR = ("Unit",), ("Bool",), ("Int64",), ("Text",), ("Party",), ("Color",)
 ANY, TYPE_REP, BIG_NUMERIC = ("Any",), ("TypeRep",), ("BigNumeric",)
+ENUMS = (COLOR, ("Answer",))
 RENAMED = {"Option": "OPTIONAL", "TypeRep": "TYPE_REP", "RoundingMode": "ROUNDING_MODE", "->": "ARROW"}
 # Neither fields nor constructors are in alphabetical order, since the built-in order ignores it.
 MEMBERS = {"Pair": ("z", "a"), "Either": ("Right", "Left"), "Color": ("Red", "Green", "Blue")}
+MEMBERS["Answer"] = ("Yes", "No")
 LABELS = {"Pair": MEMBERS["Pair"], "Struct": ("key", "value")}
 UNPRINTABLE = {"->", "Struct", "Any", "TypeRep", "BigNumeric", "RoundingMode"}
 
@@ -49,6 +51,7 @@ DATA_TYPES = [
     _data_type("Pair", "record", "a", "b"),
     _data_type("Either", "variant", "a", "b"),
     _data_type("Color", "enum", UNIT, UNIT, UNIT),
+    _data_type("Answer", "enum", UNIT, UNIT),
 ]
 
 
@@ -213,7 +216,7 @@ class Expressions:
         )
         examined = random.choice([examined, *[each for _, each in scope if _patterns(each)]])
         scrutinee = self.expression(examined, scope, depth)
-        if examined[0] == "Option" and self.exotic and random.random() < 0.2:
+        if examined[0] == "Option" and self._fits_any(examined[1]) and random.random() < 0.2:
             boxed = self._boxed(examined[1], scope, depth) if random.random() < 0.6 else None
             scrutinee = _form("from_any", examined, [boxed or self.expression(ANY, scope, depth)])
         patterns = random.sample(_patterns(examined), len(_patterns(examined)))
@@ -226,6 +229,13 @@ class Expressions:
             data_type = name(examined[0]) if constructor else None
             alternatives.append(Alternative(kind, body, tuple(v for v, _ in bound), data_type, constructor))
         return Case(scrutinee, tuple(alternatives))
+
+    def _fits_any(self, type_):
+        """In LF 2, `Any` and `TypeRep` take only a data type with no parameters."""
+        return type_ in ENUMS if self.version.major > 1 else ANY in self.exotic
+
+    def _type_for_any(self, exotic=0.0):
+        return self.random.choice(ENUMS) if self.version.major > 1 else self.type(1, exotic)
 
     def _boxed(self, type_, scope, depth):
         return Form("to_any", (self.expression(type_, scope, depth),), types=(lf_type(type_),))
@@ -263,10 +273,10 @@ class Expressions:
                 scale = self.scale()
                 return call("NUMERIC_TO_BIGNUMERIC", (scale,), part(("Numeric", scale)))
             case "Any":
-                return self._boxed(self.type(1), scope, depth - 1)
+                return self._boxed(self._type_for_any(), scope, depth - 1)
             case "TypeRep":
-                return Form("type_rep", types=(lf_type(self.type(1, 0.2)),))
-            case "Color":
+                return Form("type_rep", types=(lf_type(self._type_for_any(0.2)),))
+            case "Color" | "Answer":
                 return _form("enum_con", type_, labels=[random.choice(MEMBERS[head])])
             case "Either":
                 place = random.randrange(2)

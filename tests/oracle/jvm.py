@@ -1,4 +1,4 @@
-"""Builds the Java side of the oracle, once for each version of its sources, and starts it."""
+"""Builds an engine's driver, once for each version of its sources, and starts it."""
 
 import fcntl
 import hashlib
@@ -9,23 +9,23 @@ from pathlib import Path
 
 import pytest
 
-HERE = Path(__file__).parent
+DRIVERS = Path(__file__).parent / "drivers"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "damlsec" / "oracle"
-SMALL_JVM = ["-Xmx1g", "-Xss64m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
-# The status with which Java ends when it runs out of memory, and Oracle.java when it runs out of time.
+SMALL_JVM = ["-Xmx2g", "-Xss64m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+# The status with which Java ends when it runs out of memory, and Driver.java when it runs out of time.
 ENDLESS = 3
 
 
-def require_tools():
-    missing = [tool for tool in ("java", "javac", "mvn") if not shutil.which(tool)]
+def _require_tools(*tools):
+    missing = [tool for tool in tools if not shutil.which(tool)]
     if missing:
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"the official engine needs a JDK (17 or later) and Maven; not found: {', '.join(missing)}")
 
 
-def _built(sources, command):
-    """The folder that `command(folder)` fills. It appears whole or not at all."""
-    folder = CACHE / hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+def _built(inputs, command):
+    """The folder that `command(folder)` fills from these bytes. It appears whole or not at all."""
+    folder = CACHE / hashlib.sha256(b"".join(inputs)).hexdigest()[:16]
     CACHE.mkdir(parents=True, exist_ok=True)
     with (CACHE / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -39,14 +39,33 @@ def _built(sources, command):
     return folder
 
 
-def start():
-    require_tools()
-    pom, sources = HERE / "pom.xml", sorted(HERE.glob("*.java"))
+def _class_path(driver, variable):
+    """From the environment, or else the jars that the driver's pom.xml names."""
+    if variable:
+        return os.environ.get(variable) or pytest.skip(f"${variable} does not give the engine's class path")
+    _require_tools("mvn")
+    pom = DRIVERS / driver / "pom.xml"
     fetch = ["mvn", "-B", "-q", "-f", pom, "dependency:copy-dependencies"]
-    jars = _built([pom], lambda folder: [*fetch, f"-DoutputDirectory={folder}"]) / "*"
-    classes = _built([pom, *sources], lambda folder: ["javac", "-cp", jars, "-d", folder, *sources])
+    return str(_built([pom.read_bytes()], lambda folder: [*fetch, f"-DoutputDirectory={folder}"]) / "*")
+
+
+def start(driver, variable):
+    _require_tools("java", "javac")
+    engine = _class_path(driver, variable)
+    sources = sorted([*DRIVERS.glob("*.java"), *DRIVERS.glob(f"{driver}/*.java")])
+    classes = _built(
+        [engine.encode(), *map(Path.read_bytes, sources)],
+        lambda folder: ["javac", "-cp", engine, "-d", folder, *sources],
+    )
     return subprocess.Popen(
-        ["java", *SMALL_JVM, "-XX:+ExitOnOutOfMemoryError", "-cp", f"{classes}{os.pathsep}{jars}", "Oracle"],
+        [
+            "java",
+            *SMALL_JVM,
+            "-XX:+ExitOnOutOfMemoryError",
+            "-cp",
+            f"{classes}{os.pathsep}{engine}",
+            "Oracle",
+        ],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,

@@ -1,4 +1,4 @@
-"""The DARs that the official engine can run: the fixtures, and whatever the corpus folder holds."""
+"""The DARs that an official engine can run: the workouts, the fixtures, and what the corpus folder holds."""
 
 from functools import cache
 from pathlib import Path
@@ -7,39 +7,60 @@ import pytest
 
 from damlsec.errors import BadInput
 from damlsec.lf.dar import load_dar
-from damlsec.lf.syntax import Version
 from tests.support.corpus import corpus_folder
 from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
 
-NEWEST = Version(1, 13)
-WORKOUT = "workout.lf"
-
-
-def _is_runnable(path):
-    try:
-        packages = load_dar(path).packages.values()
-    except BadInput:
-        return False
-    return all(package.lf <= NEWEST for package in packages)
+WORKOUTS = Path(__file__).parent / "workouts"
+# For each engine: workouts, and the LF version that each is built in.
+_WORKOUTS = {"daml1": ["workouts/basic@1.13"], "canton": ["workouts/full@2.1", "workouts/full@2.3"]}
+_WITHOUT_KEYS = ("2.1", "2.2")
 
 
 @cache
-def runnable_dars():
-    return [path.name for path in sorted(corpus_folder().glob("*.dar")) if _is_runnable(path)]
+def _newest_version(path):
+    try:
+        return max(package.lf for package in load_dar(path).packages.values())
+    except BadInput:
+        return None
 
 
-def corpus_dars():
+def runnable_dars(engine):
+    paths = sorted(corpus_folder().glob("*.dar"))
+    return [path.name for path in paths if _newest_version(path) in engine.versions]
+
+
+def corpus_dars(engine):
     """A skipped parameter stands in when there is none, so that the gap shows."""
-    absent = pytest.param(None, marks=pytest.mark.skip(reason=f"no LF 1.6-1.13 DAR in {corpus_folder()}"))
-    return [pytest.param(name, marks=pytest.mark.corpus) for name in runnable_dars()] or [absent]
+    absent = pytest.param(
+        None, marks=pytest.mark.skip(reason=f"no DAR for {engine.name} in {corpus_folder()}")
+    )
+    return [pytest.param(name, marks=pytest.mark.corpus) for name in runnable_dars(engine)] or [absent]
 
 
-def fixtures():
-    names = [name for name in fixture_names() if str(NEWEST) in fixture(name).versions]
-    return [WORKOUT, *[name for name in names if name != "cycles/endless"]]
+def workouts(engine):
+    return _WORKOUTS[engine.name]
 
 
-def path_of(subject):
-    if subject == WORKOUT:
-        return dar_of((Path(__file__).parent / WORKOUT).read_text("utf-8"), str(NEWEST), "workout")
-    return corpus_folder() / subject if subject.endswith(".dar") else fixture_dar(subject, str(NEWEST))
+def versions_of(engine, name):
+    """Those of a fixture's LF versions that the engine runs, the usual one first."""
+    return [lf for lf in fixture(name).versions if lf in map(str, engine.versions)]
+
+
+def fixtures(engine):
+    return [name for name in fixture_names() if versions_of(engine, name) and name != "cycles/endless"]
+
+
+def source_of(engine, subject):
+    """The text of a workout or a fixture, and its LF version. A workout marks the lines that need keys."""
+    if subject not in workouts(engine):
+        return fixture(subject).source, versions_of(engine, subject)[0]
+    name, lf = subject.removeprefix("workouts/").split("@")
+    lines = (WORKOUTS / f"{name}.lf").read_text("utf-8").splitlines(keepends=True)
+    return "".join(line for line in lines if lf not in _WITHOUT_KEYS or not line.endswith("-- keys\n")), lf
+
+
+def path_of(engine, subject):
+    if subject.endswith(".dar"):
+        return corpus_folder() / subject
+    source, lf = source_of(engine, subject)
+    return dar_of(source, lf, "workout") if subject in workouts(engine) else fixture_dar(subject, lf)

@@ -8,6 +8,7 @@ import pytest
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import summarize
 from tests.oracle import subjects
+from tests.oracle.client import DAML_1
 from tests.oracle.transactions import compare_runs
 from tests.support.admits import admits
 
@@ -15,7 +16,7 @@ pytestmark = pytest.mark.engine
 BOUNDS = (2, None)
 
 
-def fits_of(name, count, seed=0):
+def fits_of(engine, name, count, seed=0):
     """How the runs on a DAR fit, by the name of each `Fit`."""
     tally = Counter()
 
@@ -35,14 +36,17 @@ def fits_of(name, count, seed=0):
             assert admission, f"{entry} at bound {bound}: {admission.detail}"
             tally[admission.fit.name] += 1
 
-    compare_runs(subjects.path_of(name), count, seed, observe)
+    compare_runs(engine, subjects.path_of(engine, name), count, seed, observe)
     return tally
 
 
 @pytest.mark.parametrize(
     "name",
-    [*[n for n in subjects.fixtures() if n.startswith(("loops/", "cycles/"))], *subjects.corpus_dars()],
+    [
+        *[n for n in subjects.fixtures(DAML_1) if n.startswith(("loops/", "cycles/"))],
+        *subjects.corpus_dars(DAML_1),
+    ],
 )
 def test_summaries_admit_runs(name):
-    tally = fits_of(name, 15, seed=3)
+    tally = fits_of(DAML_1, name, 15, seed=3)
     assert tally["DETERMINED"] + tally["WITNESSED"] >= tally.total() / 2

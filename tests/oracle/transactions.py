@@ -1,170 +1,153 @@
-"""Our evaluator on a step of a run, with its answer in the form that the official engine's has."""
+"""Our evaluator on a step of a run, held against the official engine's answer."""
 
-import re
-from collections import Counter, defaultdict
+import json
+from collections import Counter
 
 from damlsec.engine.codec import Codec, read_time
-from damlsec.engine.core.effects import Create, Exercise, Fetch, Lookup
+from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating
-from damlsec.engine.ledger import actions, privacy
+from damlsec.engine.ledger import actions
 from damlsec.engine.scenarios import entry_of, initial_store, submit
-from damlsec.lf.syntax import TCon
+from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE, Entry
-from tests.oracle import client
-from tests.oracle.runs import STEPS_IN_A_RUN, Runs, Step, duplicates_a_key, identifier
-
-ARITHMETIC = {Cause.OVERFLOW, Cause.DIVISION_BY_ZERO, Cause.BAD_OPERAND}
-# The official engine's failures differ only in their text. The first pattern that matches counts.
-CAUSES = {
-    r"User abort": {Cause.ERROR},
-    r"precondition violation": {Cause.ENSURE},
-    r"no signatories|no controllers|empty se. of maintainers": {Cause.NO_PARTY},
-    r"not a subset of the signatories": {Cause.MAINTAINER},
-    r"requires authorizers|requires one of the stakeholders": {Cause.AUTHORITY},
-    r"inactive contract": {Cause.INACTIVE},
-    r"couldn't find key|[Cc]ould not find key": {Cause.KEY_NOT_FOUND},
-    r"could not be found|wrongly.typed|unexpected template": {Cause.NOT_FOUND},
-    r"overflow|Attempt to|Could not convert|Error while": ARITHMETIC,
-}
-# Later releases, which we follow, test these sooner than 1.13.1 does, or where it does not.
-TESTED_SOONER = {Cause.INACTIVE, Cause.DUPLICATE_KEY}
+from tests.oracle.client import identifier
+from tests.oracle.failures import TESTED_SOONER, is_alike
+from tests.oracle.reporter import Reporter
+from tests.oracle.runs import Runs, Step, contracts_after, duplicates_a_key, versions_by_name
 
 
-def causes_of(failure):
-    return next((causes for pattern, causes in CAUSES.items() if re.search(pattern, failure)), set())
+def name_of(text):
+    return Name(*text.split(":"))
 
 
-def _parties(parties):
-    return sorted(set(parties))
+def _contract(world, node):
+    name, codec = name_of(node["templateId"]), Codec(world)
+    signatories = tuple(node["signatories"])
+    observers = tuple(party for party in node["stakeholders"] if party not in signatories)
+    key = codec.read(world.template(name).key.type, node["key"]) if "key" in node else None
+    cid, payload = codec.read_id(node["contractId"]), codec.read(TCon(name), node["payload"])
+    return Contract(cid, name, payload, signatories, observers, key, tuple(node.get("maintainers", ())))
 
 
-class Reporter:
-    """Writes transactions as the official engine's side of the tests does."""
-
-    def __init__(self, world):
-        self.world, self.codec = world, Codec(world)
-
-    def answer(self, effects):
-        above, divulged = dict(privacy.seen(effects)), defaultdict(set)
-        for node, parties in above.items():
-            for party in privacy.shown_to(node, parties):
-                if party not in node.contract.stakeholders:
-                    divulged[f"#{node.contract.id.id}"].add(party)
-        roots = [self._node(node, above) for node in effects]
-        return {"roots": roots, "divulged": {id_: sorted(parties) for id_, parties in divulged.items()}}
-
-    def _key(self, name, owner):
-        key = self.codec.write(self.world.template(name).key.type, owner.key)
-        return {"key": key, "maintainers": _parties(owner.maintainers)}
-
-    def _node(self, node, above):
-        told = privacy.informees(node)
-        json = {"kind": type(node).__name__.lower(), "informees": _parties(told)}
-        json["witnesses"] = _parties(above[node] + told)
-        if isinstance(node, Lookup):
-            json |= {"templateId": identifier(node.template), "found": node.found}
-            return json | self._key(node.template, node)
-        contract, name = node.contract, node.contract.template
-        json |= {"templateId": identifier(name), "contractId": f"#{contract.id.id}"}
-        if isinstance(node, Create):
-            json["payload"] = self.codec.write(TCon(name), contract.payload)
-            json["signatories"], json["stakeholders"] = map(
-                _parties, (contract.signatories, contract.stakeholders)
-            )
-            return json if contract.key is None else json | self._key(name, contract)
-        if isinstance(node, Fetch):
-            return json | {"actors": _parties(set(node.authority) & set(contract.stakeholders))}
-        assert isinstance(node, Exercise)
-        choice = self.world.template(name).choices[node.choice]
-        return json | {
-            "choice": node.choice,
-            "consuming": node.consuming,
-            "actors": _parties(node.controllers),
-            "argument": self.codec.write(choice.arg_type, node.argument),
-            "result": self.codec.write(choice.result_type, node.result),
-            "children": [self._node(child, above) for child in node.children],
-        }
+def store_before(world, step):
+    """The official engine's ledger, so that each step is compared on its own."""
+    contracts = [_contract(world, node) for node in step.contracts.values()]
+    return Store(
+        active={contract.id.id: contract for contract in contracts},
+        time=read_time(step.time),
+        protocol=step.protocol,
+        preferred={world.package(id_).name: id_ for id_ in step.preferred},
+        next_id=step.next_id,
+    )
 
 
-def check_agreement(world, outcome, answer, contracts):
-    """Assert that a concrete run is the official engine's, and say how it ended."""
-    cause = None if outcome.ok else outcome.failures[0].cause
+def _version_that_runs(world, store, interface, cid):
+    """The template through which a command on an interface enters, or None if there is none."""
+    if cid.id not in store.active:
+        return None
+    name = store.active[cid.id].template
+    name = name._replace(package=store.preferred.get(world.package(name.package).name, name.package))
+    return name if name in world.implementations(interface) else None
+
+
+def run_step(program, step, observe=None):
+    """Our outcome. `observe` sees each command that has an entry, with the ledger before it."""
+    world, command, codec = program.world, step.command, Codec(program.world)
+    interface = name_of(command["interfaceId"]) if "interfaceId" in command else None
+    entry = Entry(name_of(command["templateId"]), command.get("choice", CREATE), interface)
+    argument = codec.read(world.argument_type(entry), command.get("payload", command.get("argument")))
+    cid = codec.read_id(command["contractId"]) if "contractId" in command else None
+    store, actors = store_before(world, step), tuple(step.actors)
+
+    def perform(action, *operands):
+        m = Machine(program, store=store)
+        m.authority = actors
+        with evaluating():
+            return m.scope(True, lambda: action(m, operands))
+
+    if "key" in command:
+        key = codec.read(world.template(entry.template).key.type, command["key"])
+        return perform(actions.exercise_by_key, entry.template, entry.choice, key, argument)
+    if interface:
+        entry = entry._replace(template=_version_that_runs(world, store, interface, cid))
+        if entry.template is None:
+            return perform(actions.exercise_interface, interface, entry.choice, cid, argument)
+    if observe:
+        observe(program, store, entry, cid, argument)
+    return submit(program, store, actors, entry, cid, argument)
+
+
+def _agreement(engine, program, outcome, step):
+    cause, answer = None if outcome.ok else outcome.failures[0].cause, step.answer
     if "failure" in answer:
-        assert cause in causes_of(answer["failure"]) | TESTED_SOONER, (outcome.failures, answer["failure"])
-        return "failed alike" if cause in causes_of(answer["failure"]) else "failed on another check"
-    if duplicates_a_key(contracts, answer["roots"]):
+        if cause and is_alike(engine, program, outcome.failures[0], answer["failure"]):
+            return "failed alike"
+        assert cause in TESTED_SOONER.get(engine.name, ()), (outcome.failures, answer["failure"])
+        return "failed on another check"
+    if duplicates_a_key(engine, step):
         assert cause is Cause.DUPLICATE_KEY
         return "duplicate key"
-    assert outcome.ok, outcome.failures
-    divulged = {id_: parties for id_, parties in answer["divulged"].items() if parties}
-    assert Reporter(world).answer(outcome.effects) == answer | {"divulged": divulged}
+    assert outcome.ok, f"it commits only on the official engine: {outcome.failures}"
+    ours = Reporter(program.world, outcome.effects, step.next_id).answer()
+    theirs = answer | {"divulged": {id_: parties for id_, parties in answer["divulged"].items() if parties}}
+    assert ours == theirs, "\n".join(json.dumps(each, sort_keys=True) for each in (ours, theirs))
     return "committed"
 
 
-def _run(program, store, step, name, observe):
-    world, command, codec = program.world, step.command, Codec(program.world)
-    entry, actors = Entry(name, command.get("choice", CREATE)), tuple(step.actors)
-    argument = codec.read(world.argument_type(entry), command.get("payload", command.get("argument")))
-    store.time, store.next_id = read_time(step.time), step.next_id
-    if "key" not in command:
-        cid = codec.read_id(command["contractId"]) if "contractId" in command else None
-        if observe:
-            observe(program, store, entry, cid, argument)
-        return submit(program, store, actors, entry, cid, argument)
-    key, m = codec.read(world.template(name).key.type, command["key"]), Machine(program, store=store)
-    m.authority = actors
-    with evaluating():
-        return m.scope(True, lambda: actions.exercise_by_key(m, (name, entry.choice, key, argument)))
+def compare_step(engine, program, step, observe=None):
+    """Assert that our run is the official engine's, and say how it ended."""
+    try:
+        return _agreement(engine, program, run_step(program, step, observe), step)
+    except Exception as error:
+        error.add_note(f"{step.actors} submit {step.command} on protocol {step.protocol}")
+        raise
 
 
-def compare_runs(path, count, seed=0, observe=None):
-    """Compare `count` random transactions on a DAR, and count how they ended.
-
-    `observe` sees each command that is not by key, with the ledger as it is before the command.
-    """
-    runs, tally = Runs(path, seed), Counter()
+def compare_runs(engine, path, count, seed=0, observe=None):
+    """Compare `count` random transactions on a DAR, and count how they ended."""
+    runs = Runs(engine, path, seed)
     program = Program(runs.world)
-    for number, step in enumerate(runs.steps(count)):
-        if number % STEPS_IN_A_RUN == 0:
-            store = Store()
-        try:
-            outcome = _run(program, store, step, runs.templates[step.command["templateId"]], observe)
-            tally[check_agreement(program.world, outcome, step.answer, step.contracts)] += 1
-        except AssertionError as error:
-            error.add_note(f"seed {seed}, step {number}: {step.actors} submit {step.command}")
-            raise
-        if outcome.ok:
-            store.commit(outcome.effects)
-    return tally
+    return Counter(compare_step(engine, program, step, observe) for step in runs.steps(count))
 
 
-def compare_scenario(program, scenario):
-    """Run a counterexample on both engines, and give the official engine's last answer.
+def official_command(entry, cid, argument):
+    """A command for a driver. The id and the argument are JSON."""
+    if entry.choice == CREATE:
+        return {"templateId": identifier(entry.template), "payload": argument}
+    command = {"templateId": identifier(entry.template), "choice": entry.choice}
+    command |= {"interfaceId": identifier(entry.interface)} if entry.interface else {}
+    return command | {"contractId": cid, "argument": argument}
 
-    Its contracts are created there by their signatories. The packages must be loaded.
-    """
+
+def preferring(world, template):
+    """The newest version of each package name, but that of this template for its own."""
+    return [template.package if template.package in ids else ids[-1] for ids in versions_by_name(world)]
+
+
+def scenario_steps(engine, program, scenario, protocol=None):
+    """A counterexample's steps on an engine that has its packages. Signatories create its contracts."""
     world, store, contracts = program.world, initial_store(program, scenario), {}
+    protocol, next_id = protocol or store.protocol, store.next_id
     for id_, contract in store.active.items():
         payload = Codec(world).write(TCon(contract.template), contract.payload)
-        create = {"templateId": identifier(contract.template), "payload": payload}
-        answer = client.submit(contract.signatories, [create], contracts, next_id=id_)
-        assert "roots" in answer, answer
-        contracts = client.committed(contracts, answer["roots"])
-    for command in scenario["commands"]:
-        name, actors, time = entry_of(world, command).template, command["actAs"], command["ledgerTime"]
-        official = {"payload": command["argument"]}
-        if command["choice"] != CREATE:
-            official = {field: command[field] for field in ("contractId", "choice", "argument")}
-        official["templateId"] = identifier(name)
-        answer = client.submit(actors, [official], contracts, time, store.next_id)
-        outcome = _run(
-            program, store, Step(actors, official, time, contracts, store.next_id, answer), name, None
-        )
-        assert check_agreement(world, outcome, answer, contracts) in ("committed", "failed alike")
-        if outcome.ok:
-            store.commit(outcome.effects)
-            contracts = client.committed(contracts, answer["roots"])
-    return answer
+        create = official_command(Entry(contract.template, CREATE), None, payload)
+        step = Step(list(contract.signatories), create, contracts, next_id=id_, protocol=protocol)
+        step = step.answered_by(engine)
+        yield step
+        contracts = contracts_after(engine, step)
+    for row in scenario["commands"]:
+        entry = entry_of(world, row)
+        command = official_command(entry, row.get("contractId"), row["argument"])
+        ledger = contracts, row["ledgerTime"], next_id, protocol, preferring(world, entry.template)
+        step = Step(row["actAs"], command, *ledger).answered_by(engine)
+        yield step
+        contracts = contracts_after(engine, step)
+        next_id += step.created
+
+
+def compare_scenario(engine, program, scenario):
+    for step in scenario_steps(engine, program, scenario):
+        assert compare_step(engine, program, step) in ("committed", "failed alike")

@@ -207,9 +207,9 @@ def lookup_by_key(m: Machine, operands: Values) -> Value:
 
 
 def query_n_by_key(m: Machine, operands: Values) -> Value:
-    name, limit, key = operands
+    name, asked, key = operands
+    maintainers, limit = _maintainers(m, name, key), keys.query_limit(asked)
     m.require(le(1, limit), Cause.ERROR, "a key query for fewer than one contract")
-    maintainers = _maintainers(m, name, key)
     if m.store is not None:
         ids = tuple([cid for _, cid in keys.holders(m, name, key)][:limit])
     elif limit == 1:

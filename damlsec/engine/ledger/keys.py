@@ -2,7 +2,24 @@
 
 from __future__ import annotations
 
-from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, not_, or_, symbol
+from certs.terms import (
+    Bool,
+    Int,
+    Term,
+    add,
+    and_,
+    app,
+    div,
+    eq,
+    implies,
+    ite,
+    le,
+    mul,
+    not_,
+    or_,
+    sub,
+    symbol,
+)
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.machine import Machine, any_guard
 from damlsec.engine.ledger import key_hashes
@@ -17,6 +34,8 @@ from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import repeat_of
 from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import World
+
+_MOST_IN_A_QUERY = 1_000_000
 
 
 def is_unique(world: World, template: Name) -> bool:
@@ -96,6 +115,12 @@ def holders(m: Machine, template: Name, key: Value) -> list[tuple[Bool, Contract
 def holder(m: Machine, template: Name, key: Value) -> Optional:
     found = holders(m, template, key)
     return Optional(any_guard(found), merge_all(found))
+
+
+def query_limit(asked: Int) -> Int:
+    """Canton caps the number and then cuts it to 32 bits, so a very negative one may become positive."""
+    low_bits = sub(asked, mul(div(add(asked, 2**31), 2**32), 2**32))
+    return ite(le(0, asked), ite(le(asked, _MOST_IN_A_QUERY), asked, _MOST_IN_A_QUERY), low_bits)
 
 
 def several_holders(m: Machine, template: Name, key: Value) -> Segments:

@@ -99,7 +99,7 @@ def _map(world: World, table: Map, key: Type, item: Type) -> Converted:
     if fits is not True and not table.canonical:
         live = flat_map(maps.entry_set(table), lambda entry: ((entry[0], Optional(True, entry[1])),))
         writes, fits = converted(live)
-    if table.ranks is not None:
+    if table.ranks is not None and fits is not False:
         return maps.from_pairs([(write[0], write[1].value) for write in writes]), fits
     return Map(writes, table.canonical), fits
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from damlsec.engine.values.data import Boxed, Record, Value, layout
+from damlsec.lf.features import PAIR
 from damlsec.lf.syntax import Name, TCon
 
 _ARITHMETIC_ERROR = {
     1: "cb0552debf219cc909f51cbb5c3b41e9981d39f8f645b1f35e2ef5be2e0b858a",
     2: "ee33fb70918e7aaa3d3fc44d64a399fb2bf5bcefc54201b1690ecd448551ba88",
 }
-_PAIR = Name("5aee9b21b8e9a4c4975b5f4c4198e6e6e8469df49e2010820e792f393db870f4", "DA.Types", "Tuple2")
 
 
 def arithmetic_error_name(major: int) -> Name:
@@ -23,7 +23,7 @@ def arithmetic_error(major: int, message: Value) -> Boxed:
 
 def pair(first: Value, second: Value) -> Record:
     """LF 2's tuple."""
-    return Record(layout(_PAIR, ("_1", "_2")), (first, second))
+    return Record(layout(PAIR, ("_1", "_2")), (first, second))
 
 
 def struct(**fields: Value) -> Record:

@@ -5,7 +5,7 @@ import pytest
 
 from damlsec.cli.embedding import embed, embedded
 from damlsec.lf.dar import load_dar
-from tests.oracle.client import typecheck
+from tests.oracle.client import DAML_1
 from tests.support.commands import FIXED, damlsec, place
 
 pytestmark = pytest.mark.usefixtures("bank")
@@ -41,4 +41,4 @@ def test_certifying_a_folder_twice_makes_no_copies_of_copies(bank):
 def test_the_official_reader_ignores_it():
     place(FIXED, Path("old.dar"), "1.13")
     assert damlsec("certify", "old.dar", "--embed", "-o", "copy.dar").code == 0
-    assert typecheck(Path("copy.dar").resolve()) == load_dar(Path("old.dar")).main.id
+    assert DAML_1.typecheck(Path("copy.dar").resolve()) == load_dar(Path("old.dar")).main.id

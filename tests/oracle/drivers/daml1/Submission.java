@@ -30,8 +30,7 @@ final class Submission {
   Object run() {
     List<Command> commands = new ArrayList<>();
     for (var command : request.getAsJsonArray("commands")) commands.add(command(command.getAsJsonObject()));
-    Set<String> names = new HashSet<>();
-    for (var actor : request.getAsJsonArray("actors")) names.add(actor.getAsString());
+    Set<String> names = Driver.strings(request.get("actors"));
     scala.collection.immutable.Set<String> actors = CollectionConverters.asScala(names).toSet();
     var time = Time.Timestamp$.MODULE$.assertFromString(request.get("time").getAsString());
     Either<com.daml.lf.engine.Error, Tuple2<VersionedTransaction, ?>> outcome =

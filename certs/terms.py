@@ -44,7 +44,10 @@ APP, VAR, TEXT, SUM, MUL, ITE, DIV, ROUND, LE, EQ, NOT, AND = Op
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Symbol:
-    """An uninterpreted function of integers, all of whose values lie in `lo..hi`."""
+    """An uninterpreted function of integers, all of whose values lie in `lo..hi`.
+
+    `origin` is what it stands for, in the words of whoever made it. The kernel never looks at it.
+    """
 
     name: str
     arity: int
@@ -52,6 +55,7 @@ class Symbol:
     lo: int | None
     hi: int | None
     key: int
+    origin: object = None
 
 
 class Term:
@@ -150,15 +154,24 @@ def bounds(value: Int) -> tuple[int | None, int | None]:
 
 
 def symbol(
-    name: str, arity: int = 0, *, is_bool: bool = False, lo: int | None = None, hi: int | None = None
+    name: str,
+    arity: int = 0,
+    *,
+    is_bool: bool = False,
+    lo: int | None = None,
+    hi: int | None = None,
+    origin: object = None,
 ) -> Symbol:
+    """A digest knows a symbol by its name, so one name must not stand for two origins."""
     identity = (name, arity, is_bool, lo, hi)
     symbols = current_pool().symbols
     found = symbols.get(identity)
     if found is None:
         if lo is not None and hi is not None and lo > hi:
             raise ValueError(f"{name} has an empty range")
-        found = symbols[identity] = Symbol(*identity, crc32(repr(identity).encode()))
+        found = symbols[identity] = Symbol(*identity, crc32(repr(identity).encode()), origin)
+    elif found.origin != origin:
+        raise AssertionError(f"two different things are named {name}")
     return found
 
 

@@ -6,37 +6,38 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from certs.terms import APP, Bool, Symbol, Term, all_, and_, implies, le, subterms
+from certs.terms import Bool, Term, all_, and_, implies, le, subterms
 from damlsec.engine.values.data import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME
+from damlsec.engine.values.origins import Aspect, Source, origin_of
 
 LIMIT = 10**12
 MAX_LENGTH = 10**6
 _DAYS_TO_2200 = 84_006
 _RANGES = {
     MAX_INT64: (-LIMIT, LIMIT),
-    MAX_NUMERIC: (-LIMIT * 10**10, LIMIT * 10**10),
     MAX_DATE: (0, _DAYS_TO_2200 - 1),
     MAX_TIME: (0, _DAYS_TO_2200 * 86_400 * 10**6 - 1),
 }
-_INPUT = re.compile(r"(arg|now|param[0-9]+)\b(?! )|[^ !/:]+:[^ !/:]+:[^ !/:]+\.")
-"""The start of the name of an argument, the time, a rule's parameter or a stored contract's field."""
-_SCALE = re.compile(r"#scale([0-9]+)")
+_INPUTS = (Source.ARGUMENT, Source.NOW, Source.PARAMETER, Source.PAYLOAD)
 _NUMBER = re.compile(r"-?[0-9]{1,40}(\.[0-9]{0,40})?")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(T.*)?")
 
 
-def small_range(function: Symbol) -> tuple[int, int] | None:
+def small_range(term: Term) -> tuple[int, int] | None:
     """None for what is no input, such as a parsed number or the result of a function that is not followed."""
-    if not _INPUT.match(function.name):
+    origin = origin_of(term)
+    if origin.source not in _INPUTS:
         return None
-    if scale := _SCALE.search(function.name):
-        return -LIMIT * 10 ** int(scale[1]), LIMIT * 10 ** int(scale[1])
-    return (0, MAX_LENGTH) if function.name.endswith("#length") else _RANGES.get(function.hi or 0)
+    if origin.aspect is Aspect.LENGTH:
+        return 0, MAX_LENGTH
+    if term.hi == MAX_NUMERIC:
+        return -LIMIT * 10**origin.scale, LIMIT * 10**origin.scale
+    return _RANGES.get(term.hi or 0)
 
 
 def is_small(term: Term) -> Bool:
     """That an input is within the bound. A field of a contract made in the transaction is no input."""
-    if term.op is not APP or (limits := small_range(term.data)) is None:
+    if (limits := small_range(term)) is None:
         return True
     lo, hi = limits
     return implies(not term.args or le(0, term.args[0]), and_(le(lo, term), le(term, hi)))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
 from certs.pools import pool_cache
-from certs.terms import APP, not_, subterms
+from certs.terms import not_, subterms
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.detectors.evidence import bears_out, demonstrate
 from damlsec.detectors.facts import Facts
@@ -24,6 +24,7 @@ from damlsec.engine.eval.program import evaluating
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.scenarios import entry_of
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.origins import Item, origin_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Location
@@ -129,7 +130,7 @@ def _has_lists(probe: Probe) -> bool:
     """Whether a longer list could make a difference to any run."""
     failures = [guard for guard, _ in probe.summary.guarded_failures()]
     terms = [*probe.terms, *subterms([not_(probe.summary.loaded), *failures])]
-    return any(term.op is APP and "]" in term.data.name for term in terms)
+    return any(isinstance(step, Item) for term in terms for step in origin_of(term).path)
 
 
 def _gap(probe: Probe) -> str:

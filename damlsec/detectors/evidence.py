@@ -13,6 +13,7 @@ from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.engine.codec import Json
 from damlsec.engine.scenarios import replay
+from damlsec.engine.values.origins import Source, origin_of
 from damlsec.prover.decide import GaveUp, Sat
 from damlsec.prover.runs.search import realize
 from damlsec.prover.smt.models import Model
@@ -43,7 +44,7 @@ def _escape(probe: Probe, model: Model) -> Bool | None:
     """Success with numbers and a time that do succeed on the model's contracts. None if there are none."""
     success = probe.summary.success
     inputs = [t for t in subterms((success,)) if t.op is APP and (t.is_bool or t.hi is not None)]
-    free = [t for t in inputs if t is probe.summary.now or t.data.name.startswith("arg.")]
+    free = [t for t in inputs if origin_of(t).source in (Source.NOW, Source.ARGUMENT)]
     pinned = Substitution({term: model(term) for term in set(inputs).difference(free)})(success)
     outcome = probe.facts.solve_alone(pinned)
     if isinstance(outcome, GaveUp):

@@ -19,6 +19,7 @@ from damlsec.engine.values.data import ContractId, Segments, Value
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import slots
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import any_of, leaves
 from damlsec.lf.syntax import Expr
 from damlsec.lf.world import CALL, CREATE, Entry
@@ -115,7 +116,7 @@ def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summa
     """The summary for lists of up to `bound` items, or of any length. May raise `Unsupported`."""
     world = program.world
     with naming(""), evaluating():
-        argument = Inputs(world, bound).value(world.argument_type(entry), "arg")
+        argument = Inputs(world, bound).value(world.argument_type(entry), Origin(Source.ARGUMENT))
         m = Machine(program, bound=bound)
         return in_one_frame(lambda: summary_of(entry, m, ContractId(self_id()), argument))
 

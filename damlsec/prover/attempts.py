@@ -18,6 +18,7 @@ from damlsec.engine.ledger.interfaces import CLOSED
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.measures import is_bool
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CALL
 from damlsec.prover.budget import Budget
@@ -131,12 +132,12 @@ class Attempt:
         """Those that could matter, the ungranted first."""
         usable = [each for each in self.plan.usable(self.claim) if each not in self.standing]
         is_open = any(each.key.startswith(CLOSED) for each in usable)
-        names = {each.name for each in all_symbols((self.goal,))} if is_open else set()
+        origins = {each.origin for each in all_symbols((self.goal,))} if is_open else set()
         found = [
             each
             for each in usable
             if (
-                each.key in names
+                Origin(Source.CLOSED, each.key.removeprefix(CLOSED)) in origins
                 if each.key.startswith(CLOSED)
                 else each.holder or formula_of(each, self.summary) is not True
             )

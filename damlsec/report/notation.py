@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 
 from certs.terms import (
@@ -30,9 +29,15 @@ from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_NUMERIC, Numeric, Repeat, Segments, Value, When
 from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
 from damlsec.lf.pretty import demangle
 
-_PAYLOAD_FIELD = re.compile(r"[^:]*:[^:]+:[A-Z$][\w$]*(?:\.[A-Z$][\w$]*)*(\..*)")
+_ASPECTS = {
+    Aspect.LENGTH: "length",
+    Aspect.IS_SOME: "isSome",
+    Aspect.CONSTRUCTOR: "constructor",
+    Aspect.IS_PRESENT: "has",
+}
 _SEARCHES = {Kind.ANY: "any", Kind.FIRST: "first", Kind.LAST: "last"}
 _INDICES = "ijklmn"
 
@@ -119,7 +124,8 @@ class Notation:
         if meaning is None:
             return self._input(term)
         if meaning.kind is Kind.STATE:
-            return f"{term.data.name.partition('#')[0]} after {self._enclosed(term.args[0])}"
+            which = measures.states_at(term, term.args[0]).index(term)
+            return f"state{which} after {self._enclosed(term.args[0])}"
         i = variable()
         name = self._names[i] = _INDICES[(len(self._names) - 1) % len(_INDICES)]
         body = self.show(measures.bodies_at(term, i)[0])
@@ -128,25 +134,23 @@ class Notation:
         return f"{_SEARCHES.get(meaning.kind, 'sum')}({body} for {start}{name} < {self.show(hi)})"
 
     def _input(self, term: Term) -> str:
-        name, args = (
-            re.sub(r"#distinct|@\d+|(?<=\S)!(?=$|[.\[#?])|!\S*\d+$", "", term.data.name),
-            list(term.args),
-        )
-        if args and (field := _PAYLOAD_FIELD.fullmatch(name)):
-            contract = self.show(args.pop(0))
-            name = ("this" if contract == "self" else contract) + field[1]
-        while "[]" in name and args:
-            name = name.replace("[]", f"[{self.show(args.pop(0))}]", 1)
-        name = demangle(name + (f"({', '.join([self.show(arg) for arg in args])})" if args else ""))
-        for suffix, function in (
-            ("#length", "length"),
-            ("?", "isSome"),
-            ("#tag", "constructor"),
-            ("#present", "has"),
-        ):
-            if name.endswith(suffix):
-                return f"{function}({name.removesuffix(suffix)})"
-        return name
+        origin, args = origin_of(term), [self.show(arg) for arg in term.args]
+        if origin.source is Source.PAYLOAD:
+            contract = args.pop(0)
+            text = "this" if contract == "self" else contract
+        else:
+            text = origin.subject if origin.source is Source.FRESH else origin.root
+        # The last operands are the indices of the path's items, and any before them are the source's.
+        own = len(args) - origin.path.count(Item())
+        indices = iter(args[own:])
+        if own:
+            text += f"({', '.join(args[:own])})"
+        for step in origin.path:
+            if isinstance(step, Member):
+                text += f".{step.label}"
+            elif isinstance(step, Item):
+                text += f"[{next(indices) if step.position is None else step.position}]"
+        return demangle(f"{_ASPECTS[origin.aspect]}({text})" if origin.aspect in _ASPECTS else text)
 
 
 def _is_decimal(term: Term) -> bool:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from certs.terms import APP, NOT, Scalar, Term, conjuncts, subterms
+from certs.terms import APP, NOT, Scalar, Symbol, Term, conjuncts, subterms
 from damlsec.claims.assets import Asset, Holder, holding_of
 from damlsec.claims.paths import Path, show_path
 from damlsec.claims.session import Session
@@ -32,6 +31,7 @@ from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Boxed, Numeric, Record, Segments
+from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CALL, CREATE, Entry
@@ -41,7 +41,8 @@ from damlsec.report.values import fields_of, show_value, shown
 
 _ROLLS_BACK = f"protocol version {FIRST_STRICT_PROTOCOL - 1} or earlier, since it rolls back an effect"
 _REFUSES = f"protocol version {FIRST_STRICT_PROTOCOL} or later, which refuses to roll back an effect"
-_FIELD_END = re.compile(r"[.\[#?@!]|$")
+_Field = tuple[str | None, Path]
+"""A field of a template, which is given by its lineage, or with None a field of the argument."""
 
 
 def _parties(parties: Iterable[str]) -> Lines:
@@ -52,20 +53,24 @@ def _id(contract: Contract) -> str:
     return f"#{contract.id.id}"
 
 
-def _mentioned(formulas: Iterable[Scalar], given: Iterable[Scalar]) -> set[str]:
-    """The names of the inputs that some formulas depend on, other than through what is given."""
+def _mentioned(formulas: Iterable[Scalar], given: Iterable[Scalar]) -> set[_Field]:
+    """The fields that some formulas depend on, other than through what is given."""
     passed = {part.args[0] if part.op is NOT else part for part in given if isinstance(part, Term)}
-    names, pending = set[str](), list(formulas)
+    met: dict[Symbol, Term] = {}
+    pending = list(formulas)
     while pending:
-        terms = [
-            term
-            for term in subterms(pending, passed.__contains__)
-            if term.op is APP and term.data.name not in names
-        ]
-        meanings = [measures.definition(term) for term in {term.data: term for term in terms}.values()]
-        names |= {term.data.name for term in terms}
+        terms = subterms(pending, passed.__contains__)
+        new = {term.data: term for term in terms if term.op is APP and term.data not in met}
+        met |= new
+        meanings = [measures.definition(term) for term in new.values()]
         pending = [body for each in meanings if each for body in each.bodies if isinstance(body, Term)]
-    return names
+    origins = [origin_of(term) for term in met.values()]
+    return {_field(each) for each in origins if each.source in (Source.ARGUMENT, Source.PAYLOAD)}
+
+
+def _field(origin: Origin) -> _Field:
+    """A list, a map or an Optional counts as one field."""
+    return origin.subject if origin.source is Source.PAYLOAD else None, origin.outer_labels
 
 
 def _failure(failure: Failure) -> str:
@@ -84,7 +89,7 @@ class Narrator:
         self._holders: dict[Name, list[Holder]] = {}
         for holder in [holder for asset in assets for holder in asset.holders]:
             self._holders.setdefault(holder.template, []).append(holder)
-        self._inputs: set[str] = set()
+        self._inputs: set[_Field] = set()
         self._originals: dict[Name, dict[Path, str]] = {}
 
     def story(
@@ -103,10 +108,10 @@ class Narrator:
         runs = runs or scenarios.replay(program, scenario, checks_authority=False)
         if fields:
             lineages = {world.exact_name(name): world.lineage(name) for name in world.templates}
-            names = {f"{lineages.get(holder, 'arg')}.{path}" for holder, path in fields}
+            deciding = {(lineages.get(holder), tuple(path.split("."))) for holder, path in fields}
         else:
-            names = self._deciding(runs, formulas)
-        self._inputs = {name[: end.start()] for name in names for end in _FIELD_END.finditer(name)}
+            deciding = self._deciding(runs, formulas)
+        self._inputs = {(owner, path[:end]) for owner, path in deciding for end in range(len(path) + 1)}
         self._originals = {}
         store = (runs[0].before if runs else None) or scenarios.initial_store(program, scenario)
         contracts = [
@@ -128,7 +133,7 @@ class Narrator:
         )
         return Story(tuple(contracts), tuple(steps), protocol, params)
 
-    def _deciding(self, runs: Sequence[Summary], formulas: Sequence[Scalar]) -> set[str]:
+    def _deciding(self, runs: Sequence[Summary], formulas: Sequence[Scalar]) -> set[_Field]:
         """A field that only its contract's own `ensure` looks at decides nothing."""
         summaries = []
         for run in runs:
@@ -154,7 +159,7 @@ class Narrator:
 
         def matters(path: Path) -> bool:
             return (
-                f"{lineage}.{show_path(path)}" in self._inputs
+                (lineage, path) in self._inputs
                 or fields[path] in contract.stakeholders
                 or fields[path] != original[path]
                 or any(path[: len(each)] == each[: len(path)] for each in held)
@@ -165,7 +170,7 @@ class Narrator:
     def _argument(self, entry: Entry, argument: Any, is_root: bool) -> Shown:
         fields = fields_of(self._world, self._world.argument_type(entry), argument)
         name = entry.template.name if entry.choice in (CREATE, CALL) else entry.choice
-        return shown(name, fields, lambda path: is_root and show_path(("arg", *path)) in self._inputs)
+        return shown(name, fields, lambda path: is_root and (None, path) in self._inputs)
 
     def _step(self, run: Summary, command: Json) -> Step:
         failure = run.failures[0] if run.ok is not True and run.failures else None

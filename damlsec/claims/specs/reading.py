@@ -18,6 +18,7 @@ from damlsec.engine.codec import Codec
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import List, Value
 from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Type
 from damlsec.lf.world import CALL
@@ -61,7 +62,10 @@ class Reader:
         """
         if not isinstance(summary.now, int):
             inputs = Inputs(self.world, summary.bound, may_be_local=True)
-            return [(name, t, inputs.value(t, f"param{n + 1}")) for n, (name, t) in enumerate(params)]
+            return [
+                (name, t, inputs.value(t, Origin(Source.PARAMETER, str(n + 1))))
+                for n, (name, t) in enumerate(params)
+            ]
         given = summary.params or {}
         if params and (type(given) is not dict or len(given) != len(params)):
             raise BadInput(f"a run lacks a value for the parameter {params[0][0]}")

@@ -37,7 +37,7 @@ from damlsec.engine.values.data import (
     Segments,
     Value,
 )
-from damlsec.engine.values.fresh import fresh, fresh_name, naming, open_indices
+from damlsec.engine.values.fresh import fresh, fresh_origin, naming, open_indices
 from damlsec.engine.values.inputs import PARTIES, Inputs
 from damlsec.engine.values.merging import as_set, merge, slots, when
 from damlsec.engine.values.sequences import any_of, flat_map, repeat_of, shuffled, total_of
@@ -122,7 +122,9 @@ class Run:
             return _contract(self.arbitrary(_ID), self.arbitrary(args(type_)[0]), *parties)
         if head(type_) == "SET":
             return set_of(self.arbitrary(PARTIES).items)
-        return Inputs(self.world, None, may_be_local=True).value(type_, fresh_name("unknown"), open_indices())
+        return Inputs(self.world, None, may_be_local=True).value(
+            type_, fresh_origin("unknown"), open_indices()
+        )
 
     def _arbitrary_field(self, type_: Type) -> Value:
         """A role's number may be a total, and so lie outside the range of its type."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import takewhile
 
-from certs.terms import APP, LE, Bool, Substitution, Term, all_, and_, ite, le, lt, not_, or_, subterms
+from certs.terms import LE, Bool, Substitution, Term, all_, and_, ite, le, lt, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Path, select
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
@@ -15,10 +16,26 @@ from damlsec.engine.codec import Json
 from damlsec.engine.scenarios import replay
 from damlsec.engine.values.data import Segments, Value
 from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
 from damlsec.engine.values.sequences import any_of, flat_map, total_of
 from damlsec.lf.syntax import Name
 
-_SECOND = "[1]#present"
+
+def _has_second_item(term: Term) -> bool:
+    """Whether a term says that a list has a second item."""
+    origin = origin_of(term)
+    return origin.aspect is Aspect.IS_PRESENT and origin.path[-1] == Item(1)
+
+
+def _list_labels(term: Term) -> list[str]:
+    """The fields that lead to the outermost list that a term speaks of."""
+    steps = takewhile(lambda step: not isinstance(step, Item), origin_of(term).path)
+    return [step.label for step in steps if isinstance(step, Member)]
+
+
+def _last_label(term: Term) -> str | None:
+    labels = [step.label for step in origin_of(term).path if isinstance(step, Member)]
+    return labels[-1] if labels else None
 
 
 def _count(item: Value, items: Segments) -> Term | int:
@@ -42,9 +59,9 @@ def _first_items(json: Json) -> Json:
 def _counted_twice(probe: Probe, field: Field) -> Suspicion:
     """The same command, with each list in its argument cut to one item, must fail or yield less."""
     run, plan, is_id = probe.run, probe.facts.plan, field.leaf.kind == "CONTRACT_ID"
-    seconds = [term for term in probe.terms if term.op is APP and term.data.name.endswith(_SECOND)]
-    own = [term for term in seconds if term.data.name.startswith("arg.")]
-    is_one_list = [not_(term) for term in own if field.path[0] not in term.data.name.split("[")[0].split(".")]
+    seconds = [term for term in probe.terms if _has_second_item(term)]
+    own = [term for term in seconds if origin_of(term).source is Source.ARGUMENT]
+    is_one_list = [not_(term) for term in own if field.path[0] not in _list_labels(term)]
     shorter = Substitution(dict.fromkeys(own, False))
     passes = any(_measures(probe, label) for label in field.path) and not_(shorter(probe.summary.success))
     gains = or_(passes, is_id and lt(shorter(_made(run)), _made(run)))
@@ -70,7 +87,7 @@ def _counted_twice(probe: Probe, field: Field) -> Suspicion:
 def _measures(probe: Probe, label: str) -> bool:
     """Whether the choice compares the length of a list, or a sum over it, with another number."""
     atoms = [atom for atom, fields in probe.comparisons if atom.op is LE and all(f.is_number for f in fields)]
-    return any(term.op is APP and term.data.name.endswith(label + _SECOND) for term in subterms(atoms))
+    return any(_has_second_item(term) and _last_label(term) == label for term in subterms(atoms))
 
 
 @fact

@@ -20,6 +20,7 @@ from damlsec.engine.ledger.contracts import stored_payload
 from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC, Lazy, Node, Repeat, Segments, Value, When
+from damlsec.engine.values.origins import Origin, origin_of
 from damlsec.engine.values.rewriting import parts
 from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import Name
@@ -191,7 +192,7 @@ class Origins:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._leaves: dict[Name, list[Leaf]] = {}
-        self._places: dict[str, set[Place]] = {}
+        self._places: dict[Origin, set[Place]] = {}
         self._learnt: set[Name] = set()
 
     def leaves(self, template: Name) -> list[Leaf]:
@@ -205,12 +206,11 @@ class Origins:
             payload = stored_payload(Machine(self._program), template, variable())
             for leaf in self.leaves(template):
                 for term in _own_scalars(payload, leaf):
-                    for symbol in _symbols(term):
-                        self._places.setdefault(symbol, set()).add((template, leaf.path))
+                    for origin in _origins(term):
+                        self._places.setdefault(origin, set()).add((template, leaf.path))
 
     def places(self, value: Scalar | str) -> frozenset[Place]:
-        is_input = isinstance(value, Term) and value.op is APP
-        return frozenset(self._places.get(value.data.name, ()) if is_input else ())  # type: ignore[union-attr]
+        return frozenset(self._places.get(origin_of(value), ()) if isinstance(value, Term) else ())
 
     def sources(self, values: Iterable[Scalar | str]) -> frozenset[Place]:
         return frozenset[Place]().union(*map(self.places, values))
@@ -276,5 +276,5 @@ def _own_scalars(payload: Value, leaf: Leaf) -> list[Scalar | str]:
     return [value.id if leaf.kind == "CONTRACT_ID" else getattr(value, "units", value) for value in found]
 
 
-def _symbols(term: Scalar | str) -> list[str]:
-    return [term.data.name] if isinstance(term, Term) and term.op is APP else []
+def _origins(term: Scalar | str) -> list[Origin]:
+    return [origin_of(term)] if isinstance(term, Term) and term.op is APP else []

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from certs.terms import Term, app, symbol
+from certs.terms import Term
 from damlsec.engine.values.data import Native, Numeric, Value, embed
 from damlsec.engine.values.measures import as_int
+from damlsec.engine.values.origins import Origin, Source
 
 BUILTINS: dict[str, tuple[int, Native]] = {}
 """The arity and the meaning of each."""
@@ -30,4 +31,4 @@ def uninterpreted(
     """A function of scalars of which only the range is known."""
     name += "".join([f" {each.scale}" for each in operands if type(each) is Numeric])
     args = tuple([as_int(embed(each.units if type(each) is Numeric else each)) for each in operands])
-    return app(symbol(name, len(args), is_bool=is_bool, lo=lo, hi=hi), args)
+    return Origin(Source.BUILT_IN, name).term(args, is_bool=is_bool, lo=lo, hi=hi)

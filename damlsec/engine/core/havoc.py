@@ -30,9 +30,10 @@ from damlsec.engine.values.data import (
     Values,
     embed,
 )
-from damlsec.engine.values.fresh import fresh, fresh_name, open_indices
+from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
 from damlsec.engine.values.inputs import Inputs, Operands
 from damlsec.engine.values.measures import as_int
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.rewriting import parts
 from damlsec.engine.values.sequences import has_repeat, repeat_of, some_item
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TForall, TNat, TVar, Type
@@ -229,13 +230,13 @@ def _rearranged(type_: Type, source: List) -> Value:
     return List(repeat_of(0, fresh("length", lo=0), item))
 
 
-def _naming(m: Machine, name: Name, args: Values) -> tuple[str, Operands]:
+def _naming(m: Machine, name: Name, args: Values) -> tuple[Origin, Operands]:
     """A function of scalars gives the same result each time."""
     scalars = [arg.units if type(arg) is Numeric else arg for arg in args]
     polymorphic = isinstance(m.world.value(name).type, TForall)
     if polymorphic or not all(type(arg) in (int, bool, str, Term) for arg in scalars):
-        return fresh_name("result"), open_indices()
-    return f"result of {m.world.exact_name(name)}", tuple([as_int(embed(arg)) for arg in scalars])
+        return fresh_origin("result"), open_indices()
+    return Origin(Source.RESULT, m.world.exact_name(name)), tuple([as_int(embed(arg)) for arg in scalars])
 
 
 def attach(code: Code) -> None:

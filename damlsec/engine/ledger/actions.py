@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
-from certs.terms import Bool, Term, app, le, lt, not_, symbol
+from certs.terms import Bool, Term, le, lt, not_
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
@@ -39,6 +39,7 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.fresh import fresh, open_indices
 from damlsec.engine.values.merging import as_set, when
 from damlsec.engine.values.ordering import member, subset
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import any_of, length, non_empty
 from damlsec.lf.syntax import Name, TBuiltin
 from damlsec.lf.world import Entry
@@ -47,7 +48,7 @@ _FIRST_LOOP_ID = -(10**9)
 
 
 def now() -> Term:
-    return app(symbol("now", lo=MIN_TIME, hi=MAX_TIME))
+    return Origin(Source.NOW).term(lo=MIN_TIME, hi=MAX_TIME)
 
 
 def get_time(m: Machine, _: Values) -> Value:

@@ -24,6 +24,7 @@ from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import as_set
 from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import leaves, non_empty
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 
@@ -122,4 +123,4 @@ def consume(m: Machine, cid: ContractId) -> None:
 def stored_payload(m: Machine, name: Name, id_: Int, may_be_local: bool = False) -> Value:
     """Fields are functions of the id, so equal ids give equal payloads."""
     inputs = Inputs(m.world, m.bound, may_be_local, numbered=len(m.world.versions(name)) > 1)
-    return inputs.value(TCon(name), m.world.lineage(name), (id_,))
+    return inputs.value(TCon(name), Origin(Source.PAYLOAD, m.world.lineage(name)), (id_,))

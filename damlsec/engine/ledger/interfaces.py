@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from certs.terms import Term, app, not_, symbol
+from certs.terms import Term, not_
 from damlsec.engine.core.effects import Contract, Unknown
 from damlsec.engine.core.exceptions import any_exception
 from damlsec.engine.core.failures import Cause
@@ -35,6 +35,7 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import PARTIES, Inputs
 from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Expr, Instance, Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
@@ -43,7 +44,7 @@ CLOSED = "closed "
 
 def closed(world: World, interface: Name) -> Term:
     """That an interface has no implementations but those at hand."""
-    return app(symbol(CLOSED + world.exact_name(interface), is_bool=True))
+    return Origin(Source.CLOSED, world.exact_name(interface)).term(is_bool=True)
 
 
 def foreign_contract(m: Machine, cid: ContractId) -> Contract:
@@ -144,7 +145,7 @@ def view(m: Machine, operands: Values) -> Value:
         _may_fail(m)
         inputs = Inputs(m.world, m.bound, may_be_local=True)
         return inputs.value(
-            m.world.interface(interface).view, f"{m.world.exact_name(interface)} view", (arm.id,)
+            m.world.interface(interface).view, Origin(Source.VIEW, m.world.exact_name(interface)), (arm.id,)
         )
 
     return m.each(value, of)
@@ -230,7 +231,7 @@ def from_required(m: Machine, operands: Values) -> Value:
     def cast(arm: Value) -> Value:
         if type(arm) is not Foreign:
             return Optional(True, arm) if m.world.instance(arm.template, requiring) else NONE
-        implements = app(symbol(f"implements {m.world.exact_name(requiring)}", 1, is_bool=True), (arm.id,))
+        implements = Origin(Source.IMPLEMENTS, m.world.exact_name(requiring)).term((arm.id,), is_bool=True)
         return Optional(implements, arm)
 
     return m.each(value, cast)

@@ -8,7 +8,6 @@ from certs.terms import (
     Term,
     add,
     and_,
-    app,
     div,
     eq,
     implies,
@@ -18,7 +17,6 @@ from certs.terms import (
     not_,
     or_,
     sub,
-    symbol,
 )
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.machine import Machine, any_guard
@@ -31,6 +29,7 @@ from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.measures import as_int
 from damlsec.engine.values.merging import merge_all, when
 from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import repeat_of
 from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import World
@@ -58,8 +57,8 @@ def _holder(m: Machine, template: Name, key: Value) -> tuple[Bool, Int] | None:
     if row is None or not is_unique(m.world, template) or key_hashes.can_collide(m.world, template):
         return None
     name = m.world.lineage(template)
-    exists = app(symbol(f"{name} has key", len(row), is_bool=True), tuple(row))
-    return exists, app(symbol(f"{name} with key", len(row), lo=0), tuple(row))
+    exists = Origin(Source.HAS_KEY, name).term(tuple(row), is_bool=True)
+    return exists, Origin(Source.KEY_HOLDER, name).term(tuple(row), lo=0)
 
 
 def note_loaded(m: Machine, contract: Contract) -> None:

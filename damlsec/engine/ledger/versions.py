@@ -10,6 +10,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.upgrades import line_up, members_line_up
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.data import ContractId, Value
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import FIRST_UPGRADABLE, World
 
@@ -78,7 +79,7 @@ def preferred(m: Machine, implementing: Sequence[Name], use: Callable[[Name], Va
         fitting = [version for version in implementing if wanted in (None, version.package)]
         m.require(bool(fitting), Cause.NOT_FOUND)
         return use(fitting[-1])
-    preference = app(symbol(f"preferred version of {package}"))
+    preference = Origin(Source.PREFERENCE, package).term()
     ids = [id_ for id_, other in world.packages.items() if other.name == package]
     arms = [(eq(preference, ids.index(v.package)), lambda v=v: use(v)) for v in implementing]
     if sum(world.package(id_).lf >= FIRST_UPGRADABLE for id_ in ids) > len(implementing):

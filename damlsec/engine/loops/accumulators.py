@@ -19,13 +19,11 @@ from certs.terms import (
     Term,
     add,
     and_,
-    app,
     choose,
     ite,
     lt,
     or_,
     sub,
-    symbol,
     variable,
 )
 from damlsec.engine.loops.shapes import (
@@ -46,7 +44,7 @@ from damlsec.engine.loops.shapes import (
 )
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import List, Map, Order, Repeat, Segments, Value, embed
-from damlsec.engine.values.fresh import fresh, fresh_name, open_indices
+from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
 from damlsec.engine.values.rewriting import Rewriter
 from damlsec.engine.values.sequences import length, opposite
 
@@ -245,7 +243,7 @@ class Accumulator:
 
 def _unknown(state: Term, span: Span) -> Term:
     args = (*open_indices(), span.index)
-    return app(symbol(fresh_name("so far"), len(args), is_bool=state.is_bool), args)
+    return fresh_origin("so far").term(args, is_bool=state.is_bool)
 
 
 def _flag(state: Term, initial: Value, out: Bool, span: Span) -> ClosedForm | None:

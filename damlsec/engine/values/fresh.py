@@ -11,7 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from certs.pools import owned
-from certs.terms import Int, Term, app, symbol, variable
+from certs.terms import Int, Term, variable
+from damlsec.engine.values.origins import Origin, Source
 
 
 @dataclass(slots=True)
@@ -70,12 +71,11 @@ def open_indices() -> tuple[Int, ...]:
     return tuple(owned(_scopes)[-1].indices)
 
 
-def fresh_name(hint: str) -> str:
+def fresh_origin(hint: str) -> Origin:
     supply = owned(_scopes)[-1]
     supply.used += 1
-    return f"{hint}!{supply.prefix}{supply.used}"
+    return Origin(Source.FRESH, hint, f"{supply.prefix}{supply.used}")
 
 
 def fresh(hint: str, *, is_bool: bool = False, lo: int | None = None, hi: int | None = None) -> Term:
-    args = open_indices()
-    return app(symbol(fresh_name(hint), len(args), is_bool=is_bool, lo=lo, hi=hi), args)
+    return fresh_origin(hint).term(open_indices(), is_bool=is_bool, lo=lo, hi=hi)

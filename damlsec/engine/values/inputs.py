@@ -1,11 +1,11 @@
-"""An arbitrary value of a serializable type, with a named symbol for each leaf."""
+"""An arbitrary value of a serializable type, with a symbol for each leaf."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
 
-from certs.terms import APP, Bool, Int, Term, and_, app, eq, implies, le, lt, symbol, variable
+from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, lt, symbol, variable
 from damlsec.engine.limits import MAX_INPUT_LEAVES, Unsupported
 from damlsec.engine.values.data import (
     MAX_DATE,
@@ -31,7 +31,8 @@ from damlsec.engine.values.data import (
     When,
     layout,
 )
-from damlsec.engine.values.fresh import fresh_name, open_indices
+from damlsec.engine.values.fresh import fresh_origin, open_indices
+from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
 from damlsec.engine.values.rewriting import free_variables
 from damlsec.lf.syntax import TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World
@@ -46,7 +47,6 @@ RANGES: dict[str, tuple[int, int | None]] = {
 TEXT = TBuiltin("TEXT")
 PARTIES = TBuiltin("LIST", (TBuiltin("PARTY"),))
 Operands = tuple[Int, ...]
-_DISTINCT = "#distinct"
 _MAX_SELF_NESTING = 5
 
 
@@ -55,7 +55,7 @@ class Inputs:
     """Lists get up to `bound` items, or any number if it is None.
 
     `may_be_local` lets contract ids be of contracts that the transaction itself created.
-    `numbered` adds each field's position to its name, for symbols that versions of a type share.
+    `numbered` adds each field's position to its origin, for symbols that versions of a type share.
     """
 
     world: World
@@ -63,85 +63,109 @@ class Inputs:
     may_be_local: bool = False
     numbered: bool = False
     _leaves: int = 0
-    _suffix: str = ""
+    _is_key: bool = False
 
-    def _leaf(self, name: str, args: Operands, lo: int | None, hi: int | None, is_bool: bool = False) -> Term:
+    def _leaf(
+        self,
+        origin: Origin,
+        args: Operands,
+        lo: int | None = None,
+        hi: int | None = None,
+        is_bool: bool = False,
+    ) -> Term:
         self._leaves += 1
         if self._leaves > MAX_INPUT_LEAVES:
             raise Unsupported("limit", f"an input has more than {MAX_INPUT_LEAVES:,} fields")
-        return app(symbol(name + self._suffix, len(args), is_bool=is_bool, lo=lo, hi=hi), args)
+        if self._is_key:
+            origin = origin._replace(is_distinct=True)
+        return origin.term(args, is_bool=is_bool, lo=lo, hi=hi)
 
-    def value(self, type_: Type, name: str, args: Operands = (), inside: tuple[TCon, ...] = ()) -> Value:
-        """The symbols are functions of `args`, and their names start with `name`."""
-        if isinstance(type_, TCon):
-            if type_ in inside or sum([outer.name == type_.name for outer in inside]) > _MAX_SELF_NESTING:
-                return Lazy(
-                    lambda: self.value(type_, name, args), free_variables(args), partial(self.any, type_)
-                )
-            return self._data(type_, name, args, (*inside, type_))
-        if not isinstance(type_, TBuiltin):
+    def value(self, type_: Type, origin: Origin | str, args: Operands = ()) -> Value:
+        """The symbols are functions of `args`, and parts of `origin`. A string is a name of DamlSec's own."""
+        whole = Origin(Source.BUILT_IN, origin) if isinstance(origin, str) else origin
+        return self._value(type_, whole, args, ())
+
+    def _value(self, type_: Type, origin: Origin, args: Operands, inside: tuple[TCon, ...]) -> Value:
+        """`inside` are the data types around this value. One that recurs is built only when it is used."""
+        if isinstance(type_, TBuiltin):
+            return self._builtin(type_, origin, args, inside)
+        if not isinstance(type_, TCon):
             return OPAQUE
+        if type_ in inside or sum([outer.name == type_.name for outer in inside]) > _MAX_SELF_NESTING:
+            return Lazy(
+                partial(self.value, type_, origin, args), free_variables(args), partial(self.any, type_)
+            )
+        return self._data(type_, origin, args, (*inside, type_))
+
+    def _builtin(self, type_: TBuiltin, origin: Origin, args: Operands, inside: tuple[TCon, ...]) -> Value:
         match type_.name, type_.args:
             case "UNIT", _:
                 return UNIT
             case "BOOL", _:
-                return self._leaf(name, args, None, None, True)
+                return self._leaf(origin, args, is_bool=True)
             case "NUMERIC", (TNat(scale),):
-                name += f"#scale{scale}" if scale != 10 else ""
-                return Numeric(self._leaf(name, args, -MAX_NUMERIC, MAX_NUMERIC), scale)
+                return Numeric(
+                    self._leaf(origin._replace(scale=scale), args, -MAX_NUMERIC, MAX_NUMERIC), scale
+                )
             case "CONTRACT_ID", _:
-                return ContractId(self._leaf(name, args, None if self.may_be_local else 0, None))
+                return ContractId(self._leaf(origin, args, None if self.may_be_local else 0))
             case "OPTIONAL", (item,):
-                present = self._leaf(f"{name}?", args, None, None, True)
-                return Optional(present, self.value(item, f"{name}!", args, inside))
+                present = self._leaf(origin.asking(Aspect.IS_SOME), args, is_bool=True)
+                return Optional(present, self._value(item, origin.then(Content()), args, inside))
             case "LIST", (item,):
-                return List(self._items(None, item, name, args, inside))
+                return List(self._items(None, item, origin, args, inside))
             case (("GENMAP" | "TEXTMAP"), (*key, item)):
-                return Map(self._items(key[0] if key else TEXT, item, name, args, inside), self.bound is None)
-        return self._leaf(name, args, *RANGES[type_.name]) if type_.name in RANGES else OPAQUE
+                return Map(
+                    self._items(key[0] if key else TEXT, item, origin, args, inside), self.bound is None
+                )
+        return self._leaf(origin, args, *RANGES[type_.name]) if type_.name in RANGES else OPAQUE
 
     def any(self, type_: Type, hint: str) -> Value:
         """A value made of fresh symbols."""
         return Inputs(self.world, self.bound, may_be_local=True).value(
-            type_, fresh_name(hint), open_indices()
+            type_, fresh_origin(hint), open_indices()
         )
 
-    def _data(self, type_: TCon, name: str, args: Operands, inside: tuple[TCon, ...]) -> Value:
+    def _data(self, type_: TCon, origin: Origin, args: Operands, inside: tuple[TCon, ...]) -> Value:
         kind, members = self.world.data_type(type_.name).kind, self.world.members(type_)
         if kind == "interface" or (kind != "record" and not members):
             return OPAQUE
         shape = layout(type_.name, tuple([label for label, _ in members]))
         parts = []
         for position, (label, member) in enumerate(members):
-            path = f"{name}.{label}@{position}" if self.numbered else f"{name}.{label}"
-            parts.append(self.value(member, path, args, inside))
+            step = Member(label, position if self.numbered else None)
+            parts.append(self._value(member, origin.then(step), args, inside))
         if kind == "record":
             return Record(shape, tuple(parts))
-        tag = self._leaf(f"{name}#tag", args, 0, len(members) - 1) if len(members) > 1 else 0
+        tag = (
+            self._leaf(origin.asking(Aspect.CONSTRUCTOR), args, 0, len(members) - 1)
+            if len(members) > 1
+            else 0
+        )
         return Variant(shape, tag, tuple(parts))
 
     def _items(
-        self, key: Type | None, item: Type, name: str, args: Operands, inside: tuple[TCon, ...]
+        self, key: Type | None, item: Type, origin: Origin, args: Operands, inside: tuple[TCon, ...]
     ) -> Segments:
-        def entry(path: str, at: Operands) -> Value:
+        def entry(place: Origin, at: Operands) -> Value:
             if key is None:
-                return self.value(item, path, at, inside)
-            value = self.value(item, f"{path}.value", at, inside)
-            found = self.value(key, f"{path}.key", at, inside)
+                return self._value(item, place, at, inside)
+            value = self._value(item, place.then(Member("value")), at, inside)
+            found = self._value(key, place.then(Member("key")), at, inside)
             if self.bound is None and _is_one_number(found):
-                found = replace(self, _suffix=_DISTINCT).value(key, f"{path}.key", at, inside)
+                found = replace(self, _is_key=True)._value(key, place.then(Member("key")), at, inside)
             return found, Optional(True, value)
 
         if self.bound is None:
             i = variable()
-            return (
-                Repeat(i, 0, self._leaf(f"{name}#length", args, 0, None), (entry(f"{name}[]", (*args, i)),)),
-            )
+            length = self._leaf(origin.asking(Aspect.LENGTH), args, 0)
+            return (Repeat(i, 0, length, (entry(origin.then(Item()), (*args, i)),)),)
         items = []
         present: Bool = True
         for position in range(self.bound):
-            present = and_(present, self._leaf(f"{name}[{position}]#present", args, None, None, True))
-            items.append(When(present, (entry(f"{name}[{position}]", args),)))
+            place = origin.then(Item(position))
+            present = and_(present, self._leaf(place.asking(Aspect.IS_PRESENT), args, is_bool=True))
+            items.append(When(present, (entry(place, args),)))
         return tuple(items)
 
 
@@ -153,9 +177,11 @@ def _is_one_number(value: Value) -> bool:
 
 def distinct_key(term: Term) -> Bool:
     """If a term is a key of an input map, that no other index of the map has the same key."""
-    if term.op is not APP or not term.data.name.endswith(_DISTINCT):
+    origin = origin_of(term)
+    if not origin.is_distinct:
         return True
-    name, (*outer, index) = term.data.name, term.args
-    length = app(symbol(f"{name.rpartition('[].key')[0]}#length", len(outer), lo=0), tuple(outer))
-    index_of = app(symbol(f"index of {name} from {term.data.lo}", len(term.args)), (*outer, term))
+    *outer, index = term.args
+    entry = max(place for place, step in enumerate(origin.path) if type(step) is Item)
+    length = origin._replace(path=origin.path[:entry]).asking(Aspect.LENGTH).term(tuple(outer), lo=0)
+    index_of = app(symbol(f"index of {origin.name} from {term.data.lo}", len(term.args)), (*outer, term))
     return implies(and_(le(0, index), lt(index, length)), eq(index_of, index))

@@ -17,7 +17,7 @@ from hashlib import sha256
 from typing import Any
 
 from certs.digests import digest
-from certs.pools import owned, pool_cache
+from certs.pools import pool_cache
 from certs.terms import (
     AND,
     APP,
@@ -29,7 +29,6 @@ from certs.terms import (
     Int,
     Scalar,
     Substitution,
-    Symbol,
     Term,
     add,
     all_,
@@ -78,13 +77,16 @@ class Definition:
     captured: int
 
 
-def _definitions() -> dict[Symbol, Definition]:
-    """What each measure's symbol means. Each pool owns such a table."""
-    return {}
-
-
 def definition(term: Term) -> Definition | None:
-    return owned(_definitions).get(term.data) if term.op is APP else None
+    """What a measure means. It is the origin of its symbol."""
+    origin = term.data.origin if term.op is APP else None
+    return origin if type(origin) is Definition else None
+
+
+def _meaning(measure: Term) -> Definition:
+    meaning = definition(measure)
+    assert meaning is not None
+    return meaning
 
 
 def is_bool(value: Scalar) -> bool:
@@ -160,8 +162,8 @@ def _apply(meaning: Definition, args: tuple[Int, ...], which: int = 0) -> Term:
         len(args),
         is_bool=kind is Kind.ANY or (kind is Kind.STATE and is_bool(body)),
         lo=0 if least is not None and least >= 0 else None,
+        origin=meaning,
     )
-    owned(_definitions)[function] = meaning
     return app(function, args)
 
 
@@ -262,19 +264,19 @@ def recurrence(
 
 def sibling(term: Term, kind: Kind) -> Term:
     """The search of another kind for the same thing."""
-    meaning = owned(_definitions)[term.data]
+    meaning = _meaning(term)
     return _apply(Definition(kind, meaning.bodies, meaning.identity, meaning.captured), term.args)
 
 
 def states_at(term: Term, steps: Int) -> list[Term]:
     """A sum, or every state of a recurrence, after another number of steps."""
-    meaning = owned(_definitions)[term.data]
+    meaning = _meaning(term)
     return [_apply(meaning, (steps, *term.args[1:]), which) for which in range(len(meaning.bodies))]
 
 
 def bodies_at(term: Term, position: Int) -> list[Any]:
     """The bodies of a measure at one index."""
-    meaning = owned(_definitions)[term.data]
+    meaning = _meaning(term)
     states = states_at(term, position) if meaning.kind is Kind.STATE else []
     operands = [position, *map(as_int, states), *term.args[len(term.args) - meaning.captured :]]
     fill = Substitution({_parameter(number): value for number, value in enumerate(operands)})
@@ -283,7 +285,7 @@ def bodies_at(term: Term, position: Int) -> list[Any]:
 
 def facts(term: Term, position: Int | None) -> Bool:
     """What a measure's definition says at one index or, with none, says outright."""
-    kind = owned(_definitions)[term.data].kind
+    kind = _meaning(term).kind
     if kind in (Kind.SUM, Kind.STATE):
         return _start(term, kind) if position is None else _step(term, kind, position)
     lo, hi = term.args[:2]

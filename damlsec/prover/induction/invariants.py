@@ -54,12 +54,13 @@ _MAX_TESTS = 24
 _MAX_NESTING = 2
 _SHORT = 2
 _TIGHT = 10**30
-_PROBE = "round under test "
+_PROBE = "a round under test"
+"""The origin of the symbols that stand for such a round."""
 
 
 def is_probe(term: Term) -> bool:
     """Whether a term is the round at which candidates are tested, which no final proof mentions."""
-    return term.op is APP and term.data.name.startswith(_PROBE)
+    return term.op is APP and term.data.origin == _PROBE
 
 
 def _mentions_probe(values: Sequence[Int]) -> bool:
@@ -181,7 +182,9 @@ class InvariantSearch:
         return found is not None and self._adopt(found, lo, hi, series)
 
     def _probe(self, lo: Int, hi: Int) -> Term:
-        return self._probes.setdefault((lo, hi), app(symbol(f"{_PROBE}{len(self._probes)}")))
+        return self._probes.setdefault(
+            (lo, hi), app(symbol(f"round under test {len(self._probes)}", origin=_PROBE))
+        )
 
     def _adopt(self, holds: Bool, lo: Int, hi: Int, series: Sequence[Term]) -> bool:
         """Learn an invariant, and the step of each series before its first failure. Say if it is new."""

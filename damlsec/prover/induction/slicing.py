@@ -38,13 +38,13 @@ from certs.terms import (
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_INT64, MAX_TIME, MIN_TIME
 from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.origins import Aspect, Item, Origin, origin_of
 from damlsec.prover.smt.models import Model
 
 Symbols = frozenset[Symbol]
 NONLINEAR = (MUL, DIV, ROUND)
 _LIMITS = (MAX_INT64, MAX_TIME, -MIN_TIME)
-_FORMS = ("?", "#tag", "#length")
-"""The symbols that give the form of a value. Inside a loop, everything mentions them."""
+_FORMS = (Aspect.IS_SOME, Aspect.CONSTRUCTOR, Aspect.LENGTH)
 _NONE: Symbols = frozenset()
 
 
@@ -57,6 +57,11 @@ def all_symbols(formulas: Sequence[Scalar]) -> set[Symbol]:
                 found.add(term.data)
                 pending += [meaning.bodies] if (meaning := measures.definition(term)) else []
     return found
+
+
+def _gives_form(function: Symbol) -> bool:
+    """Whether a symbol gives the form of a value. Inside a loop, everything mentions those."""
+    return isinstance(function.origin, Origin) and function.origin.aspect in _FORMS
 
 
 def _checks_overflow(term: Term) -> bool:
@@ -93,15 +98,13 @@ class Subjects:
         if meaning is None:
             return (
                 _NONE
-                if term.args and "[]" in term.data.name and term.data.name.endswith(_FORMS)
+                if _gives_form(term.data) and Item() in origin_of(term).path
                 else frozenset((term.data,))
             )
         if term.data not in self._inside:
             self._inside[term.data] = self._union(meaning.bodies) | {term.data}
         operands = self._union(term.args[1 + (meaning.kind not in (Kind.SUM, Kind.STATE)) :])
-        return frozenset(
-            [each for each in self._inside[term.data] | operands if not each.name.endswith(_FORMS)]
-        )
+        return frozenset([each for each in self._inside[term.data] | operands if not _gives_form(each)])
 
 
 class Slice:

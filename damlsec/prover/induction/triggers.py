@@ -13,6 +13,10 @@ Trigger = tuple[Symbol, int]
 """A symbol and the position of one of its operands."""
 
 
+def _is_sum(function: Symbol) -> bool:
+    return isinstance(function.origin, Definition) and function.origin.kind is Kind.SUM
+
+
 def _own_positions(term: Term) -> range:
     """The operands of a measure that are indices in their own right."""
     meaning = measures.definition(term)
@@ -62,7 +66,7 @@ class Triggers:
                     if abs(sign) == 1 and not measures.depends(offset := sub(operand, mul(sign, i)), i):
                         found[trigger, sign, offset] = None
             # A running total is met at the round after each round, and would lead on for ever.
-            items = [pattern for pattern in found if not pattern[0][0].name.startswith(Kind.SUM.value + "#")]
+            items = [pattern for pattern in found if not _is_sum(pattern[0][0])]
             self._patterns[measure] = items or list(found)
         return self._patterns[measure]
 

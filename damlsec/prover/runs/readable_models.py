@@ -5,6 +5,7 @@ from __future__ import annotations
 from certs.terms import APP, DIV, MUL, ROUND, Bool, Term, all_, and_, eq, le, not_, subterms
 from damlsec.claims.small_inputs import all_small
 from damlsec.engine.values.data import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME
+from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.relevance import justify
@@ -32,8 +33,8 @@ def _readable_values(term: Term) -> list[int]:
 def _wishes(term: Term, position: int) -> list[Bool]:
     """Conditions that would make an input read well, best first."""
     if term.is_bool:
-        return [not_(term)] if term.data.name.endswith(("#present", "?")) else []
-    if term.hi is None and term.lo is not None and "!" not in term.data.name[-6:]:
+        return [not_(term)] if origin_of(term).aspect in (Aspect.IS_PRESENT, Aspect.IS_SOME) else []
+    if term.hi is None and term.lo is not None and origin_of(term).source is not Source.FRESH:
         return [eq(term, 1000 * (position + 1))]
     values = _readable_values(term)
     wishes = [eq(term, value) for value in values]

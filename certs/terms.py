@@ -191,6 +191,8 @@ def variable(*, is_bool: bool = False, number: int | None = None) -> Term:
         term = _make(VAR, (), identity, min(identity, 0), is_bool)
         term.vars = frozenset((identity,))
         term.order |= max(identity, 0)
+        if is_bool:
+            _pair_with_negation(term)  # again, now that the negation can see the variable
     return term
 
 

@@ -81,3 +81,9 @@ def test_a_text_that_a_model_lacks_is_placed_in_order():
     model = Model(texts={"b": 100, "d": 200})
     numbers = [model(t.text(string)) for string in "abcde"]
     assert numbers == sorted(set(numbers))
+
+
+def test_the_negation_of_a_variable_mentions_it():
+    flag = t.variable(is_bool=True)
+    assert t.not_(flag).vars == flag.vars
+    assert t.Substitution({flag: True})(t.not_(flag)) is False

@@ -262,8 +262,10 @@ def _interface(cx: Context, declared: Declared) -> Finish:
     requires = tuple(cx.scope.require("type", parts(parts(node)[0])[0]) for node in declared.all("requires"))
     retroactive = {}
     for written, body in map(parts, declared.all("coimplements")):
-        template = cx.scope.require("type", parts(written)[0])
-        retroactive[template] = _instance(cx.bind((declared.param, TCon(template))), this, body)
+        template = cx.scope.type(written)
+        if not isinstance(template, TCon):
+            raise AssemblyError("expected a template")
+        retroactive[template.name] = _instance(cx.bind((declared.param, template)), this, body)
     return lambda lower: lf.Interface(
         declared.name,
         declared.param,

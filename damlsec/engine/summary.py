@@ -96,7 +96,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
             return m.apply(function, argument.fields) if argument.fields else function
         if cid is None or entry.choice == CREATE:
             return actions.create(m, (entry.template, argument))
-        return with_contract(m, cid, entry.template, exercise)
+        return with_contract(m, cid, entry.template, exercise, entry.interface)
 
     with evaluating():
         outcome = m.scope(True, command)

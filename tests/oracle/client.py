@@ -90,8 +90,9 @@ class Engine:
 
 
 DAML_1 = Engine("daml1", None, tuple(Version(1, minor) for minor in (6, 7, 8, 11, 12, 13)))
+DAML_2 = Engine("daml2", "DAMLSEC_DAML2", tuple(Version(1, minor) for minor in (14, 15, 17)))
 CANTON = Engine("canton", "DAMLSEC_CANTON", tuple(Version(2, minor) for minor in (1, 2, 3)))
-ENGINES = {engine.name: engine for engine in (DAML_1, CANTON)}
+ENGINES = {engine.name: engine for engine in (DAML_1, DAML_2, CANTON)}
 
 
 def identifier(name):

@@ -22,6 +22,22 @@ CAUSES = {
         r"could not be found|wrongly.typed|unexpected template": {Cause.NOT_FOUND},
         r"overflow|Attempt to|Could not convert|Error while": ARITHMETIC,
     },
+    "daml2": {
+        r"^UserError|^ContractIdInContractKey|^ValueNesting|^NonComparableValues": {Cause.ERROR},
+        r"^UnhandledException ArithmeticError:": ARITHMETIC,
+        r"^UnhandledException PreconditionFailed:|^TemplatePreconditionViolated": {Cause.ENSURE},
+        r"^UnhandledException": {Cause.THROW},
+        r"^NoSignatories|^NoControllers|^\w+EmptyContractKeyMaintainers": {Cause.NO_PARTY},
+        r"^MaintainersNotSubsetOfSignatories": {Cause.MAINTAINER},
+        r"^\w+MissingAuthorization": {Cause.AUTHORITY},
+        r"^ContractNotActive": {Cause.INACTIVE},
+        r"^ContractKeyNotFound": {Cause.KEY_NOT_FOUND},
+        r"^DuplicateContractKey": {Cause.DUPLICATE_KEY},
+        r"^ContractNotFound": {Cause.NOT_FOUND, Cause.INACTIVE},
+        r"^WronglyTypedContract|^ContractDoesNotImplement|^Upgrade ContractNotUpgradable": {Cause.NOT_FOUND},
+        r"^Upgrade|^DisallowedInterfaceExercise": {Cause.UPGRADE},
+        r"^Crash: .*invalid code point": {Cause.BAD_OPERAND},
+    },
     "canton": {
         r"^UserError|^ContractIdInContractKey|^ValueNesting|^NonComparableValues": {Cause.ERROR},
         r"^FailureStatus UNHANDLED_EXCEPTION/\S+:ArithmeticError:": ARITHMETIC,
@@ -44,9 +60,14 @@ CAUSES = {
     },
 }
 # Later releases, which we follow, test these sooner than 1.13.1 does, or where it does not.
-TESTED_SOONER = {"daml1": {Cause.INACTIVE, Cause.DUPLICATE_KEY}}
+# Daml 2.10 learns that a stored contract has a key only after the run, which may fail before then.
+TESTED_SOONER = {"daml1": {Cause.INACTIVE, Cause.DUPLICATE_KEY}, "daml2": {Cause.DUPLICATE_KEY}}
 # Where an engine's text holds the message that the code gave.
-MESSAGES = {"daml1": r"DamlEUserError: (.*)", "canton": r"(?:UserError|FailureStatus .*?): (.*)"}
+MESSAGES = {
+    "daml1": r"DamlEUserError: (.*)",
+    "daml2": r"(?:UserError|UnhandledException \S+): (.*)",
+    "canton": r"(?:UserError|FailureStatus .*?): (.*)",
+}
 
 
 def _message(program, failure):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from damlsec.engine.codec import Codec
 from damlsec.engine.core.effects import Create, Fetch, Lookup, Rollback, nodes
 from damlsec.engine.ledger import privacy
+from damlsec.engine.ledger.versions import is_upgradable
 from damlsec.lf.syntax import TBuiltin, TCon
 from damlsec.lf.world import Entry
 from tests.oracle.client import identifier
@@ -89,7 +90,8 @@ class Reporter:
             json["signatories"] = _parties(contract.signatories)
             json["stakeholders"] = _parties(contract.stakeholders)
             return json if contract.key is None else json | self._key(name, contract)
-        if node.interface:
+        # A fetch through an interface from before LF 1.17 does not record it.
+        if node.interface and (not isinstance(node, Fetch) or is_upgradable(self.world, node.interface)):
             json["interfaceId"] = identifier(node.interface)
         if isinstance(node, Fetch):
             return json | {"actors": _parties(set(node.authority) & set(contract.stakeholders))}

@@ -12,8 +12,12 @@ from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
 
 WORKOUTS = Path(__file__).parent / "workouts"
 # For each engine: workouts, and the LF version that each is built in.
-_WORKOUTS = {"daml1": ["workouts/basic@1.13"], "canton": ["workouts/full@2.1", "workouts/full@2.3"]}
-_WITHOUT_KEYS = ("2.1", "2.2")
+_WORKOUTS = {
+    "daml1": ["workouts/basic@1.13"],
+    "daml2": ["workouts/basic@1.14", "workouts/full@1.15", "workouts/full@1.17", "workouts/mixed@1.17"],
+    "canton": ["workouts/full@2.1", "workouts/full@2.3"],
+}
+_WITH_KEY_QUERIES = "2.3"
 
 
 @cache
@@ -51,12 +55,12 @@ def fixtures(engine):
 
 
 def source_of(engine, subject):
-    """The text of a workout or a fixture, and its LF version. A workout marks the lines that need keys."""
+    """The text of a workout or a fixture, and its LF version. A workout marks the lines for LF 2.3's keys."""
     if subject not in workouts(engine):
         return fixture(subject).source, versions_of(engine, subject)[0]
     name, lf = subject.removeprefix("workouts/").split("@")
     lines = (WORKOUTS / f"{name}.lf").read_text("utf-8").splitlines(keepends=True)
-    return "".join(line for line in lines if lf not in _WITHOUT_KEYS or not line.endswith("-- keys\n")), lf
+    return "".join(line for line in lines if lf == _WITH_KEY_QUERIES or not line.endswith("-- keys\n")), lf
 
 
 def path_of(engine, subject):

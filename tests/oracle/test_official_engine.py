@@ -25,7 +25,7 @@ def for_each(inputs):
 
 @for_each(lambda engine: engine.versions)
 def test_expressions(engine, case, tmp_path):
-    tally, used = compare_expressions(engine, case, 1000 if case.major > 1 else 500, 0, tmp_path)
+    tally, used = compare_expressions(engine, case, 500 if engine == DAML_1 else 1000, 0, tmp_path)
     assert {signature.name for signature in available(case)} <= set(used)
     assert tally["value"] > 300 and tally["failure"] and tally["exception"]
 

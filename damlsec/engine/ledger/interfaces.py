@@ -8,13 +8,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from certs.terms import Term, not_
+from certs.terms import Term, not_, or_
 from damlsec.engine.core.effects import Contract, Unknown
 from damlsec.engine.core.exceptions import any_exception
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger import versions
-from damlsec.engine.ledger.loading import as_created
 from damlsec.engine.ledger.upgrades import convert
 from damlsec.engine.values.data import (
     FOREIGN_TYPE,
@@ -34,7 +33,6 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import PARTIES, Inputs
-from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Expr, Instance, Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
@@ -158,29 +156,20 @@ def compute_view(m: Machine, interface: Name, value: Packed) -> Value:
 
 
 def check_view(m: Machine, interface: Name, contract: Contract) -> None:
-    """What LF 1 checks when a contract is fetched or exercised through an interface.
+    """LF 1 computes the view whenever a contract is fetched or exercised through an interface.
 
-    It computes the view. From LF 1.17, the version that created the contract must implement the
-    interface too, and give the same view.
+    From LF 1.17 the version that created the contract must give the same view. A summary does not
+    know that version for a stored contract.
     """
     world, name = m.world, contract.template
     if name is None or not versions.is_lf1(world, interface):
         return
     by_preference = versions.is_upgradable(world, interface)
     m.require(not by_preference or versions.is_upgradable(world, name), Cause.UPGRADE)
-    seen = compute_view(m, interface, pack(contract))
-
-    def known(original: Packed) -> None:
-        if original.template != name:
-            implements = world.instance(original.template, interface) is not None
-            m.require(implements and original.template in world.versions(name), Cause.NOT_FOUND)
-            m.require(equal(compute_view(m, interface, original), seen), Cause.UPGRADE, "the views differ")
-
-    def stored() -> None:
-        if by_preference and versions.is_for_proof(m) and len(world.versions(name)) > 1:
-            m.require(fresh("has the same view", is_bool=True), Cause.UPGRADE, "the views differ")
-
-    as_created(m, contract.id, known, stored)
+    compute_view(m, interface, pack(contract))
+    if by_preference and versions.is_for_proof(m) and len(world.versions(name)) > 1:
+        same_view = or_(contract.id.made.present, fresh("has the same view", is_bool=True))
+        m.require(same_view, Cause.UPGRADE, "the views differ")
 
 
 def _parties(m: Machine, value: Value, role: str) -> Value:

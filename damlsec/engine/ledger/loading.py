@@ -15,6 +15,7 @@ from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine, Outcome, Thunk
 from damlsec.engine.ledger import versions
 from damlsec.engine.ledger.contracts import check_parties, describe, is_consumed, stored_payload, template_of
+from damlsec.engine.ledger.interfaces import compute_view
 from damlsec.engine.ledger.upgrades import convert
 from damlsec.engine.values.data import ContractId, Packed, Value
 from damlsec.engine.values.fresh import fresh, naming
@@ -53,13 +54,27 @@ def _load_stored(m: Machine, name: Name, cid: ContractId) -> Contract:
     return replace(contract, id=cid)
 
 
-def _load_known(m: Machine, name: Name, cid: ContractId, original: Packed) -> Contract:
-    """Read a payload as the template `name`. Another version must find the same parties and key."""
+def _load_known(
+    m: Machine, name: Name, cid: ContractId, original: Packed, interface: Name | None
+) -> Contract:
+    """Read a payload as the template `name`. Another version must find the same parties and key.
+
+    Through an interface of LF 1, both versions must also implement it, and give the same view.
+    """
     with m.setting(tries=0, location=m.location):
         if original.template == name:
             return describe(m, cid, name, original.payload)
-        contract = describe(m, cid, name, convert(m, original.payload, TCon(name)))
+        viewed = interface if interface and versions.is_lf1(m.world, interface) else None
+        if viewed:
+            is_version = original.template in m.world.versions(name)
+            m.require(is_version and m.world.instance(original.template, viewed) is not None, Cause.NOT_FOUND)
+        payload = convert(m, original.payload, TCon(name))
+        view = compute_view(m, viewed, original) if viewed else None
+        contract = describe(m, cid, name, payload)
         _require_unchanged(m, describe(m, cid, original.template, original.payload), contract, name)
+        if viewed:
+            same_view = equal(view, compute_view(m, viewed, Packed(name, payload)))
+            m.require(same_view, Cause.UPGRADE, "the views differ")
     return contract
 
 
@@ -80,7 +95,7 @@ def _require_unchanged(m: Machine, original: Contract, contract: Contract, name:
     m.require(all_([*same_parties, same_key]), Cause.UPGRADE, "the parties or the key differ")
 
 
-def as_created(m: Machine, cid: ContractId, known: Callable[[Packed], Value], stored: Thunk) -> Value:
+def _as_created(m: Machine, cid: ContractId, known: Callable[[Packed], Value], stored: Thunk) -> Value:
     """Give `known` the contract as it was created. In a summary, one from before goes to `stored`."""
     if m.store is None:
         is_known = cid.made.value is not None and cid.made.present
@@ -98,19 +113,19 @@ def _by_tag(m: Machine, cid: ContractId, uses: Mapping[int, Thunk], otherwise: T
     return m.cases([*arms, (True, otherwise or partial(m.fail, Cause.NOT_FOUND))])
 
 
-def with_contract(m: Machine, cid: ContractId, name: Name, use: Use) -> Value:
-    """Load a contract as the template `name`, and use it."""
+def with_contract(m: Machine, cid: ContractId, name: Name, use: Use, interface: Name | None = None) -> Value:
+    """Load a contract as the template `name`, and use it. A command may reach it through an `interface`."""
     versions.refuse_namesakes(m, name)
     m.require(not_(is_consumed(m, cid.id)), Cause.INACTIVE)
 
     def known(original: Packed) -> Value:
         versions.require_readable(m, original.template, name)
-        return use(_load_known(m, name, cid, original))
+        return use(_load_known(m, name, cid, original, interface))
 
     def stored() -> Value:
         return _by_tag(m, cid, {m.world.tag(name): lambda: use(_load_stored(m, name, cid))}, None)
 
-    return as_created(m, cid, known, stored)
+    return _as_created(m, cid, known, stored)
 
 
 def with_implementation(
@@ -129,7 +144,7 @@ def with_implementation(
 
     def known(original: Packed) -> Value:
         def read_as(name: Name) -> Value:
-            return use(_load_known(m, name, cid, original))
+            return use(_load_known(m, name, cid, original, interface))
 
         names = implementing.get(m.world.tag(original.template), [])
         if by_preference and names:
@@ -150,4 +165,4 @@ def with_implementation(
             m, cid, {tag: partial(stored_as, names) for tag, names in implementing.items()}, otherwise
         )
 
-    return as_created(m, cid, known, stored)
+    return _as_created(m, cid, known, stored)

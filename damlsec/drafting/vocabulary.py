@@ -35,6 +35,8 @@ COUNTER = _of(
     "version votes step level score"
 )
 TERMS = _of("price rate fee fees bps limit cap allowance quota threshold min max ratio percent bid ask")
+IDENTIFIER = _of("id identifier no edition year")
+DEBT = _of("due owed debt debtor")
 
 # Fields that hold parties
 
@@ -55,6 +57,8 @@ ONLOOKER = OBSERVER | _of(
 INSTRUMENT = _of(
     "instrument currency ccy symbol ticker isin cusip denomination denom asset series tranche maturity strike"
 )
+SERIAL = _of("lot serial batch account label tag nickname alias")
+"""What tells apart holdings of one instrument."""
 LOCK = _of("lock locked locker lockers locks")
 ENCUMBRANCE = LOCK | _of("pledge pledgee encumbrance frozen")
 DEADLINE = _of("expires expiry expiration expire deadline before until cutoff")

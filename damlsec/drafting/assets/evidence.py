@@ -225,8 +225,10 @@ class _Search:
         if self.profile.leaves[path].is_single or not is_amount(path) or self._points():
             return
         issuers = {(self.name, party) for party in self.profile.signatories if says(party, names.ISSUER)}
-        for flow in self.survey.flows:
-            for made in flow.creations if issuers and flow.root == self.name in flow.consumed else ():
+        for flow in self.survey.uses[self.name]:
+            if flow.root != self.name or self.name not in flow.consumed:
+                continue
+            for made in flow.creations:
                 other = self.survey.profile(made.template)
                 pays = [inner for inner, number in made.numbers.items() if (self.name, path) in number.added]
                 if any(other.leaves[inner].is_single for inner in pays) and any(

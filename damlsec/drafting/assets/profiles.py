@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 from certs.terms import variable
 from damlsec.claims.assets import Slot
-from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of, leaves_of
+from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of, leaves_of, select
 from damlsec.drafting.assets.flows import Creation, Flow, Origins, scalars
 from damlsec.drafting.vocabulary import AMOUNT, says
 from damlsec.engine.core.machine import Machine
@@ -19,6 +19,8 @@ from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import evaluate
 from damlsec.engine.values.data import Packed, Value
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.merging import as_set
+from damlsec.engine.values.ordering import subset
 from damlsec.lf.syntax import Expr, Name
 
 SlotKey = tuple[object, ...]
@@ -71,15 +73,28 @@ class Profile:
         except Unsupported:
             return None
 
-    def _parties_in(self, clause: Expr) -> list[Path]:
+    def _clause(self, clause: Expr) -> Value:
         env = {self._program.world.template(self.template).param: self._payload}
-        value = self._value(lambda m: self._program.evaluate(m, self.template, clause, env))
-        mentioned = self._origins.mentioned(self.template, value)
+        return self._value(lambda m: self._program.evaluate(m, self.template, clause, env))
+
+    def _parties_in(self, clause: Expr) -> list[Path]:
+        mentioned = self._origins.mentioned(self.template, self._clause(clause))
         return [path for path in self.parties if path in mentioned]
 
     @cached_property
     def signatories(self) -> list[Path]:
         return self._parties_in(self._program.world.template(self.template).signatories)
+
+    @cached_property
+    def sure_signatories(self) -> list[Path]:
+        """The party fields that sign whatever the other fields are. A collection is taken to."""
+        signers = self._clause(self._program.world.template(self.template).signatories)
+
+        def signs(path: Path) -> bool:
+            with naming("profile/"):
+                return subset(select(self._payload, path), as_set(signers.items)) is True
+
+        return [path for path in self.signatories if not self.leaves[path].is_single or signs(path)]
 
     @cached_property
     def observers(self) -> list[Path]:
@@ -141,13 +156,16 @@ class Profile:
 
 
 class Survey:
-    """Every template's profile, and the choices that create it."""
+    """Every template's profile, and the choices that create it and that use it."""
 
     def __init__(self, program: Program, origins: Origins, flows: Sequence[Flow]) -> None:
         self.world, self.origins, self.flows = program.world, origins, flows
         self.profile = cache(lambda name: Profile(program, origins, name))
         self.creations: dict[Name, list[tuple[Flow, Creation]]] = {name: [] for name in self.world.templates}
+        self.uses: dict[Name, list[Flow]] = {name: [] for name in self.world.templates}
         for flow in flows:
+            for name in flow.used:
+                self.uses[name].append(flow)
             for made in flow.creations:
                 self.creations[made.template].append((flow, made))
 

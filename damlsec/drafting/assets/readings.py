@@ -155,8 +155,7 @@ class Reader:
         places = self.survey.origins.places
         return any(
             not with_its_like or any((self.name, leaf.path) in places(term) for term in others)
-            for flow in self.survey.flows
-            if self.name in flow.used
+            for flow in self.survey.uses[self.name]
             for leaf in inside
             for others in flow.compared_with((self.name, leaf.path), equal=True)
         )

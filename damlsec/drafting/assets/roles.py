@@ -1,0 +1,103 @@
+"""Which fields of a holder are its issuers and its instrument, going by what choices do to them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from damlsec.claims.assets import Holder
+from damlsec.claims.paths import Leaf, Path
+from damlsec.drafting import vocabulary as names
+from damlsec.drafting.assets.evidence import HANDED_ON, SPLIT, TRANSFER, VIEW
+from damlsec.drafting.assets.flows import Creation, Flow
+from damlsec.drafting.assets.profiles import Survey
+from damlsec.drafting.vocabulary import is_just, says, within
+
+_NO_ISSUER = names.ONLOOKER | names.PLATFORM | names.CUSTOMER | names.LOCK
+
+
+class Roles:
+    def __init__(self, survey: Survey, holder: Holder) -> None:
+        self.survey, self.holder, self.name = survey, holder, holder.template
+        self.profile = survey.profile(holder.template)
+
+    @cached_property
+    def successors(self) -> list[tuple[Flow, Creation]]:
+        """The contracts that are made out of a stored one."""
+        place = self.name, self.holder.amount
+        return [
+            (flow, made)
+            for flow, made in self.survey.recreations(self.name)
+            if flow.root == self.name or (self.holder.amount and place in made.numbers[place[1]].added)
+        ]
+
+    def rewrites(self, path: Path) -> Iterator[tuple[Flow, Creation]]:
+        """The successors whose field is neither a copy of the old one nor tested to equal it."""
+        for flow, made in self.successors:
+            is_swapped = any(name == self.name and other != path for name, other in made.copies[path])
+            if (path in made.others or is_swapped) and not flow.compared_with((self.name, path), equal=True):
+                yield flow, made
+
+    def is_fixed(self, path: Path) -> bool:
+        return not any(self.rewrites(path))
+
+    def issuers(self) -> tuple[Path, ...]:
+        """Those that always sign, and of them the ones that no choice replaces."""
+        holder, profile = self.holder, self.profile
+        guessed = [path for path in holder.issuers if path in profile.sure_signatories]
+        if guessed and holder.evidence == VIEW:
+            return tuple(guessed)
+        others = [
+            path
+            for path in profile.sure_signatories
+            if path != holder.owner and profile.leaves[path].is_single and not within(path, names.LOCK)
+        ]
+        fixed = list(filter(self.is_fixed, guessed)) or list(filter(self.is_fixed, others))
+        return tuple(fixed or guessed or self._unsigned_issuers())
+
+    def _unsigned_issuers(self) -> list[Path]:
+        """Anyone can forge a token that names an issuer who need not sign, and its line should show it."""
+        holder, profile = self.holder, self.profile
+        if holder.evidence not in (VIEW, SPLIT, TRANSFER, HANDED_ON):
+            return []
+        parties = [
+            path
+            for path in profile.parties
+            if path != holder.owner and profile.leaves[path].is_single and self.is_fixed(path)
+        ]
+        named = [path for path in parties if is_just(path, names.ISSUER) or path in holder.issuers]
+        is_traded = holder.evidence == SPLIT and holder.owner and not self.is_fixed(holder.owner)
+        if named or not is_traded or len(parties) > 1:
+            return named[:1]
+        return [path for path in parties if not within(path, _NO_ISSUER) and not self._controls(path)]
+
+    def _controls(self, party: Path) -> bool:
+        return any((self.name, party) in flow.controllers for flow in self.survey.uses[self.name])
+
+    def is_instrument(self, field: Path) -> bool:
+        """Whether holdings that differ in a field are different things, and not one thing in two states."""
+        inside = self.profile.fields.get(field, [])
+        if any(field in view.instrument.values() for view in self.profile.views):
+            return True
+        if says(field, names.INSTRUMENT):
+            return True
+        kinds = {leaf.kind for leaf in inside}
+        if kinds == {"BOOL"} or says(field, names.SERIAL | names.TERMS):
+            return False
+        rewrites = [each for leaf in inside for each in self.rewrites(leaf.path)]
+        if self._must_match(inside):
+            return not any(self._moves(made) for _, made in rewrites)
+        return not rewrites and kinds.isdisjoint({"NUMERIC", "CONTRACT_ID"})
+
+    def _moves(self, made: Creation) -> bool:
+        return not all(made.keeps(path) for path in (self.holder.amount, self.holder.owner) if path)
+
+    def _must_match(self, inside: list[Leaf]) -> bool:
+        """Whether a choice, such as a merge, wants two contracts to agree on a field."""
+        return any(
+            (self.name, leaf.path) in self.survey.origins.places(term)
+            for flow in self.survey.uses[self.name]
+            for leaf in inside
+            for others in flow.compared_with((self.name, leaf.path), equal=True)
+            for term in others
+        )

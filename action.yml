@@ -5,14 +5,14 @@ inputs:
     description: DARs or folders, one a line. By default, those of the Daml project at the top of the repository.
     default: ""
   arguments:
-    description: More options for both analyze and certify, one word a line, such as --spec=rules.spec.
+    description: More options, one word a line, such as --spec=rules.spec. Each goes to analyze, certify or both, whichever take it.
     default: ""
   baseline:
     description: An earlier report of `damlsec analyze --claims --format json`. Only what is new fails the job.
     default: ""
   fail-on:
-    description: The least severity of finding that fails the job (note, warning, error or never).
-    default: warning
+    description: The least severity of finding that fails the job (note, warning, error or never). By default, that of damlsec.yaml, or else warning.
+    default: ""
   upload-sarif:
     description: Send the findings to code scanning, which needs the permission `security-events`.
     default: "true"
@@ -44,15 +44,15 @@ runs:
         FAIL_ON: ${{ inputs.fail-on }}
       run: |
         words=()
-        while IFS= read -r word; do
+        while read -r word; do
           if [ -n "$word" ]; then words+=("$word"); fi
-        done <<< "$DARS"$'\n'"$ARGUMENTS"$'\n'"${BASELINE:+--baseline=$BASELINE}"
+        done < <(printf '%s\n' "$DARS" "$ARGUMENTS" "${BASELINE:+--baseline=$BASELINE}" "${FAIL_ON:+--fail-on=$FAIL_ON}" | tr -d '\r')
         folder=$(mktemp -d "$RUNNER_TEMP/damlsec.XXXXXX")
         analyzed=0 certified=0
-        damlsec analyze "${words[@]}" --fail-on "$FAIL_ON" --format sarif --report "$folder/findings.sarif" || analyzed=$?
-        damlsec certify "${words[@]}" -o "$folder" --format html --report "$folder/report.html" || certified=$?
+        damlsec action analyze "${words[@]}" --format sarif --report "$folder/findings.sarif" || analyzed=$?
+        damlsec action certify "${words[@]}" -o "$folder" --format html --report "$folder/report.html" || certified=$?
         printf '%s\n' "folder=$folder" "analyzed=$analyzed" "certified=$certified" >> "$GITHUB_OUTPUT"
-    - if: inputs.upload-sarif == 'true' && steps.run.outputs.analyzed != '2' && steps.run.outputs.analyzed != '4'
+    - if: inputs.upload-sarif == 'true' && contains(fromJSON('["0", "1", "3"]'), steps.run.outputs.analyzed)
       uses: github/codeql-action/upload-sarif@v4
       with:
         sarif_file: ${{ steps.run.outputs.folder }}/findings.sarif

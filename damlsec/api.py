@@ -7,7 +7,7 @@ They raise `BadInput` for what a user can mend.
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -19,10 +19,12 @@ from damlsec.host import on_large_stack
 if TYPE_CHECKING:
     from certs.certificate import Certificate
     from damlsec.claims.session import Progress, Session
+    from damlsec.detectors import findings
     from damlsec.lf.dar import Shelf
     from damlsec.lf.world import World
     from damlsec.parallel.mapping import Mapper
     from damlsec.prover.attempts import Limits
+    from damlsec.report.earlier import Earlier
     from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Inspection, ReplayReport
     from damlsec.verification.judging import Verification
     from damlsec.verification.plan import Plan, Request
@@ -59,8 +61,12 @@ class Options:
 
     def __post_init__(self) -> None:
         for name in ("specs", "bind", "require", "conserve", "only", "detectors", "skip", "members"):
-            if isinstance(getattr(self, name), str | os.PathLike):
+            value = getattr(self, name)
+            if isinstance(value, str | bytes | os.PathLike) or not isinstance(value, Iterable):
                 raise BadInput(f"the option {name} takes a list")
+            # An iterator would be empty for the second call that is given these options.
+            if not isinstance(value, Sequence):
+                object.__setattr__(self, name, tuple(value))
         if self.bound < 0 or any(each is not None and not each > 0 for each in (self.jobs, self.timeout)):
             raise BadInput("jobs and timeout must be positive, and bound must not be negative")
 
@@ -96,18 +102,35 @@ def load(dar: File, *others: File, shelf: Shelf | None = None) -> World:
 
 
 @library_call
-def analyze(world: World, options: Options = DEFAULTS) -> AnalysisReport:
-    """Run the detectors. Each finding has a counterexample that was replayed."""
-    return _analyze(_session(world, options), options)
+def analyze(world: World, options: Options = DEFAULTS, *, baseline: File | None = None) -> AnalysisReport:
+    """Run the detectors, and search for runs that break the rules and the demanded claims.
+
+    Each finding has a counterexample that was replayed. Those of the JSON report `baseline` are suppressed.
+    """
+    from damlsec.report.baselines import new_findings
+
+    _require_members(options, world)
+    plan, known = _authors_plan(_session(world, options), options), _baseline(baseline, "findings", "analyze")
+    report = _analyze(plan, options)
+    return new_findings(plan, _search_options(options), report, known) if known else report
 
 
 @library_call
-def certify(world: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = ()) -> Certified:
+def certify(
+    world: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = (), baseline: File | None = None
+) -> Certified:
     """Try every claim. The specs are both what is demanded and what the certificate carries.
 
     `reuse` are earlier certificates, of any packages. Their proofs that still apply are checked and kept.
+    The gaps of the JSON report `baseline` are marked as known.
     """
-    return _certify(_session(world, options), options, reuse)
+    plan, known = _authors_plan(_session(world, options), options), _baseline(baseline, "claims", "certify")
+    certified = _certify(plan, options, reuse)
+    if known is None:
+        return certified
+    from damlsec.report.baselines import new_gaps
+
+    return replace(certified, report=new_gaps(plan, certified.report, known))
 
 
 @library_call
@@ -172,28 +195,34 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
 
     The new version reuses the old one's proofs, so an unchanged condition cannot lose its proof to chance.
     """
+    from damlsec.detectors.analysis import require_search
     from damlsec.report.comparison import Side, difference
+    from damlsec.verification.scope import every_entry
 
-    earlier = list(reuse)
+    earlier, asked = list(reuse), _search_options(options)
+    require_search(asked)
+    _require_members(options, old, new)
 
-    def side(world: World) -> Side:
-        session = _session(world, options)
-        certified = _certify(session, options, earlier)
+    def side(world: World, other: World) -> Side:
+        plan = _authors_plan(_session(world, options), options, tuple(map(str, every_entry(other))))
+        certified = _certify(plan, options, earlier)
         earlier.append(certified.certificate)
-        return Side(session, certified.report, _analyze(session, options))
+        return Side(plan, certified.report, _analyze(plan, options))
 
-    return difference(side(old), side(new))
+    return difference(side(old, new), side(new, old), asked)
 
 
 @library_call
 def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayReport:
     """Run the counterexamples of a JSON report again, on the same packages or on later ones."""
-    from damlsec.report.baselines import Earlier
+    from damlsec.report.earlier import Earlier
     from damlsec.report.naming import Sources
     from damlsec.report.replays import replay_report
 
     plan = _authors_plan(_session(world, options), options)
-    return replay_report(plan, Earlier.read(Path(report)), Sources(world, options.source_roots))
+    return replay_report(
+        plan, _search_options(options), Earlier.read(Path(report)), Sources(world, options.source_roots)
+    )
 
 
 @library_call
@@ -216,12 +245,25 @@ def policy(world: World, certificate: bytes, options: Options = DEFAULTS) -> str
     return policy_text(plan, verification.results)
 
 
-def _analyze(session: Session, options: Options) -> AnalysisReport:
-    from damlsec.detectors import analysis, findings
-    from damlsec.report.findings import analysis_report
-    from damlsec.report.naming import Sources
+def _baseline(path: File | None, table: str, command: str) -> Earlier | None:
+    from damlsec.report.earlier import Earlier
 
-    plan, world = _authors_plan(session, options), session.world
+    if path is None:
+        return None
+    earlier = Earlier.read(Path(path))
+    earlier.require(table, command)
+    return earlier
+
+
+def _require_members(options: Options, *worlds: World) -> None:
+    """A mistyped id would leave its package unsearched."""
+    if absent := [id_ for id_ in options.members if not any(id_ in world.packages for world in worlds)]:
+        raise BadInput(f"the member {absent[0]} is the id of no package that was loaded")
+
+
+def _search_options(options: Options) -> findings.Options:
+    from damlsec.detectors import findings
+
     asked = findings.Options(
         enable=tuple(options.detectors),
         disable=tuple(options.skip),
@@ -230,27 +272,34 @@ def _analyze(session: Session, options: Options) -> AnalysisReport:
         bound=options.bound,
         solvers=options.solvers,
     )
-    asked = replace(asked, seconds=options.timeout or asked.seconds)
+    return replace(asked, seconds=options.timeout or asked.seconds)
+
+
+def _analyze(plan: Plan, options: Options) -> AnalysisReport:
+    from damlsec.detectors import analysis
+    from damlsec.report.findings import analysis_report
+    from damlsec.report.naming import Sources
+
+    asked = _search_options(options)
     found = analysis.analyze(plan, asked, _mapper(options))
-    return analysis_report(plan, asked, found, Sources(world, options.source_roots))
+    return analysis_report(plan, asked, found, Sources(plan.world, options.source_roots))
 
 
-def _certify(session: Session, options: Options, reuse: Sequence[bytes] = ()) -> Certified:
+def _certify(plan: Plan, options: Options, reuse: Sequence[bytes] = ()) -> Certified:
     from certs import certificate
     from damlsec.prover.certification import make_certificate
 
-    plan = _authors_plan(session, options)
     _clear_export(options)
     data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse)
     return Certified(data, _report("certify", plan, certificate.read(data), verification, options))
 
 
-def _authors_plan(session: Session, options: Options) -> Plan:
-    """The rules in the sources' comments count as the author's."""
+def _authors_plan(session: Session, options: Options, elsewhere: tuple[str, ...] = ()) -> Plan:
+    """The rules in the sources' comments count as the author's. `elsewhere` is as in a `Request`."""
     from damlsec.claims.specs import source_specs
     from damlsec.verification.plan import Plan
 
-    request, world = _request(options), session.world
+    request, world = replace(_request(options), elsewhere=elsewhere), session.world
     dars = [world.dar, *[dar for dar in world.others if dar.main.id in options.members]]
     return Plan(session, request, (*request.specs, *[text for dar in dars for text in source_specs(dar)]))
 

@@ -15,4 +15,4 @@ jobs:
       # Install your Daml SDK here.
       - id: build
         run: if [ -f multi-package.yaml ]; then daml build --all; else daml build; fi
-      - uses: OWNER/damlsec@v0.1.0
+      - uses: OWNER/damlsec@v0.2.0

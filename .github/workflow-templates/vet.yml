@@ -10,7 +10,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - id: install
-        run: pipx install "git+https://github.com/OWNER/damlsec@v0.1.0"
+        run: pipx install "git+https://github.com/OWNER/damlsec@v0.2.0"
       - id: check
         run: damlsec check incoming/*.dar --spec policy.spec
       - id: upload

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from damlsec import files
+from damlsec.cli.options import names_folder
 from damlsec.errors import BadInput
 
 SUFFIX, EMBEDDED = ".dcert", ".certified.dar"
@@ -25,10 +26,11 @@ class Outputs(NamedTuple):
 
 
 def outputs(
-    dars: Sequence[Path], output: Path | None, embed: bool, inputs: Sequence[Path]
+    dars: Sequence[Path], typed: str | None, embed: bool, inputs: Sequence[Path]
 ) -> dict[Path, Outputs]:
-    """`output` is a file for one DAR, and otherwise a folder, which is made."""
-    is_folder = output is not None and (len(dars) > 1 or os.path.isdir(output))
+    """`typed` is the value of -o. It is a folder, which is made, if it looks like one or must be one."""
+    output = None if typed is None else Path(typed)
+    is_folder = typed is not None and (len(dars) > 1 or os.path.isdir(typed) or names_folder(typed))
     if output is not None and is_folder:
         files.make_folder(output)
 

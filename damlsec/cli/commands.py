@@ -7,49 +7,20 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from damlsec import api, files
 from damlsec.cli import certificates, options
-from damlsec.cli.invocation import Exit, Invocation, Job, worst
-from damlsec.cli.options import PATH
+from damlsec.cli.invocation import Invocation, Job
+from damlsec.cli.options import PATH, PATH_AS_TYPED
 from damlsec.cli.targets import Target, targets
 from damlsec.errors import BadInput
 from damlsec.project import config
-from damlsec.report.model import AnalysisReport, ClaimsReport, FindingRow, Report
-
-if TYPE_CHECKING:
-    from damlsec.report.baselines import Earlier
-
-_BY_STATUS = {
-    "accepted": Exit.OK,
-    "violated": Exit.FOUND,
-    "rejected": Exit.FOUND,
-    "incomplete": Exit.INCOMPLETE,
-}
-
-
-def _fails(findings: Sequence[FindingRow], level: str | None, job: Job) -> bool:
-    least = config.LEVELS.index(level or job.config.fail_on or config.LEVELS[0])
-    return any(config.LEVELS.index(finding.severity) >= least for finding in findings)
-
-
-def _baseline(path: Path | None, table: str, command: str) -> Earlier | None:
-    from damlsec.report.baselines import Earlier
-
-    earlier = Earlier.read(path) if path else None
-    if earlier:
-        earlier.require(table, command)
-    return earlier
-
-
-def _analysis_exit(report: AnalysisReport, level: str | None, job: Job) -> Exit:
-    if _fails(report.findings, level, job):
-        return Exit.FOUND
-    is_open = any(row.status == "incomplete" and not row.known for row in report.choices)
-    return Exit.INCOMPLETE if is_open else Exit.OK
+from damlsec.report.earlier import Earlier
+from damlsec.report.model import ClaimsReport, Level, Report
+from damlsec.report.outcomes import Exit, exit_of, worst_exit
 
 
 @click.command()
@@ -67,39 +38,35 @@ def analyze(
     together: bool,
     claims: bool,
     baseline: Path | None,
-    fail_on: str | None,
+    fail_on: Level | None,
+    default_level: Level = "note",
     **flags: Any,
 ) -> Exit:
     """Find bugs, each with a counterexample that was replayed."""
-    from damlsec.report.baselines import new_findings, new_gaps
-
-    run, known = Invocation(**flags), _baseline(baseline, "findings", "analyze")
-    reports, codes = list[Report](), []
+    run, reports = Invocation(**flags), list[Report]()
     for job in run.each(run.load(targets(paths, together))):
-        report = config.suppressed(api.analyze(job.world, job.options), job.config)
-        reports.append(report := new_findings(report, known) if known else report)
-        codes.append(_analysis_exit(report, fail_on, job))
+        report = config.suppressed(api.analyze(job.world, job.options, baseline=baseline), job.config)
+        reports.append(job.noted(replace(report, fail_on=fail_on or job.config.fail_on or default_level)))
         if claims:
-            verdicts = api.certify(job.world, job.options).report
-            reports.append(verdicts := new_gaps(verdicts, known) if known else verdicts)
-            codes.append(_claims_exit(verdicts))
+            known = baseline if baseline and Earlier.read(baseline).has("claims") else None
+            reports.append(job.noted(api.certify(job.world, job.options, baseline=known).report))
     run.show(reports)
-    return worst(codes)
+    return worst_exit(reports)
 
 
-def _claims_exit(report: ClaimsReport) -> Exit:
-    """The status, but for the gaps that a baseline knows."""
-    gaps = [row for row in report.claims if row.required and not row.passes]
-    if not any(row.known for row in gaps):
-        return _BY_STATUS[report.status]
-    new = [Exit.FOUND if row.verdict == "violated" else Exit.INCOMPLETE for row in gaps if not row.known]
-    return worst([*new, Exit.INCOMPLETE if report.problems else Exit.OK])
-
-
-def _without_copies(found: Sequence[Target]) -> list[Target]:
-    """What --embed wrote beside a DAR is not certified again with it."""
-    copies = {dar.parent / (dar.stem + certificates.EMBEDDED) for target in found for dar in target.dars}
-    return [Target(dars, t.home) for t in found if (dars := tuple([d for d in t.dars if d not in copies]))]
+def _without_copies(found: Sequence[Target], embed: bool) -> list[Target]:
+    """Leave out the copy that --embed wrote beside a DAR, if it has the same packages or will be replaced."""
+    given = [dar for target in found for dar in target.dars]
+    pairs = [
+        (dar, copy) for dar in given if (copy := dar.parent / (dar.stem + certificates.EMBEDDED)) in given
+    ]
+    copies = {
+        copy
+        for dar, copy in pairs
+        if embed or api.load(dar).packages.keys() == api.load(copy).packages.keys()
+    }
+    kept = [each._replace(dars=tuple([dar for dar in each.dars if dar not in copies])) for each in found]
+    return [each for each in kept if each.dars]
 
 
 def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.Outputs]) -> None:
@@ -117,7 +84,10 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
 @click.command()
 @options.dars
 @click.option(
-    "-o", "--output", type=PATH, help="The certificate, or a folder for several (default: beside the DAR)."
+    "-o",
+    "--output",
+    type=PATH_AS_TYPED,
+    help="The certificate, or a folder for several (default: beside the DAR).",
 )
 @click.option(
     "--embed", is_flag=True, help="Also write NAME.certified.dar, a copy with the certificate inside."
@@ -136,31 +106,29 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
 def certify(
     paths: Sequence[Path],
     together: bool,
-    output: Path | None,
+    output: str | None,
     embed: bool,
     reuse: Sequence[Path],
     baseline: Path | None,
     **flags: Any,
 ) -> Exit:
     """Prove claims, and write a certificate."""
-    from damlsec.report.baselines import new_gaps
-
-    run, known = Invocation(**flags), _baseline(baseline, "claims", "certify")
-    found = _without_copies(targets(paths, together))
+    run = Invocation(**flags)
+    # A copy that --embed writes elsewhere does not replace the one beside the DAR.
+    found = _without_copies(targets(paths, together), embed and output is None)
     jobs, reports = run.load(found), []
-    in_use = run.inputs(found) + ([run.report] if run.report else [])
+    in_use = run.inputs(found) + [path for path in (run.report, baseline) if path]
     outputs = certificates.outputs([dar for job in jobs for dar in job.dars], output, embed, in_use)
     shared = [certificates.to_reuse(path) for path in reuse]
     for job in run.each(jobs):
         last = certificates.previous([outputs[dar].certificate for dar in job.dars])
-        certified = api.certify(job.world, job.options, reuse=[*last, *shared])
+        certified = api.certify(job.world, job.options, reuse=[*last, *shared], baseline=baseline)
         shared.append(certified.certificate)
         _write(job, certified, outputs)
         written = tuple([str(path) for dar in job.dars for path in outputs[dar].paths])
-        report = replace(certified.report, certificates=written)
-        reports.append(new_gaps(report, known) if known else report)
+        reports.append(job.noted(replace(certified.report, certificates=written)))
     run.show(reports)
-    return worst([_claims_exit(report) for report in reports])
+    return worst_exit(reports)
 
 
 def _next_command(run: Invocation, job: Job, report: ClaimsReport) -> str | None:
@@ -211,18 +179,23 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
         raise BadInput(
             f"{misplaced[0]}: a certificate comes after its one DAR; for several, use --certificates"
         )
-    dars = list(dict.fromkeys(dar for target in targets(paths) for dar in target.dars))
+    if given and folder:
+        raise BadInput("give a certificate or --certificates, not both")
+    (everything,) = targets(paths, together=True)
+    dars = everything.dars
     main_ids = [api.load(dar).main.id for dar in dars]
     groups = certificates.made_together([certificates.find(dar, given, folder) for dar in dars], main_ids)
     origins = [each.origin for group in groups for each in group]
-    jobs = run.load([Target(tuple([each.dar for each in group]), Path()) for group in groups], *origins)
+    jobs = run.load(
+        [Target(tuple([each.dar for each in group]), everything.members) for group in groups], *origins
+    )
     reports = []
     for job, group in zip(run.each(jobs), groups, strict=True):
         report = api.check(job.world, group[0].data, job.options)
         read = tuple([str(each.origin) for each in group])
         reports.append(replace(report, certificates=read, next_command=_next_command(run, job, report)))
     run.show(reports)
-    return worst([_BY_STATUS[report.status] for report in reports])
+    return worst_exit(reports)
 
 
 @click.command()
@@ -232,25 +205,29 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
 @options.shared
 @options.config
 @options.formats("html")
-def diff(old: Path, new: Path, fail_on: str | None, **flags: Any) -> Exit:
+def diff(old: Path, new: Path, fail_on: Level | None, **flags: Any) -> Exit:
     """Compare two versions: claims, findings, choices, controllers and assets.
 
     It fails on a lost proof, a lost asset or a new finding.
     """
-    run, (after,) = Invocation(**flags), targets([new], together=True)
-    before, job = run.load([Target(targets([old], together=True)[0].dars, after.home), after])
+    run, (first,), (second,) = (
+        Invocation(**flags),
+        targets([old], together=True),
+        targets([new], together=True),
+    )
+    before, job = run.load([first._replace(may_be_old=True), second])
     roots = {**before.options.source_roots, **job.options.source_roots}
     members = [*before.options.members, *job.options.members]
     beside = certificates.previous(
         [dar.with_suffix(certificates.SUFFIX) for dar in (*before.dars, *job.dars)]
     )
     asked = replace(job.options, source_roots=roots, members=members)
-    report = api.diff(before.world, job.world, asked, reuse=beside)
-    heard = [f for f in report.new_findings if not any(rule.matches(f) for rule in job.config.suppress)]
-    run.show([replace(report, new_findings=tuple(heard))])
-    if report.lost or report.removed_assets or _fails(heard, fail_on, job):
-        return Exit.FOUND
-    return Exit.INCOMPLETE if report.unsearched else Exit.OK
+    report = config.suppressed_in_difference(
+        api.diff(before.world, job.world, asked, reuse=beside), job.config
+    )
+    report = job.noted(replace(report, fail_on=fail_on or job.config.fail_on or "note"))
+    run.show([report])
+    return exit_of(report)
 
 
 @click.command()
@@ -260,9 +237,13 @@ def diff(old: Path, new: Path, fail_on: str | None, **flags: Any) -> Exit:
 @options.config
 @options.formats()
 def replay(dar: Path, earlier: Path, **flags: Any) -> Exit:
-    """Run a report's counterexamples again. It exits 1 if any still shows its bug."""
+    """Run a report's counterexamples again.
+
+    It exits 1 if any still shows its bug, and 3 if one cannot be run or there is none.
+    """
     run = Invocation(**flags)
+    run.refuse("`replay`, which tries only the report's own runs", "require")
     (job,) = run.load(targets([dar], together=True), earlier)
     report = api.replay(job.world, earlier, job.options)
     run.show([report])
-    return Exit.FOUND if any(each.reproduces for each in report.runs) else Exit.OK
+    return exit_of(report)

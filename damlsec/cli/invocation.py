@@ -4,54 +4,55 @@ from __future__ import annotations
 
 import gc
 import os
-import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from enum import IntEnum
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from damlsec import api, files
 from damlsec.cli.progress import Meter
+from damlsec.cli.streams import remark, say
 from damlsec.cli.targets import Target, shown
-from damlsec.project import config, layout
+from damlsec.errors import BadInput
+from damlsec.project import config, layout, sources
 from damlsec.project.config import Config
+from damlsec.project.layout import Member
 from damlsec.report import formats
-from damlsec.report.model import Report
-from damlsec.report.page import plain
+from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Report
+from damlsec.report.page import plain, without_log_commands
 
 if TYPE_CHECKING:
     from damlsec.lf.dar import Shelf
+    from damlsec.lf.syntax import Dar
     from damlsec.lf.world import World
 
-
-class Exit(IntEnum):
-    OK, FOUND, BAD_INPUT, INCOMPLETE, INTERNAL_ERROR = range(5)
-
-
-def worst(codes: Sequence[Exit]) -> Exit:
-    return Exit.FOUND if Exit.FOUND in codes else max(codes)
-
-
-def say(text: str) -> None:
-    """A reader that has gone away, as `head` does, leaves the exit status as it is."""
-    encoding = sys.stdout.encoding or "utf-8"
-    try:
-        colour = False if os.environ.get("NO_COLOR") else None
-        click.echo(text.encode(encoding, "backslashreplace").decode(encoding), nl=False, color=colour)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+Noted = TypeVar("Noted", AnalysisReport, ClaimsReport, Difference)
 
 
 class Job(NamedTuple):
-    """One world, with what is asked of it."""
+    """One world, with what is asked of it. `notes` say where its settings came from."""
 
     dars: tuple[Path, ...]
     world: World
     options: api.Options
     config: Config
+    notes: tuple[str, ...]
+
+    def noted(self, report: Noted) -> Noted:
+        return replace(report, notes=(*report.notes, *self.notes))
+
+
+def _require_rebuilt(built: Sequence[tuple[Member, Dar]]) -> None:
+    """Refuse a project's DAR if a build would now give another."""
+    for member, dar in built:
+        change = sources.changed_source(member, dar)
+        if change := change or sources.changed_dependency(dar, [each for _, each in built]):
+            command = layout.build_command([each for each, _ in built])
+            raise BadInput(f"{shown(member.dar)} is out of date, since {change}; rebuild it with `{command}`")
 
 
 @dataclass(kw_only=True)
@@ -86,14 +87,29 @@ class Invocation:
 
     def __post_init__(self) -> None:
         click.get_current_context().call_on_close(self.meter.clear)
+        if self.config_file and self.no_config:
+            raise BadInput("give --config or --no-config, not both")
+
+    def refuse(self, where: str, *names: str) -> None:
+        """Stop if one of these options was given, since it would be ignored."""
+        context = click.get_current_context()
+        for option in context.command.params:
+            if (
+                option.name in names
+                and context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+            ):
+                raise BadInput(f"{max(option.opts, key=len)} has no effect on {where}")
 
     def inputs(self, targets: Sequence[Target]) -> list[Path]:
-        return [*[dar for target in targets for dar in target.dars], *self.others, *self.specs, *self.bind]
+        dars, settings = [dar for target in targets for dar in target.dars], self.settings
+        named = [*settings.specs, *settings.bind, *filter(None, [settings.path])]
+        return [*dars, *self.others, *self.specs, *self.bind, *named]
 
-    def load(self, targets: Sequence[Target], *more_inputs: Path) -> list[Job]:
+    def load(self, targets: Sequence[Target], *more_inputs: Path | None) -> list[Job]:
         """Everything is read before any long work starts."""
         jobs = [self._job(target, number, len(targets)) for number, target in enumerate(targets, 1)]
-        files.require_outputs([self.report] if self.report else [], [*self.inputs(targets), *more_inputs])
+        inputs = [*self.inputs(targets), *filter(None, more_inputs)]
+        files.require_outputs([self.report] if self.report else [], inputs)
         return jobs
 
     def each(self, jobs: Sequence[Job]) -> Iterator[Job]:
@@ -103,28 +119,46 @@ class Invocation:
                 gc.collect()  # what the last job built has cycles
             yield job
 
-    def _config(self, target: Target) -> Config:
-        if self.config_file:
-            return config.load(self.config_file)
-        home = layout.nearest(target.home, config.FILE) if self.reads_project and not self.no_config else None
-        if home is None:
-            return Config()
-        path = shown(home / config.FILE)
-        click.echo(f"Using {plain(str(path))}", err=True)
-        return config.load(path)
+    @cached_property
+    def settings(self) -> Config:
+        """They come from the working folder's project. Whoever sent a DAR may have sent a file beside it."""
+        path = self.config_file
+        if path is None and self.reads_project and not self.no_config and (path := config.find(Path())):
+            remark(without_log_commands(f"Using {plain(str(path))}\n"))
+        return config.load(path) if path else Config()
 
-    def _source_roots(self, target: Target, world: World) -> dict[str, str]:
+    def _notes(self, target: Target) -> tuple[str, ...]:
+        used = self.settings.path
+        notes = [f"the settings are those of {used}"] if used else []
+        if self.reads_project and not (self.no_config or self.config_file):
+            homes = dict.fromkeys(layout.nearest(dar.parent, config.FILE) for dar in target.dars)
+            unread = [shown(home / config.FILE) for home in homes if home]
+            notes += [f"{path} was not read; --config reads it" for path in unread if path != used]
+        return tuple(notes)
+
+    def _built(self, target: Target, world: World) -> list[tuple[Member, Dar]]:
+        """The DARs that a project builds, each with its package."""
+        listed, found = {shown(member.dar): member for member in target.members}, []
+        for path, dar in zip(target.dars, (world.dar, *world.others), strict=False):
+            member = listed.get(path) or (layout.member_that_builds(path) if self.reads_project else None)
+            if member:
+                found.append((member, dar))
+        return found
+
+    def _source_roots(self, dars: Sequence[Dar], built: Sequence[tuple[Member, Dar]]) -> dict[str, str]:
         """Code scanning wants paths from the top of the repository, and an editor from where it runs."""
         base = (layout.nearest(Path(), ".git") if self.form == "sarif" else None) or Path()
-        roots = {}
-        for path, dar in zip(target.dars, (world.dar, *world.others), strict=False):
-            if folder := self.source_root or (layout.sources_of(path) if self.reads_project else None):
-                roots[dar.main.id] = Path(os.path.relpath(folder, base)).as_posix()
-        return roots
+        roots = {dar.main.id: sources.source_root(member, dar) for member, dar in built}
+        if self.source_root:
+            roots = {dar.main.id: self.source_root for dar in dars}
+        return {id_: Path(os.path.relpath(folder, base)).as_posix() for id_, folder in roots.items()}
 
     def _job(self, target: Target, number: int, count: int) -> Job:
         self.meter("Loading DARs", number - 1, count)
-        world, settings = api.load(*target.dars, *self.others, shelf=self.shelf), self._config(target)
+        world, settings = api.load(*target.dars, *self.others, shelf=self.shelf), self.settings
+        built = self._built(target, world)
+        if not target.may_be_old:
+            _require_rebuilt(built)
         export = self.export / f"{number}-{target.dars[0].stem}" if self.export and count > 1 else self.export
         options = api.Options(
             specs=list({path.resolve(): path for path in (*settings.specs, *self.specs)}.values()),
@@ -143,10 +177,10 @@ class Invocation:
             jobs=self.jobs,
             scheduler=self.scheduler,
             export=export,
-            source_roots=self._source_roots(target, world),
+            source_roots=self._source_roots((world.dar, *world.others)[: len(target.dars)], built),
             progress=self.meter,
         )
-        return Job(target.dars, world, options, settings)
+        return Job(target.dars, world, options, settings, self._notes(target))
 
     def show(self, reports: Sequence[Report]) -> None:
         self.meter.clear()

@@ -11,10 +11,12 @@ import click
 
 from damlsec import api, files
 from damlsec.cli import certificates, options
-from damlsec.cli.invocation import Invocation, say
+from damlsec.cli.invocation import Invocation
 from damlsec.cli.options import PATH
+from damlsec.cli.streams import say
 from damlsec.cli.targets import targets
 from damlsec.errors import BadInput
+from damlsec.report.formats import json_line
 from damlsec.report.page import Page
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ def _describe(content: Certificate, form: str) -> None:
         "counterexamples": sum(isinstance(record, Counterexample) for record in content.records),
     }
     if form == "json":
-        return say(json.dumps(facts) + "\n")
+        return say(json_line(facts))
     rows = [f"{name}: {', '.join(v) or 'none' if isinstance(v, list) else v}" for name, v in facts.items()]
     return _say_lines([*rows, "This is what the file says. Only `damlsec check` tells whether it is true."])
 
@@ -62,6 +64,19 @@ def _policy(run: Invocation, given: Path | None, dars: Sequence[Path]) -> str:
         return policy_text_of(_content(given))
     (job,) = run.load(targets(dars, together=True))
     return api.policy(job.world, certificates.find(job.dars[0], given, None).data, job.options)
+
+
+def _refuse_ignored(run: Invocation, policy: bool, assets: bool, is_certificate_alone: bool) -> None:
+    demands, spec_options = ("require", "conserve"), ("specs", "bind", "params")
+    if is_certificate_alone:
+        unused = (*demands, *spec_options, "only", "others", "assets", "all_packages")
+        run.refuse("a certificate alone; `damlsec check` judges one", *unused)
+    if policy:
+        run.refuse("--policy, which prints a spec", "assets", *(["form"] if run.form != "text" else []))
+        return
+    run.refuse("`inspect`, which judges nothing; use `damlsec certify`", *demands)
+    if not assets:
+        run.refuse("`inspect` without --assets", *spec_options)
 
 
 @click.command()
@@ -81,6 +96,7 @@ def inspect(paths: Sequence[Path], together: bool, assets: bool, policy: bool, *
     dars = [path for path in paths if path != given]
     if (given or policy) and run.report:
         raise BadInput("--report is for a DAR's report; redirect this output instead")
+    _refuse_ignored(run, policy, assets, is_certificate_alone=given is not None and not dars)
     if policy:
         return _say_lines(_policy(run, given, dars).split("\n"))
     if given and dars:
@@ -123,7 +139,7 @@ def explain(name: str | None) -> None:
             page.gap()
             page.wrapped(" ".join(paragraph.split()), "")
     elif name == RULE:
-        page.line(("title", name), ": a run breaks a rule of one of your specs.")
+        page.line(("title", name), ": a run breaks a rule of one of your specs, or a claim that you demand.")
     elif name in BUILT_INS:
         page.line(("title", name), f": {BUILT_INS[name].meaning}")
         page.line("It is always required." if BUILT_INS[name].required else f"--require {name} demands it.")

@@ -13,16 +13,19 @@ import click
 
 from damlsec.calls import call
 from damlsec.cli import commands, lookups
-from damlsec.cli.invocation import Exit
+from damlsec.cli.action import action
+from damlsec.cli.streams import remark
 from damlsec.errors import BadInput
 from damlsec.host import borrowed_settings
-from damlsec.report.page import plain
+from damlsec.report.outcomes import Exit
+from damlsec.report.page import plain, without_log_commands
 from damlsec.version import VERSION
 
 _INTERRUPTED = 130
 _COMMANDS = [
     *(commands.analyze, commands.certify, commands.check, commands.diff, commands.replay),
     *(lookups.inspect, lookups.spec, lookups.explain, lookups.schema, lookups.completion),
+    action,
 ]
 
 
@@ -41,7 +44,7 @@ def damlsec() -> None:
 def _complain(message: str) -> None:
     """One line. An error in a spec is followed by its source line and a caret."""
     first, *rest = message.rsplit("\n", 2) if message.endswith("^") else [message]
-    click.echo("\n".join([f"damlsec: {plain(first)}", *map(plain, rest)]), err=True)
+    remark(without_log_commands("\n".join([f"damlsec: {plain(first)}", *map(plain, rest)])) + "\n")
 
 
 @call()
@@ -49,7 +52,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
     try:
         return int(damlsec.main(arguments, "damlsec", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
-        click.echo(error.format_message(), err=True)
+        remark(error.format_message() + "\n")
         return Exit.BAD_INPUT
     except click.ClickException as error:
         _complain(" ".join(error.format_message().split()))
@@ -60,9 +63,12 @@ def run(arguments: Sequence[str] | None = None) -> int:
     except click.Abort:
         _complain("interrupted")
         return _INTERRUPTED
-    except Exception as error:
+    except (Exception, SystemExit) as error:
+        # Completion ends by exiting. A plug-in that does so must not choose the exit status.
+        if isinstance(error, SystemExit) and "_DAMLSEC_COMPLETE" in os.environ:
+            raise
         if os.environ.get("DAMLSEC_DEBUG"):
-            traceback.print_exc()
+            remark(traceback.format_exc())
         _complain(f"internal error: {error!r:.500}. Please report it; DAMLSEC_DEBUG=1 prints a traceback")
         return Exit.INTERNAL_ERROR
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,40 @@ from typing import Any
 import click
 
 from damlsec.api import DEFAULTS
-from damlsec.project.config import FILE, LEVELS
+from damlsec.project.config import FILE
+from damlsec.report.model import LEVELS, MAX_BOUND
 
 Decorator = Callable[[Any], Any]
-PATH = click.Path(path_type=Path, readable=False)
+
+
+def names_folder(text: str) -> bool:
+    """Whether a path is written as a folder's is, which a `Path` forgets."""
+    return os.path.basename(text) in ("", ".", "..")
+
+
+class _Path(click.Path):
+    """An unset shell variable gives an empty path, which would otherwise mean the working folder."""
+
+    def __init__(self, path_type: type[Any] = Path, is_file: bool = False) -> None:
+        super().__init__(path_type=path_type, readable=False)
+        self._is_file = is_file
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":
+            self.fail("the path is empty", param, ctx)
+        if self._is_file and isinstance(value, str) and names_folder(value):
+            self.fail(f"{value} names a folder, not a file", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH, FILE_PATH, PATH_AS_TYPED = _Path(), _Path(is_file=True), _Path(str)
+
+
+def _once(_: click.Context, __: click.Parameter, values: tuple[Any, ...]) -> Any:
+    """Of a repeated option click would keep the last, and drop what the first asks for."""
+    if len(set(values)) > 1:
+        raise click.BadParameter("give it only once")
+    return values[0] if values else None
 
 
 def _params(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -61,7 +92,7 @@ def formats(*more: str) -> Decorator:
     forms = click.Choice(["text", "json", *more])
     return _all(
         click.option("--format", "form", type=forms, default="text", help="The report's format."),
-        _one("--report", "FILE", "Write the report to this file, and print it as text.", type=PATH),
+        _one("--report", "FILE", "Write the report to this file, and print it as text.", type=FILE_PATH),
         _one("--source-root", "DIR", "The folder of the Daml sources, for locations.", type=PATH),
         _flag("-v --verbose", "Show every row and every counterexample."),
     )
@@ -87,7 +118,7 @@ shared = _all(
         "--bound",
         "K",
         "The longest list in a search for runs.",
-        type=click.IntRange(0, 16),
+        type=click.IntRange(0, MAX_BOUND),
         default=DEFAULTS.bound,
         show_default=True,
     ),
@@ -112,11 +143,12 @@ detectors = _all(
     ),
 )
 config = _all(
-    _one(
+    _many(
         "--config config_file",
         "FILE",
-        f"The config file (default: the nearest {FILE} above the DAR).",
+        f"The config file (default: the nearest {FILE} at or above the working folder).",
         type=PATH,
+        callback=_once,
     ),
     _flag("--no-config", f"Read no {FILE}."),
 )

@@ -9,46 +9,56 @@ from typing import NamedTuple
 
 from damlsec.errors import BadInput
 from damlsec.project import layout
+from damlsec.project.layout import Member
 
 
 class Target(NamedTuple):
-    """DARs that form one world. `home` is where the search for a config file starts."""
+    """DARs that form one world. `members` are the packages of the projects through which they were found.
+
+    With `may_be_old`, they need not match their project's sources.
+    """
 
     dars: tuple[Path, ...]
-    home: Path
+    members: tuple[Member, ...] = ()
+    may_be_old: bool = False
 
 
 def shown(path: Path) -> Path:
     return Path(os.path.relpath(path))
 
 
-def _project(folder: Path) -> Target | None:
-    members = layout.members(folder)
+def _project(members: Sequence[Member]) -> Target:
     if unbuilt := [member.dar for member in members if not os.path.exists(member.dar)]:
-        raise BadInput(
-            f"{shown(unbuilt[0])} is not built yet; run `daml build{' --all' * (len(members) > 1)}`"
-        )
-    home = layout.nearest(folder, *[layout.PACKAGE_FILE] * (len(members) == 1), layout.PROJECT_FILE)
-    return Target(tuple([shown(member.dar) for member in members]), home) if members and home else None
+        raise BadInput(f"{shown(unbuilt[0])} is not built yet; run `{layout.build_command(members)}`")
+    return Target(tuple([shown(member.dar) for member in members]), tuple(members))
 
 
 def _in(path: Path) -> list[Target]:
-    """A folder means the DARs in it. With none, it may be a Daml project."""
+    """A folder means the DARs in it, and those of its Daml project. A stray DAR must not hide the project."""
     if not os.path.isdir(path):
-        return [Target((path,), path.parent)]
-    if dars := sorted(path.glob("*.[dD][aA][rR]")):
-        return [Target((dar,), path) for dar in dars]
-    is_project = any(os.path.exists(path / name) for name in (layout.PACKAGE_FILE, layout.PROJECT_FILE))
-    if is_project and (project := _project(path)):
-        return [project]
-    raise BadInput(f"{path}: the folder has no .dar file, daml.yaml or multi-package.yaml")
+        return [Target((path,))]
+    loose = sorted(path.glob("*.[dD][aA][rR]"))
+    is_project = layout.has(path, layout.PACKAGE_FILE, layout.PROJECT_FILE)
+    if not loose and not is_project:
+        raise BadInput(f"{path}: the folder has no .dar file, daml.yaml or multi-package.yaml")
+    try:
+        projects = [_project(layout.members(path))] if is_project else []
+    except BadInput:
+        # `daml build -o` puts the DAR in the folder, and not where daml.yaml says.
+        if not loose:
+            raise
+        projects = []
+    built = {os.path.realpath(dar) for project in projects for dar in project.dars}
+    return [*projects, *[Target((dar,)) for dar in loose if os.path.realpath(dar) not in built]]
 
 
 def targets(paths: Sequence[Path], together: bool = False) -> list[Target]:
     if not paths:
-        if project := _project(Path()):
-            return [project]
+        if members := layout.members(Path()):
+            return [_project(members)]
         raise BadInput("give a DAR, or run this inside a Daml project")
     found = list(dict.fromkeys(target for path in paths for target in _in(path)))
-    every = tuple(dict.fromkeys(dar for target in found for dar in target.dars))
-    return [Target(every, found[0].home)] if together else found
+    if not together:
+        return found
+    dars = dict.fromkeys(dar for target in found for dar in target.dars)
+    return [Target(tuple(dars), tuple([member for target in found for member in target.members]))]

@@ -9,12 +9,14 @@ from hashlib import sha256
 
 from certs.pools import pool_cache
 from certs.terms import not_, subterms
+from damlsec.claims.builtin import BUILT_INS
 from damlsec.claims.claim import Assumption, Claim
+from damlsec.detectors import scope
 from damlsec.detectors.evidence import bears_out, demonstrate
 from damlsec.detectors.facts import Facts
-from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Finding, Options
+from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Finding, Options, Status
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.registry import chosen, detectors
+from damlsec.detectors.registry import chosen
 from damlsec.detectors.suspicions import Detector, Suspicion
 from damlsec.detectors.triage import Trait, traits
 from damlsec.engine.codec import Json
@@ -89,26 +91,40 @@ def _suspicions(detector: Detector, probe: Probe) -> Iterator[Suspicion]:
         yield from detector.suspect(probe)
 
 
+def _exercised(probe: Probe) -> frozenset[Entry]:
+    exercises = [node for node in probe.nodes if type(node) is Exercise]
+    entries = {Entry(t, node.choice, node.interface) for node in exercises if (t := node.contract.template)}
+    return frozenset(entries - {probe.entry})
+
+
 def _run_detector(detector: Detector, probe: Probe, visit: _Visit) -> None:
     plan, entry = probe.facts.plan, probe.entry
     assumed = _assumed(plan, detector, entry)
     for suspicion in _suspicions(detector, probe):
         key = detector.name, suspicion.key
         if key not in visit.sightings and (shown := demonstrate(probe, suspicion, assumed)):
-            id_ = _fingerprint(plan, detector.name, entry, suspicion.key)
-            location = suspicion.location or _definition(plan, entry)
-            said = suspicion.message, suspicion.property
             finding = Finding(
-                id_, detector.name, suspicion.severity, entry, *said, location, detector.fix, *shown
+                id=_fingerprint(plan, detector.name, entry, suspicion.key),
+                detector=detector.name,
+                severity=suspicion.severity,
+                entry=entry,
+                message=suspicion.message,
+                property=suspicion.property,
+                location=suspicion.location or _definition(plan, entry),
+                fix=detector.fix,
+                scenario=shown[0],
+                fields=shown[1],
+                key=suspicion.key,
             )
-            exercises = [node for node in probe.nodes if type(node) is Exercise]
-            through = frozenset(
-                Entry(t, n.choice, n.interface) for n in exercises if (t := n.contract.template)
-            )
-            visit.sightings[key] = _Sighting(finding, suspicion.cause, through - {entry}, len(probe.nodes))
+            visit.sightings[key] = _Sighting(finding, suspicion.cause, _exercised(probe), len(probe.nodes))
 
 
-def _run_rule(plan: Plan, options: Options, claim: Claim, visit: _Visit) -> None:
+def broken_message(name: str) -> str:
+    return f"The {'claim' if name in BUILT_INS else 'rule'} {name} is broken."
+
+
+def _run_claim(plan: Plan, options: Options, claim: Claim, visit: _Visit) -> None:
+    """Search for a run that breaks a rule, or a built-in claim that was asked for."""
     limits = Limits(options.bound, options.seconds, options.solvers)
     attempt = Attempt(plan, claim, plan.session.summary(claim.entry, 1), limits)
     for bound in range(1, options.bound + 1):
@@ -117,9 +133,16 @@ def _run_rule(plan: Plan, options: Options, claim: Claim, visit: _Visit) -> None
             visit.undecided[claim.name] = None
         elif isinstance(run, Found):
             finding = Finding(
-                *(_fingerprint(plan, RULE, claim.entry, claim.name), RULE, "error", claim.entry),
-                *(f"The rule {claim.name} is broken.", claim.text, _definition(plan, claim.entry)),
-                *("Change the choice so that the rule holds, or correct the rule.", run.scenario),
+                id=_fingerprint(plan, RULE, claim.entry, claim.name),
+                detector=RULE,
+                severity="error",
+                entry=claim.entry,
+                message=broken_message(claim.name),
+                property=claim.text,
+                location=_definition(plan, claim.entry),
+                fix="Change the choice so that the rule holds, or correct the rule.",
+                scenario=run.scenario,
+                key=claim.name,
             )
             visit.sightings[RULE, claim.identity] = _Sighting(finding, "")
             visit.undecided.pop(claim.name, None)
@@ -142,78 +165,93 @@ def _gap(probe: Probe) -> str:
     return ""
 
 
-def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -> tuple[str, str]:
-    """Short lists come first. Gives the choice's status, and the reason for it."""
-    reached, gap, succeeds = 0, "", False
+def _run_detectors(wanted: list[Detector], probe: Probe, visit: _Visit) -> list[str]:
+    """Gives the detectors that had a question which the provers could not answer."""
+    unsure = []
+    for detector in wanted:
+        doubts = probe.doubts
+        _run_detector(detector, probe, visit)
+        if probe.doubts > doubts:
+            unsure.append(detector.name)
+    return unsure
+
+
+def _up_to(bound: int, remark: str = "") -> tuple[Status, str]:
+    return "bounded", f"lists and maps of up to {bound}{remark}"
+
+
+def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -> tuple[Status, str]:
+    """Search with ever longer lists. Gives the choice's status, and the reason for it."""
+    reached, succeeds = 0, False
     for bound in range(1, facts.options.bound + 1):
         try:
             summary = facts.session.summary(entry, bound)
         except Unsupported as reason:
             if not reached:
                 raise
-            return "bounded", f"lists and maps of up to {reached}; beyond that {reason.message}"
+            return _up_to(reached, f"; beyond that {reason.message}")
         if summary.this is None:
             continue
         probe = Probe(facts, summary)
         is_cut = any(failure.cause is Cause.BOUND for failure in leaves(summary.failures))
         is_whole = not is_cut and not _has_lists(probe)
         probe.is_last |= is_whole and facts.options.triage
-        unsure = []
-        for detector in wanted:
-            doubts = probe.doubts
-            _run_detector(detector, probe, visit)
-            unsure += [detector.name] * (probe.doubts > doubts)
+        unsure = _run_detectors(wanted, probe, visit)
         if not reached:
             visit.undecided |= dict.fromkeys(unsure)
         elif unsure:
-            return "bounded", f"lists and maps of up to {bound}, but {reached} for {', '.join(unsure)}"
-        reached, gap = bound, _gap(probe) if probe.is_last else ""
-        succeeds = succeeds or not probe.cannot(True)
-        if probe.is_last and is_whole and not gap:
+            return _up_to(bound, f", but {reached} for {', '.join(unsure)}")
+        if probe.is_last and (gap := _gap(probe)):
+            return "incomplete", gap
+        if probe.is_last and is_whole:
             return "complete", ""
-        if probe.is_last:
-            break
-        if len(probe.terms) > _MOST_TERMS_TO_GO_ON and probe.can(True):
-            return "bounded", f"lists and maps of up to {bound}, since the choice is large"
-    if gap:
-        return "incomplete", gap
-    return (
-        "bounded",
-        f"lists and maps of up to {facts.options.bound}{'' if succeeds else '; no such run succeeds'}",
-    )
+        reached, succeeds = bound, succeeds or not probe.cannot(True)
+        if not probe.is_last and len(probe.terms) > _MOST_TERMS_TO_GO_ON and probe.can(True):
+            return _up_to(bound, ", since the choice is large")
+    return _up_to(facts.options.bound, "" if succeeds else "; no such run succeeds")
 
 
-def _analyze_choice(plan: Plan, task: tuple[Entry, Options]) -> tuple[Coverage, list[_Sighting]]:
-    entry, options = task
-    facts, visit, status, reason = _facts_of(plan, options), _Visit(), "complete", ""
-    every = chosen(options) if entry.template in plan.world.templates else []
-    has = traits(plan.session.program, entry) if every else Trait(0)
-    if not options.triage and entry.choice != CREATE:
-        has = ~Trait(0)
-    elif every and entry.choice != CREATE and facts.is_plain_archive(entry):
-        has = Trait(0)
-    wanted = [detector for detector in every if detector.needs in has]
+def _worth_running(facts: Facts, entry: Entry, every: list[Detector]) -> list[Detector]:
+    """The detectors whose needs the choice meets."""
+    if not every:
+        return []
+    if entry.choice != CREATE and not facts.options.triage:
+        return every
+    is_empty = entry.choice != CREATE and facts.is_plain_archive(entry)
+    has = Trait(0) if is_empty else traits(facts.session.program, entry)
+    return [detector for detector in every if detector.needs in has]
+
+
+def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -> tuple[Status, str]:
+    plan, options = facts.plan, facts.options
+    claims = scope.claims_to_try(plan, entry)
+    without_detectors: tuple[Status, str] = _up_to(options.bound) if claims else ("complete", "")
+    outcome = _examine(facts, entry, wanted, visit) if wanted else without_detectors
+    for claim in claims:
+        _run_claim(plan, options, claim, visit)
+    return outcome
+
+
+def _analyze_choice(plan: Plan, task: tuple[Entry, Options, bool]) -> tuple[Coverage, list[_Sighting]]:
+    """A choice that is no root is searched only for the claims that were asked for."""
+    entry, options, is_root = task
+    facts, visit = _facts_of(plan, options), _Visit()
+    every = chosen(options) if is_root and entry.template in plan.world.templates else []
+    wanted = _worth_running(facts, entry, every)
     try:
-        if wanted:
-            status, reason = _examine(facts, entry, wanted, visit)
-        for claim in plan.rules.get(entry, ()):
-            _run_rule(plan, options, claim, visit)
-            if not wanted:
-                status, reason = "bounded", f"lists and maps of up to {options.bound}"
+        status, reason = _search(facts, entry, wanted, visit)
+    except BadInput:
+        raise
     except Exception as failure:  # Ill-typed code can trip a detector, which costs one choice.
-        if isinstance(failure, BadInput):
-            raise
-        status, reason = (
-            "incomplete",
-            f"{failure}" if isinstance(failure, Unsupported) else f"a detector failed: {failure!r:.200}",
-        )
+        status = "incomplete"
+        reason = f"{failure}" if isinstance(failure, Unsupported) else f"a detector failed: {failure!r:.200}"
         visit.undecided |= dict.fromkeys([detector.name for detector in wanted])
     found = {name for name, _ in visit.sightings}
     undecided = tuple([name for name in visit.undecided if name not in found])
     if undecided and status != "incomplete":
         status, reason = "incomplete", f"the provers could not decide {', '.join(undecided)}"
     cleared = tuple([d.name for d in every if d.name not in found and d.name not in undecided])
-    return Coverage(entry, status, reason, cleared, undecided), list(visit.sightings.values())  # type: ignore[arg-type]
+    return Coverage(entry, status, reason, cleared, undecided), list(visit.sightings.values())
 
 
 def _one_for_each_cause(sightings: list[_Sighting]) -> list[Finding]:
@@ -226,46 +264,78 @@ def _one_for_each_cause(sightings: list[_Sighting]) -> list[Finding]:
         entries = list(dict.fromkeys([each.finding.entry for each in group]))
         calls = Counter([entry for each in group for entry in each.through])
         best = min(group, key=lambda s: (not s.through.isdisjoint(entries), -calls[s.finding.entry], -s.size))
-        findings.append(replace(best.finding, also=tuple([e for e in entries if e != best.finding.entry])))
+        also = [entry for entry in entries if entry != best.finding.entry]
+        innermost = {each.finding.entry for each in group if each.through.isdisjoint(entries)}
+        repeated_in = [entry for entry in also if entry in innermost]
+        findings.append(replace(best.finding, also=tuple(also), repeated_in=tuple(repeated_in)))
     return findings
 
 
-def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> Analysis:  # noqa: B008
-    rank = [RULE, *[detector.name for detector in chosen(options)]]
-    plan.prepare()
-    roots = {plan.world.main.id, *options.packages}
-    entries = [
-        e for e in plan.subjects if options.all_packages or e.template.package in roots or e in plan.rules
-    ]
-    results = list(
-        mapper(plan, _analyze_choice, [(entry, options) for entry in entries], "Analysing choices")
-    )
-    results = [
-        (Coverage(entry, "incomplete", LOST.message), []) if isinstance(result, Lost) else result
-        for entry, result in zip(entries, results, strict=True)
-    ]
-    findings = _one_for_each_cause([each for _, sightings in results for each in sightings])
-    findings.sort(key=lambda f: (SEVERITIES.index(f.severity), rank.index(f.detector), str(f.entry), f.id))
-    assumptions = (
+def require_search(options: Options) -> None:
+    """Refuse options under which nothing could be found."""
+    if not chosen(options):
+        raise BadInput("every detector that was chosen is also skipped, so none would run")
+    if options.bound < 1:
+        raise BadInput("the detectors need a bound of at least 1")
+
+
+def _assumptions(options: Options, left_out: list[str]) -> tuple[str, ...]:
+    lines = [
         f"lists and maps have at most {options.bound} items",
         "input numbers are at most 10^12, and times lie between 1970 and 2200",
         "an interface has no implementations but those in these packages",
+    ]
+    if left_out:
+        lines.append(f"without --all-packages, the detectors leave out choices of {', '.join(left_out)}")
+    return tuple(lines)
+
+
+def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> Analysis:  # noqa: B008
+    require_search(options)
+    plan.prepare()
+    roots = scope.roots(plan, options)
+    entries, is_root = plan.subjects if scope.demanded(plan) else roots, set(roots).__contains__
+    tasks = [(entry, options, is_root(entry)) for entry in entries]
+    results: list[tuple[Coverage, list[_Sighting]]] = [
+        (Coverage(entry, "incomplete", LOST.message), []) if isinstance(result, Lost) else result
+        for entry, result in zip(
+            entries, mapper(plan, _analyze_choice, tasks, "Analysing choices"), strict=True
+        )
+    ]
+    rank = [RULE, *[detector.name for detector in chosen(options)]]
+    findings = _one_for_each_cause([each for _, sightings in results for each in sightings])
+    findings.sort(key=lambda f: (SEVERITIES.index(f.severity), rank.index(f.detector), str(f.entry), f.id))
+    return Analysis(
+        tuple([coverage for coverage, _ in results]),
+        tuple(findings),
+        _assumptions(options, scope.left_out(plan, roots)),
+        tuple(scope.lacking(plan, entries)),
     )
-    return Analysis(tuple([coverage for coverage, _ in results]), tuple(findings), assumptions)
 
 
-def reproduces(plan: Plan, name: str, scenario: Json, options: Options = Options()) -> bool:  # noqa: B008
-    """Whether a scenario, run on these packages, shows something that a detector looks for."""
-    try:
-        entry = entry_of(plan.world, scenario["commands"][0])
-        if name == RULE:
-            return any(refutes(plan, c, scenario, granted_for(plan, c)) for c in plan.rules.get(entry, ()))
-        (detector,) = chosen(Options(enable=(name,)))
-        facts, assumed = _facts_of(plan, options), _assumed(plan, detector, entry)
-        for probe in (p for bound in range(1, options.bound + 1) for p in facts.probes([entry], bound)):
-            if any(bears_out(plan, each, assumed, scenario) for each in _suspicions(detector, probe)):
+def reproduces(
+    plan: Plan,
+    name: str,
+    scenario: Json,
+    options: Options = Options(),  # noqa: B008
+    key: str | None = None,
+) -> bool:
+    """Whether a scenario, run on these packages, shows what a detector looks for; with `key`, that finding.
+
+    It raises `BadInput` if the scenario does not fit them, and `Unsupported` if the choice cannot be read.
+    """
+    entry = entry_of(plan.world, scenario["commands"][0])
+    if name == RULE:
+        claims = (
+            plan.rules.get(entry, []) if key is None else [c for c in plan.claims(entry) if c.name == key]
+        )
+        return any(refutes(plan, claim, scenario, granted_for(plan, claim)) for claim in claims)
+    (detector,) = chosen(Options(enable=(name,)))
+    facts, assumed = _facts_of(plan, options), _assumed(plan, detector, entry)
+    plan.session.summary(entry, 1)
+    for bound in range(1, options.bound + 1):
+        for probe in facts.probes([entry], bound):
+            suspicions = (each for each in _suspicions(detector, probe) if key in (None, each.key))
+            if any(bears_out(plan, each, assumed, scenario) for each in suspicions):
                 return True
-    except (BadInput, Unsupported, LookupError, TypeError):
-        if name != RULE and name not in detectors():
-            raise
     return False

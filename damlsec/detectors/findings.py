@@ -11,6 +11,7 @@ from damlsec.lf.world import Entry
 
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+Status = Literal["complete", "bounded", "incomplete"]
 ARGUMENT = "argument"
 
 
@@ -36,7 +37,8 @@ class Finding:
     """`id` depends on names alone, so it outlives unrelated edits.
 
     `fields` are the inputs that matter, each as a scenario's `templateId` or `ARGUMENT`, and a dotted
-    path. `also` are other choices that reach the same cause.
+    path. `also` are other choices that reach the same cause, and `repeated_in` those of them that have it
+    in their own code. `key` is the suspicion's, or the name of the broken rule or claim.
     """
 
     id: str
@@ -50,6 +52,8 @@ class Finding:
     scenario: Json
     fields: tuple[tuple[str, str], ...] = ()
     also: tuple[Entry, ...] = ()
+    repeated_in: tuple[Entry, ...] = ()
+    key: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +61,7 @@ class Coverage:
     """`cleared` are the detectors that found nothing, and `undecided` those that could not tell."""
 
     entry: Entry
-    status: Literal["complete", "bounded", "incomplete"]
+    status: Status
     reason: str = ""
     cleared: tuple[str, ...] = ()
     undecided: tuple[str, ...] = ()
@@ -65,8 +69,9 @@ class Coverage:
 
 @dataclass(frozen=True, slots=True)
 class Analysis:
-    """The gravest findings come first."""
+    """The gravest findings come first. `problems` are what was asked for and could not be searched."""
 
     choices: tuple[Coverage, ...]
     findings: tuple[Finding, ...]
     assumptions: tuple[str, ...]
+    problems: tuple[str, ...] = ()

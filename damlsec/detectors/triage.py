@@ -48,7 +48,10 @@ _DOES = {
 
 
 def traits(program: Program, entry: Entry) -> Trait:
-    """An exercise, a method call or the `ensure` of a create runs code that is not followed here."""
+    """What a choice takes and does.
+
+    An exercise, a method call or a create runs code that is not followed here, so it may do anything.
+    """
     world = program.world
     if entry.choice == CREATE:
         return Trait.CREATE if world.template(entry.template).key else Trait(0)
@@ -57,6 +60,8 @@ def traits(program: Program, entry: Entry) -> Trait:
     for leaf in leaves_of(world, choice.arg_type):
         found |= _TAKES.get(leaf.kind, found)
     for expr in (choice.body, choice.controllers, choice.observers):
-        for operation in program.reach.operations(expr) if expr else ():
+        if expr is None:
+            continue
+        for operation in program.reach.operations(expr):
             found |= _DOES.get(operation.partition("_")[0], found)
     return found

@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from damlsec.errors import BadInput
-from damlsec.project.layout import read_yaml, strings
-from damlsec.report.model import AnalysisReport, FindingRow
+from damlsec.project import layout
+from damlsec.project.yaml_files import read_yaml, strings
+from damlsec.report.model import LEVELS, AnalysisReport, Difference, FindingRow, Level
 
 FILE = "damlsec.yaml"
-LEVELS = ("note", "warning", "error", "never")
+_LOOK_ALIKE = re.compile(r"\.?damlsec\.ya?ml(\.txt|\.ya?ml)?", re.IGNORECASE)
 _KEYS = ("specs", "bind", "params", "require", "conserve", "detectors", "skip", "fail-on", "suppress")
 
 
 class Suppression(NamedTuple):
-    """It silences the findings that match all of `id`, `detector` and the glob `choice` that it has."""
+    """It silences the findings that match all of `id`, `detector` and the glob `choice` that it has.
+
+    One finding may stand for the same fault in several choices, and then the glob must match each.
+    """
 
     reason: str
     id: str = ""
@@ -27,7 +33,8 @@ class Suppression(NamedTuple):
 
     def matches(self, finding: FindingRow) -> bool:
         named = self.id in ("", finding.id) and self.detector in ("", finding.detector)
-        return named and fnmatchcase(finding.subject, self.choice or "*")
+        choices = (finding.subject, *finding.repeated_in)
+        return named and all(fnmatchcase(choice, self.choice or "*") for choice in choices)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +47,7 @@ class Config:
     conserve: tuple[str, ...] = ()
     detectors: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
-    fail_on: str | None = None
+    fail_on: Level | None = None
     suppress: tuple[Suppression, ...] = ()
 
 
@@ -63,7 +70,9 @@ def _suppression(path: Path, number: int, row: Any) -> Suppression:
     fields = _texts(path, f"suppression {number}", row, ("id", "detector", "choice", "reason"))
     if not fields.get("reason", "").strip():
         raise BadInput(f"{path}: suppression {number} needs a `reason`")
-    if not any(fields.get(key) for key in ("id", "detector", "choice")):
+    if empty := [key for key, text in fields.items() if not text.strip()]:
+        raise BadInput(f"{path}: `{empty[0]}` in suppression {number} is empty")
+    if not any(key in fields for key in ("id", "detector", "choice")):
         raise BadInput(f"{path}: suppression {number} needs an `id`, a `detector` or a `choice`")
     return Suppression(**fields)
 
@@ -90,12 +99,44 @@ def load(path: Path) -> Config:
     )
 
 
+def find(start: Path) -> Path | None:
+    """The config file of the project around a folder. A misnamed one is refused, not passed over."""
+    for folder in layout.folders_above(start):
+        names = os.listdir(folder) if os.access(folder, os.R_OK) else []
+        if wrong := sorted(name for name in names if name != FILE and _LOOK_ALIKE.fullmatch(name)):
+            raise BadInput(
+                f"{os.path.relpath(folder / wrong[0])} would not be read; "
+                f"name it {FILE}, or give --config or --no-config"
+            )
+        if os.path.lexists(folder / FILE):
+            return Path(os.path.relpath(folder / FILE))
+    return None
+
+
+def _split(rows: Sequence[FindingRow], config: Config) -> tuple[tuple[FindingRow, ...], ...]:
+    """The findings that no suppression matches, and the others with their reasons."""
+    kept, silenced = [], []
+    for row in rows:
+        if rule := next((each for each in config.suppress if each.matches(row)), None):
+            silenced.append(replace(row, suppressed_because=rule.reason))
+        else:
+            kept.append(row)
+    return tuple(kept), tuple(silenced)
+
+
 def suppressed(report: AnalysisReport, config: Config) -> AnalysisReport:
     """A suppression that matches nothing is named, unless --only narrowed the search."""
     unused = [
         f"suppression {number} of {config.path} matches no finding"
         for number, rule in enumerate(config.suppress, 1)
-        if not report.only and not any(map(rule.matches, report.findings))
+        if not report.only and not any(map(rule.matches, (*report.findings, *report.suppressed)))
     ]
-    silenced = report.silencing(lambda f: next((s.reason for s in config.suppress if s.matches(f)), None))
-    return replace(silenced, notes=(*report.notes, *unused))
+    kept, silenced = _split(report.findings, config)
+    return replace(
+        report, findings=kept, suppressed=(*silenced, *report.suppressed), notes=(*report.notes, *unused)
+    )
+
+
+def suppressed_in_difference(report: Difference, config: Config) -> Difference:
+    kept, silenced = _split(report.new_findings, config)
+    return replace(report, new_findings=kept, suppressed=silenced)

@@ -4,71 +4,60 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from damlsec import files
 from damlsec.errors import BadInput
+from damlsec.project.yaml_files import read_yaml, strings
 
 PACKAGE_FILE, PROJECT_FILE = "daml.yaml", "multi-package.yaml"
-_VARIABLE = re.compile(r"(\\?)\$\{([^}]*)\}")
+_VARIABLE = re.compile(r"(\\*)\$\{([^}]*)\}")
 _OUTPUT = re.compile(r"(?:^|\0)(?:--output[=\0 ]|-o[=\0 ]?)([^\0]+)")
+_FALSE = ("false", "no", "off", "n")
 
 
 class Member(NamedTuple):
-    """One package of a project: where its DAR is built, and the folder that its modules are in."""
+    """One package of a project. `source` is the folder of its modules, or its main module's file."""
 
+    folder: Path
     dar: Path
-    sources: Path
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    """Every scalar is a string, so that the version 1.10 is not the number 1.1."""
-    import yaml
-
-    try:
-        content = yaml.load(files.read(path, 1 << 20), yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"{path}:{mark.line + 1}:{mark.column + 1}" if mark else path
-        raise BadInput(f"{where}: not YAML: {getattr(error, 'problem', None) or 'it is not text'}") from None
-    if not isinstance(content, dict):
-        raise BadInput(f"{path}: expected lines of the form `name: value`")
-    return content
-
-
-def strings(path: Path, content: dict[str, Any], key: str) -> list[str]:
-    """One string counts as a list of it."""
-    value = content.get(key) or []
-    value = [value] if isinstance(value, str) else value
-    if not isinstance(value, list) or not all(isinstance(item, str) and "\0" not in item for item in value):
-        raise BadInput(f"{path}: `{key}` must be a text or a list of texts")
-    return value
+    source: Path
 
 
 def _expanded(path: Path, content: dict[str, Any], key: str) -> list[str]:
-    def value(match: re.Match[str]) -> str:
-        name = match[2].replace(".", "_")
-        if match[1] or content.get("environment-variable-interpolation") == "false":
-            return match[0].removeprefix("\\")
-        if name not in os.environ:
-            raise BadInput(f"{path}: `{key}` uses the environment variable {name}, which is not set")
-        return os.environ[name]
+    """The texts under a key, with each `${NAME}` replaced by that environment variable.
 
-    return [_VARIABLE.sub(value, item) for item in strings(path, content, key)]
+    A shell cannot set `app.version`, so `app_version` stands in for it. A backslash escapes the `$`.
+    """
+
+    def value(match: re.Match[str]) -> str:
+        (kept, is_escaped), name = divmod(len(match[1]), 2), match[2]
+        text = f"${{{name}}}" if is_escaped else os.environ.get(name, os.environ.get(name.replace(".", "_")))
+        if text is None:
+            raise BadInput(f"{path}: `{key}` uses the environment variable {name}, which is not set")
+        return "\\" * kept + text
+
+    texts = strings(path, content, key)
+    if "".join(strings(path, content, "environment-variable-interpolation")).lower() in _FALSE:
+        return texts
+    return [_VARIABLE.sub(value, text) for text in texts]
+
+
+def _package_file(folder: Path) -> dict[str, Any]:
+    """The compiler takes the last value of a repeated key, so that one says where the DAR is."""
+    return read_yaml(folder / PACKAGE_FILE, allows_repeats=True)
 
 
 def _member(folder: Path) -> Member:
-    path = folder / PACKAGE_FILE
-    content = read_yaml(path)
+    path, content = folder / PACKAGE_FILE, _package_file(folder)
     name, version, source = ("".join(_expanded(path, content, key)) for key in ("name", "version", "source"))
     outputs = _OUTPUT.findall("\0".join(_expanded(path, content, "build-options")))
     if not (outputs or (name and version)):
         raise BadInput(f"{path}: it has no `{'version' if name else 'name'}`, so its DAR cannot be found")
-    sources = folder / source
     dar = folder / (outputs[-1] if outputs else f".daml/dist/{name}-{version}.dar")
-    return Member(dar, sources.parent if sources.suffix == ".daml" else sources)
+    return Member(folder, dar, folder / source)
 
 
 def _package_folders(folder: Path, seen: set[Path]) -> Iterator[Path]:
@@ -81,14 +70,21 @@ def _package_folders(folder: Path, seen: set[Path]) -> Iterator[Path]:
             yield from _package_folders((folder / each).resolve(), seen)
 
 
+def folders_above(start: Path) -> Iterator[Path]:
+    """A folder and its parents, up to the top of its git repository."""
+    for folder in (start.resolve(), *start.resolve().parents):
+        yield folder
+        if os.path.exists(folder / ".git"):
+            return
+
+
+def has(folder: Path, *names: str) -> bool:
+    return any(os.path.exists(folder / name) for name in names)
+
+
 def nearest(start: Path, *names: str) -> Path | None:
     """The closest folder at or above `start` that has one of these files, within its git repository."""
-    for folder in (start.resolve(), *start.resolve().parents):
-        if any(os.path.exists(folder / name) for name in names):
-            return folder
-        if os.path.exists(folder / ".git"):
-            break
-    return None
+    return next((folder for folder in folders_above(start) if has(folder, *names)), None)
 
 
 def members(start: Path) -> list[Member]:
@@ -97,17 +93,32 @@ def members(start: Path) -> list[Member]:
     if own is None:
         return []
     root = nearest(own, PROJECT_FILE)
-    listed = list(dict.fromkeys(_package_folders(root, set()))) if root else []
-    if root == own and not listed:
-        raise BadInput(f"{own / PROJECT_FILE}: it lists no packages")
-    return [_member(folder) for folder in (listed if root == own or own in listed else [own])]
+    listed = list(_package_folders(root, set())) if root else []
+    if root == own:
+        # A daml.yaml beside multi-package.yaml is a package too, unless it only names the SDK.
+        if has(own, PACKAGE_FILE) and "source" in _package_file(own):
+            listed.append(own)
+        if not listed:
+            raise BadInput(f"{own / PROJECT_FILE}: it lists no packages")
+    elif own not in listed:
+        listed = [own]
+    return [_member(folder) for folder in dict.fromkeys(listed)]
 
 
-def sources_of(dar: Path) -> Path | None:
-    """The sources of the package that builds this DAR. A project that cannot be read has none."""
-    folder = nearest(dar.parent, PACKAGE_FILE)
-    try:
-        member = _member(folder) if folder else None
-    except BadInput:
-        return None
-    return member.sources if member and member.dar.resolve() == dar.resolve() else None
+def build_command(project: Sequence[Member]) -> str:
+    return "daml build --all" if len(project) > 1 else "daml build"
+
+
+def member_that_builds(dar: Path) -> Member | None:
+    """The package whose build writes this very file. It is looked for around the DAR, and then here.
+
+    A DAR can be judged without its project, so one that cannot be read is passed over.
+    """
+    candidates = []
+    with suppress(BadInput):
+        if folder := nearest(dar.parent, PACKAGE_FILE):
+            candidates.append(_member(folder))
+    for start in (dar.parent, Path()):
+        with suppress(BadInput):
+            candidates += members(start)
+    return next((each for each in candidates if os.path.realpath(each.dar) == os.path.realpath(dar)), None)

@@ -15,6 +15,7 @@ from damlsec.engine.core.effects import Create, Unknown, nodes
 from damlsec.engine.limits import Unsupported
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import Entry
+from damlsec.report.causes import moves
 from damlsec.report.holdings import asset_rows, other_numbers
 from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
 from damlsec.report.naming import Sources, about, heading, package_info
@@ -37,6 +38,10 @@ def standing_assumptions(plan: Plan) -> list[str]:
         "no two active contracts share a key, in the Daml-LF versions that make keys unique",
         "the ledger validates each package before it vets it",
     ]
+
+
+def granted_lines(plan: Plan) -> list[str]:
+    return [f"granted: {each.text}" for each in plan.granted.values() if each.needs_grant]
 
 
 def _controllers(plan: Plan, entry: Entry) -> str:
@@ -134,6 +139,7 @@ class _Rows:
             replay=self._story(r) if violated or r.witness else None,
             waiver=waiver if violated and r.identity in ("supply", "custody") else None,
             passes=id(r) not in self._failing if r.required else r.verdict in _SETTLED,
+            moves=moves(self._plan, r.entry, r.name) if violated else (),
         )
 
 
@@ -141,7 +147,6 @@ def claims_report(command: str, plan: Plan, verification: Verification, sources:
     """A rejected certificate has no rows."""
     world, results = plan.world, verification.results
     is_judged = verification.status is not Status.REJECTED
-    granted = [f"granted: {each.text}" for each in plan.granted.values() if each.needs_grant]
     problems = list(verification.problems)
     if is_judged and not problems and not any(result.required for result in results):
         problems.append(
@@ -154,7 +159,7 @@ def claims_report(command: str, plan: Plan, verification: Verification, sources:
         )
     rows = _Rows(plan, sources, results) if is_judged else None
     return ClaimsReport(
-        *heading(world, command, standing_assumptions(plan) + granted, plan.request.only),
+        *heading(world, command, standing_assumptions(plan) + granted_lines(plan), plan.request.only),
         status=cast(Any, verification.status.value),
         problems=tuple(problems),
         packages=tuple([package_info(package) for package in world.packages.values()]),

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from damlsec.claims.session import Session
+from damlsec.detectors.analysis import RULE
+from damlsec.detectors.findings import Options
 from damlsec.engine.limits import Unsupported
 from damlsec.lf.world import CREATE, Entry
+from damlsec.report.baselines import is_same_claim_gap, is_same_finding, is_same_gap
+from damlsec.report.earlier import Row
 from damlsec.report.model import (
     About,
     AnalysisReport,
     AssetRow,
     Change,
+    ChoiceRow,
     ClaimRow,
     ClaimsReport,
     Difference,
+    FindingRow,
     Report,
 )
 from damlsec.report.naming import about
 from damlsec.report.notation import show_parties
+from damlsec.report.text_claims import grouped
+from damlsec.verification.plan import Plan
 from damlsec.verification.scope import in_scope
+from damlsec.version import VERSION
 
 Key = tuple[str, str, str, str | None]
 _STRENGTH = {"proved": 3, "vacuous": 3, "conditional": 2, "bounded": 1, "unknown": 1, "violated": 0}
@@ -33,9 +42,17 @@ _IN_FULL = 5_000
 class Side:
     """What is known of one version."""
 
-    session: Session
+    plan: Plan
     claims: ClaimsReport
     analysis: AnalysisReport
+
+    @property
+    def session(self) -> Session:
+        return self.plan.session
+
+    def findings(self) -> dict[tuple[Key, str, str], FindingRow]:
+        """By what they are about. An id would not do, since it depends on the package's name."""
+        return {(self.key(row), row.detector, row.key): row for row in self.analysis.findings}
 
     def key(self, row: About) -> Key:
         """The main packages are compared even if the name has changed."""
@@ -70,6 +87,11 @@ class Side:
         return {(self._package(row.package), row.declaration): row for row in self.claims.assets}
 
 
+def _stored(row: About) -> Row:
+    """A row as a baseline would hold it."""
+    return asdict(row) | {"generator": VERSION}
+
+
 def _head(row: Any, base: type) -> list[Any]:
     return [getattr(row, each.name) for each in fields(base)]
 
@@ -79,31 +101,42 @@ def _change(row: About, name: str, old: str | None, new: str | None) -> Change:
     return Change(*about_, name=name, old=old, new=new)  # type: ignore[misc]
 
 
+def _kind_of_change(was: ClaimRow, now: ClaimRow) -> str | None:
+    if was.verdict == now.verdict:
+        return "lost" if set(now.ungranted) - set(was.ungranted) else None
+    before, after = _STRENGTH[was.verdict], _STRENGTH[now.verdict]
+    broke = now.required and (now.verdict == "violated" or (was.passes and not now.passes))
+    if broke or (after < before and before >= _PROOF):
+        return "lost"
+    return "gained" if after > before and after >= _PROOF else "changed"
+
+
 def _claims(old: Side, new: Side) -> Iterator[tuple[str, Change, ClaimRow | None]]:
-    """A claim that is no longer made of a choice that remains, because its asset is gone, is lost."""
+    """Each claim that differs: whether it is lost, gained or changed, how, and its new row."""
     before, after, remaining = old.verdicts(), new.verdicts(), new.entries()
     for key, row in (before | after).items():
         was, now = before.get(key), after.get(key)
-        change = _change(row, row.name, was.verdict if was else None, now.verdict if now else None)
-        if was is None:
-            kind = "lost" if row.required and not row.passes else None
-            kind = kind or ("changed" if row.verdict == "violated" else None)
-        elif now is None:
+        if was and now:
+            kind = _kind_of_change(was, now)
+            if now.required and was.verdict == now.verdict == "violated":
+                kind = kind if is_same_claim_gap(new.plan, _stored(was), now) else "lost"
+        elif now and now.required and not now.passes:
+            kind = "lost"
+        elif now:
+            kind = "changed" if now.verdict == "violated" else None
+        else:
+            # The choice remains and the claim does not, as when its asset is gone.
             kind = (
                 "lost"
                 if key[0] in remaining and not row.trivial and _STRENGTH[row.verdict] >= _PROOF
                 else None
             )
-        elif was.verdict == now.verdict:
-            kind = "lost" if set(now.ungranted) - set(was.ungranted) else None
-        else:
-            a, b = _STRENGTH[was.verdict], _STRENGTH[now.verdict]
-            broke = (now.required and now.verdict == "violated") or (
-                now.required and was.passes and not now.passes
-            )
-            kind = "lost" if broke or (b < a >= _PROOF) else "gained" if a < b >= _PROOF else "changed"
         if kind:
-            yield kind, change, now
+            yield (
+                kind,
+                _change(row, row.name, was.verdict if was else None, now.verdict if now else None),
+                now,
+            )
 
 
 def _choices(old: Side, new: Side) -> Iterator[Change]:
@@ -124,25 +157,60 @@ def _only_in(ours: dict[Any, Any], theirs: Iterable[Any]) -> tuple[Any, ...]:
     return tuple([row for key, row in ours.items() if key not in theirs])
 
 
-def difference(old: Side, new: Side) -> Difference:
+def _new_findings(old: Side, new: Side, options: Options) -> tuple[FindingRow, ...]:
+    """Those that the old version lacks, or has for another cause."""
+    before = old.findings()
+
+    def is_new(row: FindingRow) -> bool:
+        was = before.get((new.key(row), row.detector, row.key))
+        return was is None or not is_same_finding(new.plan, options, _stored(was), row)
+
+    return tuple(filter(is_new, new.analysis.findings))
+
+
+def _new_gaps(old: Side, new: Side) -> tuple[ChoiceRow, ...]:
+    before = {old.key(row): _stored(row) for row in old.analysis.choices}
+
+    def is_new(row: ChoiceRow) -> bool:
+        was = before.get(new.key(row))
+        return row.status == "incomplete" and not (was and is_same_gap(was, row))
+
+    return tuple(filter(is_new, new.analysis.choices))
+
+
+def _is_fixed(row: FindingRow, new: Side) -> bool:
+    """Whether the absence of an old finding means that it is gone, and not that nobody looked."""
+    searches = [each for each in new.analysis.choices if each.subject == row.subject]
+    shown = {subject for each in new.analysis.findings for subject in (each.subject, *each.also)}
+    if any(each.status == "incomplete" for each in searches):
+        return False
+    if row.detector == RULE or any(
+        row.detector in each.cleared or each.subject in shown for each in searches
+    ):
+        return True
+    # A choice that has moved to a bundled package is still there, and the detectors leave it out.
+    return all(each.subject != row.subject for each, _ in new.entries().values())
+
+
+def difference(old: Side, new: Side, options: Options) -> Difference:
     claims, choices = list(_claims(old, new)), list(_choices(old, new))
-    before, after = ({f.id: f for f in side.analysis.findings} for side in (old, new))
-    gone = _only_in(before, after)
-    unsearched = {new.key(row) for row in new.analysis.choices if row.status == "incomplete"}
+    gone = grouped(_only_in(old.findings(), new.findings()), lambda row: _is_fixed(row, new))
+    problems = [each for each in new.claims.problems if each not in old.claims.problems]
 
     def of(kind: str) -> tuple[Change, ...]:
         return tuple([change for each, change, _ in claims if each == kind])
 
-    head: Any = _head(replace(new.claims, command="diff"), Report)
+    assumptions = tuple(dict.fromkeys([*new.claims.assumptions, *new.analysis.assumptions]))
+    head: Any = _head(replace(new.claims, command="diff", assumptions=assumptions), Report)
     return Difference(  # type: ignore[misc]
         *head,
         old=old.claims.package,
         lost=of("lost"),
         gained=of("gained"),
         changed=of("changed"),
-        new_findings=_only_in(after, before),
-        fixed_findings=tuple([f for f in gone if old.key(f) not in unsearched]),
-        unsearched=tuple([f for f in gone if old.key(f) in unsearched]),
+        new_findings=_new_findings(old, new, options),
+        fixed_findings=tuple(gone.get(True, ())),
+        unsearched=tuple(gone.get(False, ())),
         choices=tuple([change for change in choices if change.name == "choice"]),
         controllers=tuple([change for change in choices if change.name != "choice"]),
         new_assets=_only_in(new.assets(), old.assets()),
@@ -150,4 +218,8 @@ def difference(old: Side, new: Side) -> Difference:
         counterexamples=tuple(
             [r for kind, _, r in claims if kind == "lost" and r and r.verdict == "violated"]
         ),
+        gaps=_new_gaps(old, new),
+        notes=new.claims.notes,
+        skipped=new.analysis.skipped,
+        problems=(*problems, *new.analysis.problems),
     )

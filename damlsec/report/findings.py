@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from damlsec.detectors.analysis import RULE
 from damlsec.detectors.findings import Analysis, Finding, Options
-from damlsec.detectors.registry import detectors
+from damlsec.detectors.registry import chosen, detectors
 from damlsec.lf.world import CALL
+from damlsec.report.causes import moves
+from damlsec.report.claims import granted_lines
 from damlsec.report.holdings import asset_rows
 from damlsec.report.model import AnalysisReport, ChoiceRow, FindingRow, Place
 from damlsec.report.naming import Sources, about, heading
@@ -25,6 +28,7 @@ def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: S
         return sources.declaration(finding.entry) if is_template or not found else found
 
     def row(finding: Finding) -> FindingRow:
+        claim = finding.key if finding.detector == RULE else detectors()[finding.detector].claim
         return FindingRow(
             *about(world, finding.entry),
             id=finding.id,
@@ -37,12 +41,19 @@ def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: S
             counterexample=finding.scenario,
             replay=narrator.story(finding.scenario, fields=finding.fields) if finding.scenario else None,
             also=tuple(map(str, finding.also)),
+            key=finding.key,
+            repeated_in=tuple(map(str, finding.repeated_in)),
+            moves=moves(plan, finding.entry, claim) if claim else (),
         )
 
+    ran = [detector.name for detector in chosen(options)]
     return AnalysisReport(
-        *heading(world, "analyze", analysis.assumptions, plan.request.only),
+        *heading(world, "analyze", [*analysis.assumptions, *granted_lines(plan)], plan.request.only),
         bound=options.bound,
-        detectors=tuple([name for name in options.enable or detectors() if name not in options.disable]),
+        detectors=tuple(ran),
+        skipped=tuple([name for name in detectors() if name not in ran]),
+        problems=analysis.problems,
+        notes=plan.policy.notes,
         assets=asset_rows(plan.session, plan.assets),
         choices=tuple(
             ChoiceRow(*about(world, c.entry), c.status, c.reason or None, c.cleared, c.undecided)

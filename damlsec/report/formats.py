@@ -17,7 +17,7 @@ from damlsec.report.model import (
     ReplayReport,
     Report,
 )
-from damlsec.report.page import Page
+from damlsec.report.page import Page, without_log_commands
 
 _WRITERS: dict[type, Any] = {
     ClaimsReport: text_claims.write,
@@ -32,10 +32,14 @@ def _plain(row: Any) -> dict[str, Any]:
     return {each.name: getattr(row, each.name) for each in fields(row)}
 
 
+def json_line(document: object) -> str:
+    return without_log_commands(json.dumps(document, default=_plain), lambda c: f"\\u{ord(c):04x}") + "\n"
+
+
 def as_json(reports: Sequence[Report]) -> str:
     """Several reports are listed under `reports`."""
     document = reports[0] if len(reports) == 1 else {"schema": SCHEMA, "reports": reports}
-    return json.dumps(document, default=_plain) + "\n"
+    return json_line(document)
 
 
 def as_text(reports: Sequence[Report], verbose: bool = False) -> str:
@@ -58,14 +62,15 @@ def as_text(reports: Sequence[Report], verbose: bool = False) -> str:
 def as_sarif(reports: Sequence[Report]) -> str:
     from damlsec.report.sarif import sarif
 
-    return json.dumps(sarif(reports)) + "\n"
+    return json_line(sarif(reports))
 
 
 def as_html(reports: Sequence[Report]) -> str:
     """In ASCII, so that no pipe's encoding can spoil it."""
     from damlsec.report.html import page
 
-    return page(reports).encode("ascii", "xmlcharrefreplace").decode()
+    text = page(reports).encode("ascii", "xmlcharrefreplace").decode()
+    return without_log_commands(text, lambda c: f"&#{ord(c)};")
 
 
 DOCUMENTS = {"json": as_json, "sarif": as_sarif, "html": as_html}

@@ -9,9 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from damlsec.report.model import Event, Report
+from damlsec.report.outcomes import style_of
 from damlsec.report.page import counted, plain
 from damlsec.report.text_claims import extent, grouped, standing, status_line
-from damlsec.report.text_findings import difference_line, findings_line
+from damlsec.report.text_findings import difference_line, findings_line, scope_lines
 
 
 def _flat(events: Sequence[Event], depth: int = 0) -> Iterator[tuple[int, Event]]:
@@ -38,7 +39,16 @@ def page(reports: Sequence[Report]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    functions = (counted, difference_line, extent, findings_line, standing, status_line)
+    functions = (
+        counted,
+        difference_line,
+        extent,
+        findings_line,
+        scope_lines,
+        standing,
+        status_line,
+        style_of,
+    )
     environment.globals |= {function.__name__: function for function in functions} | {
         "flat": _flat,
         "by": _by,

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
-from damlsec.errors import BadInput
 from damlsec.lf.pretty import demangle, show_type
 from damlsec.lf.syntax import Name, TCon, Type
 from damlsec.lf.world import Entry, World
 from damlsec.report.model import ChoiceInfo, Inspection, Lines, TemplateInfo
 from damlsec.report.naming import Sources, about, heading, package_info
+from damlsec.verification.scope import every_entry, in_scope, require_matches
 
 
 def _fields(world: World, type_: Type) -> Lines:
@@ -34,14 +33,10 @@ def chosen(
             name for name in world.templates if all_packages or name.package in (world.main.id, *members)
         ]
         return {name: world.entries(name) for name in names}
-    found = {
-        name: entries
-        for name in world.templates
-        if (entries := [e for e in world.entries(name) if any(fnmatchcase(str(e), glob) for glob in only)])
-    }
-    if not found:
-        raise BadInput(f"--only {only[0]} matches no Module:Template.Choice")
-    return found
+    require_matches(only, every_entry(world))
+    selected = {entry.template for entry in every_entry(world) if in_scope(entry, only)}
+    names = [name for name in world.templates if name in selected]
+    return {name: [entry for entry in world.entries(name) if in_scope(entry, only)] for name in names}
 
 
 def inspection(world: World, choices: dict[Name, list[ChoiceInfo]], only: Sequence[str]) -> Inspection:

@@ -5,16 +5,22 @@ Every command defines these classes as it starts, so they have no slots or equal
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 SCHEMA = 1
+MAX_BOUND = 16
+IN_BASELINE = "it is in the baseline"
 StatusName: TypeAlias = Literal["accepted", "incomplete", "violated", "rejected"]
 VerdictName: TypeAlias = Literal["proved", "conditional", "violated", "vacuous", "bounded", "unknown"]
 Severity: TypeAlias = Literal["error", "warning", "note"]
 Coverage: TypeAlias = Literal["complete", "bounded", "incomplete"]
+Level: TypeAlias = Literal["note", "warning", "error", "never"]
+LEVELS: tuple[Level, ...] = ("note", "warning", "error", "never")
 Lines: TypeAlias = tuple[str, ...]
+OPTIONAL = MappingProxyType({"optional": True})
+"""Marks a field that older reports of this schema lack."""
 
 
 @dataclass(frozen=True)
@@ -171,7 +177,10 @@ class Why:
 
 @dataclass(frozen=True, eq=False)
 class ClaimRow(About):
-    """One claim about one choice. `ungranted` are those of `assumes` that the verifier has not granted."""
+    """One claim about one choice. `ungranted` are those of `assumes` that the verifier has not granted.
+
+    `known` marks a gap that the baseline has too. `moves` is as in a finding.
+    """
 
     name: str
     id: str
@@ -193,6 +202,7 @@ class ClaimRow(About):
     waiver: str | None
     passes: bool
     known: bool = False
+    moves: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -298,7 +308,11 @@ class ChoiceRow(About):
 
 @dataclass(frozen=True, eq=False)
 class FindingRow(About):
-    """A bug. `property` is what should have held. `id` survives unrelated edits and a new package id."""
+    """A bug. `property` is what should have held. `id` survives unrelated edits and a new package id.
+
+    `key` tells apart one detector's findings on one choice. `repeated_in` are the choices of `also` that have
+    the fault in their own code. If value is at stake, `moves` are the amounts created and consumed.
+    """
 
     id: str
     detector: str
@@ -311,11 +325,18 @@ class FindingRow(About):
     replay: Story | None
     also: Lines
     suppressed_because: str | None = None
+    key: str = field(default="", metadata=OPTIONAL)
+    repeated_in: Lines = field(default=(), metadata=OPTIONAL)
+    moves: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
 class AnalysisReport(Report):
-    """What `analyze` reports. `suppressed` are the findings that a baseline or a config file silences."""
+    """What `analyze` reports. `suppressed` are the findings that a baseline or a config file silences.
+
+    `skipped` are the detectors that did not run, and `problems` what was asked for and could not be searched.
+    `fail_on` is the least severity that fails the run.
+    """
 
     bound: int
     detectors: Lines
@@ -324,14 +345,9 @@ class AnalysisReport(Report):
     findings: tuple[FindingRow, ...]
     suppressed: tuple[FindingRow, ...] = ()
     notes: Lines = ()
-
-    def silencing(self, because: Callable[[FindingRow], str | None]) -> AnalysisReport:
-        rows = [replace(row, suppressed_because=because(row)) for row in self.findings]
-        return replace(
-            self,
-            findings=tuple([row for row in rows if not row.suppressed_because]),
-            suppressed=(*self.suppressed, *[row for row in rows if row.suppressed_because]),
-        )
+    skipped: Lines = field(default=(), metadata=OPTIONAL)
+    problems: Lines = field(default=(), metadata=OPTIONAL)
+    fail_on: Level = field(default="note", metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -349,6 +365,7 @@ class Difference(Report):
 
     `lost` are proofs that are gone or weaker, and required claims of new choices that do not pass.
     `unsearched` are old findings on choices that could not be searched in the new package.
+    `gaps` are the choices whose search is newly incomplete. The fields after it are as in `analyze`.
     """
 
     old: PackageInfo
@@ -363,11 +380,20 @@ class Difference(Report):
     new_assets: tuple[AssetRow, ...]
     removed_assets: tuple[AssetRow, ...]
     counterexamples: tuple[ClaimRow, ...]
+    gaps: tuple[ChoiceRow, ...] = field(default=(), metadata=OPTIONAL)
+    suppressed: tuple[FindingRow, ...] = field(default=(), metadata=OPTIONAL)
+    notes: Lines = field(default=(), metadata=OPTIONAL)
+    skipped: Lines = field(default=(), metadata=OPTIONAL)
+    problems: Lines = field(default=(), metadata=OPTIONAL)
+    fail_on: Level = field(default="note", metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
 class Replayed(About):
-    """One counterexample of an earlier report, run again. `name` is its detector or its claim."""
+    """One counterexample of an earlier report, run again. `name` is its detector or its claim.
+
+    `reason` says why it could not be run, and then nothing is known of its bug.
+    """
 
     id: str
     name: str

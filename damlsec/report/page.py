@@ -1,9 +1,13 @@
-"""Lines for a terminal. Everything written passes through `plain`, so no input can send it a command."""
+"""Lines for a terminal. Everything written passes through `plain`, so no input can send it a command.
+
+That goes for the log of a CI job too, which takes some plain text for commands.
+"""
 
 from __future__ import annotations
 
+import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,6 +28,14 @@ STYLES: dict[str, dict[str, Any]] = {
 }
 Part = str | tuple[str, str]
 """Text, or a style and text."""
+_LOG_COMMAND = re.compile(r"#(?=#\w*\[)")
+_LOG_COMMAND_LINE = re.compile(r"^((?:[ \t]|\x1b\[\d+m)*):(?=:)", re.MULTILINE)
+
+
+def without_log_commands(text: str, spelled: Callable[[str], str] = lambda c: f"\\x{ord(c):02x}") -> str:
+    """Spell out the first character of `##[error]` anywhere, and of `::warning` at the start of a line."""
+    text = _LOG_COMMAND.sub(lambda _: spelled("#"), text)
+    return _LOG_COMMAND_LINE.sub(lambda found: found[1] + spelled(":"), text)
 
 
 def plain(text: str) -> str:
@@ -42,7 +54,7 @@ class Page:
         self.verbose, self._lines, self._indent = verbose, list[str](), ""
 
     def __str__(self) -> str:
-        return "\n".join(self._lines).strip("\n") + "\n"
+        return without_log_commands("\n".join(self._lines).strip("\n")) + "\n"
 
     def line(self, *parts: Part) -> None:
         texts = [plain(p) if isinstance(p, str) else click.style(plain(p[1]), **STYLES[p[0]]) for p in parts]

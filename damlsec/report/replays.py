@@ -3,54 +3,79 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
-from damlsec.detectors.analysis import reproduces
+from damlsec.claims.builtin import BUILT_INS
+from damlsec.claims.claim import Claim
+from damlsec.detectors.analysis import RULE, broken_message, reproduces
+from damlsec.detectors.findings import Options
 from damlsec.engine.limits import Unsupported
 from damlsec.errors import BadInput
-from damlsec.report.baselines import Earlier
-from damlsec.report.model import Replayed, ReplayReport
+from damlsec.report.claims import granted_lines
+from damlsec.report.earlier import Earlier, Row
+from damlsec.report.model import MAX_BOUND, Replayed, ReplayReport
 from damlsec.report.naming import Sources, heading
 from damlsec.report.stories import Narrator
 from damlsec.verification.judging import granted_for, refutes
 from damlsec.verification.plan import Plan
 from damlsec.verification.scope import in_scope
 
-Row = dict[str, Any]
+
+class _CannotTell(Exception):
+    """A run fits the packages, but what it should break is not at hand."""
 
 
-def _shows_finding(plan: Plan, row: Row) -> bool:
-    if row["detector"] == "rule" and not plan.rules:
-        raise BadInput("the report has a broken rule; give its spec with --spec")
-    return reproduces(plan, row["detector"], row["counterexample"])
-
-
-def _breaks_claim(plan: Plan, row: Row) -> bool:
+def _breaks(plan: Plan, row: Row, is_meant: Callable[[Claim], bool], is_rule: bool) -> bool:
+    """Whether a row's run breaks the claim that the row is about."""
     subjects = [e for e in plan.subjects if (str(e.template), e.choice) == (row["template"], row["choice"])]
-    claims = [claim for entry in subjects for claim in plan.claims(entry) if claim.name == row["name"]]
-    if subjects and not claims and row.get("origin") != "built-in":
-        raise BadInput(f"the report has the rule {row['name']}; give its spec with --spec")
+    claims = [claim for entry in subjects for claim in plan.claims(entry) if is_meant(claim)]
+    if not claims and is_rule:
+        raise BadInput(f"the report has a broken rule on {_subject(row)}; give its spec with --spec")
+    if not claims:
+        raise _CannotTell("the claim is not made of this choice now; give the options that the report had")
     return any(refutes(plan, claim, row["counterexample"], granted_for(plan, claim)) for claim in claims)
 
 
-def replay_report(plan: Plan, earlier: Earlier, sources: Sources) -> ReplayReport:
-    """A run that no longer fits the packages does not reproduce."""
-    if not earlier.has("claims"):
-        earlier.require("findings", "analyze")
-    narrator = Narrator(plan.session, sources, plan.assets)
+def _shows(plan: Plan, options: Options, row: Row) -> bool:
+    if "verdict" in row:
+        return _breaks(plan, row, lambda claim: claim.name == row["name"], row.get("origin") != "built-in")
+    if row["detector"] == RULE:
+        is_rule = row.get("message") not in [broken_message(name) for name in BUILT_INS]
+        return _breaks(plan, row, lambda claim: broken_message(claim.name) == row.get("message"), is_rule)
+    return reproduces(plan, row["detector"], row["counterexample"], options)
 
-    def again(row: Row, name: str, shows: Callable[[Plan, Row], bool]) -> Replayed:
-        subject = row["package"], row["template"], row["choice"], None, ""
+
+def _subject(row: Row) -> str:
+    return f"{row['template']}.{row['choice']}"
+
+
+def replay_report(plan: Plan, options: Options, earlier: Earlier, sources: Sources) -> ReplayReport:
+    """A run that does not fit the packages gets a reason, since it shows neither the bug nor a fix."""
+    earlier.require(*(("claims", "certify") if earlier.has("claims") else ("findings", "analyze")))
+    narrator = Narrator(plan.session, sources, plan.assets)
+    bounds = [each["bound"] for each in earlier.reports if type(each.get("bound")) is int]
+    options = replace(options, bound=min(max(options.bound, 1, *bounds), MAX_BOUND))
+
+    def again(row: Row, name: str) -> Replayed:
+        result = partial(Replayed, row["package"], row["template"], row["choice"], None, "", row["id"], name)
         try:
             story = narrator.story(row["counterexample"])
         except (BadInput, Unsupported) as fault:
-            return Replayed(*subject, row["id"], name, False, str(fault), None)
-        return Replayed(*subject, row["id"], name, shows(plan, row), None, story)
+            return result(False, str(fault), None)
+        if not story.steps:
+            return result(False, "the run has no command", None)
+        try:
+            return result(_shows(plan, options, row), None, story)
+        except (_CannotTell, Unsupported) as fault:
+            return result(False, str(fault), story)
 
     def wanted(table: str) -> list[Row]:
         rows = [row for row in earlier.rows(table) if row.get("counterexample")]
-        return [row for row in rows if in_scope(f"{row['template']}.{row['choice']}", plan.request.only)]
+        return [row for row in rows if in_scope(_subject(row), plan.request.only)]
 
-    runs = [again(row, row["detector"], _shows_finding) for row in wanted("findings")]
-    runs += [again(row, row["name"], _breaks_claim) for row in wanted("claims")]
-    return ReplayReport(*heading(plan.world, "replay", (), plan.request.only), runs=tuple(runs))
+    runs = [again(row, row["detector"]) for row in wanted("findings")]
+    runs += [again(row, row["name"]) for row in wanted("claims")]
+    return ReplayReport(
+        *heading(plan.world, "replay", granted_lines(plan), plan.request.only), runs=tuple(runs)
+    )

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
 
 from damlsec.report.model import (
+    IN_BASELINE,
     About,
     AnalysisReport,
     ClaimRow,
@@ -19,6 +21,7 @@ from damlsec.report.model import (
 )
 from damlsec.report.page import plain
 from damlsec.report.text_claims import status_line
+from damlsec.report.text_findings import scope_lines
 from damlsec.report.text_stories import describe
 from damlsec.version import VERSION
 
@@ -32,9 +35,7 @@ def _message(text: str) -> Json:
     return {"text": plain(text).translate(_LITERALLY)}
 
 
-def _location(place: Place | None) -> Json:
-    if place is None:
-        return {}
+def _location(place: Place) -> Json:
     region = {
         "startLine": place.line,
         "startColumn": place.column,
@@ -44,14 +45,14 @@ def _location(place: Place | None) -> Json:
     return {"physicalLocation": {"artifactLocation": {"uri": quote(place.file)}, "region": region}}
 
 
-def _flow(events: Sequence[Event], place: Place | None, depth: int) -> Iterator[Json]:
+def _flow(events: Sequence[Event], place: Place, depth: int) -> Iterator[Json]:
     for event in events:
         here = event.location or place
         yield {"location": _location(here) | {"message": _message(describe(event))}, "nestingLevel": depth}
         yield from _flow(event.children, here, depth + 1)
 
 
-def _code_flows(story: Story | None, place: Place | None) -> Json:
+def _code_flows(story: Story | None, place: Place) -> Json:
     if story is None:
         return {}
 
@@ -66,15 +67,20 @@ def _code_flows(story: Story | None, place: Place | None) -> Json:
     return {"codeFlows": [{"threadFlows": [{"locations": steps}]}]}
 
 
-def _result(row: FindingRow | ClaimRow, rule: str, level: str, text: str, silenced: str | None) -> Json:
+def _place(row: FindingRow | ClaimRow) -> Place:
+    """Code scanning refuses a result with no location, so the start of the module stands in for one."""
+    module = row.template.partition(":")[0]
+    return row.location or Place(f"{module.replace('.', '/')}.daml", 1, 1, 1, 1)
+
+
+def _result(row: FindingRow | ClaimRow, rule: str, level: str, text: str) -> Json:
     return {
         "ruleId": rule,
         "level": level,
         "message": _message(f"{row.subject}: {text}"),
-        "locations": [_location(row.location) | {"logicalLocations": [_logical(row)]}],
+        "locations": [_location(_place(row)) | {"logicalLocations": [_logical(row)]}],
         "partialFingerprints": {"damlsec/v1": row.id},
-        **({"suppressions": [{"kind": "external", "justification": plain(silenced)}]} if silenced else {}),
-        **_code_flows(row.replay if row.counterexample else None, row.location),
+        **_code_flows(row.replay if row.counterexample else None, _place(row)),
     }
 
 
@@ -102,36 +108,63 @@ def _gap(row: ClaimRow) -> str:
     return f"{row.name} is {row.verdict}" + (f": {why}" if why else "")
 
 
+@dataclass
+class _Log:
+    """`warnings` say what is incomplete, and `notes` what was left out on purpose."""
+
+    rules: dict[str, Json] = field(default_factory=dict)
+    results: list[Json] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add_findings(self, report: AnalysisReport) -> None:
+        for row in report.findings:
+            self.rules.setdefault(row.detector, _rule(row.detector, _summary(row.detector), row.fix))
+            self.results.append(_result(row, row.detector, row.severity, row.message))
+        gaps = [row for row in report.choices if row.status == "incomplete"]
+        self.warnings += [*[f"{row.subject} is incomplete: {row.reason}" for row in gaps], *report.problems]
+        self.notes += scope_lines(report)
+        for row in report.suppressed:
+            self.notes.append(f"{row.detector} on {row.subject} is suppressed: {row.suppressed_because}")
+
+    def add_claims(self, report: ClaimsReport) -> None:
+        gaps = [row for row in report.claims if row.required and not row.passes]
+        for row in gaps:
+            if row.known:
+                self.notes.append(f"{row.name} on {row.subject} is suppressed: {IN_BASELINE}")
+                continue
+            name, level = f"claim/{row.name}", "error" if row.verdict == "violated" else "warning"
+            advice = "Run damlsec certify for the details."
+            self.rules.setdefault(name, _rule(name, " ".join(row.text.split()), advice))
+            self.results.append(_result(row, name, level, _gap(row)))
+        if report.status != "accepted":
+            self.warnings += [f"{report.package} is {report.status}: {status_line(report)}", *report.problems]
+        self.notes += [*report.assumptions, *report.notes]
+
+
 def sarif(reports: Sequence[Report]) -> Json:
-    """One run. Its results are the findings, and the required claims that do not pass."""
-    rules: dict[str, Json] = {}
-    results, notices = [], []
+    """One run. Its results are the findings, and the required claims that do not pass.
+
+    Code scanning ignores SARIF's suppressions, so what is silenced is a notification and not a result.
+    """
+    log = _Log()
     for report in reports:
         if isinstance(report, AnalysisReport):
-            for f in (*report.findings, *report.suppressed):
-                rules.setdefault(f.detector, _rule(f.detector, _summary(f.detector), f.fix))
-                results.append(_result(f, f.detector, f.severity, f.message, f.suppressed_because))
-            notices += [
-                f"{c.subject} is incomplete: {c.reason}" for c in report.choices if c.status == "incomplete"
-            ]
+            log.add_findings(report)
         elif isinstance(report, ClaimsReport):
-            for row in [row for row in report.claims if row.required and not row.passes]:
-                name, level = f"claim/{row.name}", "error" if row.verdict == "violated" else "warning"
-                rules.setdefault(
-                    name, _rule(name, " ".join(row.text.split()), "Run damlsec certify for the details.")
-                )
-                results.append(_result(row, name, level, _gap(row), "it is in the baseline" * row.known))
-            if report.status != "accepted":
-                notices += [f"{report.package} is {report.status}: {status_line(report)}", *report.problems]
-    invocation = {
-        "executionSuccessful": True,
-        "toolExecutionNotifications": [{"level": "warning", "message": _message(text)} for text in notices],
-    }
-    driver = {"name": "DamlSec", "version": VERSION, "rules": list(rules.values())}
+            log.add_claims(report)
+    notices = [
+        {"level": level, "message": _message(text)}
+        for level, texts in (("warning", log.warnings), ("note", log.notes))
+        for text in dict.fromkeys(texts)
+    ]
+    is_rejected = any(isinstance(each, ClaimsReport) and each.status == "rejected" for each in reports)
+    invocation = {"executionSuccessful": not is_rejected, "toolExecutionNotifications": notices}
+    driver = {"name": "DamlSec", "version": VERSION, "rules": list(log.rules.values())}
     run = {
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
         "invocations": [invocation],
-        "results": results,
+        "results": log.results,
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}

@@ -32,7 +32,8 @@ def _of(hint: Any, definitions: Json) -> Json:
             properties = {each.name: _of(hints[each.name], definitions) for each in fields(hint)}
             if hint in _COMMANDS:
                 properties |= {"schema": {"const": model.SCHEMA}, "command": {"enum": _COMMANDS[hint]}}
-            entry |= {"properties": properties, "required": list(properties)}
+            required = [each.name for each in fields(hint) if each.metadata != model.OPTIONAL]
+            entry |= {"properties": properties, "required": required}
         return {"$ref": f"#/$defs/{hint.__name__}"}
     if origin is tuple:
         return {"type": "array", "items": _of(arguments[0], definitions)}

@@ -273,7 +273,9 @@ class Narrator:
         changes: dict[str, dict[str | None, int]] = {}
         for node in run.actions:
             sign = 1 if type(node) is Create else -1 if type(node) is Exercise and node.consuming else 0
-            for asset in self._assets if sign else ():
+            if not sign:
+                continue
+            for asset in self._assets:
                 for holder in [h for h in asset.holders if h.template == node.contract.template]:
                     held = holding_of(holder, node.contract, sign)
                     assert isinstance(held.worth, int)
@@ -281,6 +283,8 @@ class Narrator:
                     for owner in (None, *[", ".join(held.owners)] * bool(held.owners)):
                         shares[owner] = shares.get(owner, 0) + sign * held.worth * 10 ** (scale - held.scale)
         for label, shares in changes.items():
-            for owner, change in shares.items() if any(shares.values()) else ():
+            if not any(shares.values()):
+                continue
+            for owner, change in shares.items():
                 if change or owner is None:
                     yield Total(label, owner, "+" * (change > 0) + numeric_text(Numeric(change, scale)))

@@ -133,8 +133,8 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) 
                     _gaps(page, telling)
                 elif broken := [row for row in group if row.verdict == "violated"]:
                     page.wrapped(f"by {_subjects(page, broken)}")
-                for row in telling if page.verbose else ():
-                    if row.verdict == "proved":
+                for row in telling:
+                    if page.verbose and row.verdict == "proved":
                         page.line(
                             ("proved", "proved"), f": {row.subject}", ("faint", f"  {', '.join(row.provers)}")
                         )

@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from damlsec.report.model import AnalysisReport, Change, Difference, FindingRow, ReplayReport
+from damlsec.report.model import (
+    IN_BASELINE,
+    AnalysisReport,
+    Change,
+    ChoiceRow,
+    Difference,
+    FindingRow,
+    ReplayReport,
+)
+from damlsec.report.outcomes import style_of
 from damlsec.report.page import Page, counted
 from damlsec.report.text_claims import assets, grouped, title, violation
 from damlsec.report.text_stories import tell
@@ -37,35 +46,74 @@ def finding(page: Page, row: FindingRow) -> None:
         page.line(("faint", f"id {row.id}; `damlsec explain {row.detector}` says more"))
 
 
+def _limits(report: AnalysisReport | Difference) -> str:
+    """What a reader of the last line alone must know was left out."""
+    said = f"; only for {', '.join(report.only)}" if report.only else ""
+    said += f"; {counted(len(report.skipped), 'detector')} skipped" if report.skipped else ""
+    return said + ("; incomplete" if report.problems else "")
+
+
+def scope_lines(report: AnalysisReport | Difference) -> list[str]:
+    """All that narrowed the search or eased its result."""
+    lines = [*report.assumptions, *report.notes]
+    if report.skipped:
+        lines.append(f"skipped detectors: {', '.join(report.skipped)}")
+    if report.fail_on != "note":
+        lines.append(f"fail-on: {report.fail_on}")
+    return lines
+
+
+def _suppressed(page: Page, rows: Sequence[FindingRow]) -> None:
+    """Each suppression shows. Only what a baseline knows may be cut short."""
+
+    def write(row: FindingRow) -> None:
+        page.wrapped(f"{row.detector} on {row.subject}: {row.suppressed_because}")
+
+    if not rows:
+        return
+    with page.section("Suppressed"):
+        by_baseline = grouped(rows, lambda row: row.suppressed_because == IN_BASELINE)
+        for row in by_baseline.get(False, []):
+            write(row)
+        for row in page.some(by_baseline.get(True, []), 5):
+            write(row)
+
+
+def _gaps(page: Page, gaps: Sequence[ChoiceRow]) -> None:
+    if gaps:
+        with page.section("Not searched to the end"):
+            for reason, rows in page.some(list(grouped(gaps, lambda row: row.reason).items()), 8):
+                page.wrapped(f"{page.listed([row.subject for row in rows], 3)}: {reason}")
+
+
+def _ending(page: Page, heading: str, report: AnalysisReport | Difference, last_line: str) -> None:
+    with page.section(heading):
+        for line in scope_lines(report):
+            page.wrapped(line)
+    page.gap()
+    for problem in report.problems:
+        page.wrapped(f"Lacking: {problem}")
+    page.line((style_of(report), last_line))
+
+
 def findings_line(report: AnalysisReport) -> str:
     levels = Counter[str](row.severity for row in report.findings)
     found = ", ".join([counted(levels[level], level) for level in SEVERITIES if levels[level]])
     silenced = f" ({len(report.suppressed):,} suppressed)" if report.suppressed else ""
     coverage = Counter(row.status for row in report.choices if row.choice != "(create)")
     searched = ", ".join([f"{count:,} {status}" for status, count in sorted(coverage.items())])
-    only = f"; only for {', '.join(report.only)}" if report.only else ""
     choices = counted(coverage.total(), "choice") + (f": {searched}" if searched else "")
-    return f"{found or 'No findings'}{silenced} in {choices}{only}"
+    return f"{found or 'No findings'}{silenced} in {choices}{_limits(report)}"
 
 
 def write_analysis(page: Page, report: AnalysisReport) -> None:
     title(page, report)
     for row in report.findings:
         finding(page, row)
-    if report.suppressed:
-        with page.section("Suppressed"):
-            for row in page.some(report.suppressed, 5):
-                page.wrapped(f"{row.detector} on {row.subject}: {row.suppressed_because}")
-    if gaps := [row for row in report.choices if row.status == "incomplete"]:
-        with page.section("Not searched to the end"):
-            for reason, rows in page.some(list(grouped(gaps, lambda row: row.reason).items()), 8):
-                page.wrapped(f"{page.listed([row.subject for row in rows], 3)}: {reason}")
+    _suppressed(page, report.suppressed)
+    _gaps(page, [row for row in report.choices if row.status == "incomplete"])
     assets(page, report.assets, ())
-    with page.section("Searched"):
-        for line in (*report.assumptions, *report.notes):
-            page.wrapped(line)
-    page.gap()
-    page.line(("title", findings_line(report)))
+    _ending(page, "Searched", report, findings_line(report))
 
 
 def _changes(page: Page, heading: str, changes: Sequence[Change], most: int) -> None:
@@ -80,9 +128,13 @@ def _changes(page: Page, heading: str, changes: Sequence[Change], most: int) -> 
 
 def difference_line(report: Difference) -> str:
     proofs = f"{counted(len(report.lost), 'proof')} lost, {len(report.gained):,} gained"
-    only = f"; only for {', '.join(report.only)}" if report.only else ""
     findings = f"{counted(len(report.new_findings), 'new finding')}, {len(report.fixed_findings):,} fixed"
-    return f"{proofs}; {findings}{only}"
+    parts = [proofs, findings + (f", {len(report.suppressed):,} suppressed" if report.suppressed else "")]
+    if report.removed_assets:
+        parts.append(f"{counted(len(report.removed_assets), 'asset')} removed")
+    if unsearched := {row.subject for row in (*report.gaps, *report.unsearched)}:
+        parts.append(f"{counted(len(unsearched), 'choice')} not searched to the end")
+    return "; ".join(parts) + _limits(report)
 
 
 def write_difference(page: Page, report: Difference) -> None:
@@ -105,6 +157,8 @@ def write_difference(page: Page, report: Difference) -> None:
             with page.section(heading):
                 for row in rows:
                     page.wrapped(f"{row.detector} on {row.subject}: {row.message}")
+    _suppressed(page, report.suppressed)
+    _gaps(page, report.gaps)
     _changes(page, "Templates and choices", report.choices, 30)
     _changes(page, "Controllers and signatories", report.controllers, 30)
     if report.new_assets or report.removed_assets:
@@ -112,15 +166,18 @@ def write_difference(page: Page, report: Difference) -> None:
             for sign, changed in (("removed", report.removed_assets), ("new", report.new_assets)):
                 for asset in changed:
                     page.wrapped(f"{sign}: {asset.declaration}")
-    page.gap()
-    page.line(("error" if report.lost else "title", difference_line(report)))
+    _ending(page, "Assumed", report, difference_line(report))
 
 
 def write_replay(page: Page, report: ReplayReport) -> None:
     title(page, report)
+    for line in report.assumptions:
+        page.wrapped(line)
     for run in report.runs:
         page.gap()
         outcome = ("error", "reproduces") if run.reproduces else ("proved", "does not reproduce")
+        if run.reason:
+            outcome = ("unknown", "cannot be run")
         with page.under(outcome, ("title", f": {run.name} on {run.subject}")):
             if run.reason:
                 page.wrapped(run.reason)
@@ -128,4 +185,7 @@ def write_replay(page: Page, report: ReplayReport) -> None:
                 tell(page, run.replay)
     page.gap()
     again = sum(run.reproduces for run in report.runs)
-    page.line(("title", f"{again:,} of {counted(len(report.runs), 'counterexample')} reproduced"))
+    unfit = sum(run.reason is not None for run in report.runs)
+    said = f"{again:,} of {counted(len(report.runs), 'counterexample')} reproduced"
+    said += f"; {unfit:,} cannot be run on these packages" if unfit else ""
+    page.line((style_of(report), said if report.runs else "The report has no counterexample to run"))

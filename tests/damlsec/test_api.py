@@ -32,3 +32,17 @@ def test_bad_input_is_raised():
 def test_options_that_would_be_misread_are_refused(field):
     with pytest.raises(damlsec.BadInput):
         damlsec.Options(**field)
+
+
+def test_options_from_an_iterator_hold_for_every_call():
+    world, strict = damlsec.load(FIXED), damlsec.Options(require=iter(["no-divulgence"]))
+    certified = damlsec.certify(world, strict)
+    assert damlsec.check(world, certified.certificate, strict).status == "violated"
+
+
+@pytest.mark.parametrize(
+    "field", [{"bound": 0}, {"members": ["bank"]}, {"detectors": ["key"], "skip": ["key"]}]
+)
+def test_an_analysis_that_would_miss_what_it_is_asked_for_is_refused(field):
+    with pytest.raises(damlsec.BadInput):
+        damlsec.analyze(damlsec.load(BUGGY), damlsec.Options(**field))

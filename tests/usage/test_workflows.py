@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.commands import damlsec
+from tests.support.commands import damlsec, place
+from tests.support.fixtures import fixture
 
 ROOT = Path(__file__).parents[2]
 pytestmark = pytest.mark.usefixtures("bank")
@@ -98,3 +99,31 @@ def test_a_release_tries_the_example_and_then_publishes():
     ids = ["build", "install", "try", "publish"]
     assert run_steps(".github/workflows/release.yml", ids, {"github.token": "token"}, ["pipx", "gh"])[0]
     assert Path("calls.txt").read_text().splitlines()[-1].startswith("gh release create v0.2.0")
+
+
+@pytest.mark.parametrize(
+    ("settings", "level", "analyzed"),
+    [("", "", "0"), ("fail-on: note", "", "1"), ("fail-on: note", "error", "0")],
+)
+def test_the_actions_default_level_gives_way_to_the_configs(settings, level, analyzed):
+    place(fixture("detectors/viewers_wrong").source, Path("notes.dar"))
+    Path("damlsec.yaml").write_text(settings)
+    inputs = {"inputs.dars": "notes.dar", "inputs.arguments": "--jobs=1"} | (
+        {"inputs.fail-on": level} if level else {}
+    )
+    assert run_steps("action.yml", ["run"], inputs)[1]["steps.run.outputs.analyzed"] == analyzed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "passes"),
+    [
+        ("--skip\r\nprivacy \r\n--all-packages\n--embed\n--jobs=1", True),
+        ("--skpi=privacy", False),
+        ("--help", False),
+    ],
+)
+def test_each_argument_goes_to_the_commands_that_take_it(arguments, passes):
+    inputs = {"inputs.dars": "fixed.dar", "inputs.arguments": arguments}
+    passed, values = run_steps("action.yml", ["run", "judge"], inputs)
+    assert passed == passes
+    assert Path(values["steps.run.outputs.folder"], "fixed.certified.dar").exists() == passes

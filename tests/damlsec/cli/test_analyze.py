@@ -1,8 +1,9 @@
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support.commands import damlsec, refusal
+from tests.support.commands import BUGGY, FIXED, damlsec, place, refusal
 
 pytestmark = pytest.mark.usefixtures("bank")
 
@@ -75,3 +76,92 @@ def test_a_report_that_nests_without_end_is_refused():
     damlsec("certify", "fixed.dar")
     Path("report.json").write_text("[" * 500_000)
     assert "not JSON" in refusal("replay", "fixed.dar", "report.json")
+
+
+NOTHING = "module Front { val one : Int64 = 1; }"
+MARKER = "module Front { template Note { author : Party } where { signatories [this.author]; %s }; }"
+WORKING = MARKER % "choice Drop {}, controllers [this.author] to pure ();"
+
+
+def bundling(main):
+    return place(f"{BUGGY}\nmetadata ('front' : '1.0.0')\n{main}", Path("front.dar"))
+
+
+@pytest.mark.parametrize("main", [NOTHING, MARKER % ""])
+def test_a_main_package_with_no_choices_stands_for_those_that_it_bundles(main):
+    outcome = damlsec("analyze", bundling(main))
+    assert (outcome.code, "error[conservation]" in outcome.out) == (1, True)
+
+
+def test_bundled_packages_that_are_left_out_are_named_and_a_glob_brings_them_in():
+    assert "the detectors leave out choices of bank" in damlsec("analyze", bundling(WORKING)).out
+    assert damlsec("analyze", "front.dar", "--only", "*.Drop", "--only", "*.Transfer").code == 1
+
+
+def test_nothing_to_search_is_incomplete():
+    outcome = damlsec("analyze", place(NOTHING, Path("empty.dar")), "--fail-on", "never")
+    assert (outcome.code, "no package here has a template" in outcome.out) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        ("fixed.dar --require no-divulgence", 1),
+        ("fixed.dar --require conserves --require no-div-zero", 0),
+        ("buggy.dar --conserve Bank:Account.balance", 1),
+        ("front.dar --conserve Bank:Account.balance", 1),
+        ("note.dar --require conserves", 3),
+    ],
+)
+def test_a_demanded_claim_is_searched_for(arguments, code):
+    bundling(WORKING), place(WORKING, Path("note.dar"))
+    assert damlsec("analyze", *arguments.split(), "--detector", "key").code == code
+
+
+def test_a_broken_claim_replays():
+    options = [
+        "--require",
+        "no-divulgence",
+        "--detector",
+        "key",
+        "--format",
+        "json",
+        "--report",
+        "found.json",
+    ]
+    assert "The claim no-divulgence is broken" in damlsec("analyze", "fixed.dar", *options).out
+    assert damlsec("replay", "fixed.dar", "found.json").code == 1
+
+
+def test_too_little_time_is_no_pass():
+    assert damlsec("analyze", "buggy.dar", "--timeout", "0.000001", "--jobs", "1").code in (1, 3)
+
+
+def test_a_plug_in_cannot_choose_the_exit_status(monkeypatch):
+    monkeypatch.setattr("damlsec.detectors.analysis._suspicions", lambda *_: sys.exit(0))
+    assert damlsec("analyze", "buggy.dar", "--jobs", "1").code == 4
+
+
+def test_replay_of_nothing_is_incomplete():
+    damlsec("analyze", "fixed.dar", "--detector", "key", "--format", "json", "--report", "clean.json")
+    outcome = damlsec("replay", "buggy.dar", "clean.json")
+    assert (outcome.code, "no counterexample" in outcome.out) == (3, True)
+
+
+@pytest.mark.parametrize(("old", "new"), [("'bank'", "'vault'"), ("Transfer", "Send"), ("amount", "sum_")])
+def test_a_run_that_does_not_fit_shows_no_fix(old, new):
+    damlsec(
+        "analyze", "buggy.dar", "--detector", "conservation", "--format", "json", "--report", "found.json"
+    )
+    assert damlsec("replay", place(FIXED, Path("new.dar")), "found.json").code == 0
+    outcome = damlsec("replay", place(BUGGY.replace(old, new), Path("new.dar")), "found.json")
+    assert (outcome.code, "cannot be run" in outcome.out) == (3, True)
+
+
+def test_replay_needs_the_very_rule_that_was_broken():
+    Path("small.spec").write_text("rule small on Bank:Account.Transfer ensures arg.amount < 5.0")
+    Path("other.spec").write_text("rule positive on Bank:Account.Transfer ensures arg.amount > 0.0")
+    options = ["--spec", "small.spec", "--detector", "key", "--format", "json", "--report", "found.json"]
+    damlsec("analyze", "fixed.dar", *options)
+    assert damlsec("replay", "fixed.dar", "found.json", "--spec", "small.spec").code == 1
+    assert "give its spec" in refusal("replay", "fixed.dar", "found.json", "--spec", "other.spec")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from damlsec import api
-from tests.support.commands import FIXED, claim, damlsec, place, refusal
+from tests.support.commands import BUGGY, FIXED, claim, damlsec, place, refusal
 from tests.support.fixtures import fixture
 
 pytestmark = pytest.mark.usefixtures("bank")
@@ -156,6 +156,23 @@ def test_a_cycle_is_named_with_its_role(name, role):
         ("inspect fixed.dar --only Nothing", "matches no"),
         ("analyze fixed.dar --skip nothing", "there is no detector"),
         ("explain nothing", "no detector or claim"),
+        ("analyze buggy.dar --detector sign --skip sign", "none would run"),
+        ("diff fixed.dar buggy.dar --detector sign --skip sign", "none would run"),
+        ("analyze buggy.dar --bound 0", "bound of at least 1"),
+        ("diff fixed.dar buggy.dar --bound 0", "bound of at least 1"),
+        ("analyze buggy.dar --only *.Archive --only *.Tranfser", "*.Tranfser matches no"),
+        ("inspect buggy.dar --only *.Archive --only *.Tranfser", "*.Tranfser matches no"),
+        ("analyze buggy.dar --config notes.txt --no-config", "not both"),
+        ("analyze buggy.dar --config a.yaml --config b.yaml", "only once"),
+        ("analyze buggy.dar --report new/", "names a folder"),
+        ("analyze buggy.dar --baseline=", "is empty"),
+        ("certify fixed.dar --output=", "is empty"),
+        ("check fixed.dar notes.txt --certificates .", "not both"),
+        ("inspect fixed.dar --require no-divulgence", "--require has no effect"),
+        ("inspect fixed.dar --spec notes.txt", "--spec has no effect"),
+        ("inspect fixed.dcert --conserve a", "--conserve has no effect"),
+        ("inspect fixed.dcert --policy --format json", "--format has no effect"),
+        ("replay fixed.dar notes.txt --require no-divulgence", "--require has no effect"),
         ("prove fixed.dar", "No such command"),
     ],
 )
@@ -216,3 +233,22 @@ def test_report_writes_the_document_and_prints_the_text():
     outcome = damlsec("certify", "fixed.dar", "--format", "json", "--report", "out.json")
     assert json.loads(Path("out.json").read_text())["status"] == "accepted"
     assert outcome.out.endswith("4 proved\n")
+
+
+def test_an_unset_variable_does_not_mean_the_working_folder():
+    assert "the path is empty" in refusal("certify", "")
+
+
+def test_an_output_that_ends_in_a_slash_is_a_folder():
+    assert damlsec("certify", "fixed.dar", "-o", "new/").code == 0
+    assert damlsec("check", "fixed.dar", "new/fixed.dcert").code == 0
+
+
+def test_another_dar_under_the_name_of_a_copy_is_certified():
+    place(FIXED, Path("sent/app.dar")), place(BUGGY, Path("sent/app.certified.dar"))
+    assert damlsec("certify", "sent").code == 1
+
+
+def test_a_report_does_not_replace_the_config_file():
+    Path("damlsec.yaml").write_text("require: [keys]")
+    assert "uses that file" in refusal("certify", "fixed.dar", "--report", "damlsec.yaml")

@@ -77,7 +77,9 @@ def test_detectors_can_be_chosen():
 
 def test_a_library_is_a_root_only_on_request():
     library = fixture("detectors/expiry_wrong").source
-    path = dar_of(f"metadata ('lib' : '1.0.0')\n{library}\nmetadata ('app' : '1.0.0')\nmodule App {{}}")
+    app = """module App { template Note { author : Party } where {
+      signatories [this.author]; choice Drop {}, controllers [this.author] to pure (); }; }"""
+    path = dar_of(f"metadata ('lib' : '1.0.0')\n{library}\nmetadata ('app' : '1.0.0')\n{app}")
     assert analyze(plan_of(path), INNER).findings == ()
     assert len(analyze(plan_of(path), replace(INNER, all_packages=True)).findings) == 1
 

@@ -1,5 +1,6 @@
 """Each fixture in tests/fixtures/detectors/ gives the findings that its header lists, and no others."""
 
+import json
 import re
 from functools import cache
 
@@ -44,9 +45,11 @@ def test_findings_are_those_listed(name):
     "name", [name for name in NAMES if name.replace("_wrong", "_right") in NAMES and expected(name)]
 )
 def test_a_counterexample_stops_reproducing_after_the_fix(name):
-    fixed = plan_of(name.replace("_wrong", "_right"))
+    right = name.replace("_wrong", "_right")
+    fixed = plan_of(right)
     for finding in analysed(name)[1].findings:
-        assert not reproduces(fixed, finding.detector, finding.scenario)
+        run = json.dumps(finding.scenario).replace(name.rpartition("/")[2], right.rpartition("/")[2])
+        assert not reproduces(fixed, finding.detector, json.loads(run))
 
 
 @pytest.mark.parametrize("name", [name for name in NAMES if expected(name)])

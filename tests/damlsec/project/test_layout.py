@@ -100,3 +100,36 @@ def test_real_packages_certify_together_and_check_apart_from_their_project():
     assert len(checked.json["given"]) == 1
     assert (checked.code, checked.json["status"]) == (certified.code, certified.json["status"])
     assert checked.json["status"] != "rejected"
+
+
+@pytest.mark.parametrize("variable", ["app.version", "app_version"])
+def test_a_variable_may_have_a_dot_in_its_name(monkeypatch, variable):
+    package("app", FIXED)
+    Path("app/daml.yaml").write_text("name: app\nversion: 0\nversion: ${app.version}\nsource: daml")
+    monkeypatch.setenv(variable, "1.10")
+    assert damlsec("inspect", "app").code == 0
+
+
+def test_a_stray_dar_does_not_hide_the_project():
+    package("app", BUGGY), place(FIXED, Path("app/library.dar"))
+    assert damlsec("certify", "app").code == 1
+
+
+def test_a_dar_that_was_built_into_the_folder_is_taken():
+    Path("app").mkdir()
+    Path("app/daml.yaml").write_text("name: app\nversion: 1\nsource: daml")
+    place(FIXED, Path("app/app.dar"))
+    assert damlsec("certify", "app").code == 0
+
+
+def test_the_package_beside_multi_package_yaml_is_a_member():
+    package("bank", FIXED, "bank"), package(".", BUGGY.replace("'bank'", "'top'"), "top")
+    Path("multi-package.yaml").write_text("packages: [bank]")
+    assert damlsec("analyze", "--detector", "conservation").code == 1
+    Path("daml.yaml").write_text("sdk-version: 3.3.0")
+    assert damlsec("analyze", "--detector", "conservation").code == 0
+
+
+def test_a_repeated_list_of_packages_is_refused():
+    Path("multi-package.yaml").write_text("packages: [a]\npackages: [b]")
+    assert "`packages` is given twice" in refusal("analyze")

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import FIXED, damlsec, place
+from tests.support.commands import BUGGY, FIXED, damlsec, place
 
 pytestmark = pytest.mark.usefixtures("bank")
 
@@ -65,3 +65,49 @@ def test_an_asset_that_is_no_longer_found_fails():
     assert outcome.code == 1
     assert [row["field"] for row in outcome.json["removed_assets"]] == ["balance"]
     assert ("supply", "Transfer", "proved", None) in changes(outcome.json, "lost")
+
+
+def against_buggy(source, *options):
+    place(source, Path("new.dar"))
+    return damlsec("diff", "buggy.dar", "new.dar", "--format", "json", *options)
+
+
+def test_a_new_name_makes_no_finding_new_or_fixed():
+    outcome = against_buggy(BUGGY.replace("'bank'", "'vault'"))
+    assert (outcome.code, outcome.json["new_findings"], outcome.json["fixed_findings"]) == (0, [], [])
+
+
+def test_another_bug_in_the_same_place_is_new():
+    outcome = against_buggy(FIXED.replace("balance + arg.amount", "balance + arg.amount * 1000.0"))
+    assert outcome.code == 1
+    assert "conservation" in {row["detector"] for row in outcome.json["new_findings"]}
+    assert ("supply", "Transfer", "violated", "violated") in changes(outcome.json, "lost")
+
+
+def test_a_bug_that_moves_to_a_bundled_package_is_not_fixed():
+    front = """metadata ('front' : '1.0.0') module Front {
+      template Note { author : Party } where {
+        signatories [this.author]; choice Drop {}, controllers [this.author] to pure (); }; }"""
+    outcome = against_buggy(BUGGY + front)
+    assert outcome.code != 0
+    assert outcome.json["fixed_findings"] == []
+    assert "conservation" in {row["detector"] for row in outcome.json["unsearched"]}
+
+
+def test_a_new_choice_that_cannot_be_searched_is_incomplete():
+    plain = """module M {
+      interface I where { viewtype () ; };
+      template T { p : Party } where { signatories [this.p];
+        choice Keep {}, controllers [this.p] to pure (); %s }; }"""
+    look = "choice Look { it : ContractId I }, controllers [this.p] to do { fetch arg.it; pure () };"
+    place(plain % "", Path("old.dar")), place(plain % look, Path("new.dar"))
+    outcome = damlsec("diff", "old.dar", "new.dar", "--fail-on", "never")
+    assert outcome.code == 3
+    assert "M:T.Look: no package implements" in outcome.out
+
+
+def test_a_glob_may_match_in_one_version_but_must_match_in_some():
+    gift = "choice Keep {}, controllers [this.owner] to create this;"
+    source = BUGGY.replace("    choice @non", f"{gift} choice @non")
+    assert against_buggy(source, "--only", "*.Keep").json["choices"][0]["choice"] == "Keep"
+    assert against_buggy(source, "--only", "*.Keep", "--only", "*.Kepe").code == 2

@@ -11,7 +11,9 @@ from pathlib import Path
 import jsonschema
 import pytest
 
+from damlsec.report.naming import Sources
 from tests.support.commands import BUGGY, damlsec, place
+from tests.support.fixtures import fixture
 
 pytestmark = pytest.mark.usefixtures("bank")
 DOCS = Path(__file__).parents[3] / "docs"
@@ -74,7 +76,8 @@ def test_sarif_meets_the_official_schema():
         rule["id"] for rule in run["tool"]["driver"]["rules"]
     }
     assert {"conservation", "claim/supply"} <= {result["ruleId"] for result in run["results"]}
-    assert any("suppressions" in result for result in run["results"])
+    notices = [each["message"]["text"] for each in run["invocations"][0]["toolExecutionNotifications"]]
+    assert "conservation on Bank:Account.Transfer is suppressed: known" in notices
     assert set(re.findall(r'"uri": "(.*?)"', json.dumps(log))) == {"my%20src/Bank.daml"}
     assert r"\\[link\\](x) {{0}}" in json.dumps(log)
 
@@ -122,3 +125,65 @@ def test_chromium_draws_the_page(bank):
     }
     assert not {tag for tag, _ in page.tags} & {"script", "img"}
     assert Path("page.png").stat().st_size > 10_000
+
+
+@pytest.mark.parametrize("command", ["analyze", "certify"])
+def test_what_a_baseline_knows_opens_no_alert(command):
+    damlsec("analyze", "buggy.dar", "--claims", "--format", "json", "--report", "known.json")
+    outcome = damlsec(command, "buggy.dar", "--baseline", "known.json", "--format", "sarif")
+    assert (outcome.code, outcome.json["runs"][0]["results"]) == (0, [])
+    assert "in the baseline" in outcome.out
+
+
+def test_every_result_has_a_location(monkeypatch):
+    monkeypatch.setattr(Sources, "place", lambda *_: None)
+    results = damlsec("analyze", "buggy.dar", "--claims", "--format", "sarif").json["runs"][0]["results"]
+    assert len(results) > 1
+    for result in results:
+        steps = result["codeFlows"][0]["threadFlows"][0]["locations"]
+        for location in (*result["locations"], *[step["location"] for step in steps]):
+            assert location["physicalLocation"]["artifactLocation"]["uri"] == "Bank.daml"
+
+
+def test_a_rejected_certificate_is_no_clean_scan():
+    Path("fixed.dcert").write_text("damaged")
+    (run,) = damlsec("check", "fixed.dar", "--format", "sarif").json["runs"]
+    assert run["invocations"][0]["executionSuccessful"] is False
+
+
+@pytest.mark.parametrize("form", ["text", "json", "sarif", "html"])
+def test_text_from_a_dar_cannot_command_a_ci_log(form):
+    word = "x " * 45 + "::warning::a " * 12 + "##[error]b ##vso[task.complete]"
+    place(ODD.replace(MARKUP, word), Path("odd.dar"))
+    out = damlsec("analyze", "odd.dar", "--claims", "-v", "--format", form).out
+    assert ":warning::a" in out
+    assert not re.search(r"^\s*::|##\w*\[", out, re.MULTILINE)
+    if form == "json":
+        assert word in json.dumps(json.loads(out))
+
+
+def test_an_error_cannot_command_a_ci_log():
+    Path("odd.spec").write_text("::warning::a ##[error]b")
+    outcome = damlsec("certify", "fixed.dar", "--spec", "odd.spec")
+    assert ":warning::a" in outcome.err
+    assert not re.search(r"^\s*::|##\[", outcome.err, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("command", "code"),
+    [
+        ("diff fixed.dar fixed.dar", 0),
+        ("diff fixed.dar gone.dar", 1),
+        ("diff fixed.dar buggy.dar", 1),
+        ("diff gone.dar gone.dar", 3),
+        ("analyze gone.dar", 3),
+        ("analyze peek.dar", 1),
+        ("analyze peek.dar --fail-on warning", 0),
+    ],
+)
+def test_the_banner_agrees_with_the_exit_status(command, code):
+    place("module M { val one : Int64 = 1; }", Path("gone.dar"))
+    place(fixture("detectors/viewers_wrong").source, Path("peek.dar"))
+    outcome = damlsec(*command.split(), "--format", "html")
+    (banner,) = re.findall(r'class="banner (\w+)"', outcome.out)
+    assert (outcome.code, banner) == (code, {0: "accepted", 1: "error", 3: "incomplete"}[code])

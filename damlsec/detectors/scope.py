@@ -1,0 +1,62 @@
+"""What an analysis searches: which choices get the detectors, and which claims are tried on each."""
+
+from __future__ import annotations
+
+from damlsec.claims.builtin import BUILT_INS, CONSERVES
+from damlsec.claims.claim import Claim
+from damlsec.detectors.findings import Options
+from damlsec.lf.world import CREATE, Entry
+from damlsec.verification.plan import Plan
+from damlsec.verification.scope import every_entry, in_scope
+
+
+def _has_code(entry: Entry) -> bool:
+    """Every template has these two, so they do not show that its package does anything."""
+    return entry.choice not in (CREATE, "Archive")
+
+
+def roots(plan: Plan, options: Options) -> list[Entry]:
+    """The choices that the detectors search: the main packages' own, and those with a rule.
+
+    The bundled packages take their place if they have no choice, or none that a glob of --only matches.
+    """
+    own = {plan.world.main.id, *options.packages}
+    at_home = [entry for entry in every_entry(plan.world) if entry.template.package in own]
+    if options.all_packages or not any(map(_has_code, at_home)):
+        return plan.subjects
+    abroad = [glob for glob in plan.request.only if not any(in_scope(entry, [glob]) for entry in at_home)]
+    return [
+        entry
+        for entry in plan.subjects
+        if entry.template.package in own or entry in plan.rules or (abroad and in_scope(entry, abroad))
+    ]
+
+
+def demanded(plan: Plan) -> list[str]:
+    """The built-in claims that --require and --conserve ask for."""
+    names = [*plan.request.require, *([CONSERVES] if plan.request.conserve else [])]
+    return [name for name in dict.fromkeys(names) if name in BUILT_INS]
+
+
+def claims_to_try(plan: Plan, entry: Entry) -> list[Claim]:
+    """A choice's rules, and the built-in claims that were asked for."""
+    names = demanded(plan)
+    built_in = [claim for claim in plan.claims(entry) if claim.identity in names] if names else []
+    return [*plan.rules.get(entry, ()), *built_in]
+
+
+def lacking(plan: Plan, searched: list[Entry]) -> list[str]:
+    """Why finding nothing would mean nothing."""
+    problems = [] if searched or plan.request.only else ["no package here has a template to search"]
+    tried = {claim.identity for entry in searched for claim in claims_to_try(plan, entry)}
+    for name in demanded(plan):
+        if name not in tried and BUILT_INS[name].about_value and not plan.assets:
+            problems.append(f"{name} is demanded, but no asset was found; declare one in a spec")
+    return problems
+
+
+def left_out(plan: Plan, searched: list[Entry]) -> list[str]:
+    """The packages with a choice in scope that the detectors do not search."""
+    covered = set(searched)
+    others = [entry for entry in plan.entries if entry not in covered and _has_code(entry)]
+    return sorted({plan.world.package_name(entry.template.package) for entry in others})

@@ -1,0 +1,64 @@
+"""What a report comes to. The exit status and the colour of a banner both follow from this."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+
+from damlsec.report.model import (
+    LEVELS,
+    AnalysisReport,
+    ClaimsReport,
+    Difference,
+    FindingRow,
+    Level,
+    ReplayReport,
+    Report,
+)
+
+
+class Exit(IntEnum):
+    OK, FOUND, BAD_INPUT, INCOMPLETE, INTERNAL_ERROR = range(5)
+
+
+def _exit(is_found: object, is_open: object) -> Exit:
+    return Exit.FOUND if is_found else Exit.INCOMPLETE if is_open else Exit.OK
+
+
+def _fails(findings: Sequence[FindingRow], least: Level) -> bool:
+    return any(LEVELS.index(finding.severity) >= LEVELS.index(least) for finding in findings)
+
+
+def _claims_exit(report: ClaimsReport) -> Exit:
+    """The status, but for the gaps that a baseline knows."""
+    gaps = [row for row in report.claims if row.required and not row.passes]
+    if not any(row.known for row in gaps):
+        return _exit(report.status in ("violated", "rejected"), report.status != "accepted")
+    new = [row.verdict for row in gaps if not row.known]
+    return _exit("violated" in new, new or report.problems)
+
+
+def exit_of(report: Report) -> Exit:
+    match report:
+        case AnalysisReport():
+            has_gap = any(row.status == "incomplete" and not row.known for row in report.choices)
+            return _exit(_fails(report.findings, report.fail_on), has_gap or report.problems)
+        case ClaimsReport():
+            return _claims_exit(report)
+        case Difference():
+            is_worse = report.lost or report.removed_assets or _fails(report.new_findings, report.fail_on)
+            return _exit(is_worse, report.unsearched or report.gaps or report.problems)
+        case ReplayReport():
+            is_open = not report.runs or any(run.reason is not None for run in report.runs)
+            return _exit(any(run.reproduces for run in report.runs), is_open)
+    raise TypeError(f"a report of {report.command} has no outcome")
+
+
+def worst_exit(reports: Iterable[Report]) -> Exit:
+    codes = [exit_of(report) for report in reports]
+    return Exit.FOUND if Exit.FOUND in codes else max(codes)
+
+
+def style_of(report: Report) -> str:
+    """Green only for a report that exits 0."""
+    return {Exit.OK: "accepted", Exit.FOUND: "error", Exit.INCOMPLETE: "incomplete"}[exit_of(report)]

@@ -42,17 +42,18 @@ for _kind in ("GENMAP", "TEXTMAP"):
     _comparing(2, f"{_kind}_DELETE", lambda key, table: maps.write(table, key, NONE))
     _comparing(2, f"{_kind}_LOOKUP", lambda key, table: maps.lookup(table, key))
     _comparing(1, f"{_kind}_SIZE", lambda table: length(maps.unsorted_entries(table)))
-_comparing(1, "GENMAP_KEYS", lambda table: List(maps.keys(table)))
-_comparing(1, "GENMAP_VALUES", lambda table: List(flat_map(maps.entries(table), lambda pair: pair[1:])))
+defines(1, "GENMAP_KEYS")(lambda m, operands: List(maps.keys(operands[0], m.program.thresholds)))
+
+
+@defines(1, "GENMAP_VALUES")
+def _values(m: Machine, operands: Values) -> Value:
+    return List(flat_map(maps.entries(operands[0], m.program.thresholds), lambda pair: pair[1:]))
 
 
 @defines(1, "TEXTMAP_TO_LIST")
-def _to_list(_: Machine, operands: Values) -> Value:
-    return List(
-        flat_map(
-            maps.entries(operands[0]), lambda pair: (stable_packages.struct(key=pair[0], value=pair[1]),)
-        )
-    )
+def _to_list(m: Machine, operands: Values) -> Value:
+    entries = maps.entries(operands[0], m.program.thresholds)
+    return List(flat_map(entries, lambda pair: (stable_packages.struct(key=pair[0], value=pair[1]),)))
 
 
 defines(3, "FOLDL")(lambda m, operands: fold_list(m, operands[0], operands[1], operands[2].items, False))

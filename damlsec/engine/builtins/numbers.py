@@ -9,7 +9,7 @@ from damlsec.engine.builtins.table import defines, is_constant, uninterpreted
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.limits import MAX_TERM_BITS, Unsupported
+from damlsec.engine.limits import MAX_TERM_BITS, Thresholds, Unsupported
 from damlsec.engine.values.data import (
     MAX_DATE,
     MAX_INT64,
@@ -29,11 +29,15 @@ from damlsec.engine.values.stable_packages import arithmetic_error
 Demand = Callable[[Bool, Cause], None]
 """Throws ArithmeticError unless the condition holds."""
 Arithmetic = Callable[..., Value]
-_SMALL_EXPONENT = 8
 
 
-def arithmetic(arity: int, name: str, show: Callable[[str], str] = str) -> Callable[[Arithmetic], Native]:
-    """Define a builtin that may throw. `show` prints its operands that are strings."""
+def arithmetic(
+    arity: int, name: str, show: Callable[[str], str] = str, approximates: bool = False
+) -> Callable[[Arithmetic], Native]:
+    """Define a builtin that may throw. `show` prints its operands that are strings.
+
+    One that `approximates` takes the thresholds before its operands.
+    """
 
     def error(m: Machine, operands: Values) -> Value:
         if not all(map(is_constant, operands)):
@@ -48,6 +52,8 @@ def arithmetic(arity: int, name: str, show: Callable[[str], str] = str) -> Calla
                 if holds is not True:
                     m.require(holds, cause, name, error(m, operands) if m.tries or m.store else None)
 
+            if approximates:
+                return compute(demand, m.program.thresholds, *operands)
             return compute(demand, *operands)
 
         return defines(arity, name)(run)
@@ -113,12 +119,12 @@ def _mod_int(demand: Demand, a: Int, b: Int) -> Value:
     return sub(a, mul(b, _positive_divisor(demand, a, b, _truncated)))
 
 
-@arithmetic(2, "EXP_INT64")
-def _exp_int(demand: Demand, base: Int, exponent: Int) -> Value:
+@arithmetic(2, "EXP_INT64", approximates=True)
+def _exp_int(demand: Demand, thresholds: Thresholds, base: Int, exponent: Int) -> Value:
     demand(le(0, exponent), Cause.BAD_OPERAND)
     if isinstance(base, int) and isinstance(exponent, int):
         return _int64(demand, base ** (exponent if abs(base) <= 1 else min(exponent, 64)))
-    if isinstance(exponent, int) and exponent <= _SMALL_EXPONENT:
+    if isinstance(exponent, int) and exponent <= thresholds.exponent:
         power: Int = 1
         for _ in range(exponent):
             power = mul(power, base)

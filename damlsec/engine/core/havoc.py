@@ -42,7 +42,6 @@ from damlsec.lf.world import World
 _SHOWS = re.compile(r"\$\$(c|dm)show(sPrec|List)?\d*")
 _SHOW_MODULES = ("GHC.Show", "GHC.Show.Text")
 _TEXT_MODULES = ("DA.Text", "GHC.Show.Text")
-_SHOWN_EXACTLY = 4
 _REARRANGES = ("DA.List:sortBy", "DA.List:dedupBy", "DA.List:dedupSortBy", "DA.List:groupBy")
 _INSPECTS = frozenset(("EXPLODE_TEXT", "TEXT_TO_CODE_POINTS"))
 _CONTAINERS = ("LIST", "OPTIONAL", "GENMAP", "TEXTMAP")
@@ -61,7 +60,7 @@ _HAZARDS = {
 
 
 def _contents(value: Value, seen: set[int]) -> Iterator[Value]:
-    """The terms, runs and functions in a value, and the parts that cannot be looked into."""
+    """The terms, repeats and functions in a value, and the parts that cannot be looked into."""
     stack = [value]
     while stack:
         kind = type(value := stack.pop())
@@ -78,10 +77,10 @@ def is_symbolic(value: Value) -> bool:
     return any(type(part) is not Closure for part in _contents(value, set()))
 
 
-def _is_small(value: Value) -> bool:
+def _is_small(m: Machine, value: Value) -> bool:
     """Whether a value is a few scalars. Showing those makes few terms, and tells whether it can fail."""
     parts = [part for part in _contents(value, set()) if type(part) is not Closure]
-    return len(parts) <= _SHOWN_EXACTLY and all(type(part) is Term for part in parts)
+    return len(parts) <= m.program.thresholds.shown_scalars and all(type(part) is Term for part in parts)
 
 
 def _operations(m: Machine, value: Value) -> frozenset[str]:
@@ -252,7 +251,7 @@ def attach(code: Code) -> None:
     def is_costly(m: Machine, args: Values) -> bool:
         if rearranges:
             return type(args[-1]) is List and has_repeat(args[-1].items)
-        if name.module == "DA.Math" or (shows and not _is_small(args)):
+        if name.module == "DA.Math" or (shows and not _is_small(m, args)):
             return True
         return name.module in _TEXT_MODULES and bool(_INSPECTS & m.program.reach.of(name).operations)
 

@@ -13,7 +13,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.reach import Reach
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.compiler import Compiled, Compiler
-from damlsec.engine.limits import MAX_TERMS, Unsupported
+from damlsec.engine.limits import MAX_TERMS, Thresholds, Unsupported
 from damlsec.engine.values.data import Value
 from damlsec.lf.syntax import Expr, Name
 from damlsec.lf.world import World
@@ -22,8 +22,9 @@ T = TypeVar("T")
 
 
 class Program:
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World, thresholds: Thresholds | None = None) -> None:
         self.world = world
+        self.thresholds: Thresholds = thresholds or Thresholds()
         self.reach = Reach(world)
         self.values: dict[Name, Value] = {}
         self.loaded: dict[Any, Any] = {}

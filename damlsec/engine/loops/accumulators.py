@@ -54,7 +54,7 @@ ClosedForm = Callable[[Int, Int], Scalar]
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """The rounds of a loop. `interleaved` says that other rounds may come between them."""
+    """The rounds of a loop. `interleaved` says that other steps may come between those of a round."""
 
     index: Term
     lo: Int
@@ -126,8 +126,9 @@ class Accumulator:
                 return _Cell(shape, initial, collection(is_map, items), size)
         return _Cell(shape, initial, arbitrary_of(shape))
 
-    def settled(self, out: Value, leaves: bool) -> Shape:
-        """Fix in the shape each list that the step only reads and, with `leaves`, each such leaf."""
+    def settled(self, out: Value, all_parts: bool) -> Shape:
+        """Fix in the shape each list that the step reads and leaves alone, or with `all_parts` whatever
+        it leaves alone. This is a guess, which the next evaluation of the step must bear out."""
 
         def settle(cell: _Cell, part: Value) -> Shape:
             shape = cell.shape
@@ -135,8 +136,9 @@ class Accumulator:
                 return shape
             if isinstance(shape, Parts):
                 return Parts(shape.key, tuple(map(settle, cell.children, take_apart(shape.key, part))))
-            is_vague = not shape.probing if isinstance(shape, Growing) else leaves and isinstance(shape, Leaf)
-            return Fixed(cell.initial) if is_vague and part is cell.value else shape
+            is_read = isinstance(shape, Growing) and not shape.probing
+            is_wanted = is_read or (all_parts and isinstance(shape, Leaf | Growing))
+            return Fixed(cell.initial) if is_wanted and part is cell.value else shape
 
         return settle(self._root, out)
 

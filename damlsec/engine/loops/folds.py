@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from certs.terms import Bool, Int, all_, and_, implies, not_, or_
 from damlsec.engine.core.effects import changes_ledger
@@ -25,7 +25,7 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.fresh import fresh, index
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.rewriting import Rewriter, body_at
-from damlsec.engine.values.sequences import flat_map, has_repeat, leaves, one_at_a_time, opposite
+from damlsec.engine.values.sequences import flat_map, has_several, leaves, one_at_a_time, opposite
 
 Step = Callable[[Value, Value], Value]
 """From the accumulator and an item to the next accumulator."""
@@ -51,33 +51,26 @@ def _guarded(m: Machine, item: When, acc: Value, step: Step, backward: bool, amo
     return m.branch(item.guard, lambda: fold(m, item.items, acc, step, backward, among), lambda: acc)
 
 
-def _loop(m: Machine, run: Repeat, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
-    interleaved = among is not None
-    order = Order.UNKNOWN if interleaved else opposite(run.order) if backward else run.order
-    shape, owner = widen(among, acc) if interleaved else shape_of(acc, probing=True), object()
-    may_settle = not interleaved
+def _loop(m: Machine, repeat: Repeat, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
+    """Evaluate one round on a general accumulator, until its shape covers all that a round can leave."""
+    is_inner = among is not None
+    order = Order.UNKNOWN if is_inner else opposite(repeat.order) if backward else repeat.order
+    interleaved = is_inner or (order == Order.UNKNOWN and has_several(repeat.body))
+    shape, owner = widen(among, acc) if is_inner else shape_of(acc, probing=True), object()
+    may_settle = not is_inner
     for _ in range(MAX_WIDENINGS):
         try:
             with index() as i:
-                state, items = Accumulator(shape, acc, owner), body_at(run, i)
-                rounds = partial(
-                    fold, m, items, state.value, step, backward, shape if order == Order.UNKNOWN else None
-                )
-                outcome = m.repeated(measures.within(run.lo, i, run.hi), rounds)
-            wider = widen(shape, outcome.value)
+                span = Span(i, repeat.lo, repeat.hi, order, interleaved)
+                state = Accumulator(shape, acc, owner)
+                outcome, wider = _round(m, span, body_at(repeat, i), state.value, shape, step, backward)
             if wider == shape and may_settle:
-                may_settle, wider = (
-                    False,
-                    state.settled(outcome.value, order == Order.UNKNOWN and has_repeat(items)),
-                )
+                may_settle, wider = False, state.settled(outcome.value, interleaved)
             if wider != shape:
                 shape = wider
                 continue
-            span = Span(i, run.lo, run.hi, order, interleaved)
             in_round, final = state.solve(outcome.value, span)
-            outcome = in_round(
-                Outcome(None, outcome.ok, outcome.authorized, outcome.effects, outcome.failures)
-            )
+            outcome = in_round(replace(outcome, value=None))
         except NeedsItems as needed:
             if needed.owner is not owner:
                 raise
@@ -88,6 +81,26 @@ def _loop(m: Machine, run: Repeat, acc: Value, step: Step, backward: bool, among
             m.assume(all_(tallies(growth, span, in_round)))
         return final
     raise Unsupported("loop", "the value that a loop carries keeps changing its shape", m.location)
+
+
+def _round(
+    m: Machine, span: Span, items: Segments, acc: Value, shape: Shape, step: Step, backward: bool
+) -> tuple[Outcome, Shape]:
+    """The round at the span's index, and a shape that covers whatever another round may start from.
+
+    Where rounds are interleaved, that is the result of each step. A round's changes may cancel in
+    the end, and yet be seen by a step of another round.
+    """
+    results: list[Value] = []
+
+    def noted(so_far: Value, item: Value) -> Value:
+        results.append(step(so_far, item))
+        return results[-1]
+
+    among = shape if span.order == Order.UNKNOWN else None
+    steps = partial(fold, m, items, acc, noted if span.interleaved else step, backward, among)
+    outcome = m.repeated(measures.within(span.lo, span.index, span.hi), steps)
+    return outcome, reduce(widen, [outcome.value, *results], shape)
 
 
 def conclude(m: Machine, span: Span, each: Outcome) -> None:

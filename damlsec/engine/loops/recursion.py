@@ -17,7 +17,7 @@ from damlsec.engine.core import havoc
 from damlsec.engine.core.effects import Again, Cycle, changes_ledger
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Descent, Machine, Outcome, any_guard, is_action
-from damlsec.engine.limits import MAX_CALLS_TO_CUT, MAX_PURE_CALLS, MAX_WIDENINGS, Unsupported
+from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.loops.accumulators import Accumulator, Span
 from damlsec.engine.loops.folds import conclude, fold
 from damlsec.engine.loops.shapes import Fixed, Shape, arbitrary_of, widen
@@ -29,7 +29,6 @@ from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import Name
 
 Body = Callable[[Values], Value]
-_UNBRANCHED_UNFOLDINGS = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,26 +80,14 @@ def enter(m: Machine, callee: Callee, args: Values) -> Value:
     """Evaluate a call, which may turn out to be recursive."""
     if not m.symbolic:
         return callee.body(args)
+    _check_patience(m)
     outer = m.active.get(callee.key)
     mine = _Activation(args, len(m.guards), m.ok, (id(m.pending), len(m.pending)))
     if outer is not None:
         if outer.instead is not None:
             return outer.instead(args)
-        if m.bound is not None and callee.is_update and outer.pending == mine.pending:
-            if outer.takes_last_calls:
-                m.jump(outer, args)
-            if outer.depth != mine.depth:
-                raise _Restart(outer)
-        mine.repeats = outer.repeats
-        if _may_not_end(m, callee, outer, mine):
-            mine.repeats += 1
-            unbranched = outer.depth == mine.depth and mine.repeats <= _UNBRANCHED_UNFOLDINGS
-            # A choice's first level works on stored contracts and the others on new ones: set it apart.
-            is_first_level = callee.owner is None and mine.repeats == 1
-            if m.bound is None and not unbranched and not is_first_level:
-                raise _Restart(outer)
-            if m.bound is not None and mine.repeats > (2 * m.bound + 2 if callee.is_cheap else m.bound):
-                m.fail(Cause.BOUND)
+        _leave_last_call_to(m, callee, outer, mine)
+        _count_unfolding(m, callee, outer, mine)
     try:
         return m.attempt(lambda: _within(m, callee, mine, args))
     except _Restart as restart:
@@ -108,8 +95,41 @@ def enter(m: Machine, callee: Callee, args: Values) -> Value:
             raise
     if m.bound is not None:
         return _iterate(m, callee, mine, args)
-    with m.setting(patience=min(m.patience, m.calls + MAX_CALLS_TO_CUT) if callee.is_cheap else m.patience):
+    patience = m.calls + m.program.thresholds.calls_to_cut if callee.is_cheap else m.patience
+    with m.setting(patience=min(m.patience, patience)):
+        _check_patience(m)
         return _cut(m, callee, args)
+
+
+def _check_patience(m: Machine) -> None:
+    if m.calls >= m.patience:
+        raise Unsupported("loop", "a function takes too long to summarise", m.location)
+
+
+def _leave_last_call_to(m: Machine, callee: Callee, outer: _Activation, inner: _Activation) -> None:
+    """In bounded mode, the calls with which an Update's branches end are unfolded together."""
+    if m.bound is not None and callee.is_update and outer.pending == inner.pending:
+        if outer.takes_last_calls:
+            m.jump(outer, inner.args)
+        if outer.depth != inner.depth:
+            raise _Restart(outer)
+
+
+def _count_unfolding(m: Machine, callee: Callee, outer: _Activation, inner: _Activation) -> None:
+    """After too many calls that may not end, cut the outer call, or in bounded mode end the path."""
+    inner.repeats = outer.repeats
+    if not _may_not_end(m, callee, outer, inner):
+        return
+    inner.repeats += 1
+    if m.bound is not None:
+        if inner.repeats > (2 * m.bound + 2 if callee.is_cheap else m.bound):
+            m.fail(Cause.BOUND)
+        return
+    unbranched = outer.depth == inner.depth and inner.repeats <= m.program.thresholds.unfoldings
+    # A choice's first level works on stored contracts and the others on new ones: set it apart.
+    is_first_level = callee.owner is None and inner.repeats == 1
+    if not unbranched and not is_first_level:
+        raise _Restart(outer)
 
 
 def _iterate(m: Machine, callee: Callee, activation: _Activation, args: Values) -> Value:
@@ -294,23 +314,28 @@ def _call_or_skip(m: Machine, code: Code, args: Values) -> Value:
     if code in m.given_up and havoc.is_symbolic(args):
         return havoc.arbitrary_result(m, code, args)
     patience = m.patience
-    m.patience = min(patience, m.calls + MAX_PURE_CALLS)
+    m.patience = min(patience, m.calls + m.program.thresholds.pure_calls)
     try:
         return enter(m, _builder(m, code, args), args)
     except Unsupported as error:
-        if type(error) is not Unsupported or error.kind != "loop" or m.calls > patience:
+        if type(error) is not Unsupported or error.kind != "loop" or m.calls >= patience:
             raise
-        m.given_up.update([code] if m.calls > m.patience else ())
+        if m.calls >= m.patience:
+            m.given_up.add(code)
         return havoc.arbitrary_result(m, code, args)
     finally:
         m.patience = patience
 
 
 def _perform(m: Machine, operands: Values) -> Value:
+    """`built` is what this call built. Another level may build another Update, even from `args` itself."""
     code, args, built = operands
+    is_first_call = True
 
     def body(inner: Values) -> Value:
-        if inner is args and built is not None:
+        nonlocal is_first_call
+        is_built, is_first_call = is_first_call and built is not None, False
+        if is_built:
             return m.run(built)
         builder = _builder(m, code, inner)
         return m.run(_within(m, builder, _Activation(inner, 0, True, instead=builder.postpone), inner))

@@ -109,7 +109,10 @@ _UNFOLLOWED = Fixed(OPAQUE)
 
 
 def same(a: Value, b: Value) -> bool:
-    """Whether two values are written alike."""
+    """Whether two values are written alike. Then each stands for whatever the other does.
+
+    They need not be equal: see `identity.py`.
+    """
     kind = type(a)
     if a is b or kind is not type(b):
         return a is b
@@ -208,7 +211,7 @@ def _loosen(value: Value, other: Value, suffixes: bool) -> Shape:
         return widen(shape_of(value), other)
     key = key_of(value)
     if key is None:
-        return Like(value) if type(value) is Lazy else _UNFOLLOWED
+        return widen(Like(value), other) if type(value) is Lazy else _UNFOLLOWED
     children = tuple([None if part is None else Fixed(part) for part in take_apart(key, value)])
     return widen(Parts(key, children), other, suffixes)
 
@@ -231,15 +234,20 @@ def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
             if len(items) == 1 and same_but_for_bounds(items[0], run) and items[0].hi == run.hi:
                 return shape
             return widen(shape_of(List((run,))), value)
-        case Growing() if type(value) in (List, Map):
+        case Growing(is_map) if type(value) is (Map if is_map else List):
             return shape if shape.probing else Growing(shape.is_map, _widen_items(shape.item, value))
         case Like() if value.layout is shape.value.layout:
-            return shape
+            return shape if _has_type_of(shape.value, value) else _UNFOLLOWED
         case Parts() if type(value) is Lazy and shape.key[1:] == (value.layout,):
-            return Like(value)
+            return _UNFOLLOWED if value.data_type.args else Like(value)
         case Parts():
             return _widen_parts(shape, value, suffixes)
     raise Unsupported("loop", "a recursive function is called at more than one type")
+
+
+def _has_type_of(model: Lazy, value: Value) -> bool:
+    """For a value with the same layout. A recursive call may give the type other arguments."""
+    return not model.data_type.args or (type(value) is Lazy and value.data_type == model.data_type)
 
 
 def _widen_items(shape: Shape, value: Value) -> Shape:
@@ -283,7 +291,7 @@ def arbitrary_of(shape: Shape) -> Value:
         case Growing(is_map, item):
             return collection(is_map, arbitrary_items(item, fresh("length", lo=0)))
         case Like(value):
-            return value.another("some")
+            return value.arbitrary(value.data_type, "some")
         case Suffix(run):
             return List((Repeat(run.index, fresh("start", lo=0), run.hi, run.body),))
     return None

@@ -6,15 +6,13 @@ from collections.abc import Callable
 
 from certs.terms import Bool, Int, add, and_, ite, le, lt, not_, sub
 from damlsec.engine.loops.chains import fold_list
-from damlsec.engine.stdlib.table import EQUALS, Call, only_if, summarizes
+from damlsec.engine.stdlib.table import EQUALS, Call, holds_of_all, holds_of_any, only_if, summarizes
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import NIL, NONE, OPAQUE, List, Optional, Repeat, Segments, Value, native
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.merging import as_set, when
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (
-    all_of,
-    any_of,
     find,
     flat_map,
     has_repeat,
@@ -64,12 +62,12 @@ def _filter(call: Call, keep: Value, xs: List) -> Value:
 
 @summarizes(f"{PRELUDE}:any")
 def _any(call: Call, holds: Value, xs: List) -> Value:
-    return any_of(_has_members(xs), lambda x: call.total(holds, x))
+    return holds_of_any(_has_members(xs), lambda x: call.total(holds, x))
 
 
 @summarizes(f"{PRELUDE}:all")
 def _all(call: Call, holds: Value, xs: List) -> Value:
-    return all_of(_has_members(xs), lambda x: call.total(holds, x))
+    return holds_of_all(_has_members(xs), lambda x: call.total(holds, x))
 
 
 @summarizes("DA.Foldable:$$dmfoldl")
@@ -160,7 +158,7 @@ summarizes(f"{PRELUDE}:splitAt")(lambda call, n, xs: call.pair(*_split(xs.items,
 def _span(call: Call, holds: Value, xs: List) -> tuple[List, List]:
     only_if(has_repeat(xs.items))
     if is_unordered(xs.items):
-        any_of(xs.items, lambda x: and_(call.total(holds, x), False))
+        holds_of_any(xs.items, lambda x: call.total(holds, x))  # Only to decline if the test can fail.
         return _split(xs.items, fresh("span", lo=0))
     stop = _index(call, holds, xs, not_)
     return _split(

@@ -53,7 +53,6 @@ from damlsec.engine.values.sequences import (
 
 Key = Callable[[Value], Value]
 _LESS, _EQUAL, _GREATER = range(3)
-_MAX_CASES = 200
 
 
 def _whole(item: Value) -> Value:
@@ -89,10 +88,10 @@ def _cases(formula: Term) -> list[dict[Term, Scalar]]:
     return [{atoms[0]: True}, {atoms[0]: False}] if atoms else []
 
 
-def _is_valid(formula: Bool) -> bool:
+def _is_valid(formula: Bool, most_cases: int) -> bool:
     """Whether a split into a few cases shows a formula to hold always."""
     pending = [formula]
-    for _ in range(_MAX_CASES):
+    for _ in range(most_cases):
         if not pending:
             return True
         formula = pending.pop()
@@ -121,7 +120,8 @@ def _sort_key(call: Call, compare: Value, items: Segments) -> Key | None:
         with suppress(Unsupported):
             a, b = key(x), key(y)
             expected = ite(ordering.equal(a, b), _EQUAL, ite(ordering.less(a, b), _LESS, _GREATER))
-            if _is_valid(all_([iff(eq(tag, each), eq(expected, each)) for each in (_LESS, _EQUAL)])):
+            agrees = all_([iff(eq(tag, each), eq(expected, each)) for each in (_LESS, _EQUAL)])
+            if _is_valid(agrees, call.thresholds.comparison_cases):
                 return key
     return None
 
@@ -141,8 +141,8 @@ def _alike(key: Key) -> maps.Relation:
     return ordering.equal if key is _whole else lambda a, b: ordering.equal(key(a), key(b))
 
 
-def _sorted(items: Segments, key: Key) -> Segments:
-    return with_members(maps.sort(items, lambda a, b: ordering.less(key(a), key(b))), items)
+def _sorted(call: Call, items: Segments, key: Key) -> Segments:
+    return with_members(maps.sort(items, lambda a, b: ordering.less(key(a), key(b)), call.thresholds), items)
 
 
 def _distinct(items: Segments, key: Key) -> Segments:
@@ -162,10 +162,10 @@ def _relation(call: Call, compare: Value, tag: int) -> maps.Relation:
 @summarizes("DA.List:sortBy")
 def _sort_by(call: Call, compare: Value, xs: List) -> Value:
     if (key := _sort_key(call, compare, xs.items)) is not None:
-        return List(_sorted(xs.items, key))
+        return List(_sorted(call, xs.items, key))
     if call.m.bound is not None and not has_repeat(xs.items):
         is_after = _relation(call, compare, _GREATER)
-        return List(with_members(maps.sort(xs.items, lambda a, b: is_after(b, a)), xs.items))
+        return List(with_members(maps.sort(xs.items, lambda a, b: is_after(b, a), call.thresholds), xs.items))
     _compare_some(call, compare, xs.items)
     return List(with_members(shuffled(xs.items), xs.items))
 
@@ -185,7 +185,7 @@ def _dedup_sort_by(call: Call, compare: Value, xs: List) -> Value:
     key = _sort_key(call, compare, xs.items)
     if key is None:
         return _sort_by(call, compare, _dedup_by(call, compare, xs))
-    return List(_sorted(_distinct(xs.items, key), key))
+    return List(_sorted(call, _distinct(xs.items, key), key))
 
 
 @summarizes("DA.List:uniqueBy")
@@ -210,7 +210,7 @@ def _by_key(call: Call, key: Value, xs: List, change: Callable[[Segments, Key], 
 
 
 _BUILTIN = "DA.List.BuiltinOrder"
-summarizes(f"{_BUILTIN}:sortOn")(lambda call, key, xs: _by_key(call, key, xs, _sorted))
+summarizes(f"{_BUILTIN}:sortOn")(lambda call, key, xs: _by_key(call, key, xs, partial(_sorted, call)))
 summarizes(f"{_BUILTIN}:dedupOn")(lambda call, key, xs: _by_key(call, key, xs, _distinct))
 
 

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from certs.terms import Bool, not_
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.forms import layout_of
+from damlsec.engine.limits import Thresholds
 from damlsec.engine.stdlib.fingerprints import Fingerprint
-from damlsec.engine.values.data import UNIT, Record, Value, Values
+from damlsec.engine.values.data import UNIT, Record, Segments, Value, Values
+from damlsec.engine.values.merging import as_set
+from damlsec.engine.values.sequences import any_of, flat_map
 
 EQUALS = "$u003d$u003d"
 
@@ -31,6 +35,10 @@ class Call:
     def symbol(self) -> str:
         """A name for this function as an uninterpreted one."""
         return f"{self.label} {self.code.digest}"
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.m.program.thresholds
 
     def real(self, *args: Value) -> Value:
         return self.m.apply(self.function, (*self.dictionaries, *args))
@@ -65,6 +73,15 @@ def summarizes(*names: str) -> Callable[[Meaning], Meaning]:
         return meaning
 
     return register
+
+
+def holds_of_any(items: Segments, test: Callable[[Value], Bool]) -> Bool:
+    """Every item is tested, even after a hit: the real code may meet first an item on which it fails."""
+    return any_of(flat_map(as_set(items), lambda item: (test(item),)), lambda result: result)
+
+
+def holds_of_all(items: Segments, test: Callable[[Value], Bool]) -> Bool:
+    return not_(holds_of_any(items, lambda item: not_(test(item))))
 
 
 def only_if(applies: bool) -> None:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from certs.terms import Bool, and_, not_
-from damlsec.engine.stdlib.table import EQUALS, Call, summarizes
+from damlsec.engine.stdlib.table import EQUALS, Call, holds_of_all, summarizes
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import UNIT, List, Map, Optional, Record, Segments, Value
 from damlsec.engine.values.merging import as_set, merge, when
-from damlsec.engine.values.sequences import all_of, flat_map, non_empty
+from damlsec.engine.values.sequences import flat_map, non_empty
 
 _MEMBER = Optional(True, UNIT)
 
 
 @summarizes("DA.Map:toList", "DA.TextMap:toList")
 def _to_list(call: Call, table: Map) -> Value:
-    return List(flat_map(maps.entries(table), lambda pair: (call.pair(*pair),)))
+    return List(flat_map(maps.entries(table, call.thresholds), lambda pair: (call.pair(*pair),)))
 
 
 @summarizes("DA.Map:null", "DA.TextMap:null")
@@ -71,12 +71,12 @@ def _equal(call: Call, a: Map, b: Map) -> Value:
         found = maps.lookup(b, pair[0])
         return found.value is not None and and_(found.present, call.total(equals, pair[1], found.value))
 
-    return and_(ordering.subset(maps.key_set(b), maps.key_set(a)), all_of(maps.entry_set(a), agrees))
+    return and_(ordering.subset(maps.key_set(b), maps.key_set(a)), holds_of_all(maps.entry_set(a), agrees))
 
 
 @summarizes("DA.Set:toList")
-def _set_to_list(_: Call, members: Record) -> Value:
-    return List(maps.keys(members.fields[0]))
+def _set_to_list(call: Call, members: Record) -> Value:
+    return List(maps.keys(members.fields[0], call.thresholds))
 
 
 @summarizes("DA.Set:fromList")

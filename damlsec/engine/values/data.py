@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 from certs.pools import pool_cache
 from certs.terms import Bool, Int, Term, app, symbol, text
 from damlsec.engine.limits import Unsupported
-from damlsec.lf.syntax import Expr, Location, Name, TVar, Type
+from damlsec.lf.syntax import Expr, Location, Name, TCon, TVar, Type
 
 if TYPE_CHECKING:
     from damlsec.engine.core.machine import Machine
@@ -128,7 +128,8 @@ class Order:
 class Repeat(Node):
     """`body` for each `lo <= index < hi`, where `0 <= lo <= hi`.
 
-    If the order is unknown, then so is that of all the items inside, across any inner runs.
+    If the order is unknown, then so is that of all the items inside, across any inner repeats. The
+    object then stands for every such order: see `identity.py`.
     """
 
     index: Term
@@ -256,15 +257,26 @@ class Union(Node):
 class Lazy(Node):
     """A record or variant of a recursive type, built when it is looked at.
 
-    `another` makes an arbitrary value of the same type, from a hint for its name.
+    `arbitrary` makes any value of a type, from a hint for its name. `sources` are the values that
+    this one is built from. An input has none.
     """
 
-    __slots__ = ("_build", "_value", "another")
+    __slots__ = ("_build", "_value", "arbitrary", "data_type", "sources")
 
     def __init__(
-        self, build: Callable[[], Value], free: frozenset[int], another: Callable[[str], Value]
+        self,
+        build: Callable[[], Value],
+        free: frozenset[int],
+        data_type: TCon,
+        arbitrary: Callable[[Type, str], Value],
+        sources: Values = (),
     ) -> None:
-        self._build, self._value, self.free, self.another = build, None, free, another
+        self._build, self._value, self.free = build, None, free
+        self.data_type, self.arbitrary, self.sources = data_type, arbitrary, sources
+
+    def derived(self, build: Callable[[], Value], free: frozenset[int], sources: Values) -> Lazy:
+        """Another value of the same type."""
+        return Lazy(build, free, self.data_type, self.arbitrary, sources)
 
     def force(self) -> Value:
         if self._value is None:

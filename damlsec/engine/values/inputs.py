@@ -92,9 +92,7 @@ class Inputs:
         if not isinstance(type_, TCon):
             return OPAQUE
         if type_ in inside or sum([outer.name == type_.name for outer in inside]) > _MAX_SELF_NESTING:
-            return Lazy(
-                partial(self.value, type_, origin, args), free_variables(args), partial(self.any, type_)
-            )
+            return Lazy(partial(self.value, type_, origin, args), free_variables(args), type_, self.any)
         return self._data(type_, origin, args, (*inside, type_))
 
     def _builtin(self, type_: TBuiltin, origin: Origin, args: Operands, inside: tuple[TCon, ...]) -> Value:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from certs.terms import Bool, Int, and_, any_, not_, or_
+from damlsec.engine.limits import Thresholds
 from damlsec.engine.values import measures, ordering
 from damlsec.engine.values.data import (
     EMPTY_MAP,
@@ -36,7 +37,7 @@ from damlsec.engine.values.sequences import (
 )
 
 Relation = Callable[[Value, Value], Bool]
-_SORT_UP_TO = 12
+_USUAL = Thresholds()
 
 
 def _position(table: Map, key: Value) -> tuple[Any, int, bool] | None:
@@ -125,10 +126,10 @@ def _one_of_each(run: Repeat, same: Relation, seen: Segments) -> Segments:
     return shuffled(flat_map(firsts, representative))
 
 
-def sort(items: Segments, less: Relation) -> Segments:
+def sort(items: Segments, less: Relation, thresholds: Thresholds) -> Segments:
     """A stable sort. The order of a long or unbounded sequence is left unknown."""
     places = slots(items)
-    if has_repeat(items) or len(places) > _SORT_UP_TO:
+    if has_repeat(items) or len(places) > thresholds.sorted_items:
         return shuffled(items)
     for end in range(1, len(places)):
         for position in range(end, 0, -1):
@@ -190,20 +191,20 @@ def insertions(table: Map) -> Segments:
     return flat_map(entry_set(table), lambda pair: ((pair[0], Optional(True, pair[1])),))
 
 
-def keys(table: Map) -> Segments:
+def keys(table: Map, thresholds: Thresholds = _USUAL) -> Segments:
     """The keys, in order."""
     members = key_set(table)
     if table.canonical:
         return members
-    return with_members(sort(first_occurrences(members, ordering.equal), ordering.less), members)
+    return with_members(sort(first_occurrences(members, ordering.equal), ordering.less, thresholds), members)
 
 
-def entries(table: Map) -> Segments:
+def entries(table: Map, thresholds: Thresholds = _USUAL) -> Segments:
     """The pairs `(key, value)` of a map, in the order of their keys."""
     pairs = unsorted_entries(table)
     if table.canonical:
         return pairs
-    return with_members(sort(pairs, lambda a, b: ordering.less(a[0], b[0])), pairs)
+    return with_members(sort(pairs, lambda a, b: ordering.less(a[0], b[0]), thresholds), pairs)
 
 
 def from_pairs(pairs: Iterable[tuple[Value, Value]]) -> Map:

@@ -46,9 +46,8 @@ def merge(condition: Bool, a: Value, b: Value) -> Value:
     if kind is Term or kind is int or kind is str:
         return a if a == b else ite(condition, embed(a), embed(b))
     if kind is Lazy or type(b) is Lazy:
-        another = (a if kind is Lazy else b).another
-        return Lazy(
-            lambda: merge(condition, forced(a), forced(b)), free_variables((condition, a, b)), another
+        return (a if kind is Lazy else b).derived(
+            lambda: merge(condition, forced(a), forced(b)), free_variables((condition, a, b)), (a, b)
         )
     return _MERGES.get(kind, _unite)(condition, a, b)
 

@@ -24,7 +24,7 @@ from certs.terms import (
     symbol,
 )
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.values import maps, measures
+from damlsec.engine.values import identity, maps, measures
 from damlsec.engine.values.data import (
     FOREIGN_TYPE,
     Boxed,
@@ -52,6 +52,7 @@ from damlsec.engine.values.sequences import (
     has_repeat,
     is_dense,
     is_plain,
+    leaves,
     length,
     non_empty,
     uncons,
@@ -136,6 +137,10 @@ def rank(value: Value) -> Any:
     raise NotConcrete
 
 
+def _is_one_value(a: Value, b: Value) -> bool:
+    return a is b and identity.equals_itself(a)
+
+
 def _all_equal(pairs: Iterable[tuple[Value, Value]]) -> Bool:
     parts = []
     for a, b in pairs:
@@ -167,7 +172,7 @@ def equal(a: Value, b: Value) -> Bool:
     if kind in _SCALARS:
         return a == b if kind is str and type(b) is str else eq(embed(a), embed(b))
     if kind is Lazy and type(b) is Lazy:
-        return a is b or fresh("equal", is_bool=True)
+        return _is_one_value(a, b) or fresh("equal", is_bool=True)
     if kind is Lazy or type(b) is Lazy:
         return equal(a.force(), b) if kind is Lazy else equal(a, b.force())
     if kind is Record or kind is tuple:
@@ -199,13 +204,18 @@ def member(value: Value, items: Segments) -> Bool:
 
 def subset(items: Segments, others: Segments) -> Bool:
     shared = {id(other) for other in others}
-    return all_of(tuple([item for item in items if id(item) not in shared]), lambda x: member(x, others))
+
+    def is_among_others(segment: Value) -> bool:
+        return id(segment) in shared and identity.equals_itself(tuple(leaves((segment,))))
+
+    doubtful = tuple([segment for segment in items if not is_among_others(segment)])
+    return all_of(doubtful, lambda item: member(item, others))
 
 
 def equal_sequences(a: Segments, b: Segments) -> Bool:
     if is_plain(a) and is_plain(b):
         return and_(_all_equal(zip(a, b, strict=False)), len(a) == len(b))
-    if a is b:
+    if _is_one_value(a, b):
         return True
     if len(a) == len(b) == 1 and is_dense(a[0]) and is_dense(b[0]) and a[0].order == b[0].order:
         x, y = a[0], b[0]
@@ -223,7 +233,9 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
 
 
 def _equal_maps(a: Map, b: Map) -> Bool:
-    if a is b or (a.ranks is not None and b.ranks is not None):
+    if _is_one_value(a, b):
+        return True
+    if a.ranks is not None and b.ranks is not None:
         return equal_sequences(a.writes, b.writes)
     if a.canonical and b.canonical and len(a.writes) == len(b.writes) == 1:
         return equal_sequences(a.writes, b.writes)
@@ -257,7 +269,7 @@ def less(a: Value, b: Value) -> Bool:
     if kind in _SCALARS:
         return a < b if kind is str and type(b) is str else lt(embed(a), embed(b))
     if kind is Lazy or type(b) is Lazy:
-        return a is not b and fresh("less", is_bool=True)
+        return not _is_one_value(a, b) and fresh("less", is_bool=True)
     if kind is Record or kind is tuple:
         pairs = zip(a, b, strict=True) if kind is tuple else zip(a.fields, b.fields, strict=True)
         return _lexicographic(pairs)

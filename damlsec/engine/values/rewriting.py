@@ -69,10 +69,10 @@ class Rewriter:
 
     def _lazily(self, value: Lazy) -> Lazy:
         entering = tuple([new for old, new in self._replacements.items() if old.data in value.free])
-        return Lazy(
+        return value.derived(
             lambda: self.rewrite(value.force()),
             value.free - self._numbers | free_variables(entering),
-            value.another,
+            (value,),
         )
 
 

@@ -35,6 +35,7 @@ def leaves(items: Segments) -> Iterator[Value]:
 
 
 def any_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
+    """`holds` meets the items in no particular order, and may not meet them all."""
     found = []
     for item in items:
         if type(item) is When:
@@ -141,6 +142,13 @@ def shuffled(items: Segments) -> Segments:
 def one_at_a_time(items: Segments) -> Segments:
     """Part of a shuffled sequence, arranged so that taking its segments in turn implies no order."""
     return items if all(type(item) is When and item.alone for item in items) else shuffled(items)
+
+
+def has_several(items: Segments) -> bool:
+    """Whether the sequence may have more than one item."""
+    if all(type(item) is When and (item.alone or len(items) == 1) for item in items):
+        return any(has_several(item.items) for item in items)
+    return len(items) > 1 or type(items[0]) is Repeat
 
 
 def is_dense(item: Value) -> bool:

@@ -1,0 +1,61 @@
+"""When one object is one value.
+
+A list in an unknown order stands for every order of its items. The same object can be one order in
+one round of a loop and another in the next, or on the two sides of a branch. So two uses of an
+object are known to be equal only if nothing inside it is left open like that.
+"""
+
+from __future__ import annotations
+
+from damlsec.engine.values import maps
+from damlsec.engine.values.data import (
+    OPAQUE,
+    Action,
+    Boxed,
+    Closure,
+    ContractId,
+    Lazy,
+    Map,
+    Node,
+    Order,
+    Repeat,
+    Value,
+    Values,
+)
+from damlsec.engine.values.rewriting import parts
+from damlsec.engine.values.sequences import leaves
+from damlsec.lf.syntax import TVar
+
+
+def equals_itself(value: Value) -> bool:
+    """Whether the value can be compared, and its terms settle which value it is."""
+    pending, seen = [value], set[Node]()
+    while pending:
+        part = pending.pop()
+        if _is_left_open(part):
+            return False
+        if type(part) is tuple:
+            pending.extend(part)
+        elif isinstance(part, Node) and part not in seen:
+            seen.add(part)
+            pending.extend(_compared_parts(part))
+    return True
+
+
+def _is_left_open(part: Value) -> bool:
+    kind = type(part)
+    if kind is Repeat:
+        return bool(part.order == Order.UNKNOWN)
+    if kind is Boxed:
+        return isinstance(part.type, TVar)
+    return part is OPAQUE or kind is Closure or kind is Action
+
+
+def _compared_parts(node: Node) -> Values:
+    if isinstance(node, Lazy):
+        return node.sources
+    if isinstance(node, ContractId):
+        return ()
+    if isinstance(node, Map) and maps.is_set(node):
+        return tuple(leaves(node.writes))  # The order of a set's writes makes no difference.
+    return parts(node)

@@ -39,12 +39,20 @@ from tests.support.matching import POSITION, Matcher, Stuck
 from tests.support.meanings import Meanings, TooLong, concrete_id
 from tests.support.valuation import OutOfRange, Valuation, is_point, range_of
 
-MOST_ROUNDS = 128
-"""A depth or an index is taken to be less than this. Of any other number, that rules nothing out."""
 _COUNTS_ROUNDS = ("depth of", "pick!", "failing!", "position!", "span!", "start!", "length!", "calls of")
-_MOST_WORK = 400_000
 _MOST_REPAIRS = 12
-_EFFORT = Effort(steps=200_000, solvers=False)
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long to search, in terms evaluated and in steps of the prover.
+
+    A depth or an index is taken to be less than `rounds`. Of any other number, that rules nothing out.
+    """
+
+    rounds: int = 128
+    work: int = 400_000
+    steps: int = 200_000
 
 
 class Fit(Enum):
@@ -81,16 +89,23 @@ def admits(
     cid: ContractId | None,
     argument: Value,
     run: Summary | None = None,
+    *,
+    besides: Bool = True,
+    patience: Patience | None = None,
 ) -> Admission:
-    """Run the summary's command on `store`, which stays as it is, unless `run` is that `unchecked_run`."""
-    run = run or unchecked_run(program, store, summary, cid, argument)
+    """Run the summary's command on `store`, which stays as it is, unless `run` is that `unchecked_run`.
+
+    `besides` is a formula over the summary that must hold too, such as that it breaks a rule.
+    """
+    run, patience = run or unchecked_run(program, store, summary, cid, argument), patience or Patience()
     with naming("admits/"), evaluating():
         meanings = Meanings(program, store, summary, cid, argument)
         try:
-            hopeful = _Search(meanings, store.next_id, guesses=True)
-            admission = hopeful.admission(summary, run)
+            hopeful = _Search(meanings, store.next_id, patience, guesses=True)
+            admission = hopeful.admission(summary, run, besides)
             if not admission and hopeful.guessed:
-                admission = _Search(meanings, store.next_id, guesses=False).admission(summary, run)
+                thorough = _Search(meanings, store.next_id, patience, guesses=False)
+                admission = thorough.admission(summary, run, besides)
             if not admission and meanings.cut_short:
                 return Admission(Fit.UNREFUTED, f"{meanings.cut_short} may be longer than the bound")
             return admission
@@ -147,7 +162,7 @@ def _independent(goal: Term) -> list[Bool]:
 class _Search:
     """With `guesses`, no contract is taken to have been consumed in an earlier round of a loop."""
 
-    def __init__(self, meanings: Meanings, first_new_id: int, *, guesses: bool) -> None:
+    def __init__(self, meanings: Meanings, first_new_id: int, patience: Patience, *, guesses: bool) -> None:
         def meaning(function: Symbol, args: tuple[int, ...]) -> Scalar | None:
             if guesses and function.name.startswith("consumed!"):
                 self.guessed = [app(function, args)]
@@ -155,10 +170,11 @@ class _Search:
             return meanings(function, args)
 
         self.valuation, self.first_new_id = Valuation(meaning, meanings.texts), first_new_id
+        self.patience = patience
         self.guessed: list[Term] = []
         self.left_open = self.difference = ""
 
-    def admission(self, summary: Summary, run: Summary) -> Admission:
+    def admission(self, summary: Summary, run: Summary, besides: Bool) -> Admission:
         def compare() -> Bool:
             matcher = Matcher(self.valuation, self.first_new_id)
             alike = matcher.effects(summary.effects, run.effects)
@@ -170,10 +186,13 @@ class _Search:
         try:
             if run.ok is True:
                 self.difference = f"the run succeeds, {'with' if run.authorized else 'without'} authority"
-                found = self.satisfy(and_(summary.ok, iff(summary.authorized, run.authorized)), compare)
+                found = self.satisfy(
+                    all_([summary.ok, iff(summary.authorized, run.authorized), besides]), compare
+                )
             else:
+                causes = [run.failures[0].cause, Cause.FOREIGN]
                 self.difference = f"the run fails: {run.failures[0].cause.value}"
-                found = self.satisfy(and_(not_(summary.ok), summary.fails_by([run.failures[0].cause])))
+                found = self.satisfy(all_([not_(summary.ok), summary.fails_by(causes), besides]))
             if found:
                 chosen = _kinds(self.valuation.chosen + self.guessed)
                 return Admission(Fit.WITNESSED if chosen else Fit.DETERMINED, chosen)
@@ -198,7 +217,7 @@ class _Search:
         if goal is False or (goal is True and more is None):
             return goal
         applications = [term for term in subterms((goal,)) if term.op is APP]
-        if self.valuation.work > _MOST_WORK:
+        if self.valuation.work > self.patience.work:
             self._give_up(applications)
         ranges = list(filter(is_point, subterms(end for term in applications for end in range_of(term))))
         if more is not None:
@@ -235,14 +254,18 @@ class _Search:
 
     def _try_each(self, point: Term, goal: Bool, more: Callable[[], Bool] | None) -> bool:
         least, mark, tried = point.lo or 0, self.valuation.mark(), set()
-        most = least + MOST_ROUNDS if point.hi is None else min(least + MOST_ROUNDS, point.hi + 1)
+        most = (
+            least + self.patience.rounds
+            if point.hi is None
+            else min(least + self.patience.rounds, point.hi + 1)
+        )
         ceilings = [conjunct for conjunct in conjuncts(goal) if _is_ceiling(conjunct, point)]
         for value in (False, True) if point.is_bool else range(least, most):
             self.valuation.choose(point, value)
             if any(self.valuation.reduce(ceiling) is False for ceiling in ceilings):
                 self.valuation.undo(mark)
                 return False
-            if self.valuation.work > _MOST_WORK:
+            if self.valuation.work > self.patience.work:
                 self._give_up([point])
             rest = self.valuation.reduce(goal)
             if (more is not None or rest not in tried) and self.satisfy(rest, more):
@@ -257,7 +280,7 @@ class _Search:
         """The prover takes every symbol for free. Tell it the real value wherever its model is wrong."""
         facts: list[Bool] = []
         for _ in range(_MOST_REPAIRS):
-            answer = solve([all_([goal, *facts])], effort=_EFFORT)
+            answer = solve([all_([goal, *facts])], effort=Effort(steps=self.patience.steps, solvers=False))
             if isinstance(answer, Unsat):
                 return False
             if not isinstance(answer, Sat):

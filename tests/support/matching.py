@@ -24,7 +24,7 @@ from certs.terms import (
     symbol,
     weighted,
 )
-from damlsec.engine.core.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback
+from damlsec.engine.core.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback, Unknown
 from damlsec.engine.values.data import (
     OPAQUE,
     ContractId,
@@ -242,11 +242,21 @@ class Matcher:
         return and_(deletes, same(self._reduce(deletion.item[0], deletion.frame), self._reduce(key, frame)))
 
     def effects(self, symbolic: Segments, concrete: Segments) -> Bool:
-        """The same nodes in the same order and at the same depths, as far as the summary says."""
-        return self._sequence(self.slots(symbolic), tuple(self.slots(concrete)), self._node)
+        """The same nodes in the same order and at the same depths, as far as the summary says.
+
+        Where unknown code runs, it says nothing.
+        """
+        slots = self.slots(symbolic)
+        unknown = any_([slot.guard for slot in slots if type(slot.item) is Unknown])
+        known = [slot for slot in slots if type(slot.item) is not Unknown]
+        return unknown is True or any_(
+            [unknown, self._sequence(known, tuple(self.slots(concrete)), self._node)]
+        )
 
     def _node(self, ours: Slot, theirs: Slot) -> Bool:
         a, b, kind = ours.item, theirs.item, type(theirs.item)
+        if type(a) is kind is Fetch and a.contract.template is None:
+            return self.fields(ours.frame, id=(a.contract.id, b.contract.id))
         if type(a) is not kind or _heading(a) != _heading(b):
             return self._differs(f"{_heading(a)} is not {_heading(b)}")
         if ours.place not in (theirs.place, (None, theirs.place[1])):

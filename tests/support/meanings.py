@@ -68,7 +68,12 @@ class Meanings:
         self._program, self._store, self._bound = program, store, summary.bound
         self.texts = Texts()
         self._facts: dict[tuple[str, tuple[int, ...]], object] = {('""', ()): 0}
-        self._unread = dict(store.active)
+        self._unread = {
+            id_: contract
+            for id_, contract in store.active.items()
+            if contract.template.package in program.world.packages
+        }
+        self._is_closed = len(self._unread) == len(store.active)
         self._new_ids = 0
         self.cut_short = ""
         """A list that is no input, such as the pieces of a text, but that the bound limits too."""
@@ -97,7 +102,7 @@ class Meanings:
         if self._bound and name.endswith(end := f"[{self._bound - 1}]#present"):
             self.cut_short = name.removesuffix(end)
         if name.startswith(interfaces.CLOSED):
-            return True
+            return self._is_closed
         if name.startswith("protocol version >= "):
             return self._store.protocol >= int(name.split()[-1])
         if name.endswith((" has key", " with key")):

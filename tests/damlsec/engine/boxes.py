@@ -47,18 +47,23 @@ DEFINITIONS = r"""
 """
 
 
-def program_of(cases, lf):
-    fields = "{ xs : [Int], ys : [Int], n : Int, table : Map Int Int, boxes : [ContractId Box] }"
+FIELDS = "{ xs : [Int], ys : [Int], n : Int, table : Map Int Int, boxes : [ContractId Box] }"
+
+
+def module_of(cases, fields=FIELDS):
     choices = [
         f"choice @nonConsuming {name} {fields}, controllers [this.owner] to {body};"
         for name, body in cases.items()
     ]
-    source = f"""module Loops {{ {DEFINITIONS}
+    return f"""module Loops {{ {DEFINITIONS}
       template Box {{ owner : Party, amount : Int }} where {{
         ensure this.amount >= 0; signatories [this.owner]; {" ".join(choices)}
       }};
     }}"""
-    return Program(World(load_dar(dar_of(source, lf))))
+
+
+def program_of(cases, lf):
+    return Program(World(load_dar(dar_of(module_of(cases), lf))))
 
 
 def fits(program, choice, bound, rounds):

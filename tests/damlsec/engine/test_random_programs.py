@@ -4,127 +4,20 @@ For a longer run: python -m tests.damlsec.engine.test_random_programs FIRST_SEED
 """
 
 import random
-import re
 import sys
 from collections import Counter
-from itertools import count
 
 import pytest
 
 from damlsec.engine.limits import Unsupported
 from tests.damlsec.engine.boxes import fits, program_of
+from tests.damlsec.engine.grammars import LOOPS
 from tests.support.admits import Fit
-
-# <T> is an expression of type T, and <T x:A y:B> one that may use those variables.
-# I is Int, B Bool, L [Int], M a map, O Optional Int, P a pair of Int and [Int], C an id, U Update Int.
-FORMS = {
-    "I": [
-        "<I> + <I>",
-        "<I> - <I>",
-        "6 / <I>",
-        "if <B> then <I> else <I>",
-        "length <L>",
-        "total <L>",
-        "Map:size <M>",
-        "fromOptional <I> <O>",
-        "(<P>)._1",
-        "countDown <I> <I>",
-        r"foldl (\a x -> <I a:I x:I>) <I> <L>",
-        r"foldr (\x a -> a + <I a:I x:I>) <I> <L>",
-        "case <L> of [] -> <I> | x :: a -> <I a:L x:I>",
-    ],
-    "B": [
-        "<I> < <I>",
-        "<I> == <I>",
-        "<B> && <B>",
-        "not <B>",
-        "null <L>",
-        "<L> == <L>",
-        "<M> == <M>",
-        "isSome <O>",
-        "elem <I> <L>",
-        r"foldl (\a x -> <B a:B x:I>) <B> <L>",
-    ],
-    "L": [
-        "<I> :: <L>",
-        "<L> ++ <L>",
-        "if <B> then <L> else <L>",
-        "reverse <L>",
-        "Map:keys <M>",
-        "Map:values <M>",
-        "Set:toList (Set:fromList <L>)",
-        "everyOther <L>",
-        "(<P>)._2",
-        r"map (\x -> <I x:I>) <L>",
-        r"filter (\x -> <B x:I>) <L>",
-        r"foldl (\a x -> <L a:L x:I>) <L> <L>",
-        r"foldr (\x a -> <L x:I> ++ a) <L> <L>",
-        "case <L> of [] -> <L> | x :: a -> a",
-    ],
-    "M": [
-        "Map:insert <I> <I> <M>",
-        "Map:delete <I> <M>",
-        "Map:union <M> <M>",
-        "if <B> then <M> else <M>",
-        r"foldl (\a x -> <M a:M x:I>) <M> <L>",
-        r"foldl (\a x -> Map:insertWith (\p q -> p + q) <I x:I> <I x:I> a) <M> <L>",
-    ],
-    "O": [
-        "Some <I>",
-        "Map:lookup <I> <M>",
-        "if <B> then <O> else <O>",
-        r"find (\x -> <B x:I>) <L>",
-        r"foldl (\a x -> <O a:O x:I>) <O> <L>",
-    ],
-    "P": ["(<I>, <L>)", r"foldl (\a x -> (<I a:P x:I>, <L a:P x:I>)) <P> <L>"],
-    "U": [
-        "pure <I>",
-        "if <B> then <U> else <U>",
-        "do { x <- <U>; <U x:I> }",
-        "do { x <- mint this <I>; <U x:C> }",
-        "do { archive <C>; <U> }",
-        "do { x <- fetch <C>; pure x.amount }",
-        "if <B> then throw (Stop { at = <I> }) else <U>",
-        "try <U> catch e -> Some <U>",
-        "batch this <L> <I>",
-        r"do { a <- forA <L> (\x -> <U x:I>); pure <I a:L> }",
-        r"do { forA_ arg.boxes (\x -> <U x:C>); <U> }",
-        r"foldlA (\a x -> <U a:I x:I>) <I> <L>",
-        r"foldr (\x a -> if <B x:I> then <U x:I> else do { <U x:I>; a }) <U> <L>",
-        r"foldr (\x a -> do { if <B x:I> then a else <U>; <U x:I> }) <U> <L>",
-    ],
-}
-ATOMS = {
-    "I": ["arg.n", "0", "1", "2"],
-    "B": ["(arg.n > 1)", "True", "False"],
-    "L": ["arg.xs", "arg.xs", "arg.ys", "([] : [Int])"],
-    "M": ["arg.table", "(Map:empty : Map Int Int)"],
-    "O": ["(None : Optional Int)", "(Some arg.n)"],
-    "P": ["(0, arg.ys)"],
-    "C": ["self"],
-    "U": ["(pure 0)", "(do { mint this 1; pure 1 })"],
-}
-DERIVED = {"P": {"I": "{}._1", "L": "{}._2"}, "I": {"B": "({} > 1)", "O": "(Some {})"}}
-
-
-def expression(rng, kind, depth, scope, numbers):
-    if depth <= 0 or kind not in FORMS or rng.random() < 0.15:
-        near = [name for name, each in scope if each == kind]
-        near += [DERIVED[each][kind].format(name) for name, each in scope if kind in DERIVED.get(each, ())]
-        return rng.choice(near if near and rng.random() < 0.8 else ATOMS[kind])
-    suffix = next(numbers)
-
-    def operand(match):
-        bound = [tuple(each.split(":")) for each in match[2].split()]
-        return expression(rng, match[1], depth - rng.choice((1, 1, 2)), scope + bound, numbers)
-
-    form = re.sub(r"\b([ax])\b", rf"\g<1>{suffix}", rng.choice(FORMS[kind]))
-    return f"({re.sub(r'<([A-Z])([ :a-zA-Z0-9]*)>', operand, form)})"
 
 
 def outcomes(seed):
     rng = random.Random(seed)
-    bodies = [expression(rng, kind, 3 + (kind == "U"), [], count()) for kind in "UUUILMBP"]
+    bodies = [LOOPS.expression(rng, kind, 3 + (kind == "U")) for kind in "UUUILMBP"]
     cases = {f"Case{n}": body if n < 3 else f"pure {body}" for n, body in enumerate(bodies)}
     program, seen = program_of(cases, rng.choice(("1.15", "2.1"))), Counter()
     for choice, body in cases.items():

@@ -1,0 +1,277 @@
+"""Random programs that go through each approximation, nested in loops and recursion, and rules about them."""
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from damlsec.engine.limits import Thresholds
+from tests.damlsec.engine.boxes import module_of
+from tests.damlsec.engine.grammars import LOOPS, Grammar
+
+LIBRARY = Path(__file__).with_name("library.lf").read_text("utf-8")
+STRANGER = r"""
+metadata ('stranger' : '1.0.0')
+module Stranger {
+  template Stranger { owner : Party, n : Int } where {
+    signatories [this.owner];
+    implements Sized {
+      view = Size { size = this.n };
+      method scaled = \n -> 6 / n;
+      method act = \n -> do { create (Box { owner = this.owner, amount = n }); pure (n + 1) };
+    };
+  };
+}
+"""
+"""An implementation that the ledger has and the summaries do not know."""
+
+# The notation is that of grammars.py. Besides its types, N is [[Int]], S a pair of Ints, T Text,
+# R a value of a recursive type, and E a map of records that a downgrade may refuse.
+# A theme is a set of forms that go together. Each program draws on a few, so that they meet often.
+THEMES = {
+    "sorting": {
+        "L": [
+            r"sortBy (comparing (\x -> <I x:I>)) <L>",
+            r"sortBy (comparing (\x -> x * <I>)) <L>",
+            r"sortOn (\x -> x * <I>) <L>",
+            "Map:values (Map:insert <I> <I> (Map:insert <I> <I> <M>))",
+        ],
+    },
+    "cutting": {
+        "L": [
+            "take <I> <L>",
+            "drop <I> <L>",
+            r"takeWhile (\x -> <B x:I>) <L>",
+            r"zipWith (\a x -> <I a:I x:I>) <L> <L>",
+            r"dedupBy (comparing (\x -> <I x:I>)) <L>",
+            r"dedupOn (\x -> <I x:I>) <L>",
+            "case <L> of [] -> <L> | x :: a -> <L a:L x:I>",
+            "reverse <L>",
+        ],
+        "N": [r"groupBy (\a x -> <B a:I x:I>) <L>"],
+    },
+    "searching": {
+        "B": [r"any (\x -> <B x:I>) <L>", r"all (\x -> <B x:I>) <L>", "<I> < <I>"],
+        "I": ["6 / <I>", r"fromOptional <I> (find (\x -> <B x:I>) <L>)"],
+        "L": ["<I> :: <L>", "<L> ++ <L>"],
+    },
+    "nesting": {
+        "N": [r"map (\x -> <L x:I>) <L>", r"map (\x -> <L x:I>) arg.ys"],
+        "B": [
+            "<L> == <L>",
+            "<L> < <L>",
+            r"all (\a -> all (\x -> <B a:L x:L>) <N>) <N>",
+            r"let a = <N> in any (\p -> any (\q -> p /= q) a) a",
+        ],
+        "I": ["Set:size (Set:fromList <N>)", "if <B> then <I> else <I>"],
+        "L": ["concat <N>"],
+        "U": ["case <N> of [] -> <U> | a :: more -> (case more of [] -> <U> | x :: _ -> <U a:L x:L>)"],
+    },
+    "maps": {
+        "M": [
+            r"foldl (\a x -> Map:insert <I x:I> x a) <M> <L>",
+            "Map:delete <I> <M>",
+            "Map:insert <I> <I> <M>",
+        ],
+        "B": ["<M> == <M>", "<M> < <M>"],
+        "I": [r"Set:size (Set:fromList (map (\x -> <M x:I>) <L>))", "fromOptional <I> (Map:lookup <I> <M>)"],
+        "L": ["Map:keys <M>", "Map:values <M>"],
+    },
+    "balances": {
+        "L": [r"concatMap (\x -> [x, 0 - x]) <L>", "(if <B> then [1, -1] else []) ++ <L>", "(<P>)._2"],
+        "S": [
+            r"foldl (\a x -> (a._1 + x, a._2 + <I a:S x:I>)) <S> <L>",
+            r"foldl (\a x -> (<I a:S x:I>, <I a:S x:I>)) <S> <L>",
+        ],
+        "P": [r"foldl (\a x -> (a._1 + x, <I a:P x:I> :: a._2)) <P> <L>"],
+        "I": ["(<S>)._2", "<I> - <I>", "if <B> then <I> else <I>"],
+    },
+    "trees": {
+        "R": [
+            "End <L>",
+            "Link (<I>, <R>)",
+            "if <B> then <R> else <R>",
+            "case <R> of End _ -> <R> | Link a -> a._2",
+            r"foldl (\a x -> <R a:R x:I>) <R> <L>",
+        ],
+        "B": ["<R> == <R>", "<R> < <R>"],
+        "I": [r"Set:size (Set:fromList (map (\x -> <R x:I>) <L>))", "if <B> then <I> else <I>"],
+    },
+    "recursion": {
+        "I": [
+            r"iterate (\a x -> <I a:I x:I>) (small <I>) <I>",
+            r"walk (\x a -> <I a:I x:I>) <I> <L>",
+            r"fork (\x -> <I x:I>) (small <I>)",
+            r"through (\x -> <I x:I>) <I>",
+        ],
+        "L": [
+            r"iterate (\a x -> <L a:L x:I>) (<I> % 3) <L>",
+            r"walk (\x a -> <L a:L x:I>) <L> <L>",
+            "weave <L> <L>",
+        ],
+        "U": [
+            r"walkA (\x -> <U x:I>) <L>",
+            r"forkA (\x -> <U x:I>) (small <I>)",
+            "relay (archive <C>) <L> <L>",
+        ],
+    },
+    "texts": {
+        "T": [
+            "INT64_TO_TEXT <I>",
+            "<T> <> <T>",
+            "SHA256_TEXT <T>",
+            "showPair <I> <I>",
+            r"IMPLODE_TEXT (map (\x -> <T x:I>) <L>)",
+        ],
+        "I": ["fromOptional <I> (TEXT_TO_INT64 <T>)", "letters <T>"],
+        "B": ["<T> == <T>", "<T> < <T>"],
+    },
+    "powers": {
+        "I": ["EXP_INT64 <I> 2", "EXP_INT64 <I> (max 0 <I>)", "truncate (sqrt (intToDecimal <I>))"],
+    },
+    "contracts": {
+        "U": [
+            "do { x <- mint this <I>; <U x:C> }",
+            "do { archive <C>; <U> }",
+            "do { x <- fetch <C>; pure x.amount }",
+            r"do { forA_ arg.boxes (\x -> <U x:C>); <U> }",
+            r"do { a <- forA <L> (\x -> mint this <I x:I>); forA_ a (\x -> <U x:C>); <U> }",
+            "try <U> catch e -> Some <U>",
+        ],
+    },
+    "keys": {
+        "U": [
+            "do { create (Tag { owner = this.owner, n = <I> }); <U> }",
+            "do { x <- lookup_by_key @Tag (this.owner, <I>); if isSome x then <U> else <U> }",
+            "do { x <- fetch_by_key @Tag (this.owner, <I>); archive x._1; <U> }",
+            r"foldlA (\a x -> <U a:I x:I>) <I> <L>",
+        ],
+    },
+    "interfaces": {
+        "U": [
+            "do { x <- fetch arg.sized; pure ((view x).size + x.scaled <I>) }",
+            "do { a <- fetch arg.sized; x <- a.act <I>; <U x:I> }",
+            r"foldlA (\a x -> <U a:I x:I>) <I> <L>",
+        ],
+    },
+    "upgrades": {
+        "U": ["bag this.owner <E>", r"walkA (\x -> <U x:I>) <L>"],
+        "E": [
+            "Map:insert <I> (Item { n = <I>, note = <O> }) <E>",
+            "Map:delete <I> <E>",
+            r"foldl (\a x -> <E a:E x:I>) <E> <L>",
+        ],
+    },
+}
+AROUND = {
+    "I": [
+        r"foldl (\a x -> a + <I x:I>) 0 <L>",
+        r"walk (\x a -> a + <I x:I>) 0 <L>",
+        r"fork (\x -> <I x:I>) arg.n",
+    ],
+    "B": [r"all (\x -> <B x:I>) <L>", r"walk (\x a -> a /= <B x:I>) True <L>"],
+    "L": [r"concatMap (\x -> <L x:I>) <L>", r"walk (\x a -> <L x:I> ++ a) [] <L>"],
+    "U": [
+        r"foldlA (\a x -> <U a:I x:I>) 0 <L>",
+        r"walkA (\x -> <U x:I>) <L>",
+        r"forkA (\x -> <U x:I>) arg.n",
+    ],
+}
+"""Loops and recursions, one of which stands around some of the programs."""
+ATOMS = LOOPS.atoms | {
+    "I": ["arg.n", "arg.n", "0", "1", "2", "(-1)"],
+    "L": ["arg.xs", "arg.xs", "arg.xs", "arg.ys", "[arg.n, 1]", "([] : [Int])"],
+    "N": ["[arg.xs, arg.ys]"],
+    "S": ["(0, 0)"],
+    "T": ['"1"', "(INT64_TO_TEXT arg.n)"],
+    "R": ["arg.chain", "(case arg.chain of End _ -> arg.chain | Link link -> link._2)"],
+    "E": ["(Map:empty : Map Int Item)"],
+}
+DERIVED = LOOPS.derived | {"S": {"I": "{}._1"}}
+FIELDS = (
+    "{ xs : [Int], ys : [Int], n : Int, table : Map Int Int, boxes : [ContractId Box],"
+    " chain : Chain, sized : ContractId Sized }"
+)
+
+# In a rule, # is a small number.
+RULES = {
+    "I": ["result < #", "result /= arg.n", "result == #"],
+    "B": ["result", "not result"],
+    "L": [
+        "result == arg.xs",
+        "result /= arg.xs",
+        "sum(result) < #",
+        "distinct(result)",
+        "forall x in result. x in arg.ys",
+    ],
+    "N": [
+        "forall a in result, b in result. a == b",
+        "distinct(result)",
+        "count(set(result)) < 2",
+        "forall a in result. subset(result, [a])",
+    ],
+    "M": ["result == arg.table", "lookup(#, result) is None"],
+    "U": [
+        "count(created(Box)) < #",
+        "sum(b.amount for b in created(Box)) <= result",
+        "[b.amount for b in created(Box)] /= arg.xs",
+        "count(consumed(Box)) == 0",
+    ],
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some choices, each with a rule. With `trusted`, the library's functions get their summaries."""
+
+    bodies: dict
+    rules: dict
+    lf: str
+    thresholds: Thresholds
+    trusted: bool
+
+    @property
+    def source(self):
+        return f"{LIBRARY}\nmetadata ('main' : '1.0.0')\n{module_of(self.bodies, FIELDS)}"
+
+    @property
+    def spec(self):
+        return "\n".join(
+            f"rule {name.lower()} on Box.{name} ensures {rule}" for name, rule in self.rules.items()
+        )
+
+
+def _grammar(rng, themes):
+    """The themes' forms, and a few plain loops and operations of each type."""
+    forms = {
+        kind: rng.sample(plain, min(len(plain), rng.randint(0, 2))) for kind, plain in LOOPS.forms.items()
+    }
+    for theme in themes:
+        for kind, own in THEMES[theme].items():
+            forms.setdefault(kind, []).extend(own)
+    forms["U"].append("pure <I>")
+    return Grammar(forms, ATOMS, DERIVED)
+
+
+def _thresholds(rng):
+    """With no calls allowed, whole functions are unknown and hide what is inside. So that is rarer."""
+    lowered = {}
+    for field in fields(Thresholds):
+        if rng.random() < (0.15 if "calls" in field.name else 0.75):
+            lowered[field.name] = rng.randint(0, 1)
+    return Thresholds(**lowered)
+
+
+def random_sample(rng, choices):
+    bodies, rules = {}, {}
+    for number in range(choices):
+        themes = rng.sample(sorted(THEMES), rng.randint(1, 2))
+        kind = rng.choice([kind for theme in themes for kind in THEMES[theme] if kind in RULES])
+        if rng.random() < 0.7:
+            themes.append("sorting")
+        grammar = _grammar(rng, themes)
+        is_nested = kind in AROUND and rng.random() < 0.35
+        body = grammar.filled(
+            rng, rng.choice((AROUND if is_nested else grammar.forms)[kind]), rng.randint(3, 4)
+        )
+        bodies[f"Case{number}"] = body if kind == "U" else f"pure {body}"
+        rules[f"Case{number}"] = rng.choice(RULES[kind]).replace("#", str(rng.randint(0, 3)))
+    return Sample(bodies, rules, rng.choice(("1.17", "2.3")), _thresholds(rng), rng.random() < 0.85)

@@ -1,0 +1,65 @@
+"""A quick share of the campaign, and the programs that need an unknown order to be handled with care."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from damlsec.engine.limits import Thresholds
+from tests.damlsec.engine.approximations.campaign import ROWS, Tally, Trial, campaign
+from tests.damlsec.engine.approximations.programs import Sample
+
+SEMANTICS = Path(__file__).parents[4] / "docs" / "semantics.md"
+RANKINGS = r"(map (\k -> sortOn (\x -> x * k) arg.xs) (arg.ys ++ map (\y -> 0 - y) arg.ys))"
+DELICATE = {
+    "equal lists": (rf"let rs = {RANKINGS} in pure (all (\a -> all (\b -> a == b) rs) rs)", "result"),
+    "a set of lists": (f"pure (Set:size (Set:fromList {RANKINGS}))", "result < 2"),
+    "a subset of lists": (f"pure {RANKINGS}", "forall a in result, b in result. subset([a], [b])"),
+    "changes that cancel": (
+        r"""pure (foldl (\s x -> (s._1 + x, s._2 + s._1)) (0, 0)
+            (sortOn (\x -> x) (concatMap (\x -> [x, 0 - x]) arg.xs)))._2""",
+        "result == sum(arg.xs)",
+    ),
+    "a failure before the first hit": (
+        r"pure (any (\x -> 6 / x > 0) (sortOn (\x -> x) (1 :: arg.xs)))",
+        "not result",
+    ),
+    "a failure before the first miss": (
+        r"pure (all (\x -> 6 / x < 0) (sortOn (\x -> x) (1 :: arg.xs)))",
+        "result",
+    ),
+}
+"""A choice, and a rule that some of its runs break."""
+
+
+@cache
+def share():
+    return campaign(range(12))
+
+
+def test_every_run_fits_its_summary_and_breaks_the_same_rules_there():
+    tally = share()
+    assert tally.faults == []
+    assert tally.unsupported < tally.programs * 0.05
+    assert tally.runs["UNREFUTED"] < tally.runs.total() * 0.1
+    assert tally.broken_rules["WITNESSED"] > 50
+
+
+def test_every_row_is_reached():
+    assert set(share().rows) == set(ROWS)
+
+
+def test_the_rows_are_those_of_the_manual():
+    table = SEMANTICS.read_text("utf-8").split("## Over-approximated")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)[1:]
+    assert len(rows) == len(ROWS)
+
+
+@pytest.mark.parametrize("name", DELICATE)
+def test_an_unknown_order_loses_no_run(name):
+    body, rule = DELICATE[name]
+    tally = Tally()
+    Trial(Sample({"Case": body}, {"Case": rule}, "2.3", Thresholds(), trusted=True), 0, tally).run(runs=12)
+    assert tally.faults == []
+    assert tally.broken_rules["WITNESSED"] + tally.broken_rules["DETERMINED"] > 0

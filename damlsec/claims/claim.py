@@ -73,20 +73,20 @@ def goal_of(claim: Claim, summary: Summary, assumed: Sequence[Assumption]) -> Bo
     """The claim, given the assumptions. May raise `Unsupported`."""
     declared = tuple([each.holder for each in assumed if each.holder])
     if (summary, declared) not in claim.formulas:
-        with naming("claim/"), evaluating():
+        with naming("claim/"), evaluating(summary.world):
             claim.formulas[summary, declared] = claim.holds(summary, declared)
     holds = claim.formulas[summary, declared]
     return holds is True or implies(all_([formula_of(each, summary) for each in assumed]), holds)
 
 
 def formula_of(assumption: Assumption, summary: Summary) -> Bool:
-    with naming(f"{assumption.key}/"), evaluating():
+    with naming(f"{assumption.key}/"), evaluating(summary.world):
         return assumption.formula(summary)
 
 
 def premise_of(claim: Claim, summary: Summary, assumed: Sequence[Assumption] = ()) -> Bool:
     """What a witness must meet: a rule's premise, or else success, on a ledger such as is assumed."""
-    with naming("premise/"), evaluating():
+    with naming("premise/"), evaluating(summary.world):
         premise = summary.success if claim.premise is None else claim.premise(summary)
     return all_([premise, *[formula_of(each, summary) for each in assumed if each.limits_ledger]])
 

@@ -15,7 +15,7 @@ from damlsec.engine.core.effects import nodes
 from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary, summarize
-from damlsec.errors import BadInput
+from damlsec.errors import BadInput, InternalError
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry, World
 
@@ -32,7 +32,9 @@ class Session:
         self.world, self.progress = world, progress
         self.program = Program(world)
         self.origins = Origins(self.program)
-        self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported] = {}
+        self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported | InternalError] = {}
+        self.faults: dict[Entry, InternalError] = {}
+        """The choices that a bug of ours kept out of `flows`. An asset may have been missed for that."""
         self._costs: dict[Entry, int] = {}
         self._assets: dict[tuple[Holder, ...], list[Asset]] = {}
         self._permits: dict[frozenset[Name], Permits] = {}
@@ -43,16 +45,18 @@ class Session:
         return [entry for template in self.world.templates for entry in self.world.entries(template)]
 
     def summary(self, entry: Entry, bound: int | None = None) -> Summary:
-        """May raise `Unsupported`."""
+        """May raise `Unsupported` or `InternalError`."""
         if (entry, bound) not in self._summaries:
             before = term_count()
             try:
                 self._summaries[entry, bound] = summarize(self.program, entry, bound)
             except Unsupported as reason:
                 self._summaries[entry, bound] = Unsupported(reason.kind, reason.message, reason.location)
+            except InternalError as fault:
+                self._summaries[entry, bound] = fault
             self._costs.setdefault(entry, term_count() - before)
         found = self._summaries[entry, bound]
-        if isinstance(found, Unsupported):
+        if not isinstance(found, Summary):
             raise found
         return found
 
@@ -74,10 +78,12 @@ class Session:
         for done, entry in enumerate(self.entries):
             self.progress("Reading choices", done, len(self.entries))
             try:
-                with evaluating():
+                with evaluating(self.world):
                     flows[entry] = Flow(self.origins, self.summary(entry))
             except Unsupported as reason:
                 self._summaries[entry, None] = reason
+            except InternalError as fault:
+                self._summaries[entry, None] = self.faults[entry] = fault
         return flows
 
     @cached_property
@@ -89,7 +95,7 @@ class Session:
             # Each summary has its own allowance of terms, so none is made within that of inference.
             _ = self.flows
             try:
-                with evaluating():
+                with evaluating(self.world):
                     self._assets[declared] = self._inference.assets(declared)
             except Unsupported as reason:
                 raise BadInput(f"the assets cannot be inferred: {reason}") from reason

@@ -87,7 +87,7 @@ def _assumed(plan: Plan, detector: Detector, entry: Entry) -> list[Assumption]:
 
 
 def _suspicions(detector: Detector, probe: Probe) -> Iterator[Suspicion]:
-    with naming(f"{detector.name}/"), evaluating():
+    with naming(f"{detector.name}/"), evaluating(probe.summary.world):
         yield from detector.suspect(probe)
 
 

@@ -80,7 +80,7 @@ def initial_store(program: Program, scenario: Json) -> Store:
         name = _named(world, world.templates, _field(row, "templateId"))
         payload, m = codec.read(TCon(name), _field(row, "payload")), Machine(program, store=store)
         store.next_id = id_
-        with evaluating():
+        with evaluating(world):
             outcome = m.scope(True, partial(actions.create, m, (name, payload)))
         if outcome.ok is not True:
             raise BadInput(f"contract #{id_} of a run cannot exist: {outcome.failures[0].cause.value}")

@@ -22,7 +22,7 @@ from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import any_of, leaves
 from damlsec.lf.syntax import Expr
-from damlsec.lf.world import CALL, CREATE, Entry
+from damlsec.lf.world import CALL, CREATE, Entry, World
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +56,7 @@ class Summary:
     """The ledger that a replayed run started from, and its scenario's values for a rule's parameters."""
     target: ContractId | None = None
     """The id that the command exercises."""
+    world: World | None = None
 
     @cached_property
     def success(self) -> Bool:
@@ -98,7 +99,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
             return actions.create(m, (entry.template, argument))
         return with_contract(m, cid, entry.template, exercise, entry.interface)
 
-    with evaluating():
+    with evaluating(m.world):
         outcome = m.scope(True, command)
     root = next(leaves(outcome.effects), None)
     contract, loaded = this[0] if this else (root and root.contract, entry.choice in (CREATE, CALL))
@@ -109,13 +110,14 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
         *(outcome.ok, outcome.authorized, effects, outcome.failures),
         *(tuple(m.descents), frozenset(m.skipped)),
         target=None if entry.choice in (CREATE, CALL) else cid,
+        world=m.world,
     )
 
 
 def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summary:
     """The summary for lists of up to `bound` items, or of any length. May raise `Unsupported`."""
     world = program.world
-    with naming(""), evaluating():
+    with naming(""), evaluating(world):
         argument = Inputs(world, bound).value(world.argument_type(entry), Origin(Source.ARGUMENT))
         m = Machine(program, bound=bound)
         return in_one_frame(lambda: summary_of(entry, m, ContractId(self_id()), argument))
@@ -124,5 +126,5 @@ def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summa
 def evaluate(program: Program, body: Callable[[Machine], Value], bound: int | None = None) -> Outcome:
     """Evaluate some pure code on values that may be symbolic, within the caller's scope of names."""
     m = Machine(program, bound=bound)
-    with evaluating():
+    with evaluating(program.world):
         return m.scope(True, lambda: body(m))

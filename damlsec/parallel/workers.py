@@ -18,7 +18,7 @@ from typing import Any
 
 from certs.errors import Rejected
 from damlsec.engine.eval.program import in_one_frame
-from damlsec.errors import BadInput
+from damlsec.errors import BadInput, InternalError
 from damlsec.parallel.mapping import AGAIN, Lost, Mapper, here
 from damlsec.verification.plan import Plan
 
@@ -37,7 +37,7 @@ def attempt(function: Function, plan: Plan, task: Any) -> tuple[Any, Exception |
     """A task's result, or its error in a form that can be sent back."""
     try:
         return in_one_frame(lambda: function(plan, task)), None
-    except (BadInput, Rejected) as error:
+    except (BadInput, Rejected, InternalError) as error:
         return None, error
     except MemoryError:
         return Lost(), None

@@ -14,6 +14,7 @@ from damlsec import json_text
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.claims.small_inputs import all_small
 from damlsec.engine.codec import Json
+from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import CLOSED
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
@@ -84,8 +85,9 @@ class Attempt:
         self.standing = plan.standing(claim)
         self.goal = goal_of(claim, summary, self.standing)
         self._spent = 0
-        if not all(map(_is_well_sorted, subterms((self.goal,)))):
-            raise Unsupported("ill-typed", "the code seems ill-typed, so a ledger would refuse it")
+        with evaluating(summary.world):
+            if not all(map(_is_well_sorted, subterms((self.goal,)))):
+                raise TypeError("a goal mixes numbers and formulas")
 
     def filing(self, assumed: Sequence[Assumption] = ()) -> tuple[str, str, bytes, tuple[str, ...]]:
         """The fields that each kind of record starts with."""

@@ -15,9 +15,11 @@ from certs.proofs import encode
 from damlsec.claims.builtin import BUILT_INS
 from damlsec.claims.claim import Claim, needs_witness, vacuity
 from damlsec.engine.core.effects import nodes
+from damlsec.engine.eval.program import blame
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Repeat, Segments, Value, When
+from damlsec.errors import InternalError
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
 from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
@@ -49,6 +51,8 @@ _SHARES_RUNS = frozenset(name for name, each in BUILT_INS.items() if each.about_
 """A counterexample to one of these is a successful run, and often breaks the others too."""
 _NEXT_STEPS = {
     ReasonKind.CRASH: "please report it",
+    ReasonKind.INTERNAL: "please report it",
+    ReasonKind.ILL_TYPED: "rebuild the DAR",
     ReasonKind.SIZE: "demand the claim with --require",
     ReasonKind.LOOP: "give the loop an invariant in a spec, or see the open condition with --export",
     ReasonKind.SOLVER: (
@@ -158,6 +162,15 @@ def _explained(plan: Plan, result: Result, record: Record | None) -> Result:
     return replace(result, reason=reason, verdict=Verdict.UNKNOWN if note.bound is None else Verdict.BOUNDED)
 
 
+def _fault_note(plan: Plan, fault: Exception, limits: Limits) -> Note:
+    """The prover is not trusted, so a fault in it costs one claim. A fault in the evaluator is graver."""
+    if isinstance(fault, InternalError):
+        return Note(ReasonKind.INTERNAL, str(fault), limits)
+    if isinstance(cause := blame(plan.world, fault), Unsupported):
+        return Note(ReasonKind.ILL_TYPED, cause.message, limits)
+    return Note(ReasonKind.CRASH, f"the prover failed: {fault!r:.200}", limits)
+
+
 def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     """The records of one choice, and what the checker makes of them."""
     claims = [claim for claim in plan.claims(task.entry) if task.only in (None, claim.identity)]
@@ -167,10 +180,8 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
             _settle(plan, claim, task, records)
         except Unsupported:
             continue
-        except Exception as fault:  # The prover is not trusted: a fault in it costs one claim.
-            records[claim.identity] = _untried(
-                plan, claim, Note(ReasonKind.CRASH, f"the prover failed: {fault!r:.200}", task.limits)
-            )
+        except Exception as fault:
+            records[claim.identity] = _untried(plan, claim, _fault_note(plan, fault, task.limits))
     records = {key: r for key, r in records.items() if not _is_needless(r)}
     try:
         results = judge(plan, judging.Task(task.entry, records, True), claims, show_invariant)

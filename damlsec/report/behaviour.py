@@ -118,7 +118,7 @@ def described(
 ) -> ChoiceInfo:
     try:
         summary = session.summary(entry)
-        with evaluating():
+        with evaluating(summary.world):
             info = replace(
                 info,
                 controllers=show_parties(summary.controllers),

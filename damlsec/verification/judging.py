@@ -25,7 +25,7 @@ from damlsec.engine.summary import Summary
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import distinct_key
 from damlsec.engine.values.sequences import leaves
-from damlsec.errors import BadInput
+from damlsec.errors import BadInput, InternalError
 from damlsec.lf.world import Entry
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Reason, ReasonKind, Result, Status, Verdict, settle, status_of
@@ -57,6 +57,7 @@ class Verification:
     status: Status
     results: tuple[Result, ...] = ()
     problems: tuple[str, ...] = ()
+    has_internal_error: bool = False
 
 
 def input_fact(claim: Claim, term: Term) -> Bool:
@@ -164,12 +165,14 @@ class _Judge:
         record = self._task.records.get(claim.identity)
         try:
             summary = self._plan.session.summary(claim.entry)
-            with naming("speaks/"), evaluating():
+            with naming("speaks/"), evaluating(summary.world):
                 trivial = is_stub(summary) or not claim.speaks(summary)
             cycles = tuple(dict.fromkeys(node.name for node in nodes(summary.effects) if type(node) is Cycle))
             return replace(self._earned(claim, summary, record), trivial=trivial, cycles=cycles)
         except Unsupported as reason:
             return undecided(claim, unsupported(reason))
+        except InternalError as fault:
+            return undecided(claim, Reason(ReasonKind.INTERNAL, str(fault), "please report it"))
         except (Rejected, BadInput) as fault:
             if self._task.same_release and record is not None:
                 raise Rejected(f"{claim.name} on {claim.entry}: {fault}") from None
@@ -307,4 +310,13 @@ def conclude(plan: Plan, judged: Sequence[Result]) -> Verification:
     ]
     missed = {rule.name for rule in plan.policy.rules if rule.required} - demanded
     problems += [f"--only leaves out every choice of the rule {name}" for name in sorted(missed)]
-    return Verification(status_of(results, problems), tuple(results), tuple(problems))
+    faults = _faults(plan, results)
+    problems += faults
+    return Verification(status_of(results, problems), tuple(results), tuple(problems), bool(faults))
+
+
+def _faults(plan: Plan, results: Sequence[Result]) -> list[str]:
+    """Our own bugs. One stands in the way of acceptance even if it met only a claim that is not required."""
+    reasons = [result.reason for result in results if result.reason]
+    met = [reason.message for reason in reasons if reason.kind is ReasonKind.INTERNAL]
+    return list(dict.fromkeys([*map(str, plan.session.faults.values()), *met]))

@@ -38,6 +38,7 @@ class ReasonKind(StrEnum):
     LOOP = "loop"
     CONSTRUCT = "construct"
     ILL_TYPED = "ill-typed"
+    INTERNAL = "internal"
     # Why the prover gave up, besides LOOP
     SIZE = "size"
     SOLVER = "solver"

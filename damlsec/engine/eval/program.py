@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
+from certs.pools import pool_cache
 from certs.terms import TooManyTerms, at_most
 from damlsec.engine import stdlib
 from damlsec.engine.core.failures import Dead
@@ -15,6 +18,7 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.eval.compiler import Compiled, Compiler
 from damlsec.engine.limits import MAX_TERMS, Thresholds, Unsupported
 from damlsec.engine.values.data import Value
+from damlsec.errors import InternalError
 from damlsec.lf.syntax import Expr, Name
 from damlsec.lf.world import World
 
@@ -61,9 +65,28 @@ def in_one_frame(work: Callable[[], T]) -> T:
 in_one_frame.__code__ = in_one_frame.__code__.replace(co_stacksize=1 << 17)
 
 
+@pool_cache
+def _type_error(world: World) -> str | None:
+    from damlsec.lf.type_check import type_error  # few runs need it
+
+    return type_error(world)
+
+
+def blame(world: World | None, error: Exception) -> Unsupported | InternalError:
+    """Ill-typed code trips the evaluator just as a bug of ours does. Only a type check tells which it was."""
+    if world is not None and (found := _type_error(world)):
+        return Unsupported("ill-typed", f"the code is ill-typed, so a ledger would refuse it: {found}")
+    frame = traceback.extract_tb(error.__traceback__, -1)[0]
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    return InternalError(f"internal error in DamlSec: {error!r:.200} at {place}")
+
+
 @contextmanager
-def evaluating() -> Iterator[None]:
-    """Turn what deep or ill-typed code does to Python into a reason for giving up."""
+def evaluating(world: World | None = None) -> Iterator[None]:
+    """Keep work on a world's code within the limits, and say whose fault it is if Python raises an error.
+
+    Raises `Unsupported` for code that is too large, too deep or ill-typed, and otherwise `InternalError`.
+    """
     try:
         with at_most(MAX_TERMS):
             yield
@@ -71,5 +94,5 @@ def evaluating() -> Iterator[None]:
         raise Unsupported("limit", f"a formula has more than {MAX_TERMS:,} terms") from None
     except RecursionError:
         raise Unsupported("limit", "calls nest too deeply; the code may not terminate") from None
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise Unsupported("ill-typed", "the code seems ill-typed, so a ledger would refuse it") from error
+    except (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise blame(world, error) from error

@@ -36,7 +36,7 @@ def _induction(statement: Term, length: Term) -> list[Hint]:
 
 
 def _hints(loop: Loop, summary: Summary) -> list[Hint]:
-    with naming("loop/"), evaluating():
+    with naming("loop/"), evaluating(summary.world):
         items, statement = loop.read(summary) or ((), True)
     if not isinstance(statement, Term):
         return []

@@ -35,7 +35,7 @@ class Child:
             )
         process, answered = self.process, False
         assert process.stdin is not None and process.stdout is not None
-        watchdog = Timer(request.seconds + GRACE_SECONDS, process.kill)
+        watchdog = Timer(request.clock_seconds + GRACE_SECONDS, process.kill)
         watchdog.daemon = True
         watchdog.start()
         try:

@@ -11,6 +11,9 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 GRACE_SECONDS = 2.0
+_HAS_TIMERS = hasattr(signal, "setitimer")
+_CROWDING = 10 if _HAS_TIMERS else 1
+"""How much longer than its processor time a solver may take by the clock."""
 
 Node: TypeAlias = tuple[str, Any, tuple[int, ...]]  # a kind, a name or a value, and earlier nodes
 
@@ -25,6 +28,11 @@ class Request:
     probes: list[str]
     seconds: float
     lemmas: bool = False
+
+    @property
+    def clock_seconds(self) -> float:
+        """`seconds` are of processor time, so that a crowded machine gets the same replies as an idle one."""
+        return self.seconds * _CROWDING
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,13 +52,24 @@ class Core:
 Reply: TypeAlias = Values | Core | None
 
 
+def _timed(solve: Callable[[], Any], request: Request) -> Any:
+    """The solvers' own limits go by the clock. So a timer ends this process once its processor time is up."""
+    if not _HAS_TIMERS:
+        return solve()
+    signal.setitimer(signal.ITIMER_PROF, request.seconds)
+    try:
+        return solve()
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
 def _read_for_z3(request: Request, logic: str) -> tuple[Any, list[Any], list[Any]]:
     """A solver, the assertions and the probes."""
     import z3
 
     context = z3.Context()
     solver = z3.SolverFor(logic, ctx=context) if logic else z3.Solver(ctx=context)
-    solver.set("timeout", int(1000 * request.seconds))
+    solver.set("timeout", int(1000 * request.clock_seconds))
     formulas = [*request.formulas, *[f"(= {probe} {probe})" for probe in request.probes]]
     parsed = list(
         z3.parse_smt2_string(request.preamble + "".join(f"(assert {f})" for f in formulas), ctx=context)
@@ -64,7 +83,7 @@ def _ask_z3(request: Request) -> Reply:
 
     solver, assertions, probes = _read_for_z3(request, "")
     solver.add(assertions)
-    if solver.check() != z3.sat:
+    if _timed(solver.check, request) != z3.sat:
         return None
     values = [solver.model().eval(probe, model_completion=True) for probe in probes]
     return Values([z3.is_true(value) if z3.is_bool(value) else value.as_long() for value in values])
@@ -97,7 +116,7 @@ def _ask_spacer(request: Request) -> Reply:
         z3.Implies(z3.And(holds(now), exit_), z3.BoolVal(False, solver.ctx)),
     ):
         solver.add(z3.ForAll(get_vars(clause), clause))
-    if solver.check() != z3.sat:
+    if _timed(solver.check, request) != z3.sat:
         return None
     nodes: list[Node] = []
 
@@ -145,7 +164,7 @@ def _ask_cvc5(request: Request) -> Reply:
     if request.lemmas:
         # Without substitutions, the lemmas speak of the condition's own terms.
         options |= {"produce-proofs": "true", "simplification": "none"}
-    for name, value in (*options.items(), ("tlimit-per", str(int(1000 * request.seconds)))):
+    for name, value in (*options.items(), ("tlimit-per", str(int(1000 * request.clock_seconds)))):
         solver.setOption(name, value)
     parser = cvc5.InputParser(solver)
     parser.setStringInput(cvc5.InputLanguage.SMT_LIB_2_6, request.preamble, "preamble")
@@ -157,7 +176,7 @@ def _ask_cvc5(request: Request) -> Reply:
     formulas, probes = ([parser.nextTerm() for _ in texts] for texts in (request.formulas, request.probes))
     for formula in formulas:
         solver.assertFormula(formula)
-    result = solver.checkSat()
+    result = _timed(solver.checkSat, request)
     if result.isSat():
         return Values([solver.getValue(probe).toPythonObj() for probe in probes])
     if not result.isUnsat():
@@ -176,10 +195,10 @@ def serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a solver prints is no reply
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         request = pickle.load(sys.stdin.buffer)
-        if hasattr(signal, "setitimer"):
+        if _HAS_TIMERS:
             # The alarm ends even a solver that ignores its limit after its parent was killed.
-            signal.setitimer(signal.ITIMER_REAL, request.seconds + 2 * GRACE_SECONDS)
+            signal.setitimer(signal.ITIMER_REAL, request.clock_seconds + 2 * GRACE_SECONDS)
         pickle.dump(SOLVERS[request.solver](request), replies)
         replies.flush()
-        if hasattr(signal, "setitimer"):
+        if _HAS_TIMERS:
             signal.setitimer(signal.ITIMER_REAL, 0)

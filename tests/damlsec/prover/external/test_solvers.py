@@ -83,3 +83,20 @@ def test_the_child_ends_when_its_parent_is_gone():
     solver.process.stdin.close()
     assert solver.process.wait(20) == 0
     solver.stop()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a timer of processor time")
+def test_a_solver_is_charged_for_its_work_and_not_for_waiting(monkeypatch):
+    monkeypatch.setattr(child, "GRACE_SECONDS", 20)
+    program = (
+        "import time; g = serve.__globals__; g['GRACE_SECONDS'] = 20;"
+        "work = {'waits': lambda: time.sleep(0.3), 'works': lambda: sum(range(10**8))};"
+        "ask = lambda r: g['_timed'](work[r.solver], r) or g['Values']([1]);"
+        "g['SOLVERS'] |= dict.fromkeys(work, ask); serve()"
+    )
+    solver = child.Child(child.PROGRAM.replace("serve()", program))
+    try:
+        assert solver.ask(Request("waits", "", [], [], 0.1)) == Values([1])
+        assert solver.ask(Request("works", "", [], [], 0.1)) is None
+    finally:
+        solver.stop()

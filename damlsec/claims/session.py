@@ -34,7 +34,7 @@ class Session:
         self.origins = Origins(self.program)
         self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported | InternalError] = {}
         self.faults: dict[Entry, InternalError] = {}
-        """The choices that a bug of ours kept out of `flows`. An asset may have been missed for that."""
+        """The choices that a bug of ours kept out of `flows`. An asset may have been missed, so report each."""
         self._costs: dict[Entry, int] = {}
         self._assets: dict[tuple[Holder, ...], list[Asset]] = {}
         self._permits: dict[frozenset[Name], Permits] = {}
@@ -83,7 +83,8 @@ class Session:
             except Unsupported as reason:
                 self._summaries[entry, None] = reason
             except InternalError as fault:
-                self._summaries[entry, None] = self.faults[entry] = fault
+                self.faults[entry] = fault
+                self._summaries[entry, None] = Unsupported("internal", str(fault))
         return flows
 
     @cached_property

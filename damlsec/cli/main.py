@@ -15,7 +15,7 @@ from damlsec.calls import call
 from damlsec.cli import commands, lookups
 from damlsec.cli.action import action
 from damlsec.cli.streams import remark
-from damlsec.errors import BadInput
+from damlsec.errors import BadInput, InternalError
 from damlsec.host import borrowed_settings
 from damlsec.report.outcomes import Exit
 from damlsec.report.page import plain, without_log_commands
@@ -69,7 +69,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
             raise
         if os.environ.get("DAMLSEC_DEBUG"):
             remark(traceback.format_exc())
-        _complain(f"internal error: {error!r:.500}. Please report it; DAMLSEC_DEBUG=1 prints a traceback")
+        what = str(error) if isinstance(error, InternalError) else f"internal error: {error!r:.500}"
+        _complain(f"{what}. Please report it; DAMLSEC_DEBUG=1 prints a traceback")
         return Exit.INTERNAL_ERROR
 
 

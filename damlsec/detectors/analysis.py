@@ -22,13 +22,13 @@ from damlsec.detectors.triage import Trait, traits
 from damlsec.engine.codec import Json
 from damlsec.engine.core.effects import Exercise
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.eval.program import evaluating
+from damlsec.engine.eval.program import blame, evaluating
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.scenarios import entry_of
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.origins import Item, origin_of
 from damlsec.engine.values.sequences import leaves
-from damlsec.errors import BadInput
+from damlsec.errors import BadInput, InternalError
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import CREATE, Entry
 from damlsec.parallel.mapping import LOST, Lost, Mapper, here
@@ -238,20 +238,22 @@ def _analyze_choice(plan: Plan, task: tuple[Entry, Options, bool]) -> tuple[Cove
     facts, visit = _facts_of(plan, options), _Visit()
     every = chosen(options) if is_root and entry.template in plan.world.templates else []
     wanted = _worth_running(facts, entry, every)
+    cause = None
     try:
         status, reason = _search(facts, entry, wanted, visit)
     except BadInput:
         raise
-    except Exception as failure:  # Ill-typed code can trip a detector, which costs one choice.
-        status = "incomplete"
-        reason = f"{failure}" if isinstance(failure, Unsupported) else f"a detector failed: {failure!r:.200}"
+    except Exception as failure:  # Whoever is to blame, it costs one choice.
+        cause = failure if isinstance(failure, Unsupported | InternalError) else blame(plan.world, failure)
+        status, reason = "incomplete", str(cause)
         visit.undecided |= dict.fromkeys([detector.name for detector in wanted])
     found = {name for name, _ in visit.sightings}
     undecided = tuple([name for name in visit.undecided if name not in found])
     if undecided and status != "incomplete":
         status, reason = "incomplete", f"the provers could not decide {', '.join(undecided)}"
     cleared = tuple([d.name for d in every if d.name not in found and d.name not in undecided])
-    return Coverage(entry, status, reason, cleared, undecided), list(visit.sightings.values())
+    coverage = Coverage(entry, status, reason, cleared, undecided, isinstance(cause, InternalError))
+    return coverage, list(visit.sightings.values())
 
 
 def _one_for_each_cause(sightings: list[_Sighting]) -> list[Finding]:
@@ -305,11 +307,13 @@ def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> 
     rank = [RULE, *[detector.name for detector in chosen(options)]]
     findings = _one_for_each_cause([each for _, sightings in results for each in sightings])
     findings.sort(key=lambda f: (SEVERITIES.index(f.severity), rank.index(f.detector), str(f.entry), f.id))
+    faults = [coverage.reason for coverage, _ in results if coverage.is_internal_error]
     return Analysis(
         tuple([coverage for coverage, _ in results]),
         tuple(findings),
         _assumptions(options, scope.left_out(plan, roots)),
         tuple(scope.lacking(plan, entries)),
+        tuple(dict.fromkeys([*map(str, plan.session.faults.values()), *faults])),
     )
 
 

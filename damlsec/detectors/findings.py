@@ -65,6 +65,7 @@ class Coverage:
     reason: str = ""
     cleared: tuple[str, ...] = ()
     undecided: tuple[str, ...] = ()
+    is_internal_error: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,3 +76,4 @@ class Analysis:
     findings: tuple[Finding, ...]
     assumptions: tuple[str, ...]
     problems: tuple[str, ...] = ()
+    internal_errors: tuple[str, ...] = ()

@@ -37,7 +37,10 @@ class Thresholds:
 
 
 class Unsupported(Exception):
-    """The evaluator cannot summarise this. `kind` is `limit`, `loop`, `construct` or `ill-typed`."""
+    """The evaluator cannot summarise this. `kind` is `limit`, `loop`, `construct` or `ill-typed`.
+
+    It is `internal` only where a session repeats one of its `faults`.
+    """
 
     def __init__(self, kind: str, message: str, location: Location | None = None) -> None:
         super().__init__(kind, message, location)

@@ -162,6 +162,7 @@ def claims_report(command: str, plan: Plan, verification: Verification, sources:
         *heading(world, command, standing_assumptions(plan) + granted_lines(plan), plan.request.only),
         status=cast(Any, verification.status.value),
         problems=tuple(problems),
+        internal_errors=verification.internal_errors,
         packages=tuple([package_info(package) for package in world.packages.values()]),
         assets=asset_rows(plan.session, plan.assets) if is_judged else (),
         not_assets=other_numbers(plan.session, plan.assets) if is_judged else (),

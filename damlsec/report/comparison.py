@@ -196,6 +196,8 @@ def difference(old: Side, new: Side, options: Options) -> Difference:
     claims, choices = list(_claims(old, new)), list(_choices(old, new))
     gone = grouped(_only_in(old.findings(), new.findings()), lambda row: _is_fixed(row, new))
     problems = [each for each in new.claims.problems if each not in old.claims.problems]
+    reports = (old.claims, old.analysis, new.claims, new.analysis)
+    faults = [fault for report in reports for fault in report.internal_errors]
 
     def of(kind: str) -> tuple[Change, ...]:
         return tuple([change for each, change, _ in claims if each == kind])
@@ -221,5 +223,6 @@ def difference(old: Side, new: Side, options: Options) -> Difference:
         gaps=_new_gaps(old, new),
         notes=new.claims.notes,
         skipped=new.analysis.skipped,
-        problems=(*problems, *new.analysis.problems),
+        problems=tuple(dict.fromkeys([*problems, *new.analysis.problems, *faults])),
+        internal_errors=tuple(dict.fromkeys(faults)),
     )

@@ -52,7 +52,8 @@ def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: S
         bound=options.bound,
         detectors=tuple(ran),
         skipped=tuple([name for name in detectors() if name not in ran]),
-        problems=analysis.problems,
+        problems=(*analysis.problems, *analysis.internal_errors),
+        internal_errors=analysis.internal_errors,
         notes=plan.policy.notes,
         assets=asset_rows(plan.session, plan.assets),
         choices=tuple(

@@ -238,7 +238,10 @@ class Report:
 
 @dataclass(frozen=True, eq=False)
 class ClaimsReport(Report):
-    """What `certify` and `check` report. `problems` are what is lacking apart from claims."""
+    """What `certify` and `check` report. `problems` are what is lacking apart from claims.
+
+    `internal_errors` are those problems that are bugs in DamlSec.
+    """
 
     status: StatusName
     problems: Lines
@@ -251,6 +254,7 @@ class ClaimsReport(Report):
     notes: Lines
     certificates: Lines = ()
     next_command: str | None = None
+    internal_errors: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -348,6 +352,7 @@ class AnalysisReport(Report):
     skipped: Lines = field(default=(), metadata=OPTIONAL)
     problems: Lines = field(default=(), metadata=OPTIONAL)
     fail_on: Level = field(default="note", metadata=OPTIONAL)
+    internal_errors: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -386,6 +391,7 @@ class Difference(Report):
     skipped: Lines = field(default=(), metadata=OPTIONAL)
     problems: Lines = field(default=(), metadata=OPTIONAL)
     fail_on: Level = field(default="note", metadata=OPTIONAL)
+    internal_errors: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

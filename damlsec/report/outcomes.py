@@ -39,6 +39,13 @@ def _claims_exit(report: ClaimsReport) -> Exit:
 
 
 def exit_of(report: Report) -> Exit:
+    """What was found stands even if DamlSec also met a bug of its own. No other outcome does."""
+    code = _exit_by_content(report)
+    has_fault = isinstance(report, AnalysisReport | ClaimsReport | Difference) and report.internal_errors
+    return Exit.INTERNAL_ERROR if has_fault and code is not Exit.FOUND else code
+
+
+def _exit_by_content(report: Report) -> Exit:
     match report:
         case AnalysisReport():
             has_gap = any(row.status == "incomplete" and not row.known for row in report.choices)
@@ -61,4 +68,4 @@ def worst_exit(reports: Iterable[Report]) -> Exit:
 
 def style_of(report: Report) -> str:
     """Green only for a report that exits 0."""
-    return {Exit.OK: "accepted", Exit.FOUND: "error", Exit.INCOMPLETE: "incomplete"}[exit_of(report)]
+    return {Exit.OK: "accepted", Exit.FOUND: "error"}.get(exit_of(report), "incomplete")

@@ -47,6 +47,7 @@ class Task(NamedTuple):
 
 NO_PROOF = Reason(ReasonKind.NO_PROOF, "no proof supplied; it may be false", "ask the author to certify it")
 STALE = Reason(ReasonKind.STALE, "the proof is of a different condition", "certify again")
+_NEXT_STEPS = {ReasonKind.ILL_TYPED: "rebuild the DAR", ReasonKind.INTERNAL: "please report it"}
 _LOADING = (Cause.NOT_FOUND, Cause.NO_PARTY, Cause.UPGRADE)
 
 
@@ -57,7 +58,7 @@ class Verification:
     status: Status
     results: tuple[Result, ...] = ()
     problems: tuple[str, ...] = ()
-    has_internal_error: bool = False
+    internal_errors: tuple[str, ...] = ()
 
 
 def input_fact(claim: Claim, term: Term) -> Bool:
@@ -110,8 +111,9 @@ def assumed_by(plan: Plan, claim: Claim, keys: Sequence[str]) -> list[Assumption
 
 
 def unsupported(reason: Unsupported) -> Reason:
-    step = "simplify the code, or split the choice" if reason.kind != "ill-typed" else "rebuild the DAR"
-    return Reason(ReasonKind(reason.kind), reason.message, step, reason.location)
+    kind = ReasonKind(reason.kind)
+    step = _NEXT_STEPS.get(kind, "simplify the code, or split the choice")
+    return Reason(kind, reason.message, step, reason.location)
 
 
 def _scenario(text: str) -> Any:
@@ -172,7 +174,7 @@ class _Judge:
         except Unsupported as reason:
             return undecided(claim, unsupported(reason))
         except InternalError as fault:
-            return undecided(claim, Reason(ReasonKind.INTERNAL, str(fault), "please report it"))
+            return undecided(claim, Reason(ReasonKind.INTERNAL, str(fault), _NEXT_STEPS[ReasonKind.INTERNAL]))
         except (Rejected, BadInput) as fault:
             if self._task.same_release and record is not None:
                 raise Rejected(f"{claim.name} on {claim.entry}: {fault}") from None
@@ -312,7 +314,7 @@ def conclude(plan: Plan, judged: Sequence[Result]) -> Verification:
     problems += [f"--only leaves out every choice of the rule {name}" for name in sorted(missed)]
     faults = _faults(plan, results)
     problems += faults
-    return Verification(status_of(results, problems), tuple(results), tuple(problems), bool(faults))
+    return Verification(status_of(results, problems), tuple(results), tuple(problems), tuple(faults))
 
 
 def _faults(plan: Plan, results: Sequence[Result]) -> list[str]:

@@ -29,7 +29,7 @@ def guess_assets(session: Session, declared: Sequence[Holder] = ()) -> list[Asse
     """Each declared holder comes first in an asset of its own, unchanged."""
     survey = Survey(session.program, session.origins, list(session.flows.values()))
     try:
-        with evaluating():
+        with evaluating(session.world):
             return _Guess(survey, declared).assets()
     except Unsupported as reason:
         raise BadInput(f"the assets cannot be inferred: {reason}") from reason

@@ -188,11 +188,12 @@ def variable(*, is_bool: bool = False, number: int | None = None) -> Term:
     identity = next(current_pool().variables) if number is None else number
     term = current_pool().terms.get((VAR, (), identity))
     if term is None:
-        term = _make(VAR, (), identity, min(identity, 0), is_bool)
+        term = _make(VAR, (), identity, min(identity, 0), False)
         term.vars = frozenset((identity,))
         term.order |= max(identity, 0)
-        if is_bool:
-            _pair_with_negation(term)  # again, now that the negation can see the variable
+        if is_bool:  # only now, since its negation must mention the variable too
+            term.is_bool = True
+            _pair_with_negation(term)
     return term
 
 

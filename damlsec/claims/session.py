@@ -34,7 +34,7 @@ class Session:
         self.origins = Origins(self.program)
         self._summaries: dict[tuple[Entry, int | None], Summary | Unsupported | InternalError] = {}
         self.faults: dict[Entry, InternalError] = {}
-        """The choices that a bug of ours kept out of `flows`. An asset may have been missed, so report each."""
+        """The choices that a bug of ours kept out of `flows`, so that an asset may have been missed."""
         self._costs: dict[Entry, int] = {}
         self._assets: dict[tuple[Holder, ...], list[Asset]] = {}
         self._permits: dict[frozenset[Name], Permits] = {}

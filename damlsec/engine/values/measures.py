@@ -243,7 +243,8 @@ def first(index: Term, lo: Int, hi: Int, body: Bool, *, descending: bool = False
     """The first index at which `body` holds. It means nothing if there is none."""
     if (few := _few(lo, hi)) is not None:
         found: Int = lo
-        for position in few if descending else reversed(few):
+        last_to_first = few if descending else few[::-1]
+        for position in last_to_first:
             found = ite(at(body, index, position), position, found)
         return found
     varying = _split(body, index)[1]

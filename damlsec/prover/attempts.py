@@ -22,17 +22,19 @@ from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CALL
-from damlsec.prover.budget import Budget
 from damlsec.prover.decide import Effort
-from damlsec.prover.induction.proofs import Open, prove_goal
+from damlsec.prover.induction.proofs import ProofSearch
+from damlsec.prover.induction.refuter import Lessons
 from damlsec.prover.induction.slicing import all_symbols
 from damlsec.prover.induction.suggestions import suggested
+from damlsec.prover.induction.turns import Stuck
 from damlsec.prover.runs.search import Found, NoRun, Undecided, find_run
 from damlsec.verification.judging import assumed_by, granted_for, refutes, witnesses
 from damlsec.verification.plan import Plan
 
 QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""
+_ONE_QUERY = 2_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,11 +82,16 @@ def _is_well_sorted(term: Term) -> bool:
 
 
 class Attempt:
-    def __init__(self, plan: Plan, claim: Claim, summary: Summary, limits: Limits) -> None:
+    """`shared` collects the hints that prove claims about this choice, for the attempts that follow."""
+
+    def __init__(
+        self, plan: Plan, claim: Claim, summary: Summary, limits: Limits, shared: Lessons | None = None
+    ) -> None:
+        self._shared = {} if shared is None else shared
         self.plan, self.claim, self.summary, self.limits = plan, claim, summary, limits
         self.standing = plan.standing(claim)
         self.goal = goal_of(claim, summary, self.standing)
-        self._spent = 0
+        self._searches: dict[tuple[Assumption, ...], ProofSearch] = {}
         with evaluating(summary.world):
             if not all(map(_is_well_sorted, subterms((self.goal,)))):
                 raise TypeError("a goal mixes numbers and formulas")
@@ -98,37 +105,46 @@ class Attempt:
     def left_open(self, note: Note) -> Record:
         return certificate.Open(*self.filing(), note=note.write())
 
-    def prove(self, assumed: Sequence[Assumption], steps: int) -> Proof | Open:
-        goal = goal_of(self.claim, self.summary, [*self.standing, *assumed]) if assumed else self.goal
-        if goal is True:
-            return Proof(*self.filing(assumed))
-        budget, given = (
-            Budget(steps, self.limits.seconds, "the invariant search"),
-            and_(self.summary.success, self.summary.loaded),
-        )
-        effort = self.limits.effort(
-            min(max(steps // 4, QUICK), 2_000_000), steps >= OPTIONAL and not self.claim.small_inputs
-        )
-        effort = effort if self.claim.required else replace(effort, seconds=effort.seconds / 5)
-        found = prove_goal(self.claim, goal, given, effort, budget, suggested(self.plan, self.summary))
-        self._spent = budget.spent
-        if isinstance(found, Open):
-            return found
-        return Proof(*self.filing(assumed), found.hints, found.proof.data, found.proof.provers)
+    def prove(self, assumed: Sequence[Assumption], steps: int) -> Proof | Stuck:
+        """A proof that rests on few of the assumptions. The first in the list are the first to be dropped.
 
-    def prove_with_fewest(self, assumed: list[Assumption], steps: int) -> Proof | Open:
-        """Those first in the list are the first to be dropped. Doing without one should cost little more."""
-        best = self.prove(assumed, steps)
-        steps = min(steps, 2 * self._spent + QUICK // 2)
-        if not assumed or isinstance(best, Open):
+        To declare an asset changes what the claim says, so each set of declarations is a goal of its own.
+        """
+        declared = [each for each in assumed if each.holder]
+        optional = [each for each in assumed if not each.holder]
+        best = self._prove_declaring(declared, optional, steps)
+        if isinstance(best, Stuck) or not declared:
             return best
-        if isinstance(found := self.prove((), steps), Proof):
+        if isinstance(found := self._prove_declaring([], optional, steps), Proof):
             return found
-        for each in assumed[:] if len(assumed) > 1 else ():
-            fewer = [other for other in assumed if other is not each]
-            if fewer and isinstance(found := self.prove(fewer, steps), Proof):
-                best, assumed = found, fewer
+        for each in tuple(declared):
+            fewer = [other for other in declared if other is not each]
+            if fewer and isinstance(found := self._prove_declaring(fewer, optional, steps), Proof):
+                best, declared = found, fewer
         return best
+
+    def _effort_for(self, steps: int) -> Effort:
+        """What one query may take in a search of so many steps. Only a long search asks the solvers."""
+        may_consult = steps >= OPTIONAL and not self.claim.small_inputs
+        effort = self.limits.effort(min(max(steps // 4, QUICK), _ONE_QUERY), may_consult)
+        return effort if self.claim.required else replace(effort, seconds=effort.seconds / 5)
+
+    def _prove_declaring(
+        self, declared: list[Assumption], optional: list[Assumption], steps: int
+    ) -> Proof | Stuck:
+        fixed, key = [*self.standing, *declared], (*declared, *optional)
+        if goal_of(self.claim, self.summary, fixed) is True:
+            return Proof(*self.filing(declared))
+        if key not in self._searches:
+            hints = suggested(self.plan, self.summary)
+            self._searches[key] = ProofSearch(self.claim, self.summary, fixed, optional, hints, self._shared)
+        found = self._searches[key].prove(steps, self.limits.seconds, self._effort_for)
+        if isinstance(found, Stuck):
+            return found
+        filing = self.filing([*declared, *[optional[index] for index in found.used]])
+        if found.proof is None:
+            return Proof(*filing)
+        return Proof(*filing, found.hints, found.proof.data, found.proof.provers)
 
     def assumptions(self) -> list[Assumption]:
         """Those that could matter, the ungranted first."""
@@ -215,7 +231,7 @@ class Attempt:
                 return found.scenario
         return None
 
-    def note(self, found: Open, assumed: Sequence[Assumption]) -> Note:
+    def note(self, found: Stuck, assumed: Sequence[Assumption]) -> Note:
         facts = [hint.fact() for hint in suggested(self.plan, self.summary)]
         offered = all_([goal_of(self.claim, self.summary, [*self.standing, *assumed]), *facts])
         return Note(
@@ -236,7 +252,7 @@ class Attempt:
             old = Note.read(record.note)
             if old and (old.limits, old.tried) == (
                 self.limits,
-                self.note(Open("", ""), self.assumptions()).tried,
+                self.note(Stuck("", ""), self.assumptions()).tried,
             ):
                 return record
         return None
@@ -253,7 +269,7 @@ class Attempt:
         assumed = self.assumptions()
         if all(map(self.plan.is_granted, assumed)) and (known := self._known_counterexample(runs)):
             return known
-        found = self.prove_with_fewest(assumed, QUICK)
+        found = self.prove(assumed, QUICK)
         if isinstance(found, Proof):
             return found
         run: Found | NoRun | Undecided = NoRun()
@@ -261,7 +277,7 @@ class Attempt:
             if isinstance(run := self.counterexample(bound), Found):
                 return Counterexample(*self.filing(), run=json.dumps(run.scenario))
         steps = THOROUGH if self.claim.required else OPTIONAL // (4 if self.claim.small_inputs else 1)
-        if isinstance(found := self.prove_with_fewest(assumed, steps), Proof):
+        if isinstance(found := self.prove(assumed, steps), Proof):
             return found
         note = self.note(found, assumed)
         if isinstance(run, NoRun):

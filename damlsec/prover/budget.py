@@ -42,8 +42,12 @@ class Budget:
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < self._next_look:
-            if self.steps < 0:
-                raise Exhausted(f"{self._owner}'s step budget ran out")
-            if thread_time() > self._deadline:
-                raise Exhausted(f"{self._owner}'s time ran out")
+            self.check()
             self._next_look = max(self.steps - _STEPS_BETWEEN_LOOKS, 0)
+
+    def check(self) -> None:
+        """Raise `Exhausted` if the steps or the time have run out."""
+        if self.steps < 0:
+            raise Exhausted(f"{self._owner}'s step budget ran out")
+        if thread_time() > self._deadline:
+            raise Exhausted(f"{self._owner}'s time ran out")

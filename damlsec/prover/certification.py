@@ -24,7 +24,8 @@ from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
 from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
 from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note
-from damlsec.prover.induction import proofs
+from damlsec.prover.induction.refuter import Lessons
+from damlsec.prover.induction.turns import Stuck
 from damlsec.report.notation import show_invariant
 from damlsec.verification import judging
 from damlsec.verification.judging import (
@@ -101,12 +102,12 @@ def _vacuity_record(plan: Plan, claim: Claim, summary: Summary, task: Task) -> R
     attempt = Attempt(plan, vacuity(claim), summary, task.limits)
     found = attempt.reused(task.earlier.get(attempt.claim.identity, ()))
     shown = found or attempt.prove((), OPTIONAL if claim.premise else _GLANCE)
-    if isinstance(shown, proofs.Open):
+    if isinstance(shown, Stuck):
         return attempt.left_open(attempt.note(shown, attempt.assumptions()))
     return shown
 
 
-def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) -> None:
+def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], lessons: Lessons) -> None:
     """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
     summary = plan.session.summary(task.entry)
     if sum(1 for _ in nodes(summary.effects)) > _MOST_ACTIONS:
@@ -115,7 +116,7 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) ->
             message = f"the choice has over {_MOST_ACTIONS} possible actions, so it was not tried"
             records[claim.identity] = _untried(plan, claim, Note(ReasonKind.SIZE, message, task.limits))
             return
-    attempt = Attempt(plan, claim, summary, task.limits)
+    attempt = Attempt(plan, claim, summary, task.limits, lessons)
     shared = [r for r in records.values() if isinstance(r, Counterexample) and r.claim in _SHARES_RUNS]
     runs = list(dict.fromkeys([r.run for r in shared]))
     record = attempt.reused(task.earlier.get(claim.identity, ()))
@@ -175,9 +176,10 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     """The records of one choice, and what the checker makes of them."""
     claims = [claim for claim in plan.claims(task.entry) if task.only in (None, claim.identity)]
     records: dict[str, Record] = {}
+    lessons: Lessons = {}
     for claim in claims:
         try:
-            _settle(plan, claim, task, records)
+            _settle(plan, claim, task, records, lessons)
         except Unsupported:
             continue
         except Exception as fault:

@@ -74,6 +74,7 @@ class Solver:
 
     def check(self, assumptions: Sequence[Bool] = (), *, exact: bool = True) -> Outcome:
         places: dict[Term, int] = {}
+        self.spent, self._prover.blame = 0, None
         for index, assumption in enumerate(assumptions):
             if isinstance(assumption, Term):
                 places.setdefault(assumption, index)
@@ -88,6 +89,11 @@ class Solver:
             if answer is not None:
                 return Unsat(tuple(sorted(places[formula] for formula in answer.core if formula in places)))
         return outcome
+
+    def used_facts(self) -> set[Bool]:
+        """The conjuncts of the added formulas that the inner prover's last refutation rests on."""
+        blame = self._prover.blame
+        return set() if blame is None else trace.givens(self._prover, blame)
 
 
 def _search(prover: Prover, assumptions: dict[Term, int], effort: Effort, exact: bool = True) -> Outcome:

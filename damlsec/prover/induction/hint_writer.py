@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgpack
@@ -37,14 +38,27 @@ def _tree(pool: Pool, value: Scalar) -> Any:
     return tree
 
 
+def _trees(pool: Pool, hint: Hint) -> list[Any]:
+    parts = (hint.measure, hint.position) if isinstance(hint, Instance) else (hint.holds, hint.lo, hint.hi)
+    trees = [_tree(pool, part) for part in parts if part is not None]
+    pool.extend(hint.fact())
+    return trees
+
+
+def in_scope(goal: Bool, hints: Collection[Hint]) -> list[Hint]:
+    """Those of the hints that can be written for this goal, one after another."""
+    if not hints:
+        return []
+    pool, found = Pool(goal), []
+    for hint in hints:
+        with suppress(OutOfScope):
+            _trees(pool, hint)
+            found.append(hint)
+    return found
+
+
 def write(goal: Bool, hints: Sequence[Hint]) -> bytes:
     if not hints:
         return b""
-    pool, trees = Pool(goal), []
-    for hint in hints:
-        parts = (
-            (hint.measure, hint.position) if isinstance(hint, Instance) else (hint.holds, hint.lo, hint.hi)
-        )
-        trees.append([_tree(pool, part) for part in parts if part is not None])
-        pool.extend(hint.fact())
-    return bytes(msgpack.packb(trees))
+    pool = Pool(goal)
+    return bytes(msgpack.packb([_trees(pool, hint) for hint in hints]))

@@ -32,7 +32,7 @@ from certs.terms import (
     subterms,
     symbol,
 )
-from damlsec.claims.hints import Instance, Invariant, round_number
+from damlsec.claims.hints import Hint, Instance, Invariant, round_number
 from damlsec.claims.small_inputs import small_range
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Kind
@@ -63,6 +63,11 @@ def is_probe(term: Term) -> bool:
     return term.op is APP and term.data.origin == _PROBE
 
 
+def is_about_probe(hint: Hint) -> bool:
+    parts = (hint.holds, hint.lo, hint.hi) if isinstance(hint, Invariant) else (hint.measure, hint.position)
+    return _mentions_probe([part for part in parts if part is not None])
+
+
 def _mentions_probe(values: Sequence[Int]) -> bool:
     return any(map(is_probe, subterms(values)))
 
@@ -80,13 +85,20 @@ def _case(view: View, goals: Sequence[Bool]) -> list[Bool]:
 
 
 class InvariantSearch:
-    """`spacer_seconds` is what z3 may take over each loop that our own candidates fail on."""
+    """Gives a refuter the invariants that it lacks."""
 
-    def __init__(self, refuter: Refuter, spacer_seconds: float = 0) -> None:
-        self.refuter, self._spacer_seconds = refuter, spacer_seconds
+    def __init__(self, refuter: Refuter) -> None:
+        self.refuter = refuter
         self._probes: dict[tuple[Int, Int], Term] = {}
         self._asked: set[tuple[Scalar, ...]] = set()
         self._failed: set[tuple[Scalar, ...]] = set()
+
+    def assume(self, assumed: Sequence[Bool]) -> None:
+        """A candidate that failed under other assumptions gets another chance."""
+        if assumed != self.refuter.assumed:
+            self.refuter.assumed = assumed
+            self._asked.clear()
+            self._failed.clear()
 
     def refute(
         self, goals: Sequence[Bool], assumptions: Sequence[Bool] = (), nesting: int = 0
@@ -162,7 +174,8 @@ class InvariantSearch:
             state for each in rounds.series[:-1] for state in measures.states_at(each, round_number())
         ]
         series = [each for each in dict.fromkeys(siblings) if not each.is_bool]
-        if not self._spacer_seconds or Kind.STATE not in map(kind_of, series) or (hi, *series) in self._asked:
+        may_ask = refuter.effort.solvers and refuter.slice.relevant is None
+        if not may_ask or Kind.STATE not in map(kind_of, series) or (hi, *series) in self._asked:
             return False
         self._asked.add((hi, *series))
         probe = self._probe(lo, hi)
@@ -178,7 +191,7 @@ class InvariantSearch:
             Moment(and_(facts, during), before),
             Moment(all_([facts, *refuter.own]), end),
         )
-        found = find_invariant(names, moments[0], moments[1], after, moments[2], self._spacer_seconds)
+        found = find_invariant(names, moments[0], moments[1], after, moments[2], refuter.effort.seconds / 10)
         return found is not None and self._adopt(found, lo, hi, series)
 
     def _probe(self, lo: Int, hi: Int) -> Term:
@@ -212,7 +225,7 @@ class InvariantSearch:
             if kind_of(term) is not Kind.SUM or count < 0:
                 continue
             body, series = measures.bodies_at(term, round_number())[0], series_of(term)
-            is_input = self.refuter.claim.small_inputs and isinstance(body, Term) and body.op is APP
+            is_input = self.refuter.goal.small_inputs and isinstance(body, Term) and body.op is APP
             lo, hi = (is_input and small_range(body.data)) or bounds(body)
             for sign, limit in ((1, hi), (-1, lo)):
                 if (

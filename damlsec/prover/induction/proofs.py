@@ -1,85 +1,34 @@
-"""From a goal with measures to hints and a kernel proof."""
+"""From a claim with measures to hints and a kernel proof, on as few assumptions as will do."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
-from certs.terms import AND, NOT, Bool, all_, conjuncts, not_, rebuild, subterms
-from damlsec.claims.claim import Claim
+from certs.terms import Bool, and_, subterms
+from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of
 from damlsec.claims.hints import Hint, Invariant
-from damlsec.prover.budget import Budget, Exhausted
-from damlsec.prover.decide import Effort, GaveUp, Proof, Unsat, prove
+from damlsec.engine.summary import Summary
+from damlsec.prover.decide import Effort, GaveUp, Proof, prove
 from damlsec.prover.induction import hint_writer
-from damlsec.prover.induction.instances import kind_of
-from damlsec.prover.induction.invariants import InvariantSearch, is_probe
-from damlsec.prover.induction.refuter import Lesson, Refuter, TurnOver
-from damlsec.prover.induction.slicing import Slice, narrow_slices, whole_slice
-from damlsec.verification.judging import condition_of
+from damlsec.prover.induction.goals import Goal
+from damlsec.prover.induction.invariants import is_about_probe
+from damlsec.prover.induction.refuter import Lessons, Refuter
+from damlsec.prover.induction.turns import UNMODELLED, Refuted, Stuck, Turns
+from damlsec.verification.judging import condition_of, input_fact
+
+_STEPS_TO_DO_WITHOUT = 60_000
+"""Doing without an assumption may take this much more than the first refutation took."""
 
 
 @dataclass(frozen=True, slots=True)
 class Proved:
-    hints: bytes
-    proof: Proof
+    """`used` indexes the assumptions. There is no `proof` where the goal simplifies to true."""
 
-
-@dataclass(frozen=True, slots=True)
-class Open:
-    """`kind` is `loop` if a measure may be to blame, `solver` if a prover gave up, and else `model`."""
-
-    kind: str
-    message: str
-
-
-_FIRST_TURN = 250_000
-_NO_INVARIANT = Open("loop", "no invariant was found that shows it")
-_UNMODELLED = Open("model", "it fails for some value of a function that is not modelled")
-
-
-def _split(goal: Bool, given: Bool) -> tuple[list[Bool], list[Bool]]:
-    """The negated goal's conjuncts: those that are among the given ones, and the claim's own."""
-    known = set(conjuncts(given))
-    parts = conjuncts(not_(goal))
-    hypotheses, own = [part for part in parts if part in known], [part for part in parts if part not in known]
-    return (hypotheses, conjuncts(_given(all_(own), hypotheses))) if own else ([], parts)
-
-
-def _given(formula: Bool, facts: Sequence[Bool]) -> Bool:
-    """Simplify the connectives. A waiver speaks of successful runs, and so repeats all the facts."""
-    done: dict[Any, Any] = dict.fromkeys(facts, True) | dict.fromkeys(map(not_, facts), False)
-    for term in subterms((formula,), lambda term: term in done or term.op not in (AND, NOT)):
-        done[term] = rebuild(term, [done.get(arg, arg) for arg in term.args])
-    return done.get(formula, formula)  # type: ignore[no-any-return]
-
-
-def _take_turn(
-    search: InvariantSearch, lessons: dict[Lesson, None], steps: int
-) -> Sequence[Hint] | Open | None:
-    """The hints that a refutation needs, or why there is none, or None if the search is not over."""
-    refuter = search.refuter
-    refuter.turn_ends = refuter.budget.spent + steps
-    try:
-        for hint, about in lessons:
-            refuter.learn(hint, about)
-        outcome = search.refute(refuter.own)
-    except TurnOver:
-        return None
-    except Exhausted as stop:
-        return Open("solver", str(stop))
-    finally:
-        lessons |= dict.fromkeys([lesson for lesson in refuter.lessons if not _mentions_probe(lesson[0])])
-    if isinstance(outcome, Unsat):
-        hints = _hints(refuter)
-        return hints and refuter.core(hints)
-    if not outcome.exact:
-        return Open("solver", "the arithmetic is nonlinear")
-    return _NO_INVARIANT if any(map(kind_of, outcome.active)) else _UNMODELLED
-
-
-def _hints(refuter: Refuter) -> list[Hint]:
-    return [hint for hint in refuter.facts if not _mentions_probe(hint)]
+    used: tuple[int, ...]
+    hints: bytes = b""
+    proof: Proof | None = None
 
 
 def _written(goal: Bool, needed: Sequence[Hint], every: Sequence[Hint]) -> bytes:
@@ -100,64 +49,104 @@ def _written(goal: Bool, needed: Sequence[Hint], every: Sequence[Hint]) -> bytes
             kept.add(naming[0])
 
 
-def _finish(
-    claim: Claim, goal: Bool, needed: Sequence[Hint], every: Sequence[Hint], effort: Effort
-) -> Proved | Open:
-    try:
-        data = _written(goal, needed, every)
-    except hint_writer.OutOfScope:
-        return Open("loop", "an invariant was found that cannot be written down")
-    proof = prove(condition_of(claim, goal, data)[1], effort)
-    if isinstance(proof, Proof):
-        return Proved(data, proof)
-    return Open("solver", proof.reason) if isinstance(proof, GaveUp) else _UNMODELLED
+def _usable_hints(refuter: Refuter) -> list[Hint]:
+    return [hint for hint in refuter.facts if not is_about_probe(hint)]
 
 
-def _mentions_probe(hint: Hint) -> bool:
-    parts = (hint.holds, hint.lo, hint.hi) if isinstance(hint, Invariant) else (hint.measure, hint.position)
-    return any(is_probe(term) for term in subterms([part for part in parts if part is not None]))
+class ProofSearch:
+    """A claim given the `fixed` assumptions, and any of the `optional` ones, which declare no asset.
 
-
-def prove_goal(
-    claim: Claim, goal: Bool, given: Bool, effort: Effort, budget: Budget, suggested: Sequence[Hint] = ()
-) -> Proved | Open:
-    """`given` is the part of the goal's hypotheses that every claim about the choice has.
-
-    A narrow slice may lack a fact and the whole may drown in them, so two searches take turns.
+    Each call of `prove` goes on from where the last one stopped. The search starts from the `shared`
+    hints, which proved other claims about the same choice, and adds those that prove this one.
     """
-    if not any(kind_of(term) for term in subterms((goal,))):
-        return _finish(claim, goal, (), (), effort)
-    hypotheses, own = _split(goal, given)
-    inner = replace(effort, solvers=False)
-    lessons: dict[Lesson, None] = {(hint, None): None for hint in suggested}
 
-    def through(slice_: Slice, spacer_seconds: float = 0) -> InvariantSearch:
-        return InvariantSearch(Refuter(claim, own, hypotheses, slice_, inner, budget), spacer_seconds)
+    def __init__(
+        self,
+        claim: Claim,
+        summary: Summary,
+        fixed: Sequence[Assumption],
+        optional: Sequence[Assumption],
+        suggested: Sequence[Hint],
+        shared: Lessons,
+    ) -> None:
+        self._claim, self._summary, self._fixed, self._optional = claim, summary, fixed, optional
+        self._shared, self._spent = shared, 0
+        formula = goal_of(claim, summary, fixed)
+        goal = Goal(
+            formula,
+            and_(summary.success, summary.loaded),
+            [formula_of(each, summary) for each in optional],
+            partial(input_fact, claim),
+            claim.small_inputs,
+        )
+        lessons: Lessons = dict.fromkeys(suggested)
+        if goal.has_measures:
+            lessons = {hint: shared[hint] for hint in hint_writer.in_scope(formula, shared)} | lessons
+        self._turns = Turns(goal, lessons)
 
-    narrower = (through(slice_) for slice_ in narrow_slices(own, hypotheses, claim.small_inputs))
-    narrow, whole, steps = next(narrower, None), None, _FIRST_TURN
-    while True:
-        if narrow is not None and budget.steps > 0:
-            found = _take_turn(narrow, lessons, steps)
-            if isinstance(found, Open):
-                narrow = next(narrower, None)
-                continue
-            if found is not None:
-                return _finish(claim, goal, found, _hints(narrow.refuter), effort)
-        whole = whole or through(whole_slice(), effort.seconds / 10 * effort.solvers)
-        found = _take_turn(whole, lessons, steps // 2 if narrow else budget.spent + budget.steps)
-        if isinstance(found, Open):
-            return _last_try(claim, goal, _hints(whole.refuter), effort, found)
-        if found is not None:
-            return _finish(claim, goal, found, _hints(whole.refuter), effort)
-        steps *= 2
+    def prove(self, steps: int, seconds: float, effort_for: Callable[[int], Effort]) -> Proved | Stuck:
+        """The first of the optional assumptions are the first to be dropped.
 
+        `effort_for` says what one query may take, in a search of so many steps.
+        """
+        available, effort = list(range(len(self._optional))), effort_for(steps)
+        first = self._refute(available, effort, steps, seconds)
+        self._spent += self._turns.budget.spent
+        if isinstance(first, Stuck):
+            return first
+        found, steps = [first], min(steps, self._spent + _STEPS_TO_DO_WITHOUT)
+        for index in range(len(self._optional)):
+            fewer = [other for other in available if other != index]
+            if index not in found[-1].used:
+                available = fewer
+            elif not isinstance(outcome := self._refute(fewer, effort_for(steps), steps, seconds), Stuck):
+                available = fewer
+                found.append(outcome)
+        for each in reversed(found):
+            proved = each if isinstance(each, Proved) else self._conclude(each, effort)
+            if isinstance(proved, Proved):
+                break
+        return proved
 
-def _last_try(
-    claim: Claim, goal: Bool, hints: Sequence[Hint], effort: Effort, failure: Open
-) -> Proved | Open:
-    """cvc5 may do the arithmetic that the search could not."""
-    found = (
-        _finish(claim, goal, hints, hints, effort) if failure.kind == "solver" and effort.solvers else None
-    )
-    return found if isinstance(found, Proved) else failure
+    def _refute(
+        self, kept: Sequence[int], effort: Effort, steps: int, seconds: float
+    ) -> Refuted | Proved | Stuck:
+        has_measures = self._turns.goal.has_measures
+        if not has_measures and not kept:
+            return self._finish((), (), (), effort)
+        found = self._turns.refute(kept, effort, steps, seconds)
+        if isinstance(found, Stuck) and found.kind == "solver" and (effort.solvers or not has_measures):
+            # cvc5, or a query with the whole effort, may do the arithmetic that the search could not.
+            hints = _usable_hints(self._turns.whole().refuter)
+            proved = self._finish(tuple(kept), hints, hints, effort)
+            return proved if isinstance(proved, Proved) or not has_measures else found
+        return found
+
+    def _conclude(self, refuted: Refuted, effort: Effort) -> Proved | Stuck:
+        """The hints that the refutation used nearly always do. Otherwise a new one chooses them."""
+        every = _usable_hints(refuted.refuter)
+        self._shared |= {
+            hint: refuted.refuter.reasons[hint] for hint in refuted.hints if not is_about_probe(hint)
+        }
+        if not any(map(is_about_probe, refuted.hints)):
+            proved = self._finish(refuted.used, refuted.hints, every, effort)
+            if isinstance(proved, Proved):
+                return proved
+        return self._finish(refuted.used, refuted.refuter.core(every, refuted.used), every, effort)
+
+    def _finish(
+        self, used: tuple[int, ...], needed: Sequence[Hint], every: Sequence[Hint], effort: Effort
+    ) -> Proved | Stuck:
+        """Write the hints down, and prove the condition that the checker will make of them."""
+        assumed = [*self._fixed, *[self._optional[index] for index in used]]
+        goal = goal_of(self._claim, self._summary, assumed)
+        if goal is True:
+            return Proved(used)
+        try:
+            data = _written(goal, needed, every)
+        except hint_writer.OutOfScope:
+            return Stuck("loop", "an invariant was found that cannot be written down")
+        proof = prove(condition_of(self._claim, goal, data)[1], effort)
+        if isinstance(proof, Proof):
+            return Proved(used, data, proof)
+        return Stuck("solver", proof.reason) if isinstance(proof, GaveUp) else UNMODELLED

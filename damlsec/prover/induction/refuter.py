@@ -5,20 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from certs.terms import APP, Bool, Scalar, Term, all_, subterms
-from damlsec.claims.claim import Claim
+from certs.terms import APP, Bool, Scalar, Term, all_, conjuncts, subterms
 from damlsec.claims.hints import Hint, Instance, Invariant
 from damlsec.engine.values import measures
 from damlsec.prover.budget import Budget, Exhausted
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
+from damlsec.prover.induction.goals import Goal
 from damlsec.prover.induction.instances import Candidate, Instances, View
 from damlsec.prover.induction.slicing import NONLINEAR, Slice, all_symbols
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.relevance import justify
-from damlsec.verification.judging import input_fact
 
-Lesson = tuple[Hint, Term | None]
-"""A hint, and a term: its fact matters in a model in which that term does. With None it always matters."""
+Lessons = dict[Hint, Term | None]
+"""Hints, each with a term: its fact matters in a model in which that term does. With None it always matters."""
 Place = tuple[Term, int | None]
 """A measure, and the value of an index in a model."""
 
@@ -42,39 +41,39 @@ def _is_nonlinear(fact: Bool) -> bool:
 
 
 class Refuter:
-    """`own` are the formulas of the negated claim, and `hypotheses` those of the choice."""
+    """One slice of a goal on one growing solver. `facts` has each hint that the solver was given."""
 
-    def __init__(
-        self,
-        claim: Claim,
-        own: Sequence[Bool],
-        hypotheses: Sequence[Bool],
-        slice_: Slice,
-        effort: Effort,
-        budget: Budget,
-    ) -> None:
-        self.claim, self.own, self.slice, self.effort, self.budget = claim, own, slice_, effort, budget
-        self.instances = Instances(slice_, all_symbols([*own, *hypotheses]))
-        self.hypotheses = [slice_.weaken(hypothesis) for hypothesis in hypotheses]
-        self.facts: dict[Hint, Bool] = {}
-        self.lessons: list[Lesson] = []
-        """The invariants and the unfoldings of their steps, which a later search can start from."""
-        self._about: dict[Term | None, list[Bool]] = {}
-        self._tried: dict[Instance, Bool] = {}
+    def __init__(self, goal: Goal, slice_: Slice, budget: Budget) -> None:
+        self.goal, self.slice, self.budget = goal, slice_, budget
+        self.effort = Effort()
+        """What one query may take."""
         self.turn_ends = 0
         """How much of the budget may be spent before another search has a turn."""
-        self._start()
-
-    def _start(self) -> None:
-        self._solver, self._signs, self._met = Solver(self.effort), 0, set[Term]()
-        self._solver.add(self._as_stated(all_(self.own)), goal=True)
+        self.assumed: Sequence[Bool] = ()
+        """Those of the goal's assumptions that hold for now."""
+        self.instances = Instances(slice_, all_symbols([*goal.own, *goal.assumptions, *goal.hypotheses]))
+        self.hypotheses = [slice_.weaken(hypothesis) for hypothesis in goal.hypotheses]
+        self.facts: dict[Hint, Bool] = {}
+        self.reasons: Lessons = {}
+        """Every hint, with the term that it was learnt for."""
+        self.lessons: Lessons = {}
+        """The invariants and the unfoldings of their steps, which a search in another slice can start from."""
+        self._about: dict[Term | None, list[Bool]] = {}
+        self._tried: dict[Instance, Bool] = {}
+        self._solver, self._signs, self._met = Solver(), 0, set[Term]()
+        self._solver.add(self._as_stated(all_(goal.own)), goal=True)
         self._solver.add(self._as_stated(all_(self.hypotheses)))
+
+    @property
+    def own(self) -> list[Bool]:
+        """The formulas that the search starts from."""
+        return [*self.goal.own, *self.assumed]
 
     def _as_stated(self, formula: Bool) -> Bool:
         """The formula as the solver gets it, which also gets what is known of its terms."""
         for term in subterms((formula,), self._met.__contains__):
             self._met.add(term)
-            if term.op is APP and (fact := input_fact(self.claim, term)) is not True:
+            if term.op is APP and (fact := self.goal.input_fact(term)) is not True:
                 self._solver.add(self.slice.linear(fact))
         stated: Bool = self.slice.linear(formula)
         for axiom in self.slice.axioms[self._signs :]:
@@ -85,28 +84,45 @@ class Refuter:
     def learn(self, hint: Hint, about: Term | None) -> None:
         if hint not in self.facts:
             self.facts[hint] = fact = self._fact(hint) if isinstance(hint, Instance) else hint.fact()
+            self.reasons[hint] = about
             self._about.setdefault(about, []).append(fact)
             self._solver.add(self._as_stated(fact))
             if isinstance(hint, Invariant) or about is None or about in self.instances.invariants:
-                self.lessons.append((hint, about))
+                self.lessons[hint] = about
             if isinstance(hint, Invariant):
                 self.instances.add_invariant(hint.first_failure())
 
-    def core(self, hints: Sequence[Hint]) -> Sequence[Hint]:
-        """Those of the hints that a refutation needs. It ends the search."""
-        self._start()
-        outcome = self._solver.check([self._as_stated(self.facts[hint]) for hint in hints])
+    def used_hints(self) -> list[Hint]:
+        """Those that the last refutation rests on."""
+        left, used = self._solver.used_facts(), []
+        for hint, fact in self.facts.items():
+            if parts := left.intersection(conjuncts(self.slice.linear(fact))):
+                left -= parts
+                used.append(hint)
+        return used
+
+    def core(self, hints: Sequence[Hint], kept: Sequence[int]) -> Sequence[Hint]:
+        """Those of the hints that a new refutation needs, given the assumptions that `kept` indexes."""
+        new = Refuter(self.goal, self.slice, self.budget)
+        new._solver.effort = replace(self.effort, solvers=False)
+        for index in kept:
+            new._solver.add(new._as_stated(self.goal.assumptions[index]), goal=True)
+        outcome = new._solver.check([new._as_stated(self.facts[hint]) for hint in hints])
         return [hints[index] for index in outcome.core] if isinstance(outcome, Unsat) else hints
 
     def refute(self, goals: Sequence[Bool], assumptions: Sequence[Bool] = ()) -> View | Unsat:
-        """A model that no instance within reach rules out. `goals` are the claim, or are assumed."""
+        """A model that no instance within reach rules out, or a core that indexes `assumed` first.
+
+        The search starts from `goals`, which are among `own` or the `assumptions`.
+        """
         exact = False
         while True:
             if self.budget.spent >= self.turn_ends:
                 raise TurnOver
             steps = min(self.budget.steps, self.effort.steps // (4 if exact else 1))
-            self._solver.effort = replace(self.effort, steps=steps)
-            outcome = self._solver.check([self._as_stated(each) for each in assumptions], exact=exact)
+            self._solver.effort = replace(self.effort, steps=steps, solvers=False)
+            stated = [self._as_stated(each) for each in (*self.assumed, *assumptions)]
+            outcome = self._solver.check(stated, exact=exact)
             self.budget.spend(self._solver.spent)
             if isinstance(outcome, Unsat):
                 return outcome

@@ -36,6 +36,7 @@ class Prover(Theory):
         self.products, self.pins = Products(self), Pins(self)
         self.assumptions: Sequence[Term] = ()
         self.model: Model | None = None  # the last candidate that fits the linear abstraction
+        self.blame: Clause | None = None  # what the last check returned
         self.is_exact = False
         self.wants_exact = True
         self.splits = self.candidates = self.rounds = 0
@@ -76,7 +77,8 @@ class Prover(Theory):
         self.splits = 0
         self.pins.options.clear()
         try:
-            return self.run(assumptions)
+            self.blame = self.run(assumptions)
+            return self.blame
         finally:
             if self.conflict is not None:
                 self._learn(self.conflict)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from certs.proofs import Rule, Step
-from certs.terms import Term
+from certs.terms import Bool, Term
 from damlsec.prover.smt.clauses import Clause, negate
 from damlsec.prover.smt.search import Search
 
@@ -15,6 +15,22 @@ def _unit(search: Search, fact: Term) -> Clause:
         return Clause([fact], Rule.GIVEN, (fact,))
     others = [negate(literal) for literal in reason.literals if literal is not fact]
     return Clause([fact], Rule.RESOLVE, (fact,), [*others, reason]) if others else reason
+
+
+def givens(search: Search, refutation: Clause) -> set[Bool]:
+    """The given facts at the leaves of a derivation."""
+    found: set[Bool] = set()
+    seen: set[Clause | Term] = set()
+    stack: list[Clause | Term] = [refutation]
+    while stack:
+        goal = stack.pop()
+        if goal not in seen:
+            seen.add(goal)
+            clause = _unit(search, goal) if isinstance(goal, Term) else goal
+            stack += clause.premises
+            if clause.rule is Rule.GIVEN:
+                found.update(clause.literals or [False])
+    return found
 
 
 def steps(search: Search, refutation: Clause) -> list[Step]:

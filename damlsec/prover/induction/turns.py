@@ -1,0 +1,137 @@
+"""Refuting the negation of a goal, in narrow slices of its hypotheses and in the whole by turns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from damlsec.claims.hints import Hint
+from damlsec.prover.budget import Budget, Exhausted
+from damlsec.prover.decide import Effort, Unsat
+from damlsec.prover.induction.goals import Goal
+from damlsec.prover.induction.instances import kind_of
+from damlsec.prover.induction.invariants import InvariantSearch, is_about_probe
+from damlsec.prover.induction.refuter import Lessons, Refuter, TurnOver
+from damlsec.prover.induction.slicing import Slice, narrow_slices, whole_slice
+
+_FIRST_TURN = 250_000
+
+
+@dataclass(frozen=True, slots=True)
+class Refuted:
+    """`used` indexes the assumptions that the refutation rests on, and `refuter` has its hints."""
+
+    used: tuple[int, ...]
+    refuter: Refuter
+    hints: Sequence[Hint]
+
+
+@dataclass(frozen=True, slots=True)
+class Stuck:
+    """`kind` is `loop` if a measure may be to blame, `solver` if a prover gave up, and else `model`."""
+
+    kind: str
+    message: str
+
+
+UNMODELLED = Stuck("model", "it fails for some value of a function that is not modelled")
+_NO_INVARIANT = Stuck("loop", "no invariant was found that shows it")
+_NONLINEAR = Stuck("solver", "the arithmetic is nonlinear")
+
+
+class Turns:
+    """A narrow slice may lack a fact and the whole may drown in them, so two searches take turns.
+
+    Every search is kept, so a later call with more steps or fewer assumptions goes on from what
+    the earlier ones learnt.
+    """
+
+    def __init__(self, goal: Goal, lessons: Lessons) -> None:
+        self.goal, self.lessons = goal, dict(lessons)
+        self.budget = Budget(owner="the invariant search")
+        self._slices = narrow_slices([*goal.own, *goal.assumptions], goal.hypotheses, goal.small_inputs)
+        self._narrow: list[InvariantSearch] = []
+        self._whole: InvariantSearch | None = None
+        self._winner: InvariantSearch | None = None
+
+    def _search_in(self, slice_: Slice) -> InvariantSearch:
+        return InvariantSearch(Refuter(self.goal, slice_, self.budget))
+
+    def _narrow_searches(self) -> Iterator[InvariantSearch]:
+        """From the narrowest that is still worth trying."""
+        if not self.goal.has_measures:
+            return
+        start = self._narrow.index(self._winner) if self._winner in self._narrow else 0
+        yield from self._narrow[start:]
+        for slice_ in self._slices:
+            self._narrow.append(self._search_in(slice_))
+            yield self._narrow[-1]
+
+    def whole(self) -> InvariantSearch:
+        self._whole = self._whole or self._search_in(whole_slice())
+        return self._whole
+
+    def refute(self, kept: Sequence[int], effort: Effort, steps: int, seconds: float) -> Refuted | Stuck:
+        """With the assumptions that `kept` indexes. `effort` is for one query, and the rest for all."""
+        self.budget.grant(steps, seconds)
+        try:
+            return self._alternate(kept, effort)
+        except Exhausted as stop:
+            return Stuck("solver", str(stop))
+
+    def _alternate(self, kept: Sequence[int], effort: Effort) -> Refuted | Stuck:
+        steps = _FIRST_TURN
+        if self._winner is not None and self._winner is self._whole:
+            found = self._take_turn(self._winner, kept, effort, steps)
+            if found is not None:
+                return found
+        for narrow in self._narrow_searches():
+            while (found := self._take_turn(narrow, kept, effort, steps)) is None:
+                if (found := self._take_turn(self.whole(), kept, effort, steps // 2)) is not None:
+                    return found
+                steps *= 2
+            if isinstance(found, Refuted):
+                return found
+        while (found := self._take_turn(self.whole(), kept, effort, steps)) is None:
+            steps *= 2
+        return found
+
+    def _take_turn(
+        self, search: InvariantSearch, kept: Sequence[int], effort: Effort, steps: int
+    ) -> Refuted | Stuck | None:
+        """None if this search is not over. Raises `Exhausted` if the budget of all of them is."""
+        refuter = search.refuter
+        search.assume([self.goal.assumptions[index] for index in kept])
+        refuter.effort, refuter.turn_ends = effort, self.budget.spent + steps
+        try:
+            for hint, about in self.lessons.items():
+                refuter.learn(hint, about)
+            outcome = search.refute(refuter.own)
+        except TurnOver:
+            return None
+        except Exhausted as stop:
+            self.budget.check()
+            return Stuck("solver", str(stop))
+        finally:
+            self._pass_on(refuter)
+        if isinstance(outcome, Unsat):
+            self._winner = search
+            return Refuted(tuple([kept[index] for index in outcome.core]), refuter, refuter.used_hints())
+        if not outcome.exact:
+            return _NONLINEAR
+        return _NO_INVARIANT if any(map(kind_of, outcome.active)) else UNMODELLED
+
+    def _pass_on(self, refuter: Refuter) -> None:
+        for hint, about in refuter.lessons.items():
+            if hint not in self.lessons and not is_about_probe(hint):
+                self.lessons[hint] = about
+
+
+def is_provable(goal: Goal, steps: int, suggested: Sequence[Hint] = (), seconds: float = 20.0) -> bool:
+    """Whether the inner prover shows a goal within so many steps. It makes no proof for the kernel.
+
+    False means only that it did not. `seconds` of processor time are a last resort.
+    """
+    turns = Turns(goal, dict.fromkeys(suggested))
+    effort = Effort(steps, solvers=False, seconds=seconds)
+    return isinstance(turns.refute(range(len(goal.assumptions)), effort, steps, seconds), Refuted)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
@@ -14,7 +15,6 @@ from damlsec.claims.paths import Leaf, Path, select
 from damlsec.detectors.findings import Options
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template, units
-from damlsec.detectors.searches import STEPS
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.reach import mentions, subexpressions
 from damlsec.engine.limits import Unsupported
@@ -28,6 +28,7 @@ from damlsec.verification.plan import Plan
 
 P = ParamSpec("P")
 T = TypeVar("T")
+_STEPS = 150_000
 
 
 def fact(compute: Callable[Concatenate[Facts, P], T]) -> Callable[Concatenate[Facts, P], T]:
@@ -47,6 +48,8 @@ class Facts:
     def __init__(self, plan: Plan, options: Options) -> None:
         self.plan, self.options, self.world = plan, options, plan.world
         self.session, self.leaves = plan.session, plan.session.origins.leaves
+        self.effort = Effort(_STEPS, options.solvers, options.seconds)
+        """What one query may take."""
         self.memory: dict[Hashable, Any] = {}
 
     @cached_property
@@ -68,7 +71,7 @@ class Facts:
         return (probe for entry in entries if (probe := self.probe(entry, bound)))
 
     def solve_alone(self, formula: Bool) -> Outcome:
-        return solve([formula], effort=Effort(STEPS, False, self.options.seconds))
+        return solve([formula], effort=replace(self.effort, solvers=False))
 
     def is_plain_archive(self, entry: Entry) -> bool:
         return entry.choice == "Archive" and not self.session.program.reach.operations(

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, le, not_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, show_path, written
 from damlsec.detectors.runs import Field, Owner, Run, units
-from damlsec.detectors.searches import Search
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives, scalars
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
@@ -18,6 +17,7 @@ from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import ContractId, Value, Variant
 from damlsec.engine.values.sequences import leaves
 from damlsec.prover.decide import GaveUp, Outcome, Sat, Unsat
+from damlsec.prover.runs.models import ModelSearch
 
 if TYPE_CHECKING:
     from damlsec.detectors.facts import Facts
@@ -42,7 +42,7 @@ class Probe:
         self.world, self.run = facts.world, Run(facts.plan, summary)
         self.is_last = summary.bound == facts.options.bound
         self.doubts = 0
-        self._searches: dict[bool, Search] = {}
+        self._searches: dict[bool, ModelSearch] = {}
         self._sources: dict[Term, frozenset[Term]] = {}
 
     # Where terms come from
@@ -184,7 +184,7 @@ class Probe:
     def _ask(self, formula: Bool, fails: bool, exact: bool) -> Outcome:
         searches, given = self._searches, self.summary.loaded if fails else self.summary.success
         if fails not in searches:
-            searches[fails] = Search(given, self.facts.options)
+            searches[fails] = ModelSearch(given, self.facts.effort, only_small=True)
         outcome = searches[fails].find(formula, exact=exact, solvers=exact and self.summary.bound == 1)
         self.doubts += isinstance(outcome, GaveUp)
         return outcome

@@ -17,7 +17,7 @@ from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.relevance import justify
 
 Lessons = dict[Hint, Term | None]
-"""Hints, each with a term: its fact matters in a model in which that term does. With None it always matters."""
+"""Hints, each with a term: its fact matters in a model in which that term does. With None, in all."""
 Place = tuple[Term, int | None]
 """A measure, and the value of an index in a model."""
 
@@ -57,7 +57,7 @@ class Refuter:
         self.reasons: Lessons = {}
         """Every hint, with the term that it was learnt for."""
         self.lessons: Lessons = {}
-        """The invariants and the unfoldings of their steps, which a search in another slice can start from."""
+        """The invariants and the unfoldings of their steps, which other slices can start from."""
         self._about: dict[Term | None, list[Bool]] = {}
         self._tried: dict[Instance, Bool] = {}
         self._solver, self._signs, self._met = Solver(), 0, set[Term]()

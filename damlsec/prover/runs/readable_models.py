@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from certs.terms import APP, DIV, MUL, ROUND, Bool, Term, all_, and_, eq, le, not_, subterms
+from certs.terms import APP, Bool, Term, all_, and_, eq, le, not_, subterms
 from damlsec.claims.small_inputs import all_small
 from damlsec.engine.values.data import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME
 from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
+from damlsec.prover.runs.pinning import DECIMAL_ONE, is_number, is_product, pins
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.relevance import justify
 
 START_DAY = 21_915
 DAY = 86_400 * 10**6
-_ONE = 10**10
 _MAX_CONCESSIONS = 120
 _WISH_EFFORT = Effort(40_000, solvers=False)
 _FEW_PRODUCTS = 4
@@ -22,7 +22,7 @@ _MAX_EVALUATIONS = 150_000
 def _readable_values(term: Term) -> list[int]:
     """Values that a reader would expect of a number or a time, best first."""
     if term.hi == MAX_NUMERIC:
-        return [value * _ONE for value in (100, 10, 1, 50, 0, -10)]
+        return [value * DECIMAL_ONE for value in (100, 10, 1, 50, 0, -10)]
     if term.hi == MAX_INT64:
         return [1, 0, 2]
     if term.hi in (MAX_DATE, MAX_TIME):
@@ -39,7 +39,7 @@ def _wishes(term: Term, position: int) -> list[Bool]:
     values = _readable_values(term)
     wishes = [eq(term, value) for value in values]
     if term.hi == MAX_NUMERIC:
-        return [*wishes, and_(le(_ONE, term), le(term, 10**6 * _ONE))]
+        return [*wishes, and_(le(DECIMAL_ONE, term), le(term, 10**6 * DECIMAL_ONE))]
     if not wishes:
         return []
     near = and_(le(min(values), term), le(term, max(values) + 100 * (max(values) - min(values))))
@@ -92,14 +92,14 @@ def most_readable(formula: Bool, model: Model) -> Model:
     relevant = justify(model, (formula,))
     inputs = [term for term in terms if term.op is APP and (term in relevant or term.hi is None)]
     numbers = [term for term in inputs if _readable_values(term)]
-    products = [t for t in relevant if t.op is MUL or (t.op in (DIV, ROUND) and isinstance(t.args[1], Term))]
+    products = list(filter(is_product, relevant))
     factors = set(subterms(products)).intersection(numbers)
 
     def wishes(skipped: set[Term]) -> list[list[Bool]]:
         return [_wishes(term, position) for position, term in enumerate(inputs) if term not in skipped]
 
     found = _concede(formula, wishes(set())) if len(products) <= _FEW_PRODUCTS else None
-    for fixed in (factors, factors.union([term for term in numbers if term.hi in (MAX_NUMERIC, MAX_INT64)])):
-        pins = [eq(term, model(term)) for term in numbers if term in fixed]
-        found = found or _concede(and_(formula, all_(pins)), wishes(fixed))
+    for fixed in (factors, factors.union(filter(is_number, numbers))):
+        pinned = pins([term for term in numbers if term in fixed], model)
+        found = found or _concede(and_(formula, all_(pinned)), wishes(fixed))
     return _nudge(formula, found or model, numbers)

@@ -14,8 +14,9 @@ from damlsec.engine.limits import Unsupported
 from damlsec.engine.scenarios import initial_store, replay
 from damlsec.engine.summary import Summary
 from damlsec.errors import BadInput
-from damlsec.prover.decide import Effort, GaveUp, Sat, Solver
+from damlsec.prover.decide import Effort, GaveUp, Sat
 from damlsec.prover.runs.model_to_scenario import Params, ScenarioBuilder
+from damlsec.prover.runs.models import ModelSearch
 from damlsec.prover.runs.readable_models import most_readable
 from damlsec.prover.smt.models import Model
 
@@ -98,7 +99,7 @@ def realize(
     *,
     is_doubtful: bool = False,
 ) -> Found | None:
-    """A model of the formula as a plain scenario that `confirm` accepts. `extend` adds later commands.
+    """A model of the formula as a readable scenario that `confirm` accepts. `extend` adds later commands.
 
     `is_doubtful` says that `confirm` asks for more than the formula does, so that one refusal is final.
     """
@@ -121,14 +122,12 @@ def find_run(
     program: Program, summary: Summary, formula: Bool, confirm: Confirm, effort: Effort, params: Params = ()
 ) -> Found | NoRun | Undecided:
     """A scenario for the summary's choice that meets the formula, and that `confirm` accepts."""
-    solver = Solver(effort)
-    solver.add(formula, goal=True)
-    solver.add(summary.loaded)
-    outcome = solver.check()
+    search = ModelSearch(summary.loaded, effort, goal=formula)
+    outcome = search.check()
     if not isinstance(outcome, Sat):
         return Undecided(outcome.reason) if isinstance(outcome, GaveUp) else NoRun()
     models, small = [outcome.model], all_small(formula)
-    if not outcome.model(small) and isinstance(smaller := solver.check([small]), Sat):
+    if not outcome.model(small) and isinstance(smaller := search.check([small]), Sat):
         models.insert(0, smaller.model)
     for model in models:
         if found := realize(program, summary, formula, model, confirm, params=params):

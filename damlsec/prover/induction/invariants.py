@@ -226,7 +226,7 @@ class InvariantSearch:
                 continue
             body, series = measures.bodies_at(term, round_number())[0], series_of(term)
             is_input = self.refuter.goal.small_inputs and isinstance(body, Term) and body.op is APP
-            lo, hi = (is_input and small_range(body.data)) or bounds(body)
+            lo, hi = (is_input and small_range(body)) or bounds(body)
             for sign, limit in ((1, hi), (-1, lo)):
                 if (
                     limit is not None

@@ -117,3 +117,8 @@ def satisfiable(formulas):
     solver.set("timeout", 2000)
     solver.add(*roots, *facts)
     return {"sat": True, "unsat": False}.get(str(solver.check()))
+
+
+def model_of(values):
+    """The model in which these symbols, which take no operands, have these values."""
+    return Model({(term.data, ()): value for term, value in values.items()})

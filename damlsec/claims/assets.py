@@ -12,7 +12,8 @@ from damlsec.claims.paths import Path, field_of, select, show_path
 from damlsec.engine.core.effects import Contract, Create, Exercise, nodes
 from damlsec.engine.loops import shapes
 from damlsec.engine.summary import Summary
-from damlsec.engine.values.data import Node, Numeric, Segments, Value
+from damlsec.engine.values import maps
+from damlsec.engine.values.data import List, Map, Node, Numeric, Record, Segments, Value, forced
 from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import equal, subset
@@ -25,9 +26,10 @@ Slot = Path | str | None
 
 @dataclass(frozen=True)
 class Holder:
-    """A template that holds some of an asset: `amount`, less what `paid_out` says is gone.
+    """A template that holds some of an asset: `amount` and the `added` numbers, less `paid_out`.
 
-    `paid_out` is a number, or a flag beside each amount in a list.
+    With no `amount`, each contract is worth 1. `paid_out` is a number, or a flag beside each amount in a
+    list. `inner` is where the template has a payload of the asset's first template, if it has one.
     """
 
     template: Name
@@ -37,6 +39,14 @@ class Holder:
     instrument: tuple[Slot, ...] = ()
     paid_out: Path | None = None
     evidence: str = "declared"
+    added: tuple[Path, ...] = ()
+    unchecked: tuple[Path, ...] = ()
+    inner: Path | None = None
+
+    @property
+    def numbers(self) -> list[Path]:
+        """The places that the amount is computed from."""
+        return [path for path in (self.amount, *self.added, self.paid_out) if path]
 
     def __str__(self) -> str:
         """As a spec declares it."""
@@ -47,7 +57,8 @@ class Holder:
         ]
         return "".join(
             [
-                f"{self.template}.{show_path(self.amount)}",
+                show_path((str(self.template), *self.amount)),
+                f" plus {', '.join(map(show_path, self.added))}" if self.added else "",
                 f" less {show_path(self.paid_out)}" if self.paid_out else "",
                 f" issued by {', '.join(map(show_path, self.issuers))}" if self.issuers else "",
                 f" owned by {show_path(self.owner)}" if self.owner else "",
@@ -78,7 +89,6 @@ class Holding(Node):
     """A contract that a run creates (`sign` 1) or consumes (-1).
 
     `amount` is in units of 10^-`scale`. `worth` is the same with negative parts counted as 0.
-    A consumed contract that its issuers did not sign is worth 0, since anyone could have made it.
     """
 
     sign: int
@@ -107,23 +117,65 @@ def _unflagged(payload: Value, amount: Path, flag: Path) -> Segments:
     return flat_map(select(payload, flag[:-1]), left)
 
 
-def holding_of(holder: Holder, contract: Contract, sign: int, location: Location | None = None) -> Holding:
-    payload = contract.payload
-    numbers, gone = (
-        select(payload, holder.amount),
-        select(payload, holder.paid_out) if holder.paid_out else (),
-    )
+def _net(numbers: Segments, gone: Segments = ()) -> tuple[Int, Int, int]:
+    scale = max([each.scale for each in leaves(numbers + gone) if type(each) is Numeric], default=0)
+
+    def units(number: Value) -> Int:
+        return mul(_units(number), 10 ** (scale - (number.scale if type(number) is Numeric else 0)))
+
+    amount = sub(total_of(numbers, units), total_of(gone, units))
+    return amount, _positive(amount) if gone else total_of(numbers, lambda n: _positive(units(n))), scale
+
+
+def amount_of(holder: Holder, payload: Value) -> tuple[Int, Int, int]:
+    """A contract's amount, the same with negative parts counted as 0, and the scale of both."""
+    if not holder.amount:
+        return 1, 1, 0
+    numbers = select(payload, holder.amount)
+    gone = select(payload, holder.paid_out) if holder.paid_out else ()
     if holder.paid_out and any(type(each) is not Numeric and is_bool(each) for each in leaves(gone)):
         numbers, gone = _unflagged(payload, holder.amount, holder.paid_out), ()
-    amount = sub(total_of(numbers, _units), total_of(gone, _units))
-    worth = _positive(amount) if gone else total_of(numbers, lambda number: _positive(_units(number)))
-    scale = next((number.scale for number in leaves(numbers) if type(number) is Numeric), 0)
+    return _net(numbers + tuple([each for path in holder.added for each in select(payload, path)]), gone)
+
+
+def _value_at(payload: Value, path: Path) -> Value:
+    """A path that goes through more than records gives the list of what is there."""
+    for depth, label in enumerate(path):
+        if type(payload := forced(payload)) is not Record:
+            return List(select(payload, path[depth:]))
+        payload = payload[label]
+    return payload
+
+
+def holding_of(holder: Holder, contract: Contract, sign: int, location: Location | None = None) -> Holding:
+    """The whole contract, with all the entries of a map taken together."""
+    payload = contract.payload
+    amount, worth, scale = amount_of(holder, payload)
     issuers = tuple([party for path in holder.issuers for party in select(payload, path)])
-    if sign < 0:
-        worth = ite(subset(issuers, contract.signatories), worth, 0)
-    instrument = [field_of(payload, slot) if isinstance(slot, tuple) else slot for slot in holder.instrument]
+    instrument = [_value_at(payload, slot) if isinstance(slot, tuple) else slot for slot in holder.instrument]
     owners = select(payload, holder.owner) if holder.owner else ()
     return Holding(sign, contract, amount, worth, scale, issuers, owners, tuple(instrument), location)
+
+
+def _apart(holder: Holder, whole: Holding) -> Segments:
+    """One holding for each entry of a map of amounts, if its keys are owners or instruments."""
+    key = (*holder.amount[:-1], "key")
+    if key not in (holder.owner, *holder.instrument):
+        return (whole,)
+    table = _value_at(whole.contract.payload, key[:-1])
+    if type(table) is not Map:
+        return (whole,)
+
+    def entry(pair: Value) -> Segments:
+        amount, worth, scale = _net(pair[1:])
+        slots = zip(holder.instrument, whole.instrument, strict=True)
+        instrument = tuple([pair[0] if slot == key else value for slot, value in slots])
+        owners = pair[:1] if holder.owner == key else whole.owners
+        return (
+            replace(whole, amount=amount, worth=worth, scale=scale, owners=owners, instrument=instrument),
+        )
+
+    return flat_map(maps.unsorted_entries(table), entry)
 
 
 def _sign(node: Any) -> int:
@@ -141,7 +193,8 @@ def holdings(asset: Asset, summary: Summary) -> Segments:
         sign = _sign(node)
         counts = sign > 0 or (sign < 0 and node.contract.template in own)
         holders = [h for h in asset.holders if h.template == node.contract.template] if counts else []
-        return tuple([holding_of(holder, node.contract, sign, node.location) for holder in holders])
+        parts = [_apart(h, holding_of(h, node.contract, sign, node.location)) for h in holders]
+        return tuple([segment for part in parts for segment in part])
 
     found = flat_map(summary.actions, of)
     scales = {holding.scale for holding in leaves(found)}

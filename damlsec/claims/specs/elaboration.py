@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from damlsec.claims.specs import coercion, core, types
+from damlsec.claims.specs import coercion, core, following, types
 from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.core import Core, conjunction, constant, make, negation
 from damlsec.claims.specs.names import Names
@@ -22,18 +22,22 @@ MAX_BINDERS = 8
 MAX_DIGITS = 80
 MAX_STEPS = 300_000
 _QUOTED = (types.PARTY, types.TIME, types.DATE)
-_LITERALS = ("name", "construct", "string", "list")
+_LITERALS = ("name", "construct", "string", "list", "record")
 
 
 @dataclass(frozen=True, slots=True)
 class Scope:
-    """`level` counts the enclosing binders. `missing` says why a word is not in scope here."""
+    """`level` counts the enclosing binders. `missing` says why a word is not in scope here.
+
+    In a policy's lines an expression `follows` a contract id to the stored contract's fields.
+    """
 
     variables: Mapping[str, Core]
     missing: Mapping[str, str] = field(default_factory=dict)
     level: int = 0
     calls: tuple[str, ...] = ()
     outermost: Mapping[str, Core] | None = None
+    follows: bool = False
 
     def bind(self, variables: Mapping[str, Core]) -> Scope:
         return replace(self, variables={**self.variables, **variables}, outermost=self.given)
@@ -123,11 +127,13 @@ class Elaborator:
         single = make("list", types.list_of(result.type), result)
         return make("flat", single.type, source, single, data=scope.level)
 
-    def comprehension(self, node: Node, scope: Scope, use: Use) -> Core:
+    def comprehension(self, node: Node, scope: Scope, use: Use, hint: Type | None = None) -> Core:
         result, sources, test = node.parts
+        wanted = args(hint)[0] if hint and head(hint) == "LIST" else None
 
         def body(inner: Scope) -> Core:
-            item = self.expression(result, inner)
+            item = self.expression(result, inner, wanted)
+            item = (wanted and coercion.fit(item, wanted)) or item
             tests = [self.condition(test, inner)] if test else []
             return _only_if(tests, make("list", types.list_of(item.type), item))
 
@@ -343,9 +349,11 @@ def _sum(sign: int) -> Form:
     )
 
 
-def _append(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
-    parts = [coercion.items(e.names, p, node, Use.ORDER) for p in e.several(node.parts, (scope, scope), None)]
-    a, b = coercion.alike(parts, node)
+def _append(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
+    operands = e.several(node.parts, (scope, scope), hint)
+    if all(each.type == TEXT for each in operands):
+        return make("join", TEXT, *operands)
+    a, b = coercion.alike([coercion.items(e.names, each, node, Use.ORDER) for each in operands], node)
     return make("append", a.type, a, b)
 
 
@@ -355,7 +363,41 @@ def _divide(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
 
 def _is(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     value = e.expression(node.parts[0], scope)
+    if scope.follows and head(value.type) == "CONTRACT_ID":
+        return following.is_of(e.names, value, node.parts[1])
     return make("is", BOOL, value, data=e.constructor(node.parts[1], value.type)[0])
+
+
+def _field(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
+    record, word = e.expression(node.parts[0], scope), node.parts[1]
+    if not scope.follows:
+        return coercion.project(e.names, record, word)
+    return following.part_of(e.names, record, word, e.constructors(record.type))
+
+
+def _as(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
+    return following.cast(e.names, e.expression(node.parts[0], scope), *node.parts)
+
+
+def _record(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
+    """Every field once, of the record type that its place asks for."""
+    known = coercion.members(e.names, hint) if isinstance(hint, TCon) else {}
+    if not isinstance(hint, TCon) or e.names.world.data_type(hint.name).kind != "record":
+        raise node.error("no record is expected here")
+    given: dict[str, Core] = {}
+    for setting in node.parts[0].parts:
+        place, value = setting.parts
+        label = coercion.label_in(known, place.text)
+        if label is None or label in given or value.kind == "any":
+            raise place.error(f"give each field of {describe(hint)} one value", map(demangle, known))
+        given[label] = e.typed(value, scope, known[label])
+    if lacking := [label for label in known if label not in given]:
+        raise node.error(f"this lacks the field {demangle(lacking[0])}")
+    return make("record", hint, *[given[label] for label in known], data=(hint.name, tuple(known)))
+
+
+def _amended(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
+    raise node.error("only a power's effect can name a contract this way; use `with` to change a record")
 
 
 _FORMS: dict[str, Form] = {
@@ -368,9 +410,12 @@ _FORMS: dict[str, Form] = {
     "list": _list,
     "tuple": _tuple,
     "with": _with,
-    "field": lambda e, n, scope, _: coercion.project(e.names, e.expression(n.parts[0], scope), n.parts[1]),
+    "field": _field,
+    "as": _as,
+    "record": _record,
+    "amended": _amended,
     "enclosed": lambda e, node, scope, hint: e.expression(node.parts[0], scope, hint),
-    "comprehension": lambda e, node, scope, _: e.comprehension(node, scope, Use.ORDER),
+    "comprehension": lambda e, node, scope, hint: e.comprehension(node, scope, Use.ORDER, hint),
     "compare": _compare,
     "in": _member,
     "not_in": _member,

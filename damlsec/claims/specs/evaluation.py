@@ -18,8 +18,6 @@ from certs.terms import (
     app,
     bounds,
     eq,
-    ite,
-    lt,
     mul,
     not_,
     or_,
@@ -28,8 +26,10 @@ from certs.terms import (
     symbol,
     term_count,
 )
+from damlsec.claims.specs import stored
 from damlsec.claims.specs.core import STORED_VIEW, Core
 from damlsec.claims.specs.runs import Run, set_of
+from damlsec.engine.builtins import numbers, texts
 from damlsec.engine.codec import Codec, Json
 from damlsec.engine.limits import MAX_TERMS, Unsupported
 from damlsec.engine.values import maps, ordering
@@ -202,6 +202,9 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "any": _any,
     "flat": _flat,
     "active": _active,
+    "stored": lambda e, core, env: stored.payload(e.run, core.data, e.value(core.operands[0], env)),
+    "is of": lambda e, core, env: stored.is_of(e.run, core.data, e.value(core.operands[0], env)),
+    "content": lambda e, core, env: stored.content(e.run, core, e.value(core.operands[0], env)),
 }
 
 
@@ -237,7 +240,7 @@ def _multiply(_: None, a: Int, b: Int) -> Int:
 
 
 def _quotient(_: None, a: Int, b: Int) -> Int:
-    return ite(lt(0, b), round_div(a, b), round_div(sub(0, a), sub(0, b)))
+    return numbers.signed_quotient(a, b, round_div)
 
 
 def _keys(use: str, table: Value) -> List:
@@ -274,6 +277,11 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "subtract": lambda _, a, b: sub(a, b),
     "multiply": _multiply,
     "quotient": _quotient,
+    "truncated": lambda _, a, b: numbers.signed_quotient(a, b, numbers.truncated),
+    "join": lambda _, a, b: texts.append(a, b),
+    "record": lambda data, *fields: Record(layout(*data), fields),
+    "insert": lambda _, table, key, value=UNIT: maps.write(table, key, Optional(True, value)),
+    "delete": lambda _, table, key: maps.write(table, key, NONE),
     "list": lambda _, *items: List(items),
     "append": lambda _, a, b: List(a.items + b.items),
     "optional items": lambda _, a: NIL if a.value is None else List(when(a.present, (a.value,))),

@@ -15,7 +15,13 @@ from spec_lang.syntax import Node
 
 FUNCTIONS: dict[str, Function] = {}
 PARTIES = types.set_of(PARTY)
-_MICROSECONDS = {"seconds": 10**6, "minutes": 60 * 10**6, "hours": 3_600 * 10**6, "days": 86_400 * 10**6}
+_MICROSECONDS = {
+    "microseconds": 1,
+    "seconds": 10**6,
+    "minutes": 60 * 10**6,
+    "hours": 3_600 * 10**6,
+    "days": 86_400 * 10**6,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,13 +182,35 @@ def _subset(call: Call, *operands: Node) -> Core:
     return make("subset", BOOL, *coercion.alike([call.keys(o, Use.MEMBERS) for o in operands], call.node))
 
 
-@defines("lookup", arity=(2,))
-def _lookup(call: Call, key: Node, operand: Node) -> Core:
+def _table(call: Call, key: Node, operand: Node) -> tuple[Core, Core, Type]:
+    """A map, a key for it, and the type of its values."""
     table = call.value(operand)
     if head(table.type) not in ("GENMAP", "TEXTMAP"):
         raise operand.error(f"a map is needed here, not {describe(table.type)}")
     key_type, item = (TEXT, *args(table.type))[-2:]
-    return make("lookup", types.optional(item), table, call.e.typed(key, call.scope, key_type))
+    return table, call.e.typed(key, call.scope, key_type), item
+
+
+@defines("lookup", arity=(2,))
+def _lookup(call: Call, key: Node, operand: Node) -> Core:
+    table, found, item = _table(call, key, operand)
+    return make("lookup", types.optional(item), table, found)
+
+
+@defines("insert", arity=(2, 3))
+def _insert(call: Call, key: Node, *operands: Node) -> Core:
+    """The map of a set has no values to give."""
+    table, found, item = _table(call, key, operands[-1])
+    if (len(operands) == 1) != (item == types.UNIT):
+        raise call.node.error("write insert(key, value, map), or insert(key, map) for the map of a set")
+    value = [call.e.typed(each, call.scope, item) for each in operands[:-1]]
+    return make("insert", table.type, table, found, *value)
+
+
+@defines("delete", arity=(2,))
+def _delete(call: Call, key: Node, operand: Node) -> Core:
+    table, found, _ = _table(call, key, operand)
+    return make("delete", table.type, table, found)
 
 
 # Numbers and time
@@ -195,9 +223,9 @@ def _extreme(call: Call, *operands: Node) -> Core:
     return make("case", a.type, first, a, constant(BOOL, True), b)
 
 
-@defines("round", arity=(2,))
+@defines("round", "truncate", arity=(2,))
 def _round(call: Call, operand: Node, digits: Node) -> Core:
-    """Half to even, as Daml's own multiplication and division round."""
+    """Half to even, as Daml's own multiplication and division round, or else towards zero."""
     if not digits.text.isascii() or not digits.text.isdigit() or int(digits.text) > coercion.MAX_SCALE:
         raise digits.error("a number of decimal places is needed here")
     parts = operand.parts if operand.kind == "divide" else (operand,)
@@ -205,6 +233,8 @@ def _round(call: Call, operand: Node, digits: Node) -> Core:
     places, own, other = int(digits.text), coercion.scale(top, operand), coercion.scale(bottom, operand)
     shift = places + other - own
     scaled = coercion.units(top, own + max(shift, 0)), coercion.units(bottom, other - min(shift, 0))
+    if call.name == "truncate":
+        return coercion.number(make("truncated", INT, *scaled), places or None, call.node)
     return coercion.number(make("quotient", INT, *scaled), places, call.node)
 
 

@@ -26,6 +26,8 @@ from damlsec.lf.syntax import Type
 from spec_lang.syntax import Node, suggestion
 
 _QUOTED = ("INT64", "NUMERIC", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
+_FREE_NAMES = frozenset(("run", "insert", "delete", "truncate", "microseconds", "consent", "unchecked"))
+"""A spec may use these for definitions and rules of its own, which then hide the built-in ones."""
 _DECLARE: dict[str, Callable[[Context, Node], None]] = {
     "role": roles.declare_role,
     "bind": roles.declare_binding,
@@ -61,7 +63,7 @@ def _param(context: Context, node: Node, text: str | None) -> Core:
 
 
 def _check_names(declarations: Sequence[Node]) -> None:
-    values, claims = {*RUN_WORDS, *FUNCTIONS} - {"run"}, {*BUILT_INS}
+    values, claims = {*RUN_WORDS, *FUNCTIONS} - _FREE_NAMES, {*BUILT_INS} - _FREE_NAMES
     for node in declarations:
         if node.kind == "import":
             raise node.error("a spec in a certificate or in a comment cannot import")

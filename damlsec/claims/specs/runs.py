@@ -290,7 +290,7 @@ class Run:
             return True
         return self._view_by(entry.interface, entry.template, this)[0].ok
 
-    def _before(self, cid: ContractId) -> Contract | None:
+    def before(self, cid: ContractId) -> Contract | None:
         if self.summary.before is None:
             raise Unsupported("construct", "a rule reads the ledger of a run that was not replayed")
         return self.summary.before.active.get(cid.id)
@@ -324,7 +324,7 @@ class Run:
     def active(self, kind: Kind, cid: ContractId) -> tuple[Segments, Bool]:
         """The contract of the kind that had this id before the run, and whether its view fails."""
         if self.is_concrete:
-            found = self._before(cid)
+            found = self.before(cid)
             is_of = found is not None and found.template is not None and self._readers(kind, found.template)
             candidates: list[tuple[Contract, Bool]] = [(found, True)] if found and is_of else []
         else:
@@ -343,7 +343,7 @@ class Run:
         if summary.target is None or len(versions := self.world.versions(template)) == 1:
             return []
         if self.is_concrete:
-            found = self._before(summary.target) if summary.this is None else None
+            found = self.before(summary.target) if summary.this is None else None
             return [replace(summary, this=found, loaded=True)] if found and found.template in versions else []
         runs = []
         for version in [other for other in versions if other != template]:

@@ -9,7 +9,7 @@ from damlsec.claims.specs import types
 from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core, field, make
 from damlsec.claims.specs.elaboration import Scope
 from damlsec.claims.specs.functions import PARTIES
-from damlsec.claims.specs.names import Absent, Names, absent
+from damlsec.claims.specs.names import Absent, Names, absent, whole
 from damlsec.claims.specs.types import EVERYTHING, Kind
 from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import CALL, Entry
@@ -49,9 +49,20 @@ def _of_choice(kind: Kind, **more: Core) -> Scope:
     )
 
 
+def _declared_by(names: Names, node: Node, entries: list[Entry]) -> list[Entry]:
+    """Of the choices that share a name, those that one interface declares, or the template itself."""
+    owners = whole(node, names.owner(node))
+    found = [entry for entry in entries if (entry.interface or entry.template) in owners]
+    if not found:
+        raise absent(node, "this does not declare the choice")
+    return found
+
+
 def _named(names: Names, node: Node) -> Iterator[Subject]:
     """The versions of a choice are read at the types of the newest."""
     kind, entries = names.choice(node.parts[0])
+    if node.parts[1] is not None:
+        entries = _declared_by(names, node.parts[1], entries)
     groups: dict[tuple[Name | None, str], list[Entry]] = {}
     for entry in entries:
         if entry.template != entry.interface:

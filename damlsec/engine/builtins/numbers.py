@@ -78,12 +78,17 @@ def _numeric(demand: Demand, units: Int, scale: int) -> Numeric:
     return Numeric(_between(demand, -MAX_NUMERIC, units, MAX_NUMERIC), scale)
 
 
-def _positive_divisor(demand: Demand, a: Int, b: Int, divide: Callable[[Int, Int], Int]) -> Int:
-    demand(not_(eq(b, 0)), Cause.DIVISION_BY_ZERO)
+def signed_quotient(a: Int, b: Int, divide: Callable[[Int, Int], Int]) -> Int:
+    """`divide` needs a positive divisor. The result is 0 if `b` is."""
     return ite(lt(0, b), divide(a, b), divide(sub(0, a), sub(0, b)))
 
 
-def _truncated(a: Int, b: Int) -> Int:
+def _positive_divisor(demand: Demand, a: Int, b: Int, divide: Callable[[Int, Int], Int]) -> Int:
+    demand(not_(eq(b, 0)), Cause.DIVISION_BY_ZERO)
+    return signed_quotient(a, b, divide)
+
+
+def truncated(a: Int, b: Int) -> Int:
     return ite(le(0, a), div(a, b), sub(0, div(sub(0, a), b)))
 
 
@@ -109,14 +114,14 @@ def _mul_int(demand: Demand, a: Int, b: Int) -> Value:
 
 @arithmetic(2, "DIV_INT64")
 def _div_int(demand: Demand, a: Int, b: Int) -> Value:
-    quotient = _positive_divisor(demand, a, b, _truncated)
+    quotient = _positive_divisor(demand, a, b, truncated)
     demand(not_(and_(eq(a, MIN_INT64), eq(b, -1))), Cause.OVERFLOW)
     return quotient
 
 
 @arithmetic(2, "MOD_INT64")
 def _mod_int(demand: Demand, a: Int, b: Int) -> Value:
-    return sub(a, mul(b, _positive_divisor(demand, a, b, _truncated)))
+    return sub(a, mul(b, _positive_divisor(demand, a, b, truncated)))
 
 
 @arithmetic(2, "EXP_INT64", approximates=True)
@@ -188,7 +193,7 @@ def _int_to_numeric(demand: Demand, like: Numeric, a: Int) -> Value:
 
 @arithmetic(1, "NUMERIC_TO_INT64")
 def _numeric_to_int(demand: Demand, a: Numeric) -> Value:
-    return _int64(demand, _truncated(a.units, 10**a.scale))
+    return _int64(demand, truncated(a.units, 10**a.scale))
 
 
 @arithmetic(1, "UNIX_DAYS_TO_DATE")

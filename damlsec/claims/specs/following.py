@@ -1,0 +1,62 @@
+"""How a policy's lines reach a value: through a contract id, an Optional or a constructor.
+
+What they reach may not be there. It then counts as some value, so a line is proved only if it holds
+whichever that is. `claims/specs/stored.py` gives the values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from damlsec.claims.specs import coercion, types
+from damlsec.claims.specs.core import Core, field, make, retyped
+from damlsec.claims.specs.names import Names, whole
+from damlsec.claims.specs.types import args, describe, head
+from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
+from spec_lang.syntax import Node
+
+
+def id_type(template: Name) -> Type:
+    return TBuiltin("CONTRACT_ID", (TCon(template),))
+
+
+def id_in(core: Core) -> Core | None:
+    """The id that a value is, or the id of the contract that it is."""
+    if types.is_contract(core.type):
+        return field(core, "id", types.id_of(core.type))
+    return core if head(core.type) == "CONTRACT_ID" else None
+
+
+def template_in(names: Names, id_: Core) -> Name | None:
+    """The newest version of the template that an id's type names, if it names one."""
+    target = args(id_.type)[0]
+    if not isinstance(target, TCon) or target.name not in names.world.package(target.name.package).templates:
+        return None
+    return names.world.versions(target.name)[-1]
+
+
+def newest(names: Names, node: Node) -> Name:
+    return names.world.versions(whole(node, names.template(node))[-1])[-1]
+
+
+def cast(names: Names, core: Core, operand: Node, template: Node) -> Core:
+    if (id_ := id_in(core)) is None:
+        raise operand.error(f"a contract id is needed here, not {describe(core.type)}")
+    return retyped(id_, id_type(newest(names, template)))
+
+
+def is_of(names: Names, id_: Core, template: Node) -> Core:
+    return make("is of", types.BOOL, id_, data=newest(names, template))
+
+
+def part_of(names: Names, core: Core, word: Node, constructors: Mapping[str, Type]) -> Core:
+    """A field of a record or of the contract that an id names, or what a constructor holds."""
+    if head(core.type) == "CONTRACT_ID":
+        template = template_in(names, core)
+        if template is None:
+            raise word.error("say which template this id names: (id as Module:Template).field")
+        core = make("stored", TCon(template), core, data=template)
+    elif (label := coercion.label_in(dict(constructors), word.text[1:])) not in (None, "None"):
+        assert label is not None
+        return make("content", constructors[label], core, data=label)
+    return coercion.project(names, core, word)

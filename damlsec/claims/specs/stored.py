@@ -1,0 +1,117 @@
+"""The values that a policy's lines reach through ids and constructors.
+
+In a summary, the payload of an id and the content of an input's constructor are symbols, which are
+free wherever the thing is absent. A concrete run has a blank value there, which is one that they may take.
+"""
+
+from __future__ import annotations
+
+from certs.terms import Bool, and_, eq
+from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.runs import Run
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.machine import Machine
+from damlsec.engine.ledger.contracts import stored_payload, template_of
+from damlsec.engine.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
+from damlsec.engine.values.data import (
+    EMPTY_MAP,
+    NIL,
+    NONE,
+    UNIT,
+    ContractId,
+    Numeric,
+    Optional,
+    Record,
+    Value,
+    construct,
+    forced,
+    layout,
+)
+from damlsec.engine.values.merging import merge
+from damlsec.engine.values.origins import Aspect, Source, origin_of
+from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
+from damlsec.lf.world import World
+
+_NO_SUCH_ID = 10**18
+_BLANKS: dict[str, Value] = {
+    "UNIT": UNIT,
+    "BOOL": False,
+    "TEXT": "",
+    "PARTY": "(nobody)",
+    "OPTIONAL": NONE,
+    "LIST": NIL,
+    "GENMAP": EMPTY_MAP,
+    "TEXTMAP": EMPTY_MAP,
+}
+
+
+class _Blanks:
+    """Builds the plainest value of a type, within the limits of an input."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._parts = world, 0
+
+    def of(self, type_: Type, depth: int = 0) -> Value:
+        self._parts += 1
+        if depth > MAX_VALUE_NESTING or self._parts > MAX_INPUT_LEAVES:
+            raise Unsupported("limit", "a policy reads a value that is absent, and its type is too large")
+        match type_:
+            case TBuiltin("NUMERIC", (TNat(scale),)):
+                return Numeric(0, scale)
+            case TBuiltin("CONTRACT_ID"):
+                return ContractId(_NO_SUCH_ID)
+            case TBuiltin(name):
+                return _BLANKS.get(name, 0)
+            case TCon(name) if members := self._world.members(type_):
+                shape = layout(name, tuple([label for label, _ in members]))
+                if self._world.data_type(name).kind == "record":
+                    return Record(shape, tuple([self.of(member, depth + 1) for _, member in members]))
+                return construct(shape, 0, self.of(members[0][1], depth + 1))
+            case TCon(name):
+                return Record(layout(name, ()), ())
+        raise Unsupported("construct", "a policy reads a value that no contract can hold")
+
+
+def _before(run: Run, template: Name, cid: ContractId) -> Contract | None:
+    found = run.before(cid)
+    return found if found is not None and found.template in run.world.versions(template) else None
+
+
+def payload(run: Run, template: Name, cid: ContractId) -> Value:
+    """Of the contract that had this id before the run, as `template`, the newest version, reads it."""
+    if not run.is_concrete:
+        return stored_payload(Machine(run.program, bound=run.summary.bound), template, cid.id)
+    found = _before(run, template, cid)
+    if found is None or found.template is None:
+        return _Blanks(run.world).of(TCon(template))
+    return run.upgraded(found.payload, TCon(found.template), TCon(template))
+
+
+def is_of(run: Run, template: Name, cid: ContractId) -> Bool:
+    """Whether the contract that had this id before the run is of some version of the template."""
+    if run.is_concrete:
+        return _before(run, template, cid) is not None
+    return eq(template_of(cid.id), run.world.tag(template))
+
+
+def _is_input(selector: Value) -> bool:
+    """Whether a term is an input's own answer to which constructor it has."""
+    if isinstance(selector, int):
+        return False
+    origin = origin_of(selector)
+    is_given = origin.source in (Source.ARGUMENT, Source.PAYLOAD)
+    return is_given and origin.aspect in (Aspect.IS_SOME, Aspect.CONSTRUCTOR)
+
+
+def content(run: Run, core: Core, value: Value) -> Value:
+    """What a value holds under the constructor that `core` names."""
+    value = forced(value)
+    if type(value) is Optional:
+        selector, has, held = value.present, value.present, value.value
+    else:
+        tag = value.layout.positions[core.data]
+        selector, has, held = value.tag, eq(value.tag, tag), value.payloads[tag]
+    has = and_(has, held is not None)
+    if has is True or (has is not False and _is_input(selector)):
+        return held
+    return merge(has, held, _Blanks(run.world).of(core.type))

@@ -35,6 +35,9 @@ COUNTER = _of(
     "version votes step level score"
 )
 TERMS = _of("price rate fee fees bps limit cap allowance quota threshold min max ratio percent bid ask")
+BUDGET = MAIN_AMOUNT | _of("quota allowance budget remaining cap limit")
+EACH_TIME = _of("per each max maximum min minimum daily fee fees rate price bps percent ratio threshold")
+"""A number that applies to each use of a contract afresh."""
 IDENTIFIER = _of("id identifier no edition year")
 DEBT = _of("due owed debt debtor")
 
@@ -76,6 +79,8 @@ LABEL = _NOTE | _of("label status context tag")
 # Templates
 
 RECEIPT = _of("receipt record log event report failed rejected executed")
+ATTESTATION = _of("proof attestation statement snapshot certificate confirmation vote ballot")
+CREDENTIAL = _of("kyc credential whitelist allowlist")
 PAPERWORK = RECEIPT | _of("allowance approval request proposal offer order quote bid invoice config")
 ONE_TIME = _of("proposal offer request invite invitation voucher coupon ticket approval")
 
@@ -85,6 +90,7 @@ EXIT = _of(
     "withdraw cancel reject expire abort revoke archive unlock release remove terminate decline refund "
     "renew extend close delete cleanup clean reclaim retract fail failed prune timeout exit dispute burn"
 )
+CALL_OFF = _of("cancel reject decline abort refund")
 SUPPLY = _of("mint burn issue redeem")
 UNLOCK = _of("unlock release unfreeze")
 TAKING = _of("accept claim redeem execute settle approve")

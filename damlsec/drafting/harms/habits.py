@@ -1,0 +1,139 @@
+"""What the other choices of a package tell about a template."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from certs.terms import Bool, conjuncts
+from damlsec.claims.assets import Asset, Holder
+from damlsec.claims.paths import Path, type_at
+from damlsec.claims.session import Session
+from damlsec.drafting.assets.flows import Creation, Flow
+from damlsec.drafting.assets.guess import is_carrier
+from damlsec.drafting.assets.profiles import Survey
+from damlsec.drafting.harms.reading import Inputs, Reading, inputs
+from damlsec.engine.values.origins import origin_of
+from damlsec.lf.syntax import Name, TCon
+
+
+class Habits:
+    def __init__(self, session: Session, assets: Sequence[Asset]) -> None:
+        self.session = session
+        self.assets = [self._in_all_versions(asset) for asset in assets]
+        self.asset = {holder.template: asset for asset in self.assets for holder in asset.holders}
+        self.holder = {holder.template: holder for asset in self.assets for holder in asset.holders}
+
+    def _in_all_versions(self, asset: Asset) -> Asset:
+        world = self.session.world
+
+        def fits(holder: Holder) -> bool:
+            paths = [holder.amount, holder.paid_out, holder.owner, *holder.issuers, *holder.instrument]
+            return all(type_at(world, TCon(holder.template), p) for p in paths if isinstance(p, tuple))
+
+        each = [replace(h, template=name) for h in asset.holders for name in world.versions(h.template)]
+        return Asset(tuple({holder.template: holder for holder in each if fits(holder)}.values()))
+
+    @cached_property
+    def survey(self) -> Survey:
+        return Survey(self.session.program, self.session.origins, list(self.session.flows.values()))
+
+    def choices(self, template: Name) -> list[Flow]:
+        """The template's own, apart from `Archive`."""
+        own = [flow for flow in self.survey.uses[template] if flow.root == template]
+        return [flow for flow in own if flow.summary.entry.choice != "Archive"]
+
+    def owners_choices(self, holder: Holder) -> list[Flow]:
+        place = holder.template, holder.owner
+        return [flow for flow in self.choices(holder.template) if place in flow.controllers]
+
+    def usual_guards(self, holder: Holder) -> set[Bool]:
+        """What a holding must meet for its owner to use it."""
+        return {guard for flow in self.owners_choices(holder) for guard in conjuncts(flow.summary.ok)}
+
+    def blocks_owner(self, holder: Holder, field: Inputs) -> bool:
+        return any(_among(field, Reading(flow).tested) for flow in self.owners_choices(holder))
+
+    def matters(self, template: Name, field: Inputs) -> bool:
+        """Whether a field decides who can use a contract, or when, or for how much."""
+        return any(
+            _among(field, Reading(flow).tested | inputs(flow.summary.controllers))
+            for flow in self.survey.uses[template]
+        )
+
+    def can_be_given(self, holder: Holder) -> bool:
+        """Whether some choice that the owner controls passes a holding on."""
+        return any(
+            not (made.template == holder.template and holder.owner and made.keeps(holder.owner))
+            for flow in self.owners_choices(holder)
+            for made in flow.creations
+        )
+
+    def payouts(self, carrier: Holder) -> list[tuple[Flow, Creation]]:
+        """Where a carrier turns into a holding in its own right."""
+        asset = self.asset[carrier.template]
+        return [
+            (flow, made)
+            for flow in self.survey.uses[carrier.template]
+            for made in flow.creations
+            if carrier.template in flow.consumed and self.is_token(made.template, asset)
+        ]
+
+    def is_token(self, template: Name | None, asset: Asset) -> bool:
+        return template in asset.templates and not is_carrier(self.holder[template])
+
+    def is_spendable(self, holder: Holder) -> bool:
+        """A carrier that only its issuer can turn into the asset is a mere request."""
+        issuers = {(holder.template, path) for path in holder.issuers}
+        return not is_carrier(holder) or any(
+            flow.root == holder.template and issuers.isdisjoint(flow.controllers)
+            for flow, _ in self.payouts(holder)
+        )
+
+    def is_funded(self, carrier: Holder) -> bool:
+        """Whether someone gave up a holding to make it."""
+        asset = self.asset[carrier.template]
+        made_by = self.survey.creations[carrier.template]
+        return any(self.is_token(name, asset) for flow, _ in made_by for name in flow.consumed)
+
+    def receivers(self, carrier: Holder) -> list[Path]:
+        """The parties of a carrier to whom it may pay out."""
+        return sorted(
+            {
+                path
+                for _, made in self.payouts(carrier)
+                for name, path in made.copies.get(self.holder[made.template].owner or (), ())
+                if name == carrier.template
+            }
+        )
+
+    def is_side_effect(self, permit: Name, asset: Asset) -> bool:
+        """Whether a template is only ever made by giving a holding away, and signed by the giver."""
+        made_by = self.survey.creations[permit]
+        direct = [(flow, made) for flow, made in made_by if flow.root != permit]
+        return bool(direct) and all(self._is_beside_transfer(flow, made, asset) for flow, made in direct)
+
+    def _is_beside_transfer(self, flow: Flow, permit: Creation, asset: Asset) -> bool:
+        owner = self.holder[flow.root].owner if self.is_token(flow.root, asset) else None
+        if owner is None or flow.root not in flow.consumed:
+            return False
+        signers = self.survey.profile(permit.template).signatories
+        is_signed = any((flow.root, owner) in permit.copies[path] for path in signers)
+        return is_signed and any(m.template == flow.root and owner in m.others for m in flow.creations)
+
+    def can_overdraw(self, holder: Holder) -> bool:
+        """Whether the issuer takes from a balance with no look at what is there."""
+        name = holder.template
+        issuers = {(name, path) for path in holder.issuers}
+        return any(
+            made.numbers[holder.amount].is_reduced
+            and not issuers.isdisjoint(flow.controllers)
+            and not flow.compared_with((name, holder.amount))
+            for flow, made in self.survey.recreations(name)
+        )
+
+
+def _among(field: Inputs, read: Inputs) -> bool:
+    """Whether the same field of any contract is read."""
+    return not set(map(origin_of, field)).isdisjoint(map(origin_of, read))

@@ -1,0 +1,199 @@
+"""Value that appears without its issuer's leave."""
+
+from __future__ import annotations
+
+from certs.terms import Bool, all_, and_, any_, eq, lt, not_, or_
+from damlsec.claims.assets import Holding, change, same_instrument
+from damlsec.claims.paths import NUMBERS, Leaf, select
+from damlsec.detectors.runs import apart, keep, overlap, units, without
+from damlsec.drafting import vocabulary as names
+from damlsec.drafting.assets.evidence import is_amount
+from damlsec.drafting.harms.reading import comes_from, inputs
+from damlsec.drafting.harms.scene import SWITCHES, Scene, read, signed_by, template
+from damlsec.drafting.vocabulary import mentions, says
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.data import Segments
+from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.origins import Source
+from damlsec.engine.values.sequences import any_of, flat_map, non_empty
+
+
+def unapproved_mint(s: Scene) -> Bool:
+    def rises(new: Holding) -> Bool:
+        holder = s.holder(new)
+        # A role that its bearer can pass on looks like an NFT, and its bearer may well appoint another.
+        may_be_role = not holder.amount and not says(holder.owner or (), names.OWNER)
+        if not s.habits.is_spendable(holder) or (may_be_role and not s.taken):
+            return False
+
+        def counts(h: Holding) -> Bool:
+            return (h.sign < 0 or s.habits.is_spendable(s.holder(h))) and same_instrument(new, h)
+
+        return and_(lt(0, change(s.moved[s.asset(new)], counts)), _is_unapproved(s, new))
+
+    return any_of(s.given, rises)
+
+
+def erased_debt(s: Scene) -> Bool:
+    def shrinks(old: Holding) -> Bool:
+        if not s.holder(old).amount or not s.habits.can_overdraw(s.holder(old)):
+            return False
+        return all_([lt(old.amount, 0), lt(0, s.supply_change(old, signed=True)), _is_unapproved(s, old)])
+
+    return any_of(s.taken, shrinks)
+
+
+def _is_foreign(s: Scene, h: Holding) -> Bool:
+    """Whether it has issuers, who sign it, do not own it and do not act."""
+    is_signed = and_(non_empty(h.issuers), subset(h.issuers, h.contract.signatories))
+    return and_(is_signed, apart(h.issuers, s.actors + h.owners))
+
+
+def _is_unapproved(s: Scene, h: Holding) -> Bool:
+    def is_other(each: Holding) -> Bool:
+        return not_(s.is_alike(h, each))
+
+    signed = keep(s.others(h), lambda contract: signed_by(contract, h.issuers))
+    is_timed = or_(s.reading.waited, comes_from(Source.NOW, s.amounts))
+    is_topped_up = any_of(s.taken, lambda old: s.is_alike(h, old))
+    excuses = [
+        any_of(signed, lambda contract: _approves(s, contract, h)),
+        any_of(s.taken + s.untouched, lambda old: _has_terms(s, old, h)),
+        s.gains(h.issuers, is_other),
+        s.actor_spends(lambda each: s.asset(each) is not s.asset(h)),
+        and_(s.actor_spends(is_other), any_of(signed, lambda c: or_(_has_rate(s, c), not_(is_topped_up)))),
+        and_(is_timed, non_empty(s.consumed)),
+        s.leaves_mark,
+    ]
+    return and_(_is_foreign(s, h), not_(any_(excuses)))
+
+
+def _has_rate(s: Scene, contract: Contract) -> bool:
+    return any(s.counts_on(contract, leaf) for leaf in s.fields(contract, *NUMBERS))
+
+
+def _approves(s: Scene, contract: Contract, h: Holding) -> Bool:
+    """Whether a contract of the issuer's is used up, is a switch, or appoints whoever acts."""
+    numbers = s.fields(contract, *NUMBERS)
+    debts = s.values(contract, [leaf for leaf in numbers if says(leaf.path, names.DEBT)])
+    debtors = [leaf for leaf in s.fields(contract, "PARTY") if says(leaf.path, names.DEBT)]
+    if debts and debtors:
+        # A bill is no voucher for the party who owes it.
+        is_own = overlap(s.values(contract, debtors), h.owners)
+        return not_(and_(is_own, any_of(debts, lambda debt: eq(units(debt), s.supply_change(h)))))
+    spent = keep(s.others(h), s.is_used_up)
+    deputies = without(s.actors + flat_map(spent, lambda each: each.signatories), h.issuers)
+    is_root = s.summary.this is not None and contract.template == s.summary.this.template
+    is_customer = not is_root and any_of(s.taken, lambda old: overlap(old.owners, s.actors))
+    is_budget = any(_is_budget(s, contract, leaf, h) for leaf in numbers)
+    appoints = not is_budget and and_(s.names(contract, deputies), not_(is_customer))
+    return any_([s.is_used_up(contract), s.is_switch(contract), appoints])
+
+
+def _is_budget(s: Scene, contract: Contract, number: Leaf, h: Holding) -> bool:
+    """Whether a number says how much may be minted in all, so that a mint should use it up."""
+    own, amount = read(contract, number), inputs(h.amount)
+    is_fixed = own & amount and not comes_from(Source.ARGUMENT, amount)
+    is_limit = says(number.path, names.BUDGET) and s.is_compared(tuple(own), h.amount)
+    return not says(number.path, names.EACH_TIME) and s.seen(is_fixed or is_limit)
+
+
+def _has_terms(s: Scene, old: Holding, new: Holding) -> Bool:
+    """Whether a holding of the issuer's provides for more: by an agent, a rate, a reserve or a flag."""
+    if s.asset(old) is not s.asset(new):
+        return False
+    contract, holder = old.contract, s.holder(old)
+    placed = {holder.amount, holder.owner, *holder.instrument}
+
+    def fields(*kinds: str) -> list[Leaf]:
+        return [leaf for leaf in s.fields(contract, *kinds) if placed.isdisjoint({leaf.path, leaf.field})]
+
+    def is_lowered(leaf: Leaf) -> Bool:
+        before = select(contract.payload, leaf.path)
+        return leaf.is_single and s.any_successor(
+            contract, lambda after: lt(units(select(after.payload, leaf.path)[0]), units(before[0]))
+        )
+
+    def is_flipped(leaf: Leaf) -> Bool:
+        is_kept = s.any_successor(contract, lambda after: _agree(contract, after, leaf))
+        return bool(read(contract, leaf) & s.reading.tested) and and_(s.is_ended(contract), not_(is_kept))
+
+    agents = without(s.values(contract, fields("PARTY")), old.owners) if s.is_token(old) else ()
+    terms = [s.counts_on(contract, leaf) or is_lowered(leaf) for leaf in fields(*NUMBERS)]
+    flags = [is_flipped(leaf) for leaf in fields(*SWITCHES) if leaf.is_single]
+    return and_(signed_by(contract, new.issuers), any_([overlap(agents, s.actors), *terms, *flags]))
+
+
+def _agree(a: Contract, b: Contract, leaf: Leaf) -> Bool:
+    return equal(select(a.payload, leaf.path), select(b.payload, leaf.path))
+
+
+def copied_holding(s: Scene) -> Bool:
+    """Whoever acts: an issuer who settles a transfer means to burn what is sent."""
+
+    def copies(new: Holding, old: Holding) -> Bool:
+        is_copy = s.holder(new).amount and s.is_token(new) and eq(new.amount, old.amount) is True
+        return bool(is_copy) and and_(s.is_alike(new, old), lt(0, s.supply_change(new)))
+
+    def is_copied(old: Holding) -> Bool:
+        return s.is_token(old) and any_of(s.given, lambda new: copies(new, old))
+
+    return and_(any_of(s.untouched, is_copied), not_(s.leaves_mark))
+
+
+def repeatable_claim(s: Scene) -> Bool:
+    def rests_on(claim: Contract, old: Holding) -> Bool:
+        numbers = s.values(claim, s.fields(claim, *NUMBERS))
+        if not (numbers and s.seen(inputs(numbers) & inputs(old.amount))) or not _is_claim(s, claim, old):
+            return False
+        return all_(
+            [_is_foreign(s, old), signed_by(claim, old.issuers), not_(s.points_to(claim, old.contract))]
+        )
+
+    is_repeatable = not_(or_(any_of(s.consumed, s.is_used_up), s.leaves_mark))
+    return and_(is_repeatable, any_of(s.untouched, lambda h: any_of(s.created, lambda c: rests_on(c, h))))
+
+
+def _is_claim(s: Scene, claim: Contract, old: Holding) -> bool:
+    """Whether the issuer acts on a contract, and takes no holding for it then."""
+    name, held = template(claim), s.asset(old).templates - {claim.template}
+    signers = {(name, path) for path in s.habits.survey.profile(name).signatories}
+    owners = {(name, leaf.path) for leaf in s.fields(claim, "PARTY") if _is_owner(claim, leaf, old)}
+    choices = s.habits.choices(name)
+    is_honoured = any(flow.controllers & (signers - owners) for flow in choices)
+    is_backed = any(flow.consumed & held for flow in choices)
+    is_record = mentions(names.RECEIPT | names.ATTESTATION, name.name)
+    return (s.is_replay or is_honoured) and not is_backed and not is_record
+
+
+def _is_owner(claim: Contract, leaf: Leaf, old: Holding) -> bool:
+    return subset(select(claim.payload, leaf.path), old.owners) is True
+
+
+def restated_amount(s: Scene) -> Bool:
+    """A second amount in a holding, such as a face value."""
+
+    def is_set(old: Holding, new: Contract, leaf: Leaf) -> Bool:
+        before, after = _number(old.contract, leaf), _number(new, leaf)
+        source = inputs(after)
+        is_free = comes_from(Source.ARGUMENT, source) and len(source) == 1 and not source & s.reading.compared
+        return s.seen(is_free) and lt(units(before[0]), units(after[0]))
+
+    def is_restated(old: Holding) -> Bool:
+        fields = [
+            leaf
+            for leaf in s.fields(old.contract, *NUMBERS)
+            if leaf.is_single and leaf.path != s.holder(old).amount and is_amount(leaf.path)
+            if not says(leaf.path, names.STATE)
+        ]
+        is_raised = s.any_successor(old.contract, lambda new: any_([is_set(old, new, f) for f in fields]))
+        is_alone = not_(non_empty(s.others(old)))
+        return s.is_token(old) and all_(
+            [is_raised, _is_foreign(s, old), is_alone, subset(s.actors, old.owners)]
+        )
+
+    return any_of(s.taken, is_restated)
+
+
+def _number(contract: Contract, leaf: Leaf) -> Segments:
+    return select(contract.payload, leaf.path)

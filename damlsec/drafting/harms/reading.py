@@ -1,0 +1,98 @@
+"""Which inputs a run looks at, going by the terms of its summary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from certs.terms import APP, EQ, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
+from damlsec.drafting.assets.flows import Flow
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import MIN_TIME, Lazy, Node, Value
+from damlsec.engine.values.merging import slots
+from damlsec.engine.values.origins import Source, origin_of
+from damlsec.engine.values.rewriting import parts
+
+Inputs = frozenset[Term]
+
+
+def _terms(value: Value) -> Iterator[Term]:
+    if isinstance(value, Term):
+        yield value
+    elif type(value) is tuple:
+        for item in value:
+            yield from _terms(item)
+    elif isinstance(value, Node) and type(value) is not Lazy:
+        yield from _terms(parts(value))
+
+
+def inputs(value: Value) -> Inputs:
+    """The symbols that a value depends on. Those that only say which contract is meant are left out."""
+    found, seen, stack = set(), set(), list(_terms(value))
+    while stack:
+        term = stack.pop()
+        if term in seen:
+            continue
+        seen.add(term)
+        if meaning := measures.definition(term):
+            stack += _terms((*meaning.bodies, *term.args))
+        elif term.op is APP and origin_of(term).source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW):
+            found.add(term)
+        else:
+            stack += _terms(term.args)
+    return frozenset(found)
+
+
+def comes_from(source: Source, terms: Inputs) -> bool:
+    return any(origin_of(term).source is source for term in terms)
+
+
+class Reading:
+    """A replay has no symbols, so it seems to read nothing."""
+
+    def __init__(self, flow: Flow) -> None:
+        self._flow, self._summary = flow, flow.summary
+
+    @cached_property
+    def guards(self) -> list[Bool]:
+        """What success needs beyond that the root's contract exists."""
+        given = set(conjuncts(self._summary.loaded))
+        return [guard for guard in conjuncts(self._summary.ok) if guard not in given]
+
+    @cached_property
+    def branches(self) -> Inputs:
+        """What decides which actions happen."""
+        return inputs(tuple([guard for guard, _ in slots(self._summary.actions)]))
+
+    @cached_property
+    def tested(self) -> Inputs:
+        return inputs(tuple(self.guards)) | self.branches
+
+    @cached_property
+    def comparisons(self) -> list[Inputs]:
+        """The inputs of each comparison that relates several."""
+        return [found for term in self._flow.comparisons if len(found := inputs(term)) > 1]
+
+    @cached_property
+    def compared(self) -> Inputs:
+        return frozenset[Term]().union(*self.comparisons)
+
+    @cached_property
+    def equated(self) -> Inputs:
+        """The inputs that are tested for equality with others."""
+        found = [inputs(term) for term in self._flow.comparisons if term.op is EQ]
+        return frozenset[Term]().union(*[each for each in found if len(each) > 1])
+
+    @cached_property
+    def waited(self) -> Bool:
+        """Whether the run needs some time to have come: it would go otherwise at the dawn of time."""
+        summary = self._summary
+        if comes_from(Source.NOW, self.branches):
+            return True
+        if not comes_from(Source.NOW, self.tested):
+            return False
+        early: dict[Scalar, Scalar] = {summary.now: MIN_TIME - 1}
+        for term in subterms([summary.ok]):
+            if any(arg in early for arg in term.args):
+                early[term] = rebuild(term, [early.get(arg, arg) for arg in term.args])
+        return not_(early.get(summary.ok, summary.ok))  # type: ignore[arg-type]

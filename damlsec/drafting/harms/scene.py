@@ -1,0 +1,212 @@
+"""The words in which the rules speak of a run: of a bounded summary, and of a replay alike."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from certs.terms import Bool, Int, all_, and_, le, lt, not_, or_
+from damlsec.claims.assets import (
+    Asset,
+    Holder,
+    Holding,
+    change,
+    holding_of,
+    holdings,
+    same_instrument,
+    same_purse,
+)
+from damlsec.claims.builtin import is_stored
+from damlsec.claims.paths import Leaf, select
+from damlsec.detectors.runs import is_consuming, keep, overlap, same
+from damlsec.drafting.assets.flows import Flow
+from damlsec.drafting.harms.habits import Habits
+from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
+from damlsec.engine.summary import Summary
+from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.values.merging import slots, when
+from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.origins import Source
+from damlsec.engine.values.sequences import any_of, flat_map, leaves
+from damlsec.lf.syntax import Name
+
+SWITCHES = ("BOOL", "ENUM")
+
+
+def template(contract: Contract) -> Name:
+    assert contract.template is not None
+    return contract.template
+
+
+def signed_by(contract: Contract, parties: Segments) -> Bool:
+    return overlap(contract.signatories, parties)
+
+
+def is_same(a: Contract, b: Contract) -> Bool:
+    return a.template == b.template and same(a, b)
+
+
+def read(contract: Contract, leaf: Leaf) -> Inputs:
+    return inputs(select(contract.payload, leaf.path))
+
+
+class Scene:
+    """Sequences here are segments: their items may be guarded."""
+
+    def __init__(self, habits: Habits, summary: Summary) -> None:
+        self.habits, self.summary, self.actors = habits, summary, summary.controllers
+        self.reading = Reading(Flow(habits.session.origins, summary))
+        self.is_replay = isinstance(summary.now, int)
+
+    # Contracts
+
+    def _contracts(self, wanted: Callable[[Any], bool]) -> Segments:
+        """Each once, however many actions it has."""
+        found: dict[tuple[Name, Int], tuple[Bool, Contract]] = {}
+        for guard, node in slots(self.summary.actions):
+            if wanted(node) and node.contract.template:
+                key = node.contract.template, node.contract.id.id
+                found[key] = or_(guard, found.get(key, (False,))[0]), node.contract
+        return tuple([item for guard, contract in found.values() for item in when(guard, (contract,))])
+
+    def _is_stored(self, contract: Contract) -> Bool:
+        return is_stored(self.summary, contract)
+
+    @cached_property
+    def _ended(self) -> Segments:
+        return self._contracts(is_consuming)
+
+    def is_ended(self, contract: Contract) -> Bool:
+        return any_of(self._ended, lambda other: is_same(contract, other))
+
+    @cached_property
+    def stored(self) -> Segments:
+        """The contracts from before the transaction that it uses."""
+        return keep(self._contracts(lambda node: type(node) in (Exercise, Fetch)), self._is_stored)
+
+    @cached_property
+    def consumed(self) -> Segments:
+        return keep(self._ended, self._is_stored)
+
+    @cached_property
+    def created(self) -> Segments:
+        """Those that outlast the transaction."""
+        return keep(self._contracts(lambda node: type(node) is Create), lambda c: not_(self.is_ended(c)))
+
+    def any_successor(self, contract: Contract, holds: Callable[[Contract], Bool]) -> Bool:
+        return any_of(self.created, lambda new: new.template == contract.template and holds(new))
+
+    def is_used_up(self, contract: Contract) -> Bool:
+        is_back = self.any_successor(contract, lambda new: equal(new.payload, contract.payload))
+        return and_(self.is_ended(contract), not_(is_back))
+
+    @cached_property
+    def leaves_mark(self) -> Bool:
+        """Whether a key may keep the run from being repeated."""
+        is_keyed = any_of(self.created, lambda c: c.key is not None and c.template not in self.habits.holder)
+        return or_(is_keyed, any_of(self.summary.actions, lambda n: type(n) is Lookup and not_(n.found)))
+
+    def fields(self, contract: Contract, *kinds: str) -> list[Leaf]:
+        return [leaf for leaf in self.habits.session.origins.leaves(template(contract)) if leaf.kind in kinds]
+
+    def values(self, contract: Contract, fields: list[Leaf]) -> Segments:
+        return tuple([value for leaf in fields for value in select(contract.payload, leaf.path)])
+
+    def names(self, contract: Contract, parties: Segments) -> Bool:
+        named = self.values(contract, self.fields(contract, "PARTY"))
+        return overlap(parties, named + contract.stakeholders)
+
+    def points_to(self, contract: Contract, other: Contract) -> Bool:
+        ids = self.values(contract, self.fields(contract, "CONTRACT_ID"))
+        return any_of(ids, lambda id_: equal(id_, other.id))
+
+    def is_switch(self, contract: Contract) -> bool:
+        """Whether the run depends on a flag in a contract."""
+        return any(read(contract, leaf) & self.reading.tested for leaf in self.fields(contract, *SWITCHES))
+
+    # Holdings
+
+    def holder(self, holding: Holding) -> Holder:
+        return self.habits.holder[template(holding.contract)]
+
+    def asset(self, holding: Holding) -> Asset:
+        return self.habits.asset[template(holding.contract)]
+
+    def is_token(self, holding: Holding) -> bool:
+        """As against a carrier."""
+        return self.habits.is_token(holding.contract.template, self.asset(holding))
+
+    @cached_property
+    def moved(self) -> dict[Asset, Segments]:
+        touched = {contract.template for contract in leaves(self._ended + self.created)}
+        return {a: holdings(a, self.summary) for a in self.habits.assets if a.templates & touched}
+
+    @cached_property
+    def taken(self) -> Segments:
+        """The holdings from before the transaction that it consumes."""
+        return keep(sum(self.moved.values(), ()), lambda h: h.sign < 0 and self._is_stored(h.contract))
+
+    @cached_property
+    def given(self) -> Segments:
+        return keep(sum(self.moved.values(), ()), lambda h: h.sign > 0 and not_(self.is_ended(h.contract)))
+
+    @cached_property
+    def untouched(self) -> Segments:
+        """The holdings that the run uses and does not consume."""
+
+        def held(contract: Contract) -> Segments:
+            holder = self.habits.holder.get(template(contract))
+            return when(not_(self.is_ended(contract)), (holding_of(holder, contract, 0),)) if holder else ()
+
+        return flat_map(self.stored, held)
+
+    def others(self, holding: Holding) -> Segments:
+        """The stored contracts that hold none of this asset."""
+        return keep(self.stored, lambda contract: contract.template not in self.asset(holding).templates)
+
+    def is_alike(self, a: Holding, b: Holding) -> Bool:
+        return self.asset(a) is self.asset(b) and same_instrument(a, b)
+
+    def supply_change(self, holding: Holding, *, signed: bool = False) -> Int:
+        moved = self.moved[self.asset(holding)]
+        return change(moved, lambda other: same_instrument(holding, other), signed=signed)
+
+    def purse_change(self, holding: Holding) -> Int:
+        """How much more its owner has of its instrument."""
+        return change(self.moved[self.asset(holding)], lambda other: same_purse(holding, other))
+
+    def gains(self, parties: Segments, wanted: Callable[[Holding], Bool] = lambda _: True) -> Bool:
+        return any_of(
+            self.given, lambda h: all_([wanted(h), overlap(h.owners, parties), lt(0, self.purse_change(h))])
+        )
+
+    def actor_spends(self, wanted: Callable[[Holding], Bool] = lambda _: True) -> Bool:
+        """Whether an actor pays, or sets a holding aside."""
+        return any_of(
+            self.taken,
+            lambda h: all_([wanted(h), overlap(h.owners, self.actors), le(self.purse_change(h), 0)]),
+        )
+
+    @cached_property
+    def amounts(self) -> Inputs:
+        """What the amounts of the new holdings depend on."""
+        return inputs(tuple([holding.amount for holding in leaves(self.given)]))
+
+    def counts_on(self, contract: Contract, number: Leaf) -> bool:
+        return bool(read(contract, number) & (self.amounts | self.reading.compared))
+
+    # Evidence that only a summary shows. A replay is of a run that had it.
+
+    def seen(self, evidence: object) -> bool:
+        return self.is_replay or bool(evidence)
+
+    def is_picked(self, contract: Contract) -> bool:
+        """Whether the caller says which contract is used."""
+        is_root = self.summary.this is not None and contract.id.id is self.summary.this.id.id
+        return self.seen(is_root or comes_from(Source.ARGUMENT, inputs(contract.id.id)))
+
+    def is_compared(self, a: Value, b: Value) -> bool:
+        left, right = inputs(a), inputs(b)
+        return self.seen(any(each & left and each & right for each in self.reading.comparisons))

@@ -1,0 +1,109 @@
+"""Finding a run of a choice that one of the rules holds of."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from operator import attrgetter
+
+from certs.terms import Bool, Term, all_, lt, not_
+from damlsec.claims.assets import Asset
+from damlsec.claims.session import Session
+from damlsec.drafting.harms.habits import Habits
+from damlsec.drafting.harms.reading import inputs
+from damlsec.drafting.harms.rules import RULES, Rule
+from damlsec.drafting.harms.scene import Scene
+from damlsec.engine.codec import Json
+from damlsec.engine.core.effects import Unknown
+from damlsec.engine.eval.program import evaluating
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.scenarios import replay
+from damlsec.engine.summary import Summary
+from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC
+from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.origins import Aspect, Source, origin_of
+from damlsec.engine.values.sequences import any_of, has_repeat, leaves
+from damlsec.lf.world import Entry
+from damlsec.prover.decide import Effort
+from damlsec.prover.runs.search import Found, find_run
+
+Allowed = Callable[[str, Summary], Bool]
+"""For a claim, a formula that holds of the runs that the author has waived."""
+_STEPS = 400_000
+
+
+@dataclass(frozen=True, slots=True)
+class Harm:
+    """`words` say what looks wrong with the choice, and `scenario` has been replayed."""
+
+    claim: str
+    words: str
+    scenario: Json
+
+
+def nothing_allowed(_claim: str, _summary: Summary) -> Bool:
+    return False
+
+
+def harmful_run(
+    session: Session,
+    assets: Sequence[Asset],
+    entry: Entry,
+    allowed: Allowed = nothing_allowed,
+    solvers: bool = True,
+) -> Harm | None:
+    """None says that no harm was found with lists of up to two items, and not that there is none."""
+    flow, habits = session.flows.get(entry), Habits(session, assets)
+    rules = [rule for rule in RULES if flow and rule.concerns(flow, frozenset(habits.holder))]
+    if not rules:
+        return None
+    search = _Search(habits, allowed, Effort(_STEPS, solvers))
+    with suppress(Unsupported):
+        for bound in (1, 2):
+            scene = Scene(habits, session.summary(entry, bound))
+            if has_repeat(scene.summary.actions):
+                break
+            if harm := next(filter(None, (search.run(rule, scene) for rule in rules)), None):
+                return harm
+            if not _has_lists(scene):
+                break
+    return None
+
+
+def _has_lists(scene: Scene) -> bool:
+    return any(origin_of(term).aspect is Aspect.IS_PRESENT for term in scene.reading.tested | scene.amounts)
+
+
+def _is_stored_number(term: Term) -> bool:
+    return origin_of(term).source is Source.PAYLOAD and term.hi in (MAX_INT64, MAX_NUMERIC)
+
+
+@dataclass(frozen=True, slots=True)
+class _Search:
+    habits: Habits
+    allowed: Allowed
+    effort: Effort
+
+    def _formula(self, rule: Rule, scene: Scene) -> Bool:
+        summary = scene.summary
+        with naming("harms/"), evaluating():
+            if (holds := rule.holds(scene)) is False:
+                return False
+            is_known = not_(any_of(summary.actions, lambda node: type(node) is Unknown))
+            return all_([holds, summary.success, is_known, not_(self.allowed(rule.claim, summary))])
+
+    def run(self, rule: Rule, scene: Scene) -> Harm | None:
+        program, formula = self.habits.session.program, self._formula(rule, scene)
+        if formula is False:
+            return None
+        debts = tuple([holding.amount for holding in leaves(scene.taken)]) if rule.of_debts else ()
+        numbers = sorted(filter(_is_stored_number, inputs(formula) - inputs(debts)), key=attrgetter("order"))
+
+        def confirm(scenario: Json) -> bool:
+            run = replay(program, scenario)[-1]
+            return run.success is True and self._formula(rule, Scene(self.habits, run)) is True
+
+        goal = all_([formula, *[lt(0, number) for number in numbers]])
+        found = find_run(program, scene.summary, goal, confirm, self.effort)
+        return Harm(rule.claim, rule.words, found.scenario) if isinstance(found, Found) else None

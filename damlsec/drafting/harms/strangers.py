@@ -1,0 +1,173 @@
+"""Contracts that are taken, changed or ended by a party whom nobody has let in."""
+
+from __future__ import annotations
+
+from certs.terms import Bool, all_, and_, any_, le, lt, not_, or_
+from damlsec.claims.assets import Holding
+from damlsec.claims.paths import NUMBERS, Leaf, field_of
+from damlsec.detectors.runs import keep, overlap
+from damlsec.drafting import vocabulary as names
+from damlsec.drafting.assets.evidence import CHANGE, NAMES, PAYOUT
+from damlsec.drafting.harms.reading import Inputs, inputs
+from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same, read, signed_by, template
+from damlsec.drafting.vocabulary import mentions, says
+from damlsec.engine.core.effects import Contract, Lookup
+from damlsec.engine.values.data import List, Map, Segments
+from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.sequences import all_of, any_of
+
+_STATE = (*SWITCHES, "TEXT")
+
+
+def parties_of(s: Scene, h: Holding) -> Segments:
+    """An entry of a map names its key, and not the other keys."""
+    amount = s.holder(h).amount
+    fields = s.fields(h.contract, "PARTY")
+    return h.owners + s.values(h.contract, [leaf for leaf in fields if leaf.path != (*amount[:-1], "key")])
+
+
+def permits(s: Scene, h: Holding) -> Segments:
+    """The stored contracts that might give leave to touch a holding."""
+
+    def is_other(contract: Contract) -> Bool:
+        return not s.habits.is_token(contract.template, s.asset(h)) and not_(is_same(contract, h.contract))
+
+    return keep(s.stored, is_other)
+
+
+def seized_holding(s: Scene) -> Bool:
+    def is_seized(h: Holding) -> Bool:
+        named = parties_of(s, h)
+        is_outsider = not_(overlap(s.actors, named))
+        # An ownerless carrier is a stock that its issuer has put out to be drawn on.
+        if is_outsider is False or not (h.owners or s.is_token(h)):
+            return False
+        stays = all_of(s.given, lambda new: subset(new.owners, named))
+        is_doubtful = s.holder(h).evidence in (CHANGE, PAYOUT, NAMES) and not h.owners
+        excuses = [
+            s.reading.waited,
+            s.actor_spends(),
+            s.gains(h.owners),
+            _is_permitted(s, h),
+            and_(stays, _is_due(s, h)),
+            is_doubtful and any_of(s.created, lambda new: signed_by(new, h.issuers)),
+        ]
+        return all_([is_outsider, _is_hurt(s, h), not_(any_(excuses))])
+
+    return any_of(s.taken, is_seized)
+
+
+def _is_hurt(s: Scene, h: Holding) -> Bool:
+    """Whether its owner has less, or as much in another state."""
+    old = h.contract
+    fields = dict.fromkeys(leaf.field for leaf in s.fields(old, *_STATE, "PARTY"))
+    amount = s.holder(h).amount
+    state = [
+        field
+        for field in fields
+        if type(field_of(old.payload, field)) not in (List, Map) and field != amount[: len(field)]
+    ]
+
+    def is_as_before(new: Contract) -> Bool:
+        return all_([equal(field_of(old.payload, field), field_of(new.payload, field)) for field in state])
+
+    is_altered = and_(le(s.purse_change(h), 0), not_(s.any_successor(old, is_as_before)))
+    return or_(lt(s.purse_change(h), 0), is_altered)
+
+
+def _is_due(s: Scene, h: Holding) -> Bool:
+    """Whether the run waits for a state of the holding, or of something that its signatories keep."""
+    usual = s.habits.usual_guards(s.holder(h))
+    tested = inputs(tuple([guard for guard in s.reading.guards if guard not in usual])) | s.reading.branches
+    vouched = keep(permits(s, h), lambda contract: signed_by(contract, h.contract.signatories))
+    return or_(
+        _has_condition(s, h.contract, tested - inputs((h.amount, h.instrument))),
+        any_of(vouched, lambda contract: _has_condition(s, contract, tested)),
+    )
+
+
+def _has_condition(s: Scene, contract: Contract, tested: Inputs) -> bool:
+    state = inputs(s.values(contract, s.fields(contract, *_STATE)))
+    numbers = inputs(s.values(contract, s.fields(contract, *NUMBERS)))
+    return bool(tested & (state | (numbers & s.reading.compared)))
+
+
+def _is_permitted(s: Scene, h: Holding) -> Bool:
+    found, profits = permits(s, h), s.gains(s.actors)
+    is_known = any_of(found, lambda c: and_(s.names(c, s.actors), not_(subset(c.signatories, s.actors))))
+
+    def gives_leave(permit: Contract) -> Bool:
+        is_limited = any_([s.is_used_up(permit), s.is_switch(permit), s.points_to(permit, h.contract)])
+        is_open = any_([is_limited, s.leaves_mark, not_(profits)])
+        by_owner = and_(signed_by(permit, h.owners), or_(is_known, is_open))
+        appoints = and_(s.names(permit, s.actors), not_(and_(profits, _is_credential(s, permit, h))))
+        for_owner = and_(s.names(permit, h.owners), or_(s.names(permit, s.actors), s.is_used_up(permit)))
+        return or_(by_owner, and_(signed_by(permit, h.contract.signatories), or_(appoints, for_owner)))
+
+    is_listed = any_of(
+        s.summary.actions, lambda n: type(n) is Lookup and and_(n.found, overlap(n.maintainers, h.owners))
+    )
+    return or_(any_of(found, gives_leave), is_listed)
+
+
+def _is_credential(s: Scene, permit: Contract, h: Holding) -> Bool:
+    """Whether a contract only says that a party may be an owner, as every owner's does."""
+    if mentions(names.CREDENTIAL, template(permit).name) or not s.habits.can_be_given(s.holder(h)):
+        return True
+    customers = [
+        leaf for leaf in s.fields(permit, "PARTY") if leaf.is_single and says(leaf.path, names.CUSTOMER)
+    ]
+    return overlap(s.values(permit, customers), s.actors)
+
+
+def _is_unguarded(s: Scene, this: Contract) -> Bool:
+    """Whether the root is consumed by an outsider who pays nothing and shows nothing."""
+
+    def vouches(other: Contract) -> Bool:
+        return and_(not_(is_same(other, this)), s.names(this, other.signatories))
+
+    excuses = [
+        s.names(this, s.actors),
+        s.reading.waited,
+        s.actor_spends(),
+        s.gains(this.signatories),
+        any_of(s.stored, vouches),
+        any_of(s.summary.actions, lambda node: type(node) is Lookup),
+    ]
+    return this.template not in s.habits.holder and and_(s.is_ended(this), not_(any_(excuses)))
+
+
+def ended_contract(s: Scene) -> Bool:
+    this = s.summary.this
+    if this is None or _has_condition(s, this, s.reading.tested):
+        return False
+    return and_(_is_unguarded(s, this), not_(any_of(s.created, lambda new: signed_by(new, this.signatories))))
+
+
+def overwritten_contract(s: Scene) -> Bool:
+    """An open contract, such as an auction or a tally, builds on the numbers that it had."""
+    this = s.summary.this
+    if this is None:
+        return False
+    numbers = s.fields(this, *NUMBERS)
+
+    def builds_on(new: Contract, leaf: Leaf) -> bool:
+        is_kept = equal(s.values(this, [leaf]), s.values(new, [leaf])) is True
+        return not is_kept and bool(read(this, leaf) & (read(new, leaf) | s.reading.compared))
+
+    def overwrites(new: Contract, leaf: Leaf) -> Bool:
+        own = read(this, leaf)
+        if _has_condition(s, this, s.reading.tested - own) or not s.seen(
+            s.habits.matters(template(this), own)
+        ):
+            return False
+        return not_(equal(field_of(this.payload, leaf.path), field_of(new.payload, leaf.path)))
+
+    def is_overwritten(new: Contract) -> Bool:
+        if any(builds_on(new, leaf) for leaf in numbers):
+            return False
+        fields = [leaf for leaf in s.fields(this, *_STATE, *NUMBERS, "PARTY") if leaf.is_single]
+        return any_([overwrites(new, leaf) for leaf in fields])
+
+    is_all = all_of(s.created, lambda new: new.template == this.template)
+    return all_([_is_unguarded(s, this), is_all, s.any_successor(this, is_overwritten)])

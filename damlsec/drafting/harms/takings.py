@@ -1,0 +1,111 @@
+"""Holdings that are taken under a permit, and beyond what it says."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from certs.terms import Bool, Int, all_, and_, any_, eq, lt, not_, or_, sub
+from damlsec.claims.assets import Holding
+from damlsec.claims.paths import NUMBERS, Leaf, field_of
+from damlsec.detectors.runs import apart, keep, units
+from damlsec.drafting import vocabulary as names
+from damlsec.drafting.harms.reading import inputs
+from damlsec.drafting.harms.scene import Scene, read, signed_by, template
+from damlsec.drafting.harms.strangers import parties_of, permits
+from damlsec.drafting.vocabulary import says
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.sequences import all_of, any_of, leaves
+
+
+def _loses(s: Scene, h: Holding) -> Bool:
+    """Whether its owner has less afterwards, though nobody whom it names acts."""
+    return bool(h.owners) and and_(apart(s.actors, parties_of(s, h)), lt(s.purse_change(h), 0))
+
+
+def _any_taking(s: Scene, is_excess: Callable[[Contract, Holding, Int], Bool]) -> Bool:
+    """`is_excess` is given the owner's permit, a holding that the caller picks, and the owner's loss."""
+
+    def is_taken(h: Holding) -> Bool:
+        if not (s.is_token(h) and s.holder(h).amount and s.is_picked(h.contract)):
+            return False
+        signed = keep(s.others(h), lambda c: and_(signed_by(c, h.owners), s.names(c, s.actors)))
+        is_pinned = any_of(permits(s, h), lambda c: s.points_to(c, h.contract))
+        exceeds = any_of(signed, lambda permit: is_excess(permit, h, sub(0, s.purse_change(h))))
+        return all_([exceeds, _loses(s, h), not_(any_([is_pinned, s.gains(h.owners), s.actor_spends()]))])
+
+    return any_of(s.taken, is_taken)
+
+
+def _sums(s: Scene, permit: Contract) -> list[Leaf]:
+    """The numbers that may say how much a permit is good for."""
+    fields = s.fields(permit, *NUMBERS)
+    return [
+        leaf for leaf in fields if leaf.is_single and not says(leaf.path, names.EACH_TIME | names.COUNTER)
+    ]
+
+
+def _value(contract: Contract, leaf: Leaf) -> Int:
+    return units(field_of(contract.payload, leaf.path))
+
+
+def reused_permit(s: Scene) -> Bool:
+    def limits(permit: Contract, leaf: Leaf, h: Holding, loss: Int) -> Bool:
+        number = _value(permit, leaf)
+        moved = tuple([each.amount for each in leaves(s.given)])
+        is_fixed = s.seen(any(each is number for each in moved) or inputs(number) & s.reading.equated)
+        is_bound = s.is_compared(number, (h.amount, moved)) and lt(loss, number)
+        return or_(is_bound, is_fixed and eq(loss, number))
+
+    def is_reused(permit: Contract, h: Holding, loss: Int) -> Bool:
+        is_repeatable = not_(or_(any_of(permits(s, h), s.is_used_up), s.leaves_mark))
+        return and_(is_repeatable, any_([limits(permit, leaf, h, loss) for leaf in _sums(s, permit)]))
+
+    return _any_taking(s, is_reused)
+
+
+def exceeded_permit(s: Scene) -> Bool:
+    def is_exceeded(permit: Contract, _: Holding, loss: Int) -> Bool:
+        sums = [leaf for leaf in _sums(s, permit) if leaf.kind == "NUMERIC" or says(leaf.path, names.AMOUNT)]
+        if len(sums) != 1 or s.counts_on(permit, sums[0]):
+            return False
+        (leaf,), number = sums, _value(permit, sums[0])
+        is_debited = s.any_successor(permit, lambda new: lt(_value(new, leaf), 0))
+        is_unread = not any(read(permit, leaf) & inputs(new.payload) for new in leaves(s.created))
+        return and_(lt(number, loss), or_(is_debited, is_unread))
+
+    return _any_taking(s, is_exceeded)
+
+
+def planted_permit(s: Scene) -> Bool:
+    def is_planted(permit: Contract, h: Holding, _: Int) -> Bool:
+        has_terms = any(s.counts_on(permit, leaf) for leaf in s.fields(permit, *NUMBERS))
+        return not has_terms and s.habits.is_side_effect(template(permit), s.asset(h)) and s.gains(s.actors)
+
+    return _any_taking(s, is_planted)
+
+
+def counterfeit_payment(s: Scene) -> Bool:
+    def is_worthless(paid: Holding) -> Bool:
+        """Whether no stored contract names its issuer, but for the holdings that the caller brings."""
+
+        def is_silent(contract: Contract) -> Bool:
+            is_brought = contract.template in s.asset(paid).templates and s.is_picked(contract)
+            is_own = is_brought and any_of(
+                s.taken, lambda h: h.contract.id.id is contract.id.id and _is_brought(s, h, paid)
+            )
+            return or_(is_own, not_(s.names(contract, paid.issuers)))
+
+        is_priced = any_of(s.taken, lambda h: s.is_compared(h.amount, h.amount) and _is_brought(s, h, paid))
+        return bool(paid.issuers) and and_(is_priced, all_of(s.stored, is_silent))
+
+    def is_cheated(h: Holding) -> Bool:
+        is_paid_well = s.gains(h.owners, lambda paid: not_(is_worthless(paid)))
+        return all_(
+            [apart(s.actors, h.owners), lt(s.purse_change(h), 0), s.gains(h.owners), not_(is_paid_well)]
+        )
+
+    return any_of(s.taken, is_cheated)
+
+
+def _is_brought(s: Scene, h: Holding, paid: Holding) -> Bool:
+    return and_(s.is_alike(h, paid), not_(apart(h.owners, s.actors)))

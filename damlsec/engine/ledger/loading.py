@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
-from certs.terms import Bool, all_, and_, bounds, eq, not_, variable
+from certs.terms import Bool, Term, all_, and_, bounds, eq, not_, variable
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine, Outcome, Thunk
@@ -27,28 +27,39 @@ from damlsec.lf.syntax import Name, TCon
 Use = Callable[[Contract], Value]
 
 
+def _load_any(m: Machine, name: Name, id_: Term, may_be_local: bool) -> Outcome:
+    """Load the stored contract whose id is a variable.
+
+    Loading runs `ensure` again, and the parties must be those that a create once checked. That fails
+    only where there is no such contract, unless another version may have created it.
+    """
+    clean = Machine(m.program, bound=m.bound)
+    may_be_other_version = versions.is_for_proof(m) and len(m.world.versions(name)) > 1
+
+    def load() -> Contract:
+        if may_be_other_version:
+            clean.require(fresh("fits this version", is_bool=True), Cause.UPGRADE)
+        contract = describe(clean, ContractId(id_), name, stored_payload(m, name, id_, may_be_local))
+        check_parties(clean, contract)
+        clean.require(contract.key is None or non_empty(contract.maintainers), Cause.NO_PARTY)
+        return contract
+
+    with naming(f"{m.world.exact_name(name)}{'~' * may_be_local}/", id_):
+        outcome = clean.scope(True, load)
+    return Outcome(outcome.value, outcome.ok, True, (), outcome.failures if may_be_other_version else ())
+
+
 def _load_stored(m: Machine, name: Name, cid: ContractId) -> Contract:
-    """Loading runs `ensure` again, and the parties must be those that a create once checked."""
     least = bounds(cid.id)[0]
     may_be_local = least is None or least < 0
     identity = (name, m.bound, may_be_local)
     if identity not in m.program.loaded:
-        id_, clean = variable(), Machine(m.program, bound=m.bound)
-
-        def load() -> Contract:
-            contract = describe(clean, ContractId(id_), name, stored_payload(m, name, id_, may_be_local))
-            check_parties(clean, contract)
-            clean.require(contract.key is None or non_empty(contract.maintainers), Cause.NO_PARTY)
-            if len(m.world.versions(name)) > 1 and m.bound is None:
-                clean.require(fresh("fits this version", is_bool=True), Cause.UPGRADE)
-            return contract
-
-        with naming(f"{m.world.exact_name(name)}{'~' * may_be_local}/", id_):
-            outcome = clean.scope(True, load)
-        m.program.loaded[identity] = id_, Outcome(outcome.value, outcome.ok, True, (), ()), {}
+        id_ = variable()
+        m.program.loaded[identity] = id_, _load_any(m, name, id_, may_be_local), {}
     id_, outcome, instances = m.program.loaded[identity]
     if cid.id not in instances:
         instances[cid.id] = Rewriter({id_: cid.id})(outcome)
+    m.record(True, instances[cid.id])
     m.require(instances[cid.id].ok, Cause.NOT_FOUND, str(name))
     contract: Contract = instances[cid.id].value
     return replace(contract, id=cid)

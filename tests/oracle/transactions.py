@@ -10,6 +10,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger import actions
+from damlsec.engine.ledger.versions import is_upgradable
 from damlsec.engine.scenarios import entry_of, initial_store, submit
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE, Entry
@@ -49,7 +50,8 @@ def _version_that_runs(world, store, interface, cid):
     if cid.id not in store.active:
         return None
     name = store.active[cid.id].template
-    name = name._replace(package=store.preferred.get(world.package(name.package).name, name.package))
+    if is_upgradable(world, interface):
+        name = name._replace(package=store.preferred.get(world.package(name.package).name, name.package))
     return name if name in world.implementations(interface) else None
 
 

@@ -140,8 +140,10 @@ class Meanings:
                 payload = m.scope(True, lambda: upgrades.convert(m, contract.payload, TCon(name))).value  # noqa: B023
             if payload is not None:
                 self._bind(_stored_payload(self._program, name, self._bound), payload, {_ID: id_})
-        if contract.key is not None and (holder := keys._holder(m, contract.template, contract.key)):
-            self._bind(holder, (True, id_), {})
+            if (key := world.template(name).key) is not None:
+                converted, fits = upgrades.try_convert(world, contract.key, key.type)
+                if fits and (holder := keys._holder(m, name, converted)):
+                    self._bind(holder, (True, id_), {})
 
     def _point(self, leaf: Term, indices: dict[Term, int]) -> tuple[str, tuple[int, ...]]:
         def number(arg: Int) -> int:

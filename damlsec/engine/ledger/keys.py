@@ -44,8 +44,12 @@ def is_unique(world: World, template: Name) -> bool:
 def _scalars(key: Value) -> list[Int] | None:
     """A key as a row of integers, if it has a fixed shape."""
     if type(key) is Record:
-        fields = [_scalars(field) for field in key.fields]
-        return None if None in fields else [scalar for field in fields for scalar in field or ()]
+        row: list[Int] = []
+        for field in key.fields:
+            if (scalars := _scalars(field)) is None:
+                return None
+            row += scalars
+        return row
     if type(key) is Numeric:
         return [key.units]
     return [as_int(embed(key))] if isinstance(key, int | str | Term) else None
@@ -96,11 +100,13 @@ def holders(m: Machine, template: Name, key: Value) -> list[tuple[Bool, Contract
     """The contracts that may have the key, in the order in which a lookup meets them.
 
     In a summary the last stands for those from before the transaction. Whoever loads it must
-    assume that it has the key.
+    require that it has the key.
     """
     if m.forgetful:
         return [(fresh("has key", is_bool=True), ContractId(fresh("with key")))]
-    known = [*[(True, contract) for contract in (m.store.active.values() if m.store else ())], *m.created]
+    known = list(m.created)
+    if m.store is not None:
+        known[:0] = [(True, contract) for contract in m.store.active.values()]
     found = []
     for guard, contract in reversed(known):
         if (holds := and_(guard, has_key(m, contract, template, key))) is not False:

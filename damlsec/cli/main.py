@@ -7,6 +7,7 @@ import os
 import sys
 import traceback
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NoReturn
 
 import click
@@ -47,9 +48,17 @@ def _complain(message: str) -> None:
     remark(without_log_commands("\n".join([f"damlsec: {plain(first)}", *map(plain, rest)])) + "\n")
 
 
+def _refuse_disguised_files(arguments: Sequence[str]) -> None:
+    """The shell expands `*.dar` to a file named `--report=app.dar` too, which would then go unchecked."""
+    for word in takewhile(lambda each: each != "--", arguments):
+        if word.startswith("-") and word != "-" and os.path.lexists(word):
+            raise BadInput(f"{word} is both an option and a file here; write files as ./NAME, or rename it")
+
+
 @call()
 def run(arguments: Sequence[str] | None = None) -> int:
     try:
+        _refuse_disguised_files(sys.argv[1:] if arguments is None else arguments)
         return int(damlsec.main(arguments, "damlsec", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:
         remark(error.format_message() + "\n")

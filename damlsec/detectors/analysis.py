@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 
@@ -26,7 +26,7 @@ from damlsec.engine.eval.program import blame, evaluating
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.scenarios import entry_of
 from damlsec.engine.values.fresh import naming
-from damlsec.engine.values.origins import Item, origin_of
+from damlsec.engine.values.origins import Aspect, Item, origin_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError
 from damlsec.lf.syntax import Location
@@ -39,6 +39,7 @@ from damlsec.verification.plan import Plan
 
 RULE = "rule"
 _MOST_TERMS_TO_GO_ON = 2_000
+_NO_RUN = "; no such run succeeds"
 
 
 @dataclass(slots=True)
@@ -57,6 +58,7 @@ class _Visit:
 
     sightings: dict[tuple[str, str], _Sighting] = field(default_factory=dict)
     undecided: dict[str, None] = field(default_factory=dict)
+    rules_met: list[str] = field(default_factory=list)
 
 
 @pool_cache
@@ -146,14 +148,30 @@ def _run_claim(plan: Plan, options: Options, claim: Claim, visit: _Visit) -> Non
             )
             visit.sightings[RULE, claim.identity] = _Sighting(finding, "")
             visit.undecided.pop(claim.name, None)
+            visit.rules_met.append(claim.name)
             return
+    if claim.required and claim.name not in BUILT_INS and attempt.witness() is not None:
+        visit.rules_met.append(claim.name)
+
+
+def _reads_lists(probe: Probe) -> bool:
+    """Whether the outcome of a run depends on an item of some list or map, or on its length."""
+    failures = [guard for guard, _ in probe.summary.guarded_failures()]
+    origins = map(origin_of, [*probe.terms, *subterms([not_(probe.summary.loaded), *failures])])
+    return any(each.aspect is Aspect.LENGTH or Item in map(type, each.path) for each in origins)
 
 
 def _has_lists(probe: Probe) -> bool:
-    """Whether a longer list could make a difference to any run."""
-    failures = [guard for guard, _ in probe.summary.guarded_failures()]
-    terms = [*probe.terms, *subterms([not_(probe.summary.loaded), *failures])]
-    return any(isinstance(step, Item) for term in terms for step in origin_of(term).path)
+    """Whether a longer list could make a difference to any run.
+
+    With one item at most, `length xs > 1` is simply false and leaves no trace. So any length is looked at too.
+    """
+    try:
+        return _reads_lists(probe) or _reads_lists(
+            Probe(probe.facts, probe.facts.session.summary(probe.entry))
+        )
+    except Unsupported:
+        return True
 
 
 def _gap(probe: Probe) -> str:
@@ -208,7 +226,7 @@ def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) 
         reached, succeeds = bound, succeeds or not probe.cannot(True)
         if not probe.is_last and len(probe.terms) > _MOST_TERMS_TO_GO_ON and probe.can(True):
             return _up_to(bound, ", since the choice is large")
-    return _up_to(facts.options.bound, "" if succeeds else "; no such run succeeds")
+    return _up_to(facts.options.bound, "" if succeeds else _NO_RUN)
 
 
 def _worth_running(facts: Facts, entry: Entry, every: list[Detector]) -> list[Detector]:
@@ -252,7 +270,9 @@ def _analyze_choice(plan: Plan, task: tuple[Entry, Options, bool]) -> tuple[Cove
     if undecided and status != "incomplete":
         status, reason = "incomplete", f"the provers could not decide {', '.join(undecided)}"
     cleared = tuple([d.name for d in every if d.name not in found and d.name not in undecided])
-    coverage = Coverage(entry, status, reason, cleared, undecided, isinstance(cause, InternalError))
+    coverage = Coverage(
+        entry, status, reason, cleared, undecided, tuple(visit.rules_met), isinstance(cause, InternalError)
+    )
     return coverage, list(visit.sightings.values())
 
 
@@ -281,7 +301,7 @@ def require_search(options: Options) -> None:
         raise BadInput("the detectors need a bound of at least 1")
 
 
-def _assumptions(options: Options, left_out: list[str]) -> tuple[str, ...]:
+def _assumptions(options: Options, choices: Sequence[Coverage], left_out: list[str]) -> tuple[str, ...]:
     lines = [
         f"lists and maps have at most {options.bound} items",
         "input numbers are at most 10^12, and times lie between 1970 and 2200",
@@ -289,6 +309,8 @@ def _assumptions(options: Options, left_out: list[str]) -> tuple[str, ...]:
     ]
     if left_out:
         lines.append(f"without --all-packages, the detectors leave out choices of {', '.join(left_out)}")
+    if unreached := [str(choice.entry) for choice in choices if choice.reason.endswith(_NO_RUN)]:
+        lines.append(f"no run within the bound succeeds in {', '.join(unreached)}")
     return tuple(lines)
 
 
@@ -308,11 +330,12 @@ def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> 
     findings = _one_for_each_cause([each for _, sightings in results for each in sightings])
     findings.sort(key=lambda f: (SEVERITIES.index(f.severity), rank.index(f.detector), str(f.entry), f.id))
     faults = [coverage.reason for coverage, _ in results if coverage.is_internal_error]
+    choices = tuple([coverage for coverage, _ in results])
     return Analysis(
-        tuple([coverage for coverage, _ in results]),
+        choices,
         tuple(findings),
-        _assumptions(options, scope.left_out(plan, roots)),
-        tuple(scope.lacking(plan, entries)),
+        _assumptions(options, choices, scope.left_out(plan, roots)),
+        tuple(scope.lacking(plan, choices)),
         tuple(dict.fromkeys([*map(str, plan.session.faults.values()), *faults])),
     )
 

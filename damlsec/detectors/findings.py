@@ -58,13 +58,17 @@ class Finding:
 
 @dataclass(frozen=True, slots=True)
 class Coverage:
-    """`cleared` are the detectors that found nothing, and `undecided` those that could not tell."""
+    """`cleared` are the detectors that found nothing, and `undecided` those that could not tell.
+
+    `rules_met` are the demanded rules that some run of the choice comes under.
+    """
 
     entry: Entry
     status: Status
     reason: str = ""
     cleared: tuple[str, ...] = ()
     undecided: tuple[str, ...] = ()
+    rules_met: tuple[str, ...] = ()
     is_internal_error: bool = False
 
 

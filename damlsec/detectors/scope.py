@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from damlsec.claims.builtin import BUILT_INS, CONSERVES
 from damlsec.claims.claim import Claim
-from damlsec.detectors.findings import Options
+from damlsec.detectors.findings import Coverage, Options
 from damlsec.lf.world import CREATE, Entry
 from damlsec.verification.plan import Plan
 from damlsec.verification.scope import every_entry, in_scope
@@ -45,13 +47,20 @@ def claims_to_try(plan: Plan, entry: Entry) -> list[Claim]:
     return [*plan.rules.get(entry, ()), *built_in]
 
 
-def lacking(plan: Plan, searched: list[Entry]) -> list[str]:
-    """Why finding nothing would mean nothing."""
-    problems = [] if searched or plan.request.only else ["no package here has a template to search"]
-    tried = {claim.identity for entry in searched for claim in claims_to_try(plan, entry)}
-    for name in demanded(plan):
-        if name not in tried and BUILT_INS[name].about_value and not plan.assets:
-            problems.append(f"{name} is demanded, but no asset was found; declare one in a spec")
+def lacking(plan: Plan, choices: Sequence[Coverage]) -> list[str]:
+    """What was asked for and could not be searched, so that finding nothing would mean nothing."""
+    problems = list(plan.policy.problems)
+    if not choices and not plan.request.only:
+        problems.append("no package here has a template to search")
+    tried = {claim.name for choice in choices for claim in claims_to_try(plan, choice.entry)}
+    met = {name for choice in choices for name in choice.rules_met}
+    for name in dict.fromkeys([*demanded(plan), *[rule.name for rule in plan.policy.rules if rule.required]]):
+        if name in BUILT_INS and name not in tried:
+            problems.append(f"{name} is demanded, but no choice or asset was found that it speaks of")
+        elif name not in tried:
+            problems.append(f"--only leaves out every choice of the rule {name}")
+        elif name not in BUILT_INS and name not in met:
+            problems.append(f"no run was found that the rule {name} applies to; raise --bound, or weaken it")
     return problems
 
 

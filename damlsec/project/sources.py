@@ -62,10 +62,14 @@ def changed_source(member: Member, dar: Dar) -> str | None:
     present = [member.source.relative_to(root).as_posix()] if is_file else list(_modules_in(member.source))
     if not present:
         return None
-    if added := [name for name in present if name not in bundled]:
-        return f"{os.path.relpath(root / added[0])} was added"
+    # The compiler files a module under its path from the source folder, or else from the package's folder.
+    for name in present:
+        if (
+            name not in bundled
+            and Path(os.path.relpath(root / name, member.folder)).as_posix() not in bundled
+        ):
+            return f"{os.path.relpath(root / name)} was added"
     for name, entry in sorted(bundled.items()):
-        # A module from an --include folder is filed under its path from the package's folder.
         path = next((each for each in (root / name, member.folder / name) if os.path.isfile(each)), None)
         if path is None:
             return f"{os.path.relpath(root / name)} was deleted"

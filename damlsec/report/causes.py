@@ -48,7 +48,7 @@ def moves(plan: Plan, entry: Entry, claim: str) -> Lines:
     if claim in BUILT_INS and not BUILT_INS[claim].about_value:
         return ()
     try:
-        summary = plan.session.summary(entry, 1)
+        summary = plan.session.summary(entry)
         return tuple(sorted(line for asset in plan.assets for line in _movements(holdings(asset, summary))))
     except Unsupported:
         return ()
@@ -90,7 +90,7 @@ def _changes(story: Row) -> list[tuple[str, str]]:
 
 def _is_computed_alike(old: Row, new: FindingRow | ClaimRow) -> bool:
     """Another release, or another package name, may spell the same formulas differently."""
-    is_comparable = (old.get("generator"), old["package"]) == (VERSION, new.package) and "moves" in old
+    is_comparable = (old.get("generator"), old["package"]) == (VERSION, new.package) and old.get("moves")
     return not is_comparable or not new.moves or list(old["moves"]) == list(new.moves)
 
 

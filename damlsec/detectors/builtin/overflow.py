@@ -21,9 +21,7 @@ _LEAST_LIMIT = 10**12
 def _can_exceed(limit: Term) -> bool:
     """Whether the largest inputs break a limit. That spares the prover most products."""
     inputs = [term for term in subterms(limit.args) if term.op is APP]
-    largest = Substitution({term: found[1] for term in inputs if (found := small_range(term))})(
-        limit.args[0]
-    )
+    largest = Substitution({term: found[1] for term in inputs if (found := small_range(term))})(limit.args[0])
     return isinstance(largest, int) and abs(largest) > abs(limit.data[1])
 
 

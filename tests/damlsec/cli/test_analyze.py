@@ -1,9 +1,11 @@
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from tests.support.commands import BUGGY, FIXED, damlsec, place, refusal
+from tests.support.fixtures import EXAMPLES
 
 pytestmark = pytest.mark.usefixtures("bank")
 
@@ -165,3 +167,57 @@ def test_replay_needs_the_very_rule_that_was_broken():
     damlsec("analyze", "fixed.dar", *options)
     assert damlsec("replay", "fixed.dar", "found.json", "--spec", "small.spec").code == 1
     assert "give its spec" in refusal("replay", "fixed.dar", "found.json", "--spec", "other.spec")
+
+
+@pytest.mark.parametrize(
+    ("spec", "options", "lack"),
+    [
+        ((EXAMPLES / "roles/holdings.spec").read_text(), [], "the role Holding is not bound"),
+        (
+            "rule r on Bank:Account.Transfer ensures arg.amount < 5.0",
+            ["--only=*.Archive"],
+            "leaves out every choice",
+        ),
+        (
+            "rule r on Bank:Account.Transfer requires arg.amount < 0.0 ensures arg.amount > 5.0",
+            [],
+            "no run was found",
+        ),
+    ],
+    ids=["unbound", "out of scope", "vacuous"],
+)
+def test_a_rule_that_is_never_tried_is_incomplete(spec, options, lack):
+    Path("rules.spec").write_text(spec)
+    outcome = damlsec("analyze", "fixed.dar", "--spec", "rules.spec", "--detector", "key", *options)
+    assert (outcome.code, lack in outcome.out) == (3, True)
+
+
+def test_a_rule_that_holds_passes():
+    Path("rules.spec").write_text("rule positive on any choice of Bank:Account ensures this.balance >= 0.0")
+    assert damlsec("analyze", "fixed.dar", "--spec", "rules.spec").code == 0
+
+
+def test_a_choice_with_no_run_within_the_bound_is_named():
+    vote = "choice Pass { votes : [Party] }, controllers [this.author] to assert (length arg.votes > 4);"
+    outcome = damlsec("analyze", place(MARKER % vote, Path("vote.dar")))
+    assert "no run within the bound succeeds in Front:Note.Pass" in outcome.out
+
+
+def test_a_waiver_in_the_authors_comments_silences_nothing():
+    waiver = '{-@ waive supply on Bank:Account.Transfer because "trust us" @-}\n'
+    with zipfile.ZipFile("buggy.dar", "a") as archive:
+        archive.writestr("bank/Notes.daml", waiver)
+    assert "error[conservation]" in damlsec("analyze", "buggy.dar").out
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "do { assert (length arg.friends == 2); create { this with balance = this.balance + 1.0 } }",
+        "create { this with balance = this.balance + (if length arg.friends > 1 then 1.0 else 0.0) }",
+    ],
+)
+def test_a_bug_that_needs_a_list_as_long_as_the_bound_is_found(body):
+    gift = f"choice Gift {{ friends : [Party] }}, controllers [this.owner] to {body};"
+    outcome = damlsec("analyze", place(FIXED.replace("choice @non", f"{gift} choice @non"), Path("gift.dar")))
+    assert "error[conservation]: Bank:Account.Gift" in outcome.out

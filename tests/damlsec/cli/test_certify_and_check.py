@@ -252,3 +252,9 @@ def test_another_dar_under_the_name_of_a_copy_is_certified():
 def test_a_report_does_not_replace_the_config_file():
     Path("damlsec.yaml").write_text("require: [keys]")
     assert "uses that file" in refusal("certify", "fixed.dar", "--report", "damlsec.yaml")
+
+
+def test_a_dar_that_is_named_like_an_option_is_not_passed_over():
+    damlsec("certify", "fixed.dar")
+    Path("buggy.dar").rename("--report=app.dar")
+    assert "both an option and a file" in refusal("check", "--report=app.dar", "fixed.dar")

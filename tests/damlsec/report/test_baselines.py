@@ -5,6 +5,7 @@ import jsonschema
 import pytest
 
 from tests.support.commands import BUGGY, FIXED, claim, damlsec, place, refusal
+from tests.support.fixtures import fixture
 
 pytestmark = pytest.mark.usefixtures("bank")
 NOTE = "template Note { author : Party } where { signatories [this.author]; };\n"
@@ -127,3 +128,15 @@ def test_a_rule_that_has_changed_is_new(command):
     assert damlsec(*options, "--baseline", "known.json").code == 0
     Path("rules.spec").write_text(rule.format("2.0"))
     assert damlsec(*options, "--baseline", "known.json").code == 1
+
+
+@pytest.mark.parametrize("name", ["loops/split_wrong", "loops/merge_wrong"])
+def test_a_bug_in_a_loop_stays_known_when_code_is_added_before_it(name):
+    source = fixture(name).source
+    options = ["--claims", "--jobs", "1", *[f"--conserve={each}" for each in fixture(name).conserve]]
+    place(source, Path("old.dar"))
+    assert damlsec("analyze", "old.dar", *options, "--format", "json", "--report", "known.json").code == 1
+    count = "choice Count { xs : [Int64] } : Int64, controllers [this.author] to pure (length arg.xs);"
+    note = NOTE.replace("};", f"{count} }};")
+    place(source.replace("  template ", f"{note}  template ", 1), Path("new.dar"))
+    assert damlsec("analyze", "new.dar", *options, "--baseline", "known.json").code == 0

@@ -17,6 +17,7 @@ from damlsec.detectors.facts import Facts
 from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Finding, Options, Status
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.registry import chosen
+from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.detectors.suspicions import Detector, Suspicion
 from damlsec.detectors.triage import Trait, traits
 from damlsec.engine.codec import Json
@@ -164,7 +165,8 @@ def _reads_lists(probe: Probe) -> bool:
 def _has_lists(probe: Probe) -> bool:
     """Whether a longer list could make a difference to any run.
 
-    With one item at most, `length xs > 1` is simply false and leaves no trace. So any length is looked at too.
+    With one item at most, `length xs > 1` is simply false and leaves no trace. So the summary for
+    lists of any length is asked too.
     """
     try:
         return _reads_lists(probe) or _reads_lists(
@@ -352,6 +354,8 @@ def reproduces(
     It raises `BadInput` if the scenario does not fit them, and `Unsupported` if the choice cannot be read.
     """
     entry = entry_of(plan.world, scenario["commands"][0])
+    if starts_from_forbidden_contract(plan.session.program, scenario):
+        return False
     if name == RULE:
         claims = (
             plan.rules.get(entry, []) if key is None else [c for c in plan.claims(entry) if c.name == key]

@@ -10,6 +10,7 @@ from damlsec.claims.builtin import BUILT_INS
 from damlsec.claims.claim import Claim
 from damlsec.detectors.analysis import RULE, broken_message, reproduces
 from damlsec.detectors.findings import Options
+from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.engine.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.report.claims import granted_lines
@@ -60,6 +61,8 @@ def replay_report(plan: Plan, options: Options, earlier: Earlier, sources: Sourc
     def again(row: Row, name: str) -> Replayed:
         result = partial(Replayed, row["package"], row["template"], row["choice"], None, "", row["id"], name)
         try:
+            if starts_from_forbidden_contract(plan.session.program, row["counterexample"]):
+                return result(False, None, None)
             story = narrator.story(row["counterexample"])
         except (BadInput, Unsupported) as fault:
             return result(False, str(fault), None)

@@ -183,6 +183,8 @@ def write_replay(page: Page, report: ReplayReport) -> None:
                 page.wrapped(run.reason)
             if run.replay:
                 tell(page, run.replay)
+            elif not run.reason:
+                page.line("it starts from a contract that can no longer be created")
     page.gap()
     again = sum(run.reproduces for run in report.runs)
     unfit = sum(run.reason is not None for run in report.runs)

@@ -1,3 +1,4 @@
+import json
 import sys
 import zipfile
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.commands import BUGGY, FIXED, damlsec, place, refusal
-from tests.support.fixtures import EXAMPLES
+from tests.support.fixtures import EXAMPLES, fixture
 
 pytestmark = pytest.mark.usefixtures("bank")
 
@@ -221,3 +222,19 @@ def test_a_bug_that_needs_a_list_as_long_as_the_bound_is_found(body):
     gift = f"choice Gift {{ friends : [Party] }}, controllers [this.owner] to {body};"
     outcome = damlsec("analyze", place(FIXED.replace("choice @non", f"{gift} choice @non"), Path("gift.dar")))
     assert "error[conservation]: Bank:Account.Gift" in outcome.out
+
+
+def test_a_stricter_ensure_is_a_fix():
+    pool = fixture("detectors/empty_pool_wrong").source
+    damlsec("analyze", place(pool, Path("old.dar")), "--format", "json", "--report", "found.json")
+    outcome = damlsec("replay", place(pool.replace(">= 0.0", "> 0.0"), Path("new.dar")), "found.json")
+    assert (outcome.code, "can no longer be created" in outcome.out) == (0, True)
+
+
+@pytest.mark.parametrize("run", [1, [1], {"contracts": 1}, {"contracts": [], "commands": []}])
+def test_a_damaged_run_shows_no_fix_and_no_known_bug(run):
+    report = damlsec("analyze", "buggy.dar", "--format", "json").json
+    report["findings"][0]["counterexample"] = run
+    Path("found.json").write_text(json.dumps(report))
+    assert damlsec("replay", "buggy.dar", "found.json").code == 3
+    assert damlsec("analyze", "buggy.dar", "--baseline", "found.json").code == 1

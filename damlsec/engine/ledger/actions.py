@@ -212,6 +212,7 @@ def query_n_by_key(m: Machine, operands: Values) -> Value:
     maintainers, limit = _maintainers(m, name, key), keys.query_limit(asked)
     m.require(le(1, limit), Cause.ERROR, "a key query for fewer than one contract")
     if m.store is not None:
+        assert isinstance(limit, int)
         ids = tuple([cid for _, cid in keys.holders(m, name, key)][:limit])
     elif limit == 1:
         found = keys.holder(m, name, key)

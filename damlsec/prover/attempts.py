@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 from certs import certificate
 from certs.certificate import Counterexample, Proof, Record
 from certs.digests import digest
-from certs.terms import AND, ITE, NOT, Bool, Term, all_, and_, not_, subterms
+from certs.terms import AND, ITE, NOT, Bool, Term, all_, and_, implies, not_, subterms
 from damlsec import json_text
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.claims.small_inputs import all_small
@@ -23,11 +23,12 @@ from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CALL
 from damlsec.prover.decide import Effort
+from damlsec.prover.induction.goals import Goal
 from damlsec.prover.induction.proofs import ProofSearch
 from damlsec.prover.induction.refuter import Lessons
 from damlsec.prover.induction.slicing import all_symbols
 from damlsec.prover.induction.suggestions import suggested
-from damlsec.prover.induction.turns import Stuck
+from damlsec.prover.induction.turns import Stuck, is_provable
 from damlsec.prover.runs.search import Found, NoRun, Undecided, find_run
 from damlsec.verification.judging import assumed_by, granted_for, refutes, witnesses
 from damlsec.verification.plan import Plan
@@ -35,6 +36,7 @@ from damlsec.verification.plan import Plan
 QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""
 _ONE_QUERY = 2_000_000
+_GLANCE = 40_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +83,23 @@ def _is_well_sorted(term: Term) -> bool:
     return all(is_bool(arg) == (position < formulas) for position, arg in enumerate(term.args))
 
 
-class Attempt:
-    """`shared` collects the hints that prove claims about this choice, for the attempts that follow."""
+@dataclass(slots=True)
+class Shared:
+    """What the attempts on one choice leave for those that follow.
 
+    `lessons` are the hints of their proofs. `beyond_reach` has each goal, with all its assumptions,
+    on which a thorough attempt failed.
+    """
+
+    lessons: Lessons = field(default_factory=dict)
+    beyond_reach: dict[Bool, Stuck] = field(default_factory=dict)
+
+
+class Attempt:
     def __init__(
-        self, plan: Plan, claim: Claim, summary: Summary, limits: Limits, shared: Lessons | None = None
+        self, plan: Plan, claim: Claim, summary: Summary, limits: Limits, shared: Shared | None = None
     ) -> None:
-        self._shared = {} if shared is None else shared
+        self._shared = shared or Shared()
         self.plan, self.claim, self.summary, self.limits = plan, claim, summary, limits
         self.standing = plan.standing(claim)
         self.goal = goal_of(claim, summary, self.standing)
@@ -137,7 +149,9 @@ class Attempt:
             return Proof(*self.filing(declared))
         if key not in self._searches:
             hints = suggested(self.plan, self.summary)
-            self._searches[key] = ProofSearch(self.claim, self.summary, fixed, optional, hints, self._shared)
+            self._searches[key] = ProofSearch(
+                self.claim, self.summary, fixed, optional, hints, self._shared.lessons
+            )
         found = self._searches[key].prove(steps, self.limits.seconds, self._effort_for)
         if isinstance(found, Stuck):
             return found
@@ -262,6 +276,18 @@ class Attempt:
         found = (run for run in runs if refutes(self.plan, self.claim, json_text.parse(run), granted))
         return next((Counterexample(*self.filing(), run=run) for run in found), None)
 
+    def _last_try(self, assumed: Sequence[Assumption]) -> Proof | Stuck:
+        """An optional claim gets none if it implies a claim on which a longer search has failed."""
+        goal = goal_of(self.claim, self.summary, [*self.standing, *assumed])
+        if self.claim.required:
+            if isinstance(found := self.prove(assumed, THOROUGH), Stuck):
+                self._shared.beyond_reach[goal] = found
+            return found
+        for weaker, reason in self._shared.beyond_reach.items():
+            if is_provable(Goal(implies(goal, weaker), self.summary.success), _GLANCE):
+                return reason
+        return self.prove(assumed, OPTIONAL // (4 if self.claim.small_inputs else 1))
+
     def settle(self, runs: Sequence[str] = ()) -> Record:
         """Cheap things first. `runs` are counterexamples to other claims about the choice."""
         if self.goal is True:
@@ -276,8 +302,7 @@ class Attempt:
         for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
             if isinstance(run := self.counterexample(bound), Found):
                 return Counterexample(*self.filing(), run=json.dumps(run.scenario))
-        steps = THOROUGH if self.claim.required else OPTIONAL // (4 if self.claim.small_inputs else 1)
-        if isinstance(found := self.prove(assumed, steps), Proof):
+        if isinstance(found := self._last_try(assumed), Proof):
             return found
         note = self.note(found, assumed)
         if isinstance(run, NoRun):

@@ -23,8 +23,7 @@ from damlsec.errors import InternalError
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
 from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
-from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note
-from damlsec.prover.induction.refuter import Lessons
+from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note, Shared
 from damlsec.prover.induction.turns import Stuck
 from damlsec.report.notation import show_invariant
 from damlsec.verification import judging
@@ -107,7 +106,7 @@ def _vacuity_record(plan: Plan, claim: Claim, summary: Summary, task: Task) -> R
     return shown
 
 
-def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], lessons: Lessons) -> None:
+def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], shared: Shared) -> None:
     """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
     summary = plan.session.summary(task.entry)
     if sum(1 for _ in nodes(summary.effects)) > _MOST_ACTIONS:
@@ -116,9 +115,9 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], le
             message = f"the choice has over {_MOST_ACTIONS} possible actions, so it was not tried"
             records[claim.identity] = _untried(plan, claim, Note(ReasonKind.SIZE, message, task.limits))
             return
-    attempt = Attempt(plan, claim, summary, task.limits, lessons)
-    shared = [r for r in records.values() if isinstance(r, Counterexample) and r.claim in _SHARES_RUNS]
-    runs = list(dict.fromkeys([r.run for r in shared]))
+    attempt = Attempt(plan, claim, summary, task.limits, shared)
+    refuted = [r for r in records.values() if isinstance(r, Counterexample) and r.claim in _SHARES_RUNS]
+    runs = list(dict.fromkeys([r.run for r in refuted]))
     record = attempt.reused(task.earlier.get(claim.identity, ()))
     record = records[claim.identity] = record or attempt.settle(
         runs if claim.identity in _SHARES_RUNS else ()
@@ -176,10 +175,10 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     """The records of one choice, and what the checker makes of them."""
     claims = [claim for claim in plan.claims(task.entry) if task.only in (None, claim.identity)]
     records: dict[str, Record] = {}
-    lessons: Lessons = {}
+    shared = Shared()
     for claim in claims:
         try:
-            _settle(plan, claim, task, records, lessons)
+            _settle(plan, claim, task, records, shared)
         except Unsupported:
             continue
         except Exception as fault:

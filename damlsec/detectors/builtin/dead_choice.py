@@ -71,7 +71,8 @@ def outsiders(probe: Probe) -> Iterator[tuple[Field, list[Field]]]:
             set(vocabulary.words(field.label)) & set(vocabulary.words(f.label)) for f in fixed
         ):
             is_alias = field.is_stored and facts.always_made(probe.entry.template, partial(_signs, field))
-            yield from () if is_alias else [(field, fixed)]
+            if not is_alias:
+                yield field, fixed
 
 
 def stands_alone(field: Field, fixed: list[Field], run: Run) -> Bool:

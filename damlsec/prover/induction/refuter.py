@@ -154,7 +154,8 @@ class Refuter:
     def _fact(self, hint: Instance) -> Bool:
         if hint not in self._tried:
             self._tried[hint] = self.slice.weaken(hint.fact())
-            self.budget.spend(100 + 15 * _size(hint.measure))
+            # This must not end the search, or it would resume with an invariant but not its steps.
+            self.budget.steps -= 100 + 15 * _size(hint.measure)
         return self._tried[hint]
 
     def _improve(self, view: View) -> bool:

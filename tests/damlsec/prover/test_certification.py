@@ -170,3 +170,17 @@ def test_a_very_large_choice_gets_its_required_claims_only():
 
     assert (row().verdict, row().reason.kind) == ("unknown", "size")
     assert row("no-missing-authority").verdict == "proved"
+
+
+def test_an_optional_claim_that_implies_an_open_one_gets_no_long_search(monkeypatch):
+    searched, prove = set(), attempts.Attempt.prove
+
+    def noting(attempt, assumed, steps):
+        if steps >= attempts.OPTIONAL:
+            searched.add(attempt.claim.name)
+        return prove(attempt, assumed, steps)
+
+    monkeypatch.setattr(attempts.Attempt, "prove", noting)
+    made = make_certificate(plan_of(fixture_dar("misleading/mint_on_long_list")), ALONE)[1]
+    assert {"supply", "no-inflation"} <= {r.name for r in made.results if r.verdict == "bounded"}
+    assert "supply" in searched and "no-inflation" not in searched

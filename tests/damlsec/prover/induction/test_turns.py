@@ -63,3 +63,13 @@ def test_the_hints_of_one_goal_shorten_the_search_for_another_that_has_their_sym
     assert all(isinstance(each.refute([], ALONE, STEPS, 60), Refuted) for each in (alone, helped))
     assert helped.budget.spent < alone.budget.spent
     assert hint_writer.in_scope(t.le(x, y), first.hints) == []
+
+
+def test_a_search_can_be_stopped_anywhere():
+    goal = Goal(t.implies(ORDERED, SUMS_ORDERED))
+    whole = Turns(goal, {})
+    whole.refute([], ALONE, STEPS, 60)
+    for steps in range(0, whole.budget.spent, whole.budget.spent // 30):
+        resumed = Turns(goal, {})
+        resumed.refute([], ALONE, steps, 60)
+        assert isinstance(resumed.refute([], ALONE, STEPS, 60), Refuted), steps

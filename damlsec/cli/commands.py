@@ -50,6 +50,7 @@ def analyze(
         if claims:
             known = baseline if baseline and Earlier.read(baseline).has("claims") else None
             reports.append(job.noted(api.certify(job.world, job.options, baseline=known).report))
+    run.guard_baseline(baseline, reports)
     run.show(reports)
     return worst_exit(reports)
 
@@ -127,6 +128,7 @@ def certify(
         _write(job, certified, outputs)
         written = tuple([str(path) for dar in job.dars for path in outputs[dar].paths])
         reports.append(job.noted(replace(certified.report, certificates=written)))
+    run.guard_baseline(baseline, reports)
     run.show(reports)
     return worst_exit(reports)
 

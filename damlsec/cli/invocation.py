@@ -6,7 +6,6 @@ import gc
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -23,6 +22,7 @@ from damlsec.project.config import Config
 from damlsec.project.layout import Member
 from damlsec.report import formats
 from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Report
+from damlsec.report.outcomes import Exit, worst_exit
 from damlsec.report.page import plain, without_log_commands
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ class Invocation:
     config_file: Path | None = None
     no_config: bool = False
     meter: Meter = field(default_factory=Meter)
+    settings: Config = field(default_factory=Config)
     shelf: Shelf = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -107,6 +108,7 @@ class Invocation:
 
     def load(self, targets: Sequence[Target], *more_inputs: Path | None) -> list[Job]:
         """Everything is read before any long work starts."""
+        self.settings = self._settings(targets[0].home)
         jobs = [self._job(target, number, len(targets)) for number, target in enumerate(targets, 1)]
         inputs = [*self.inputs(targets), *filter(None, more_inputs)]
         files.require_outputs([self.report] if self.report else [], inputs)
@@ -119,12 +121,13 @@ class Invocation:
                 gc.collect()  # what the last job built has cycles
             yield job
 
-    @cached_property
-    def settings(self) -> Config:
+    def _settings(self, home: Path | None) -> Config:
         """They come from the working folder's project. Whoever sent a DAR may have sent a file beside it."""
         path = self.config_file
-        if path is None and self.reads_project and not self.no_config and (path := config.find(Path())):
-            remark(without_log_commands(f"Using {plain(str(path))}\n"))
+        if path is None and self.reads_project and not self.no_config:
+            path = (config.find(home) if home else None) or config.find(Path())
+            if path:
+                remark(without_log_commands(f"Using {plain(str(path))}\n"))
         return config.load(path) if path else Config()
 
     def _notes(self, target: Target) -> tuple[str, ...]:
@@ -181,6 +184,16 @@ class Invocation:
             progress=self.meter,
         )
         return Job(target.dars, world, options, settings, self._notes(target))
+
+    def guard_baseline(self, baseline: Path | None, reports: Sequence[Report]) -> None:
+        """A failing run does not replace its own baseline, or the next run would pass with the same bugs."""
+        if not (baseline and self.report and os.path.realpath(baseline) == os.path.realpath(self.report)):
+            return
+        if self.form != "json":
+            raise BadInput(f"cannot write {self.report}: it is the baseline, so it needs --format json")
+        if worst_exit(reports) is not Exit.OK:
+            remark("The baseline is kept as it is. To accept what is new, write it without --baseline.\n")
+            self.report, self.form = None, "text"
 
     def show(self, reports: Sequence[Report]) -> None:
         self.meter.clear()

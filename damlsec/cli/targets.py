@@ -15,12 +15,14 @@ from damlsec.project.layout import Member
 class Target(NamedTuple):
     """DARs that form one world. `members` are the packages of the projects through which they were found.
 
-    With `may_be_old`, they need not match their project's sources.
+    With `may_be_old`, they need not match their project's sources. `home` is the top of the project around
+    the working folder, if they are all of its packages.
     """
 
     dars: tuple[Path, ...]
     members: tuple[Member, ...] = ()
     may_be_old: bool = False
+    home: Path | None = None
 
 
 def shown(path: Path) -> Path:
@@ -55,7 +57,8 @@ def _in(path: Path) -> list[Target]:
 def targets(paths: Sequence[Path], together: bool = False) -> list[Target]:
     if not paths:
         if members := layout.members(Path()):
-            return [_project(members)]
+            home = layout.nearest(Path(), layout.PROJECT_FILE) if len(members) > 1 else None
+            return [_project(members)._replace(home=home)]
         raise BadInput("give a DAR, or run this inside a Daml project")
     found = list(dict.fromkeys(target for path in paths for target in _in(path)))
     if not together:

@@ -76,7 +76,9 @@ def _action(node: Any) -> str:
 
 def _effects(effects: Segments, certain: set[Bool], depth: int = 0) -> Iterator[str]:
     """A guard that success implies is left out."""
-    for node in effects if depth <= MAX_DEPTH else ():
+    if depth > MAX_DEPTH:
+        return
+    for node in effects:
         if type(node) is When and certain.issuperset(conjuncts(node.guard)):
             yield from _effects(node.items, certain, depth)
             continue

@@ -42,8 +42,9 @@ def write(page: Page, report: Inspection) -> None:
             for choice in template.choices:
                 _choice(page, choice)
     page.gap()
-    for name in () if report.only else report.interfaces:
-        page.line(("title", f"interface {name}"))
+    if not report.only:
+        for name in report.interfaces:
+            page.line(("title", f"interface {name}"))
     if report.assets is not None:
         assets(page, report.assets, report.not_assets)
     page.gap()

@@ -23,14 +23,35 @@ module M {
 }
 """
 EMPTY = {
-    **{"unit": {}, "flag": False, "n": "0", "amount": "0.0", "text": "", "party": "A", "day": "1970-01-01"},
-    **{"time": "1970-01-01T00:00:00Z", "colour": "Red", "shape": {"tag": "Dot", "value": {}}, "maybe": []},
-    **{"list": [], "byName": {}, "byNumber": []},
+    "unit": {},
+    "flag": False,
+    "n": "0",
+    "amount": "0.0",
+    "text": "",
+    "party": "A",
+    "day": "1970-01-01",
+    "time": "1970-01-01T00:00:00Z",
+    "colour": "Red",
+    "shape": {"tag": "Dot", "value": {}},
+    "maybe": [],
+    "list": [],
+    "byName": {},
+    "byNumber": [],
 }
 FULL = {
-    **{"unit": {}, "flag": True, "n": "-2", "amount": "-0.0000000128", "text": "é", "party": "Bob"},
-    **{"day": "1969-12-31", "time": "2020-03-02T12:00:00Z", "colour": "Green", "maybe": [["0.0000000128"]]},
-    **{"shape": {"tag": "Line", "value": "0"}, "list": [None, False], "byName": {"b": "0.0", "a": "1.0"}},
+    "unit": {},
+    "flag": True,
+    "n": "-2",
+    "amount": "-0.0000000128",
+    "text": "é",
+    "party": "Bob",
+    "day": "1969-12-31",
+    "time": "2020-03-02T12:00:00Z",
+    "colour": "Green",
+    "maybe": [["0.0000000128"]],
+    "shape": {"tag": "Line", "value": "0"},
+    "list": [None, False],
+    "byName": {"b": "0.0", "a": "1.0"},
     "byNumber": [["0", {"_1": "", "_2": "1970-01-02"}]],
 }
 # The version and purpose of the hash, and then "#main" and M:T, each part after its length.

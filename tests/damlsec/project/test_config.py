@@ -107,7 +107,7 @@ def test_diff_shows_what_it_suppresses():
 def test_a_suppression_does_not_cover_the_same_fault_in_another_choice():
     pool = fixture("detectors/empty_pool_wrong").source
     quote = pool[pool.index("choice @non") : pool.index("    };")] + "};"
-    twice = pool.replace("choice @non", quote.replace("Quote", "Value") + "choice @non")
+    twice = pool.replace("    };", "    };" + quote.replace("Quote", "Value"))
     place(pool, Path("one.dar")), place(twice, Path("two.dar"))
     damlsec("analyze", "one.dar", "--detector", "div-zero", "--format", "json", "--report", "known.json")
     assert damlsec("analyze", "two.dar", "--detector", "div-zero", "--baseline", "known.json").code == 1

@@ -133,3 +133,11 @@ def test_the_package_beside_multi_package_yaml_is_a_member():
 def test_a_repeated_list_of_packages_is_refused():
     Path("multi-package.yaml").write_text("packages: [a]\npackages: [b]")
     assert "`packages` is given twice" in refusal("analyze")
+
+
+@pytest.mark.usefixtures("project")
+def test_a_members_settings_do_not_replace_those_of_the_whole_project(monkeypatch):
+    Path("damlsec.yaml").write_text("detectors: [key, sign]")
+    Path("shop/damlsec.yaml").write_text("detectors: [key]")
+    monkeypatch.chdir("shop")
+    assert damlsec("analyze", "--format", "json").json["detectors"] == ["sign", "key"]

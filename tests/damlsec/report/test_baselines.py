@@ -140,3 +140,11 @@ def test_a_bug_in_a_loop_stays_known_when_code_is_added_before_it(name):
     note = NOTE.replace("};", f"{count} }};")
     place(source.replace("  template ", f"{note}  template ", 1), Path("new.dar"))
     assert damlsec("analyze", "new.dar", *options, "--baseline", "known.json").code == 0
+
+
+@pytest.mark.parametrize("command", ["analyze", "certify"])
+def test_a_failing_run_does_not_replace_its_baseline(command):
+    options = ["--format", "json", "--report", "known.json"]
+    damlsec(command, "fixed.dar", *options)
+    codes = [damlsec(command, "buggy.dar", *options, "--baseline", "known.json").code for _ in range(2)]
+    assert codes == [1, 1]

@@ -8,10 +8,12 @@ from html.parser import HTMLParser
 from importlib.metadata import distribution
 from pathlib import Path
 
+import click
 import jsonschema
 import pytest
 
 from damlsec.report.naming import Sources
+from damlsec.report.page import Page as TextPage
 from tests.support.commands import BUGGY, damlsec, place
 from tests.support.fixtures import fixture
 
@@ -153,13 +155,22 @@ def test_a_rejected_certificate_is_no_clean_scan():
 
 @pytest.mark.parametrize("form", ["text", "json", "sarif", "html"])
 def test_text_from_a_dar_cannot_command_a_ci_log(form):
-    word = "x " * 45 + "::warning::a " * 12 + "##[error]b ##vso[task.complete]"
+    word = "##[error]b ##vso[task.complete] " + "::warning::a " * 14
     place(ODD.replace(MARKUP, word), Path("odd.dar"))
     out = damlsec("analyze", "odd.dar", "--claims", "-v", "--format", form).out
+    out += damlsec("inspect", "odd.dar", "--only", "*.Ask").out if form == "text" else ""
     assert ":warning::a" in out
     assert not re.search(r"^\s*::|##\w*\[", out, re.MULTILINE)
     if form == "json":
         assert word in json.dumps(json.loads(out))
+
+
+def test_no_line_of_a_page_is_a_log_command():
+    page = TextPage()
+    with page.under(("error", "::error::a")):
+        page.line("::stop-commands::b")
+        page.line("#", "#[error]c")
+    assert click.unstyle(str(page)) == "\\x3a:error::a\n  \\x3a:stop-commands::b\n  \\x23#[error]c\n"
 
 
 def test_an_error_cannot_command_a_ci_log():

@@ -36,7 +36,6 @@ from damlsec.verification.plan import Plan
 QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""
 _ONE_QUERY = 2_000_000
-_GLANCE = 40_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -284,7 +283,7 @@ class Attempt:
                 self._shared.beyond_reach[goal] = found
             return found
         for weaker, reason in self._shared.beyond_reach.items():
-            if is_provable(Goal(implies(goal, weaker), self.summary.success), _GLANCE):
+            if is_provable(Goal(implies(goal, weaker), self.summary.success), QUICK):
                 return reason
         return self.prove(assumed, OPTIONAL // (4 if self.claim.small_inputs else 1))
 

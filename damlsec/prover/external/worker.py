@@ -132,28 +132,33 @@ def _ask_spacer(request: Request) -> Reply:
     return Core([], nodes, [number(z3.simplify(solver.model().eval(holds(named))))])
 
 
-def _nodes(roots: list[Any]) -> tuple[list[Node], list[int]]:
+def _number(term: Any, nodes: list[Node], numbers: dict[Any, int]) -> int:
+    """Append a term of cvc5's to the nodes, after its parts, and give its place.
+
+    This is no closure, since a recursive one is a reference cycle. cvc5 1.3 crashes if its terms
+    are left to the garbage collector.
+    """
     import cvc5
 
+    if term not in numbers:
+        kind, datum, parts = term.getKind().name, None, list(term)
+        if term.isSkolem() and term.getSkolemId() == cvc5.SkolemId.PURIFY:
+            return _number(term.getSkolemIndices()[0], nodes, numbers)
+        if kind == "APPLY_UF":
+            datum = parts.pop(0).getSymbol() if parts[0].hasSymbol() else None
+        elif kind == "CONSTANT":
+            datum = term.getSymbol()
+        elif kind in ("CONST_BOOLEAN", "CONST_INTEGER", "CONST_RATIONAL"):
+            datum = term.toPythonObj()
+        nodes.append((kind, datum, tuple([_number(part, nodes, numbers) for part in parts])))
+        numbers[term] = len(nodes) - 1
+    return numbers[term]
+
+
+def _nodes(roots: list[Any]) -> tuple[list[Node], list[int]]:
     nodes: list[Node] = []
     numbers: dict[Any, int] = {}
-
-    def number(term: Any) -> int:
-        if term not in numbers:
-            kind, datum, parts = term.getKind().name, None, list(term)
-            if term.isSkolem() and term.getSkolemId() == cvc5.SkolemId.PURIFY:
-                return number(term.getSkolemIndices()[0])
-            if kind == "APPLY_UF":
-                datum = parts.pop(0).getSymbol() if parts[0].hasSymbol() else None
-            elif kind == "CONSTANT":
-                datum = term.getSymbol()
-            elif kind in ("CONST_BOOLEAN", "CONST_INTEGER", "CONST_RATIONAL"):
-                datum = term.toPythonObj()
-            nodes.append((kind, datum, tuple([number(part) for part in parts])))
-            numbers[term] = len(nodes) - 1
-        return numbers[term]
-
-    return nodes, [number(root) for root in roots]
+    return nodes, [_number(root, nodes, numbers) for root in roots]
 
 
 def _ask_cvc5(request: Request) -> Reply:

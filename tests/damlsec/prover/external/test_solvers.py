@@ -1,3 +1,4 @@
+import gc
 import sys
 import time
 
@@ -7,12 +8,12 @@ from certs import terms as t
 from checker.kernel import check
 from damlsec.prover.decide import Effort, GaveUp, Sat, Unsat, prove, rebuild, solve
 from damlsec.prover.external import child, solvers
-from damlsec.prover.external.worker import Request, Values
+from damlsec.prover.external.worker import SOLVERS, Request, Values
 from damlsec.prover.smt.models import Model
 from tests.support import arithmetic
 from tests.support.formulas import Formulas
 
-pytest.importorskip("cvc5")
+cvc5 = pytest.importorskip("cvc5")
 x, y = (t.app(t.symbol(name)) for name in "xy")
 EASY = Request("z3", "(declare-fun x () Int)", ["(= x 3)"], ["x"], 5.0)
 
@@ -100,3 +101,15 @@ def test_a_solver_is_charged_for_its_work_and_not_for_waiting(monkeypatch):
         assert solver.ask(Request("works", "", [], [], 0.1)) is None
     finally:
         solver.stop()
+
+
+def test_no_term_of_cvc5_is_left_to_the_garbage_collector():
+    """cvc5 1.3 crashes if the collector frees its objects in the wrong order."""
+    formulas = ["(< x y)", "(< y z)", "(< z x)"]
+    preamble = "(set-logic ALL)" + "".join(f"(declare-fun {name} () Int)" for name in "xyz")
+    gc.disable()
+    try:
+        assert SOLVERS["cvc5"](Request("cvc5", preamble, formulas, [], 60.0, lemmas=True)).lemmas
+        assert not any(type(each) is cvc5.Term for each in gc.get_objects())
+    finally:
+        gc.enable()

@@ -87,7 +87,7 @@ class _Search:
 
     def _formula(self, rule: Rule, scene: Scene) -> Bool:
         summary = scene.summary
-        with naming("harms/"), evaluating():
+        with naming("harms/"), evaluating(summary.world):
             if (holds := rule.holds(scene)) is False:
                 return False
             is_known = not_(any_of(summary.actions, lambda node: type(node) is Unknown))

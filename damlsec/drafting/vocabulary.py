@@ -60,6 +60,9 @@ ONLOOKER = OBSERVER | _of(
 INSTRUMENT = _of(
     "instrument currency ccy symbol ticker isin cusip denomination denom asset series tranche maturity strike"
 )
+UNIT = _of("unit")
+KIND = _of("kind type class code token coin name")
+"""These two may name an instrument, or much else."""
 SERIAL = _of("lot serial batch account label tag nickname alias")
 """What tells apart holdings of one instrument."""
 LOCK = _of("lock locked locker lockers locks")

@@ -6,6 +6,7 @@ instrument fields of the same types, place by place.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -42,6 +43,7 @@ def is_carrier(holder: Holder) -> bool:
 class _Guess:
     def __init__(self, survey: Survey, declared: Sequence[Holder]) -> None:
         self.survey, self.world = survey, survey.world
+        self.inference = Inference(survey)
         by_age = sorted(declared, key=lambda h: self.world.versions(h.template).index(h.template))
         newest = {self._newest(holder.template): holder for holder in by_age}
         self.declared = [holder for holder in declared if newest[self._newest(holder.template)] is holder]
@@ -59,18 +61,23 @@ class _Guess:
 
     def assets(self) -> list[Asset]:
         """Holders in their own right take their templates first, then carriers, then what has no amount."""
-        inferred = Inference(self.survey).assets([holder for holder in self.declared if holder.amount])
+        inferred = self.inference.assets([holder for holder in self.declared if holder.amount])
         families = [(asset, family) for asset in inferred for family in self._families(asset)]
-        found = [self._with_carriers(asset, family) for asset, family in families]
-        uniques = [holder for holder in self.declared if not holder.amount]
-        for name in self.world.templates:
-            holder = None if name in self.taken else unique_holder(self.survey, name)
-            if holder and self._take(holder):
-                uniques.append(holder)
-        for holder in uniques:
-            carriers = [each for each in unique_carriers(self.survey, holder) if self._fits(each, holder)]
-            found.append(Asset((holder, *filter(self._take, carriers))))
-        return found
+        carried = Counter(
+            holder.template for asset in inferred for holder in filter(is_carrier, asset.holders)
+        )
+        shared = {template for template, count in carried.items() if count > 1}
+        found = [self._with_carriers(asset, family, shared) for asset, family in families]
+        return found + list(self._uniques())
+
+    def _uniques(self) -> Iterator[Asset]:
+        """Of two templates that turn into each other, the smaller is the thing and the other carries it."""
+        found = [unique_holder(self.survey, name) for name in self.world.templates if name not in self.taken]
+        guessed = sorted(filter(None, found), key=lambda each: len(self.survey.profile(each.template).leaves))
+        for holder in [*[each for each in self.declared if not each.amount], *guessed]:
+            if holder in self.declared or self._take(holder):
+                carriers = [each for each in unique_carriers(self.survey, holder) if self._fits(each, holder)]
+                yield Asset((holder, *filter(self._take, carriers)))
 
     # Holders in their own right
 
@@ -89,7 +96,7 @@ class _Guess:
 
     def _bears_value(self, holder: Holder) -> bool:
         if holder.evidence == NAMES:
-            return not self._is_receipt(holder)
+            return not self._is_paperwork(holder)
         if holder.evidence not in (TRANSFER, HANDED_ON) or is_amount(holder.amount):
             return True
         # A number that only goes along with a transfer may be a serial number or a price.
@@ -98,7 +105,9 @@ class _Guess:
         return not (is_term or self._is_price(holder) or (is_whole and self._only_goes_along(holder)))
 
     def _only_goes_along(self, holder: Holder) -> bool:
-        return all(made.keeps(holder.amount) for _, made in self.survey.recreations(holder.template))
+        """Whether each choice copies the number, or counts it up or down."""
+        numbers = [made.numbers[holder.amount] for _, made in self.survey.recreations(holder.template)]
+        return not any(number.has_other_terms for number in numbers)
 
     def _is_price(self, holder: Holder) -> bool:
         """Whether a choice of the template wants as much of something else."""
@@ -110,13 +119,14 @@ class _Guess:
             for name, _ in self.survey.origins.sources(others)
         )
 
-    def _is_receipt(self, holder: Holder) -> bool:
-        """Nothing uses it, and it is only made beside what replaces a consumed contract."""
-        name = holder.template
-        made_by = [flow for flow, _ in self.survey.creations[name]]
-        is_used = any(flow.summary.entry.choice != "Archive" for flow in self.survey.uses[name])
-        is_beside = all(any(each.template in flow.consumed for each in flow.creations) for flow in made_by)
-        return bool(made_by) and is_beside and not is_used
+    def _is_paperwork(self, holder: Holder) -> bool:
+        """Whether its number only speaks of other holdings, as that of a receipt or a bill does."""
+        name, evidence = holder.template, self.inference.evidence
+        flows = [flow for flow, _ in self.survey.creations[name]]
+        flows += [flow for flow in self.survey.uses[name] if flow.root == name]
+        others = {other for flow in flows for other in flow.used} - {*self.world.versions(name)}
+        places = [(other, path) for other in others for path in self.survey.profile(other).numbers]
+        return any(place in evidence and evidence[place].kinds != {NAMES} for place in places)
 
     def _line(self, holder: Holder) -> Holder:
         key = self._key(holder)
@@ -131,7 +141,8 @@ class _Guess:
         instrument = [field for field in _paths(fields) if roles.is_instrument(field)]
         if key and key != holder.owner:
             instrument.append(key)
-        return replace(holder, issuers=issuers, instrument=tuple(dict.fromkeys(instrument)))
+        added = tuple([path for path in roles.other_pockets() if path not in instrument])
+        return replace(holder, issuers=issuers, instrument=tuple(dict.fromkeys(instrument)), added=added)
 
     def _key(self, holder: Holder) -> Path | None:
         """The keys of a map of balances."""
@@ -142,15 +153,11 @@ class _Guess:
 
     # Carriers
 
-    def _with_carriers(self, asset: Asset, family: list[tuple[Holder, Holder]]) -> Asset:
+    def _with_carriers(self, asset: Asset, family: list[tuple[Holder, Holder]], shared: set[Name]) -> Asset:
         inferred, line = family[0]
         holders = [each for _, each in family]
-        for carrier in asset.holders:
-            if (
-                is_carrier(carrier)
-                and carrier.template not in asset.shared
-                and not says(carrier.amount, names.DEBT)
-            ):
+        for carrier in filter(is_carrier, asset.holders):
+            if carrier.template not in shared and not says(carrier.amount, names.DEBT):
                 fitted = self._fitted(carrier, inferred, line)
                 if fitted and self._fits(fitted, line) and self._take(fitted):
                     holders.append(fitted)
@@ -175,7 +182,7 @@ class _Guess:
     def _ignored(self, carrier: Holder) -> Iterator[Path]:
         """A field that is named as the instrument, though the asset is not made from it."""
         for field in self.survey.profile(carrier.template).fields:
-            if says(field, names.INSTRUMENT | {"unit"}) and field not in carrier.instrument:
+            if says(field, names.INSTRUMENT | names.UNIT) and field not in carrier.instrument:
                 yield field
 
     def _fits(self, carrier: Holder, line: Holder) -> bool:

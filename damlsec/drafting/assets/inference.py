@@ -6,6 +6,7 @@ counterparty would call true, but it opens no way to make value.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -28,6 +29,40 @@ def _place(holder: Holder) -> Place:
     return holder.template, holder.amount
 
 
+def _view_shape(reading: Reading) -> frozenset[object]:
+    return frozenset(key[0] for key in reading.slots) - {"own"}
+
+
+class _Found:
+    """The assets so far. One whose holders all turn out to carry a later asset gives way to that."""
+
+    def __init__(self, declared: Iterable[Asset]) -> None:
+        self._assets: list[Asset | None] = []
+        self._starting_at: dict[Place, list[int]] = {}
+        self._carried: set[Place] = set()
+        self._netted: set[Place] = set()
+        for asset in declared:
+            self.add(asset)
+
+    def add(self, asset: Asset) -> None:
+        carried = {_place(holder) for holder in asset.holders if holder.evidence == CARRIER}
+        for number in [number for place in carried for number in self._starting_at.get(place, ())]:
+            if (old := self._assets[number]) and carried.issuperset(map(_place, old.holders)):
+                self._assets[number] = None
+        self._carried |= carried
+        self._netted |= {_place(holder) for holder in asset.holders if holder.paid_out}
+        self._starting_at.setdefault(_place(asset.holders[0]), []).append(len(self._assets))
+        self._assets.append(asset)
+
+    def holds(self, reading: Reading) -> bool:
+        """Whether an asset already has this number, as a carrier or net of what is paid out."""
+        place = _place(reading.holder)
+        return place in self._carried or (place in self._netted and not reading.holder.paid_out)
+
+    def assets(self) -> list[Asset]:
+        return [asset for asset in self._assets if asset]
+
+
 class Inference:
     def __init__(self, survey: Survey) -> None:
         self.survey, self.world = survey, survey.world
@@ -38,6 +73,10 @@ class Inference:
             (name, path): Reader(survey, survey.profile(name), found[name], path).readings()
             for name, path in self.evidence
         }
+        self._paid_out: dict[Place, Path] = {}
+        for holder in [reading.holder for each in self.readings.values() for reading in each]:
+            if holder.paid_out:
+                self._paid_out.setdefault(_place(holder), holder.paid_out)
 
     def assets(self, declared: Sequence[Holder] = ()) -> list[Asset]:
         """A declared holder takes the place of what would be inferred for its number."""
@@ -45,31 +84,33 @@ class Inference:
         assets = [Asset(self._with_carriers([holder], fixed)) for holder in declared]
         pending = [r for place, each in self.readings.items() if place not in fixed for r in each]
         pending = [reading for reading in pending if _place(reading.holder) not in fixed]
-        while pending := [r for r in pending if not any(self._is_part_of(r, asset) for asset in assets)]:
-            kin = {_place(r.holder): r for r in reversed(pending) if self._alike(pending[0], r)}
-            own = [reading for reading in pending if kin.get(_place(reading.holder)) is reading]
-            pending = [reading for reading in pending if not any(reading is each for each in own)]
-            new = self._asset(own, fixed)
-            assets = [a for a in assets if not self._is_absorbed(a, new)] + [new]
-        return self._with_end_points(assets)
+        found = _Found(assets)
+        alike: dict[object, list[int]] = {}
+        for number, reading in enumerate(pending):
+            for key in self._likenesses(reading):
+                alike.setdefault(key, []).append(number)
+        done: set[int] = set()
+        for number, reading in enumerate(pending):
+            if number in done or found.holds(reading):
+                continue
+            others = sorted({other for key in self._likenesses(reading) for other in alike[key]} - done)
+            kin: dict[Place, int] = {}
+            for other in others:
+                if not found.holds(pending[other]) and self._alike(reading, pending[other]):
+                    kin.setdefault(_place(pending[other].holder), other)
+            done.update(kin.values())
+            found.add(self._asset([pending[other] for other in kin.values()], fixed))
+        return self._with_end_points(found.assets())
 
-    def _is_part_of(self, reading: Reading, asset: Asset) -> bool:
-        """Whether the asset already holds this number, as a carrier or net of what is paid out."""
-        return any(
-            _place(holder) == _place(reading.holder)
-            and (holder.evidence == CARRIER or (holder.paid_out is not None and not reading.holder.paid_out))
-            for holder in asset.holders
-        )
-
-    def _is_absorbed(self, old: Asset, new: Asset) -> bool:
-        carried = {_place(holder) for holder in new.holders if holder.evidence == CARRIER}
-        return all(_place(holder) in carried for holder in old.holders)
+    def _likenesses(self, reading: Reading) -> list[object]:
+        """Readings that are alike have one of these in common."""
+        lineage = self.world.lineage(reading.holder.template)
+        return [lineage, _view_shape(reading)] if reading.is_viewed else [lineage]
 
     def _alike(self, a: Reading, b: Reading) -> bool:
         """Versions of a template hold one asset. Views of one shape tell their holdings apart themselves."""
         if a.is_viewed and b.is_viewed:
-            shapes = [{key[0] for key in each.slots} - {"own"} for each in (a, b)]
-            return shapes[0] == shapes[1]
+            return _view_shape(a) == _view_shape(b)
         same_roles = (a.holder.amount, a.holder.owner) == (b.holder.amount, b.holder.owner)
         return same_roles and b.holder.template in self.world.versions(a.holder.template)
 
@@ -95,21 +136,26 @@ class Inference:
     # Carriers
 
     def _with_carriers(self, holders: list[Holder], fixed: set[Place]) -> tuple[Holder, ...]:
+        amounts: dict[Name, set[Path]] = {}
+        for holder in holders:
+            amounts.setdefault(holder.template, set()).add(holder.amount)
         for holder in holders:
             for flow, made in self.survey.creations[holder.template]:
-                holders += self._carriers(holders, holder, flow, made, fixed)
+                for carrier in self._carriers(amounts, holder, flow, made, fixed):
+                    holders.append(carrier)
+                    amounts[carrier.template] = {carrier.amount}
         return tuple(holders)
 
     def _carriers(
-        self, holders: Sequence[Holder], holder: Holder, flow: Flow, made: Creation, fixed: set[Place]
+        self, amounts: Mapping[Name, set[Path]], holder: Holder, flow: Flow, made: Creation, fixed: set[Place]
     ) -> list[Holder]:
         """The consumed numbers that become the asset, and are not paid for out of other holdings."""
-        places, own = set(map(_place, holders)), {each.template for each in holders}
-        if not flow.consumed - own:
+        outside = {name for name in flow.consumed if name not in amounts}
+        if not outside:
             return []
-        sums = [c.numbers[path] for c in flow.creations for name, path in places if name == c.template]
+        sums = [c.numbers[path] for c in flow.creations for path in amounts.get(c.template, ())]
         added = {place for each in sums for place in each.added}
-        if not {place for place in places if place[0] in flow.consumed} <= added:
+        if not {(name, path) for name in flow.consumed for path in amounts.get(name, ())} <= added:
             return []
         number = made.numbers[holder.amount]
         subtracted = {place for each in sums for place in each.subtracted}
@@ -119,7 +165,7 @@ class Inference:
         drawn = {*map(_place, net), *_drawn_on(flow, number.plus.difference(*[each.minus for each in sums]))}
         found: dict[Name, Holder] = {}
         for source in sorted(((number.added - subtracted) | drawn) - fixed):
-            if source[0] in flow.consumed - own and self._is_plain(source):
+            if source[0] in outside and self._is_plain(source):
                 counterparts = {
                     path: [p for name, p in sorted(copies) if name == source[0]] or _constants(made, path)
                     for path, copies in made.copies.items()
@@ -135,18 +181,12 @@ class Inference:
         return not any(place[1][:end] in leaves for end in range(len(place[1])))
 
     def _net(self, carrier: Holder, holder: Holder, made: Creation) -> Holder:
-        own = [
-            r.holder.paid_out
-            for each in self.readings.values()
-            for r in each
-            if _place(r.holder) == _place(carrier)
-        ]
         copied = (
             [p for name, p in sorted(made.copies[holder.paid_out]) if name == carrier.template]
             if holder.paid_out
             else []
         )
-        return replace(carrier, paid_out=next(filter(None, own + copied), None))
+        return replace(carrier, paid_out=self._paid_out.get(_place(carrier)) or next(iter(copied), None))
 
     def _may_join(self, carrier: Holder, holder: Holder) -> bool:
         """A number with evidence of its own joins only if no part of its instrument is lost. A token in its
@@ -156,6 +196,10 @@ class Inference:
         if not readings:
             return True
         kinds, kept = self.evidence[place].kinds, {*carrier.instrument, *carrier.issuers}
+        if kinds == {HANDED_ON} and self._wraps(carrier, holder):
+            return True
+        if TRANSFER in kinds and holder.evidence == CARRIER and not self._wraps(carrier, holder):
+            return False
         parties = self.survey.profile(carrier.template).parties
         lost = {slot for r in readings for slot in r.slots.values()} - kept
         if (len(readings) > 1 or lost) if kinds & {VIEW, TRANSFER} else lost - set(parties):
@@ -167,6 +211,11 @@ class Inference:
             for flow, made in self.survey.creations[carrier.template]
             for number in ([made.numbers[carrier.amount]] if holder.template in flow.consumed else [])
         )
+
+    def _wraps(self, carrier: Holder, holder: Holder) -> bool:
+        """Whether it has the other's whole payload in a field."""
+        field = carrier.amount[: -len(holder.amount)]
+        return type_at(self.world, TCon(carrier.template), field) == TCon(holder.template)
 
     def _counterpart(self, holder: Holder, place: Place, copies: Counterparts, why: str) -> Holder | None:
         """Another template as a holder of the asset, if the issuers sign it and it has the instrument."""
@@ -214,30 +263,46 @@ class Inference:
     # End points
 
     def _with_end_points(self, assets: list[Asset]) -> list[Asset]:
-        while more := next(self._with_an_end_point(assets), None):
-            assets = more
+        held: dict[Name, list[int]] = {}
+        for number, asset in enumerate(assets):
+            for name in asset.templates:
+                held.setdefault(name, []).append(number)
+        waiting = deque(self.world.templates)
+        while waiting:
+            name = waiting.popleft()
+            ends = {} if name in held else self._ends_at(name, assets, held)
+            shared = frozenset([name] if len(ends) > 1 else [])
+            for number, end in ends.items():
+                old = assets[number]
+                assets[number] = replace(old, holders=(*old.holders, end), shared=old.shared | shared)
+            if ends:
+                held[name] = list(ends)
+                waiting.extendleft(
+                    made.template for flow in self.survey.uses[name] for made in flow.creations
+                )
         return assets
 
-    def _with_an_end_point(self, assets: list[Asset]) -> Iterator[list[Asset]]:
-        held = frozenset[Name]().union(*[asset.templates for asset in assets])
-        for name, made_by in self.survey.creations.items():
-            is_free = name not in held and not names.says((name.name,), names.RECEIPT)
-            if is_free and made_by and all(self._pays_out(assets, flow) for flow, _ in made_by):
-                ends = list(
-                    zip(assets, [next(self._end_points(a, made_by), None) for a in assets], strict=True)
-                )
-                funded = {template for asset, end in ends if end for template in asset.templates}
-                if all(flow.consumed & funded for flow, _ in made_by):
-                    shared = frozenset([name] if sum(end is not None for _, end in ends) > 1 else [])
-                    yield [
-                        replace(a, holders=(*a.holders, end), shared=a.shared | shared) if end else a
-                        for a, end in ends
-                    ]
+    def _ends_at(self, name: Name, assets: list[Asset], held: Mapping[Name, list[int]]) -> dict[int, Holder]:
+        """The template as an end point of some assets, by their numbers. `held` has those of each holder."""
+
+        def holders(flow: Flow) -> dict[Place, Holder]:
+            touched = {*flow.consumed, *[made.template for made in flow.creations]}
+            near = [assets[n] for n in sorted({n for each in touched for n in held.get(each, ())})]
+            return {_place(h): h for asset in near for h in asset.holders if h.template not in asset.shared}
+
+        made_by = self.survey.creations[name]
+        if names.says((name.name,), names.RECEIPT) or not all(
+            self._pays_out(holders(f), f) for f, _ in made_by
+        ):
+            return {}
+        funds = [{n for each in flow.consumed for n in held.get(each, ())} for flow, _ in made_by]
+        found = {n: next(self._end_points(assets[n], made_by), None) for n in sorted(set().union(*funds))}
+        ends = {number: end for number, end in found.items() if end}
+        return ends if all(numbers & ends.keys() for numbers in funds) else {}
 
     @staticmethod
-    def _pays_out(assets: Sequence[Asset], flow: Flow) -> bool:
+    def _pays_out(holders: Mapping[Place, Holder], flow: Flow) -> bool:
         """Whether value leaves its holders. What a transfer makes beside the new holdings is a receipt."""
-        holders = {_place(h): h for asset in assets for h in asset.holders if h.template not in asset.shared}
         left = [(h, made) for made in flow.creations for h in holders.values() if h.template == made.template]
         if not any(name in flow.consumed for name, _ in holders) or len(left) > 1:
             return False

@@ -87,7 +87,25 @@ class Roles:
         rewrites = [each for leaf in inside for each in self.rewrites(leaf.path)]
         if self._must_match(inside):
             return not any(self._moves(made) for _, made in rewrites)
-        return not rewrites and kinds.isdisjoint({"NUMERIC", "CONTRACT_ID"})
+        if rewrites or not kinds.isdisjoint({"NUMERIC", "CONTRACT_ID"}):
+            return False
+        return says(field, names.UNIT | names.KIND) or not self._is_merged()
+
+    def _is_merged(self) -> bool:
+        place = self.name, self.holder.amount
+        return any(place in made.numbers[self.holder.amount].merged for _, made in self.successors)
+
+    def other_pockets(self) -> list[Path]:
+        """The numbers that value moves to from the amount, and back, as with a reserved balance."""
+        amount, leaves = self.holder.amount, self.profile.leaves
+
+        def feeds(source: Path, target: Path) -> bool:
+            return any(made.numbers[source].minus & made.numbers[target].plus for _, made in self.successors)
+
+        if self.holder.evidence == VIEW or self.holder.paid_out or not leaves[amount].is_single:
+            return []
+        others = [path for path in self.profile.numbers if path != amount and leaves[path].is_single]
+        return [path for path in others if feeds(amount, path) and feeds(path, amount)]
 
     def _moves(self, made: Creation) -> bool:
         return not all(made.keeps(path) for path in (self.holder.amount, self.holder.owner) if path)

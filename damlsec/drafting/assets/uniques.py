@@ -11,7 +11,7 @@ from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import TRANSFER
 from damlsec.drafting.assets.flows import Creation, Flow
 from damlsec.drafting.assets.inference import CARRIER
-from damlsec.drafting.assets.profiles import Survey
+from damlsec.drafting.assets.profiles import Profile, Survey
 from damlsec.drafting.assets.roles import Roles
 from damlsec.drafting.vocabulary import is_just, says, within
 from damlsec.lf.syntax import Name
@@ -45,7 +45,7 @@ def _owners(survey: Survey, name: Name) -> Iterator[Path]:
     for party in sorted(parties, key=lambda path: not says(path, names.OWNER)):
         for flow, made in survey.recreations(name):
             is_replaced = flow.root == name and name in flow.consumed and not made.keeps(party)
-            if is_replaced and _is_owner(flow, name, party):
+            if is_replaced and (_is_owner(flow, name, party) or _is_sole_bearer(profile, party)):
                 yield party
         for flow, wrapped, back in _round_trips(survey, name):
             sources = [path for template, path in back.copies[party] if template == wrapped.template]
@@ -56,6 +56,12 @@ def _owners(survey: Survey, name: Name) -> Iterator[Path]:
 
 def _is_owner(flow: Flow, name: Name, party: Path) -> bool:
     return is_just(party, names.OWNER) or (name, party) in flow.controllers
+
+
+def _is_sole_bearer(profile: Profile, party: Path) -> bool:
+    """Whether a contract has just its signatories, this party and some labels."""
+    others = [leaf for path, leaf in profile.leaves.items() if path not in (party, *profile.signatories)]
+    return profile.observers == [party] and all(leaf.is_single and leaf.kind == "TEXT" for leaf in others)
 
 
 def _round_trips(survey: Survey, name: Name) -> Iterator[tuple[Flow, Creation, Creation]]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from certs.pools import pool_cache
 from certs.terms import Bool, conjuncts
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.paths import Path, type_at
@@ -29,7 +30,7 @@ class Habits:
         world = self.session.world
 
         def fits(holder: Holder) -> bool:
-            paths = [holder.amount, holder.paid_out, holder.owner, *holder.issuers, *holder.instrument]
+            paths = [*holder.numbers, holder.owner, *holder.issuers, *holder.instrument]
             return all(type_at(world, TCon(holder.template), p) for p in paths if isinstance(p, tuple))
 
         each = [replace(h, template=name) for h in asset.holders for name in world.versions(h.template)]
@@ -53,12 +54,12 @@ class Habits:
         return {guard for flow in self.owners_choices(holder) for guard in conjuncts(flow.summary.ok)}
 
     def blocks_owner(self, holder: Holder, field: Inputs) -> bool:
-        return any(_among(field, Reading(flow).tested) for flow in self.owners_choices(holder))
+        return any(_among(field, Reading(flow.summary).tested) for flow in self.owners_choices(holder))
 
     def matters(self, template: Name, field: Inputs) -> bool:
         """Whether a field decides who can use a contract, or when, or for how much."""
         return any(
-            _among(field, Reading(flow).tested | inputs(flow.summary.controllers))
+            _among(field, Reading(flow.summary).tested | inputs(flow.summary.controllers))
             for flow in self.survey.uses[template]
         )
 
@@ -132,6 +133,11 @@ class Habits:
             and not flow.compared_with((name, holder.amount))
             for flow, made in self.survey.recreations(name)
         )
+
+
+@pool_cache
+def habits_of(session: Session, assets: tuple[Asset, ...]) -> Habits:
+    return Habits(session, assets)
 
 
 def _among(field: Inputs, read: Inputs) -> bool:

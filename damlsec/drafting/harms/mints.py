@@ -9,11 +9,11 @@ from damlsec.detectors.runs import apart, keep, overlap, units, without
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import is_amount
 from damlsec.drafting.harms.reading import comes_from, inputs
-from damlsec.drafting.harms.scene import SWITCHES, Scene, read, signed_by, template
+from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, read, signed_by, template
 from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments
-from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 
@@ -55,14 +55,16 @@ def _is_unapproved(s: Scene, h: Holding) -> Bool:
 
     signed = keep(s.others(h), lambda contract: signed_by(contract, h.issuers))
     is_timed = or_(s.reading.waited, comes_from(Source.NOW, s.amounts))
-    is_topped_up = any_of(s.taken, lambda old: s.is_alike(h, old))
+    # Without a rate, an exchange gives an instrument that the issuer picks, and is no merge.
+    is_picked = comes_from(Source.ARGUMENT, inputs(h.instrument))
+    is_at_par = not s.seen(is_picked) and not_(any_of(s.taken, lambda old: s.is_alike(h, old)))
     excuses = [
         any_of(signed, lambda contract: _approves(s, contract, h)),
         any_of(s.taken + s.untouched, lambda old: _has_terms(s, old, h)),
         s.gains(h.issuers, is_other),
         s.actor_spends(lambda each: s.asset(each) is not s.asset(h)),
-        and_(s.actor_spends(is_other), any_of(signed, lambda c: or_(_has_rate(s, c), not_(is_topped_up)))),
-        and_(is_timed, non_empty(s.consumed)),
+        and_(s.actor_spends(is_other), any_of(signed, lambda c: or_(_has_rate(s, c), is_at_par))),
+        and_(is_timed, any_of(s.consumed, s.is_used_up)),
         s.leaves_mark,
     ]
     return and_(_is_foreign(s, h), not_(any_(excuses)))
@@ -87,7 +89,12 @@ def _approves(s: Scene, contract: Contract, h: Holding) -> Bool:
     is_customer = not is_root and any_of(s.taken, lambda old: overlap(old.owners, s.actors))
     is_budget = any(_is_budget(s, contract, leaf, h) for leaf in numbers)
     appoints = not is_budget and and_(s.names(contract, deputies), not_(is_customer))
-    return any_([s.is_used_up(contract), s.is_switch(contract), appoints])
+    # A switch on transfers allows no mint.
+    is_transfer = and_(non_empty(s.taken), any_of(s.given, lambda new: apart(new.owners, s.actors)))
+    allows = or_(s.is_switch(contract) and not_(is_transfer), appoints)
+    # Making a contract again, just as it was, suggests a debit that was forgotten.
+    has_state = any(not says(leaf.path, names.EACH_TIME) for leaf in numbers)
+    return or_(s.is_used_up(contract), and_(allows, not_(has_state and s.is_ended(contract))))
 
 
 def _is_budget(s: Scene, contract: Contract, number: Leaf, h: Holding) -> bool:
@@ -103,7 +110,7 @@ def _has_terms(s: Scene, old: Holding, new: Holding) -> Bool:
     if s.asset(old) is not s.asset(new):
         return False
     contract, holder = old.contract, s.holder(old)
-    placed = {holder.amount, holder.owner, *holder.instrument}
+    placed = {holder.amount, *holder.added, holder.owner, *holder.instrument}
 
     def fields(*kinds: str) -> list[Leaf]:
         return [leaf for leaf in s.fields(contract, *kinds) if placed.isdisjoint({leaf.path, leaf.field})]
@@ -115,17 +122,13 @@ def _has_terms(s: Scene, old: Holding, new: Holding) -> Bool:
         )
 
     def is_flipped(leaf: Leaf) -> Bool:
-        is_kept = s.any_successor(contract, lambda after: _agree(contract, after, leaf))
+        is_kept = s.any_successor(contract, lambda after: agree(contract, after, leaf))
         return bool(read(contract, leaf) & s.reading.tested) and and_(s.is_ended(contract), not_(is_kept))
 
     agents = without(s.values(contract, fields("PARTY")), old.owners) if s.is_token(old) else ()
     terms = [s.counts_on(contract, leaf) or is_lowered(leaf) for leaf in fields(*NUMBERS)]
     flags = [is_flipped(leaf) for leaf in fields(*SWITCHES) if leaf.is_single]
     return and_(signed_by(contract, new.issuers), any_([overlap(agents, s.actors), *terms, *flags]))
-
-
-def _agree(a: Contract, b: Contract, leaf: Leaf) -> Bool:
-    return equal(select(a.payload, leaf.path), select(b.payload, leaf.path))
 
 
 def copied_holding(s: Scene) -> Bool:
@@ -183,7 +186,7 @@ def restated_amount(s: Scene) -> Bool:
         fields = [
             leaf
             for leaf in s.fields(old.contract, *NUMBERS)
-            if leaf.is_single and leaf.path != s.holder(old).amount and is_amount(leaf.path)
+            if leaf.is_single and leaf.path not in s.holder(old).numbers and is_amount(leaf.path)
             if not says(leaf.path, names.STATE)
         ]
         is_raised = s.any_successor(old.contract, lambda new: any_([is_set(old, new, f) for f in fields]))

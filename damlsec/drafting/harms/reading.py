@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from certs.terms import APP, EQ, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
-from damlsec.drafting.assets.flows import Flow
+from certs.terms import APP, EQ, LE, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
+from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import MIN_TIME, Lazy, Node, Value
+from damlsec.engine.values.data import MAX_TIME, MIN_TIME, Lazy, Node, Value
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.rewriting import parts
@@ -50,8 +50,8 @@ def comes_from(source: Source, terms: Inputs) -> bool:
 class Reading:
     """A replay has no symbols, so it seems to read nothing."""
 
-    def __init__(self, flow: Flow) -> None:
-        self._flow, self._summary = flow, flow.summary
+    def __init__(self, summary: Summary) -> None:
+        self._summary = summary
 
     @cached_property
     def guards(self) -> list[Bool]:
@@ -69,9 +69,14 @@ class Reading:
         return inputs(tuple(self.guards)) | self.branches
 
     @cached_property
+    def _relations(self) -> list[tuple[Term, Inputs]]:
+        """The comparisons that relate several inputs, apart from the checks for overflow."""
+        found = [t for t in subterms([self._summary.ok]) if t.op in (EQ, LE) and abs(t.data[1]) < MAX_TIME]
+        return [(term, related) for term in found if len(related := inputs(term)) > 1]
+
+    @cached_property
     def comparisons(self) -> list[Inputs]:
-        """The inputs of each comparison that relates several."""
-        return [found for term in self._flow.comparisons if len(found := inputs(term)) > 1]
+        return [related for _, related in self._relations]
 
     @cached_property
     def compared(self) -> Inputs:
@@ -80,8 +85,7 @@ class Reading:
     @cached_property
     def equated(self) -> Inputs:
         """The inputs that are tested for equality with others."""
-        found = [inputs(term) for term in self._flow.comparisons if term.op is EQ]
-        return frozenset[Term]().union(*[each for each in found if len(each) > 1])
+        return frozenset[Term]().union(*[related for term, related in self._relations if term.op is EQ])
 
     @cached_property
     def waited(self) -> Bool:

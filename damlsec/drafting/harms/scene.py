@@ -20,12 +20,11 @@ from damlsec.claims.assets import (
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import Leaf, select
 from damlsec.detectors.runs import is_consuming, keep, overlap, same
-from damlsec.drafting.assets.flows import Flow
 from damlsec.drafting.harms.habits import Habits
 from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.summary import Summary
-from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.values.data import List, Segments, Value
 from damlsec.engine.values.merging import slots, when
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Source
@@ -48,6 +47,10 @@ def is_same(a: Contract, b: Contract) -> Bool:
     return a.template == b.template and same(a, b)
 
 
+def agree(a: Contract, b: Contract, leaf: Leaf) -> Bool:
+    return equal(List(select(a.payload, leaf.path)), List(select(b.payload, leaf.path)))
+
+
 def read(contract: Contract, leaf: Leaf) -> Inputs:
     return inputs(select(contract.payload, leaf.path))
 
@@ -57,7 +60,7 @@ class Scene:
 
     def __init__(self, habits: Habits, summary: Summary) -> None:
         self.habits, self.summary, self.actors = habits, summary, summary.controllers
-        self.reading = Reading(Flow(habits.session.origins, summary))
+        self.reading = Reading(summary)
         self.is_replay = isinstance(summary.now, int)
 
     # Contracts
@@ -184,10 +187,12 @@ class Scene:
 
     def actor_spends(self, wanted: Callable[[Holding], Bool] = lambda _: True) -> Bool:
         """Whether an actor pays, or sets a holding aside."""
-        return any_of(
-            self.taken,
-            lambda h: all_([wanted(h), overlap(h.owners, self.actors), le(self.purse_change(h), 0)]),
-        )
+
+        def is_spent(h: Holding) -> Bool:
+            is_given_up = and_(le(self.purse_change(h), 0), self.is_used_up(h.contract))
+            return all_([wanted(h), overlap(h.owners, self.actors), is_given_up])
+
+        return any_of(self.taken, is_spent)
 
     @cached_property
     def amounts(self) -> Inputs:

@@ -10,7 +10,7 @@ from operator import attrgetter
 from certs.terms import Bool, Term, all_, lt, not_
 from damlsec.claims.assets import Asset
 from damlsec.claims.session import Session
-from damlsec.drafting.harms.habits import Habits
+from damlsec.drafting.harms.habits import Habits, habits_of
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.rules import RULES, Rule
 from damlsec.drafting.harms.scene import Scene
@@ -54,7 +54,7 @@ def harmful_run(
     solvers: bool = True,
 ) -> Harm | None:
     """None says that no harm was found with lists of up to two items, and not that there is none."""
-    flow, habits = session.flows.get(entry), Habits(session, assets)
+    flow, habits = session.flows.get(entry), habits_of(session, tuple(assets))
     rules = [rule for rule in RULES if flow and rule.concerns(flow, frozenset(habits.holder))]
     if not rules:
         return None

@@ -9,7 +9,7 @@ from damlsec.detectors.runs import keep, overlap
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import CHANGE, NAMES, PAYOUT
 from damlsec.drafting.harms.reading import Inputs, inputs
-from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same, read, signed_by, template
+from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, is_same, read, signed_by, template
 from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract, Lookup
 from damlsec.engine.values.data import List, Map, Segments
@@ -152,7 +152,7 @@ def overwritten_contract(s: Scene) -> Bool:
     numbers = s.fields(this, *NUMBERS)
 
     def builds_on(new: Contract, leaf: Leaf) -> bool:
-        is_kept = equal(s.values(this, [leaf]), s.values(new, [leaf])) is True
+        is_kept = agree(this, new, leaf) is True
         return not is_kept and bool(read(this, leaf) & (read(new, leaf) | s.reading.compared))
 
     def overwrites(new: Contract, leaf: Leaf) -> Bool:
@@ -161,7 +161,7 @@ def overwritten_contract(s: Scene) -> Bool:
             s.habits.matters(template(this), own)
         ):
             return False
-        return not_(equal(field_of(this.payload, leaf.path), field_of(new.payload, leaf.path)))
+        return not_(agree(this, new, leaf))
 
     def is_overwritten(new: Contract) -> Bool:
         if any(builds_on(new, leaf) for leaf in numbers):

@@ -14,6 +14,7 @@ from damlsec.drafting.harms.scene import Scene, read, signed_by, template
 from damlsec.drafting.harms.strangers import parties_of, permits
 from damlsec.drafting.vocabulary import says
 from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import all_of, any_of, leaves
 
 
@@ -71,7 +72,8 @@ def exceeded_permit(s: Scene) -> Bool:
         (leaf,), number = sums, _value(permit, sums[0])
         is_debited = s.any_successor(permit, lambda new: lt(_value(new, leaf), 0))
         is_unread = not any(read(permit, leaf) & inputs(new.payload) for new in leaves(s.created))
-        return and_(lt(number, loss), or_(is_debited, is_unread))
+        is_sum = says(leaf.path, names.BUDGET) or s.is_ended(permit)
+        return and_(lt(number, loss), or_(is_debited, and_(is_unread, is_sum)))
 
     return _any_taking(s, is_exceeded)
 
@@ -98,13 +100,20 @@ def counterfeit_payment(s: Scene) -> Bool:
         is_priced = any_of(s.taken, lambda h: s.is_compared(h.amount, h.amount) and _is_brought(s, h, paid))
         return bool(paid.issuers) and and_(is_priced, all_of(s.stored, is_silent))
 
-    def is_cheated(h: Holding) -> Bool:
-        is_paid_well = s.gains(h.owners, lambda paid: not_(is_worthless(paid)))
-        return all_(
-            [apart(s.actors, h.owners), lt(s.purse_change(h), 0), s.gains(h.owners), not_(is_paid_well)]
-        )
+    def is_cheated(parties: Segments) -> Bool:
+        is_paid_well = s.gains(parties, lambda paid: not_(is_worthless(paid)))
+        return all_([apart(s.actors, parties), s.gains(parties), not_(is_paid_well)])
 
-    return any_of(s.taken, is_cheated)
+    def is_settled(contract: Contract) -> Bool:
+        """Whether a contract that names a price, such as a loan, is gone."""
+        has_price = any(s.seen(s.counts_on(contract, leaf)) for leaf in s.fields(contract, *NUMBERS))
+        is_gone = not_(s.any_successor(contract, lambda _: True))
+        return has_price and and_(is_gone, any_of(contract.signatories, lambda party: is_cheated((party,))))
+
+    pays_for_holding = any_of(s.taken, lambda h: and_(lt(s.purse_change(h), 0), is_cheated(h.owners)))
+    return or_(
+        pays_for_holding, any_of(s.consumed, lambda c: c.template not in s.habits.holder and is_settled(c))
+    )
 
 
 def _is_brought(s: Scene, h: Holding, paid: Holding) -> Bool:

@@ -1,0 +1,102 @@
+import csv
+
+import pytest
+
+from certs.terms import lt
+from damlsec.claims.session import Session
+from damlsec.drafting.assets.guess import guess_assets
+from damlsec.drafting.harms import harmful_run
+from damlsec.engine.scenarios import replay
+from damlsec.lf.world import World
+from tests.damlsec.drafting.faults import FAULTS
+from tests.damlsec.drafting.scrambling import scrambled
+from tests.support.corpus import corpus_dar
+from tests.support.fixtures import FIXTURES, dar_of, fixture, fixture_names
+from tests.support.specs import session_of
+
+with (FIXTURES / "twins" / "pairs.tsv").open(encoding="utf-8") as listing:
+    # Only the author knows that a harm of intent is one, and a token that anyone can forge needs no run.
+    TWINS = {
+        row["name"]: row["choice"]
+        for row in csv.DictReader(listing, delimiter="\t")
+        if row["harm"] != "intent" and "." in row["choice"]
+    }
+HONEST = [
+    *[name for name in fixture_names("twins") if name.endswith("_right")],
+    *[name for name in fixture_names("honest") if name != "honest/bookkeeping"],
+    *fixture_names("designs"),
+    *fixture_names("patterns"),
+]
+
+
+def harms_in(session, **options):
+    assets = guess_assets(session)
+    found = {
+        entry: harmful_run(session, assets, entry, solvers=False, **options) for entry in session.entries
+    }
+    return {str(entry): harm for entry, harm in found.items() if harm}
+
+
+def harms(source, **options):
+    return harms_in(session_of(dar_of(source)), **options)
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_a_harmful_twin_has_a_run_of_its_faulty_choice(name):
+    session = session_of(dar_of(fixture(f"twins/{name}_wrong").source))
+    found = harms_in(session)
+    assert list(found) == [TWINS[name]]
+    run = replay(session.program, found[TWINS[name]].scenario)[-1]
+    assert (str(run.entry), run.success) == (TWINS[name], True)
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_design_has_none_whatever_its_names(name):
+    source = fixture(name).source
+    assert harms(source) == {}
+    assert harms(scrambled(source)) == {}
+
+
+@pytest.mark.parametrize(("design", "right", "wrong", "choice"), FAULTS)
+def test_a_mistake_in_an_honest_design_has_a_run(design, right, wrong, choice):
+    source = fixture(f"patterns/{design}").source
+    assert right in source
+    assert choice in {entry.rpartition(".")[2] for entry in harms(source.replace(right, wrong, 1))}
+
+
+def test_an_owner_may_not_raise_a_second_amount():
+    source = fixture("twins/decoy_number_in_token_wrong").source
+    assert harms(source) == {}
+    assert list(harms(source.replace("usdPrice", "faceValue").replace("points", "amount"))) == [
+        "Token:Token.Refresh"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "claim"),
+    [
+        ("overdraft_erased", "supply"),
+        ("stranger_freezes", "custody"),
+        ("stranger_pauses_registry", "consent"),
+    ],
+)
+def test_a_waiver_lifts_its_own_claim_alone(name, claim):
+    source = fixture(f"twins/{name}_wrong").source
+    assert [harm.claim for harm in harms(source, allowed=lambda each, _: each != claim).values()] == [claim]
+    assert harms(source, allowed=lambda each, _: each == claim) == {}
+
+
+def test_a_waiver_with_a_condition_leaves_the_other_runs():
+    def is_small(_, summary):
+        return lt(summary.argument["amount"].units, 1000 * 10**10)
+
+    (harm,) = harms(fixture("twins/custodian_mints_for_central_bank_wrong").source, allowed=is_small).values()
+    assert float(harm.scenario["commands"][-1]["argument"]["amount"]) >= 1000
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(
+    "prefix", ["quickstart", "erc20-canton", "stablecoin-escrow", "vesting-lite", "splice-test-token-v1"]
+)
+def test_honest_real_code_has_none(prefix):
+    assert harms_in(Session(World(corpus_dar(prefix)))) == {}

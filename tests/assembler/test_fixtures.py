@@ -8,6 +8,7 @@ from damlsec.lf.package_decoder import decode_fully
 from tests.support.fixtures import Expectation, fixture, fixture_dar, fixture_names
 
 NAMES = fixture_names()
+JUDGED_ELSEWHERE = ("detectors/", "proofs/", "twins/", "designs/", "patterns/")
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -30,7 +31,7 @@ def test_its_header_names_its_own_choices_and_fields(name):
         for data in p.data_types.values()
         for field, _ in data.members
     }
-    assert found.status or found.expectations or name.startswith(("detectors/", "proofs/"))
+    assert found.status or found.expectations or name.startswith(JUDGED_ELSEWHERE)
     assert {(each.template, each.choice) for each in found.expectations} <= choices
     assert set(found.conserve) <= fields
 

@@ -56,7 +56,8 @@ class Creation:
 
     def __init__(self, origins: Origins, contract: Contract, around: tuple[When | Repeat, ...]) -> None:
         assert contract.template is not None
-        self._origins, self.contract, self.template = origins, contract, contract.template
+        self._origins, self.contract = origins, contract
+        self.template: Name = contract.template
         self.guards = {segment.guard for segment in around if isinstance(segment, When)}
         self.repeats = Repeat in map(type, around)
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _HEX = re.compile(r"[0-9a-f]*")
 _SURROGATE = re.compile(rb"\xed[\xa0-\xbf][\x80-\xbf]?")
+_FIELD_SIZE = 2**256 - 2**32 - 977
 _DER_SEQUENCE = b"\x30"
 
 
@@ -115,5 +116,8 @@ def _verify_hash(signature: bytes, message: bytes, public_key: bytes) -> bool:
 
 @_of_hex(1, "SECP256K1_VALIDATE_KEY", is_bool=True)
 def _is_on_curve(public_key: bytes) -> bool:
+    """A key of a larger curve does not fit this one's field, and the ledger aborts."""
     point = _public_key(public_key).public_numbers()
-    return (point.y**2 - point.x**3 - 7) % (2**256 - 2**32 - 977) == 0
+    if max(point.x, point.y) >= _FIELD_SIZE:
+        raise _Malformed
+    return (point.y**2 - point.x**3 - 7) % _FIELD_SIZE == 0

@@ -207,6 +207,7 @@ def from_interface(m: Machine, operands: Values) -> Value:
     def cast(arm: Value) -> Value:
         if type(arm) is Foreign or m.world.tag(arm.template) != m.world.tag(template):
             return NONE
+        versions.refuse_invalid_upgrade(m, arm.template, template)
         return Optional(
             True, arm.payload if arm.template == template else convert(m, arm.payload, TCon(template))
         )

@@ -23,7 +23,7 @@ from damlsec.engine.core.machine import Machine, any_guard
 from damlsec.engine.ledger import key_hashes
 from damlsec.engine.ledger.contracts import is_consumed
 from damlsec.engine.ledger.upgrades import try_convert
-from damlsec.engine.ledger.versions import is_lf1
+from damlsec.engine.ledger.versions import is_lf1, refuse_invalid_upgrade
 from damlsec.engine.values.data import ContractId, Numeric, Optional, Record, Segments, Value, embed
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.measures import as_int
@@ -84,6 +84,7 @@ def has_key(m: Machine, contract: Contract, template: Name, key: Value) -> Bool:
     world, own = m.world, contract.template
     if own is None or contract.key is None or world.tag(own) != world.tag(template):
         return False
+    refuse_invalid_upgrade(m, own, template)
     can_collide = key_hashes.can_collide(world, template)
     if can_collide and not m.symbolic:
         stored = key_hashes.encode(world, _key_type(world, own), contract.key)

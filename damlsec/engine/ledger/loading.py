@@ -75,6 +75,7 @@ def _load_known(
     with m.setting(tries=0, location=m.location):
         if original.template == name:
             return describe(m, cid, name, original.payload)
+        versions.refuse_invalid_upgrade(m, original.template, name)
         viewed = interface if interface and versions.is_lf1(m.world, interface) else None
         if viewed:
             is_version = original.template in m.world.versions(name)

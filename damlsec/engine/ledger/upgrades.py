@@ -104,10 +104,11 @@ def _map(world: World, table: Map, key: Type, item: Type) -> Converted:
     return Map(writes, table.canonical), fits
 
 
-def line_up(world: World, one: Type, other: Type) -> bool:
+def line_up(world: World, one: Type, other: Type, *, by_name: bool = False) -> bool:
     """Whether two types differ only as versions of one type may.
 
     Either may have further Optional fields, or further constructors, at the end of any data type.
+    With `by_name`, data types and their fields must also keep their names.
     """
     pending = [(one, other)]
     seen: set[tuple[Type, Type]] = set()
@@ -121,10 +122,17 @@ def line_up(world: World, one: Type, other: Type) -> bool:
             if a.name != "CONTRACT_ID":
                 pending += zip(a.args, b.args, strict=True)
         elif isinstance(a, TCon) and isinstance(b, TCon) and members_line_up(world, a, b):
+            if by_name and not _keeps_names(world, a, b):
+                return False
             pending += [(x, y) for (_, x), (_, y) in zip(world.members(a), world.members(b), strict=False)]
         else:
             return False
     return True
+
+
+def _keeps_names(world: World, one: TCon, other: TCon) -> bool:
+    shared = zip(world.members(one), world.members(other), strict=False)
+    return str(one.name) == str(other.name) and all(a == b for (a, _), (b, _) in shared)
 
 
 def members_line_up(world: World, one: TCon, other: TCon) -> bool:

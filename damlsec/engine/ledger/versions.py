@@ -70,6 +70,20 @@ def require_readable(m: Machine, own: Name, reader: Name) -> None:
         raise Unsupported("construct", f"a {own} is read at other types by another package", m.location)
 
 
+def refuse_invalid_upgrade(m: Machine, own: Name, reader: Name) -> None:
+    """Canton hashes a payload and a key with the names in their types, and we read them by position.
+
+    The two agree for versions that pass its upgrade check, which an operator can turn off.
+    """
+    world = m.world
+    if own == reader or is_lf1(world, reader):
+        return
+    key_types = [key.type for name in (own, reader) if (key := world.template(name).key)]
+    keys_line_up = len(key_types) < 2 or line_up(world, key_types[0], key_types[1], by_name=True)
+    if not (keys_line_up and line_up(world, TCon(own), TCon(reader), by_name=True)):
+        raise Unsupported("construct", f"one version of {own} is no valid upgrade of another", m.location)
+
+
 def preferred(m: Machine, implementing: Sequence[Name], use: Callable[[Name], Value]) -> Value:
     """Use the version that the submitter prefers. It fails unless that is one of `implementing`."""
     world = m.world

@@ -39,11 +39,14 @@ def choices(number, fact):
         yield f"choice @nonConsuming {heading}, controllers [this.alice] to {PARTIES} {body};"
 
 
+def source_of(topic, lf):
+    facts = [(number, fact) for number, fact in enumerate(TOPICS[topic]) if lf in fact.versions]
+    return SOURCE.replace("CHOICES", "\n".join(line for each in facts for line in choices(*each)))
+
+
 @cache
 def program(topic, lf):
-    facts = [(number, fact) for number, fact in enumerate(TOPICS[topic]) if lf in fact.versions]
-    source = SOURCE.replace("CHOICES", "\n".join(line for each in facts for line in choices(*each)))
-    return Program(World(read_dar(assemble(source, lf))))
+    return Program(World(read_dar(assemble(source_of(topic, lf), lf))))
 
 
 def main(loaded, name):

@@ -6,10 +6,14 @@ from collections import Counter
 from math import ceil
 from pathlib import Path
 
+from damlsec.engine.eval.program import Program
+from damlsec.lf.dar import load_dar
+from damlsec.lf.world import World
 from tests.oracle import subjects
 from tests.oracle.client import DAML_1, ENGINES
 from tests.oracle.evaluations import compare_expressions
 from tests.oracle.functions import compare_functions
+from tests.oracle.scripted import compare_scripts
 from tests.oracle.transactions import compare_runs
 
 
@@ -39,15 +43,20 @@ def own_transactions(engine, count, seed):
         report(f"transactions on {len(names)} {label}", tally)
 
 
-def corpus(engine, calls, transactions, seed):
+def corpus(engine, calls, transactions, changes, seed):
     names, met = subjects.runnable_dars(engine), Counter()
-    called, submitted = Counter(), Counter()
+    called, submitted, scripted = Counter(), Counter(), Counter()
     for name in names:
         path = subjects.path_of(engine, name)
         tally = compare_runs(engine, path, ceil(transactions / len(names)), seed)
         submitted += report(f"transactions on {name}", tally)
-        called += compare_functions(engine, path, ceil(calls / len(names)), seed, met)
+        program = Program(World(load_dar(path)))
+        called += compare_functions(engine, program, ceil(calls / len(names)), seed, met)
+        if tally := compare_scripts(engine, program, changes, seed):
+            scripted += report("more from its scripts", tally)
+        engine.forget_packages()
     report(f"transactions on {len(names)} DARs", submitted)
+    report("transactions from their scripts", scripted)
     report(f"calls of {len(met):,} of their functions", called)
 
 
@@ -58,6 +67,7 @@ def main():
     parser.add_argument("--calls", type=int, default=55_000, help="of the functions in $DAMLSEC_CORPUS")
     parser.add_argument("--transactions", type=int, default=10_000, help="on the workouts and fixtures")
     parser.add_argument("--corpus-transactions", type=int, default=10_000)
+    parser.add_argument("--changes", type=int, default=3, help="copies of each command of a script")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     engine = ENGINES[options.engine]
@@ -65,8 +75,9 @@ def main():
         own_transactions(engine, options.transactions, options.seed)
     if options.expressions:
         expressions(engine, options.expressions, options.seed)
-    if options.calls or options.corpus_transactions:
-        corpus(engine, 0 if engine == DAML_1 else options.calls, options.corpus_transactions, options.seed)
+    if options.corpus_transactions:
+        calls = 0 if engine == DAML_1 else options.calls
+        corpus(engine, calls, options.corpus_transactions, options.changes, options.seed)
     print("No disagreement.")
 
 

@@ -65,6 +65,27 @@ class Drawing:
                 return self.contract(target.name if isinstance(target, TCon) else None)
         return choose(LEAVES[type_.name]) if type_.name in LEAVES else self._collection(type_, depth + 1)
 
+    def changed(self, type_, value, label=None):
+        """The value with one part drawn again, or with an item of a list doubled."""
+        if self.random.random() < 0.1 or not value:
+            return self.value(type_, label)
+        kind = self.world.data_type(type_.name).kind if isinstance(type_, TCon) else type_.name
+        if kind == "record":
+            field, member = self.random.choice(self.world.members(type_))
+            return value | {field: self.changed(member, value[field], field)}
+        if kind == "variant":
+            member = dict(self.world.members(type_))[value["tag"]]
+            return value | {"value": self.changed(member, value["value"], value["tag"])}
+        if kind == "OPTIONAL" and type_.args[0].name != "OPTIONAL":
+            return self.changed(type_.args[0], value, label)
+        if kind == "LIST":
+            place = self.random.randrange(len(value))
+            items = self.random.choice(
+                ([value[place]] * 2, [self.changed(type_.args[0], value[place], label)])
+            )
+            return [*value[:place], *items, *value[place + 1 :]]
+        return self.value(type_, label)
+
     def _numeric(self, type_, scale):
         if self.random.random() < self.boldness:
             return Codec(self.world).write(type_, Numeric(constants.units(self.random, scale), scale))

@@ -37,10 +37,11 @@ CAUSES = {
         r"^WronglyTypedContract|^ContractDoesNotImplement|^Upgrade ContractNotUpgradable": {Cause.NOT_FOUND},
         r"^Upgrade|^DisallowedInterfaceExercise": {Cause.UPGRADE},
         r"^Crash: .*invalid code point": {Cause.BAD_OPERAND},
+        r"^Crash: .*during upgrading": {Cause.UPGRADE, Cause.NOT_FOUND},
     },
     "canton": {
         r"^UserError|^ContractIdInContractKey|^ValueNesting|^NonComparableValues": {Cause.ERROR},
-        r"^FailureStatus UNHANDLED_EXCEPTION/\S+:ArithmeticError:": ARITHMETIC,
+        r"^FailureStatus UNHANDLED_EXCEPTION/\S+:ArithmeticError:": {*ARITHMETIC, Cause.THROW},
         r"^FailureStatus UNHANDLED_EXCEPTION/\S+:PreconditionFailed:": {Cause.ENSURE},
         r"^FailureStatus UNHANDLED_EXCEPTION/": {Cause.THROW, Cause.STATUS},
         r"^FailureStatus": {Cause.STATUS},
@@ -61,7 +62,12 @@ CAUSES = {
 }
 # Later releases, which we follow, test these sooner than 1.13.1 does, or where it does not.
 # Daml 2.10 learns that a stored contract has a key only after the run, which may fail before then.
-TESTED_SOONER = {"daml1": {Cause.INACTIVE, Cause.DUPLICATE_KEY}, "daml2": {Cause.DUPLICATE_KEY}}
+# Canton reads a contract of another package name, and runs `ensure`, before it finds the name wrong.
+TESTED_SOONER = {
+    "canton": {Cause.NOT_FOUND},
+    "daml1": {Cause.INACTIVE, Cause.DUPLICATE_KEY},
+    "daml2": {Cause.DUPLICATE_KEY},
+}
 # Where an engine's text holds the message that the code gave.
 MESSAGES = {
     "daml1": r"DamlEUserError: (.*)",

@@ -10,9 +10,28 @@ from damlsec.lf.syntax import TBuiltin, TCon
 from damlsec.lf.world import Entry
 from tests.oracle.client import identifier
 
+_ID = TBuiltin("CONTRACT_ID")
+
 
 def _parties(parties):
     return sorted(set(parties))
+
+
+def _key_json(codec, template, owner):
+    key = codec.write(codec.world.template(template).key.type, owner.key)
+    return {"key": key, "maintainers": _parties(owner.maintainers)}
+
+
+def contract_json(codec, contract):
+    """As much of the node that created it as a driver needs."""
+    json = {
+        "templateId": identifier(contract.template),
+        "contractId": codec.write(_ID, contract.id),
+        "payload": codec.write(TCon(contract.template), contract.payload),
+        "signatories": _parties(contract.signatories),
+        "stakeholders": _parties(contract.stakeholders),
+    }
+    return json if contract.key is None else json | _key_json(codec, contract.template, contract)
 
 
 def _normal(effects):
@@ -70,10 +89,6 @@ class Reporter:
     def _nodes(self, effects):
         return _normal([self._node(node) for node in effects])
 
-    def _key(self, name, owner):
-        key = self.codec.write(self.world.template(name).key.type, owner.key)
-        return {"key": key, "maintainers": _parties(owner.maintainers)}
-
     def _node(self, node):
         if isinstance(node, Rollback):
             return {"kind": "rollback", "children": self._nodes(node.children)}
@@ -82,14 +97,11 @@ class Reporter:
         json["witnesses"] = _parties(self.above[node] + told)
         if isinstance(node, Lookup):
             json |= {"templateId": identifier(node.template), "found": node.found}
-            return json | self._key(node.template, node)
+            return json | _key_json(self.codec, node.template, node)
         contract, name = node.contract, node.contract.template
         json |= {"templateId": identifier(name), "contractId": self.codec.name(contract.id)}
         if isinstance(node, Create):
-            json["payload"] = self.codec.write(TCon(name), contract.payload)
-            json["signatories"] = _parties(contract.signatories)
-            json["stakeholders"] = _parties(contract.stakeholders)
-            return json if contract.key is None else json | self._key(name, contract)
+            return json | contract_json(self.codec, contract)
         # A fetch through an interface from before LF 1.17 does not record it.
         if node.interface and (not isinstance(node, Fetch) or is_upgradable(self.world, node.interface)):
             json["interfaceId"] = identifier(node.interface)

@@ -88,7 +88,7 @@ class Runs:
         self.world = world = World(load_dar(path))
         self.random = Random(seed)
         self.templates = {identifier(name): name for name in world.templates}
-        self.successes = Counter()
+        self.successes, self.versions, self.protocols = Counter(), versions_by_name(world), protocols(world)
 
     def steps(self, count):
         for number in range(count if self.templates else 0):
@@ -118,8 +118,8 @@ class Runs:
         for _ in range(choose((1, CANDIDATES, CANDIDATES))):
             command = self._create(goal.template) if goal.choice == CREATE else self._exercise(goal)
             actors = sorted(self.random.sample(PARTIES, choose((1, 1, 2, 3, 3))))
-            preferred = [choose(ids) for ids in versions_by_name(self.world)]
-            ledger = self.contracts, choose(TIMES), next_id, choose(protocols(self.world)), preferred
+            preferred = [choose(ids) for ids in self.versions]
+            ledger = self.contracts, choose(TIMES), next_id, choose(self.protocols), preferred
             try:
                 step = Step(actors, command, *ledger).answered_by(self.engine)
             except client.Endless:

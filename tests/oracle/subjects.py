@@ -7,6 +7,7 @@ import pytest
 
 from damlsec.errors import BadInput
 from damlsec.lf.dar import load_dar
+from tests.oracle.client import ENGINES
 from tests.support.corpus import corpus_folder
 from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
 
@@ -39,6 +40,17 @@ def corpus_dars(engine):
         None, marks=pytest.mark.skip(reason=f"no DAR for {engine.name} in {corpus_folder()}")
     )
     return [pytest.param(name, marks=pytest.mark.corpus) for name in runnable_dars(engine)] or [absent]
+
+
+def for_each(inputs, engines=None):
+    """Parametrize a test by each `engine`, and each `case` of its inputs."""
+    engines = engines or ENGINES.values()
+    rows = [
+        pytest.param(engine, case, id=f"{engine.name}-{case}")
+        for engine in engines
+        for case in inputs(engine)
+    ]
+    return pytest.mark.parametrize(("engine", "case"), rows)
 
 
 def workouts(engine):

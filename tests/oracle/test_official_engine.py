@@ -13,36 +13,26 @@ from tests.support.fixtures import fixture_dar, fixture_names
 pytestmark = pytest.mark.engine
 
 
-def for_each(inputs):
-    """Parametrize a test by each engine, and each `case` of its `inputs`."""
-    rows = [
-        pytest.param(engine, case, id=f"{name}-{case}")
-        for name, engine in ENGINES.items()
-        for case in inputs(engine)
-    ]
-    return pytest.mark.parametrize(("engine", "case"), rows)
-
-
-@for_each(lambda engine: engine.versions)
+@subjects.for_each(lambda engine: engine.versions)
 def test_expressions(engine, case, tmp_path):
     tally, used = compare_expressions(engine, case, 500 if engine == DAML_1 else 1000, 0, tmp_path)
     assert {signature.name for signature in available(case)} <= set(used)
     assert tally["value"] > 300 and tally["failure"] and tally["exception"]
 
 
-@for_each(lambda engine: [name for name in fixture_names() if subjects.versions_of(engine, name)])
+@subjects.for_each(lambda engine: [name for name in fixture_names() if subjects.versions_of(engine, name)])
 def test_a_fixture_is_valid(engine, case):
     for lf in subjects.versions_of(engine, case):
         path = fixture_dar(case, lf)
         assert engine.typecheck(path) == load_dar(path).main.id
 
 
-@for_each(subjects.workouts)
+@subjects.for_each(subjects.workouts)
 def test_runs_on_workout(engine, case):
     assert compare_runs(engine, subjects.path_of(engine, case), 500)["committed"]
 
 
-@for_each(subjects.fixtures)
+@subjects.for_each(subjects.fixtures)
 def test_runs_on_fixture(engine, case):
     assert compare_runs(engine, subjects.path_of(engine, case), 25)["committed"]
 

@@ -5,20 +5,24 @@ from functools import cache
 
 import pytest
 
+from damlsec.engine.eval.program import Program
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.summary import summarize
+from damlsec.lf.dar import load_dar
+from damlsec.lf.world import World
 from tests.oracle import subjects
-from tests.oracle.client import DAML_1
-from tests.oracle.transactions import compare_runs
+from tests.oracle.client import CANTON, DAML_1
+from tests.oracle.recordings import recorded_steps
+from tests.oracle.transactions import compare_runs, run_step
 from tests.support.admits import admits
 
-pytestmark = pytest.mark.engine
 BOUNDS = (2, None)
+# Choices of the workouts that run whatever they are given, and have no summary.
+ANY_STEPS = ("Spend", "Peek", "One", "Two", "Undo")
 
 
-def fits_of(engine, name, count, seed=0):
-    """How the runs on a DAR fit, by the name of each `Fit`."""
-    tally = Counter()
+def counting_fits(tally):
+    """An observer of commands that counts how they fit, by the name of each `Fit`."""
 
     @cache
     def summary(program, entry, bound):
@@ -36,10 +40,10 @@ def fits_of(engine, name, count, seed=0):
             assert admission, f"{entry} at bound {bound}: {admission.detail}"
             tally[admission.fit.name] += 1
 
-    compare_runs(engine, subjects.path_of(engine, name), count, seed, observe)
-    return tally
+    return observe
 
 
+@pytest.mark.engine
 @pytest.mark.parametrize(
     "name",
     [
@@ -48,5 +52,16 @@ def fits_of(engine, name, count, seed=0):
     ],
 )
 def test_summaries_admit_runs(name):
-    tally = fits_of(DAML_1, name, 15, seed=3)
+    tally = Counter()
+    compare_runs(DAML_1, subjects.path_of(DAML_1, name), 15, 3, counting_fits(tally))
     assert tally["DETERMINED"] + tally["WITNESSED"] >= tally.total() / 2
+
+
+@subjects.for_each(subjects.workouts, [CANTON])
+def test_summaries_admit_what_an_engine_committed(engine, case):
+    program, tally = Program(World(load_dar(subjects.path_of(engine, case)))), Counter()
+    observe = counting_fits(tally)
+    for step in recorded_steps(engine, case):
+        if "roots" in step.answer and step.command.get("choice") not in ANY_STEPS:
+            run_step(program, step, observe)
+    assert tally["DETERMINED"] + tally["WITNESSED"] >= tally.total() / 2 > 100

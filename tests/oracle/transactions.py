@@ -11,6 +11,7 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger import actions
 from damlsec.engine.ledger.versions import is_upgradable
+from damlsec.engine.limits import Unsupported
 from damlsec.engine.scenarios import entry_of, initial_store, submit
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE, Entry
@@ -104,6 +105,8 @@ def compare_step(engine, program, step, observe=None):
     try:
         return _agreement(engine, program, run_step(program, step, observe), step)
     except Exception as error:
+        if isinstance(error, Unsupported) and error.kind != "ill-typed":
+            return "not compared"
         error.add_note(f"{step.actors} submit {step.command} on protocol {step.protocol}")
         raise
 

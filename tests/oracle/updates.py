@@ -12,7 +12,15 @@ from tests.oracle.expressions import BOOL, INT, TEXT, Expressions, call, lf_type
 SIGNED = (
     (facts.OF_HASH, facts.OF_MESSAGE),
     ("deadbeef", "deadbeef", "deadbeef" + "00" * 40, "00deadbeef", ""),
-    (facts.KEY, facts.KEY, facts.KEY, facts.OTHER_KEY, facts.OTHER_CURVE, facts.NOT_ECDSA),
+    (
+        facts.KEY,
+        facts.KEY,
+        facts.KEY,
+        facts.OTHER_KEY,
+        facts.OTHER_CURVE,
+        facts.LARGER_CURVE,
+        facts.NOT_ECDSA,
+    ),
 )
 OOPS = lf.TCon(name("Oops"))
 _MESSAGE = lf.Lambda((("it", OOPS),), Form("rec_proj", (Var("it"),), (OOPS.name,), ("message",)))

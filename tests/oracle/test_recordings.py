@@ -1,0 +1,54 @@
+"""Our evaluator agrees with what the engines answered when they were recorded."""
+
+from collections import Counter
+
+from damlsec.engine.eval.program import Program
+from damlsec.lf.dar import load_dar
+from damlsec.lf.world import World
+from tests.oracle import subjects
+from tests.oracle.client import CANTON, walk
+from tests.oracle.evaluations import compare_batch
+from tests.oracle.recordings import RECORDED, expression_batch, is_current, recorded_steps, recording
+from tests.oracle.transactions import compare_step
+
+AGAIN = "has changed since it was recorded; run `python -m tests.oracle.recordings {}`"
+
+
+@subjects.for_each(lambda engine: engine.versions, RECORDED)
+def test_expressions(engine, case):
+    row, batch = recording(engine)["expressions"][str(case)], expression_batch(case)
+    assert batch.world.main.id == row["package"], f"the generator {AGAIN.format(engine.name)}"
+    tally = compare_batch(engine, batch, row["answers"])
+    assert tally["not compared"] <= tally.total() / 100
+
+
+@subjects.for_each(lambda engine: sorted({*subjects.workouts(engine), *recording(engine)["runs"]}), RECORDED)
+def test_runs(engine, case):
+    row = recording(engine)["runs"][case]
+    assert is_current(engine, case, row), (
+        f"{case} {AGAIN.format(engine.name)}, with --prune if it is a fixture"
+    )
+    program = Program(World(load_dar(subjects.path_of(engine, case))))
+    tally = Counter(compare_step(engine, program, step) for step in recorded_steps(engine, case))
+    # Some of the packages that were written to mislead the prover make it give up.
+    assert tally["committed"] and (case.startswith("proofs/") or not tally["not compared"])
+
+
+def test_the_workouts_reach_each_kind_of_node_and_failure():
+    met = Counter()
+    for name in subjects.workouts(CANTON):
+        for step in recorded_steps(CANTON, name):
+            met[step.answer.get("failure", "none").split()[0].rstrip(":")] += 1
+            for node in walk(step.answer.get("roots", ()), rolled_back=True):
+                met[node["kind"] + " by interface" * ("interfaceId" in node)] += 1
+    nodes = {
+        "create",
+        "fetch",
+        "exercise",
+        "lookup",
+        "rollback",
+        "fetch by interface",
+        "exercise by interface",
+    }
+    failures = {"Upgrade", "EffectfulRollback", "ContractDoesNotImplementInterface", "ContractKeyNotFound"}
+    assert nodes | failures | {"ContractNotActive", "WronglyTypedContract", "FailureStatus"} <= set(met)

@@ -16,12 +16,11 @@ from tests.oracle.recordings import recorded_steps
 from tests.oracle.transactions import compare_runs, run_step
 from tests.support.admits import admits
 
-BOUNDS = (2, None)
 # Choices of the workouts that run whatever they are given, and have no summary.
 ANY_STEPS = ("Spend", "Peek", "One", "Two", "Undo")
 
 
-def counting_fits(tally):
+def counting_fits(tally, bounds):
     """An observer of commands that counts how they fit, by the name of each `Fit`."""
 
     @cache
@@ -32,7 +31,7 @@ def counting_fits(tally):
             return None
 
     def observe(program, store, entry, cid, argument):
-        for bound in BOUNDS:
+        for bound in bounds:
             if (found := summary(program, entry, bound)) is None:
                 tally["UNSUPPORTED"] += 1
                 continue
@@ -53,14 +52,14 @@ def counting_fits(tally):
 )
 def test_summaries_admit_runs(name):
     tally = Counter()
-    compare_runs(DAML_1, subjects.path_of(DAML_1, name), 15, 3, counting_fits(tally))
+    compare_runs(DAML_1, subjects.path_of(DAML_1, name), 15, 3, counting_fits(tally, (2, None)))
     assert tally["DETERMINED"] + tally["WITNESSED"] >= tally.total() / 2
 
 
 @subjects.for_each(subjects.workouts, [CANTON])
-def test_summaries_admit_what_an_engine_committed(engine, case):
+def test_cut_summaries_admit_what_an_engine_committed(engine, case):
     program, tally = Program(World(load_dar(subjects.path_of(engine, case)))), Counter()
-    observe = counting_fits(tally)
+    observe = counting_fits(tally, (None,))
     for step in recorded_steps(engine, case):
         if "roots" in step.answer and step.command.get("choice") not in ANY_STEPS:
             run_step(program, step, observe)

@@ -181,6 +181,8 @@ class Matcher:
                 return self._value(symbolic.id, value.id, frame)
             id_ = self._reduce(symbolic.id, frame)
             return and_(lt(id_, 0), self._value(concrete_id(id_), value.id, None))
+        if kind is Record and symbolic.layout.labels != value.layout.labels:
+            return self._differs("another version")
         if kind is Record:
             pairs = zip(symbolic.fields, value.fields, strict=True)
             return self.fields(frame, **dict(zip(value.layout.labels, pairs, strict=True)))

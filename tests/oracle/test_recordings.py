@@ -6,7 +6,7 @@ from damlsec.engine.eval.program import Program
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from tests.oracle import subjects
-from tests.oracle.client import CANTON, walk
+from tests.oracle.client import CANTON, DAML_2, walk
 from tests.oracle.evaluations import compare_batch
 from tests.oracle.recordings import RECORDED, expression_batch, is_current, recorded_steps, recording
 from tests.oracle.transactions import compare_step
@@ -52,3 +52,25 @@ def test_the_workouts_reach_each_kind_of_node_and_failure():
     }
     failures = {"Upgrade", "EffectfulRollback", "ContractDoesNotImplementInterface", "ContractKeyNotFound"}
     assert nodes | failures | {"ContractNotActive", "WronglyTypedContract", "FailureStatus"} <= set(met)
+
+
+def test_the_mixed_workout_reaches_what_only_daml_2_10_does():
+    failures, results, readings = set(), set(), set()
+    world = World(load_dar(subjects.path_of(DAML_2, "workouts/mixed@1.17")))
+
+    def package_name(node):
+        return world.package(node["templateId"].partition(":")[0]).name
+
+    for step in recorded_steps(DAML_2, "workouts/mixed@1.17"):
+        failures.add(step.answer.get("failure"))
+        creators = dict(step.contracts)
+        for node in walk(step.answer.get("roots", ())):
+            if node["kind"] == "create":
+                creators[node["contractId"]] = node
+            elif node["kind"] == "fetch":
+                readings.add((package_name(creators[node["contractId"]]), package_name(node)))
+            elif node.get("choice") == "Collide":
+                results.add(node["result"])
+    assert {"DisallowedInterfaceExercise", "Upgrade ViewMismatch", "DuplicateContractKey"} <= failures
+    assert {("stranger", "cards"), ("cards", "stranger")} & readings
+    assert results == {"=", "~"}, "a key finds its own contract, and another key's"

@@ -98,7 +98,7 @@ DERIVED = {"P": {"I": "{}._1", "L": "{}._2"}, "I": {"B": "({} > 1)", "O": "(Some
 
 @dataclass(frozen=True)
 class Grammar:
-    """By type: the forms, the expressions with no operand, and what a variable gives of other types."""
+    """By type: the forms, those to use where the depth runs out, and what a variable gives of other types."""
 
     forms: dict
     atoms: dict
@@ -106,7 +106,8 @@ class Grammar:
 
     def expression(self, rng, kind, depth, scope=(), numbers=None):
         if depth <= 0 or not self.forms.get(kind) or rng.random() < 0.15:
-            return self._atom(rng, kind, scope)
+            atom = self._atom(rng, kind, scope)
+            return self.filled(rng, atom, 0, scope, numbers) if "<" in atom else atom
         return self.filled(rng, rng.choice(self.forms[kind]), depth, scope, numbers)
 
     def filled(self, rng, form, depth, scope=(), numbers=None):

@@ -58,8 +58,8 @@ THEMES = {
         "B": [
             "<L> == <L>",
             "<L> < <L>",
-            r"all (\a -> all (\x -> <B a:L x:L>) <N>) <N>",
-            r"let a = <N> in any (\p -> any (\q -> p /= q) a) a",
+            r"allPairs (\a x -> <B a:L x:L>) <N>",
+            r"allPairs (\p q -> p == q) <N>",
         ],
         "I": ["Set:size (Set:fromList <N>)", "if <B> then <I> else <I>"],
         "L": ["concat <N>"],
@@ -71,7 +71,7 @@ THEMES = {
             "Map:delete <I> <M>",
             "Map:insert <I> <I> <M>",
         ],
-        "B": ["<M> == <M>", "<M> < <M>"],
+        "B": ["<M> == <M>", "<M> < <M>", r"allPairs (\p q -> p == q) (map (\x -> <M x:I>) <L>)"],
         "I": [r"Set:size (Set:fromList (map (\x -> <M x:I>) <L>))", "fromOptional <I> (Map:lookup <I> <M>)"],
         "L": ["Map:keys <M>", "Map:values <M>"],
     },
@@ -92,7 +92,12 @@ THEMES = {
             "case <R> of End _ -> <R> | Link a -> a._2",
             r"foldl (\a x -> <R a:R x:I>) <R> <L>",
         ],
-        "B": ["<R> == <R>", "<R> < <R>"],
+        "B": [
+            "<R> == <R>",
+            "<R> < <R>",
+            r"allPairs (\a x -> <B a:R x:R>) (map (\x -> <R x:I>) <L>)",
+            r"allPairs (\p q -> p <= q) (map (\x -> <R x:I>) <L>)",
+        ],
         "I": [r"Set:size (Set:fromList (map (\x -> <R x:I>) <L>))", "if <B> then <I> else <I>"],
     },
     "recursion": {
@@ -161,6 +166,16 @@ THEMES = {
         ],
     },
 }
+THEME_ATOMS = {
+    "sorting": {"L": [r"sortOn (\x -> x * <I>) <L>", r"sortBy (comparing (\x -> x * <I>)) <L>"] * 2},
+    "searching": {"B": ["6 / <I> > 0"] * 2, "L": ["1 :: <L>"] * 2},
+    "nesting": {"N": [r"map (\x -> <L x:I>) arg.ys"] * 3},
+    "maps": {"M": [r"foldl (\a x -> Map:insert <I> x a) Map:empty <L>"] * 3},
+    "balances": {"L": [r"(concatMap (\x -> [x, 0 - x]) arg.xs)"] * 4},
+    "trees": {"R": ["End <L>", "if arg.n > 0 then End <L> else <R>"]},
+    "upgrades": {"E": ["Map:insert <I> (Item { n = 0, note = <O> }) <E>"]},
+}
+"""Small forms that stand where the depth runs out, so that a theme reaches the leaves too."""
 AROUND = {
     "I": [
         r"foldl (\a x -> a + <I x:I>) 0 <L>",
@@ -208,6 +223,7 @@ RULES = {
         "count(set(result)) < 2",
         "forall a in result. subset(result, [a])",
     ],
+    "S": ["result._2 < #", "result._1 == result._2"],
     "M": ["result == arg.table", "lookup(#, result) is None"],
     "U": [
         "count(created(Box)) < #",
@@ -244,11 +260,13 @@ def _grammar(rng, themes):
     forms = {
         kind: rng.sample(plain, min(len(plain), rng.randint(0, 2))) for kind, plain in LOOPS.forms.items()
     }
+    atoms = {kind: [*plain] for kind, plain in ATOMS.items()}
     for theme in themes:
-        for kind, own in THEMES[theme].items():
-            forms.setdefault(kind, []).extend(own)
+        for table, own in ((forms, THEMES[theme]), (atoms, THEME_ATOMS.get(theme, {}))):
+            for kind in own:
+                table.setdefault(kind, []).extend(own[kind])
     forms["U"].append("pure <I>")
-    return Grammar(forms, ATOMS, DERIVED)
+    return Grammar(forms, atoms, DERIVED)
 
 
 def _thresholds(rng):
@@ -270,7 +288,7 @@ def random_sample(rng, choices):
         grammar = _grammar(rng, themes)
         is_nested = kind in AROUND and rng.random() < 0.35
         body = grammar.filled(
-            rng, rng.choice((AROUND if is_nested else grammar.forms)[kind]), rng.randint(3, 4)
+            rng, rng.choice((AROUND if is_nested else grammar.forms)[kind]), rng.randint(2, 4)
         )
         bodies[f"Case{number}"] = body if kind == "U" else f"pure {body}"
         rules[f"Case{number}"] = rng.choice(RULES[kind]).replace("#", str(rng.randint(0, 3)))

@@ -113,8 +113,10 @@ def hazards_of(m: Machine, function: Value) -> list[Cause]:
 
 
 def may_fail_by(m: Machine, *causes: Cause) -> None:
-    """Bounded runs are replayed, so they need not allow for these failures."""
-    for cause in causes if m.bound is None else ():
+    """Allow a failure by each cause. Bounded runs are replayed, so they need not allow for any."""
+    if m.bound is not None:
+        return
+    for cause in causes:
         m.require(fresh("function returns", is_bool=True), cause)
         if m.tries and cause is not Cause.ERROR:
             m.require(fresh("function returns", is_bool=True), cause, "", any_exception())
@@ -210,15 +212,14 @@ _CONTINUES = Code(1, _continue)
 
 
 def _is_list_of(type_: Type, item: TVar | None) -> bool:
-    is_list = isinstance(type_, TBuiltin) and type_.name == "LIST"
-    return (
-        isinstance(type_, TBuiltin)
-        and is_list
-        and (type_.args[0] == item or _is_list_of(type_.args[0], item))
-    )
+    """Whether a type is a list of the item, or a list of such lists, and so on."""
+    if not isinstance(type_, TBuiltin) or type_.name != "LIST":
+        return False
+    return type_.args[0] == item or _is_list_of(type_.args[0], item)
 
 
 def _rearranged(type_: Type, source: List) -> Value:
+    """Lists of any length, nested as the type says, whose items are some of the source's."""
     if not isinstance(type_, TBuiltin):
         return some_item(source.items)
 

@@ -1,7 +1,7 @@
 """The value that a loop carries, as variables, and their closed forms once the step is known.
 
 A step that adds to a number gives a sum, one that can only set or clear a flag gives a search,
-and one that adds to an end of a list gives a run. Any other number is a recurrence. These are
+and one that adds to an end of a list gives a repeat. Any other number is a recurrence. These are
 exact. Only the items of a list that is rearranged, and what depends on an unknown order, are not.
 """
 
@@ -115,9 +115,11 @@ class Accumulator:
                 children = tuple([self._grow(each, part) for each, part in zip(shapes, inner, strict=True)])
                 value = put_together(key, tuple([child.value for child in children]))
                 return _Cell(shape, initial, value, children=children)
-            case Suffix(run):
-                start = self._state(run.lo)
-                return _Cell(shape, initial, List((Repeat(run.index, start, run.hi, run.body),)), start)
+            case Suffix(repeat):
+                start = self._state(repeat.lo)
+                return _Cell(
+                    shape, initial, List((Repeat(repeat.index, start, repeat.hi, repeat.body),)), start
+                )
             case Growing(is_map, item, probing):
                 size, i = self._state(length(segments_of(initial))), variable()
                 items = arbitrary_items(item, size) or (Repeat(i, 0, size, ()),)
@@ -225,7 +227,7 @@ class Accumulator:
             return arbitrary_of(shape)
         final = self._finals[cell.variable]
         if isinstance(shape, Suffix):
-            return List((Repeat(shape.run.index, final, shape.run.hi, shape.run.body),))
+            return List((Repeat(shape.repeat.index, final, shape.repeat.hi, shape.repeat.body),))
         if not isinstance(shape, Growing):
             return cell.initial if cell.out is cell.variable and cell.initial is not None else final
         ends = self._ends(cell)

@@ -34,10 +34,16 @@ Step = Callable[[Value, Value], Value]
 def fold(
     m: Machine, items: Segments, acc: Value, step: Step, backward: bool = False, among: Shape = None
 ) -> Value:
-    """`among` is given if these rounds are mixed with others in an unknown order, and is the shape of all."""
+    """The accumulator after a step for each item.
+
+    `among` is given if these items are part of a sequence in an unknown order, so that steps for other
+    items may come between theirs. It is then a shape that covers the accumulator at any such point.
+    """
     if among is not None:
         items = one_at_a_time(items)
-    for item in reversed(items) if backward else items:
+    if backward:
+        items = items[::-1]
+    for item in items:
         if type(item) is When:
             acc = _guarded(m, item, acc, step, backward, among)
         elif type(item) is Repeat:

@@ -68,11 +68,13 @@ class _NotLinear(Exception):
 
 
 def _size(value: Value, depth: int = 2) -> int:
+    """The number of list items written near the top of a value. While it falls, unfolding ends."""
     kind = type(value)
     if kind is List:
         return sum([1 + (_size(item, 0) if depth else 0) for item in leaves(value.items)])
     if depth and (kind is tuple or kind is Record):
-        return sum([_size(part, depth - 1) for part in (value if kind is tuple else value.fields)])
+        parts = value if kind is tuple else value.fields
+        return sum([_size(part, depth - 1) for part in parts])
     return 0
 
 
@@ -197,7 +199,10 @@ def _cut(m: Machine, callee: Callee, args: Values) -> Value:
 
 
 def _in_order(m: Machine, callee: Callee, args: Values) -> Outcome:
-    """The levels act on the way back, so an exception would lose what they did on the way down."""
+    """Cut a recursion into exact levels, unless a `try` may catch one of its failures.
+
+    Each level's effects are recorded on the way back up, so a failure further down would lose them.
+    """
     outcome = m.scope(True, lambda: _linear(m, callee, args))
     if m.tries and not callee.is_cheap and any(failure.catchable for failure in leaves(outcome.failures)):
         raise _NotLinear(callee)
@@ -224,6 +229,7 @@ def _descend(m: Machine, callee: Callee, args: Values, depth: Any) -> tuple[Repe
 
 
 def _linear(m: Machine, callee: Callee, args: Values) -> Value:
+    """Follow the arguments down to the last level, and fold its result back up through the others."""
     levels, last = _descend(m, callee, args, fresh(f"depth of {callee.name}", lo=0))
     bottom, calls = _until_call(m, callee, last)
     step = all_([*m.guards, m.ok, any_guard(calls)]), last, merge_all(calls)
@@ -251,6 +257,7 @@ def _linear(m: Machine, callee: Callee, args: Values) -> Value:
 
 
 def _branching(m: Machine, callee: Callee, args: Values) -> Value:
+    """Some calls in an unknown order, each with any arguments and result of the shapes that occur."""
     m.descents.append(Descent(callee.name, callee.key, None))
     shapes: tuple[Shape, Shape] = Fixed(args), None
     postpone: Body | None = None

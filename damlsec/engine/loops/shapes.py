@@ -51,7 +51,11 @@ class NeedsItems(Unsupported):
 
 @dataclass(slots=True, eq=False)
 class Probe(Node):
-    """Stands for those items on the bet that nothing looks. Rewriting it loses the bet."""
+    """Stands for the items so far of a list that a loop builds, as long as the step does not read them.
+
+    Reading a repeat's item makes a copy of it, and a copy of a probe raises `NeedsItems`. The loop then
+    starts again, with arbitrary items. `owner` holds that loop's token, and then the first probe.
+    """
 
     owner: list[object]
     index: Term
@@ -92,9 +96,9 @@ class Growing:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Suffix:
-    """What is left of this run."""
+    """What is left of this repeat."""
 
-    run: Repeat
+    repeat: Repeat
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -205,8 +209,8 @@ def _loosen(value: Value, other: Value, suffixes: bool) -> Shape:
     """Open up a fixed value by one level, since it has turned into another."""
     if suffixes and type(value) is List and slots(value.items):
         grows = any(item is value.items[0] for item in other.items) and len(other.items) > len(value.items)
-        if not grows and (run := dense(value.items)) is not None:
-            return Suffix(run)
+        if not grows and (repeat := dense(value.items)) is not None:
+            return Suffix(repeat)
     if type(value) in (*_LEAVES, List, Map):
         return widen(shape_of(value), other)
     key = key_of(value)
@@ -229,11 +233,11 @@ def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
             return shape if same(shape.value, value) else _loosen(shape.value, value, suffixes)
         case Leaf() if type(value) in _LEAVES and is_bool(value) == shape.is_bool:
             return shape
-        case Suffix(run) if type(value) is List:
+        case Suffix(repeat) if type(value) is List:
             items = value.items
-            if len(items) == 1 and same_but_for_bounds(items[0], run) and items[0].hi == run.hi:
+            if len(items) == 1 and same_but_for_bounds(items[0], repeat) and items[0].hi == repeat.hi:
                 return shape
-            return widen(shape_of(List((run,))), value)
+            return widen(shape_of(List((repeat,))), value)
         case Growing(is_map) if type(value) is (Map if is_map else List):
             return shape if shape.probing else Growing(shape.is_map, _widen_items(shape.item, value))
         case Like() if value.layout is shape.value.layout:
@@ -259,7 +263,7 @@ def _widen_items(shape: Shape, value: Value) -> Shape:
 
 
 def _closed(shape: Shape) -> Shape:
-    """An item's fixed part may mention the index of the run that it was in."""
+    """The shape with no fixed part, since that may mention the index of the repeat that the item was in."""
     if isinstance(shape, Parts):
         return Parts(shape.key, tuple([_closed(child) for child in shape.children]))
     if isinstance(shape, Fixed):
@@ -292,8 +296,8 @@ def arbitrary_of(shape: Shape) -> Value:
             return collection(is_map, arbitrary_items(item, fresh("length", lo=0)))
         case Like(value):
             return value.arbitrary(value.data_type, "some")
-        case Suffix(run):
-            return List((Repeat(run.index, fresh("start", lo=0), run.hi, run.body),))
+        case Suffix(repeat):
+            return List((Repeat(repeat.index, fresh("start", lo=0), repeat.hi, repeat.body),))
     return None
 
 

@@ -1,4 +1,4 @@
-"""Functions on lists of unknown length, as runs and searches rather than as recursion."""
+"""Functions on lists of unknown length, as repeats and searches rather than as recursion."""
 
 from __future__ import annotations
 
@@ -138,10 +138,10 @@ def _zip_with(call: Call, f: Value, xs: List, ys: List) -> Value:
 
 def _split(items: Segments, n: Int) -> tuple[List, List]:
     only_if(has_repeat(items))
-    if (run := only_repeat(items)) is not None:
-        middle = _least(add(run.lo, _count(n)), run.hi)
-        return List((Repeat(run.index, run.lo, middle, run.body),)), List(
-            (Repeat(run.index, middle, run.hi, run.body),)
+    if (repeat := only_repeat(items)) is not None:
+        middle = _least(add(repeat.lo, _count(n)), repeat.hi)
+        return List((Repeat(repeat.index, repeat.lo, middle, repeat.body),)), List(
+            (Repeat(repeat.index, middle, repeat.hi, repeat.body),)
         )
     entries = numbered(items)
     return (

@@ -1,4 +1,4 @@
-"""Sorting, and dropping repeats.
+"""Sorting, and dropping duplicates.
 
 Merge sort permutes its input whatever the comparison does. All else needs one that is an order.
 """

@@ -111,7 +111,7 @@ NONE = Optional(False, None)
 class When(Node):
     """Items that are there only if `guard` holds. `alone` marks a guard that excludes its siblings'.
 
-    `members`, if given, are the same set of items in a simpler form, repeats and order aside.
+    `members`, if given, are the same set of items in a simpler form, duplicates and order aside.
     """
 
     guard: Bool

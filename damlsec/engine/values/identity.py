@@ -10,21 +10,30 @@ from __future__ import annotations
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
     OPAQUE,
-    Action,
     Boxed,
-    Closure,
     ContractId,
+    Foreign,
     Lazy,
+    List,
     Map,
     Node,
+    Numeric,
+    Optional,
     Order,
+    Packed,
+    Record,
     Repeat,
+    Union,
     Value,
     Values,
+    Variant,
+    When,
 )
 from damlsec.engine.values.rewriting import parts
 from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import TVar
+
+_DATA = (Numeric, Record, Variant, Optional, When, List, Map, ContractId, Packed, Foreign, Union, Lazy)
 
 
 def equals_itself(value: Value) -> bool:
@@ -43,12 +52,13 @@ def equals_itself(value: Value) -> bool:
 
 
 def _is_left_open(part: Value) -> bool:
+    """An unknown order, an unknown type, or a node that is not known to be data, such as a function."""
     kind = type(part)
     if kind is Repeat:
         return bool(part.order == Order.UNKNOWN)
     if kind is Boxed:
         return isinstance(part.type, TVar)
-    return part is OPAQUE or kind is Closure or kind is Action
+    return part is OPAQUE or (isinstance(part, Node) and kind not in _DATA)
 
 
 def _compared_parts(node: Node) -> Values:

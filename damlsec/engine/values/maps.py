@@ -80,7 +80,7 @@ def first_occurrences(items: Segments, same: Relation, seen: Segments = ()) -> S
         if type(item) is When:
             kept += when(item.guard, first_occurrences(item.items, same, seen))
         elif type(item) is Repeat:
-            kept += _first_in_run(item, same, seen)
+            kept += _first_in_repeat(item, same, seen)
         else:
             kept += when(not_(any_of(seen, partial(same, item))), (item,))
         seen = (*seen, item)
@@ -94,34 +94,34 @@ def has_duplicate(items: Segments, same: Relation, seen: Segments = ()) -> Bool:
         if type(item) is When:
             found.append(and_(item.guard, has_duplicate(item.items, same, seen)))
         elif type(item) is Repeat:
-            run = Repeat(item.index, item.lo, item.hi, item.body)
+            repeat = Repeat(item.index, item.lo, item.hi, item.body)
             with index() as i:
-                repeats = has_duplicate(body_at(run, i), same, (*seen, before(run, i)))
-            found.append(measures.exists(i, run.lo, run.hi, repeats))
+                twice = has_duplicate(body_at(repeat, i), same, (*seen, before(repeat, i)))
+            found.append(measures.exists(i, repeat.lo, repeat.hi, twice))
         else:
             found.append(any_of(seen, partial(same, item)))
         seen = (*seen, item)
     return any_(found)
 
 
-def _first_in_run(run: Repeat, same: Relation, seen: Segments) -> Segments:
-    if run.order == Order.UNKNOWN:
-        return _one_of_each(run, same, seen)
+def _first_in_repeat(repeat: Repeat, same: Relation, seen: Segments) -> Segments:
+    if repeat.order == Order.UNKNOWN:
+        return _one_of_each(repeat, same, seen)
 
     def body(i: Int) -> Segments:
-        return first_occurrences(body_at(run, i), same, (*seen, before(run, i)))
+        return first_occurrences(body_at(repeat, i), same, (*seen, before(repeat, i)))
 
-    return repeat_of(run.lo, run.hi, body, run.order)
+    return repeat_of(repeat.lo, repeat.hi, body, repeat.order)
 
 
-def _one_of_each(run: Repeat, same: Relation, seen: Segments) -> Segments:
+def _one_of_each(repeat: Repeat, same: Relation, seen: Segments) -> Segments:
     """In an unknown order, which of two items that are the same comes first is unknown too."""
-    firsts = _first_in_run(Repeat(run.index, run.lo, run.hi, run.body), same, seen)
+    firsts = _first_in_repeat(Repeat(repeat.index, repeat.lo, repeat.hi, repeat.body), same, seen)
     if same is ordering.equal:
         return shuffled(firsts)
 
     def representative(item: Value) -> Segments:
-        return (merge(False, item, find((run,), lambda other: same(item, other)).value),)
+        return (merge(False, item, find((repeat,), lambda other: same(item, other)).value),)
 
     return shuffled(flat_map(firsts, representative))
 
@@ -171,14 +171,14 @@ def is_set(table: Map) -> bool:
 
 
 def key_set(table: Map) -> Segments:
-    """The keys, in any order and with repeats."""
+    """The keys, in any order and with duplicates."""
     if only_inserts(table):
         return flat_map(table.writes, lambda write: write[:1])
     return flat_map(table.writes, lambda write: when(lookup(table, write[0]).present, write[:1]))
 
 
 def entry_set(table: Map) -> Segments:
-    """The pairs `(key, value)`, in any order and with repeats."""
+    """The pairs `(key, value)`, in any order and with duplicates."""
     if table.canonical or is_set(table):
         return _inserted(table.writes)
     return _inserted(flat_map(table.writes, lambda write: ((write[0], lookup(table, write[0])),)))

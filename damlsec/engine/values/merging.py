@@ -80,7 +80,7 @@ def when(guard: Bool, items: Segments) -> Segments:
 
 
 def as_set(items: Segments) -> Segments:
-    """The same set of items, for a use to which repeats and order do not matter."""
+    """The same set of items, for a use to which duplicates and order do not matter."""
     simpler: list[Value] = []
     for item in items:
         if type(item) is When:
@@ -102,7 +102,7 @@ def with_members(items: Segments, members: Segments) -> Segments:
 
 
 def slots(items: Segments, guard: Bool = True) -> list[tuple[Bool, Any]]:
-    """Each item or run, with the condition under which it is there."""
+    """Each item or repeat, with the condition under which it is there."""
     found = []
     for item in items:
         if type(item) is not When:

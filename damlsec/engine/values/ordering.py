@@ -213,6 +213,7 @@ def subset(items: Segments, others: Segments) -> Bool:
 
 
 def equal_sequences(a: Segments, b: Segments) -> Bool:
+    """Exact if the items line up. Otherwise unknown, but for what equality implies of lengths and members."""
     if is_plain(a) and is_plain(b):
         return and_(_all_equal(zip(a, b, strict=False)), len(a) == len(b))
     if _is_one_value(a, b):

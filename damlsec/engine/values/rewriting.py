@@ -38,8 +38,8 @@ def free_variables(value: Value) -> frozenset[int]:
 
 
 class Rewriter:
-    """One substitution, for any number of values. Runs are only ever opened at new variables,
-    so no replacement mentions the index of a run that it goes under."""
+    """One substitution, for any number of values. Repeats are only ever opened at new variables,
+    so no replacement mentions the index of a repeat that it goes under."""
 
     def __init__(self, replacements: Mapping[Term, Scalar]) -> None:
         self._terms = Substitution(replacements)
@@ -76,14 +76,14 @@ class Rewriter:
         )
 
 
-def opened_at(run: Repeat, scratch: Term) -> Segments:
+def opened_at(repeat: Repeat, scratch: Term) -> Segments:
     """`body_at`, remembered."""
-    if scratch not in run.opened:
-        run.opened[scratch] = body_at(run, scratch)
-    return run.opened[scratch]
+    if scratch not in repeat.opened:
+        repeat.opened[scratch] = body_at(repeat, scratch)
+    return repeat.opened[scratch]
 
 
-def body_at(run: Repeat, position: Int) -> Segments:
-    """The items of a run at one index."""
-    body: Segments = Rewriter({run.index: position}).rewrite(run.body)
+def body_at(repeat: Repeat, position: Int) -> Segments:
+    """The items of a repeat at one index."""
+    body: Segments = Rewriter({repeat.index: position}).rewrite(repeat.body)
     return body

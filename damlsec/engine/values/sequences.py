@@ -24,7 +24,7 @@ def has_repeat(items: Segments) -> bool:
 
 
 def leaves(items: Segments) -> Iterator[Value]:
-    """Every item as it is written, whatever its guard. Those in runs mention the runs' indices."""
+    """Every item as it is written, whatever its guard. Those in repeats mention the repeats' indices."""
     for item in items:
         if type(item) is When:
             yield from leaves(item.items)
@@ -106,8 +106,8 @@ def flat_map(items: Segments, expand: Callable[[Value], Segments]) -> Segments:
     return tuple(result)
 
 
-def _over(run: Repeat, change: Callable[[Segments], Segments], order: int) -> Segments:
-    return repeat_of(run.lo, run.hi, lambda i: change(body_at(run, i)), order)
+def _over(repeat: Repeat, change: Callable[[Segments], Segments], order: int) -> Segments:
+    return repeat_of(repeat.lo, repeat.hi, lambda i: change(body_at(repeat, i)), order)
 
 
 def opposite(order: int) -> int:
@@ -134,8 +134,8 @@ def shuffled(items: Segments) -> Segments:
     if items and type(items[0]) is When:
         return when(items[0].guard, shuffled(items[0].items))
     if items and type(items[0]) is Repeat:
-        run = items[0]
-        return (Repeat(run.index, run.lo, run.hi, run.body, Order.UNKNOWN),)
+        repeat = items[0]
+        return (Repeat(repeat.index, repeat.lo, repeat.hi, repeat.body, Order.UNKNOWN),)
     return items
 
 
@@ -152,30 +152,31 @@ def has_several(items: Segments) -> bool:
 
 
 def is_dense(item: Value) -> bool:
-    """Whether this is a run in a known order with exactly one item at each index."""
+    """Whether this is a repeat in a known order with exactly one item at each index."""
     return (
         type(item) is Repeat and item.order != Order.UNKNOWN and len(item.body) == 1 and is_plain(item.body)
     )
 
 
 def only_repeat(items: Segments) -> Repeat | None:
-    """The run that is the whole sequence, if it is dense and ascending."""
+    """The repeat that is the whole sequence, if it is dense and ascending."""
     return items[0] if len(items) == 1 and is_dense(items[0]) and items[0].order == Order.ASCENDING else None
 
 
-def _first_index(run: Repeat, holds: Callable[[Segments], Bool], unordered: bool) -> tuple[Bool, Int]:
+def _first_index(repeat: Repeat, holds: Callable[[Segments], Bool], unordered: bool) -> tuple[Bool, Int]:
+    """Whether `holds` is true of the body at some index, and the first such. If `unordered`, any such."""
     with scratch_index() as i:
-        body = holds(opened_at(run, i))
-    place = measures.first(i, run.lo, run.hi, body, descending=run.order == Order.DESCENDING)
+        body = holds(opened_at(repeat, i))
+    place = measures.first(i, repeat.lo, repeat.hi, body, descending=repeat.order == Order.DESCENDING)
     if unordered:
         guess = fresh("pick")
-        fits = and_(measures.within(run.lo, guess, run.hi), Rewriter({i: guess})(body))
+        fits = and_(measures.within(repeat.lo, guess, repeat.hi), Rewriter({i: guess})(body))
         place = ite(fits, guess, place)
-    return measures.exists(i, run.lo, run.hi, body), place
+    return measures.exists(i, repeat.lo, repeat.hi, body), place
 
 
 def find(items: Segments, holds: Callable[[Value], Bool], unordered: bool = False) -> Optional:
-    """The first item for which `holds` is true. `holds` must make no fresh symbol that matters."""
+    """The first item for which `holds` is true. Where the order is unknown, any such item."""
     arms: list[tuple[Bool, Value]] = []
     for guard, item in slots(items):
         if type(item) is Repeat:
@@ -233,7 +234,7 @@ def _uncons_segment(item: Value, unordered: bool) -> tuple[Bool, Value, Segments
 
 
 def numbered(items: Segments, start: Int = 0) -> Segments:
-    """Each item as `(position, item)`. In an unknown order, a position is any within the run."""
+    """Each item as `(position, item)`. In an unknown order, a position is any within the repeat."""
     result: Segments = ()
     for item in items:
         if type(item) is When:
@@ -246,18 +247,18 @@ def numbered(items: Segments, start: Int = 0) -> Segments:
     return result
 
 
-def _numbered_repeat(run: Repeat, start: Int) -> Segments:
+def _numbered_repeat(repeat: Repeat, start: Int) -> Segments:
     def anywhere(item: Value) -> Segments:
         guess = fresh("position", lo=0)
         return ((add(start, ite(lt(guess, size), guess, 0)), item),)
 
     def in_order(i: Int) -> Segments:
-        return numbered(body_at(run, i), add(start, length((before(run, i),))))
+        return numbered(body_at(repeat, i), add(start, length((before(repeat, i),))))
 
-    if run.order != Order.UNKNOWN:
-        return repeat_of(run.lo, run.hi, in_order, run.order)
-    size = length((run,))
-    return flat_map(without_members((run,)), anywhere)
+    if repeat.order != Order.UNKNOWN:
+        return repeat_of(repeat.lo, repeat.hi, in_order, repeat.order)
+    size = length((repeat,))
+    return flat_map(without_members((repeat,)), anywhere)
 
 
 def without_members(items: Segments) -> Segments:
@@ -271,10 +272,10 @@ def without_members(items: Segments) -> Segments:
     return tuple([bare(item) for item in items])
 
 
-def before(run: Repeat, position: Int) -> Repeat:
-    """The part of a run in a known order that comes before an index."""
-    lo, hi = (run.lo, position) if run.order == Order.ASCENDING else (add(position, 1), run.hi)
-    return Repeat(run.index, lo, hi, run.body, run.order)
+def before(repeat: Repeat, position: Int) -> Repeat:
+    """The part of a repeat in a known order that comes before an index."""
+    lo, hi = (repeat.lo, position) if repeat.order == Order.ASCENDING else (add(position, 1), repeat.hi)
+    return Repeat(repeat.index, lo, hi, repeat.body, repeat.order)
 
 
 def nth(items: Segments, position: Int) -> Value:
@@ -299,12 +300,12 @@ def is_unordered(items: Segments) -> bool:
 
 
 def dense(items: Segments) -> Repeat | None:
-    """The sequence as one ascending run with an item at each index. None if it must be empty.
+    """The sequence as one ascending repeat with an item at each index. None if it must be empty.
 
     Where the order is unknown, each index gets some item of the sequence.
     """
-    if (run := only_repeat(items)) is not None:
-        return run
+    if (repeat := only_repeat(items)) is not None:
+        return repeat
 
     def item_at(position: Int) -> Segments:
         found = nth(items, position)

@@ -7,8 +7,12 @@ from pathlib import Path
 import pytest
 
 from damlsec.engine.limits import Thresholds
+from damlsec.engine.summary import summarize
+from damlsec.engine.values.ordering import Incomparable
+from damlsec.lf.world import Entry
 from tests.damlsec.engine.approximations.campaign import ROWS, Tally, Trial, campaign
 from tests.damlsec.engine.approximations.programs import Sample
+from tests.damlsec.engine.boxes import program_of
 
 SEMANTICS = Path(__file__).parents[4] / "docs" / "semantics.md"
 RANKINGS = r"(map (\k -> sortOn (\x -> x * k) arg.xs) (arg.ys ++ map (\y -> 0 - y) arg.ys))"
@@ -54,6 +58,20 @@ def test_the_rows_are_those_of_the_manual():
     table = SEMANTICS.read_text("utf-8").split("## Over-approximated")[1].split("\n## ")[0]
     rows = re.findall(r"^\| (.*?) \|", table, re.MULTILINE)[1:]
     assert len(rows) == len(ROWS)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        r"let fs = map (\x -> \y -> x + y) arg.xs in pure (fs == fs)",
+        r"pure (foldl (\s x -> ((\y -> x + y) :: s._1, s._1 == s._1)) ([], True) arg.xs)._2",
+    ],
+)
+def test_a_list_of_functions_is_not_equal_to_itself(body):
+    program = program_of({"Case": body}, "2.1")
+    (template,) = program.world.main.templates
+    with pytest.raises(Incomparable):
+        summarize(program, Entry(template, "Case"))
 
 
 @pytest.mark.parametrize("name", DELICATE)

@@ -239,7 +239,9 @@ def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
                 return shape
             return widen(shape_of(List((repeat,))), value)
         case Growing(is_map) if type(value) is (Map if is_map else List):
-            return shape if shape.probing else Growing(shape.is_map, _widen_items(shape.item, value))
+            if shape.probing:
+                return shape
+            return Growing(is_map, shape_of_items(segments_of(value), shape.item))
         case Like() if value.layout is shape.value.layout:
             return shape if _has_type_of(shape.value, value) else _UNFOLLOWED
         case Parts() if type(value) is Lazy and shape.key[1:] == (value.layout,):
@@ -254,8 +256,9 @@ def _has_type_of(model: Lazy, value: Value) -> bool:
     return not model.data_type.args or (type(value) is Lazy and value.data_type == model.data_type)
 
 
-def _widen_items(shape: Shape, value: Value) -> Shape:
-    for item in leaves(segments_of(value)):
+def shape_of_items(items: Segments, shape: Shape = None) -> Shape:
+    """A shape that covers every item, and all that `shape` does."""
+    for item in leaves(items):
         if type(item) is Probe:
             raise NeedsItems(item.owner[0])
         shape = widen(shape, item)

@@ -34,7 +34,7 @@ from certs.terms import (
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.havoc import hazards_of, may_fail_by
 from damlsec.engine.limits import Unsupported
-from damlsec.engine.loops.shapes import Leaf, Parts, Shape, put_together, widen
+from damlsec.engine.loops.shapes import Leaf, Parts, Shape, put_together, shape_of_items
 from damlsec.engine.stdlib.table import Call, Declined, summarizes
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import OPAQUE, List, Record, Segments, Value
@@ -44,7 +44,6 @@ from damlsec.engine.values.sequences import (
     all_of,
     flat_map,
     has_repeat,
-    leaves,
     non_empty,
     shuffled,
     some_item,
@@ -104,9 +103,7 @@ def _is_valid(formula: Bool, most_cases: int) -> bool:
 
 def _sort_key(call: Call, compare: Value, items: Segments) -> Key | None:
     """The part of an item by which a comparison that cannot fail goes, as the built-in order does."""
-    shape: Shape = None
-    for item in leaves(items):
-        shape = widen(shape, item)
+    shape = shape_of_items(items)
     x, y = _generic(shape), _generic(shape)
     if x is None:
         return None

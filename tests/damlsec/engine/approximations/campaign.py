@@ -25,6 +25,7 @@ from damlsec.engine.eval.program import Program
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.scenarios import submit
 from damlsec.engine.stdlib.fingerprints import fingerprint
+from damlsec.engine.summary import summarize
 from damlsec.engine.values.data import ContractId, Lazy, Node, Order, Record, Repeat
 from damlsec.engine.values.measures import definition
 from damlsec.engine.values.rewriting import parts
@@ -173,7 +174,7 @@ class Trial:
         )
 
     def _hold(self, entry, rule, runs):
-        summary, rng = self.session.summary(entry), random.Random(f"{self.seed} {entry.choice}")
+        summary, rng = summarize(self.session.program, entry), random.Random(f"{self.seed} {entry.choice}")
         is_shown = False
         for _ in range(runs):
             json, argument = _argument(rng, self.session.world, entry)

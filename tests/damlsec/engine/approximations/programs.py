@@ -24,7 +24,7 @@ module Stranger {
 """An implementation that the ledger has and the summaries do not know."""
 
 # The notation is that of grammars.py. Besides its types, N is [[Int]], S a pair of Ints, T Text,
-# R a value of a recursive type, and E a map of records that a downgrade may refuse.
+# R a value of a recursive type, Z a list whose sum is 0, and E a map of records that a downgrade may refuse.
 # A theme is a set of forms that go together. Each program draws on a few, so that they meet often.
 THEMES = {
     "sorting": {
@@ -49,7 +49,11 @@ THEMES = {
         "N": [r"groupBy (\a x -> <B a:I x:I>) <L>"],
     },
     "searching": {
-        "B": [r"any (\x -> <B x:I>) <L>", r"all (\x -> <B x:I>) <L>", "<I> < <I>"],
+        "B": [
+            r"any (\x -> <B x:I>) <L>",
+            r"all (\x -> <B x:I>) <L>",
+            r"any (\x -> 6 / <I x:I> > 0) (sortOn (\x -> <I x:I>) (<I> :: <L>))",
+        ],
         "I": ["6 / <I>", r"fromOptional <I> (find (\x -> <B x:I>) <L>)"],
         "L": ["<I> :: <L>", "<L> ++ <L>"],
     },
@@ -65,6 +69,18 @@ THEMES = {
         "L": ["concat <N>"],
         "U": ["case <N> of [] -> <U> | a :: more -> (case more of [] -> <U> | x :: _ -> <U a:L x:L>)"],
     },
+    "rounds": {
+        "B": [
+            rf"allPairs (\p q -> p {relation} q) (map (\x -> <{kind} x:I>) arg.ys)"
+            for kind in "LMRR"
+            for relation in ("==", "<=")
+        ],
+        "N": [r"map (\x -> <L x:I>) arg.ys"],
+        "U": [
+            "case <N> of [] -> pure 0 | a :: more -> "
+            "(case more of [] -> pure 0 | x :: _ -> relay (archive self) <L x:L> <L a:L>)"
+        ],
+    },
     "maps": {
         "M": [
             r"foldl (\a x -> Map:insert <I x:I> x a) <M> <L>",
@@ -76,9 +92,13 @@ THEMES = {
         "L": ["Map:keys <M>", "Map:values <M>"],
     },
     "balances": {
-        "L": [r"concatMap (\x -> [x, 0 - x]) <L>", "(if <B> then [1, -1] else []) ++ <L>", "(<P>)._2"],
+        "L": [r"concatMap (\x -> [x, 0 - x]) <L>", "<Z>", "(<P>)._2"],
+        "Z": ["<Z> ++ <Z>", "0 :: <Z>", "if <B> then <Z> else <Z>", r"sortOn (\x -> <I x:I>) <Z>"],
         "S": [
             r"foldl (\a x -> (a._1 + x, a._2 + <I a:S x:I>)) <S> <L>",
+            r"foldl (\a x -> if x == 0 then (a._1, <I a:S>) else (a._1 + x, a._2)) <S> <Z>",
+            r"foldl (\a x -> if x == 0 then (a._1, <I a:S>) else (a._1 + x, a._2)) <S> "
+            r"(sortOn (\x -> <I x:I>) (<Z> ++ <Z>))",
             r"foldl (\a x -> (<I a:S x:I>, <I a:S x:I>)) <S> <L>",
         ],
         "P": [r"foldl (\a x -> (a._1 + x, <I a:P x:I> :: a._2)) <P> <L>"],
@@ -158,7 +178,7 @@ THEMES = {
         ],
     },
     "upgrades": {
-        "U": ["bag this.owner <E>", r"walkA (\x -> <U x:I>) <L>"],
+        "U": ["bag this.owner <E>", "bag this.owner (Map:delete <I> <E>)", r"walkA (\x -> <U x:I>) <L>"],
         "E": [
             "Map:insert <I> (Item { n = <I>, note = <O> }) <E>",
             "Map:delete <I> <E>",
@@ -166,14 +186,22 @@ THEMES = {
         ],
     },
 }
+FAVOURED = ["rounds"] * 4 + ["balances", "searching", "upgrades"]
+"""Themes whose faults show in few of their programs, and so are drawn more often."""
 THEME_ATOMS = {
-    "sorting": {"L": [r"sortOn (\x -> x * <I>) <L>", r"sortBy (comparing (\x -> x * <I>)) <L>"] * 2},
-    "searching": {"B": ["6 / <I> > 0"] * 2, "L": ["1 :: <L>"] * 2},
+    "sorting": {"L": [r"sortOn (\x -> x == <I>) <L>", r"sortBy (comparing (\x -> x * <I>)) <L>"] * 2},
+    "searching": {"B": ["6 / <I> > 0", "6 / <I> < 0"] * 3, "L": ["1 :: <L>"] * 2},
     "nesting": {"N": [r"map (\x -> <L x:I>) arg.ys"] * 3},
+    "rounds": {
+        "L": [r"sortOn (\x -> x == <I>) arg.xs", r"sortBy (comparing (\x -> x * <I>)) arg.xs"] * 8,
+        "M": [r"foldl (\a x -> Map:insert 0 x a) Map:empty <L>"] * 6,
+        "N": [r"map (\x -> <L x:I>) arg.ys"] * 4,
+        "R": ["if arg.n > 0 then End <L> else <R>"] * 4,
+    },
     "maps": {"M": [r"foldl (\a x -> Map:insert <I> x a) Map:empty <L>"] * 3},
     "balances": {"L": [r"(concatMap (\x -> [x, 0 - x]) arg.xs)"] * 4},
     "trees": {"R": ["End <L>", "if arg.n > 0 then End <L> else <R>"]},
-    "upgrades": {"E": ["Map:insert <I> (Item { n = 0, note = <O> }) <E>"]},
+    "upgrades": {"E": ["Map:insert <I> (Item { n = 0, note = Some 1 }) <E>"] * 2},
 }
 """Small forms that stand where the depth runs out, so that a theme reaches the leaves too."""
 AROUND = {
@@ -196,6 +224,7 @@ ATOMS = LOOPS.atoms | {
     "L": ["arg.xs", "arg.xs", "arg.xs", "arg.ys", "[arg.n, 1]", "([] : [Int])"],
     "N": ["[arg.xs, arg.ys]"],
     "S": ["(0, 0)"],
+    "Z": [r"concatMap (\x -> [x, 0 - x]) <L>", "if <B> then [1, -1] else []", r"map (\x -> 0) <L>"],
     "T": ['"1"', "(INT64_TO_TEXT arg.n)"],
     "R": ["arg.chain", "(case arg.chain of End _ -> arg.chain | Link link -> link._2)"],
     "E": ["(Map:empty : Map Int Item)"],
@@ -221,7 +250,7 @@ RULES = {
         "forall a in result, b in result. a == b",
         "distinct(result)",
         "count(set(result)) < 2",
-        "forall a in result. subset(result, [a])",
+        "forall a in result, b in result. subset([a], [b])",
     ],
     "S": ["result._2 < #", "result._1 == result._2"],
     "M": ["result == arg.table", "lookup(#, result) is None"],
@@ -281,14 +310,14 @@ def _thresholds(rng):
 def random_sample(rng, choices):
     bodies, rules = {}, {}
     for number in range(choices):
-        themes = rng.sample(sorted(THEMES), rng.randint(1, 2))
+        themes = rng.choices([*THEMES, *FAVOURED], k=rng.choice((1, 1, 2)))
         kind = rng.choice([kind for theme in themes for kind in THEMES[theme] if kind in RULES])
         if rng.random() < 0.7:
             themes.append("sorting")
         grammar = _grammar(rng, themes)
         is_nested = kind in AROUND and rng.random() < 0.35
         body = grammar.filled(
-            rng, rng.choice((AROUND if is_nested else grammar.forms)[kind]), rng.randint(2, 4)
+            rng, rng.choice((AROUND if is_nested else grammar.forms)[kind]), rng.choice((1, 1, 2, 3, 4))
         )
         bodies[f"Case{number}"] = body if kind == "U" else f"pure {body}"
         rules[f"Case{number}"] = rng.choice(RULES[kind]).replace("#", str(rng.randint(0, 3)))

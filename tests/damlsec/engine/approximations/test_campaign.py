@@ -15,15 +15,19 @@ from tests.damlsec.engine.approximations.programs import Sample
 from tests.damlsec.engine.boxes import program_of
 
 SEMANTICS = Path(__file__).parents[4] / "docs" / "semantics.md"
-RANKINGS = r"(map (\k -> sortOn (\x -> x * k) arg.xs) (arg.ys ++ map (\y -> 0 - y) arg.ys))"
+RANKINGS = r"(map (\k -> sortOn (\x -> x == k) arg.xs) (arg.ys ++ arg.xs))"
 DELICATE = {
     "equal lists": (rf"let rs = {RANKINGS} in pure (all (\a -> all (\b -> a == b) rs) rs)", "result"),
     "a set of lists": (f"pure (Set:size (Set:fromList {RANKINGS}))", "result < 2"),
     "a subset of lists": (f"pure {RANKINGS}", "forall a in result, b in result. subset([a], [b])"),
     "changes that cancel": (
-        r"""pure (foldl (\s x -> (s._1 + x, s._2 + s._1)) (0, 0)
-            (sortOn (\x -> x) (concatMap (\x -> [x, 0 - x]) arg.xs)))._2""",
+        r"""pure (foldl (\s x -> if x == 0 then (s._1, s._1) else (s._1 + x, s._2)) (0, 0)
+            (sortOn (\x -> x) (0 :: concatMap (\x -> [x, 0 - x]) arg.xs)))._2""",
         "result == sum(arg.xs)",
+    ),
+    "sorting the list so far": (
+        r"pure (foldl (\xs k -> sortBy (comparing (\x -> x * k)) xs) arg.xs arg.ys)",
+        "result == arg.xs",
     ),
     "a failure before the first hit": (
         r"pure (any (\x -> 6 / x > 0) (sortOn (\x -> x) (1 :: arg.xs)))",

@@ -30,6 +30,7 @@ from damlsec.engine.values.data import ContractId, Lazy, Node, Order, Record, Re
 from damlsec.engine.values.measures import definition
 from damlsec.engine.values.rewriting import parts
 from damlsec.lf.dar import load_dar
+from damlsec.lf.syntax import TCon
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.verification.plan import Request
 from tests.damlsec.engine.approximations.programs import STRANGER, random_sample
@@ -38,7 +39,7 @@ from tests.support.fixtures import dar_of
 from tests.support.specs import RulesOnly, texts
 
 CHOICES, RUNS = 20, 4
-PATIENCE = Patience(rounds=40, work=15_000, steps=5_000)
+QUICK, THOROUGH = Patience(rounds=40, work=15_000, steps=5_000), Patience(rounds=400)
 ROWS = {
     "text": ("INT64_TO_TEXT", "APPEND_TEXT", "SHA256_TEXT", "TEXT_TO_INT64", "text!"),
     "power": ("EXP_INT64",),
@@ -48,6 +49,9 @@ ROWS = {
     "comparison": ("less!", "equal!"),
     "rearranging or branching": ("some!", "calls of"),
     "ledger after a loop": ("consumed!",),
+    "keys that collide": ("keys collide!",),
+    "stored versions": ("fits this version!",),
+    "older interface": ("an older interface",),
     "LF 2.3 keys": ("has key!",),
     "unknown implementation": ("foreign",),
 }
@@ -122,8 +126,14 @@ def _argument(rng, world, entry):
         "boxes": [f"#{int(number) % 3}" for number in numbers(2)],
         "chain": chain,
         "sized": f"#{rng.choice((3, 4, 4))}",
+        "stored": f"#{rng.randint(6, 8)}",
     }
     return json, Codec(world).read(world.argument_type(entry), json)
+
+
+def _admits(*command, **options):
+    """A quick search can miss a run with many rounds, so only a thorough one counts against a summary."""
+    return admits(*command, **options, patience=QUICK) or admits(*command, **options, patience=THOROUGH)
 
 
 def _library_of(world):
@@ -151,6 +161,10 @@ class Trial:
         for number, template in enumerate(_LEDGER):
             name = templates.get(template, templates["Box"])
             payload = Record(layout_of(world, name), ("Ann", number % 3))
+            store.commit(submit(self.ledger, store, ("Ann",), Entry(name, CREATE), None, payload).effects)
+        old, new = world.versions(templates["Bag"])
+        for name, item in ((old, {"n": "1"}), (new, {"n": "1"}), (new, {"n": "1", "note": "2"})):
+            payload = Codec(world).read(TCon(name), {"owner": "Ann", "items": [["0", item]]})
             store.commit(submit(self.ledger, store, ("Ann",), Entry(name, CREATE), None, payload).effects)
         return store
 
@@ -180,7 +194,7 @@ class Trial:
             json, argument = _argument(rng, self.session.world, entry)
             run = unchecked_run(self.ledger, self.store, summary, _SELF, argument)
             command = (self.session.program, self.store, summary, _SELF, argument, run)
-            found = admits(*command, patience=PATIENCE)
+            found = _admits(*command)
             self.tally.runs[found.fit.name] += 1
             if not found:
                 return self._fault(entry, f"{found.detail} on {json}")
@@ -188,7 +202,7 @@ class Trial:
                 continue
             is_shown = True
             if goal_of(rule, run, ()) is False:
-                found = admits(*command, besides=not_(goal_of(rule, summary, ())), patience=PATIENCE)
+                found = _admits(*command, besides=not_(goal_of(rule, summary, ())))
                 self.tally.broken_rules[found.fit.name] += 1
                 if not found:
                     return self._fault(entry, f"`{self.sample.rules[entry.choice]}` holds, but not on {json}")

@@ -96,8 +96,7 @@ THEMES = {
         "Z": ["<Z> ++ <Z>", "0 :: <Z>", "if <B> then <Z> else <Z>", r"sortOn (\x -> <I x:I>) <Z>"],
         "S": [
             r"foldl (\a x -> (a._1 + x, a._2 + <I a:S x:I>)) <S> <L>",
-            r"foldl (\a x -> if x == 0 then (a._1, <I a:S>) else (a._1 + x, a._2)) <S> <Z>",
-            r"foldl (\a x -> if x == 0 then (a._1, <I a:S>) else (a._1 + x, a._2)) <S> "
+            r"foldl (\a x -> (a._1 + x, a._2 + (if x == 0 then <I a:S> else 0))) <S> "
             r"(sortOn (\x -> <I x:I>) (<Z> ++ <Z>))",
             r"foldl (\a x -> (<I a:S x:I>, <I a:S x:I>)) <S> <L>",
         ],
@@ -170,6 +169,15 @@ THEMES = {
             r"foldlA (\a x -> <U a:I x:I>) <I> <L>",
         ],
     },
+    "versions": {
+        "U": [
+            "do { x <- fetch arg.stored; pure (Map:size x.items) }",
+            "do { x <- create (Tag { owner = this.owner, n = 7 + <I> }); "
+            "exercise (COERCE_CONTRACT_ID @Tag @Pinged x) Ping {}; <U> }",
+            "do { create (Slot { owner = this.owner, left = <M>, right = <M> }); "
+            "x <- lookup_by_key @Slot (this.owner, <M>, <M>); if isSome x then <U> else <U> }",
+        ],
+    },
     "interfaces": {
         "U": [
             "do { x <- fetch arg.sized; pure ((view x).size + x.scaled <I>) }",
@@ -186,7 +194,7 @@ THEMES = {
         ],
     },
 }
-FAVOURED = ["rounds"] * 4 + ["balances", "searching", "upgrades"]
+FAVOURED = ["rounds"] * 4 + ["balances", "searching", "upgrades", "versions"]
 """Themes whose faults show in few of their programs, and so are drawn more often."""
 THEME_ATOMS = {
     "sorting": {"L": [r"sortOn (\x -> x == <I>) <L>", r"sortBy (comparing (\x -> x * <I>)) <L>"] * 2},
@@ -232,7 +240,7 @@ ATOMS = LOOPS.atoms | {
 DERIVED = LOOPS.derived | {"S": {"I": "{}._1"}}
 FIELDS = (
     "{ xs : [Int], ys : [Int], n : Int, table : Map Int Int, boxes : [ContractId Box],"
-    " chain : Chain, sized : ContractId Sized }"
+    " chain : Chain, sized : ContractId Sized, stored : ContractId 'bag-1.0.0':Bag:Bag }"
 )
 
 # In a rule, # is a small number.
@@ -275,7 +283,8 @@ class Sample:
 
     @property
     def source(self):
-        return f"{LIBRARY}\nmetadata ('main' : '1.0.0')\n{module_of(self.bodies, FIELDS)}"
+        library = LIBRARY.replace("-- older", "lf 1.15" if self.lf == "1.17" else "")
+        return f"{library}\nmetadata ('main' : '1.0.0')\n{module_of(self.bodies, FIELDS)}"
 
     @property
     def spec(self):

@@ -21,7 +21,7 @@ DELICATE = {
     "a set of lists": (f"pure (Set:size (Set:fromList {RANKINGS}))", "result < 2"),
     "a subset of lists": (f"pure {RANKINGS}", "forall a in result, b in result. subset([a], [b])"),
     "changes that cancel": (
-        r"""pure (foldl (\s x -> if x == 0 then (s._1, s._1) else (s._1 + x, s._2)) (0, 0)
+        r"""pure (foldl (\s x -> (s._1 + x, s._2 + (if x == 0 then s._1 else 0))) (0, 0)
             (sortOn (\x -> x) (0 :: concatMap (\x -> [x, 0 - x]) arg.xs)))._2""",
         "result == sum(arg.xs)",
     ),

@@ -24,7 +24,7 @@ CAUSES = {
     },
     "daml2": {
         r"^UserError|^ContractIdInContractKey|^ValueNesting|^NonComparableValues": {Cause.ERROR},
-        r"^UnhandledException ArithmeticError:": ARITHMETIC,
+        r"^UnhandledException ArithmeticError:": ARITHMETIC | {Cause.THROW},
         r"^UnhandledException PreconditionFailed:|^TemplatePreconditionViolated": {Cause.ENSURE},
         r"^UnhandledException": {Cause.THROW},
         r"^NoSignatories|^NoControllers|^\w+EmptyContractKeyMaintainers": {Cause.NO_PARTY},

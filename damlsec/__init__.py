@@ -1,6 +1,18 @@
 """A verifier for compiled Daml contracts."""
 
-from damlsec.api import Certified, Options, analyze, certify, check, diff, inspect, load, policy, replay
+from damlsec.api import (
+    Certified,
+    Options,
+    analyze,
+    certify,
+    check,
+    diff,
+    draft,
+    inspect,
+    load,
+    policy,
+    replay,
+)
 from damlsec.errors import BadInput
 
 __all__ = [
@@ -11,6 +23,7 @@ __all__ = [
     "certify",
     "check",
     "diff",
+    "draft",
     "inspect",
     "load",
     "policy",

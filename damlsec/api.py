@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from certs.certificate import Certificate
     from damlsec.claims.session import Progress, Session
     from damlsec.detectors import findings
+    from damlsec.drafting.draft import Draft
+    from damlsec.drafting.session import GuessingPlan
     from damlsec.lf.dar import Shelf
     from damlsec.lf.world import World
     from damlsec.parallel.mapping import Mapper
@@ -110,7 +112,8 @@ def analyze(world: World, options: Options = DEFAULTS, *, baseline: File | None 
     from damlsec.report.baselines import new_findings
 
     _require_members(options, world)
-    plan, known = _authors_plan(_session(world, options), options), _baseline(baseline, "findings", "analyze")
+    plan, known = _authors_plan(world, options), _baseline(baseline, "findings", "analyze")
+    plan = _to_search(plan, options, options.require)
     report = _analyze(plan, options)
     return new_findings(plan, _search_options(options), report, known) if known else report
 
@@ -124,8 +127,8 @@ def certify(
     `reuse` are earlier certificates, of any packages. Their proofs that still apply are checked and kept.
     The gaps of the JSON report `baseline` are marked as known.
     """
-    plan, known = _authors_plan(_session(world, options), options), _baseline(baseline, "claims", "certify")
-    certified = _certify(plan, options, reuse)
+    guessing, known = _authors_plan(world, options), _baseline(baseline, "claims", "certify")
+    plan, certified = _certify(guessing, options, reuse)
     if known is None:
         return certified
     from damlsec.report.baselines import new_gaps
@@ -170,10 +173,9 @@ def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) 
     if not (assets or options.only):
         return inspection(world, choices, ())
     from damlsec.report.holdings import asset_rows, other_numbers
-    from damlsec.verification.plan import Plan
 
-    session = _session(world, options)
-    found = Plan(session, _request(options)).assets if assets else []
+    plan = _authors_plan(world, options)
+    session, found = plan.session, plan.assets if assets else []
     if options.only:
         from damlsec.report.behaviour import described
         from damlsec.report.stories import Narrator
@@ -204,9 +206,10 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
     _require_members(options, old, new)
 
     def side(world: World, other: World) -> Side:
-        plan = _authors_plan(_session(world, options), options, tuple(map(str, every_entry(other))))
-        certified = _certify(plan, options, earlier)
+        plan = _authors_plan(world, options, tuple(map(str, every_entry(other))))
+        proved, certified = _certify(plan, options, earlier)
         earlier.append(certified.certificate)
+        plan = type(plan)(plan.session, plan.request, proved.author_specs)
         return Side(plan, certified.report, _analyze(plan, options))
 
     return difference(side(old, new), side(new, old), asked)
@@ -219,10 +222,19 @@ def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayRep
     from damlsec.report.naming import Sources
     from damlsec.report.replays import replay_report
 
-    plan = _authors_plan(_session(world, options), options)
-    return replay_report(
-        plan, _search_options(options), Earlier.read(Path(report)), Sources(world, options.source_roots)
-    )
+    earlier = Earlier.read(Path(report))
+    plan = _to_search(_authors_plan(world, options), options, earlier.broken_claims())
+    return replay_report(plan, _search_options(options), earlier, Sources(world, options.source_roots))
+
+
+@library_call
+def draft(world: World, options: Options = DEFAULTS) -> str:
+    """The narrowest policy that can be proved, as a spec. It builds on any `asset` and `waive` lines."""
+    from damlsec.drafting.draft import draft_policy
+    from damlsec.report.spec_review import draft_text
+
+    plan = _authors_plan(world, options)
+    return draft_text(plan, draft_policy(plan, _mapper(options), solvers=options.solvers))
 
 
 @library_call
@@ -275,7 +287,7 @@ def _search_options(options: Options) -> findings.Options:
     return replace(asked, seconds=options.timeout or asked.seconds)
 
 
-def _analyze(plan: Plan, options: Options) -> AnalysisReport:
+def _analyze(plan: GuessingPlan, options: Options) -> AnalysisReport:
     from damlsec.detectors import analysis
     from damlsec.report.findings import analysis_report
     from damlsec.report.naming import Sources
@@ -285,23 +297,52 @@ def _analyze(plan: Plan, options: Options) -> AnalysisReport:
     return analysis_report(plan, asked, found, Sources(plan.world, options.source_roots))
 
 
-def _certify(plan: Plan, options: Options, reuse: Sequence[bytes] = ()) -> Certified:
+def _with_policy(plan: GuessingPlan, options: Options) -> tuple[Plan, Draft | None]:
+    """The plan that a certificate is made from: with a drafted policy, unless the author has one."""
+    from damlsec.drafting.draft import draft_policy
+    from damlsec.verification.plan import Plan
+
+    drafted = (
+        None if plan.authors.is_policy else draft_policy(plan, _mapper(options), solvers=options.solvers)
+    )
+    return Plan(
+        plan.session, plan.request, (*plan.author_specs, *([drafted.spec] if drafted else []))
+    ), drafted
+
+
+def _to_search(plan: GuessingPlan, options: Options, claims: Iterable[str]) -> GuessingPlan:
+    """The same plan, with a policy if one of the claims is about a policy."""
+    from damlsec.claims.builtin import REQUIRED
+
+    if REQUIRED.keys().isdisjoint(claims):
+        return plan
+    return type(plan)(plan.session, plan.request, _with_policy(plan, options)[0].author_specs)
+
+
+def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = ()) -> tuple[Plan, Certified]:
     from certs import certificate
     from damlsec.prover.certification import make_certificate
 
     _clear_export(options)
-    data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse)
-    return Certified(data, _report("certify", plan, certificate.read(data), verification, options))
+    plan, drafted = _with_policy(guessing, options)
+    suspects = {entry: each.harm.scenario for entry, each in drafted.withheld.items()} if drafted else {}
+    data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse, suspects)
+    report = _report("certify", plan, certificate.read(data), verification, options, drafted)
+    return plan, Certified(data, report)
 
 
-def _authors_plan(session: Session, options: Options, elsewhere: tuple[str, ...] = ()) -> Plan:
+def _authors_plan(world: World, options: Options, elsewhere: tuple[str, ...] = ()) -> GuessingPlan:
     """The rules in the sources' comments count as the author's. `elsewhere` is as in a `Request`."""
-    from damlsec.claims.specs import source_specs
-    from damlsec.verification.plan import Plan
+    from damlsec.claims.session import silent
+    from damlsec.claims.specs.comments import source_specs
+    from damlsec.drafting.session import GuessingPlan, GuessingSession
 
-    request, world = replace(_request(options), elsewhere=elsewhere), session.world
+    session = GuessingSession(world, options.progress or silent)
+    request = replace(_request(options), elsewhere=elsewhere)
     dars = [world.dar, *[dar for dar in world.others if dar.main.id in options.members]]
-    return Plan(session, request, (*request.specs, *[text for dar in dars for text in source_specs(dar)]))
+    return GuessingPlan(
+        session, request, (*request.specs, *[text for dar in dars for text in source_specs(dar)])
+    )
 
 
 def _session(world: World, options: Options) -> Session:
@@ -311,7 +352,7 @@ def _session(world: World, options: Options) -> Session:
 
 
 def _request(options: Options) -> Request:
-    from damlsec.claims.specs import load_specs
+    from damlsec.claims.specs.files import load_specs
     from damlsec.verification.plan import Request
 
     specs = load_specs([Path(each) for each in options.specs], [Path(each) for each in options.bind])
@@ -344,7 +385,12 @@ def _clear_export(options: Options) -> None:
 
 
 def _report(
-    command: str, plan: Plan, certificate: Certificate | None, verification: Verification, options: Options
+    command: str,
+    plan: Plan,
+    certificate: Certificate | None,
+    verification: Verification,
+    options: Options,
+    drafted: Draft | None = None,
 ) -> ClaimsReport:
     from damlsec.report.claims import claims_report
     from damlsec.report.naming import Sources
@@ -353,4 +399,4 @@ def _report(
         from damlsec.report.export import export
 
         export(Path(options.export), plan, certificate, verification.results)
-    return claims_report(command, plan, verification, Sources(plan.world, options.source_roots))
+    return claims_report(command, plan, verification, Sources(plan.world, options.source_roots), drafted)

@@ -1,40 +1,31 @@
-"""The built-in claims."""
+"""The built-in claims. The required ones are only named here: `claims/policy/required.py` states them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
 from typing import Any
 
-from certs.terms import Bool, all_, and_, eq, implies, le, not_, or_
+from certs.terms import Bool, all_, and_, eq, implies, le, not_
 from damlsec.claims.assets import (
     Asset,
     Holding,
     any_kind,
     change,
-    holding_of,
     holdings,
     same_instrument,
-    same_purse,
 )
-from damlsec.claims.paths import select
-from damlsec.claims.permits import includes_a_controller, named_in
-from damlsec.claims.session import Session
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, Unknown, flatten, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger import privacy
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Segments
-from damlsec.engine.values.fresh import fresh
-from damlsec.engine.values.merging import when
-from damlsec.engine.values.ordering import member, subset
-from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import all_of, any_of, leaves
 
 
 @dataclass(frozen=True, slots=True)
 class Subject:
-    session: Session
     summary: Summary
     assets: Sequence[Asset]
 
@@ -45,7 +36,6 @@ class BuiltIn:
     holds: Callable[[Subject], Bool]
     speaks: Callable[[Subject], bool]
     about_value: bool = False
-    required: bool = False
 
 
 def is_stored(summary: Summary, contract: Contract) -> Bool:
@@ -111,16 +101,6 @@ def _does_not_rise(h: Holding, moved: Segments) -> Bool:
     return le(change(moved, lambda other: same_instrument(h, other)), 0)
 
 
-def issuer_acts(summary: Summary, h: Holding) -> Bool:
-    return and_(non_empty(h.issuers), subset(h.issuers, summary.controllers))
-
-
-def supply(subject: Subject) -> Bool:
-    return _of_each_kind(
-        subject, lambda h: h.sign > 0 and not_(issuer_acts(subject.summary, h)), _does_not_rise
-    )
-
-
 def _is_archive(summary: Summary) -> bool:
     """Any choice can be called Archive, so it must also do nothing else."""
     roots = list(leaves(summary.effects))
@@ -136,122 +116,6 @@ def conserves(subject: Subject) -> Bool:
         return eq(change(moved, lambda other: same_instrument(h, other), signed=True), 0)
 
     return _is_archive(subject.summary) or _of_each_kind(subject, lambda _: True, holds)
-
-
-def names_a_controller(subject: Subject, contract: Contract) -> Bool:
-    return includes_a_controller(subject.summary, named_in(subject.session.origins, contract))
-
-
-class _Custody:
-    """The three parts of `custody`. Two of them keep a stranger from getting, in one run, the standing
-    to take a holding in the next."""
-
-    def __init__(self, subject: Subject) -> None:
-        self.subject, self.summary = subject, subject.summary
-        self.holders = frozenset().union(*[asset.templates for asset in subject.assets])
-        self.permits = subject.session.permits(self.holders)
-
-    @cached_property
-    def used(self) -> Segments:
-        """The stored contracts, other than holdings, that name a controller."""
-
-        def permit(node: Any) -> Segments:
-            contract = node.contract if type(node) in (Exercise, Fetch) else None
-            if contract is None or contract.template is None or contract.template in self.holders:
-                return ()
-            names = and_(is_stored(self.summary, contract), names_a_controller(self.subject, contract))
-            return when(names, (contract,))
-
-        return flat_map(self.summary.actions, permit)
-
-    def allowed(self, h: Holding) -> Bool:
-        def consents(permit: Contract) -> Bool:
-            assert permit.template is not None
-            signers = permit.signatories
-            by_issuer = any_of(h.issuers, lambda party: member(party, signers))
-            if not self.permits.is_office(permit.template):
-                paths = self.permits.askers(permit.template)
-                askers = tuple([party for path in paths for party in select(permit.payload, path)])
-                by_issuer = and_(by_issuer, any_of(h.owners, lambda party: member(party, askers)))
-            return or_(any_of(h.owners, lambda party: member(party, signers)), by_issuer)
-
-        stored = and_(non_empty(h.owners), is_stored(self.summary, h.contract))
-        parties = h.owners + named_in(self.subject.session.origins, h.contract)
-        named = stored is False or implies(stored, includes_a_controller(self.summary, parties))
-        return named is True or or_(named, any_of(self.used, consents))
-
-    def takes_nothing(self, moved: Segments) -> Bool:
-        """What a stranger consumes must return to its owner, in the same template and naming nobody new."""
-        taken = flat_map(moved, lambda h: when(not_(self.allowed(h)), (h,)) if h.sign < 0 else ())
-        session = self.subject.session
-
-        def tag(h: Holding) -> int:
-            assert h.contract.template is not None
-            return session.world.tag(h.contract.template)
-
-        def comes_back(kind: Holding, is_safe: Callable[[Holding], Bool]) -> Bool:
-            safe = all_of(moved, lambda h: h.sign < 0 or implies(same_purse(kind, h), is_safe(h)))
-            return and_(le(0, change(moved, partial(same_purse, kind))), safe)
-
-        def of(old: Holding) -> Bool:
-            return comes_back(
-                old, lambda h: tag(h) == tag(old) and self._names_no_more(h.contract, old.contract)
-            )
-
-        if not taken or (kind := any_kind(moved, with_owners=True)) is None:
-            return all_of(taken, of)
-        template, party = fresh("some template"), fresh("some party")
-
-        def fits(h: Holding) -> Bool:
-            return and_(eq(tag(h), template), not_(member(party, named_in(session.origins, h.contract))))
-
-        return implies(any_of(taken, lambda h: and_(same_purse(kind, h), fits(h))), comes_back(kind, fits))
-
-    def _names_no_more(self, new: Contract, old: Contract) -> Bool:
-        origins = self.subject.session.origins
-        return subset(named_in(origins, new), named_in(origins, old))
-
-    def signs_nothing(self, node: Any) -> Bool:
-        """A holding lends its owner's signature to its choices."""
-        if type(node) is not Exercise or node.contract.template not in self.holders:
-            return True
-
-        def is_paper(made: Any) -> bool:
-            return type(made) is Create and made.contract.template not in self.holders
-
-        if not any(map(is_paper, nodes(node.children))):
-            return True
-
-        def unsigned(h: Holding) -> Bool:
-            def signs(made: Any) -> Bool:
-                return is_paper(made) and any_of(h.owners, lambda p: member(p, made.contract.signatories))
-
-            allowed = self.allowed(h)
-            return allowed is True or or_(allowed, not_(any_of(flatten(node.children), signs)))
-
-        own = [h for a in self.subject.assets for h in a.holders if h.template == node.contract.template]
-        return all_([unsigned(holding_of(holder, node.contract, -1)) for holder in own])
-
-    def appoints_nobody(self) -> Bool:
-        this = self.summary.this
-        if this is None or not self.permits.reappoints(self.summary.entry):
-            return True
-
-        def same_officers(node: Any) -> Bool:
-            is_office = type(node) is Create and node.contract.template == this.template
-            return not is_office or self._names_no_more(node.contract, this)
-
-        return or_(names_a_controller(self.subject, this), all_of(self.summary.actions, same_officers))
-
-
-def custody(subject: Subject) -> Bool:
-    parts, summary = _Custody(subject), subject.summary
-    standing = and_(all_of(summary.actions, parts.signs_nothing), parts.appoints_nobody())
-    return and_(_of_each_asset(subject, parts.takes_nothing), implies(summary.success, standing))
-
-
-def _touches_custody(subject: Subject) -> bool:
-    return _moves_value(subject) or custody(subject) is not True
 
 
 def no_missing_authority(subject: Subject) -> Bool:
@@ -294,9 +158,14 @@ KEYS, NO_OVERFLOW, NO_MISSING_AUTHORITY, CONSERVES = (
     "no-missing-authority",
     "conserves",
 )
-BUILT_INS = {
-    "supply": BuiltIn("no asset's total rises unless its issuer acts", supply, _moves_value, True, True),
-    "custody": BuiltIn("no stranger takes a holding", custody, _touches_custody, True, True),
+SUPPLY, CUSTODY, CONSENT, UNCHECKED = "supply", "custody", "consent", "unchecked"
+REQUIRED = {
+    SUPPLY: "no asset's total rises but as a power says",
+    CUSTODY: "no holding is made, moved, split or ended but as a power says",
+    CONSENT: "no other contract is made or ended but as a power says",
+    UNCHECKED: "fields that a policy leaves unchecked affect nothing else",
+}
+OPTIONAL = {
     CONSERVES: BuiltIn("every asset's total stays the same", conserves, _moves_value, True),
     "no-inflation": BuiltIn("no asset's total rises, whoever acts", no_inflation, _moves_value, True),
     NO_MISSING_AUTHORITY: BuiltIn(
@@ -316,3 +185,6 @@ BUILT_INS = {
     ),
     KEYS: _never("a key's maintainers are always signatories", Cause.MAINTAINER),
 }
+BUILT_INS = REQUIRED | {name: each.meaning for name, each in OPTIONAL.items()}
+"""What each says."""
+ABOUT_VALUE = frozenset([SUPPLY, CUSTODY, *[name for name, each in OPTIONAL.items() if each.about_value]])

@@ -10,7 +10,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from certs.terms import Bool, all_, implies, not_
-from damlsec.claims.assets import Holder
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Segments, Value
@@ -23,7 +22,7 @@ Formula = Callable[[Summary], Bool]
 
 @dataclass(frozen=True, eq=False)
 class Assumption:
-    """A waiver, an asset declaration, a template invariant, a closed interface or a lemma.
+    """A waiver, a line of a policy, a template invariant, a closed interface or a lemma.
 
     Two with one `key` mean the same. `text` is the line of a spec that grants it. `needs` are the
     identities of claims that must all be proved for it to count.
@@ -37,7 +36,6 @@ class Assumption:
     text: str
     applies: Callable[[Claim], bool]
     formula: Formula = lambda _: True
-    holder: Holder | None = None
     needs: tuple[str, ...] = ()
     needs_grant: bool = True
     limits_ledger: bool = False
@@ -46,18 +44,18 @@ class Assumption:
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """`holds` is true of every run, a failing one too. It is also given the declared holders.
+    """`holds` is true of every run, a failing one too.
 
     `identity` is what a certificate files it under: a rule's is a hash of its content. A rule has
     a `premise`, which a witness run must meet. `speaks` is false of a choice that does nothing
-    that the claim is about.
+    that the claim is about. `lines` are those of a policy that give it its meaning.
     """
 
     name: str
     identity: str
     entry: Entry
     required: bool
-    holds: Callable[[Summary, tuple[Holder, ...]], Bool]
+    holds: Formula
     speaks: Callable[[Summary], bool] = lambda _: True
     premise: Formula | None = None
     text: str = ""
@@ -66,16 +64,16 @@ class Claim:
     small_inputs: bool = False
     params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
     """The inputs of a rule's own, for which a scenario must give values."""
-    formulas: dict[tuple[Summary, tuple[Holder, ...]], Bool] = field(default_factory=dict, init=False)
+    lines: Callable[[Summary], list[Assumption]] = lambda _: []
+    formulas: dict[Summary, Bool] = field(default_factory=dict, init=False)
 
 
 def goal_of(claim: Claim, summary: Summary, assumed: Sequence[Assumption]) -> Bool:
     """The claim, given the assumptions. May raise `Unsupported`."""
-    declared = tuple([each.holder for each in assumed if each.holder])
-    if (summary, declared) not in claim.formulas:
+    if summary not in claim.formulas:
         with naming("claim/"), evaluating(summary.world):
-            claim.formulas[summary, declared] = claim.holds(summary, declared)
-    holds = claim.formulas[summary, declared]
+            claim.formulas[summary] = claim.holds(summary)
+    holds = claim.formulas[summary]
     return holds is True or implies(all_([formula_of(each, summary) for each in assumed]), holds)
 
 
@@ -98,7 +96,7 @@ def needs_witness(claim: Claim, assumed: Sequence[Assumption]) -> bool:
 def vacuity(claim: Claim) -> Claim:
     """That no run meets a rule's premise, or for a built-in claim that the choice never succeeds."""
     identity = f"{claim.identity} is vacuous" if claim.premise else "never succeeds"
-    return Claim(identity, identity, claim.entry, False, lambda summary, _: not_(premise_of(claim, summary)))
+    return Claim(identity, identity, claim.entry, False, lambda summary: not_(premise_of(claim, summary)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,14 +108,3 @@ class Loop:
 
     entry: Entry
     read: Callable[[Summary], tuple[Segments, Bool] | None]
-
-
-@dataclass(frozen=True)
-class Policy:
-    """What some specs say. `problems` are reasons why they cannot be met yet, such as an unbound role."""
-
-    rules: tuple[Claim, ...] = ()
-    assumptions: tuple[Assumption, ...] = ()
-    problems: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    loops: tuple[Loop, ...] = ()

@@ -23,7 +23,7 @@ def closed_world(world: World, interface: Name) -> Assumption:
         return isinstance(summary.now, int) or summary.bound is not None or closed(world, interface)
 
     name = spelling(world, interface)
-    gap = f"`closed {name}` is granted, but no package at hand implements {name}"
+    gap = f"`closed {name}` is assumed, but no package at hand implements {name}"
     return Assumption(
         f"closed {world.exact_name(interface)}",
         f"closed {name}",

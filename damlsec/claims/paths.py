@@ -139,3 +139,10 @@ def type_at(world: World, type_: Type, path: Path) -> Type | None:
             return None
         type_, path = member, path[1:]
     return type_
+
+
+def innermost(type_: Type | None) -> Type:
+    """What some lists and Optionals hold. It is Unit if there is no type."""
+    while isinstance(type_, TBuiltin) and type_.name in ("OPTIONAL", "LIST"):
+        type_ = type_.args[0]
+    return type_ or TBuiltin("UNIT")

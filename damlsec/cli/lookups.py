@@ -79,6 +79,18 @@ def _refuse_ignored(run: Invocation, policy: bool, assets: bool, is_certificate_
         run.refuse("`inspect` without --assets", *spec_options)
 
 
+@click.command("policy")
+@options.dars
+@options.shared
+@options.config
+def draft(paths: Sequence[Path], together: bool, **flags: Any) -> None:
+    """Draft the narrowest policy that can be proved: all that the packages may do."""
+    run = Invocation(**flags)
+    run.refuse("`policy`, which judges nothing; use `damlsec certify`", "require", "conserve")
+    (job,) = run.load(targets(paths, together=True))
+    _say_lines(api.draft(job.world, job.options).splitlines())
+
+
 @click.command()
 @options.dars
 @click.option("--assets", is_flag=True, help="Infer the assets too.")
@@ -120,7 +132,7 @@ def spec(file: Path) -> None:
 @click.argument("name", required=False, metavar="[DETECTOR|CLAIM]", shell_complete=options.complete_detector)
 def explain(name: str | None) -> None:
     """Say what a detector looks for or a claim says. With no name, list them."""
-    from damlsec.claims.builtin import BUILT_INS
+    from damlsec.claims.builtin import BUILT_INS, REQUIRED
     from damlsec.detectors.analysis import RULE
     from damlsec.detectors.registry import detectors
 
@@ -128,7 +140,7 @@ def explain(name: str | None) -> None:
     if name is None:
         for heading, rows in (
             ("Detectors", {key: each.summary for key, each in known.items()}),
-            ("Claims", {key: each.meaning for key, each in BUILT_INS.items()}),
+            ("Claims", BUILT_INS),
         ):
             with page.section(heading):
                 for key, text in rows.items():
@@ -141,8 +153,8 @@ def explain(name: str | None) -> None:
     elif name == RULE:
         page.line(("title", name), ": a run breaks a rule of one of your specs, or a claim that you demand.")
     elif name in BUILT_INS:
-        page.line(("title", name), f": {BUILT_INS[name].meaning}")
-        page.line("It is always required." if BUILT_INS[name].required else f"--require {name} demands it.")
+        page.line(("title", name), f": {BUILT_INS[name]}")
+        page.line("It is always required." if name in REQUIRED else f"--require {name} demands it.")
     else:
         raise BadInput(f"there is no detector or claim {name!r}; `damlsec explain` lists them")
     say(str(page))

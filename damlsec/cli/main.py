@@ -25,7 +25,7 @@ from damlsec.version import VERSION
 _INTERRUPTED = 130
 _COMMANDS = [
     *(commands.analyze, commands.certify, commands.check, commands.diff, commands.replay),
-    *(lookups.inspect, lookups.spec, lookups.explain, lookups.schema, lookups.completion),
+    *(lookups.draft, lookups.inspect, lookups.spec, lookups.explain, lookups.schema, lookups.completion),
     action,
 ]
 

@@ -20,6 +20,7 @@ from damlsec.detectors.registry import chosen
 from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.detectors.suspicions import Detector, Suspicion
 from damlsec.detectors.triage import Trait, traits
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.codec import Json
 from damlsec.engine.core.effects import Exercise
 from damlsec.engine.core.failures import Cause
@@ -36,7 +37,6 @@ from damlsec.parallel.mapping import LOST, Lost, Mapper, here
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.runs.search import Found, Undecided
 from damlsec.verification.judging import granted_for, refutes
-from damlsec.verification.plan import Plan
 
 RULE = "rule"
 _MOST_TERMS_TO_GO_ON = 2_000
@@ -63,18 +63,18 @@ class _Visit:
 
 
 @pool_cache
-def _facts_of(plan: Plan, options: Options) -> Facts:
+def _facts_of(plan: GuessingPlan, options: Options) -> Facts:
     return Facts(plan, options)
 
 
-def _fingerprint(plan: Plan, name: str, entry: Entry, key: str) -> str:
+def _fingerprint(plan: GuessingPlan, name: str, entry: Entry, key: str) -> str:
     package = plan.world.package(entry.template.package).name or ""
     return sha256(
         "\0".join([name, package, str(entry), str(entry.interface or ""), key]).encode()
     ).hexdigest()[:12]
 
 
-def _definition(plan: Plan, entry: Entry) -> Location | None:
+def _definition(plan: GuessingPlan, entry: Entry) -> Location | None:
     world = plan.world
     if entry.template not in world.templates:
         return None
@@ -83,7 +83,7 @@ def _definition(plan: Plan, entry: Entry) -> Location | None:
     return (is_own and world.choice(entry).location) or template.location
 
 
-def _assumed(plan: Plan, detector: Detector, entry: Entry) -> list[Assumption]:
+def _assumed(plan: GuessingPlan, detector: Detector, entry: Entry) -> list[Assumption]:
     """The user's waivers and invariants."""
     name = detector.claim or detector.name
     return granted_for(plan, Claim(name, name, entry, False, lambda *_: True))
@@ -126,7 +126,7 @@ def broken_message(name: str) -> str:
     return f"The {'claim' if name in BUILT_INS else 'rule'} {name} is broken."
 
 
-def _run_claim(plan: Plan, options: Options, claim: Claim, visit: _Visit) -> None:
+def _run_claim(plan: GuessingPlan, options: Options, claim: Claim, visit: _Visit) -> None:
     """Search for a run that breaks a rule, or a built-in claim that was asked for."""
     limits = Limits(options.bound, options.seconds, options.solvers)
     attempt = Attempt(plan, claim, plan.session.summary(claim.entry, 1), limits)
@@ -252,7 +252,9 @@ def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -
     return outcome
 
 
-def _analyze_choice(plan: Plan, task: tuple[Entry, Options, bool]) -> tuple[Coverage, list[_Sighting]]:
+def _analyze_choice(
+    plan: GuessingPlan, task: tuple[Entry, Options, bool]
+) -> tuple[Coverage, list[_Sighting]]:
     """A choice that is no root is searched only for the claims that were asked for."""
     entry, options, is_root = task
     facts, visit = _facts_of(plan, options), _Visit()
@@ -316,7 +318,7 @@ def _assumptions(options: Options, choices: Sequence[Coverage], left_out: list[s
     return tuple(lines)
 
 
-def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> Analysis:  # noqa: B008
+def analyze(plan: GuessingPlan, options: Options = Options(), mapper: Mapper = here) -> Analysis:  # noqa: B008
     require_search(options)
     plan.prepare()
     roots = scope.roots(plan, options)
@@ -343,7 +345,7 @@ def analyze(plan: Plan, options: Options = Options(), mapper: Mapper = here) -> 
 
 
 def reproduces(
-    plan: Plan,
+    plan: GuessingPlan,
     name: str,
     scenario: Json,
     options: Options = Options(),  # noqa: B008

@@ -11,6 +11,7 @@ from damlsec.detectors.findings import ARGUMENT
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.codec import Json
 from damlsec.engine.scenarios import replay
 from damlsec.engine.values.origins import Source, origin_of
@@ -18,7 +19,6 @@ from damlsec.prover.decide import GaveUp, Sat
 from damlsec.prover.runs.search import realize
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.relevance import justify
-from damlsec.verification.plan import Plan
 
 _MAX_ESCAPES = 4
 
@@ -28,7 +28,9 @@ def _target(suspicion: Suspicion, run: Run, assumed: Sequence[Assumption]) -> Bo
     return shows is not False and all_([shows, *[formula_of(each, run.summary) for each in assumed]])
 
 
-def bears_out(plan: Plan, suspicion: Suspicion, assumed: Sequence[Assumption], scenario: Json) -> bool:
+def bears_out(
+    plan: GuessingPlan, suspicion: Suspicion, assumed: Sequence[Assumption], scenario: Json
+) -> bool:
     program = plan.session.program
     runs = replay(program, scenario, checks_authority=suspicion.checks_authority)
     if runs[0].success is suspicion.fails:

@@ -15,6 +15,7 @@ from damlsec.claims.paths import Leaf, Path, select
 from damlsec.detectors.findings import Options
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template, units
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.reach import mentions, subexpressions
 from damlsec.engine.limits import Unsupported
@@ -24,7 +25,6 @@ from damlsec.lf.syntax import Form, Name
 from damlsec.lf.world import CREATE, Entry
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.decide import Effort, Outcome, solve
-from damlsec.verification.plan import Plan
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -45,7 +45,7 @@ def fact(compute: Callable[Concatenate[Facts, P], T]) -> Callable[Concatenate[Fa
 
 
 class Facts:
-    def __init__(self, plan: Plan, options: Options) -> None:
+    def __init__(self, plan: GuessingPlan, options: Options) -> None:
         self.plan, self.options, self.world = plan, options, plan.world
         self.session, self.leaves = plan.session, plan.session.origins.leaves
         self.effort = Effort(_STEPS, options.solvers, options.seconds)

@@ -11,6 +11,7 @@ from certs.terms import Bool, Int, and_, eq, not_
 from damlsec.claims.assets import Asset, Holding, holdings
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, flatten, nodes
 from damlsec.engine.core.failures import Failure
 from damlsec.engine.summary import Summary
@@ -19,7 +20,6 @@ from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import member
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, total_of
 from damlsec.lf.syntax import Name
-from damlsec.verification.plan import Plan
 
 Owner = Literal["arg", "this"] | Name
 
@@ -82,7 +82,7 @@ def is_consuming(node: Any) -> bool:
 class Run:
     """Sequences here are segments: their items may be guarded. `used` and `consumed` leave `this` out."""
 
-    def __init__(self, plan: Plan, summary: Summary) -> None:
+    def __init__(self, plan: GuessingPlan, summary: Summary) -> None:
         self.plan, self.summary = plan, summary
         self.this = summary.this or Contract(ContractId(-1), summary.entry.template, summary.argument, (), ())
         """A create that fails has only its payload."""

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from damlsec.claims.builtin import BUILT_INS, CONSERVES
 from damlsec.claims.claim import Claim
 from damlsec.detectors.findings import Coverage, Options
+from damlsec.drafting.session import GuessingPlan
 from damlsec.lf.world import CREATE, Entry
-from damlsec.verification.plan import Plan
+from damlsec.verification.gaps import gaps_of_specs
 from damlsec.verification.scope import every_entry, in_scope
 
 
@@ -17,7 +18,7 @@ def _has_code(entry: Entry) -> bool:
     return entry.choice not in (CREATE, "Archive")
 
 
-def roots(plan: Plan, options: Options) -> list[Entry]:
+def roots(plan: GuessingPlan, options: Options) -> list[Entry]:
     """The choices that the detectors search: the main packages' own, and those with a rule.
 
     The bundled packages take their place if they have no choice, or none that a glob of --only matches.
@@ -34,27 +35,29 @@ def roots(plan: Plan, options: Options) -> list[Entry]:
     ]
 
 
-def demanded(plan: Plan) -> list[str]:
+def demanded(plan: GuessingPlan) -> list[str]:
     """The built-in claims that --require and --conserve ask for."""
     names = [*plan.request.require, *([CONSERVES] if plan.request.conserve else [])]
     return [name for name in dict.fromkeys(names) if name in BUILT_INS]
 
 
-def claims_to_try(plan: Plan, entry: Entry) -> list[Claim]:
+def claims_to_try(plan: GuessingPlan, entry: Entry) -> list[Claim]:
     """A choice's rules, and the built-in claims that were asked for."""
     names = demanded(plan)
     built_in = [claim for claim in plan.claims(entry) if claim.identity in names] if names else []
     return [*plan.rules.get(entry, ()), *built_in]
 
 
-def lacking(plan: Plan, choices: Sequence[Coverage]) -> list[str]:
+def lacking(plan: GuessingPlan, choices: Sequence[Coverage]) -> list[str]:
     """What was asked for and could not be searched, so that finding nothing would mean nothing."""
-    problems = list(plan.policy.problems)
+    problems = gaps_of_specs(plan)
     if not choices and not plan.request.only:
         problems.append("no package here has a template to search")
     tried = {claim.name for choice in choices for claim in claims_to_try(plan, choice.entry)}
     met = {name for choice in choices for name in choice.rules_met}
-    for name in dict.fromkeys([*demanded(plan), *[rule.name for rule in plan.policy.rules if rule.required]]):
+    for name in dict.fromkeys(
+        [*demanded(plan), *[rule.name for rule in plan.verifiers.rules if rule.required]]
+    ):
         if name in BUILT_INS and name not in tried:
             problems.append(f"{name} is demanded, but no choice or asset was found that it speaks of")
         elif name not in tried:
@@ -64,7 +67,7 @@ def lacking(plan: Plan, choices: Sequence[Coverage]) -> list[str]:
     return problems
 
 
-def left_out(plan: Plan, searched: list[Entry]) -> list[str]:
+def left_out(plan: GuessingPlan, searched: list[Entry]) -> list[str]:
     """The packages with a choice in scope that the detectors do not search."""
     covered = set(searched)
     others = [entry for entry in plan.entries if entry not in covered and _has_code(entry)]

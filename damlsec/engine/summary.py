@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -56,7 +56,7 @@ class Summary:
     """The ledger that a replayed run started from, and its scenario's values for a rule's parameters."""
     target: ContractId | None = None
     """The id that the command exercises."""
-    world: World | None = None
+    world: World = field(kw_only=True)
 
     @cached_property
     def success(self) -> Bool:

@@ -11,7 +11,6 @@ from typing import Any
 
 from certs.certificate import SpecText
 from certs.pools import Pool, using
-from damlsec.claims.session import Session
 from damlsec.errors import BadInput
 from damlsec.host import borrowed_settings, on_large_stack
 from damlsec.lf.dar import Shelf, read_dar
@@ -30,6 +29,7 @@ class _Recipe:
 
     version: str
     archives: tuple[bytes, ...]
+    plan_type: type[Plan]
     request: Request
     author_specs: tuple[SpecText, ...]
 
@@ -51,7 +51,10 @@ class _Site:
         if self._plan is None:
             shelf: Shelf = {}
             dar, *others = [read_dar(archive, shelf) for archive in self.recipe.archives]
-            plan = Plan(Session(World(dar, others)), self.recipe.request, self.recipe.author_specs)
+            plan_type = self.recipe.plan_type
+            plan = plan_type(
+                plan_type.session_type(World(dar, others)), self.recipe.request, self.recipe.author_specs
+            )
             plan.prepare()
             self._plan = plan
         return self._plan
@@ -74,7 +77,7 @@ def _remote(address: str, plan: Plan, function: Function, tasks: Sequence[Any]) 
     except ImportError:
         raise BadInput("--scheduler needs Dask: install DamlSec with the `cluster` extra") from None
     archives = tuple([dar.archive for dar in (plan.world.dar, *plan.world.others)])
-    recipe = _Recipe(VERSION, archives, plan.request, plan.author_specs)
+    recipe = _Recipe(VERSION, archives, type(plan), plan.request, plan.author_specs)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -8,7 +8,7 @@ from typing import Any
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Reason, ReasonKind
 
-Mapper = Callable[[Plan, Callable[[Plan, Any], Any], Sequence[Any], str], Iterable[Any]]
+Mapper = Callable[[Plan, Callable[[Any, Any], Any], Sequence[Any], str], Iterable[Any]]
 """Applies a function to each task, somewhere, and gives the results in order."""
 
 AGAIN = "Retrying"

@@ -117,47 +117,27 @@ class Attempt:
         return certificate.Open(*self.filing(), note=note.write())
 
     def prove(self, assumed: Sequence[Assumption], steps: int) -> Proof | Stuck:
-        """A proof that rests on few of the assumptions. The first in the list are the first to be dropped.
-
-        To declare an asset changes what the claim says, so each set of declarations is a goal of its own.
-        """
-        declared = [each for each in assumed if each.holder]
-        optional = [each for each in assumed if not each.holder]
-        best = self._prove_declaring(declared, optional, steps)
-        if isinstance(best, Stuck) or not declared:
-            return best
-        if isinstance(found := self._prove_declaring([], optional, steps), Proof):
+        """A proof that rests on few of the assumptions. The first in the list are the first to be dropped."""
+        if self.goal is True:
+            return Proof(*self.filing())
+        if (key := tuple(assumed)) not in self._searches:
+            hints = suggested(self.plan, self.summary)
+            self._searches[key] = ProofSearch(
+                self.claim, self.summary, self.standing, key, hints, self._shared.lessons
+            )
+        found = self._searches[key].prove(steps, self.limits.seconds, self._effort_for)
+        if isinstance(found, Stuck):
             return found
-        for each in tuple(declared):
-            fewer = [other for other in declared if other is not each]
-            if fewer and isinstance(found := self._prove_declaring(fewer, optional, steps), Proof):
-                best, declared = found, fewer
-        return best
+        filing = self.filing([assumed[index] for index in found.used])
+        if found.proof is None:
+            return Proof(*filing)
+        return Proof(*filing, found.hints, found.proof.data, found.proof.provers)
 
     def _effort_for(self, steps: int) -> Effort:
         """What one query may take in a search of so many steps. Only a long search asks the solvers."""
         may_consult = steps >= OPTIONAL and not self.claim.small_inputs
         effort = self.limits.effort(min(max(steps // 4, QUICK), _ONE_QUERY), may_consult)
         return effort if self.claim.required else replace(effort, seconds=effort.seconds / 5)
-
-    def _prove_declaring(
-        self, declared: list[Assumption], optional: list[Assumption], steps: int
-    ) -> Proof | Stuck:
-        fixed, key = [*self.standing, *declared], (*declared, *optional)
-        if goal_of(self.claim, self.summary, fixed) is True:
-            return Proof(*self.filing(declared))
-        if key not in self._searches:
-            hints = suggested(self.plan, self.summary)
-            self._searches[key] = ProofSearch(
-                self.claim, self.summary, fixed, optional, hints, self._shared.lessons
-            )
-        found = self._searches[key].prove(steps, self.limits.seconds, self._effort_for)
-        if isinstance(found, Stuck):
-            return found
-        filing = self.filing([*declared, *[optional[index] for index in found.used]])
-        if found.proof is None:
-            return Proof(*filing)
-        return Proof(*filing, found.hints, found.proof.data, found.proof.provers)
 
     def assumptions(self) -> list[Assumption]:
         """Those that could matter, the ungranted first."""
@@ -170,7 +150,7 @@ class Attempt:
             if (
                 Origin(Source.CLOSED, each.key.removeprefix(CLOSED)) in origins
                 if each.key.startswith(CLOSED)
-                else each.holder or formula_of(each, self.summary) is not True
+                else formula_of(each, self.summary) is not True
             )
         ]
         return sorted(found, key=self.plan.is_granted)

@@ -12,8 +12,9 @@ from certs import certificate as container
 from certs.certificate import Certificate, Counterexample, Open, Proof, Record
 from certs.errors import Rejected
 from certs.proofs import encode
-from damlsec.claims.builtin import BUILT_INS
+from damlsec.claims.builtin import ABOUT_VALUE, CONSENT
 from damlsec.claims.claim import Claim, needs_witness, vacuity
+from damlsec.engine.codec import Json
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.eval.program import blame
 from damlsec.engine.limits import Unsupported
@@ -47,7 +48,7 @@ _MOST_ACTIONS = 200
 """Past this, a choice gets only its required claims tried, and its runs are sought at bound 1."""
 _GLANCE = 40_000
 """The steps for showing that a choice never succeeds."""
-_SHARES_RUNS = frozenset(name for name, each in BUILT_INS.items() if each.about_value)
+_SHARES_RUNS = ABOUT_VALUE | {CONSENT}
 """A counterexample to one of these is a successful run, and often breaks the others too."""
 _NEXT_STEPS = {
     ReasonKind.CRASH: "please report it",
@@ -63,11 +64,12 @@ _NEXT_STEPS = {
 
 
 class Task(NamedTuple):
-    """`only` is the identity of the one claim to try, if not all."""
+    """`only` is the identity of the one claim to try, if not all. `suspects` are runs that may break one."""
 
     entry: Entry
     limits: Limits
     earlier: Earlier
+    suspects: tuple[str, ...] = ()
     only: str | None = None
 
 
@@ -117,7 +119,7 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], sh
             return
     attempt = Attempt(plan, claim, summary, task.limits, shared)
     refuted = [r for r in records.values() if isinstance(r, Counterexample) and r.claim in _SHARES_RUNS]
-    runs = list(dict.fromkeys([r.run for r in refuted]))
+    runs = list(dict.fromkeys([*task.suspects, *[r.run for r in refuted]]))
     record = attempt.reused(task.earlier.get(claim.identity, ()))
     record = records[claim.identity] = record or attempt.settle(
         runs if claim.identity in _SHARES_RUNS else ()
@@ -229,12 +231,18 @@ def _outcomes(
 
 
 def make_certificate(
-    plan: Plan, limits: Limits, mapper: Mapper = here, reuse: Sequence[bytes] = ()
+    plan: Plan,
+    limits: Limits,
+    mapper: Mapper = here,
+    reuse: Sequence[bytes] = (),
+    suspects: Mapping[Entry, Json] | None = None,
 ) -> tuple[bytes, Verification]:
     """The certificate's bytes, and what the checker makes of the records in them."""
     plan.prepare()
     earlier = _earlier(plan, reuse)
-    outcomes = list(_outcomes(plan, [Task(e, limits, earlier[plan.label(e)]) for e in plan.subjects], mapper))
+    runs = {entry: (json.dumps(run),) for entry, run in (suspects or {}).items()}
+    tasks = [Task(e, limits, earlier[plan.label(e)], runs.get(e, ())) for e in plan.subjects]
+    outcomes = list(_outcomes(plan, tasks, mapper))
     records = {(record.choice, record.claim): record for each, _ in outcomes for record in each}
     packages = tuple(sorted(plan.world.packages))
     certificate = Certificate(

@@ -9,6 +9,7 @@ from typing import Any
 from damlsec.claims.builtin import BUILT_INS
 from damlsec.detectors.analysis import RULE, reproduces
 from damlsec.detectors.findings import Options
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.codec import Json
 from damlsec.report.causes import has_same_cause
 from damlsec.report.earlier import Earlier, Row
@@ -35,11 +36,11 @@ def _texts(row: Row, key: str) -> set[Any]:
     return {each for each in value if isinstance(each, str)} if isinstance(value, list | tuple) else set()
 
 
-def _has_same_cause(plan: Plan, options: Options, old: Row, new: FindingRow) -> bool:
+def _has_same_cause(plan: GuessingPlan, options: Options, old: Row, new: FindingRow) -> bool:
     return has_same_cause(plan, old, new, lambda run: reproduces(plan, new.detector, run, options, new.key))
 
 
-def is_same_finding(plan: Plan, options: Options, old: Row, new: FindingRow) -> bool:
+def is_same_finding(plan: GuessingPlan, options: Options, old: Row, new: FindingRow) -> bool:
     """Of two findings of one kind on one choice: whether the new one is the old one, and no worse."""
     if old["severity"] not in LEVELS[LEVELS.index(new.severity) :]:
         return False
@@ -62,7 +63,9 @@ def is_same_gap(old: Row, new: ChoiceRow) -> bool:
     return _PACKAGE_ID.sub("", str(old.get("reason"))) == _PACKAGE_ID.sub("", str(new.reason))
 
 
-def new_findings(plan: Plan, options: Options, report: AnalysisReport, baseline: Earlier) -> AnalysisReport:
+def new_findings(
+    plan: GuessingPlan, options: Options, report: AnalysisReport, baseline: Earlier
+) -> AnalysisReport:
     """The report with what the baseline knows moved to `suppressed`, and its known gaps marked."""
     inherited = [row for row in baseline.rows("suppressed") if row.get("suppressed_because") == IN_BASELINE]
     by_id = grouped(baseline.rows("findings") + inherited, lambda row: row["id"])

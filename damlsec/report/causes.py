@@ -12,7 +12,7 @@ from dataclasses import asdict
 from typing import Any
 
 from damlsec.claims.assets import Holding, holdings
-from damlsec.claims.builtin import BUILT_INS
+from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS
 from damlsec.engine.codec import Json
 from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.data import Repeat, Segments, When
@@ -45,7 +45,7 @@ def moves(plan: Plan, entry: Entry, claim: str) -> Lines:
 
     They may for a built-in claim about value, and for a rule, which can speak of anything.
     """
-    if claim in BUILT_INS and not BUILT_INS[claim].about_value:
+    if claim in BUILT_INS and claim not in ABOUT_VALUE:
         return ()
     try:
         summary = plan.session.summary(entry)

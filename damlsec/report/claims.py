@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from certs.terms import Scalar
-from damlsec.claims.builtin import BUILT_INS
+from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS, REQUIRED
 from damlsec.claims.claim import Claim, goal_of
 from damlsec.claims.closed import spelling
 from damlsec.engine.core.effects import Create, Unknown, nodes
@@ -25,6 +25,9 @@ from damlsec.report.stories import Narrator
 from damlsec.verification.judging import Verification, granted_for
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Reason, ReasonKind, Result, Status, Verdict, failing
+
+if TYPE_CHECKING:
+    from damlsec.drafting.draft import Draft
 
 _SETTLED = (Verdict.PROVED, Verdict.VACUOUS)
 _NO_RUN = Reason(
@@ -78,9 +81,7 @@ def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
         for name in result.cycles:
             found.setdefault((result.entry, name), []).append(result)
     for (entry, name), rows in found.items():
-        telling = [
-            r for r in rows if r.required or (r.identity in BUILT_INS and BUILT_INS[r.name].about_value)
-        ]
+        telling = [r for r in rows if r.required or (r.identity in BUILT_INS and r.name in ABOUT_VALUE)]
         breaks = tuple([r.name for r in telling if r.verdict is Verdict.VIOLATED])
         is_main = all(r.verdict in _SETTLED for r in telling if r.required)
         yield CycleRow(
@@ -93,8 +94,8 @@ def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
 
 
 class _Rows:
-    def __init__(self, plan: Plan, sources: Sources, results: Sequence[Result]) -> None:
-        self._plan, self._sources = plan, sources
+    def __init__(self, plan: Plan, sources: Sources, results: Sequence[Result], draft: Draft | None) -> None:
+        self._plan, self._sources, self._draft = plan, sources, draft
         self._narrator = Narrator(plan.session, sources, plan.assets)
         self._failing = {id(result) for result in failing(results)}
 
@@ -112,11 +113,23 @@ class _Rows:
         except Unsupported:
             return []
 
+    def _is_on_draft(self, result: Result) -> bool:
+        """A claim that the user asked for may rest on how the draft counts, and on nothing else of it."""
+        if self._draft is None or result.verdict is not Verdict.CONDITIONAL:
+            return False
+        if result.identity in REQUIRED:
+            return set(result.ungranted) <= self._draft.declarations
+        counting = {line.text for line in self._plan.policy.holders.lines}
+        return set(result.ungranted) <= self._draft.declarations & counting
+
     def row(self, r: Result) -> ClaimRow:
         world, reason = self._plan.world, r.reason
         subject, declared = about(world, r.entry), self._sources.declaration(r.entry)
         place = self._sources.place(reason.location if reason else None) or declared
         violated = r.verdict is Verdict.VIOLATED
+        withheld = (
+            self._draft.withheld.get(r.entry) if self._draft and violated and r.identity in REQUIRED else None
+        )
         waiver = f'waive {r.name} on {spelling(world, r.entry.template)}.{r.entry.choice} because "..."'
         return ClaimRow(
             *subject,
@@ -140,24 +153,26 @@ class _Rows:
             waiver=waiver if violated and r.identity in ("supply", "custody") else None,
             passes=id(r) not in self._failing if r.required else r.verdict in _SETTLED,
             moves=moves(self._plan, r.entry, r.name) if violated else (),
+            on_draft=self._is_on_draft(r),
+            harm=withheld.harm.words if withheld else None,
+            permit=withheld.lines if withheld else (),
         )
 
 
-def claims_report(command: str, plan: Plan, verification: Verification, sources: Sources) -> ClaimsReport:
+def claims_report(
+    command: str, plan: Plan, verification: Verification, sources: Sources, draft: Draft | None = None
+) -> ClaimsReport:
     """A rejected certificate has no rows."""
     world, results = plan.world, verification.results
     is_judged = verification.status is not Status.REJECTED
     problems = list(verification.problems)
     if is_judged and not problems and not any(result.required for result in results):
-        problems.append(
-            "no claim is required, since no asset was found in scope; "
-            "demand one with --require CLAIM, --conserve Module:Template.field or --spec FILE"
-        )
+        problems.append("no claim is required, since no template is in scope")
     if command == "check":
         results = tuple(
             [replace(r, reason=_NO_RUN) if r.reason and r.reason.kind == _NO_RUN.kind else r for r in results]
         )
-    rows = _Rows(plan, sources, results) if is_judged else None
+    rows = _Rows(plan, sources, results, draft) if is_judged else None
     return ClaimsReport(
         *heading(world, command, standing_assumptions(plan) + granted_lines(plan), plan.request.only),
         status=cast(Any, verification.status.value),
@@ -169,5 +184,5 @@ def claims_report(command: str, plan: Plan, verification: Verification, sources:
         mints=tuple(_mints(plan, results)),
         cycles=tuple(_cycles(plan, results)),
         claims=tuple([rows.row(result) for result in results]) if rows else (),
-        notes=plan.policy.notes,
+        notes=plan.verifiers.notes,
     )

@@ -9,6 +9,7 @@ from typing import Any
 from damlsec.claims.session import Session
 from damlsec.detectors.analysis import RULE
 from damlsec.detectors.findings import Options
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.limits import Unsupported
 from damlsec.lf.world import CREATE, Entry
 from damlsec.report.baselines import is_same_claim_gap, is_same_finding, is_same_gap
@@ -28,7 +29,6 @@ from damlsec.report.model import (
 from damlsec.report.naming import about
 from damlsec.report.notation import show_parties
 from damlsec.report.text_claims import grouped
-from damlsec.verification.plan import Plan
 from damlsec.verification.scope import in_scope
 from damlsec.version import VERSION
 
@@ -42,7 +42,7 @@ _IN_FULL = 5_000
 class Side:
     """What is known of one version."""
 
-    plan: Plan
+    plan: GuessingPlan
     claims: ClaimsReport
     analysis: AnalysisReport
 

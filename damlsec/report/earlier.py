@@ -50,6 +50,13 @@ class Earlier:
         for each in _NEEDED:
             self.rows(each)
 
+    def broken_claims(self) -> set[str]:
+        """The names of the claims that its counterexamples break."""
+        rows = [
+            row for table in ("claims", "findings") for row in self.rows(table) if row.get("counterexample")
+        ]
+        return {str(row.get("name") or row.get("key")) for row in rows}
+
     def rows(self, table: str) -> list[Row]:
         """One table's rows from all the reports. Each gets the `generator` of its report."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from damlsec.detectors.analysis import RULE
 from damlsec.detectors.findings import Analysis, Finding, Options
 from damlsec.detectors.registry import chosen, detectors
+from damlsec.drafting.session import GuessingPlan
 from damlsec.lf.world import CALL
 from damlsec.report.causes import moves
 from damlsec.report.claims import granted_lines
@@ -12,10 +13,11 @@ from damlsec.report.holdings import asset_rows
 from damlsec.report.model import AnalysisReport, ChoiceRow, FindingRow, Place
 from damlsec.report.naming import Sources, about, heading
 from damlsec.report.stories import Narrator
-from damlsec.verification.plan import Plan
 
 
-def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: Sources) -> AnalysisReport:
+def analysis_report(
+    plan: GuessingPlan, options: Options, analysis: Analysis, sources: Sources
+) -> AnalysisReport:
     world, narrator = plan.world, Narrator(plan.session, sources, plan.assets)
 
     def place(finding: Finding) -> Place | None:
@@ -54,7 +56,7 @@ def analysis_report(plan: Plan, options: Options, analysis: Analysis, sources: S
         skipped=tuple([name for name in detectors() if name not in ran]),
         problems=(*analysis.problems, *analysis.internal_errors),
         internal_errors=analysis.internal_errors,
-        notes=plan.policy.notes,
+        notes=plan.verifiers.notes,
         assets=asset_rows(plan.session, plan.assets),
         choices=tuple(
             ChoiceRow(*about(world, c.entry), c.status, c.reason or None, c.cleared, c.undecided)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from damlsec.claims.assets import Asset
-from damlsec.claims.paths import NUMBERS, show_path
+from damlsec.claims.paths import NUMBERS, show_path, template_leaves
 from damlsec.claims.session import Session
 from damlsec.report.model import AssetRow, FieldRow
 
@@ -21,10 +21,10 @@ def asset_rows(session: Session, assets: Sequence[Asset]) -> tuple[AssetRow, ...
 
 def other_numbers(session: Session, assets: Sequence[Asset]) -> tuple[FieldRow, ...]:
     world = session.world
-    taken = {(h.template, path) for asset in assets for h in asset.holders for path in (h.amount, h.paid_out)}
+    taken = {(h.template, path) for asset in assets for h in asset.holders for path in h.numbers}
     return tuple(
         FieldRow(world.package_name(name.package), str(name), show_path(leaf.path))
         for name in world.templates
-        for leaf in session.origins.leaves(name)
+        for leaf in template_leaves(world, name)
         if leaf.kind in NUMBERS and (name, leaf.path) not in taken
     )

@@ -12,7 +12,7 @@ from typing import Any, Literal, TypeAlias
 SCHEMA = 1
 MAX_BOUND = 16
 IN_BASELINE = "it is in the baseline"
-StatusName: TypeAlias = Literal["accepted", "incomplete", "violated", "rejected"]
+StatusName: TypeAlias = Literal["accepted", "conditional", "incomplete", "violated", "rejected"]
 VerdictName: TypeAlias = Literal["proved", "conditional", "violated", "vacuous", "bounded", "unknown"]
 Severity: TypeAlias = Literal["error", "warning", "note"]
 Coverage: TypeAlias = Literal["complete", "bounded", "incomplete"]
@@ -179,7 +179,9 @@ class Why:
 class ClaimRow(About):
     """One claim about one choice. `ungranted` are those of `assumes` that the verifier has not granted.
 
-    `known` marks a gap that the baseline has too. `moves` is as in a finding.
+    `known` marks a gap that the baseline has too. `moves` is as in a finding. `on_draft` marks a claim that
+    lacks only a grant of what `certify` itself drafted. A drafted power that would permit a bug is left
+    out: then `harm` says what looks wrong, and `permit` has the lines that would allow it.
     """
 
     name: str
@@ -203,6 +205,9 @@ class ClaimRow(About):
     passes: bool
     known: bool = False
     moves: Lines = field(default=(), metadata=OPTIONAL)
+    on_draft: bool = field(default=False, metadata=OPTIONAL)
+    harm: str | None = field(default=None, metadata=OPTIONAL)
+    permit: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

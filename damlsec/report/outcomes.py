@@ -30,11 +30,11 @@ def _fails(findings: Sequence[FindingRow], least: Level) -> bool:
 
 
 def _claims_exit(report: ClaimsReport) -> Exit:
-    """The status, but for the gaps that a baseline knows."""
+    """The status, but for the gaps that a baseline knows, and for `certify`'s own draft."""
     gaps = [row for row in report.claims if row.required and not row.passes]
-    if not any(row.known for row in gaps):
+    if not any(row.known or row.on_draft for row in gaps):
         return _exit(report.status in ("violated", "rejected"), report.status != "accepted")
-    new = [row.verdict for row in gaps if not row.known]
+    new = [row.verdict for row in gaps if not (row.known or row.on_draft)]
     return _exit("violated" in new, new or report.problems)
 
 

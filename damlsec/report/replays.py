@@ -11,6 +11,7 @@ from damlsec.claims.claim import Claim
 from damlsec.detectors.analysis import RULE, broken_message, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.detectors.stored_runs import starts_from_forbidden_contract
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.report.claims import granted_lines
@@ -19,7 +20,6 @@ from damlsec.report.model import MAX_BOUND, Replayed, ReplayReport
 from damlsec.report.naming import Sources, heading
 from damlsec.report.stories import Narrator
 from damlsec.verification.judging import granted_for, refutes
-from damlsec.verification.plan import Plan
 from damlsec.verification.scope import in_scope
 
 
@@ -27,7 +27,7 @@ class _CannotTell(Exception):
     """A run fits the packages, but what it should break is not at hand."""
 
 
-def _breaks(plan: Plan, row: Row, is_meant: Callable[[Claim], bool], is_rule: bool) -> bool:
+def _breaks(plan: GuessingPlan, row: Row, is_meant: Callable[[Claim], bool], is_rule: bool) -> bool:
     """Whether a row's run breaks the claim that the row is about."""
     subjects = [e for e in plan.subjects if (str(e.template), e.choice) == (row["template"], row["choice"])]
     claims = [claim for entry in subjects for claim in plan.claims(entry) if is_meant(claim)]
@@ -38,7 +38,7 @@ def _breaks(plan: Plan, row: Row, is_meant: Callable[[Claim], bool], is_rule: bo
     return any(refutes(plan, claim, row["counterexample"], granted_for(plan, claim)) for claim in claims)
 
 
-def _shows(plan: Plan, options: Options, row: Row) -> bool:
+def _shows(plan: GuessingPlan, options: Options, row: Row) -> bool:
     if "verdict" in row:
         return _breaks(plan, row, lambda claim: claim.name == row["name"], row.get("origin") != "built-in")
     if row["detector"] == RULE:
@@ -51,7 +51,7 @@ def _subject(row: Row) -> str:
     return f"{row['template']}.{row['choice']}"
 
 
-def replay_report(plan: Plan, options: Options, earlier: Earlier, sources: Sources) -> ReplayReport:
+def replay_report(plan: GuessingPlan, options: Options, earlier: Earlier, sources: Sources) -> ReplayReport:
     """A run that does not fit the packages gets a reason, since it shows neither the bug nor a fix."""
     earlier.require(*(("claims", "certify") if earlier.has("claims") else ("findings", "analyze")))
     narrator = Narrator(plan.session, sources, plan.assets)

@@ -10,13 +10,17 @@ from typing import TYPE_CHECKING
 
 from certs.certificate import Certificate, SpecText
 from damlsec.claims.specs.files import declarations_of, load_specs, refusing
+from spec_lang.syntax import printable
 
 if TYPE_CHECKING:
+    from damlsec.drafting.draft import Draft
     from damlsec.verification.plan import Plan
     from damlsec.verification.verdicts import Result
 
 _CLOSED = re.compile(r"closed [\w#$':.-]+", re.ASCII)
-_GRANTS = ("asset", "closed", "waive", "invariant")
+_GRANTS = ("asset", "template", "power", "closed", "waive", "invariant")
+_BUILT_ON = ("asset", "closed", "waive")
+_DRAFT_HEADER = "-- All that these packages may do. Read it, narrow it if you can, and give it to --spec."
 _HELPERS = ("param", "def", "role", "bind", "rule")
 _HEADER = (
     "-- What the author asks you to grant. Delete what you do not accept, and give the rest to --spec.\n"
@@ -25,12 +29,12 @@ _HEADER = (
 
 def check_file(path: Path | str) -> list[str]:
     """What can be said of a spec with no DAR."""
-    from damlsec.claims.specs.policy import read
+    from damlsec.claims.declarations import Reading
 
     texts = load_specs([path])
     with refusing():
         counts = Counter(node.kind for node in declarations_of(texts))
-        unchecked = read(None, texts, {})[1]
+        unchecked = Reading(None, texts, {}).unchecked
     listed = ", ".join(
         [f"{count} {kind}{'s' * (count > 1 and kind[-1] not in 'sd')}" for kind, count in counts.items()]
     )
@@ -79,3 +83,18 @@ def policy_text_of(certificate: Certificate) -> str:
     """With no packages at hand, an interface is spelt with its package."""
     keys = [key for record in certificate.records for key in record.assumes]
     return _policy(certificate.specs, filter(_CLOSED.fullmatch, keys))
+
+
+def draft_text(plan: Plan, draft: Draft) -> str:
+    """The author's own lines that the draft builds on, the draft, and as comments what it leaves out."""
+    with refusing():
+        own = ["\n".join(node.lines) for node in declarations_of(plan.author_specs) if node.kind in _BUILT_ON]
+    blocks = [_DRAFT_HEADER, *dict.fromkeys([*own, *draft.lines])]
+    for entry, withheld in draft.withheld.items():
+        lines = [
+            f"Not drafted, since {entry} looks like a bug. {withheld.harm.words}",
+            "This would permit it:",
+        ]
+        lines += [line for power in withheld.lines for line in power.splitlines()]
+        blocks.append("\n".join([f"-- {printable(line)}" for line in lines]))
+    return "\n\n".join(blocks) + "\n"

@@ -14,6 +14,7 @@ from certs.terms import APP, Bool, Term, all_, and_, implies, subterms
 from checker import kernel
 from damlsec import json_text
 from damlsec.claims import hints
+from damlsec.claims.builtin import REQUIRED
 from damlsec.claims.claim import Assumption, Claim, goal_of, needs_witness, premise_of, vacuity
 from damlsec.claims.small_inputs import is_small, is_small_scenario
 from damlsec.engine.core.effects import Cycle, nodes
@@ -27,6 +28,7 @@ from damlsec.engine.values.inputs import distinct_key
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError
 from damlsec.lf.world import Entry
+from damlsec.verification.gaps import gaps
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Reason, ReasonKind, Result, Status, Verdict, settle, status_of
 from damlsec.version import VERSION
@@ -190,7 +192,8 @@ class _Judge:
         goal = goal_of(claim, summary, assumed)
         match record:
             case None:
-                return self._proved(claim, assumed) if goal is True else undecided(claim, NO_PROOF)
+                lack = NO_PROOF if self._task.same_release or claim.identity not in REQUIRED else STALE
+                return self._proved(claim, assumed) if goal is True else undecided(claim, lack)
             case Counterexample():
                 return self._counterexample(claim, record, assumed, goal)
             case Proof():
@@ -289,7 +292,7 @@ def verify(
     try:
         require(certificate.main == plan.world.main.id, "the certificate is for another package")
         try:
-            _ = plan.author_policy
+            _ = plan.authors
         except BadInput as fault:
             raise Rejected(f"the author's spec is unusable: {fault}") from None
         plan.prepare()
@@ -304,21 +307,15 @@ def verify(
 
 def conclude(plan: Plan, judged: Sequence[Result]) -> Verification:
     """The one way to a status, for `certify` and `check` alike."""
-    results, problems = settle(judged), list(plan.policy.problems)
-    problems += [f"{each.gap}; give the DAR of one with --with" for each in plan.granted.values() if each.gap]
-    demanded = {result.name for result in results if result.required}
-    problems += [
-        f"{name} is required, but no asset was found" for name in plan.request.require if name not in demanded
-    ]
-    missed = {rule.name for rule in plan.policy.rules if rule.required} - demanded
-    problems += [f"--only leaves out every choice of the rule {name}" for name in sorted(missed)]
-    faults = _faults(plan, results)
+    results = settle(judged)
+    problems = gaps(plan, results)
+    faults = _faults(results)
     problems += faults
-    return Verification(status_of(results, problems), tuple(results), tuple(problems), tuple(faults))
+    status = status_of(results, problems, plan.consent.is_given)
+    return Verification(status, tuple(results), tuple(problems), tuple(faults))
 
 
-def _faults(plan: Plan, results: Sequence[Result]) -> list[str]:
+def _faults(results: Sequence[Result]) -> list[str]:
     """Our own bugs. One stands in the way of acceptance even if it met only a claim that is not required."""
     reasons = [result.reason for result in results if result.reason]
-    met = [reason.message for reason in reasons if reason.kind is ReasonKind.INTERNAL]
-    return list(dict.fromkeys([*map(str, plan.session.faults.values()), *met]))
+    return list(dict.fromkeys([each.message for each in reasons if each.kind is ReasonKind.INTERNAL]))

@@ -5,21 +5,33 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from certs.certificate import SpecText
-from damlsec.claims import specs
 from damlsec.claims.assets import Asset, Holder
-from damlsec.claims.builtin import BUILT_INS, CONSERVES, KEYS, NO_MISSING_AUTHORITY, NO_OVERFLOW, Subject
-from damlsec.claims.claim import Assumption, Claim, Policy
+from damlsec.claims.builtin import (
+    ABOUT_VALUE,
+    BUILT_INS,
+    CONSERVES,
+    KEYS,
+    NO_MISSING_AUTHORITY,
+    NO_OVERFLOW,
+    OPTIONAL,
+    Subject,
+)
+from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.closed import closed_world
-from damlsec.claims.paths import NUMBERS, show_path
+from damlsec.claims.declarations import Specs, specs_of
+from damlsec.claims.paths import NUMBERS, show_path, template_leaves
+from damlsec.claims.policy.required import Policy
 from damlsec.claims.session import Session
+from damlsec.claims.specs.reading import Reader
 from damlsec.engine.scenarios import replay
 from damlsec.engine.summary import Summary
 from damlsec.errors import BadInput
 from damlsec.lf.world import CREATE, Entry
+from damlsec.verification.consent import Consent
 from damlsec.verification.scope import every_entry, in_scope, require_matches
 
 
@@ -41,16 +53,19 @@ class Request:
 class Plan:
     """The claims about each choice, and the assumptions that proofs of them may use.
 
-    All that the author's specs can do is add rules that are not required, and ask for assumptions.
+    All that the author's specs can do is add rules that are not required, and ask for a policy and
+    for assumptions.
     """
+
+    session_type: type[Session] = Session
 
     def __init__(self, session: Session, request: Request, authors: Sequence[SpecText] = ()) -> None:
         self.session, self.request, self.world = session, request, session.world
         self.author_specs = tuple(authors)
         self._replays: dict[tuple[str, bool], list[Summary]] = {}
-        self.policy = specs.policy_of(session, request.specs, dict(request.params), by_author=False)
-        self.granted = {each.key: each for each in self.policy.assumptions}
-        known = [*BUILT_INS, *[rule.name for rule in self.policy.rules]]
+        self.verifiers = specs_of(session, request.specs, dict(request.params), by_author=False)
+        self.granted = {each.key: each for each in self.verifiers.assumptions}
+        known = [*BUILT_INS, *[rule.name for rule in self.verifiers.rules]]
         if unknown := [name for name in request.require if name not in known]:
             raise BadInput(
                 f"there is no claim {unknown[0]!r}; the claims are {', '.join(dict.fromkeys(known))}"
@@ -62,19 +77,35 @@ class Plan:
         """What a glob may match. The author's specs come last, so they are read only if they must be."""
         yield from every_entry(self.world)
         yield from self.request.elsewhere
-        yield from (rule.entry for rule in self.policy.rules)
-        yield from (rule.entry for rule in self.author_policy.rules)
+        yield from (rule.entry for rule in self.verifiers.rules)
+        yield from (rule.entry for rule in self.authors.rules)
 
     @cached_property
-    def author_policy(self) -> Policy:
-        return specs.policy_of(self.session, self.author_specs, dict(self.request.params), by_author=True)
+    def authors(self) -> Specs:
+        return specs_of(self.session, self.author_specs, dict(self.request.params), by_author=True)
+
+    @cached_property
+    def demanded(self) -> Policy:
+        """The verifier's own lines."""
+        return Policy(Reader(self.session), self.verifiers.lines)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The lines that the claims are about. Proofs are of the author's, so those go first."""
+        if self.authors.is_policy or not self.verifiers.lines:
+            return Policy(Reader(self.session), self.authors.lines)
+        return self.demanded
+
+    @cached_property
+    def consent(self) -> Consent:
+        return Consent(self.demanded, self.policy, self.verifiers.any_policy)
 
     @cached_property
     def assumptions(self) -> dict[str, Assumption]:
         """Everything that a proof may say that it rests on, granted or not."""
         offered = [
             *[closed_world(self.world, name) for name in self.world.interfaces],
-            *self.author_policy.assumptions,
+            *self.authors.assumptions,
         ]
         return {each.key: each for each in offered} | self.granted
 
@@ -82,25 +113,21 @@ class Plan:
         return assumption.key in self.granted or not assumption.needs_grant
 
     @cached_property
-    def declared(self) -> tuple[Holder, ...]:
-        return tuple([each.holder for each in self.granted.values() if each.holder])
-
-    @property
     def assets(self) -> list[Asset]:
-        return self.session.assets(self.declared)
+        return self.policy.holders.assets
 
     @cached_property
     def rules(self) -> dict[Entry, list[Claim]]:
         """A rule that an assumption needs is proved everywhere, whatever the scope."""
-        own = {(rule.identity, rule.entry) for rule in self.policy.rules}
+        own = {(rule.identity, rule.entry) for rule in self.verifiers.rules}
         theirs = [
             replace(rule, required=False, by_author=True)
-            for rule in self.author_policy.rules
+            for rule in self.authors.rules
             if (rule.identity, rule.entry) not in own
         ]
         needed = {identity for each in self.assumptions.values() for identity in each.needs}
         found: dict[Entry, dict[str, Claim]] = {}
-        for rule in (*self.policy.rules, *theirs):
+        for rule in (*self.verifiers.rules, *theirs):
             if in_scope(rule.entry, self.request.only) or rule.identity in needed:
                 found.setdefault(rule.entry, {}).setdefault(rule.identity, rule)
         return {entry: list(rules.values()) for entry, rules in found.items()}
@@ -127,7 +154,7 @@ class Plan:
             places = [
                 (name, leaf.path)
                 for name in self.world.templates
-                for leaf in self.session.origins.leaves(name)
+                for leaf in template_leaves(self.world, name)
                 if leaf.kind in NUMBERS and field == f"{name}.{show_path(leaf.path)}"
             ]
             if not places:
@@ -138,33 +165,47 @@ class Plan:
 
     def prepare(self) -> None:
         """Do what all choices share, and raise what is wrong with the request."""
-        _ = self.assets, self._conserved, self.subjects
+        _ = self.assets, self.consent, self._conserved, self.subjects
 
     def claims(self, entry: Entry) -> list[Claim]:
-        """A choice with no summary might be the evidence of an asset, so it always has claims about value."""
-        names = [name for name in BUILT_INS if (name == KEYS) == (entry.choice == CREATE)]
-        has_value = self.assets or entry not in self.session.flows
-        wanted = [
-            n
-            for n in names
-            if has_value or not BUILT_INS[n].about_value or (n == CONSERVES and self._conserved)
-        ]
-        own = [self._built_in(name, entry) for name in wanted] if entry in self._in_scope else []
-        return own + self.rules.get(entry, [])
+        if entry not in self._in_scope:
+            return list(self.rules.get(entry, ()))
+        required = [self._required(name, entry) for name in self.policy.names(entry)]
+        optional = [self._optional(name, entry) for name in OPTIONAL if self._applies(name, entry)]
+        return [*required, *optional, *self.rules.get(entry, ())]
 
-    def _built_in(self, name: str, entry: Entry) -> Claim:
-        meaning, chosen = BUILT_INS[name], self._conserved if name == CONSERVES else []
+    def _applies(self, name: str, entry: Entry) -> bool:
+        has_value = self.assets or (name == CONSERVES and self._conserved)
+        return (name == KEYS) == (entry.choice == CREATE) and bool(has_value or name not in ABOUT_VALUE)
 
-        def subject(summary: Summary, declared: tuple[Holder, ...]) -> Subject:
-            return Subject(self.session, summary, chosen or self.session.assets(declared))
+    def _required(self, name: str, entry: Entry) -> Claim:
+        return Claim(
+            *(name, name, entry, True),
+            holds=partial(self.policy.holds, name),
+            speaks=partial(self.policy.speaks, name),
+            text=BUILT_INS[name],
+            lines=lambda summary: self.consent.assumptions(self.policy.uses(name, summary), entry),
+        )
+
+    def _optional(self, name: str, entry: Entry) -> Claim:
+        meaning, chosen = OPTIONAL[name], self._conserved if name == CONSERVES else []
+        assets, is_required = chosen or self.assets, name in self.request.require or bool(chosen)
+
+        def lines(_: Summary) -> list[Assumption]:
+            """Under `any policy` an author could count anything, so the verifier must grant how it counts."""
+            counts_authors = meaning.about_value and any(asset in self.assets for asset in assets)
+            if not (is_required and counts_authors and self.verifiers.any_policy):
+                return []
+            return self.consent.assumptions([(line, line.key) for line in self.policy.holders.lines], None)
 
         return Claim(
-            *(name, name, entry, meaning.required or name in self.request.require or bool(chosen)),
-            holds=lambda summary, declared: meaning.holds(subject(summary, declared)),
-            speaks=lambda summary: meaning.speaks(subject(summary, self.declared)),
+            *(name, name, entry, is_required),
+            holds=lambda summary: meaning.holds(Subject(summary, assets)),
+            speaks=lambda summary: meaning.speaks(Subject(summary, assets)),
             text=meaning.meaning,
             checks_authority=name != NO_MISSING_AUTHORITY,
             small_inputs=name == NO_OVERFLOW,
+            lines=lines,
         )
 
     def replayed(self, claim: Claim, scenario: Any) -> list[Summary]:
@@ -185,5 +226,5 @@ class Plan:
         return [each for each in self.assumptions.values() if each.applies(claim)]
 
     def standing(self, claim: Claim) -> list[Assumption]:
-        """The granted asset declarations, which are part of what the claim means."""
-        return [each for each in self.granted.values() if each.holder and each.applies(claim)]
+        """The policy's lines that are part of what the claim means. May raise `Unsupported`."""
+        return claim.lines(self.session.summary(claim.entry))

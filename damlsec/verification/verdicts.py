@@ -22,6 +22,7 @@ class Verdict(StrEnum):
 
 class Status(StrEnum):
     ACCEPTED = "accepted"
+    CONDITIONAL = "conditional"
     INCOMPLETE = "incomplete"
     VIOLATED = "violated"
     REJECTED = "rejected"
@@ -142,11 +143,13 @@ def failing(results: Sequence[Result]) -> list[Result]:
     return [result for result in results if result.required and not passes(result)]
 
 
-def status_of(results: Sequence[Result], problems: Sequence[str]) -> Status:
-    """If no claim is required, nothing was shown, so the status is incomplete."""
+def status_of(results: Sequence[Result], problems: Sequence[str], has_consent: bool) -> Status:
+    """If no claim is required, nothing was shown. Without the verifier's consent, nothing is accepted."""
     open_ = failing(results)
     if any(result.verdict is Verdict.VIOLATED for result in open_):
         return Status.VIOLATED
-    if open_ or problems or not any(result.required for result in results):
+    applied = {result.identity for result in open_ if result.verdict is Verdict.CONDITIONAL}
+    has_proofs = all(r.verdict in _SHOWN and r.identity in applied for r in open_)
+    if not has_proofs or problems or not any(result.required for result in results):
         return Status.INCOMPLETE
-    return Status.ACCEPTED
+    return Status.ACCEPTED if has_consent and not open_ else Status.CONDITIONAL

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from damlsec.claims.specs import load_specs
+from damlsec.claims.specs.files import load_specs
 from damlsec.verification.plan import Plan
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import EXAMPLES

@@ -25,7 +25,7 @@ class Context:
     rules: list[Claim] = field(default_factory=list)
     assumptions: list[Assumption] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
-    problems: list[str] = field(default_factory=list)
+    line_keys: int = 0
     notes: list[str] = field(default_factory=list)
     identities: dict[str, str | None] = field(default_factory=dict)
     """Of the rules, by name. None for one that does not apply to these packages."""
@@ -60,7 +60,7 @@ class Context:
             raise node.error(f"this uses the parameter {self.params[0][0]}, so fix it with --param")
 
     def check_size(self, node: Node) -> None:
-        if len(self.rules) + len(self.assumptions) + len(self.loops) > MAX_CLAIMS:
+        if len(self.rules) + len(self.assumptions) + len(self.loops) + self.line_keys > MAX_CLAIMS:
             raise node.error(f"the specs make more than {MAX_CLAIMS:,} claims and assumptions")
 
 

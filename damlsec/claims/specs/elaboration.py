@@ -38,6 +38,8 @@ class Scope:
     calls: tuple[str, ...] = ()
     outermost: Mapping[str, Core] | None = None
     follows: bool = False
+    floor: int = 0
+    """The levels below this are not those of quantifiers."""
 
     def bind(self, variables: Mapping[str, Core]) -> Scope:
         return replace(self, variables={**self.variables, **variables}, outermost=self.given)
@@ -48,7 +50,7 @@ class Scope:
         return self.variables if self.outermost is None else self.outermost
 
 
-Function = Callable[["Elaborator", Node, Sequence[Node], Scope], Core]
+Function = Callable[["Elaborator", Node, Sequence[Node], Scope, Type | None], Core]
 
 
 class Elaborator:
@@ -104,7 +106,7 @@ class Elaborator:
 
     def variable(self, source: Core, node: Node, scope: Scope) -> tuple[Core, Scope]:
         """A variable for the items of a list, and its scope. It has the list's size for MAX_SIZE."""
-        if scope.level >= MAX_BINDERS:
+        if scope.level - scope.floor >= MAX_BINDERS:
             raise node.error(f"quantifiers nest more than {MAX_BINDERS} deep")
         item = replace(make("variable", args(source.type)[0], data=scope.level), size=source.size)
         return item, replace(scope, level=scope.level + 1)
@@ -206,13 +208,13 @@ def _variable(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     raise node.error(f"{word} is not defined", [*scope.variables, *e.params, *e.definitions])
 
 
-def _call(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
+def _call(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
     name, *operands = node.parts
     if name.text in e.definitions:
         return e.expand(node, name, operands, scope)
     if name.text not in e.functions:
         raise name.error(f"there is no function {name.text}", [*e.functions, *e.definitions])
-    return e.functions[name.text](e, node, operands, scope)
+    return e.functions[name.text](e, node, operands, scope, hint)
 
 
 def _number(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
@@ -380,7 +382,9 @@ def _as(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
 
 
 def _record(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
-    """Every field once, of the record type that its place asks for."""
+    """Every field once, of the record type that its place asks for. Where that is a map, `{}` is empty."""
+    if hint is not None and head(hint) in ("GENMAP", "TEXTMAP") and not node.parts[0].parts:
+        return make("empty map", hint)
     known = coercion.members(e.names, hint) if isinstance(hint, TCon) else {}
     if not isinstance(hint, TCon) or e.names.world.data_type(hint.name).kind != "record":
         raise node.error("no record is expected here")

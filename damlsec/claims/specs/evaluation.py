@@ -34,6 +34,7 @@ from damlsec.engine.codec import Codec, Json
 from damlsec.engine.limits import MAX_TERMS, Unsupported
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import (
+    EMPTY_MAP,
     NIL,
     NONE,
     OPAQUE,
@@ -263,6 +264,7 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "field": lambda label, record: forced(record)[label],
     "update": _update,
     "tuple": _tuple,
+    "empty map": lambda _: EMPTY_MAP,
     "none": lambda _: NONE,
     "some": lambda _, value: Optional(True, value),
     "construct": lambda data, *payload: construct(layout(*data[:2]), data[1].index(data[2]), *payload),

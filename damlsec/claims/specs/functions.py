@@ -39,6 +39,7 @@ class Call:
     e: Elaborator
     node: Node
     scope: Scope
+    hint: Type | None
 
     @property
     def name(self) -> str:
@@ -73,11 +74,13 @@ class Call:
 
 def defines(*names: str, arity: tuple[int, ...] = (1,)) -> Callable[[Callable[..., Core]], None]:
     def register(meaning: Callable[..., Core]) -> None:
-        def function(e: Elaborator, node: Node, operands: Sequence[Node], scope: Scope) -> Core:
+        def function(
+            e: Elaborator, node: Node, operands: Sequence[Node], scope: Scope, hint: Type | None
+        ) -> Core:
             if len(operands) not in arity:
                 counts = " or ".join(map(str, arity))
                 raise node.error(f"{node.parts[0].text} takes {counts} operand{'s' * (counts != '1')}")
-            return meaning(Call(e, node, scope), *operands)
+            return meaning(Call(e, node, scope, hint), *operands)
 
         FUNCTIONS.update(dict.fromkeys(names, function))
 
@@ -184,7 +187,9 @@ def _subset(call: Call, *operands: Node) -> Core:
 
 def _table(call: Call, key: Node, operand: Node) -> tuple[Core, Core, Type]:
     """A map, a key for it, and the type of its values."""
-    table = call.value(operand)
+    table = (
+        call.value(operand) if call.name == "lookup" else call.e.expression(operand, call.scope, call.hint)
+    )
     if head(table.type) not in ("GENMAP", "TEXTMAP"):
         raise operand.error(f"a map is needed here, not {describe(table.type)}")
     key_type, item = (TEXT, *args(table.type))[-2:]
@@ -240,5 +245,8 @@ def _round(call: Call, operand: Node, digits: Node) -> Core:
 
 @defines(*_MICROSECONDS)
 def _duration(call: Call, operand: Node) -> Core:
+    """`microseconds` also gives the number of them in a RelTime."""
+    if call.name == "microseconds" and (span := call.value(operand)).type == DURATION:
+        return make("multiply", INT, span, constant(INT, 1))
     count = call.e.typed(operand, call.scope, INT)
     return make("multiply", DURATION, count, constant(INT, _MICROSECONDS[call.name]))

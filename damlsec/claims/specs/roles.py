@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from damlsec.claims.paths import NUMBERS, Path, show_path, type_at
+from damlsec.claims.paths import NUMBERS, Path, innermost, show_path, template_leaves, type_at
 from damlsec.claims.specs import types
 from damlsec.claims.specs.context import Context
-from damlsec.claims.specs.grants import among, record_fields, words_of
 from damlsec.claims.specs.names import whole
+from damlsec.claims.specs.places import among, record_fields, words_of
 from damlsec.claims.specs.types import Binding, Kind, describe
 from damlsec.lf.syntax import Name, TCon, TStruct, Type
 from spec_lang.syntax import Node
@@ -24,24 +24,19 @@ def declare_role(context: Context, node: Node) -> None:
     context.names.roles[name.text] = Kind(types.struct(**fields))
 
 
-def _innermost(type_: Type | None) -> Type:
-    while type_ and types.head(type_) in ("OPTIONAL", "LIST"):
-        type_ = types.args(type_)[0]
-    return type_ or types.HOLE
-
-
 def _place(context: Context, template: Name, wanted: Type, words: Path, node: Node) -> Path:
     """A binding computes nothing, so a firm cannot make a rule true by how it binds."""
-    world, leaves = context.names.world, context.reader.session.origins.leaves(template)
+    world = context.names.world
+    leaves = template_leaves(world, template)
     scale = types.scale_of(wanted)
     paths = record_fields(leaves) if scale is None else [leaf.path for leaf in leaves if leaf.kind in NUMBERS]
 
     def fits(path: Path) -> bool:
         found = type_at(world, TCon(template), path)
-        own = types.scale_of(_innermost(found))
+        own = types.scale_of(innermost(found))
         if scale is None or own is None:
             return found == wanted
-        return own <= scale and (wanted != types.INT or _innermost(found) == wanted)
+        return own <= scale and (wanted != types.INT or innermost(found) == wanted)
 
     return among(list(filter(fits, paths)), words, node, f"a field of {template} of type {describe(wanted)}")
 
@@ -82,22 +77,3 @@ def declare_binding(context: Context, node: Node) -> None:
         for label, at in zip(fields, new[-1].places, strict=True)
     ]
     context.notes.append(f"bind {role.text} to {template.text} {{ {', '.join(shown)} }}")
-
-
-def gaps(context: Context) -> list[str]:
-    """A role with no template, or an asset outside every role, leaves the rules saying too little."""
-    roles = context.names.roles
-    if not roles:
-        return []
-    found = [
-        f"the role {name} is not bound; give a file with --bind" for name in roles if not roles[name].bindings
-    ]
-    covered = {(b.template, place) for kind in roles.values() for b in kind.bindings for place in b.places}
-    declared = tuple(dict.fromkeys([each.holder for each in context.assumptions if each.holder]))
-    for asset in context.reader.session.assets(declared):
-        found += [
-            f"no role covers the asset {holder.template}.{show_path(holder.amount)}; bind one to it"
-            for holder in asset.holders
-            if (holder.template, holder.amount) not in covered
-        ]
-    return found

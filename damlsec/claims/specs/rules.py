@@ -108,7 +108,7 @@ class Rule:
             return all_(refused)
         return all_([*refused, self._implies(summary, _commits(self.reader, summary))])
 
-    def holds(self, summary: Summary, _: object = ()) -> Bool:
+    def holds(self, summary: Summary) -> Bool:
         demands_success = self.clauses.outcome == "succeeds"
         succeeds = not demands_success or self._succeeds(summary)
         if not has_subject(summary) or (demands_success and not self.clauses.ensures):

@@ -363,7 +363,9 @@ class Run:
             return when(is_stored(summary, contract), (self._read(kind, contract, ())[0],))
 
         def build() -> Segments:
-            below = flat_map(summary.effects, lambda root: flatten(root.children, rolled_back=True))
+            below = flat_map(
+                summary.effects, lambda root: flatten(getattr(root, "children", ()), rolled_back=True)
+            )
             used = flat_map(below, lambda n: item(n.contract) if type(n) in (Exercise, Fetch) else ())
             return when(summary.loaded, item(summary.this)) + when(self.is_concrete or summary.ok, used)
 

@@ -37,12 +37,16 @@ def _leaf(op: str, type_: Type, *reads: str) -> Core:
     return make(op, type_, data=type_, reads=(*reads, (op, type_)))
 
 
-def _of_choice(kind: Kind, **more: Core) -> Scope:
+def this_of(kind: Kind) -> dict[str, Core]:
+    """The root's contract and its id."""
     this = make("this", types.contract_of(kind, True), data=kind, reads=(("this", kind),))
+    return {"this": this, "self": field(this, "id", types.id_of(this.type))}
+
+
+def _of_choice(kind: Kind, **more: Core) -> Scope:
     return scope_of(
         "this has another type in each choice, so the rule must name one",
-        this=this,
-        self=field(this, "id", types.id_of(this.type)),
+        **this_of(kind),
         now=_leaf("now", types.TIME),
         controllers=_leaf("controllers", PARTIES, CONTROLLERS),
         **more,

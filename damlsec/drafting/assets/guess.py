@@ -12,13 +12,13 @@ from dataclasses import replace
 
 from damlsec.claims.assets import Asset, Holder, Slot
 from damlsec.claims.paths import Path, type_at
-from damlsec.claims.session import Session
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import HANDED_ON, NAMES, TRANSFER, VIEW, is_amount
 from damlsec.drafting.assets.inference import CARRIER, END_POINT, Inference
 from damlsec.drafting.assets.profiles import Survey
 from damlsec.drafting.assets.roles import Roles
 from damlsec.drafting.assets.uniques import unique_carriers, unique_holder
+from damlsec.drafting.session import GuessingSession
 from damlsec.drafting.vocabulary import says
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.limits import Unsupported
@@ -26,7 +26,7 @@ from damlsec.errors import BadInput
 from damlsec.lf.syntax import Name, TCon, Type
 
 
-def guess_assets(session: Session, declared: Sequence[Holder] = ()) -> list[Asset]:
+def guess_assets(session: GuessingSession, declared: Sequence[Holder] = ()) -> list[Asset]:
     """Each declared holder comes first in an asset of its own, unchanged."""
     survey = Survey(session.program, session.origins, list(session.flows.values()))
     try:

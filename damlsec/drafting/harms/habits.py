@@ -10,17 +10,17 @@ from certs.pools import pool_cache
 from certs.terms import Bool, conjuncts
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.paths import Path, type_at
-from damlsec.claims.session import Session
 from damlsec.drafting.assets.flows import Creation, Flow
 from damlsec.drafting.assets.guess import is_carrier
 from damlsec.drafting.assets.profiles import Survey
 from damlsec.drafting.harms.reading import Inputs, Reading, inputs
+from damlsec.drafting.session import GuessingSession
 from damlsec.engine.values.origins import origin_of
 from damlsec.lf.syntax import Name, TCon
 
 
 class Habits:
-    def __init__(self, session: Session, assets: Sequence[Asset]) -> None:
+    def __init__(self, session: GuessingSession, assets: Sequence[Asset]) -> None:
         self.session = session
         self.assets = [self._in_all_versions(asset) for asset in assets]
         self.asset = {holder.template: asset for asset in self.assets for holder in asset.holders}
@@ -136,7 +136,7 @@ class Habits:
 
 
 @pool_cache
-def habits_of(session: Session, assets: tuple[Asset, ...]) -> Habits:
+def habits_of(session: GuessingSession, assets: tuple[Asset, ...]) -> Habits:
     return Habits(session, assets)
 
 

@@ -9,11 +9,11 @@ from operator import attrgetter
 
 from certs.terms import Bool, Term, all_, lt, not_
 from damlsec.claims.assets import Asset
-from damlsec.claims.session import Session
 from damlsec.drafting.harms.habits import Habits, habits_of
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.rules import RULES, Rule
 from damlsec.drafting.harms.scene import Scene
+from damlsec.drafting.session import GuessingSession
 from damlsec.engine.codec import Json
 from damlsec.engine.core.effects import Unknown
 from damlsec.engine.eval.program import evaluating
@@ -47,7 +47,7 @@ def nothing_allowed(_claim: str, _summary: Summary) -> Bool:
 
 
 def harmful_run(
-    session: Session,
+    session: GuessingSession,
     assets: Sequence[Asset],
     entry: Entry,
     allowed: Allowed = nothing_allowed,

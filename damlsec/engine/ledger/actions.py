@@ -44,7 +44,8 @@ from damlsec.engine.values.sequences import any_of, length, non_empty
 from damlsec.lf.syntax import Name, TBuiltin
 from damlsec.lf.world import Entry
 
-_FIRST_LOOP_ID = -(10**9)
+FIRST_LOOP_ID = -(10**9)
+"""In a summary, a contract that a loop creates has an unknown id of at most this."""
 
 
 def now() -> Term:
@@ -75,7 +76,7 @@ def _new_id(m: Machine, name: Name, payload: Value) -> ContractId:
     if m.store is not None:
         return ContractId(m.store.new_id())
     m.new_ids += 1
-    id_ = fresh("new contract", hi=_FIRST_LOOP_ID) if open_indices() else -m.new_ids
+    id_ = fresh("new contract", hi=FIRST_LOOP_ID) if open_indices() else -m.new_ids
     return ContractId(id_, Optional(True, Packed(name, payload)))
 
 

@@ -54,7 +54,7 @@ def _usable_hints(refuter: Refuter) -> list[Hint]:
 
 
 class ProofSearch:
-    """A claim given the `fixed` assumptions, and any of the `optional` ones, which declare no asset.
+    """A claim given the `fixed` assumptions, and any of the `optional` ones.
 
     Each call of `prove` goes on from where the last one stopped. The search starts from the `shared`
     hints, which proved other claims about the same choice, and adds those that prove this one.

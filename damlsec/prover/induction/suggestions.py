@@ -47,5 +47,5 @@ def _hints(loop: Loop, summary: Summary) -> list[Hint]:
 
 def suggested(plan: Plan, summary: Summary) -> list[Hint]:
     """The hints that the specs' `loop` declarations make for one choice."""
-    loops = [loop for loop in (*plan.policy.loops, *plan.author_policy.loops) if loop.entry == summary.entry]
+    loops = [loop for loop in (*plan.verifiers.loops, *plan.authors.loops) if loop.entry == summary.entry]
     return list(dict.fromkeys([hint for loop in loops for hint in _hints(loop, summary)]))

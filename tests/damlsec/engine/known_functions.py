@@ -132,7 +132,9 @@ def call(program, name, argument, bound, style, store=None):
     with naming(""), evaluating():
         operands = tuple(map(operand, parameters(program.world, name)))
         out = m.scope(True, lambda: m.apply(program.value(m, name), operands))
-    return Summary(None, bound, None, argument, (), out.value, 0, True, out.ok, True, (), out.failures)
+    return Summary(
+        None, bound, None, argument, (), out.value, 0, True, out.ok, True, (), out.failures, world=m.world
+    )
 
 
 def parameters(world, name):

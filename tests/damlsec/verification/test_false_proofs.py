@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from damlsec.claims.specs import load_specs
+from damlsec.claims.specs.files import load_specs
 from damlsec.verification.verdicts import failing
 from tests.support.fixtures import fixture, fixture_dar, fixture_names
 from tests.support.specs import certify, check, plan_of

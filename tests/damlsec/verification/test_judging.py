@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from certs.certificate import Counterexample
-from damlsec.claims.specs import load_specs
+from damlsec.claims.specs.files import load_specs
 from damlsec.engine import scenarios
 from damlsec.report.claims import claims_report
 from damlsec.report.naming import Sources

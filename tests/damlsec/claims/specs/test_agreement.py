@@ -103,7 +103,7 @@ def agreement(seed):
     text, python = Statements(seed).statement()
     spec = f"rule r on Till.Sell ensures {text}"
     plan, rng, truths = plan_of(spec), random.Random(seed), set()
-    (claim,) = plan.policy.rules
+    (claim,) = plan.verifiers.rules
     for world in [world_of(rng) for _ in range(15)]:
         (run,) = replay(plan.session.program, scenario_of(plan.world.exact_name(claim.entry.template), world))
         assert run.success is True

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from damlsec.claims.specs import load_specs
+from damlsec.claims.specs.files import load_specs
 from damlsec.prover.induction.invariants import InvariantSearch
 from damlsec.report.spec_review import policy_text, policy_text_of
 from damlsec.verification.plan import Plan

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from damlsec.claims.specs import source_specs
+from damlsec.claims.specs.comments import source_specs
 from damlsec.errors import BadInput
 from tests.support.specs import plan_of
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from damlsec.claims.specs import load_specs
+from damlsec.claims.specs.files import load_specs
 from tests.support.fixtures import FIXTURES, dar_of, fixture_dar
 from tests.support.specs import certify, check, plan_of, verdict, verdicts, with_records
 
@@ -83,8 +83,8 @@ def test_if_implemented_leaves_out_only_what_is_absent():
         "rule a on Other:Thing.Do, Till.Sell if implemented succeeds "
         "rule b on any choice of Other:Thing if implemented succeeds"
     )
-    assert [rule.name for rule in plan.policy.rules] == ["a"]
-    assert plan.policy.notes == ("b is left out, since nothing implements what it is on",)
+    assert [rule.name for rule in plan.verifiers.rules] == ["a"]
+    assert plan.verifiers.notes == ("b is left out, since nothing implements what it is on",)
 
 
 def test_a_rule_that_is_given_twice_is_proved_once():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from damlsec.claims.specs import load_specs
+from damlsec.claims.specs.files import load_specs
 from tests.support.fixtures import dar_of
 from tests.support.specs import certify, verdicts
 

@@ -1,0 +1,141 @@
+"""What a run creates and archives, as tallies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from certs.terms import Bool, and_, eq, le, not_
+from damlsec.claims.builtin import is_stored
+from damlsec.claims.policy.counting import Counting, Slots
+from damlsec.claims.policy.holders import Holders
+from damlsec.claims.policy.tallies import Role, Tally, exactly
+from damlsec.claims.specs import stored
+from damlsec.claims.specs.runs import Run
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Unknown, is_write
+from damlsec.engine.ledger.actions import FIRST_LOOP_ID
+from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.sequences import any_of, flat_map, leaves
+from damlsec.lf.syntax import Name, TCon
+
+
+def whole(counting: Counting, slots: Slots, sign: int, role: Role) -> Tally:
+    """The tally of one whole contract."""
+    if counting.table is None:
+        return exactly(counting.kind(slots), counting.amount(slots), sign, role)
+    weight = sign * 10 ** (counting.scale - counting.own_scale)
+    return Tally(counting.kind(slots), (0, None, sign), (0, 0, sign), role, slots[counting.table], weight)
+
+
+class Actual:
+    """A contract that a run creates and then archives counts for nothing, as does what was rolled back."""
+
+    def __init__(self, run: Run, holders: Holders) -> None:
+        self.run, self._holders, self._summary = run, holders, run.summary
+
+    def _nodes(self, wanted: Callable[[Any], bool]) -> Segments:
+        return flat_map(self._summary.actions, lambda node: (node,) if wanted(node) else ())
+
+    @cached_property
+    def writes(self) -> Segments:
+        return self._nodes(is_write)
+
+    @cached_property
+    def countings(self) -> list[Counting]:
+        """Of each template at hand that the choice may create or archive."""
+        templates = [node.contract.template for node in leaves(self.writes) if type(node) is not Unknown]
+        return list(dict.fromkeys([self._holders.counting(name) for name in templates if name is not None]))
+
+    @property
+    def runs_unknown_code(self) -> Bool:
+        """Such code can do anything that its authority allows."""
+        return any_of(self.writes, lambda node: type(node) is Unknown)
+
+    def _is_of(self, template: Name, contract: Contract) -> bool:
+        world = self.run.world
+        return contract.template is not None and world.tag(contract.template) == world.tag(template)
+
+    def _writes_of(self, template: Name, kind: type[Create | Exercise]) -> Segments:
+        def of(node: Any) -> Segments:
+            return (node.contract,) if type(node) is kind and self._is_of(template, node.contract) else ()
+
+        return flat_map(self.writes, of)
+
+    def _is_stored(self, contract: Contract) -> Bool:
+        return is_stored(self._summary, contract)
+
+    def _payload(self, template: Name, contract: Contract, *, is_stored: bool = False) -> Value:
+        """As the newest version reads it. An older one that loads a stored contract cannot see new fields."""
+        assert contract.template is not None
+        own = self.run.upgraded(contract.payload, TCon(contract.template), TCon(template))
+        return (
+            stored.payload(self.run, template, contract.id)
+            if is_stored and contract.template != template
+            else own
+        )
+
+    def made(self, counting: Counting) -> Segments:
+        """The tallies of the new contracts that are left at the end.
+
+        One with a known id is left out if it is archived. Those that a loop makes have no known ids, so
+        each counts, and archiving one counts against it.
+        """
+        archived = self._writes_of(counting.template, Exercise)
+
+        def tally(contract: Contract, sign: int) -> Tally:
+            return whole(counting, self.made_slots(counting, contract), sign, Role.MADE)
+
+        def created(contract: Contract) -> Segments:
+            id_ = contract.id.id
+            in_loop = le(id_, FIRST_LOOP_ID)
+            is_gone = in_loop is not True and and_(
+                not_(in_loop), any_of(archived, lambda c: eq(c.id.id, id_))
+            )
+            return () if is_gone is True else when(not_(is_gone), (tally(contract, 1),))
+
+        def from_a_loop(contract: Contract) -> Segments:
+            in_loop = le(contract.id.id, FIRST_LOOP_ID)
+            return () if in_loop is False else when(in_loop, (tally(contract, -1),))
+
+        return flat_map(self._writes_of(counting.template, Create), created) + flat_map(archived, from_a_loop)
+
+    def tallies(self, counting: Counting) -> Segments:
+        def gone(contract: Contract) -> Segments:
+            if (is_stored := self._is_stored(contract)) is False:
+                return ()
+            slots = self.stored_slots(counting, contract)
+            return () if slots is None else when(is_stored, (whole(counting, slots, -1, Role.STORED),))
+
+        return flat_map(self._writes_of(counting.template, Exercise), gone) + self.made(counting)
+
+    def ended(self, only: Counting | None = None) -> Segments:
+        """The stored contracts that the run archives and that hold no asset, those not at hand included."""
+
+        def of(node: Any) -> Segments:
+            if type(node) is not Exercise or self._holders.holds_asset(node.contract.template):
+                return ()
+            is_wanted = only is None or self._is_of(only.template, node.contract)
+            return when(is_wanted and self._is_stored(node.contract), (node.contract,))
+
+        return flat_map(self.writes, of)
+
+    def made_slots(self, counting: Counting, contract: Contract) -> Slots:
+        return counting.read(self._payload(counting.template, contract))
+
+    def stored_slots(self, counting: Counting, contract: Contract) -> Slots | None:
+        """The slots of a stored contract, if it is of the template."""
+        if not self._is_of(counting.template, contract):
+            return None
+        return counting.read(self._payload(counting.template, contract, is_stored=True))
+
+    def used(self, template: Name) -> Segments:
+        """The ids of the stored contracts of a template that the run fetches or exercises."""
+
+        def of(node: Any) -> Segments:
+            if type(node) not in (Exercise, Fetch) or not self._is_of(template, node.contract):
+                return ()
+            return when(self._is_stored(node.contract), (node.contract.id,))
+
+        return flat_map(self._summary.actions, of)

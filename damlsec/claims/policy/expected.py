@@ -1,0 +1,172 @@
+"""What a power's effects say of one run, as tallies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from certs.terms import Bool, Int, ite, le, lt, sub
+from damlsec.claims.paths import Path
+from damlsec.claims.policy.actual import whole
+from damlsec.claims.policy.counting import Counting, Slots
+from damlsec.claims.policy.effect_lines import is_whole
+from damlsec.claims.policy.holders import Holders
+from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
+from damlsec.claims.policy.tallies import Limits, Role, Tally, agree, debt_in
+from damlsec.claims.specs import stored
+from damlsec.claims.specs.evaluation import Evaluation
+from damlsec.engine.values.data import Segments, Value, Values
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.sequences import all_of, flat_map
+
+_ROLES = {Verb.REGROUPS: Role.REGROUP, Verb.MOVES: Role.MOVE}
+
+
+def _negated(limit: Int | None) -> Int | None:
+    return None if limit is None else sub(0, limit)
+
+
+@dataclass(frozen=True, slots=True)
+class Expected:
+    """`env` holds the ids of the contracts that the power uses."""
+
+    evaluation: Evaluation
+    holders: Holders
+    power: Power
+    env: Values
+
+    def each(self, effect: Effect, give: Callable[[Values], Segments]) -> Segments:
+        """What `give` makes of the variables, each time that the effect happens."""
+
+        def after(done: int, env: Values) -> Segments:
+            if done == len(effect.steps):
+                return give(env)
+            step = effect.steps[done]
+            if isinstance(step, Each):
+                items = self.evaluation.value(step.items, env).items
+                return flat_map(items, lambda item: after(done + 1, (*env, item)))
+            holds = self.evaluation.value(step.condition, env)
+            return () if holds is False else when(holds, after(done + 1, env))
+
+        return after(0, self.env)
+
+    def slots(self, thing: Thing, env: Values, source: Slots | None = None) -> dict[Path, Value]:
+        assert thing.template is not None
+        found: dict[Path, Value] = {}
+        if thing.id is not None:
+            payload = stored.payload(
+                self.evaluation.run, thing.template, self.evaluation.value(thing.id, env)
+            )
+            found = self.holders.counting(thing.template).read(payload)
+        if source is not None:
+            found |= {own: source.get(theirs) for own, theirs in thing.kept}
+        return found | {slot: core and self.evaluation.value(core, env) for slot, core in thing.fields}
+
+    def _ends(self, effect: Effect, env: Values) -> tuple[Slots | None, Slots | None]:
+        source = self.slots(effect.source, env) if effect.source else None
+        return source, self.slots(effect.target, env, source) if effect.target else None
+
+    def _counting(self, thing: Thing) -> Counting:
+        assert thing.template is not None
+        return self.holders.counting(thing.template)
+
+    def _amount(self, effect: Effect, env: Values, source: Slots | None, target: Slots | None) -> Int:
+        """Of a bounded effect. A whole contract has its own."""
+        if effect.amount is not None:
+            units: Int = self.evaluation.value(effect.amount, env).units
+            return units
+        return self._counting(effect.things[0]).amount(source or target or {})
+
+    def _net(self, bound: Bound, amount: Int) -> tuple[Int | None, Int | None]:
+        """The least and the most that is given."""
+        if bound is Bound.ANY:
+            return None if self.power.debts else 0, None
+        if bound is Bound.EXACT:
+            return amount, amount
+        return (sub(0, debt_in(amount)), ite(lt(amount, 0), 0, amount)) if self.power.debts else (0, amount)
+
+    def _debt(self, bound: Bound, amount: Int, sign: int) -> Int | None:
+        """The most by which the debt may grow."""
+        if self.power.overdrafts:
+            return None
+        if not self.power.debts or (sign < 0 and bound is not Bound.EXACT):
+            return 0
+        if bound is Bound.ANY:
+            return None
+        return debt_in(amount) if sign > 0 else sub(0, debt_in(amount))
+
+    def _count(self, effect: Effect, thing: Thing, sign: int) -> tuple[int | None, int | None]:
+        """A part that is taken may empty its holding, and what is given may join one."""
+        if effect.bound is Bound.ANY:
+            return None, None
+        if sign < 0:
+            return -1, -1 if is_whole(effect) and effect.bound is Bound.EXACT else 0
+        if effect.verb is Verb.CHANGES:
+            return 1, 1
+        return 0, 0 if thing.id is not None and not thing.fields and effect.amount is not None else 1
+
+    def _tally(self, effect: Effect, thing: Thing, slots: Slots, amount: Int, sign: int) -> Tally:
+        counting, role = self._counting(thing), _ROLES.get(effect.verb, Role.OTHER)
+        if counting.table is not None and is_whole(effect):
+            return whole(counting, slots, sign, role)
+        least, most = (0, 0) if effect.verb is Verb.REGROUPS else self._net(effect.bound, amount)
+        if sign < 0:
+            least, most = _negated(most), _negated(least)
+        fewest, most_contracts = self._count(effect, thing, sign)
+        debt = self._debt(effect.bound, amount, sign)
+        high: Limits = (most, debt, most_contracts)
+        return Tally(counting.kind(slots), (least, None, fewest), high, role)
+
+    def _sides(self, effect: Effect, env: Values) -> list[tuple[Thing, Slots, Int, int]]:
+        """What is taken and what is given, each with its amount and its sign."""
+        source, target = self._ends(effect, env)
+        is_table = self._counting(effect.things[0]).table is not None and is_whole(effect)
+        amount = 0 if effect.bound is Bound.ANY or is_table else self._amount(effect, env, source, target)
+        sides = []
+        if effect.source is not None and source is not None:
+            sides.append((effect.source, source, amount, -1))
+        if effect.target is not None and target is not None:
+            if effect.verb is Verb.CHANGES and not is_table:
+                amount = self._counting(effect.target).amount(target)
+            sides.append((effect.target, target, amount, 1))
+        return sides
+
+    def tallies(self, counting: Counting) -> Segments:
+        """On one template. If it holds no asset, only what is given: `ends` goes by ids."""
+
+        def is_wanted(thing: Thing, sign: int) -> bool:
+            is_own = thing.template is not None and self._counting(thing) is counting
+            return is_own and (sign > 0 or counting.asset is not None)
+
+        def of(effect: Effect) -> Segments:
+            def give(env: Values) -> Segments:
+                sides = [side for side in self._sides(effect, env) if is_wanted(side[0], side[3])]
+                return tuple([self._tally(effect, *side) for side in sides])
+
+            named = [(effect.source, -1), (effect.target, 1)]
+            return self.each(effect, give) if any(t and is_wanted(t, sign) for t, sign in named) else ()
+
+        return tuple([segment for effect in self.power.effects for segment in of(effect)])
+
+    def is_proper(self, effect: Effect) -> Bool:
+        """That no amount is negative unless the power allows debts, and that a move keeps its instrument."""
+
+        def instrument(thing: Thing, slots: Slots) -> Values:
+            return tuple([slots.get(slot) for slot in self._counting(thing).instrument])
+
+        def give(env: Values) -> Segments:
+            sides = self._sides(effect, env)
+            holds = [self.power.debts or le(0, amount) for _, _, amount, _ in sides]
+            if effect.verb is Verb.MOVES:
+                holds.append(agree(*[instrument(thing, slots) for thing, slots, _, _ in sides]))
+            return tuple(holds)
+
+        return all_of(self.each(effect, give), lambda holds: holds)
+
+    def ended(self, effect: Effect) -> Segments:
+        """The tallies, by id, of an effect that ends one stored contract that holds no asset."""
+        assert effect.source is not None and effect.source.id is not None
+        id_ = effect.source.id
+        low: Limits = (1 if effect.bound is Bound.EXACT else 0, None, None)
+        tally = Tally((), low, (None if effect.bound is Bound.ANY else 1, None, None), Role.OTHER)
+        return self.each(effect, lambda env: (replace(tally, kind=(self.evaluation.value(id_, env).id,)),))

@@ -1,0 +1,279 @@
+"""Whether one run does what one power says, and nothing else."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from certs.terms import Bool, all_, and_, iff, implies, le, lt, not_, or_
+from damlsec.claims.policy import tallies
+from damlsec.claims.policy.actual import Actual
+from damlsec.claims.policy.counting import Counting
+from damlsec.claims.policy.expected import Expected
+from damlsec.claims.policy.holders import Holders
+from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Verb
+from damlsec.claims.policy.power_lines import MAX_USES
+from damlsec.claims.policy.tallies import Column, Role, Tally, agree, is_closed, of_kind, projected, within
+from damlsec.claims.specs import types
+from damlsec.claims.specs.core import Core, make
+from damlsec.claims.specs.reading import Reader
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.data import Segments, Values
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty
+
+NOTHING = Power((), (), (), ())
+"""What a choice with no power may do."""
+_ALL_COLUMNS = tuple(Column)
+_AMOUNTS = (Column.NET, Column.DEBT)
+
+
+def cores_of(power: Power) -> list[Core]:
+    found: list[Core | None] = [*power.actors, *power.conditions]
+    for effect in power.effects:
+        found += [step.items if isinstance(step, Each) else step.condition for step in effect.steps]
+        found += [effect.amount, *[thing.id for thing in effect.things]]
+        found += [core for thing in effect.things for _, core in thing.fields]
+    return [core for core in found if core is not None]
+
+
+def _kept(items: Segments, wanted: Callable[[Tally], bool]) -> Segments:
+    return flat_map(items, lambda tally: (tally,) if wanted(tally) else ())
+
+
+def _is_open_gift(tally: Tally) -> bool:
+    """Whether it gives a bounded amount with some slots open."""
+    return not is_closed(tally) and tally.role is not Role.REGROUP and tally.high[Column.COUNT] is not None
+
+
+def _kinds_balance(actual: Segments, expected: Segments, columns: Sequence[Column]) -> Bool:
+    """Each kind changes as expected. What is given with open slots is totalled over the other slots."""
+    holds = within(actual, expected, columns)
+    gift = next(filter(_is_open_gift, leaves(expected)), None)
+    if gift is None:
+        return holds
+    last = len(gift.kind) - 1
+    places = [
+        n for n, slot in enumerate(gift.kind) if slot is not None or (gift.table is not None and n == last)
+    ]
+    return and_(holds, within(projected(actual, places), projected(expected, places), columns))
+
+
+def _is_named(actual: Segments, expected: Segments) -> Bool:
+    """That a power names the kind of each stored holding that is archived, even if it comes back the same."""
+    stored = _kept(actual, lambda tally: tally.role is Role.STORED)
+    return all_of(stored, lambda old: any_of(expected, lambda tally: agree(tally.kind, old.kind)))
+
+
+def _regroups_keep_kinds(actual: Segments, expected: Segments) -> Bool:
+    """That regrouping neither makes a kind's first holding nor ends its last.
+
+    Where a holding's amount is positive, the totals already say so.
+    """
+    regrouped = _kept(expected, lambda tally: tally.role is Role.REGROUP)
+    others = _kept(expected, lambda tally: tally.role is not Role.REGROUP)
+
+    def holds(tally: Tally) -> Bool:
+        amount, sign = tally.high[Column.NET], tally.high[Column.COUNT]
+        assert amount is not None
+        is_positive = lt(0, amount) if sign == 1 else lt(amount, 0)
+        same = of_kind(actual, tally.kind)
+        was_there = any_of(same, lambda other: other.role is Role.STORED)
+        is_left = le(1, tallies.total(_kept(same, lambda other: other.role is Role.MADE), Column.COUNT))
+        is_only_regrouped = and_(
+            non_empty(of_kind(regrouped, tally.kind)), not_(non_empty(of_kind(others, tally.kind)))
+        )
+        return or_(is_positive, implies(is_only_regrouped, iff(was_there, is_left)))
+
+    return not regrouped or all_of(actual, holds)
+
+
+def _contracts_of_tables(items: Segments, *, keep_counts: bool) -> Segments:
+    """The contracts that hold maps of amounts, each worth 1. An effect on an entry leaves them as many."""
+
+    def one(tally: Tally) -> Segments:
+        count = tally.high[Column.COUNT]
+        if tally.table is not None and count is not None:
+            return (tallies.exactly(tally.kind[:-1], 1, 1 if tally.weight > 0 else -1, tally.role),)
+        is_free = count is None and tally.role is not Role.REGROUP and keep_counts
+        limits = (None, None, None) if is_free else (0, 0, 0)
+        return (Tally(tally.kind[:-1], limits, limits, tally.role if is_free else Role.REGROUP),)
+
+    return flat_map(items, one)
+
+
+def _entries_may_appear(expected: Segments) -> Segments:
+    """What is given to a key of a map may be its first entry."""
+
+    def one(tally: Tally) -> Segments:
+        is_gift = tally.table is None and tally.low[Column.COUNT] == 0
+        return (replace(tally, high=(*tally.high[:2], 1)) if is_gift else tally,)
+
+    return flat_map(expected, one)
+
+
+class Match:
+    """A run against a power, with the contracts that the power uses chosen."""
+
+    def __init__(self, actual: Actual, expected: Expected) -> None:
+        self._actual, self._expected, self._holders = actual, expected, expected.holders
+        self._power, self._evaluation = expected.power, expected.evaluation
+
+    def actors(self) -> Bool:
+        """That the power's actors are controllers. A list of nobody would let anyone act."""
+        lists = [self._evaluation.value(core, self._expected.env).items for core in self._power.actors]
+        parties = tuple([segment for items in lists for segment in items])
+        return not lists or and_(non_empty(parties), subset(parties, self._actual.run.summary.controllers))
+
+    def condition(self, core: Core) -> Bool:
+        holds: Bool = self._evaluation.value(core, self._expected.env)
+        return holds
+
+    def applies(self) -> Bool:
+        return all_([self.actors(), *map(self.condition, self._power.conditions)])
+
+    @cached_property
+    def countings(self) -> list[Counting]:
+        """Of each template that the run may write or that the power names."""
+        named = [
+            t.template for effect in self._power.effects for t in effect.things if t.template is not None
+        ]
+        return list(dict.fromkeys([*self._actual.countings, *map(self._holders.counting, named)]))
+
+    @property
+    def assets(self) -> list[int]:
+        return list(dict.fromkeys([each.asset for each in self.countings if each.asset is not None]))
+
+    def _effects_on(self, asset: int) -> list[Effect]:
+        def is_on(effect: Effect) -> bool:
+            template = effect.things[0].template
+            return template is not None and self._holders.counting(template).asset == asset
+
+        return list(filter(is_on, self._power.effects))
+
+    def _holder(self, counting: Counting) -> Bool:
+        actual, expected = self._actual.tallies(counting), self._expected.tallies(counting)
+        if counting.table is None:
+            parts = [_is_named(actual, expected), _regroups_keep_kinds(actual, expected)]
+            return all_([*parts, _kinds_balance(actual, expected, _ALL_COLUMNS)])
+        done = _contracts_of_tables(actual, keep_counts=False)
+        allowed = _contracts_of_tables(expected, keep_counts=True)
+        contracts = and_(_is_named(done, allowed), _kinds_balance(done, allowed, (Column.NET,)))
+        return and_(contracts, _kinds_balance(actual, _entries_may_appear(expected), _ALL_COLUMNS))
+
+    def _by_instrument(self, countings: Sequence[Counting], *, floors: bool) -> Bool:
+        """The totals for each issuer and instrument, over some holders. A move changes none of them."""
+        actual: Segments = ()
+        expected: Segments = ()
+        for counting in countings:
+            places = [counting.kind_slots.index(slot) for slot in counting.instrument]
+            actual += projected(tallies.entries_of(self._actual.tallies(counting)), places)
+            if self._holders.counting(counting.template) is counting:
+                expected += projected(tallies.entries_of(self._expected.tallies(counting)), places)
+
+        def without_moves(tally: Tally) -> Segments:
+            if tally.role is not Role.MOVE:
+                return (tally,)
+            return (replace(tally, low=(0, 0, 0), high=(0, None, 0)),) if self._power.overdrafts else ()
+
+        return within(actual, flat_map(expected, without_moves), _AMOUNTS, floors=floors)
+
+    def _has_loose_move(self, asset: int) -> bool:
+        """Whether the two ends of some move could differ in amount or instrument, as far as kinds go."""
+        for effect in self._effects_on(asset):
+            if effect.verb is Verb.MOVES and effect.target is not None and effect.target.template is not None:
+                instrument = self._holders.counting(effect.target.template).instrument
+                opened = [slot for slot, core in effect.target.fields if core is None and slot in instrument]
+                if effect.bound is not Bound.EXACT or opened:
+                    return True
+        return False
+
+    def asset(self, asset: int) -> Bool:
+        """That the run's holdings of one asset change as the power says."""
+        parts = [self._expected.is_proper(effect) for effect in self._effects_on(asset)]
+        parts += [self._holder(each) for each in self._holders.main(asset) if each in self.countings]
+        if self._has_loose_move(asset):
+            parts.append(self._by_instrument(self._holders.main(asset), floors=True))
+        return all_(parts)
+
+    def supply(self) -> Bool:
+        """That no asset's total rises by more than the power mints.
+
+        A map is easier to follow key by key, and a template's second number is not an effect's amount. There
+        it is enough that the holdings change as the power says.
+        """
+        templates, parts = {each.template for each in self.countings}, []
+        for asset, holders in enumerate(self._holders.countings):
+            if any(each.template in templates for each in holders):
+                is_plain = holders == self._holders.main(asset) and all(
+                    each.table is None for each in holders
+                )
+                parts.append(
+                    or_(not is_plain and self.holdings(), self._by_instrument(holders, floors=False))
+                )
+        return all_(parts)
+
+    def made(self, counting: Counting) -> Bool:
+        """That the run makes the contracts of one template, which holds no asset, that the power says."""
+        return _kinds_balance(self._actual.made(counting), self._expected.tallies(counting), (Column.NET,))
+
+    def ended(self, only: Counting | None = None) -> Bool:
+        """That the run archives the stored contracts that the power ends, of those that hold no asset."""
+        ending = [
+            e for e in self._power.effects if e.source and not self._holders.holds_asset(e.source.template)
+        ]
+        described = [effect for effect in ending if effect.things[0].id is None]
+        expected = tuple(
+            [s for effect in ending if effect not in described for s in self._expected.ended(effect)]
+        )
+
+        def is_described(effect: Effect, contract: Contract) -> Bool:
+            source = effect.things[0]
+            assert source.template is not None
+            counting = self._holders.counting(source.template)
+            if (slots := self._actual.stored_slots(counting, contract)) is None:
+                return False
+            kinds = self._expected.each(
+                effect, lambda env: (counting.kind(self._expected.slots(source, env)),)
+            )
+            return any_of(kinds, lambda kind: agree(kind, counting.kind(slots)))
+
+        def may_end(contract: Contract) -> Segments:
+            free = Tally((contract.id.id,), (0, None, None), (None, None, None), Role.OTHER)
+            return tuple([s for effect in described for s in when(is_described(effect, contract), (free,))])
+
+        ended = self._actual.ended(only)
+        actual = flat_map(ended, lambda contract: (tallies.exactly((contract.id.id,), 1, 1, Role.STORED),))
+        return within(actual, expected + flat_map(ended, may_end), (Column.NET,))
+
+    def template(self, counting: Counting) -> Bool:
+        """The part of `others` that is about one template, for a power that speaks of no other."""
+        return and_(self.ended(counting), self.made(counting))
+
+    def holdings(self) -> Bool:
+        return all_([self.asset(asset) for asset in self.assets])
+
+    def others(self) -> Bool:
+        return all_([self.ended(), *[self.made(each) for each in self.countings if each.asset is None]])
+
+
+def matches(
+    reader: Reader, holders: Holders, actual: Actual, power: Power, holds: Callable[[Match], Bool]
+) -> Bool:
+    """That `holds` is true for some choice of the contracts that the power uses."""
+    everything = make("tuple", types.UNIT, *cores_of(power))
+    reading = reader.read(actual.run.summary, [everything])
+    evaluation = reading.evaluation
+    if evaluation is None:
+        return False
+
+    def given(ids: Values) -> Bool:
+        if len(ids) < len(power.uses):
+            return any_of(actual.used(power.uses[len(ids)]), lambda id_: given((*ids, id_)))
+        evaluation.spend(1_000)
+        env = (*ids, *[None] * (MAX_USES - len(ids)))
+        return holds(Match(actual, Expected(evaluation, holders, power, env)))
+
+    return and_(not_(reading.unreadable), given(()))

@@ -1,0 +1,78 @@
+"""Reading a `template` line, and what any line says of a view."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from damlsec.claims.paths import Path
+from damlsec.claims.policy.lines import Signing, TemplateLine, View
+from damlsec.claims.policy.parties import parties_of
+from damlsec.claims.specs import coercion, following
+from damlsec.claims.specs.context import Context
+from damlsec.claims.specs.core import Core, field
+from damlsec.claims.specs.elaboration import Scope
+from damlsec.claims.specs.names import Names, whole
+from damlsec.claims.specs.subjects import payload_scope
+from damlsec.claims.specs.types import describe
+from damlsec.lf.pretty import demangle
+from damlsec.lf.syntax import Name, Type
+from spec_lang.syntax import Node
+
+
+def _scope(names: Names, template: Name, node: Node) -> Scope:
+    """The contract is `this`, and each field also goes by its bare name."""
+    scope = payload_scope(names.kind_for(template, node), "this line speaks of one contract alone")
+    payload = coercion.fields_of(scope.variables["this"])
+    members = coercion.members(names, payload.type)
+    fields = {demangle(label): field(payload, label, type_) for label, type_ in members.items()}
+    return replace(scope, variables={**fields, **scope.variables}, follows=True)
+
+
+def place_in(names: Names, type_: Type, place: Node) -> tuple[Path, Type]:
+    """A field that is reached through records alone, and its type."""
+    path: Path = ()
+    for word in place.parts:
+        known, text = coercion.members(names, type_), word.text.lstrip(".")
+        label = coercion.label_in(known, text)
+        if label is None and text == "this" and word is place.parts[0] and place.parts[1:]:
+            continue
+        if label is None:
+            raise word.error(f"{describe(type_)} has no field {text}", map(demangle, known), text)
+        path, type_ = (*path, label), known[label]
+    return path, type_
+
+
+def view_of(context: Context, template: Name, node: Node) -> View:
+    """`node` is an interface and the settings of its view's fields."""
+    names, (word, settings) = context.names, node.parts
+    interface = names.kind_of(whole(word, names.owner(word)), word).interface
+    if interface is None or not any(
+        names.world.instance(v, interface) for v in names.world.versions(template)
+    ):
+        raise word.error(f"this is no interface that {template} implements")
+    scope, fields = _scope(names, template, node), list[tuple[Path, Core]]()
+    for setting in settings.parts:
+        place, value = setting.parts
+        path, type_ = place_in(names, names.world.interface(interface).view, place)
+        if value.kind != "any":
+            fields.append((path, context.elaborator.typed(value, scope, type_)))
+    return View(template, interface, tuple(sorted(fields, key=lambda each: each[0])))
+
+
+def _signing(context: Context, template: Name, node: Node) -> Signing:
+    _, signers, *clauses = node.parts
+    e, scope = context.elaborator, _scope(context.names, template, node)
+    return Signing(
+        template,
+        parties_of(e, signers.parts[0], scope),
+        others=signers.parts[1] is not None,
+        facts=tuple([e.condition(each.parts[0], scope) for each in clauses if each.kind == "ensures"]),
+        views=tuple([view_of(context, template, each) for each in clauses if each.kind == "shows"]),
+    )
+
+
+def template_line(context: Context, node: Node) -> TemplateLine:
+    templates = [following.newest(context.names, word) for word in node.parts[0].parts]
+    signings = tuple([_signing(context, template, node) for template in templates])
+    keys = tuple([f"template {context.reader.digests.of(signing)}" for signing in signings])
+    return TemplateLine("\n".join(node.lines), keys, signings)

@@ -1,0 +1,151 @@
+"""Reading what an effect takes from, or gives to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from damlsec.claims.paths import Path, show_path
+from damlsec.claims.policy.counting import Counting, starts
+from damlsec.claims.policy.holders import Holders
+from damlsec.claims.policy.lines import Thing
+from damlsec.claims.policy.template_lines import place_in
+from damlsec.claims.specs import coercion, following
+from damlsec.claims.specs.core import Core, field
+from damlsec.claims.specs.elaboration import Elaborator, Scope
+from damlsec.claims.specs.places import words_of
+from damlsec.claims.specs.types import PARTY, describe
+from damlsec.lf.pretty import demangle
+from damlsec.lf.syntax import TCon, Type
+from spec_lang.syntax import Node
+
+_PATTERNS = ("name", "amended", "record", "tuple")
+
+
+def is_pattern(node: Node) -> bool:
+    """Whether the syntax shows that this is no amount."""
+    return node.kind in _PATTERNS
+
+
+def shared_slots(source: Counting, target: Counting) -> list[tuple[Path, Path]]:
+    """The slots of two holders of an asset that stand for the same, as (the target's, the source's)."""
+    if source is target:
+        return [(slot, slot) for slot in target.types]
+    here, there = target.holder.inner, source.holder.inner
+    if here is not None and there is not None:
+        return [(slot, (*there, *slot[len(here) :])) for slot in target.types if starts(slot, here)]
+    pairs = list(zip(target.instrument, source.instrument, strict=True))
+    ours, theirs = target.holder.owner or (), source.holder.owner or ()
+    return [*pairs, (ours, theirs)] if target.types.get(ours) == PARTY == source.types.get(theirs) else pairs
+
+
+class Things:
+    """Reads the things of one effect, in its scope."""
+
+    def __init__(self, e: Elaborator, holders: Holders, scope: Scope) -> None:
+        self._e, self._holders, self._scope = e, holders, scope
+
+    def counting(self, thing: Thing, node: Node) -> Counting:
+        if thing.template is None:
+            raise node.error("say which template this is: (it as Module:Template)")
+        return self._holders.counting(thing.template)
+
+    def contract(self, core: Core, node: Node) -> Thing:
+        id_ = following.id_in(core)
+        if id_ is None:
+            raise node.error(f"a contract, its id or a template is needed here, not {describe(core.type)}")
+        return Thing(following.template_in(self._e.names, id_), id_)
+
+    def read(self, node: Node) -> Thing:
+        """A contract or its id, or a template; either may have `{ field = value }` after it."""
+        if node.kind == "amended":
+            return self._amended(self.read(node.parts[0]), node.parts[1])
+        if node.kind == "name":
+            return Thing(following.newest(self._e.names, node.parts[0]))
+        if node.kind == "tuple":
+            return self._instrument(node)
+        return self.contract(self._e.expression(node, self._scope), node)
+
+    def destination(self, source: Thing, node: Node) -> Thing:
+        """Where a move goes: a contract, a party, or fields of the same template or of another."""
+        giving = self.counting(source, node)
+        if node.kind == "record":
+            target = self._amended(Thing(giving.template), node.parts[0])
+        elif is_pattern(node):
+            target = self.read(node)
+        elif (core := self._e.expression(node, self._scope, PARTY)).type == PARTY:
+            target = self.owned(Thing(giving.template), core, node)
+        else:
+            target = self.contract(core, node)
+        taking = self.counting(target, node)
+        if taking.asset != giving.asset:
+            raise node.error("a move stays within one asset; use `burns` and `mints`")
+        return target if target.id is not None else replace(target, kept=tuple(shared_slots(giving, taking)))
+
+    def owned(self, thing: Thing, party: Core, node: Node) -> Thing:
+        counting = self.counting(thing, node)
+        owner = counting.holder.owner
+        if owner is None or counting.types.get(owner) != PARTY:
+            raise node.error(f"{counting.template} has no one owner; write {{ field = party }}")
+        return self._with(thing, [(owner, party)], node)
+
+    def _instrument(self, node: Node) -> Thing:
+        """`(issuer, currency)` is the first holder of the one asset with such issuers and `per` fields."""
+        cores = [self._e.expression(part, self._scope) for part in node.parts]
+        firsts = [asset[0] for asset in self._holders.countings]
+        fitting = [
+            c for c in firsts if [c.types[slot] for slot in c.instrument] == [core.type for core in cores]
+        ]
+        if len(fitting) != 1:
+            raise node.error("this names no one asset; write Module:Template { field = value }")
+        return self._with(Thing(fitting[0].template), zip(fitting[0].instrument, cores, strict=True), node)
+
+    def _amended(self, thing: Thing, settings: Node) -> Thing:
+        counting = self.counting(thing, settings)
+        for setting in settings.parts:
+            place, value = setting.parts
+            path, type_ = self._place(counting, place)
+            slots = counting.slots_at(path)
+            if set(slots) <= set(counting.unchecked) and slots:
+                raise place.error("this field is unchecked")
+            core = None if value.kind == "any" else self._e.typed(value, self._scope, type_)
+            thing = self._with(
+                thing, [(slot, core and self._part(core, slot[len(path) :])) for slot in slots], place
+            )
+        return thing
+
+    def _place(self, counting: Counting, place: Node) -> tuple[Path, Type]:
+        key = counting.key_slot
+        if key is not None and words_of(place) in (key, tuple(map(demangle, key))):
+            return key, counting.types[key]
+        path, type_ = place_in(self._e.names, TCon(counting.template), place)
+        if not all(starts(slot, path) for slot in counting.slots_at(path)):
+            raise place.error("this lies too deep; give the whole field that holds it")
+        return path, type_
+
+    def _part(self, record: Core, path: Path) -> Core:
+        for label in path:
+            record = field(record, label, coercion.members(self._e.names, record.type)[label])
+        return record
+
+    def _with(self, thing: Thing, fields: Iterable[tuple[Path, Core | None]], node: Node) -> Thing:
+        given = dict(thing.fields)
+        for slot, core in fields:
+            if slot in given:
+                raise node.error(f"{show_path(slot)} is given twice")
+            given[slot] = core
+        return replace(thing, fields=tuple(sorted(given.items(), key=lambda each: each[0])))
+
+
+def known_slots(holders: Holders, thing: Thing, source: Thing | None = None) -> set[Path]:
+    """The slots of a thing that are not open. `source` is that of the move whose target it is."""
+    if thing.template is None:
+        return set()
+    counting = holders.counting(thing.template)
+    known = set() if thing.id is None else set(counting.types) - {counting.key_slot}
+    if source is not None:
+        from_source = known_slots(holders, source)
+        known |= {own for own, theirs in thing.kept if theirs in from_source}
+    for slot, core in thing.fields:
+        known = known - {slot} if core is None else known | {slot}
+    return known

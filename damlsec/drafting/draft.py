@@ -1,0 +1,254 @@
+"""Drafting the narrowest policy that can be proved of some packages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import NamedTuple
+
+from certs.certificate import SpecText
+from certs.pools import pool_cache
+from certs.terms import Bool, all_, not_
+from damlsec.claims.assets import Asset, Holder
+from damlsec.claims.claim import Claim, formula_of
+from damlsec.claims.policy.asset_lines import asset_line
+from damlsec.claims.policy.holders import Holders
+from damlsec.claims.policy.lines import AssetLine
+from damlsec.drafting import asset_lines
+from damlsec.drafting.assets.guess import guess_assets
+from damlsec.drafting.harms import Harm, harmful_run
+from damlsec.drafting.powers.search import Drafted, powers_of
+from damlsec.drafting.powers.trial import Trial
+from damlsec.drafting.session import GuessingPlan
+from damlsec.drafting.spelling.text import CannotSay, choice_of, name_of
+from damlsec.drafting.templates import Signed, braces, signed_of
+from damlsec.engine.core.effects import Unknown, is_write, nodes
+from damlsec.engine.eval.program import evaluating
+from damlsec.engine.ledger.interfaces import closed
+from damlsec.engine.limits import Unsupported
+from damlsec.engine.summary import Summary
+from damlsec.engine.values.fresh import naming
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import CREATE, Entry, World
+from damlsec.parallel.mapping import Lost, Mapper, here
+from damlsec.prover.induction.slicing import all_symbols
+from spec_lang.syntax import SpecError
+
+NAME = "draft.spec"
+_MAX_TARGETS_ON_A_LINE = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Withheld:
+    """A power that was not drafted, since it would permit what looks like a bug."""
+
+    harm: Harm
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Draft:
+    """`lines` are the drafted declarations. The author's own `asset` and `waive` lines go with them."""
+
+    lines: tuple[str, ...]
+    withheld: Mapping[Entry, Withheld] = field(default_factory=dict)
+
+    @cached_property
+    def declarations(self) -> frozenset[str]:
+        return frozenset(self.lines)
+
+    @property
+    def spec(self) -> SpecText:
+        return SpecText(NAME, "\n\n".join(self.lines) + "\n")
+
+
+class _Task(NamedTuple):
+    entry: Entry
+    assets: tuple[Asset, ...]
+    asset_lines: tuple[str, ...]
+    solvers: bool
+
+
+class _Choice(NamedTuple):
+    powers: tuple[Drafted, ...] = ()
+    closed: tuple[Name, ...] = ()
+    harm: Harm | None = None
+
+
+@pool_cache
+def _trial(plan: GuessingPlan, lines: tuple[str, ...]) -> Trial:
+    bare = Trial(plan.session, Holders(plan.world, ()))
+    drafted = [asset_line(bare.context(), bare.node(text)) for text in lines]
+    own = [line for line in plan.authors.lines if isinstance(line, AssetLine)]
+    return Trial(plan.session, Holders(plan.world, [*own, *drafted]))
+
+
+def _to_close(summary: Summary) -> list[Name]:
+    """The interfaces whose unknown implementations the choice may meet."""
+    world = summary.world
+    symbols = {each.origin for each in all_symbols((summary.success,))}
+    return [name for name in world.interfaces if closed(world, name).data.origin in symbols]
+
+
+def _is_waived(plan: GuessingPlan, name: str, summary: Summary) -> Bool:
+    claim = Claim(name, name, summary.entry, True, lambda _: True)
+    waivers = [each for each in plan.usable(claim) if not each.limits_ledger and each.needs_grant]
+    return not_(all_([formula_of(each, summary) for each in waivers]))
+
+
+def _needs_closing(summary: Summary) -> bool:
+    """Code that is not at hand may act, or a contract that is not at hand may be archived."""
+    return any(
+        type(n) is Unknown or (is_write(n) and n.contract.template is None) for n in nodes(summary.effects)
+    )
+
+
+def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice:
+    trial = _trial(plan, task.asset_lines)
+    if task.entry.choice == CREATE:
+        return signed_of(trial, task.entry.template)
+    try:
+        summary = plan.session.summary(task.entry)
+        interfaces = _to_close(summary) if _needs_closing(summary) else []
+        with naming("draft/"), evaluating(plan.world):
+            powers = powers_of(trial, summary, [closed(plan.world, name) for name in interfaces])
+    except Unsupported:
+        return _Choice()
+    has_effect = any(power.effects for power in powers)
+    harm = (
+        harmful_run(plan.session, task.assets, task.entry, partial(_is_waived, plan), task.solvers)
+        if has_effect
+        else None
+    )
+    return _Choice(tuple(powers), tuple(interfaces), harm)
+
+
+def _guessed(plan: GuessingPlan) -> tuple[list[Asset], list[tuple[Holder, ...]]]:
+    """The assets, and the holders of those that need a line of the draft."""
+    own = plan.policy.holders.lines
+    assets = guess_assets(plan.session, [line.holders[0] for line in own])
+    taken, drafted = {holder.template for line in own for holder in line.holders}, []
+    bare = Trial(plan.session, Holders(plan.world, ()))
+    for asset in assets:
+        holders = asset_lines.holders_of(plan.world, asset)
+        theirs = next((line for line in own if line.holders[0] == holders[0]), None)
+        holders = (holders[0], *[each for each in holders[1:] if each.template not in taken])
+        if theirs is None and holders[0].template not in taken:
+            holders = asset_lines.with_unchecked(plan.session, holders)
+        elif theirs is None or len(theirs.holders) > 1 or theirs.views or len(holders) == 1:
+            continue
+        drafted += [found for found in [_readable(bare, holders)] if found]
+    return assets, drafted
+
+
+def _readable(trial: Trial, holders: tuple[Holder, ...]) -> tuple[Holder, ...]:
+    """Without the carriers, or altogether, if the checker would refuse the line."""
+    for some in (holders, holders[:1]):
+        try:
+            asset_line(trial.context(), trial.node(asset_lines.text_of(trial.session.world, some)))
+        except (CannotSay, SpecError):
+            continue
+        return some
+    return ()
+
+
+def _grouped(bodies: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """The names that have the same body, together."""
+    groups: dict[object, list[str]] = {}
+    for name, body in bodies.items():
+        groups.setdefault(body, []).append(name)
+    for body, names in groups.items():
+        for start in range(0, len(names), _MAX_TARGETS_ON_A_LINE):
+            yield ", ".join(names[start : start + _MAX_TARGETS_ON_A_LINE]), body
+
+
+def _targets(world: World, choices: Mapping[Entry, _Choice]) -> dict[str, tuple[Drafted, ...]]:
+    """One name serves the versions of a choice if they have the same powers."""
+    found: dict[str, tuple[Drafted, ...]] = {}
+    for entry, choice in choices.items():
+        versions = [entry._replace(template=each) for each in world.versions(entry.template)]
+        others = [choices.get(each) for each in versions if each in world.entries(each.template)]
+        is_alike = all(other is not None and other.powers == choice.powers for other in others)
+        found[choice_of(world, entry, one=not is_alike)] = choice.powers
+    return found
+
+
+def _power_lines(world: World, choices: Mapping[Entry, _Choice]) -> Iterator[str]:
+    """Choices of one template with the same power share a line."""
+    by_template: dict[str, dict[Entry, _Choice]] = {}
+    for entry, choice in choices.items():
+        by_template.setdefault(world.lineage(entry.template), {})[entry] = choice
+    for own in by_template.values():
+        for targets, powers in _grouped(_targets(world, own)):
+            yield from (power.on(targets) for power in powers)  # type: ignore[attr-defined]
+
+
+def _shown_assets(
+    world: World, drafted: Sequence[tuple[Holder, ...]], signed: Mapping[Name, Signed]
+) -> set[Name]:
+    """The interfaces that show an amount, and that nothing but drafted holders implements."""
+    holders = {holder.template: holder for each in drafted for holder in each}
+    found = set()
+    for name, holder in holders.items():
+        for view, fields in signed[name].views if name in signed and holder.amount else ():
+            implementers = [world.versions(each)[-1] for each in world.implementations(view)]
+            is_amount = any(holder.amount[-1] in setting.partition(" = ")[2] for setting in fields)
+            if is_amount and all(
+                each in holders and view in dict(signed.get(each, Signed()).views) for each in implementers
+            ):
+                found.add(view)
+    return found
+
+
+def _lines(
+    world: World, drafted: Sequence[tuple[Holder, ...]], signed: Mapping[Name, Signed]
+) -> Iterator[str]:
+    shown = _shown_assets(world, drafted, signed)
+    views = {
+        name: [
+            f"shown by {name_of(world, view)} {braces(fields)}"
+            for view, fields in each.views
+            if view in shown
+        ]
+        for name, each in signed.items()
+    }
+    yield from (asset_lines.text_of(world, holders, views) for holders in drafted)
+    bodies = {
+        name_of(world, n): each.of("{}", lambda v: None if v in shown else name_of(world, v))
+        for n, each in signed.items()
+    }
+    yield from (str(body).replace("{}", names, 1) for names, body in _grouped(bodies))
+
+
+def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = True) -> Draft:
+    """For the choices in scope. It builds on the `asset`, `waive` and `closed` lines of the author's specs."""
+    world = plan.world
+    assets, drafted = _guessed(plan)
+    texts = tuple([asset_lines.text_of(world, holders) for holders in drafted])
+    roots = dict.fromkeys([world.versions(entry.template)[-1] for entry in plan.entries])
+    entries = [
+        *[Entry(name, CREATE) for name in roots],
+        *[each for each in plan.entries if each.choice != CREATE],
+    ]
+    results = mapper(
+        plan, _draft_one, [_Task(entry, tuple(assets), texts, solvers) for entry in entries], "Drafting"
+    )
+    found = {entry: each for entry, each in zip(entries, results, strict=True) if not isinstance(each, Lost)}
+    signed = {entry.template: each for entry, each in found.items() if isinstance(each, Signed)}
+    choices = {entry: each for entry, each in found.items() if isinstance(each, _Choice)}
+    harmless = {entry: each._replace(powers=()) if each.harm else each for entry, each in choices.items()}
+    granted = {each.text for each in plan.authors.assumptions}
+    closing = [f"closed {name_of(world, name)}" for each in choices.values() for name in each.closed]
+    return Draft(
+        (
+            *_lines(world, drafted, signed),
+            *sorted(set(closing) - granted),
+            *_power_lines(world, harmless),
+        ),
+        {
+            entry: Withheld(each.harm, tuple([power.on(choice_of(world, entry)) for power in each.powers]))
+            for entry, each in choices.items()
+            if each.harm is not None
+        },
+    )

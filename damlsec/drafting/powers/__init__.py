@@ -1,0 +1,1 @@
+"""Drafting the narrowest power that can be proved of one choice."""

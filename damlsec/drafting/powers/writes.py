@@ -1,0 +1,219 @@
+"""What a choice creates and archives in the end, and the words for those contracts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from certs.terms import Bool, Int, Term, all_, and_, any_, eq, le, not_, or_
+from damlsec.claims.paths import Path, type_at
+from damlsec.claims.policy.actual import Actual
+from damlsec.claims.policy.counting import Counting, nested, starts
+from damlsec.claims.policy.holders import Holders
+from damlsec.claims.specs.following import id_type
+from damlsec.claims.specs.types import PARTY
+from damlsec.drafting.powers.scene import Scene, Site
+from damlsec.drafting.spelling.places import Place
+from damlsec.drafting.spelling.text import CannotSay, Level, is_variable, name_of, place
+from damlsec.drafting.spelling.values import copy_of
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
+from damlsec.engine.values.data import Value
+from damlsec.lf.syntax import TCon
+
+MAX_USES = 4
+Settings = dict[Path, str | None]
+"""The words for some slots, or for records of them. None is `any`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Write:
+    """A contract that is made and left, or a stored one that is archived."""
+
+    counting: Counting
+    id: Int
+    slots: Mapping[Path, Value]
+    site: Site
+    is_made: bool
+
+    @property
+    def amount(self) -> Int:
+        return self.counting.amount(self.slots)
+
+
+class Writes:
+    def __init__(self, scene: Scene, actual: Actual, holders: Holders) -> None:
+        self.scene, self._actual, self._holders = scene, actual, holders
+        self.uses: list[str] = []
+        self._name_unnamed()
+        self.all = [*self._archived(), *self._made()]
+
+    def _contracts(self, kind: type, *, consuming: bool = False) -> Iterator[tuple[Contract, Site]]:
+        for node, site in self.scene.actions:
+            if (
+                type(node) is kind
+                and node.contract.template is not None
+                and (not consuming or node.consuming)
+            ):
+                yield node.contract, site
+
+    def _name_unnamed(self) -> None:
+        """Give a variable to each stored contract that every run uses and that no id names, as with a key."""
+        places = self.scene.speller.places
+        for contract, site in [*self._contracts(Exercise), *self._contracts(Fetch)]:
+            id_, template = contract.id.id, contract.template
+            if site.loops or not isinstance(id_, Term) or le(0, id_) is not True or template is None:
+                continue
+            try:
+                places.id_of(id_)
+            except CannotSay:
+                is_spelt = self.scene.spell(contract.id, id_type(template), site) is not None
+                if not is_spelt and len(self.uses) < MAX_USES and self.scene.holds(site.guard):
+                    word = template.name[:1].lower() + template.name[1:]
+                    taken = [each.words for each in places.ids.values()]
+                    name = word if is_variable(word) and word not in taken else f"used{len(self.uses) + 1}"
+                    places.ids[id_] = Place(name, id_type(template))
+                    self.uses.append(f"uses {name} : {name_of(self.scene.world, template)}")
+
+    def _archived(self) -> list[Write]:
+        """One contract that several branches archive is one write."""
+        found: dict[object, Write] = {}
+        for contract, site in self._contracts(Exercise, consuming=True):
+            assert contract.template is not None
+            counting, id_ = self._holders.counting(contract.template), contract.id.id
+            guard = self.scene.simplified(and_(site.guard, le(0, id_)))
+            if guard is not False and (slots := self._actual.stored_slots(counting, contract)) is not None:
+                key = counting, id_, site.loops
+                guard = or_(found[key].site.guard, guard) if key in found else guard
+                found[key] = Write(counting, id_, slots, Site(site.loops, guard), False)
+        return self._possible(list(found.values()))
+
+    def _made(self) -> list[Write]:
+        archived, found = list(self._contracts(Exercise, consuming=True)), []
+        for contract, site in self._contracts(Create):
+            assert contract.template is not None
+            counting, id_ = self._holders.counting(contract.template), contract.id.id
+            gone: list[Bool] = [
+                and_(there.guard, eq(other.id.id, id_))
+                for other, there in archived
+                if other.id.id is id_ or (isinstance(id_, int) and not there.loops)
+            ]
+            guard = self.scene.simplified(and_(site.guard, not_(any_(gone))))
+            found.append(
+                Write(
+                    counting, id_, self._actual.made_slots(counting, contract), Site(site.loops, guard), True
+                )
+            )
+        return self._possible(found)
+
+    def _possible(self, writes: Sequence[Write]) -> list[Write]:
+        """Without those that no run has, and with no guard on those that every run has."""
+
+        def settled(write: Write) -> list[Write]:
+            guard, around = write.site.guard, Site(write.site.loops)
+            if self.scene.holds(guard, around):
+                return [replace(write, site=around)]
+            return [] if self.scene.holds(not_(guard), around) else [write]
+
+        return [each for write in writes for each in settled(write)]
+
+    # Words
+
+    def template(self, counting: Counting) -> str:
+        return name_of(self.scene.world, counting.template)
+
+    def named(self, write: Write) -> str | None:
+        """A stored contract, by its id."""
+        try:
+            return self.scene.speller.places.contract(write.id, write.counting.template)
+        except CannotSay:
+            return None
+
+    def range_of(self, site: Site) -> tuple[str, bool] | None:
+        """The `for` and `if` of an effect, and whether they are exact. None if a loop has no words."""
+        try:
+            sources = ", ".join([loop.source for loop in site.loops])
+        except CannotSay:
+            return None
+        each, guard = f" for {sources}" * bool(sources), self.scene.spell_guard(site)
+        if isinstance(guard, bool) or guard is None:
+            return each, guard is True
+        return f"{each} if {guard.at(Level.OR)}", True
+
+    def settings(self, write: Write, slots: Sequence[Path], site: Site | None = None) -> Settings:
+        """The words for each of some slots."""
+        types, site = write.counting.types, site or write.site
+        found = {slot: self.scene.spell(write.slots[slot], types[slot], site) for slot in slots}
+        return {slot: words and words.at(Level.OR) for slot, words in found.items()}
+
+    def fixed(self, write: Write, slots: Sequence[Path]) -> Settings:
+        """Those of the slots that have the same words in every round of the loops around a write."""
+        outside = Site((), write.site.guard if not write.site.loops else True)
+        indices = {loop.variable for loop in write.site.loops}
+        found = self.settings(write, slots, outside) if write.is_made else {}
+        for slot in slots:
+            words = found.get(slot)
+            if words is None or not indices.isdisjoint(_words_in(words)):
+                found[slot] = self._equal_input(write, slot) if write.counting.types[slot] == PARTY else None
+        return {slot: words for slot, words in found.items() if words is not None}
+
+    def _equal_input(self, write: Write, slot: Path) -> str | None:
+        """A party of the root, or a controller, that a slot always is."""
+        scene, summary = self.scene, self.scene.summary
+        assert summary.this is not None
+        known = [*summary.this.signatories, *summary.controllers, *summary.this.observers]
+        for party in dict.fromkeys([each for each in known if isinstance(each, Term)]):
+            words = scene.spell(party, PARTY, Site())
+            if words is not None and scene.is_same(write.slots[slot], party, write.site):
+                return words.at(Level.OR)
+        return None
+
+    def braces(self, write: Write, settings: Settings) -> str:
+        """With one setting for a record that is a copy of an input as a whole."""
+        parts = [f"{place(path)} = {words or 'any'}" for path, words in self._compact(write, settings, ())]
+        return f" {{ {', '.join(parts)} }}" if parts else ""
+
+    def _compact(self, write: Write, settings: Settings, prefix: Path) -> Iterator[tuple[Path, str | None]]:
+        counting = write.counting
+        if prefix in settings:
+            yield prefix, settings[prefix]
+            return
+        under = [slot for slot in counting.types if starts(slot, prefix) and slot != counting.key_slot]
+        if prefix and len(under) > 1 and all(slot in settings for slot in under):
+            if not any(settings[slot] for slot in under):
+                yield prefix, None
+                return
+            if all(settings[slot] for slot in under) and (whole := self._copy(write, prefix, under)):
+                yield prefix, whole
+                return
+        depth = len(prefix) + 1
+        for path in dict.fromkeys([slot[:depth] for slot in settings if starts(slot, prefix)]):
+            yield from self._compact(write, settings, path)
+
+    def _copy(self, write: Write, prefix: Path, under: list[Path]) -> str | None:
+        type_ = type_at(self.scene.world, TCon(write.counting.template), prefix)
+        record = nested({slot[len(prefix) :]: write.slots[slot] for slot in under})
+        try:
+            found = type_ and copy_of(self.scene.speller, record, type_)
+        except CannotSay:
+            return None
+        return found.words if found else None
+
+
+def _words_in(text: str) -> set[str]:
+    return {
+        word.partition(".")[0]
+        for word in "".join(c if c.isalnum() or c in "._'" else " " for c in text).split()
+    }
+
+
+def is_within(inner: Site, outer: Site, scene: Scene) -> bool:
+    """Whether the outer site is reached whenever the inner one is."""
+    return inner.loops[: len(outer.loops)] == outer.loops and scene.holds(outer.guard, inner)
+
+
+def is_together(a: Site, b: Site, scene: Scene) -> bool:
+    return is_within(a, b, scene) and is_within(b, a, scene)
+
+
+def both(a: Site, b: Site) -> Site:
+    return Site(max(a.loops, b.loops, key=len), all_([a.guard, b.guard]))

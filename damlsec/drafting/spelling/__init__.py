@@ -1,0 +1,1 @@
+"""Writing parts of a summary as the expressions of a spec. What is written is only a guess until it is proved."""

@@ -1,0 +1,228 @@
+"""Integer terms as amounts, dates and times."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from certs.terms import DIV, ITE, MUL, ROUND, SUM, Bool, Int, Term, linear, round_div, sub, weighted
+from damlsec.claims.specs.core import is_library
+from damlsec.claims.specs.types import DATE, INT, TIME, scale_of
+from damlsec.drafting.spelling.places import Loop, Places, is_named
+from damlsec.drafting.spelling.text import CannotSay, Level, Text, decimal, quoted, text
+from damlsec.engine.builtins.numbers import signed_quotient, truncated
+from damlsec.engine.builtins.texts import date_text, time_text
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME
+from damlsec.engine.values.origins import Aspect, origin_of
+from damlsec.lf.syntax import Type
+
+_UNITS = {"days": 86_400 * 10**6, "hours": 3_600 * 10**6, "minutes": 60 * 10**6, "seconds": 10**6}
+_MAX_PLACES = 76
+Loops = tuple[Loop, ...]
+
+
+def _zeros(number: int) -> int:
+    return len(str(abs(number))) - len(str(abs(number)).rstrip("0")) if number else 0
+
+
+def _signed_sum(parts: list[tuple[bool, Text]]) -> Text:
+    """Of parts that are added or, if marked, subtracted."""
+    (is_negative, first), *rest = sorted(parts, key=lambda part: part[0])
+    if not rest and not is_negative:
+        return first
+    words = f"-{first.at(Level.ATOM)}" if is_negative else first.at(Level.SUM)
+    return text(
+        words + "".join([f" {'-' if minus else '+'} {p.at(Level.PRODUCT)}" for minus, p in rest]), Level.SUM
+    )
+
+
+def _division_in(term: Term) -> tuple[str, Int, Int] | None:
+    """The function, the dividend and the divisor, if the term is how the evaluator divides."""
+    if term.op in (ROUND, DIV):
+        return "round" if term.op is ROUND else "truncate", term.args[0], term.args[1]
+    near = list(term.args[1:]) if term.op is ITE else []
+    near += [arm for each in near if isinstance(each, Term) and each.op is ITE for arm in each.args[1:]]
+    for each in near:
+        if isinstance(each, Term) and each.op in (ROUND, DIV):
+            divide = round_div if each.op is ROUND else truncated
+            if signed_quotient(*each.args, divide) is term:
+                return "round" if each.op is ROUND else "truncate", each.args[0], each.args[1]
+    return None
+
+
+@dataclass
+class Numbers:
+    """`choose` spells a choice between two terms by a function that spells each."""
+
+    places: Places
+    choose: Callable[[Bool, Callable[[], Text], Callable[[], Text], Loops], Text]
+    unless: Callable[[Bool, Loops], Text | bool]
+    """The words for a condition, or its value if it is known."""
+
+    def sort(self, term: Int) -> Type | None:
+        """The type of a term, as far as its symbols show it. A computed number is an Int here."""
+        if not isinstance(term, Term):
+            return None
+        if is_named(term):
+            return INT if origin_of(term).aspect is Aspect.LENGTH else self.places.of(term).type
+        if term.op is ITE and _division_in(term) is None:
+            return self.sort(term.args[1]) or self.sort(term.args[2])
+        if term.op is SUM:
+            form = linear(term)[0]
+            for point in (TIME, DATE):
+                if sum(factor for atom, factor in form.items() if self.sort(atom) == point) == 1:
+                    return point
+        return INT
+
+    def scale(self, term: Int, around: Loops) -> int:
+        """The decimal places at which a term most likely counts."""
+        if not isinstance(term, Term):
+            return 0
+        if is_named(term):
+            return scale_of(self.sort(term) or INT) or 0
+        if (division := _division_in(term)) is not None:
+            top, bottom = division[1:]
+            lost = self.scale(bottom, around) if isinstance(bottom, Term) else len(str(bottom - 1))
+            return max(self.scale(top, around) - lost, min(self.scale(top, around), 10))
+        if term.op is SUM:
+            form = linear(term)[0]
+            return max(
+                self.scale(atom, around) + _zeros(c) * (abs(c) == 10 ** _zeros(c)) for atom, c in form.items()
+            )
+        if term.op is MUL:
+            return sum(self.scale(factor, around) for factor in term.args)
+        if term.op is ITE:
+            return max(self.scale(arm, around) for arm in term.args[1:])
+        loop, body = self._summed(term, around)
+        return self.scale(body, (*around, loop))
+
+    def _summed(self, term: Term, around: Loops) -> tuple[Loop, Int]:
+        meaning = measures.definition(term)
+        if meaning is None or meaning.kind is not measures.Kind.SUM:
+            raise CannotSay
+        loop = self.places.loop(0, term.args[0], around)
+        return loop, measures.bodies_at(term, loop.index)[0]
+
+    def number(self, term: Int, scale: int, around: Loops) -> Text:
+        """An expression whose value is the term times ten to the minus `scale`."""
+        if abs(scale) > _MAX_PLACES:
+            raise CannotSay
+        form, constant = linear(term)
+        points = {atom: factor for atom, factor in form.items() if self.sort(atom) in (TIME, DATE)}
+        parts = [
+            self._times(atom, factor, scale, around) for atom, factor in form.items() if atom not in points
+        ]
+        if points:
+            parts.append(self._span(points, scale, around))
+        if constant or not parts:
+            parts.append((constant < 0, Text(decimal(abs(constant), scale, point=scale > 0))))
+        return _signed_sum(parts)
+
+    def _scaled(self, factor: int, scale: int, words: Text) -> tuple[bool, Text]:
+        """The words times `factor` over ten to the `scale`."""
+        if (literal := decimal(abs(factor), scale)) == "1":
+            return factor < 0, words
+        return factor < 0, text(f"{words.at(Level.PRODUCT)} * {literal}", Level.PRODUCT)
+
+    def _span(self, points: dict[Term, int], scale: int, around: Loops) -> tuple[bool, Text]:
+        """A multiple of the distance between two times, or between two dates."""
+        if len(points) != 2 or sum(points.values()) != 0:
+            raise CannotSay
+        (late, factor), (early, _) = sorted(points.items(), key=lambda each: -each[1])
+        type_ = self.sort(late) or TIME
+        words = f"{self.point(late, type_, around).at(Level.SUM)} - {self.point(early, type_, around).at(Level.ATOM)}"
+        span = text(f"microseconds({words})") if type_ == TIME else text(words, Level.SUM)
+        return self._scaled(factor, scale, span)
+
+    def _times(self, atom: Term, factor: int, scale: int, around: Loops) -> tuple[bool, Text]:
+        if is_named(atom):
+            place = self.places.of(atom)
+            if origin_of(atom).aspect is Aspect.LENGTH:
+                return self._scaled(factor, scale, text(f"length({place.words})"))
+            if (own := scale_of(place.type)) is None or origin_of(atom).aspect is not Aspect.VALUE:
+                raise CannotSay
+            return self._scaled(factor, scale - own, Text(place.words))
+        own = max(scale - _zeros(factor), 0)
+        return self._scaled(factor, scale - own, self._computed(atom, own, around))
+
+    def _computed(self, term: Term, scale: int, around: Loops) -> Text:
+        if (division := _division_in(term)) is not None:
+            return self._quotient(*division, scale, around)
+        if term.op is MUL:
+            x, y = term.args
+            own = min(self.scale(x, around), scale)
+            left, right = self.number(x, own, around), self.number(y, scale - own, around)
+            return text(f"{left.at(Level.PRODUCT)} * {right.at(Level.ATOM)}", Level.PRODUCT)
+        if term.op is ITE:
+            condition, a, b = term.args
+            return self.choose(
+                condition,
+                lambda: self.number(a, scale, around),
+                lambda: self.number(b, scale, around),
+                around,
+            )
+        loop, body = self._summed(term, around)
+        return self._sum(loop, body, scale, (*around, loop))
+
+    def _sum(self, loop: Loop, body: Int, scale: int, inside: Loops) -> Text:
+        test: Text | bool = True
+        if isinstance(body, Term) and body.op is ITE and body.args[2] == 0:
+            test, body = self.unless(body.args[0], inside), body.args[1]
+        if test is False:
+            return Text("0")
+        only = "" if test is True else f" if {test.words}"
+        return text(f"sum({self.number(body, scale, inside).at(Level.SUM)} for {loop.source}{only})")
+
+    def _quotient(self, function: str, top: Int, bottom: Int, scale: int, around: Loops) -> Text:
+        if isinstance(bottom, Term):
+            own = self.scale(bottom, around)
+            divisor = f" / {self.number(bottom, own, around).at(Level.ATOM)}"
+        elif function == "round" and 10 ** len(str(bottom)) * 10**3 % bottom == 0:
+            own, divisor = next(n for n in range(_MAX_PLACES) if 10**n % bottom == 0), ""
+            top = weighted([(top, 10**own // bottom)])
+        else:
+            own, divisor = 0, f" / {bottom}"
+        dividend = self.number(top, scale + own, around)
+        return text(
+            f"{function}({dividend.at(Level.PRODUCT) if divisor else dividend.words}{divisor}, {scale})"
+        )
+
+    def duration(self, term: Int, around: Loops) -> Text:
+        """Of so many microseconds."""
+        if isinstance(term, int):
+            unit = next((name for name, size in _UNITS.items() if term % size == 0), None)
+            return Text(f"{unit}({term // _UNITS[unit]})" if unit else f"microseconds({term})")
+        whole = self.places.of(term).whole if is_named(term) else None
+        if whole is not None and is_library(whole.type, "DA.Time.Types:RelTime"):
+            return Text(whole.words)
+        return text(f"microseconds({self.number(term, 0, around).words})")
+
+    def point(self, term: Int, type_: Type, around: Loops) -> Text:
+        """A time or a date."""
+        if not isinstance(term, Term):
+            lo, hi, show = (
+                (MIN_TIME, MAX_TIME, time_text) if type_ == TIME else (MIN_DATE, MAX_DATE, date_text)
+            )
+            if not lo <= term <= hi:
+                raise CannotSay
+            return quoted(show(term))
+        if is_named(term) and self.sort(term) == type_:
+            return Text(self.places.of(term).words)
+        if term.op is ITE:
+            condition, a, b = term.args
+            return self.choose(
+                condition, lambda: self.point(a, type_, around), lambda: self.point(b, type_, around), around
+            )
+        form = linear(term)[0] if term.op is SUM else {}
+        start = next(
+            (atom for atom, factor in form.items() if factor == 1 and self.sort(atom) == type_), None
+        )
+        if start is None:
+            raise CannotSay
+        rest = sub(term, start)
+        is_earlier = max([*linear(rest)[0].values(), linear(rest)[1]]) <= 0
+        rest = sub(0, rest) if is_earlier else rest
+        span = self.duration(rest, around) if type_ == TIME else self.number(rest, 0, around)
+        words = f"{self.point(start, type_, around).at(Level.SUM)} {'-' if is_earlier else '+'} {span.at(Level.PRODUCT)}"
+        return text(words, Level.SUM)

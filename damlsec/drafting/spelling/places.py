@@ -1,0 +1,189 @@
+"""The expression that names an input symbol, such as `arg.token.owner`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from certs.terms import APP, Int, Term
+from damlsec.claims.specs.core import is_library
+from damlsec.claims.specs.types import TEXT, TIME, args, head
+from damlsec.drafting.spelling.text import CannotSay, Text, is_variable, label, name_of, text
+from damlsec.engine.summary import Summary, self_id
+from damlsec.engine.values import measures
+from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
+from damlsec.lf.syntax import Name, TBuiltin, TCon, TStruct, Type
+from damlsec.lf.world import CREATE, World
+
+_ENTRY = {"key": "_1", "value": "_2"}
+_SET = "DA.Set.Types:Set"
+
+
+class Place(NamedTuple):
+    """`path` leaves out Optionals and the items of lists, as a list of parties may. `whole` is the record
+    that the place is a field of."""
+
+    words: str
+    type: Type
+    path: str = ""
+    whole: Place | None = None
+
+
+class Loop(NamedTuple):
+    """`index` is a symbol that stands for any round. `items` is None if no expression gives the list."""
+
+    index: Term
+    lo: Int
+    hi: Int
+    variable: str
+    items: Place | None
+
+    @property
+    def source(self) -> str:
+        """As it follows `for`."""
+        if self.items is None:
+            raise CannotSay
+        return f"{self.variable} in {_listed(self.items).words}"
+
+
+def _listed(items: Place) -> Place:
+    """A set is listed by its members, and not by the pairs of its map."""
+    return items.whole if items.whole and is_library(items.whole.type, _SET) else items
+
+
+def is_named(term: Term) -> bool:
+    return term.op is APP and origin_of(term).source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW)
+
+
+@dataclass
+class Places:
+    """`key_of` gives the key that a search of a map looks for, as an expression of the key's type."""
+
+    summary: Summary
+    key_of: Callable[[Term, Type], Text]
+    ids: dict[Term, Place] = field(default_factory=dict)
+    """The variables of `uses`."""
+    _loops: dict[tuple[Int, Int, tuple[Term, ...]], Loop] = field(default_factory=dict)
+    _by_index: dict[Term, Loop] = field(default_factory=dict)
+
+    @property
+    def world(self) -> World:
+        return self.summary.world
+
+    def template_by(self, lineage: str) -> Name:
+        return next(name for name in reversed(self.world.templates) if self.world.lineage(name) == lineage)
+
+    def loop(self, lo: Int, hi: Int, around: tuple[Loop, ...]) -> Loop:
+        """Loops over one list share their index, so what one says of an item is true in the others."""
+        key = (lo, hi, tuple([each.index for each in around]))
+        if key not in self._loops:
+            items = self._list_of(lo, hi)
+            name = self._variable(items, [each.variable for each in around])
+            self._loops[key] = loop = Loop(fresh("round", lo=0), lo, hi, name, items)
+            self._by_index[loop.index] = loop
+        return self._loops[key]
+
+    def _list_of(self, lo: Int, hi: Int) -> Place | None:
+        if lo != 0 or not isinstance(hi, Term) or origin_of(hi).aspect is not Aspect.LENGTH:
+            return None
+        try:
+            return self.of(hi)
+        except CannotSay:
+            return None
+
+    def _variable(self, items: Place | None, taken: list[str]) -> str:
+        word = _listed(items).words.rpartition(".")[2] if items else ""
+        name = word[:-1] if word.endswith("s") and is_variable(word[:-1]) else "item"
+        taken = [*taken, *[place.words for place in self.ids.values()]]
+        return next(each for each in (name, *[f"{name}{n}" for n in range(2, 99)]) if each not in taken)
+
+    def id_of(self, id_: Int) -> Place:
+        if not isinstance(id_, Term):
+            raise CannotSay
+        if id_ is self_id():
+            return Place("self", TBuiltin("CONTRACT_ID", (TCon(self.summary.entry.template),)))
+        return self.ids.get(id_) or self.of(id_)
+
+    def contract(self, id_: Int, template: Name) -> str:
+        """The stored contract with this id, as one whose fields can be read."""
+        found = self.id_of(id_)
+        target = args(found.type)[0] if head(found.type) == "CONTRACT_ID" else None
+        if not isinstance(target, TCon) or self.world.lineage(target.name) != self.world.lineage(template):
+            return f"({found.words} as {name_of(self.world, template)})"
+        return "this" if id_ is self_id() else found.words
+
+    def _root(self, origin: Origin, operands: Iterator[Int]) -> Place:
+        entry = self.summary.entry
+        if origin.source is Source.NOW:
+            return Place("now", TIME)
+        if origin.source is Source.ARGUMENT:
+            word = "this" if entry.choice == CREATE else "arg"
+            return Place(word, self.world.argument_type(entry), word)
+        if origin.source is not Source.PAYLOAD:
+            raise CannotSay
+        template = self.template_by(origin.subject)
+        words = self.contract(next(operands), template)
+        return Place(words, TCon(template), words)
+
+    def _member(self, outer: Place, name: str) -> Place:
+        if isinstance(outer.type, TStruct):  # An entry of a map.
+            type_ = dict(outer.type.fields)[name]
+            is_bare = outer.whole is not None and name == "key"
+            path = outer.path if outer.whole is not None else f"{outer.path}.{name}"
+            return Place(outer.words if is_bare else f"{outer.words}.{_ENTRY[name]}", type_, path)
+        members = dict(self.world.members(outer.type)) if isinstance(outer.type, TCon) else {}
+        if name not in members:
+            raise CannotSay
+        path = outer.path if is_library(outer.type, _SET) else f"{outer.path}.{label(name)}"
+        return Place(f"{outer.words}.{label(name)}", members[name], path, outer)
+
+    def _item(self, items: Place, index: Int, *, by_path: bool) -> Place:
+        """`whole` marks the entry of a set's map, which is the member itself."""
+        if head(items.type) == "LIST":
+            type_, is_set = args(items.type)[0], False
+        else:
+            key, value = (TEXT, *args(items.type))[-2:]
+            type_, is_set = TStruct((("key", key), ("value", value))), _listed(items) is not items
+        loop = self._by_index.get(index) if isinstance(index, Term) else None
+        if not by_path and (loop is None or loop.items is None or loop.items.words != items.words):
+            raise CannotSay
+        return Place(loop.variable if loop else "", type_, items.path, items if is_set else None)
+
+    def _looked_up(self, table: Place, search: Term) -> Place:
+        key, value = (TEXT, *args(table.type))[-2:]
+        return Place(f"lookup({self.key_of(search, key).words}, {table.words}).Some", value)
+
+    def at(self, origin: Origin, operands: tuple[Int, ...], *, by_path: bool = False) -> Place:
+        """With `by_path`, only the place's `path` is wanted, so the items of lists need no variables."""
+        rest, steps = iter(operands), list(origin.path)
+        found = self._root(origin, rest)
+        while steps:
+            match steps.pop(0):
+                case Member(name):
+                    found = self._member(found, name)
+                case Content():
+                    found = Place(f"{found.words}.Some", args(found.type)[0], found.path)
+                case Item():
+                    index = next(rest)
+                    is_search = isinstance(index, Term) and measures.definition(index) is not None
+                    if is_search and head(found.type) != "LIST" and steps and steps.pop(0).label == "value":  # type: ignore[union-attr]
+                        found = self._looked_up(found, index)  # type: ignore[arg-type]
+                    elif is_search:
+                        raise CannotSay
+                    else:
+                        found = self._item(found, index, by_path=by_path)
+        return found._replace(words=text(found.words).words)
+
+    def of(self, term: Term) -> Place:
+        """Of the value that a symbol is, or whose length or constructor it is."""
+        if not is_named(term):
+            raise CannotSay
+        return self.at(origin_of(term), term.args)
+
+    def path_to(self, party: Term) -> str:
+        """The words for all the parties at the place of this one, in every item of every list on the way."""
+        if not is_named(party) or not (path := self.at(origin_of(party), party.args, by_path=True).path):
+            raise CannotSay
+        return path

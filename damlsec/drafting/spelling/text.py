@@ -1,0 +1,134 @@
+"""Pieces of a spec's text, with the brackets and names that they need."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from enum import IntEnum
+from typing import NamedTuple
+
+from damlsec.claims.closed import spelling
+from damlsec.claims.paths import Path
+from damlsec.lf.pretty import demangle
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import Entry, World
+
+MAX_LENGTH = 500
+"""A longer expression would tell a reader nothing."""
+_WORD = re.compile(r"[^\W\d][\w']*")
+_VARIABLE = re.compile(r"[a-z_][A-Za-z0-9_']*")
+_RESERVED = frozenset(
+    [
+        "and",
+        "any",
+        "anyone",
+        "arg",
+        "as",
+        "at",
+        "case",
+        "controllers",
+        "else",
+        "exists",
+        "for",
+        "forall",
+        "from",
+        "if",
+        "implies",
+        "in",
+        "is",
+        "not",
+        "now",
+        "of",
+        "or",
+        "result",
+        "self",
+        "then",
+        "this",
+        "to",
+        "with",
+    ]
+)
+
+
+class CannotSay(Exception):
+    """No expression was found for a value."""
+
+
+class Level(IntEnum):
+    """How tightly an expression binds."""
+
+    OPEN, OR, AND, NOT, COMPARISON, SUM, PRODUCT, ATOM = range(8)
+
+
+class Text(NamedTuple):
+    words: str
+    level: Level = Level.ATOM
+
+    def at(self, level: Level) -> str:
+        """For a place that needs at least this level."""
+        return self.words if self.level >= level else f"({self.words})"
+
+
+def text(words: str, level: Level = Level.ATOM) -> Text:
+    if len(words) > MAX_LENGTH:
+        raise CannotSay
+    return Text(words, level)
+
+
+def joined(parts: Sequence[Text], word: str, level: Level) -> Text:
+    if len(parts) == 1:
+        return parts[0]
+    return text(f" {word} ".join([part.at(Level(level + 1)) for part in parts]), level)
+
+
+def label(name: str) -> str:
+    """A field or a constructor."""
+    if not _WORD.fullmatch(word := demangle(name)):
+        raise CannotSay
+    return word
+
+
+def is_variable(word: str) -> bool:
+    return bool(_VARIABLE.fullmatch(word)) and word not in _RESERVED and word != "_"
+
+
+def place(path: Path) -> str:
+    """A path that starts a setting or a part of an asset line."""
+    words = ".".join(map(label, path))
+    return words if _VARIABLE.match(words) and path[0] != "this" else f"this.{words}"
+
+
+def quoted(string: str) -> Text:
+    if not string.isprintable():
+        raise CannotSay
+    return text('"' + string.replace("\\", "\\\\").replace('"', '\\"') + '"')
+
+
+def decimal(units: int, scale: int, *, point: bool = False) -> str:
+    """`units` times ten to the minus `scale`. With `point`, a whole number ends in `.0`."""
+    digits = format(Decimal((units < 0, tuple(map(int, str(abs(units)))), -scale)), "f")
+    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
+    return digits + ".0" * (point and "." not in digits)
+
+
+def name_of(world: World, name: Name) -> str:
+    """All versions of a template, or an interface."""
+    is_interface = name in world.package(name.package).interfaces
+    has_twin = (
+        is_interface and sum(world.lineage(each) == world.lineage(name) for each in world.interfaces) > 1
+    )
+    return one_version(world, name) if has_twin else spelling(world, name)
+
+
+def one_version(world: World, name: Name) -> str:
+    return f"#{name.package[:12]}:{name}"
+
+
+def choice_of(world: World, entry: Entry, *, one: bool = False) -> str:
+    """The target that names a choice in all versions of its template, or in `one`."""
+    template = one_version(world, entry.template) if one else name_of(world, entry.template)
+    others = [each for version in world.versions(entry.template) for each in world.entries(version)]
+    is_shared = any(each.choice == entry.choice and each.interface != entry.interface for each in others)
+    owner = f" of {name_of(world, entry.interface or entry.template)}" if is_shared else ""
+    return f"{template}.{entry.choice}{owner}"

@@ -1,0 +1,170 @@
+"""Structured values as expressions: by the input that they are a copy of, or else part by part."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from certs.terms import Bool, Term, eq
+from damlsec.claims.specs import types
+from damlsec.claims.specs.types import BOOL, args
+from damlsec.drafting.spelling.numbers import Loops
+from damlsec.drafting.spelling.places import is_named
+from damlsec.drafting.spelling.speller import Speller
+from damlsec.drafting.spelling.text import CannotSay, Level, Text, joined, label, text
+from damlsec.engine.values.data import (
+    ContractId,
+    List,
+    Map,
+    Numeric,
+    Optional,
+    Order,
+    Record,
+    Repeat,
+    Segments,
+    Value,
+    Variant,
+    When,
+)
+from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.origins import Aspect, Source, origin_of
+from damlsec.engine.values.rewriting import body_at
+from damlsec.lf.syntax import TCon, Type
+
+
+def _first_symbol(value: Value, depth: int = 0) -> Iterator[tuple[Term, int]]:
+    """A symbol that an input of this shape would have, and how many records deep it lies."""
+    match value:
+        case Record():
+            for part in value.fields:
+                yield from _first_symbol(part, depth + 1)
+        case Numeric(found) | ContractId(found) | Optional(found) | Variant(_, found) | (Term() as found):
+            yield from [(found, depth)] if isinstance(found, Term) else []
+        case List((Repeat(_, _, Term() as length),)) | Map((Repeat(_, _, Term() as length),)):
+            yield length, depth
+
+
+def copy_of(speller: Speller, value: Value, type_: Type) -> Text | None:
+    """The input that a structured value is, if it is one."""
+    symbol, depth = next(_first_symbol(value), (None, 0))
+    if symbol is None or not is_named(symbol) or depth > len(origin_of(symbol).path):
+        return None
+    own, world = origin_of(symbol), speller.world
+    origin = own._replace(
+        path=own.path[: len(own.path) - depth], aspect=Aspect.VALUE, scale=10, is_distinct=False
+    )
+    place = speller.places.at(origin, symbol.args)
+    if place.type != type_:
+        return None
+    is_stored = origin.source is Source.PAYLOAD
+    numbered = is_stored and len(world.versions(speller.places.template_by(origin.subject))) > 1
+    built = Inputs(world, None, numbered=numbered).value(type_, origin, symbol.args)
+    return Text(place.words) if equal(value, built) is True else None
+
+
+def value_of(speller: Speller, value: Value, type_: Type, around: Loops) -> Text:
+    if type_ == BOOL:
+        found = speller.condition(value, around)
+        return Text(str(found)) if isinstance(found, bool) else found
+    match value:
+        case Numeric(term) | ContractId(term) | (Term() | int() | str() as term):
+            return speller.scalar(term, type_, around)
+        case Record() | Optional() | Variant() | List() | Map():
+            return copy_of(speller, value, type_) or _Parts(speller, type_, around).of(value)
+    raise CannotSay
+
+
+class _Parts:
+    def __init__(self, speller: Speller, type_: Type, around: Loops) -> None:
+        self._speller, self._type, self._around = speller, type_, around
+
+    def of(self, value: Value) -> Text:
+        match value:
+            case Optional():
+                return self._optional(value)
+            case List():
+                return self._items(value.items, self._around)
+            case Map():
+                return self._writes(value.writes)
+        if not isinstance(self._type, TCon):
+            raise CannotSay
+        members = self._speller.world.members(self._type)
+        if len(members) != len(value.layout.labels):
+            raise CannotSay
+        if type(value) is Variant:
+            return self._variant(
+                value, [(n, *each) for n, each in enumerate(members) if value.payloads[n] is not None]
+            )
+        pairs = zip(members, value.fields, strict=True)
+        settings = [
+            f"{label(name)} = {self._value(part, type_).at(Level.OR)}" for (name, type_), part in pairs
+        ]
+        return text(f"{{ {', '.join(settings)} }}")
+
+    def _value(self, value: Value, type_: Type) -> Text:
+        return value_of(self._speller, value, type_, self._around)
+
+    def _optional(self, value: Optional) -> Text:
+        def some() -> Text:
+            return text(f"Some({self._value(value.value, args(self._type)[0]).words})")
+
+        present: Bool = value.value is not None and value.present
+        return self._speller.choose(present, some, lambda: Text("None"), self._around)
+
+    def _variant(self, value: Variant, arms: list[tuple[int, str, Type]]) -> Text:
+        tag, name, type_ = arms[0]
+
+        def this() -> Text:
+            if type_ == types.UNIT:
+                return Text(label(name))
+            return text(f"{label(name)}({self._value(value.payloads[tag], type_).words})")
+
+        if len(arms) == 1:
+            return this()
+        return self._speller.choose(
+            eq(value.tag, tag), this, lambda: self._variant(value, arms[1:]), self._around
+        )
+
+    def _items(self, items: Segments, around: Loops) -> Text:
+        parts: list[Text] = []
+        plain: list[str] = []
+        for item in (*items, None):
+            if item is not None and type(item) not in (When, Repeat):
+                plain.append(value_of(self._speller, item, args(self._type)[0], around).at(Level.OR))
+                continue
+            parts += [text(f"[{', '.join(plain)}]")] if plain else []
+            parts += [] if item is None else [self._segment(item, around)]
+            plain = []
+        return joined(parts, "++", Level.SUM) if parts else Text("[]")
+
+    def _segment(self, item: When | Repeat, around: Loops) -> Text:
+        if isinstance(item, When):
+            return self._speller.choose(
+                item.guard, lambda: self._items(item.items, around), lambda: Text("[]"), around
+            )
+        if (copied := copy_of(self._speller, List((item,)), self._type)) is not None:
+            return copied
+        loop = self._speller.places.loop(item.lo, item.hi, around)
+        body = body_at(item, loop.index)
+        if item.order != Order.ASCENDING or len(body) != 1 or type(body[0]) in (When, Repeat):
+            raise CannotSay
+        result = value_of(self._speller, body[0], args(self._type)[0], (*around, loop))
+        return text(f"[{result.at(Level.OR)} for {loop.source}]")
+
+    def _writes(self, writes: Segments) -> Text:
+        """Some insertions and deletions on top of an input map."""
+        if not writes:
+            return Text("{}")
+        if type(writes[0]) is not tuple:
+            if (copied := copy_of(self._speller, Map(writes, True), self._type)) is None:
+                raise CannotSay
+            return copied
+        (key, new), rest = writes[0], self._writes(writes[1:])
+        key_type, item = (types.TEXT, *args(self._type))[-2:]
+        words = self._value(key, key_type).words
+        if new.present is False:
+            return text(f"delete({words}, {rest.words})")
+        if new.present is not True:
+            raise CannotSay
+        given = "" if item == types.UNIT else f" {self._value(new.value, item).words},"
+        return text(f"insert({words},{given} {rest.words})")

@@ -116,7 +116,8 @@ class Flow:
         exercises = [node for node in used if type(node) is Exercise]
         self.used = frozenset(node.contract.template for node in used)
         self.exercised = frozenset(node.contract.template for node in exercises)
-        self.consumed = frozenset(node.contract.template for node in exercises if node.consuming)
+        consumed = [node.contract.template for node in exercises if node.consuming]
+        self.consumed = frozenset(filter(None, consumed))
         self.creations = tuple(
             [Creation(origins, node.contract, around) for node, around in actions if type(node) is Create]
         )

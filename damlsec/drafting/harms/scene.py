@@ -74,6 +74,11 @@ class Scene:
                 found[key] = or_(guard, found.get(key, (False,))[0]), node.contract
         return tuple([item for guard, contract in found.values() for item in when(guard, (contract,))])
 
+    @cached_property
+    def size(self) -> int:
+        """How many contracts the summary speaks of."""
+        return len(self._contracts(lambda node: type(node) in (Create, Exercise, Fetch)))
+
     def _is_stored(self, contract: Contract) -> Bool:
         return is_stored(self.summary, contract)
 

@@ -31,6 +31,8 @@ from damlsec.prover.runs.search import Found, find_run
 Allowed = Callable[[str, Summary], Bool]
 """For a claim, a formula that holds of the runs that the author has waived."""
 _STEPS = 400_000
+_MAX_CONTRACTS = 60
+"""In a summary, on all its branches together. The rules compare each with each, several levels deep."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,7 +55,7 @@ def harmful_run(
     allowed: Allowed = nothing_allowed,
     solvers: bool = True,
 ) -> Harm | None:
-    """None says that no harm was found with lists of up to two items, and not that there is none."""
+    """None is no proof: lists have up to two items, and a choice with very many actions is not searched."""
     flow, habits = session.flows.get(entry), habits_of(session, tuple(assets))
     rules = [rule for rule in RULES if flow and rule.concerns(flow, frozenset(habits.holder))]
     if not rules:
@@ -62,11 +64,11 @@ def harmful_run(
     with suppress(Unsupported):
         for bound in (1, 2):
             scene = Scene(habits, session.summary(entry, bound))
-            if has_repeat(scene.summary.actions):
+            if has_repeat(scene.summary.actions) or scene.size > _MAX_CONTRACTS:
                 break
             if harm := next(filter(None, (search.run(rule, scene) for rule in rules)), None):
                 return harm
-            if not _has_lists(scene):
+            if not _has_lists(scene) or 2 * scene.size > _MAX_CONTRACTS:
                 break
     return None
 
@@ -88,7 +90,7 @@ class _Search:
     def _formula(self, rule: Rule, scene: Scene) -> Bool:
         summary = scene.summary
         with naming("harms/"), evaluating(summary.world):
-            if (holds := rule.holds(scene)) is False:
+            if summary.success is False or (holds := rule.holds(scene)) is False:
                 return False
             is_known = not_(any_of(summary.actions, lambda node: type(node) is Unknown))
             return all_([holds, summary.success, is_known, not_(self.allowed(rule.claim, summary))])

@@ -32,6 +32,8 @@ def _any_taking(s: Scene, is_excess: Callable[[Contract, Holding, Int], Bool]) -
         signed = keep(s.others(h), lambda c: and_(signed_by(c, h.owners), s.names(c, s.actors)))
         is_pinned = any_of(permits(s, h), lambda c: s.points_to(c, h.contract))
         exceeds = any_of(signed, lambda permit: is_excess(permit, h, sub(0, s.purse_change(h))))
+        if exceeds is False:
+            return False
         return all_([exceeds, _loses(s, h), not_(any_([is_pinned, s.gains(h.owners), s.actor_spends()]))])
 
     return any_of(s.taken, is_taken)

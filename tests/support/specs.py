@@ -5,7 +5,7 @@ from functools import cache
 
 from certs import certificate
 from certs.certificate import SpecText
-from damlsec.claims.session import Session
+from damlsec.drafting.session import GuessingSession
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.prover.attempts import Limits
@@ -84,7 +84,7 @@ module Shop {
 
 @cache
 def session_of(path):
-    return Session(World(load_dar(path)))
+    return GuessingSession(World(load_dar(path)))
 
 
 def texts(spec):

@@ -3,9 +3,9 @@ import csv
 import pytest
 
 from certs.terms import lt
-from damlsec.claims.session import Session
 from damlsec.drafting.assets.guess import guess_assets
 from damlsec.drafting.harms import harmful_run
+from damlsec.drafting.session import GuessingSession
 from damlsec.engine.scenarios import replay
 from damlsec.lf.world import World
 from tests.damlsec.drafting.faults import FAULTS
@@ -99,4 +99,4 @@ def test_a_waiver_with_a_condition_leaves_the_other_runs():
     "prefix", ["quickstart", "erc20-canton", "stablecoin-escrow", "vesting-lite", "splice-test-token-v1"]
 )
 def test_honest_real_code_has_none(prefix):
-    assert harms_in(Session(World(corpus_dar(prefix)))) == {}
+    assert harms_in(GuessingSession(World(corpus_dar(prefix)))) == {}

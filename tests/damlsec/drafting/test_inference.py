@@ -1,7 +1,7 @@
 import pytest
 
 from damlsec.claims.assets import Holder
-from damlsec.claims.session import Session
+from damlsec.drafting.session import GuessingSession
 from damlsec.lf.world import World
 from tests.support.corpus import corpus_dar
 from tests.support.fixtures import fixture_dar
@@ -85,12 +85,12 @@ def assets_of(name):
 @pytest.mark.corpus
 @pytest.mark.parametrize("prefix", CORPUS)
 def test_real_tokens(prefix):
-    assert described(Session(World(corpus_dar(prefix))).assets()) == CORPUS[prefix]
+    assert described(GuessingSession(World(corpus_dar(prefix))).assets()) == CORPUS[prefix]
 
 
 @pytest.mark.corpus
 def test_a_coin_has_its_locked_form_and_its_coupons_but_no_counter():
-    assets = Session(World(corpus_dar("splice-amulet-0.1.22"))).assets()
+    assets = GuessingSession(World(corpus_dar("splice-amulet-0.1.22"))).assets()
     assert {holder.template.name for asset in assets for holder in asset.holders} == {
         *("Amulet", "LockedAmulet", "RewardCouponV2", "DevelopmentFundCoupon", "UnclaimedActivityRecord"),
         *("UnclaimedDevelopmentFundCoupon", "UnclaimedReward"),

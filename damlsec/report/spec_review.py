@@ -33,7 +33,7 @@ def check_file(path: Path | str) -> list[str]:
 
     texts = load_specs([path])
     with refusing():
-        counts = Counter(node.kind for node in declarations_of(texts))
+        counts = Counter(node.kind.replace("_", " ") for node in declarations_of(texts))
         unchecked = Reading(None, texts, {}).unchecked
     listed = ", ".join(
         [f"{count} {kind}{'s' * (count > 1 and kind[-1] not in 'sd')}" for kind, count in counts.items()]

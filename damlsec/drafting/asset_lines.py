@@ -68,7 +68,7 @@ def _path(path: Path) -> str:
 
 def text_of(world: World, holders: Sequence[Holder], views: Mapping[Name, Sequence[str]] = {}) -> str:
     """`views` has the `shown by` parts of each template. May raise `CannotSay`."""
-    lines = []
+    lines: list[str] = []
     for holder in holders:
         is_inside = bool(holder.inner)
         name = show_path((name_of(world, holder.template), *map(label, holder.inner or holder.amount)))

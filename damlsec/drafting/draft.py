@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from certs.certificate import SpecText
 from certs.pools import pool_cache
@@ -37,6 +37,7 @@ from spec_lang.syntax import SpecError
 
 NAME = "draft.spec"
 _MAX_TARGETS_ON_A_LINE = 100
+_Body = TypeVar("_Body")
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,9 +154,9 @@ def _readable(trial: Trial, holders: tuple[Holder, ...]) -> tuple[Holder, ...]:
     return ()
 
 
-def _grouped(bodies: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+def _grouped(bodies: Mapping[str, _Body]) -> Iterator[tuple[str, _Body]]:
     """The names that have the same body, together."""
-    groups: dict[object, list[str]] = {}
+    groups: dict[_Body, list[str]] = {}
     for name, body in bodies.items():
         groups.setdefault(body, []).append(name)
     for body, names in groups.items():
@@ -181,7 +182,7 @@ def _power_lines(world: World, choices: Mapping[Entry, _Choice]) -> Iterator[str
         by_template.setdefault(world.lineage(entry.template), {})[entry] = choice
     for own in by_template.values():
         for targets, powers in _grouped(_targets(world, own)):
-            yield from (power.on(targets) for power in powers)  # type: ignore[attr-defined]
+            yield from (power.on(targets) for power in powers)
 
 
 def _shown_assets(
@@ -222,7 +223,7 @@ def _lines(
 
 
 def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = True) -> Draft:
-    """For the choices in scope. It builds on the `asset`, `waive` and `closed` lines of the author's specs."""
+    """For the choices in scope. It builds on the author's `asset`, `waive` and `closed` lines."""
     world = plan.world
     assets, drafted = _guessed(plan)
     texts = tuple([asset_lines.text_of(world, holders) for holders in drafted])

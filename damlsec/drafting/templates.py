@@ -115,12 +115,12 @@ class _Template:
         scene = self._scenes[-1]
         base = self._signers(scene)
         facts = [_bare(each) for each in guards.Conditions(scene, None).candidates()]
-        views = []
-        for interface in self._world.implemented_by(scene.summary.entry.template):
+
+        def shown(interface: Name) -> tuple[str, ...]:
             fields = self._view(scene, interface)
-            views.append(
-                (interface, self._proved(fields, lambda some, i=interface: replace(base, views=((i, some),))))
-            )  # type: ignore[misc]
+            return self._proved(fields, lambda some: replace(base, views=((interface, some),)))
+
+        views = [(each, shown(each)) for each in self._world.implemented_by(scene.summary.entry.template)]
         return replace(
             base, facts=self._proved(facts, lambda some: replace(base, facts=some)), views=tuple(views)
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from certs.terms import AND, EQ, ITE, NOT, Bool, Term, all_, any_, conjuncts, not_, subterms
 from damlsec.claims.paths import select, template_leaves
@@ -13,7 +13,8 @@ from damlsec.drafting.powers.writes import Write
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.places import is_named
 from damlsec.drafting.spelling.text import CannotSay, Level, Text
-from damlsec.engine.core.effects import Create, Exercise, Fetch
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
+from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import check_parties, describe
 from damlsec.engine.limits import Unsupported
@@ -66,6 +67,12 @@ def actors(scene: Scene) -> list[str]:
     return list(dict.fromkeys(found))
 
 
+def _check(contract: Contract, m: Machine) -> None:
+    """What the ledger checks of a contract that is created."""
+    assert contract.template is not None
+    check_parties(m, describe(m, ContractId(contract.id.id), contract.template, contract.payload))
+
+
 class Conditions:
     """Leaves out what the ledger checks of every contract, which its `template` line says.
 
@@ -85,19 +92,15 @@ class Conditions:
             node.contract for node, _ in self._scene.actions if type(node) in (Create, Exercise, Fetch)
         ]
         for contract in {each.id.id: each for each in contracts if each.template is not None}.values():
-
-            def check(m, contract=contract):  # type: ignore[no-untyped-def]
-                check_parties(m, describe(m, ContractId(contract.id.id), contract.template, contract.payload))
-
             try:
-                found.update(conjuncts(evaluate(self._program, check).ok))
+                found.update(conjuncts(evaluate(self._program, partial(_check, contract)).ok))
             except Unsupported:
                 continue
         return found
 
-    def _is_noise(self, term: Term) -> bool:
+    def _is_noise(self, term: Bool) -> bool:
         """Also that two ids differ, which archiving one demands, and what a `regroups` says anyway."""
-        if term in self._noise:
+        if not isinstance(term, Term) or term in self._noise:
             return True
         core = term.args[0] if term.op is NOT else term
         if core.op is EQ and term is not core and set(core.args) <= self._ids:

@@ -74,7 +74,9 @@ class Holdings:
         if (name := self._writes.named(write)) is None:
             raise CannotSay
         key = write.counting.key_slot
-        return name + self._writes.braces(write, self._all_of(write, [key])) if key in write.slots else name
+        if key is None or key not in write.slots:
+            return name
+        return name + self._writes.braces(write, self._all_of(write, [key]))
 
     def _all_of(self, write: Write, slots: Sequence[Path]) -> Settings:
         settings = self._writes.settings(write, slots)
@@ -84,7 +86,7 @@ class Holdings:
 
     def _settings(self, write: Write, slots: Sequence[Path]) -> Settings:
         settings = self._writes.settings(write, slots)
-        return settings | dict.fromkeys(self._left_open.intersection(write.counting.kind_slots))
+        return {**settings} | dict.fromkeys(self._left_open.intersection(write.counting.kind_slots))
 
     def _pattern(self, write: Write) -> str:
         settings = self._settings(write, write.counting.kind_slots)
@@ -215,7 +217,7 @@ class Holdings:
         return f"moves {bound}{amount} of {payer.words} to {self._destination(payer.write, given)}{range_}"
 
     def _settle(self, accounts: Sequence[_Account], *, trusting: bool) -> list[str]:
-        """What is left goes to an account that gains, or else is burned. With `trusting`, a sum is taken for 0."""
+        """What is left goes to an account that gains, or is burned. `trusting` takes a sum for 0."""
 
         def is_open(account: _Account) -> bool:
             has_sum = any(map(measures.definition, linear(account.left)[0]))
@@ -253,13 +255,13 @@ class Holdings:
         part = (
             loser.words if is_all else f"{self._amount(loser.left, loser.write, loser.site)} of {loser.words}"
         )
-        gainer = next(
+        payee = next(
             (each for each in gaining if each.left != 0 and self._can_pay(each.write, loser.write)), None
         )
-        if gainer is None:
+        if payee is None:
             return [*effects, f"burns {bound}{part}{range_}"]
-        gainer.left = add(gainer.left, _total(loser.left, loser.site, gainer.site))
-        return [*effects, f"moves {bound}{part} to {gainer.words}{range_}"]
+        payee.left = add(payee.left, _total(loser.left, loser.site, payee.site))
+        return [*effects, f"moves {bound}{part} to {payee.words}{range_}"]
 
     def _regroups(self, account: _Account, *, is_idle: bool) -> list[str]:
         is_split = len(account.returns) > 1 or any(
@@ -304,9 +306,8 @@ class Holdings:
             elif given.counting.table is not None:
                 slots = [slot for slot in given.counting.types if slot != given.counting.key_slot]
                 settings = {slot: words for slot, words in self._settings(given, slots).items() if words}
-                effects.append(
-                    f"mints {self._writes.template(given.counting)}{self._writes.braces(given, settings)}{range_}"
-                )
+                braces = self._writes.braces(given, settings)
+                effects.append(f"mints {self._writes.template(given.counting)}{braces}{range_}")
             else:
                 amount = self._amount(given.amount, given, given.site)
                 effects.append(f"mints {bound}{amount} of {self._pattern(given)}{range_}")

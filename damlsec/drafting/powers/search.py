@@ -164,7 +164,7 @@ def _cases(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[_Cas
 
 
 def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
-    """None for a choice that cannot succeed, or that only lets its signatories archive, whenever they like."""
+    """None for a choice that cannot succeed, or that only lets its signatories archive at will."""
     if summary.success is False:
         return []
     powers = list(dict.fromkeys([case.power() for case in _cases(trial, summary, assumed)]))

@@ -16,12 +16,12 @@ from damlsec.drafting.powers.scene import Scene, Site
 from damlsec.drafting.spelling.places import Place
 from damlsec.drafting.spelling.text import CannotSay, Level, is_variable, name_of, place
 from damlsec.drafting.spelling.values import copy_of
-from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, is_write
 from damlsec.engine.values.data import Value
 from damlsec.lf.syntax import TCon
 
 MAX_USES = 4
-Settings = dict[Path, str | None]
+Settings = Mapping[Path, str | None]
 """The words for some slots, or for records of them. None is `any`."""
 
 
@@ -47,13 +47,12 @@ class Writes:
         self._name_unnamed()
         self.all = [*self._archived(), *self._made()]
 
-    def _contracts(self, kind: type, *, consuming: bool = False) -> Iterator[tuple[Contract, Site]]:
+    def _contracts(
+        self, kind: type[Create | Exercise | Fetch], *, consuming: bool = False
+    ) -> Iterator[tuple[Contract, Site]]:
         for node, site in self.scene.actions:
-            if (
-                type(node) is kind
-                and node.contract.template is not None
-                and (not consuming or node.consuming)
-            ):
+            is_wanted = isinstance(node, kind) and (not consuming or is_write(node))
+            if is_wanted and node.contract.template is not None:
                 yield node.contract, site
 
     def _name_unnamed(self) -> None:
@@ -149,7 +148,7 @@ class Writes:
         """Those of the slots that have the same words in every round of the loops around a write."""
         outside = Site((), write.site.guard if not write.site.loops else True)
         indices = {loop.variable for loop in write.site.loops}
-        found = self.settings(write, slots, outside) if write.is_made else {}
+        found = dict(self.settings(write, slots, outside)) if write.is_made else {}
         for slot in slots:
             words = found.get(slot)
             if words is None or not indices.isdisjoint(_words_in(words)):

@@ -1,1 +1,1 @@
-"""Writing parts of a summary as the expressions of a spec. What is written is only a guess until it is proved."""
+"""From the terms of a summary back to expressions. What they say is proved afterwards."""

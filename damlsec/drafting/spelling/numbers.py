@@ -26,6 +26,11 @@ def _zeros(number: int) -> int:
     return len(str(abs(number))) - len(str(abs(number)).rstrip("0")) if number else 0
 
 
+def _shift(factor: int) -> int:
+    """The places by which a factor moves the decimal point, if that is all it does."""
+    return _zeros(factor) if abs(factor) == 10 ** _zeros(factor) else 0
+
+
 def _signed_sum(parts: list[tuple[bool, Text]]) -> Text:
     """Of parts that are added or, if marked, subtracted."""
     (is_negative, first), *rest = sorted(parts, key=lambda part: part[0])
@@ -46,7 +51,7 @@ def _division_in(term: Term) -> tuple[str, Int, Int] | None:
     for each in near:
         if isinstance(each, Term) and each.op in (ROUND, DIV):
             divide = round_div if each.op is ROUND else truncated
-            if signed_quotient(*each.args, divide) is term:
+            if signed_quotient(each.args[0], each.args[1], divide) is term:
                 return "round" if each.op is ROUND else "truncate", each.args[0], each.args[1]
     return None
 
@@ -87,9 +92,7 @@ class Numbers:
             return max(self.scale(top, around) - lost, min(self.scale(top, around), 10))
         if term.op is SUM:
             form = linear(term)[0]
-            return max(
-                self.scale(atom, around) + _zeros(c) * (abs(c) == 10 ** _zeros(c)) for atom, c in form.items()
-            )
+            return max(self.scale(atom, around) + _shift(c) for atom, c in form.items())
         if term.op is MUL:
             return sum(self.scale(factor, around) for factor in term.args)
         if term.op is ITE:
@@ -131,7 +134,8 @@ class Numbers:
             raise CannotSay
         (late, factor), (early, _) = sorted(points.items(), key=lambda each: -each[1])
         type_ = self.sort(late) or TIME
-        words = f"{self.point(late, type_, around).at(Level.SUM)} - {self.point(early, type_, around).at(Level.ATOM)}"
+        end, start = self.point(late, type_, around), self.point(early, type_, around)
+        words = f"{end.at(Level.SUM)} - {start.at(Level.ATOM)}"
         span = text(f"microseconds({words})") if type_ == TIME else text(words, Level.SUM)
         return self._scaled(factor, scale, span)
 
@@ -224,5 +228,4 @@ class Numbers:
         is_earlier = max([*linear(rest)[0].values(), linear(rest)[1]]) <= 0
         rest = sub(0, rest) if is_earlier else rest
         span = self.duration(rest, around) if type_ == TIME else self.number(rest, 0, around)
-        words = f"{self.point(start, type_, around).at(Level.SUM)} {'-' if is_earlier else '+'} {span.at(Level.PRODUCT)}"
-        return text(words, Level.SUM)
+        return _signed_sum([(False, self.point(start, type_, around)), (is_earlier, span)])

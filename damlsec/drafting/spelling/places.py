@@ -31,7 +31,8 @@ class Place(NamedTuple):
     whole: Place | None = None
 
 
-class Loop(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Loop:
     """`index` is a symbol that stands for any round. `items` is None if no expression gives the list."""
 
     index: Term
@@ -51,6 +52,11 @@ class Loop(NamedTuple):
 def _listed(items: Place) -> Place:
     """A set is listed by its members, and not by the pairs of its map."""
     return items.whole if items.whole and is_library(items.whole.type, _SET) else items
+
+
+def _is_value(step: object) -> bool:
+    """Whether it leads from a map's entry to its value."""
+    return isinstance(step, Member) and step.label == "value"
 
 
 def is_named(term: Term) -> bool:
@@ -167,13 +173,12 @@ class Places:
                     found = Place(f"{found.words}.Some", args(found.type)[0], found.path)
                 case Item():
                     index = next(rest)
-                    is_search = isinstance(index, Term) and measures.definition(index) is not None
-                    if is_search and head(found.type) != "LIST" and steps and steps.pop(0).label == "value":  # type: ignore[union-attr]
-                        found = self._looked_up(found, index)  # type: ignore[arg-type]
-                    elif is_search:
-                        raise CannotSay
-                    else:
+                    if not isinstance(index, Term) or measures.definition(index) is None:
                         found = self._item(found, index, by_path=by_path)
+                    elif head(found.type) != "LIST" and steps and _is_value(steps.pop(0)):
+                        found = self._looked_up(found, index)
+                    else:
+                        raise CannotSay
         return found._replace(words=text(found.words).words)
 
     def of(self, term: Term) -> Place:

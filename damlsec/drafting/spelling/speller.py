@@ -79,7 +79,7 @@ class Speller:
         self.world, self.known = summary.world, known
         self.places = Places(summary, self._key_of)
         self.numbers = Numbers(self.places, self.choose, self.condition)
-        self.is_noise: Callable[[Term], bool] = lambda _: False
+        self.is_noise: Callable[[Bool], bool] = lambda _: False
         self._steps = 0
 
     def begin(self) -> None:
@@ -160,10 +160,10 @@ class Speller:
         return self.formula(term, around, None) if known is None else known
 
     def formula(self, term: Bool, around: Loops, slack: bool | None) -> Text | bool:
-        """With a `slack`, a part that has no words is given that value: True weakens, and False strengthens."""
+        """A part that has no words is given the value `slack`: True weakens, and False strengthens."""
         if not isinstance(term, Term):
             return term
-        if slack is not None and self.is_noise(term if slack else not_(term)):  # type: ignore[arg-type]
+        if slack is not None and self.is_noise(term if slack else not_(term)):
             return slack
         try:
             self._step()
@@ -182,7 +182,7 @@ class Speller:
         if origin_of(core).source is Source.CLOSED:
             return not is_negated
         if is_range_check(core):
-            return (core.data[1] > 0) != is_negated
+            return bool(core.data[1] > 0) != is_negated
         if (meaning := measures.definition(core)) is not None and meaning.kind is measures.Kind.ANY:
             return self._quantified(core, is_negated, around, slack)
         return self._atom(core, is_negated, around)
@@ -257,7 +257,7 @@ class Speller:
         return Text(self.places.id_of(atom.args[0]).words), "is", Text(name_of(self.world, found[0]))
 
     def _sides(self, core: Term) -> tuple[Int, Int, bool]:
-        """Two terms with no negative part, and whether the first is less than the second, and not at most it."""
+        """Two terms with no negative part, and whether the comparison of them is strict."""
         factors, bound = core.data
         is_strict = core.op is LE and bound % 10 == 9
         bound += is_strict

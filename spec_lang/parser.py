@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
-from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
-from lark.lark import PostLex
+from lark import Lark, Tree, UnexpectedInput, UnexpectedToken
 
 from spec_lang.syntax import MAX_CHARACTERS, Node, Source, SpecError, suggestion
+from spec_lang.tables import loaded
 
 MAX_DEPTH = 100
 MAX_WORD = 1_000
@@ -27,19 +25,9 @@ _KEPT = {
 _LISTED_UP_TO = 6
 
 
-class _WholeWords(PostLex):
-    """With NAME always in play, a keyword never matches the start of a longer word."""
-
-    always_accept = ("NAME",)
-
-    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        return stream
-
-
 @cache
 def _parser() -> Lark:
-    grammar = Path(__file__).with_name("grammar.lark").read_text("utf-8")
-    return Lark(grammar, parser="lalr", postlex=_WholeWords(), propagate_positions=True)
+    return loaded()
 
 
 def keywords() -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 _STRING_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*")|--[^\n]*|\{-[\s\S]*?-\}')
 _SHOWN_AROUND = 60
-MAX_CHARACTERS = 100_000
+MAX_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True, slots=True, eq=False)

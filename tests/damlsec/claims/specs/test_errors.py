@@ -65,7 +65,7 @@ def test_an_error_gives_the_place_the_text_and_a_suggestion():
         (ON + "ensures " + "forall x in [1]. " * 9 + "True", "nest more than 8"),
         (ON + "let a = 0.1 " + "let a = a * a " * 9 + "ensures a > 0", "decimal places"),
         (ON + "ensures 0 < " + "9" * 81, "more than 80 digits"),
-        ("-- " + "x" * 100_000, "100,000 characters"),
+        ("-- " + "x" * 2_000_000, "2,000,000 characters"),
     ],
     ids=lambda text: text[:60],
 )

@@ -9,9 +9,9 @@ from typing import Any
 
 from certs.terms import Bool, Int, all_, and_, ite, lt, mul, not_, sub
 from damlsec.claims.paths import Path, field_of, select, show_path
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, nodes
 from damlsec.engine.loops import shapes
-from damlsec.engine.summary import Summary
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import List, Map, Node, Numeric, Record, Segments, Value, forced
 from damlsec.engine.values.measures import is_bool

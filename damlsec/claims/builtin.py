@@ -15,10 +15,10 @@ from damlsec.claims.assets import (
     holdings,
     same_instrument,
 )
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, Unknown, flatten, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger import privacy
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import all_of, any_of, leaves

@@ -10,8 +10,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from certs.terms import Bool, all_, implies, not_
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Segments, Value
 from damlsec.engine.values.fresh import naming
 from damlsec.lf.syntax import Type

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from certs.terms import Bool
 from damlsec.claims.claim import Assumption
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.ledger.interfaces import closed
-from damlsec.engine.summary import Summary
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 

@@ -27,7 +27,7 @@ from damlsec.claims.specs.names import Names, NeedsPackages, Unbound
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import RUN_WORDS
 from damlsec.claims.specs.types import Kind
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Type
 from spec_lang.syntax import Node, SpecError, suggestion

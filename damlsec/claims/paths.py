@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from certs.terms import eq
-from damlsec.engine.limits import MAX_VALUE_NESTING
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import OPAQUE, List, Map, Optional, Record, Segments, Value, forced
 from damlsec.engine.values.inputs import TEXT
+from damlsec.engine.values.limits import MAX_VALUE_NESTING
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import flat_map, leaves
 from damlsec.errors import BadInput

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from functools import cached_property
 
 from certs.terms import term_count
+from damlsec.engine.commands.summary import Summary, summarize
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.eval.program import Program
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary, summarize
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import InternalError
 from damlsec.lf.world import Entry, World
 

@@ -21,13 +21,13 @@ from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.detectors.suspicions import Detector, Suspicion
 from damlsec.detectors.triage import Trait, traits
 from damlsec.drafting.session import GuessingPlan
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import entry_of
 from damlsec.engine.core.effects import Exercise
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.eval.program import blame, evaluating
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import entry_of
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Aspect, Item, origin_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError

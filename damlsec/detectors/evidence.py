@@ -12,8 +12,8 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting.session import GuessingPlan
-from damlsec.engine.codec import Json
-from damlsec.engine.scenarios import replay
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.values.origins import Source, origin_of
 from damlsec.prover.decide import GaveUp, Sat
 from damlsec.prover.runs.search import realize

@@ -14,12 +14,12 @@ from damlsec.claims.claim import Claim, vacuity
 from damlsec.claims.paths import Leaf, Path, select
 from damlsec.detectors.findings import Options
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, of_template, units
+from damlsec.detectors.runs import Field, of_template
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.reach import mentions, subexpressions
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, units
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, any_of, flat_map
 from damlsec.lf.syntax import Form, Name
 from damlsec.lf.world import CREATE, Entry

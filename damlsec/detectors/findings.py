@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
 from damlsec.lf.syntax import Location, PackageId
 from damlsec.lf.world import Entry
 

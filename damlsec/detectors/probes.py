@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, le, not_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, show_path, written
-from damlsec.detectors.runs import Field, Owner, Run, units
+from damlsec.detectors.runs import Field, Owner, Run
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives, scalars
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.summary import Summary
-from damlsec.engine.values.data import ContractId, Value, Variant
+from damlsec.engine.values.data import ContractId, Value, Variant, units
 from damlsec.engine.values.sequences import leaves
 from damlsec.prover.decide import GaveUp, Outcome, Sat, Unsat
 from damlsec.prover.runs.models import ModelSearch

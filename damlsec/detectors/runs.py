@@ -7,15 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from certs.terms import Bool, Int, and_, eq, not_
+from certs.terms import Bool, Int, and_, not_
 from damlsec.claims.assets import Asset, Holding, holdings
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
+from damlsec.drafting.queries import is_consuming, keep, same, without
 from damlsec.drafting.session import GuessingPlan
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, flatten, nodes
 from damlsec.engine.core.failures import Failure
-from damlsec.engine.summary import Summary
-from damlsec.engine.values.data import ContractId, Numeric, Segments, Value
+from damlsec.engine.values.data import ContractId, Segments, units
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import member
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, total_of
@@ -49,34 +50,6 @@ class Field:
 
     def __str__(self) -> str:
         return show_path((self.owner if isinstance(self.owner, str) else self.owner.name, *self.path))
-
-
-def units(number: Value) -> Int:
-    return number.units if type(number) is Numeric else number
-
-
-def keep(items: Segments, holds: Callable[[Any], Bool]) -> Segments:
-    return flat_map(items, lambda item: when(holds(item), (item,)))
-
-
-def overlap(a: Segments, b: Segments) -> Bool:
-    return any_of(a, lambda party: member(party, b))
-
-
-def apart(a: Segments, b: Segments) -> Bool:
-    return not_(overlap(a, b))
-
-
-def without(a: Segments, b: Segments) -> Segments:
-    return keep(a, lambda party: not_(member(party, b)))
-
-
-def same(a: Contract, b: Contract) -> Bool:
-    return eq(a.id.id, b.id.id)
-
-
-def is_consuming(node: Any) -> bool:
-    return type(node) is Exercise and node.consuming
 
 
 class Run:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.eval.program import Program
-from damlsec.engine.scenarios import replay
 from damlsec.errors import BadInput
 from damlsec.lf.world import CREATE
 

@@ -10,8 +10,8 @@ from certs.terms import Bool
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.runs import Run
 from damlsec.detectors.triage import Trait
-from damlsec.engine.codec import Json
-from damlsec.engine.summary import Summary
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.summary import Summary
 from damlsec.lf.syntax import Location
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from damlsec.claims.policy.lines import AssetLine
 from damlsec.drafting.session import GuessingSession
 from damlsec.drafting.spelling.text import label, name_of, place
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.prover.induction.goals import Goal

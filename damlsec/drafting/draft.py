@@ -23,12 +23,12 @@ from damlsec.drafting.powers.trial import Trial
 from damlsec.drafting.session import GuessingPlan
 from damlsec.drafting.spelling.text import CannotSay, choice_of, name_of
 from damlsec.drafting.templates import Signed, braces, signed_of
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import closed
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.parallel.mapping import Lost, Mapper, here

@@ -10,7 +10,7 @@ from damlsec.drafting.assets.flows import Flow, Origins
 from damlsec.drafting.assets.inference import Inference
 from damlsec.drafting.assets.profiles import Survey
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput, InternalError
 from damlsec.lf.world import Entry, World
 from damlsec.verification.plan import Plan

@@ -17,9 +17,9 @@ from damlsec.drafting.powers.scene import TOP, Scene
 from damlsec.drafting.powers.trial import Trial
 from damlsec.drafting.spelling.text import CannotSay, Level, is_variable, name_of, place
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.data import List
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry
 from spec_lang.syntax import SpecError

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from certs.certificate import Certificate
+from damlsec.notation import show_invariant
 from damlsec.parallel.mapping import LOST, Lost, Mapper, here
-from damlsec.report.notation import show_invariant
 from damlsec.verification.judging import Task, Verification, judge, undecided, verify
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Result

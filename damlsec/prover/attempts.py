@@ -13,11 +13,11 @@ from certs.terms import AND, ITE, NOT, Bool, Term, all_, and_, implies, not_, su
 from damlsec import json_text
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.claims.small_inputs import all_small
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import CLOSED
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name

@@ -14,19 +14,19 @@ from certs.errors import Rejected
 from certs.proofs import encode
 from damlsec.claims.builtin import ABOUT_VALUE, CONSENT
 from damlsec.claims.claim import Claim, needs_witness, vacuity
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.eval.program import blame
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Repeat, Segments, Value, When
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import InternalError
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
+from damlsec.notation import show_invariant
 from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
 from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note, Shared
 from damlsec.prover.induction.turns import Stuck
-from damlsec.report.notation import show_invariant
 from damlsec.verification import judging
 from damlsec.verification.judging import (
     NO_PROOF,

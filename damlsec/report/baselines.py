@@ -10,7 +10,7 @@ from damlsec.claims.builtin import BUILT_INS
 from damlsec.detectors.analysis import RULE, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.drafting.session import GuessingPlan
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
 from damlsec.report.causes import has_same_cause
 from damlsec.report.earlier import Earlier, Row
 from damlsec.report.model import (

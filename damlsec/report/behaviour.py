@@ -9,12 +9,11 @@ from typing import Any
 from certs.terms import LE, NOT, Bool, Term, conjuncts
 from damlsec.claims.paths import Path, show_path
 from damlsec.claims.session import Session
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import replay
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Again, Create, Cycle, Exercise, Fetch, Lookup, Rollback
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import replay
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import (
     MAX_INT64,
     MAX_NUMERIC,
@@ -26,12 +25,13 @@ from damlsec.engine.values.data import (
     Value,
     When,
 )
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import Entry
+from damlsec.notation import show, show_parties
 from damlsec.prover.attempts import Limits
 from damlsec.prover.runs.search import Found, Undecided, find_run
 from damlsec.report.model import ChoiceInfo
-from damlsec.report.notation import show, show_parties
 from damlsec.report.stories import Narrator
 
 MAX_DEPTH = 12

@@ -13,15 +13,15 @@ from typing import Any
 
 from damlsec.claims.assets import Holding, holdings
 from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS
-from damlsec.engine.codec import Json
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.commands.codec import Json
 from damlsec.engine.values.data import Repeat, Segments, When
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.lf.world import Entry
+from damlsec.notation import show
 from damlsec.report.earlier import Row
 from damlsec.report.model import ClaimRow, FindingRow, Lines, Story
 from damlsec.report.naming import Sources
-from damlsec.report.notation import show
 from damlsec.report.stories import Narrator
 from damlsec.verification.plan import Plan
 from damlsec.version import VERSION

@@ -12,14 +12,14 @@ from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS, REQUIRED
 from damlsec.claims.claim import Claim, goal_of
 from damlsec.claims.closed import spelling
 from damlsec.engine.core.effects import Create, Unknown, nodes
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import Entry
+from damlsec.notation import show_parties
 from damlsec.report.causes import moves
 from damlsec.report.holdings import asset_rows, other_numbers
 from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
 from damlsec.report.naming import Sources, about, heading, package_info
-from damlsec.report.notation import show_parties
 from damlsec.report.spec_review import unless
 from damlsec.report.stories import Narrator
 from damlsec.verification.judging import Verification, granted_for

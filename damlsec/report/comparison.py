@@ -10,8 +10,9 @@ from damlsec.claims.session import Session
 from damlsec.detectors.analysis import RULE
 from damlsec.detectors.findings import Options
 from damlsec.drafting.session import GuessingPlan
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.world import CREATE, Entry
+from damlsec.notation import show_parties
 from damlsec.report.baselines import is_same_claim_gap, is_same_finding, is_same_gap
 from damlsec.report.earlier import Row
 from damlsec.report.model import (
@@ -27,7 +28,6 @@ from damlsec.report.model import (
     Report,
 )
 from damlsec.report.naming import about
-from damlsec.report.notation import show_parties
 from damlsec.report.text_claims import grouped
 from damlsec.verification.scope import in_scope
 from damlsec.version import VERSION

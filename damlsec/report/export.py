@@ -12,8 +12,8 @@ from certs.terms import APP, Bool, all_, implies, subterms
 from damlsec import files
 from damlsec.claims.claim import Claim, goal_of
 from damlsec.claims.hints import Instance
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values import measures
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.prover.external import smtlib
 from damlsec.verification.judging import assumed_by, condition_of, granted_for, records_by_choice

@@ -12,7 +12,7 @@ from damlsec.detectors.analysis import RULE, broken_message, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.drafting.session import GuessingPlan
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.report.claims import granted_lines
 from damlsec.report.earlier import Earlier, Row

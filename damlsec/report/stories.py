@@ -11,9 +11,10 @@ from certs.terms import APP, NOT, Scalar, Symbol, Term, conjuncts, subterms
 from damlsec.claims.assets import Asset, Holder, holding_of
 from damlsec.claims.paths import Path, show_path
 from damlsec.claims.session import Session
-from damlsec.engine import scenarios
 from damlsec.engine.builtins.texts import numeric_text
-from damlsec.engine.codec import Json
+from damlsec.engine.commands import scenarios
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import (
     Contract,
     Create,
@@ -27,10 +28,9 @@ from damlsec.engine.core.effects import (
 from damlsec.engine.core.exceptions import FIRST_STRICT_PROTOCOL
 from damlsec.engine.core.failures import Cause, Failure
 from damlsec.engine.ledger import privacy
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Boxed, Numeric, Record, Segments
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TCon

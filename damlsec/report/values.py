@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Iterator
 
 from damlsec.claims.paths import Path, show_path
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import Value
 from damlsec.engine.values.inputs import TEXT

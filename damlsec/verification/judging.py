@@ -17,14 +17,14 @@ from damlsec.claims import hints
 from damlsec.claims.builtin import REQUIRED
 from damlsec.claims.claim import Assumption, Claim, goal_of, needs_witness, premise_of, vacuity
 from damlsec.claims.small_inputs import is_small, is_small_scenario
+from damlsec.engine.commands.scenarios import replay
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Cycle, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import replay
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import distinct_key
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError
 from damlsec.lf.world import Entry

@@ -27,8 +27,8 @@ from damlsec.claims.paths import NUMBERS, show_path, template_leaves
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.session import Session
 from damlsec.claims.specs.reading import Reader
-from damlsec.engine.scenarios import replay
-from damlsec.engine.summary import Summary
+from damlsec.engine.commands.scenarios import replay
+from damlsec.engine.commands.summary import Summary
 from damlsec.errors import BadInput
 from damlsec.lf.world import CREATE, Entry
 from damlsec.verification.consent import Consent

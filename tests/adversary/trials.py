@@ -18,10 +18,10 @@ from damlsec.claims.claim import goal_of
 from damlsec.claims.session import Session
 from damlsec.detectors import analysis, findings
 from damlsec.drafting.assets.flows import scalars
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Create, Exercise, nodes
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import replay
 from damlsec.engine.values.data import embed
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.measures import is_bool, same
 from damlsec.errors import BadInput
 from damlsec.lf.dar import read_dar

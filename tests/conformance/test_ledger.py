@@ -7,14 +7,13 @@ import pytest
 
 from assembler import assemble
 from certs.terms import and_, not_
+from damlsec.engine.commands.summary import summarize, summary_of
 from damlsec.engine.core.effects import Create, Exercise, Fetch, Rollback
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
-from damlsec.engine.eval.forms import layout_of
 from damlsec.engine.eval.program import Program
-from damlsec.engine.summary import summarize, summary_of
-from damlsec.engine.values.data import ContractId, Record
+from damlsec.engine.values.data import ContractId, Record, layout_of
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.ordering import equal
 from damlsec.lf.dar import read_dar

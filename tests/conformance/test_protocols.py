@@ -2,9 +2,9 @@
 
 import pytest
 
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.eval.program import Program
-from damlsec.engine.scenarios import replay
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from tests.support.fixtures import fixture_dar

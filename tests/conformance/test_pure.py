@@ -5,8 +5,8 @@ from functools import cache
 import pytest
 
 from assembler import assemble
+from damlsec.engine.commands.summary import evaluate
 from damlsec.engine.eval.program import Program
-from damlsec.engine.summary import evaluate
 from damlsec.engine.values.fresh import naming
 from damlsec.lf.dar import read_dar
 from damlsec.lf.syntax import Name

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from damlsec.engine import summary
+from damlsec.engine.commands import summary
 from tests.support.commands import damlsec
 
 QUICK = ("--no-solvers", "--jobs", "1", "--format", "json")

@@ -49,4 +49,9 @@ def seeds():
 
 if __name__ == "__main__":
     instrumented = ("certs.certificate", "certs.proofs", "checker", "damlsec.claims.hints")
-    main(read, seeds(), (), (*instrumented, "damlsec.engine.codec", "damlsec.engine.scenarios"))
+    main(
+        read,
+        seeds(),
+        (),
+        (*instrumented, "damlsec.engine.commands.codec", "damlsec.engine.commands.scenarios"),
+    )

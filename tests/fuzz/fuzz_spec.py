@@ -3,7 +3,7 @@
 import re
 
 from damlsec.claims.claim import formula_of, goal_of
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from tests.fuzz.runner import main
 from tests.support.specs import plan_of

@@ -6,7 +6,7 @@ There are three parties, and values are reused from those seen before, so partie
 import json
 from collections import defaultdict
 
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.engine.values.data import Numeric
 from damlsec.lf.syntax import TCon
 from tests.oracle import constants

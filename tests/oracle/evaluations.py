@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from damlsec.engine.codec import Codec
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.commands.codec import Codec
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import TBuiltin, Version
 from tests.oracle import updates
 from tests.oracle.batches import Batch, concretely

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.engine.core.effects import Create, Fetch, Lookup, Rollback, nodes
 from damlsec.engine.ledger import privacy
 from damlsec.engine.ledger.versions import is_upgradable

@@ -8,7 +8,7 @@ from dataclasses import replace
 from random import Random
 
 from damlsec.engine.builtins.texts import time_text
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.lf.syntax import TCon
 from tests.oracle.drawing import Drawing
 from tests.oracle.reporter import contract_json

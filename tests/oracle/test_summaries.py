@@ -5,9 +5,9 @@ from functools import cache
 
 import pytest
 
+from damlsec.engine.commands.summary import summarize
 from damlsec.engine.eval.program import Program
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import summarize
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from tests.oracle import subjects

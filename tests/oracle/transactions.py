@@ -3,7 +3,8 @@
 import json
 from collections import Counter
 
-from damlsec.engine.codec import Codec, read_time
+from damlsec.engine.commands.codec import Codec, read_time
+from damlsec.engine.commands.scenarios import entry_of, initial_store, submit
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
@@ -11,8 +12,7 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger import actions
 from damlsec.engine.ledger.versions import is_upgradable
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import entry_of, initial_store, submit
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE, Entry
 from tests.oracle.client import identifier

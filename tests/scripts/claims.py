@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from damlsec.claims.claim import Claim, goal_of, vacuity
 from damlsec.claims.session import Session
 from damlsec.claims.small_inputs import is_small_scenario
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import nodes
-from damlsec.engine.summary import Summary
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import Entry
 from damlsec.prover.attempts import Limits

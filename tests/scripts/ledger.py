@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from damlsec.engine import scenarios
+from damlsec.engine.commands import scenarios
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.core.failures import Cause, Failure
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import keys, privacy
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import ContractId, Value
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry

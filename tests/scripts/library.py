@@ -6,7 +6,6 @@ from functools import cached_property
 
 from damlsec.engine.core.effects import Contract, Create, Exercise
 from damlsec.engine.core.failures import Cause, Failure
-from damlsec.engine.eval.forms import layout_of
 from damlsec.engine.values.data import (
     EMPTY_MAP,
     NONE,
@@ -18,6 +17,7 @@ from damlsec.engine.values.data import (
     Segments,
     Value,
     construct,
+    layout_of,
 )
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry, World

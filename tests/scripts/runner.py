@@ -13,10 +13,11 @@ from unittest.mock import patch
 
 from damlsec.engine.builtins import builtin
 from damlsec.engine.core.failures import Cause, Failure
+from damlsec.engine.core.functions import native
 from damlsec.engine.core.machine import Machine, pure
 from damlsec.engine.eval.program import Program, evaluating
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.values.data import UNIT, List, Record, Value, Values, native
+from damlsec.engine.values.data import UNIT, List, Record, Value, Values
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE, World
 from tests.scripts.ledger import Command, Ledger, Transaction

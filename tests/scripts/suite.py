@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from hashlib import sha256
 
 from damlsec.claims.session import Session
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.ordering import rank
 from damlsec.lf.syntax import Dar
 from damlsec.lf.world import Entry, World

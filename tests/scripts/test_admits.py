@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from damlsec.engine.commands.scenarios import submit
+from damlsec.engine.commands.summary import summarize
 from damlsec.engine.core.effects import Create
 from damlsec.engine.core.failures import Cause, Failure
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program
-from damlsec.engine.scenarios import submit
-from damlsec.engine.summary import summarize
 from damlsec.engine.values.data import List, Record, layout
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import CREATE, Entry, World

@@ -3,8 +3,9 @@
 import pytest
 
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import native
 from damlsec.engine.eval.program import Program
-from damlsec.engine.values.data import UNIT, Boxed, List, Record, layout, native
+from damlsec.engine.values.data import UNIT, Boxed, List, Record, layout
 from damlsec.lf.dar import load_dar
 from damlsec.lf.syntax import TBuiltin, TCon
 from damlsec.lf.world import CREATE, World

@@ -26,11 +26,11 @@ from certs.terms import (
     not_,
     subterms,
 )
+from damlsec.engine.commands.summary import Summary, summary_of
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating
-from damlsec.engine.summary import Summary, summary_of
 from damlsec.engine.values.data import ContractId, Value
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.measures import same

@@ -6,12 +6,12 @@ from functools import cache
 
 from certs.terms import Int, Scalar, Symbol, Term, app, conjuncts, symbol, variable
 from damlsec.engine.builtins import builtin
+from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import actions, contracts, interfaces, keys, upgrades
 from damlsec.engine.loops.shapes import segments_of
-from damlsec.engine.summary import Summary, self_id
 from damlsec.engine.values import ordering
 from damlsec.engine.values.data import (
     ContractId,

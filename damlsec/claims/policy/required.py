@@ -25,8 +25,8 @@ from damlsec.claims.policy.lines import (
 from damlsec.claims.policy.matching import NOTHING, Match, matches
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.types import Kind
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, flatten, is_write, nodes
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Value
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.sequences import all_of, any_of, non_empty

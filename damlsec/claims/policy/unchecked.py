@@ -12,8 +12,8 @@ from certs.terms import APP, Bool, Substitution, Symbol, Term, implies, subterms
 from damlsec.claims.paths import Path, field_of
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.holders import Holders
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, nodes
-from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId, Lazy, Node, Repeat, Segments, Value, When
 from damlsec.engine.values.fresh import fresh

@@ -10,7 +10,7 @@ from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.core import Core, conjunction, constant, make, negation
 from damlsec.claims.specs.names import Names
 from damlsec.claims.specs.types import BOOL, HOLE, INT, TEXT, args, describe, head
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.errors import BadInput
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import TCon, TStruct, Type

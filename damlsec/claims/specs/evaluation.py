@@ -30,8 +30,7 @@ from damlsec.claims.specs import stored
 from damlsec.claims.specs.core import STORED_VIEW, Core
 from damlsec.claims.specs.runs import Run, set_of
 from damlsec.engine.builtins import numbers, texts
-from damlsec.engine.codec import Codec, Json
-from damlsec.engine.limits import MAX_TERMS, Unsupported
+from damlsec.engine.commands.codec import Codec, Json
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import (
     EMPTY_MAP,
@@ -52,6 +51,7 @@ from damlsec.engine.values.data import (
     forced,
     layout,
 )
+from damlsec.engine.values.limits import MAX_TERMS, Unsupported
 from damlsec.engine.values.merging import merge_all, when
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, length, non_empty, total_of
 from damlsec.engine.values.stable_packages import struct

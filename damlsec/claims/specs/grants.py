@@ -16,7 +16,7 @@ from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.rules import has_subject
 from damlsec.claims.specs.subjects import payload_scope, subjects_of
 from damlsec.claims.specs.types import contract_of
-from damlsec.engine.summary import Summary
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import all_of
 from damlsec.lf.world import Entry

@@ -14,8 +14,8 @@ from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import BOOL
-from damlsec.engine.codec import Codec
-from damlsec.engine.summary import Summary
+from damlsec.engine.commands.codec import Codec
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values.data import List, Value
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.origins import Origin, Source

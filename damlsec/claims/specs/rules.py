@@ -14,8 +14,8 @@ from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.reading import Params, Reader
 from damlsec.claims.specs.subjects import Subject, subjects_of
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import leaves, non_empty
 from damlsec.lf.world import CALL

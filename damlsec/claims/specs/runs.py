@@ -18,14 +18,13 @@ from damlsec.claims.specs import types
 from damlsec.claims.specs.core import Digests
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.types import Kind, args, head
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Cycle, Exercise, Fetch, Unknown, flatten, nodes
 from damlsec.engine.core.machine import Machine, Outcome
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import actions, interfaces, privacy, upgrades
 from damlsec.engine.ledger.contracts import template_of
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import (
     EMPTY_MAP,
     UNIT,
@@ -39,6 +38,7 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import fresh, fresh_origin, naming, open_indices
 from damlsec.engine.values.inputs import PARTIES, Inputs
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import as_set, merge, slots, when
 from damlsec.engine.values.sequences import any_of, flat_map, repeat_of, shuffled, total_of
 from damlsec.engine.values.stable_packages import struct

@@ -12,7 +12,6 @@ from damlsec.claims.specs.runs import Run
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.contracts import stored_payload, template_of
-from damlsec.engine.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
 from damlsec.engine.values.data import (
     EMPTY_MAP,
     NIL,
@@ -27,6 +26,7 @@ from damlsec.engine.values.data import (
     forced,
     layout,
 )
+from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
 from damlsec.engine.values.merging import merge
 from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type

@@ -10,11 +10,11 @@ from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.elaboration import Scope
 from damlsec.claims.specs.names import Absent
 from damlsec.claims.specs.subjects import operand_names, scope_of
+from damlsec.engine.commands.summary import Summary
+from damlsec.engine.core.functions import Code
 from damlsec.engine.core.machine import Descent
 from damlsec.engine.core.reach import mentions, subexpressions
 from damlsec.engine.eval.program import Program
-from damlsec.engine.summary import Summary
-from damlsec.engine.values.data import Code
 from damlsec.lf.syntax import Case, Expr, Form, Name, TCon, Type
 from damlsec.lf.world import Entry
 from spec_lang.syntax import Node

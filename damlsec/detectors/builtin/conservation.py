@@ -9,13 +9,14 @@ from certs.terms import Bool, Int, all_, and_, eq, ite, lt, not_, or_, sub
 from damlsec.claims.assets import Asset, Holding, change, same_instrument
 from damlsec.claims.paths import NUMBERS, show_path
 from damlsec.detectors.probes import Probe, is_scaled
-from damlsec.detectors.runs import Run, apart, is_consuming, keep, overlap, same, units
+from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import TIMES, Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.inference import CARRIER
+from damlsec.drafting.queries import apart, is_consuming, keep, overlap, same
 from damlsec.engine.core.effects import Contract
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, length, non_empty, total_of
 

@@ -8,12 +8,13 @@ from functools import partial
 from certs.terms import Bool, all_, and_, lt, not_
 from damlsec.claims.paths import Path, show_path
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run, apart, of_template, overlap, units
+from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.core.effects import Contract
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, non_empty
 from damlsec.lf.syntax import Name

@@ -9,10 +9,11 @@ from certs.terms import Bool, all_, and_, not_
 from damlsec.claims.paths import select
 from damlsec.detectors.aborts import fails_by
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, apart, overlap
+from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.values.sequences import all_of, any_of

@@ -10,10 +10,11 @@ from damlsec.claims.assets import Holding, change, same_parties
 from damlsec.claims.paths import Leaf, select, show_path
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run, of_template, without
+from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import DAY, TIMES
 from damlsec.drafting import vocabulary
+from damlsec.drafting.queries import without
 from damlsec.engine.core.effects import Contract, Create, Exercise
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset

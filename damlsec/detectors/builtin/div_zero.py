@@ -12,7 +12,7 @@ from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.engine.core.failures import Cause
 from damlsec.lf.syntax import Location
-from damlsec.report.notation import show
+from damlsec.notation import show
 
 
 @detector("div-zero", "Rule zero out in ensure, or handle it before dividing.", Trait.DIVIDES)

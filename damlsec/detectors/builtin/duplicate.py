@@ -10,11 +10,11 @@ from certs.terms import LE, Bool, Substitution, Term, all_, and_, ite, le, lt, n
 from damlsec.claims.paths import NUMBERS, Path, select
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, units
+from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.engine.codec import Json
-from damlsec.engine.scenarios import replay
-from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import replay
+from damlsec.engine.values.data import Segments, Value, units
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
 from damlsec.engine.values.sequences import any_of, flat_map, total_of

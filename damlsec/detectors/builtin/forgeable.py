@@ -9,9 +9,10 @@ from certs.terms import Bool, all_, not_
 from damlsec.claims.paths import Path, field_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
-from damlsec.detectors.runs import Run, apart, of_template
+from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting.queries import apart
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import any_of, non_empty

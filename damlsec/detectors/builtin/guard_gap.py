@@ -9,9 +9,10 @@ from certs.terms import Bool, all_, and_, le, not_
 from damlsec.claims.paths import Leaf, select
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, of_template, units
+from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.drafting import vocabulary
+from damlsec.engine.values.data import units
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import all_of, any_of, non_empty
 from damlsec.lf.syntax import Name

@@ -13,10 +13,10 @@ from damlsec.detectors.builtin.dead_choice import lacks_authority, outsiders, st
 from damlsec.detectors.probes import Probe, is_scaled
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Create, Exercise
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.scenarios import replay
 from damlsec.engine.values.merging import slots
 from damlsec.lf.pretty import demangle
 

@@ -11,10 +11,11 @@ from damlsec.claims.builtin import is_stored
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run, apart, keep, overlap
+from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.queries import apart, keep, overlap
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset

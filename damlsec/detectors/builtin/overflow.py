@@ -12,7 +12,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.engine.core.failures import Cause
-from damlsec.report.notation import show
+from damlsec.notation import show
 
 _MOST_TERMS = 12
 _LEAST_LIMIT = 10**12

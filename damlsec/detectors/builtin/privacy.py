@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 from certs.terms import Bool, all_, and_, not_
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run, overlap, without
+from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting.queries import overlap, without
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty

@@ -27,13 +27,13 @@ from damlsec.claims.assets import Holding
 from damlsec.detectors.aborts import own_location, sites
 from damlsec.detectors.builtin.conservation import DUST, rise
 from damlsec.detectors.probes import Probe, is_scaled
-from damlsec.detectors.runs import Field, Run, units
+from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.sequences import any_of, leaves
 
 _ONE = 10**10

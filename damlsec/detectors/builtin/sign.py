@@ -10,11 +10,12 @@ from damlsec.claims.assets import Holding, change, same_parties
 from damlsec.claims.paths import show_path
 from damlsec.detectors.builtin.conservation import rise
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, apart, keep, of_template, units
+from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
-from damlsec.engine.values.data import Segments
+from damlsec.drafting.queries import apart, keep
+from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name

@@ -12,13 +12,14 @@ from damlsec.claims.paths import Leaf, select, show_path
 from damlsec.detectors.builtin.dead_choice import never_succeeds
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run, apart, keep, of_template, without
+from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import TIMES
 from damlsec.drafting import vocabulary
-from damlsec.engine.codec import Json
+from damlsec.drafting.queries import apart, keep, without
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Contract, Create
-from damlsec.engine.scenarios import replay
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name

@@ -9,10 +9,11 @@ from certs.terms import Bool, all_, and_, le, lt, not_, or_
 from damlsec.claims.assets import Holder, Holding, holding_of
 from damlsec.claims.paths import select, show_path
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, apart, keep, of_template, overlap, without
+from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import member, subset

@@ -13,11 +13,11 @@ from typing import Any
 
 from certs.terms import APP, EQ, ITE, LE, SUM, Scalar, Term, linear, subterms, variable
 from damlsec.claims.paths import NUMBERS, Leaf, Path, template_leaves, written
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import stored_payload
-from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC, Lazy, Node, Repeat, Segments, Value, When
 from damlsec.engine.values.origins import Origin, origin_of

@@ -21,7 +21,7 @@ from damlsec.drafting.assets.uniques import unique_carriers, unique_holder
 from damlsec.drafting.session import GuessingSession
 from damlsec.drafting.vocabulary import says
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Name, TCon, Type
 

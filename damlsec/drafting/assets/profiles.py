@@ -11,14 +11,14 @@ from damlsec.claims.assets import Slot
 from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of, leaves_of, select
 from damlsec.drafting.assets.flows import Creation, Flow, Origins, scalars
 from damlsec.drafting.vocabulary import AMOUNT, says
+from damlsec.engine.commands.summary import evaluate
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import interfaces
 from damlsec.engine.ledger.contracts import stored_payload
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import evaluate
 from damlsec.engine.values.data import Packed, Value
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import as_set
 from damlsec.engine.values.ordering import subset
 from damlsec.lf.syntax import Expr, Name

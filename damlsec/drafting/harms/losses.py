@@ -5,10 +5,10 @@ from __future__ import annotations
 from certs.terms import Bool, all_, and_, any_, lt, not_, or_
 from damlsec.claims.assets import Holding
 from damlsec.claims.paths import field_of, select
-from damlsec.detectors.runs import apart, overlap
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same
+from damlsec.drafting.queries import apart, overlap
 from damlsec.drafting.vocabulary import mentions, verb
 from damlsec.engine.values.data import List, Map
 from damlsec.engine.values.ordering import equal

@@ -5,14 +5,14 @@ from __future__ import annotations
 from certs.terms import Bool, all_, and_, any_, eq, lt, not_, or_
 from damlsec.claims.assets import Holding, change, same_instrument
 from damlsec.claims.paths import NUMBERS, Leaf, select
-from damlsec.detectors.runs import apart, keep, overlap, units, without
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import is_amount
 from damlsec.drafting.harms.reading import comes_from, inputs
 from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, read, signed_by, template
+from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty

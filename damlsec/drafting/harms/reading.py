@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from certs.terms import APP, EQ, LE, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
-from damlsec.engine.summary import Summary
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_TIME, MIN_TIME, Lazy, Node, Value
 from damlsec.engine.values.merging import slots

@@ -19,11 +19,11 @@ from damlsec.claims.assets import (
 )
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import Leaf, select
-from damlsec.detectors.runs import is_consuming, keep, overlap, same
 from damlsec.drafting.harms.habits import Habits
 from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
+from damlsec.drafting.queries import is_consuming, keep, overlap, same
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import List, Segments, Value
 from damlsec.engine.values.merging import slots, when
 from damlsec.engine.values.ordering import equal

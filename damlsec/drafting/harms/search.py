@@ -14,14 +14,14 @@ from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.rules import RULES, Rule
 from damlsec.drafting.harms.scene import Scene
 from damlsec.drafting.session import GuessingSession
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import replay
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import replay
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.engine.values.sequences import any_of, has_repeat, leaves
 from damlsec.lf.world import Entry

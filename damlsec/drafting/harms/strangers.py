@@ -5,11 +5,11 @@ from __future__ import annotations
 from certs.terms import Bool, all_, and_, any_, le, lt, not_, or_
 from damlsec.claims.assets import Holding
 from damlsec.claims.paths import NUMBERS, Leaf, field_of
-from damlsec.detectors.runs import keep, overlap
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import CHANGE, NAMES, PAYOUT
 from damlsec.drafting.harms.reading import Inputs, inputs
 from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, is_same, read, signed_by, template
+from damlsec.drafting.queries import keep, overlap
 from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract, Lookup
 from damlsec.engine.values.data import List, Map, Segments

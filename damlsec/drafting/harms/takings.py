@@ -7,14 +7,14 @@ from collections.abc import Callable
 from certs.terms import Bool, Int, all_, and_, any_, eq, lt, not_, or_, sub
 from damlsec.claims.assets import Holding
 from damlsec.claims.paths import NUMBERS, Leaf, field_of
-from damlsec.detectors.runs import apart, keep, units
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.scene import Scene, read, signed_by, template
 from damlsec.drafting.harms.strangers import parties_of, permits
+from damlsec.drafting.queries import apart, keep
 from damlsec.drafting.vocabulary import says
 from damlsec.engine.core.effects import Contract
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.sequences import all_of, any_of, leaves
 
 

@@ -13,14 +13,14 @@ from damlsec.drafting.powers.writes import Write
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.places import is_named
 from damlsec.drafting.spelling.text import CannotSay, Level, Text
+from damlsec.engine.commands.summary import evaluate
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import check_parties, describe
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import evaluate
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId, Segments
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.ordering import member
 from damlsec.engine.values.sequences import leaves
 

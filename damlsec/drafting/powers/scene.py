@@ -13,8 +13,8 @@ from damlsec.drafting.spelling.places import is_named
 from damlsec.drafting.spelling.speller import Speller
 from damlsec.drafting.spelling.text import CannotSay, Text
 from damlsec.drafting.spelling.values import value_of
+from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.core.effects import Rollback
-from damlsec.engine.summary import Summary, self_id
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId, Numeric, Repeat, Segments, Value, When
 from damlsec.engine.values.ordering import equal

@@ -16,7 +16,7 @@ from damlsec.drafting.powers.scene import Scene, Site
 from damlsec.drafting.powers.trial import Trial
 from damlsec.drafting.powers.writes import Write, Writes
 from damlsec.drafting.spelling.text import choice_of
-from damlsec.engine.summary import Summary
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values.sequences import has_repeat
 
 _QUICK, _THOROUGH = 150_000, 1_500_000

@@ -16,10 +16,10 @@ from damlsec.claims.specs.elaboration import Elaborator
 from damlsec.claims.specs.functions import FUNCTIONS
 from damlsec.claims.specs.names import Names
 from damlsec.claims.specs.reading import Reader
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import Summary
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.limits import Unsupported
 from spec_lang.parser import parse
 from spec_lang.syntax import Node, SpecError
 

@@ -10,7 +10,7 @@ from certs.terms import APP, Int, Term
 from damlsec.claims.specs.core import is_library
 from damlsec.claims.specs.types import TEXT, TIME, args, head
 from damlsec.drafting.spelling.text import CannotSay, Text, is_variable, label, name_of, text
-from damlsec.engine.summary import Summary, self_id
+from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.values import measures
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of

@@ -35,8 +35,8 @@ from damlsec.drafting.spelling.text import (
     text,
 )
 from damlsec.engine.builtins import texts
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.ledger.contracts import template_of
-from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, embed
 from damlsec.engine.values.origins import Aspect, Source, origin_of

@@ -5,9 +5,10 @@ from __future__ import annotations
 from certs.pools import pool_cache
 from damlsec.engine.builtins import bignumeric, collections, crypto, numbers, parsing, texts
 from damlsec.engine.builtins.table import BUILTINS
+from damlsec.engine.core.functions import Closure, Code
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.values.data import EMPTY_MAP, Closure, Code, Numeric, Value, Values
+from damlsec.engine.values.data import EMPTY_MAP, Numeric, Value, Values
+from damlsec.engine.values.limits import Unsupported
 
 __all__ = ["bignumeric", "builtin", "collections", "crypto", "numbers", "parsing", "texts"]
 

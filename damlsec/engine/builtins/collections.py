@@ -9,11 +9,12 @@ from certs.terms import Bool, add, and_, div, eq, iff, ite, le, mul, not_
 from damlsec.engine.builtins.table import defines
 from damlsec.engine.core import exceptions
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import Closure, native
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.loops.chains import fold_list
 from damlsec.engine.loops.folds import fold
 from damlsec.engine.values import maps, stable_packages
-from damlsec.engine.values.data import NONE, UNIT, Closure, List, Optional, Segments, Value, Values, native
+from damlsec.engine.values.data import NONE, UNIT, List, Optional, Segments, Value, Values
 from damlsec.engine.values.ordering import Incomparable, equal, less
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import dense, flat_map, has_repeat, is_plain, length, repeat_of, uncons

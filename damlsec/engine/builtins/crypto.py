@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from damlsec.engine.builtins.table import defines, uninterpreted
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.data import Value, Values
+from damlsec.engine.values.limits import Unsupported
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey

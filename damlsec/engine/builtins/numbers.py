@@ -8,8 +8,8 @@ from certs.terms import Bool, Int, add, and_, div, eq, ite, le, linear, lt, mul,
 from damlsec.engine.builtins.table import defines, is_constant, uninterpreted
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import Native
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.limits import MAX_TERM_BITS, Thresholds, Unsupported
 from damlsec.engine.values.data import (
     MAX_DATE,
     MAX_INT64,
@@ -18,12 +18,12 @@ from damlsec.engine.values.data import (
     MIN_DATE,
     MIN_INT64,
     MIN_TIME,
-    Native,
     Numeric,
     Value,
     Values,
 )
 from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.limits import MAX_TERM_BITS, Thresholds, Unsupported
 from damlsec.engine.values.stable_packages import arithmetic_error
 
 Demand = Callable[[Bool, Cause], None]

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from certs.terms import Term
-from damlsec.engine.values.data import Native, Numeric, Value, embed
+from damlsec.engine.core.functions import Native
+from damlsec.engine.values.data import Numeric, Value, embed
 from damlsec.engine.values.measures import as_int
 from damlsec.engine.values.origins import Origin, Source
 

@@ -10,10 +10,10 @@ from certs.terms import Bool, Int, and_, le, lt, or_
 from damlsec.engine.builtins.table import defines, uninterpreted
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.data import NONE, List, Numeric, Value, Values, embed
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, is_plain
 from damlsec.lf.syntax import TBuiltin
 

@@ -15,21 +15,9 @@ from certs.pools import pool_cache
 from certs.terms import Term
 from damlsec.engine.core.exceptions import any_exception
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import Closure, Code, Native
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.values.data import (
-    OPAQUE,
-    Closure,
-    Code,
-    Lazy,
-    List,
-    Native,
-    Node,
-    Numeric,
-    Repeat,
-    Value,
-    Values,
-    embed,
-)
+from damlsec.engine.values.data import OPAQUE, Lazy, List, Node, Numeric, Repeat, Value, Values, embed
 from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
 from damlsec.engine.values.inputs import Inputs, Operands
 from damlsec.engine.values.measures import as_int

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn, Protocol
 
 from certs.terms import (
     AND,
@@ -26,25 +26,14 @@ from certs.terms import (
     term_count,
 )
 from damlsec.engine.core.failures import Cause, Dead, Failure
-from damlsec.engine.limits import MAX_CALLS, MAX_SYMBOLIC_CALLS, MAX_TERMS, Unsupported
-from damlsec.engine.values.data import (
-    OPAQUE,
-    Action,
-    Closure,
-    Code,
-    Node,
-    Optional,
-    Segments,
-    Union,
-    Value,
-    Values,
-)
+from damlsec.engine.core.functions import Action, Closure, Code
+from damlsec.engine.core.reach import Reach
+from damlsec.engine.core.store import Store
+from damlsec.engine.values.data import OPAQUE, Node, Optional, Segments, Union, Value, Values
+from damlsec.engine.values.limits import MAX_CALLS, MAX_SYMBOLIC_CALLS, MAX_TERMS, Thresholds, Unsupported
 from damlsec.engine.values.merging import merge, merge_all, slots, when
-from damlsec.lf.syntax import Expr, Location
-
-if TYPE_CHECKING:
-    from damlsec.engine.core.store import Store
-    from damlsec.engine.eval.program import Program
+from damlsec.lf.syntax import Expr, Location, Name
+from damlsec.lf.world import World
 
 Thunk = Callable[[], Value]
 _CHECK_EVERY = 256
@@ -74,10 +63,24 @@ class Descent:
     step: tuple[Bool, Values, Values] | None
 
 
+class Definitions(Protocol):
+    """What the machine needs of a compiled program. `eval/program.py` provides it."""
+
+    world: World
+    thresholds: Thresholds
+    reach: Reach
+    values: dict[Name, Value]
+    loaded: dict[Any, Any]
+
+    def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Value: ...
+
+    def value(self, m: Machine, name: Name) -> Value: ...
+
+
 class Machine:
     """With a `store` it runs concretely. Otherwise `bound` limits input lists, or is None to cut loops."""
 
-    def __init__(self, program: Program, *, bound: int | None = None, store: Store | None = None) -> None:
+    def __init__(self, program: Definitions, *, bound: int | None = None, store: Store | None = None) -> None:
         self.program, self.world = program, program.world
         self.bound, self.store, self.symbolic = bound, store, store is None
         self.ok: Bool = True

@@ -12,23 +12,12 @@ from typing import Any
 from certs.terms import Bool, eq, not_
 from damlsec.engine.builtins import builtin
 from damlsec.engine.core import havoc
+from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Machine, bind
 from damlsec.engine.eval.forms import DELAYED, FORMS, constructor_tag
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.loops import recursion
-from damlsec.engine.values.data import (
-    UNIT,
-    Action,
-    Closure,
-    Code,
-    List,
-    Numeric,
-    Repeat,
-    Union,
-    Value,
-    Values,
-    When,
-)
+from damlsec.engine.values.data import UNIT, List, Numeric, Repeat, Union, Value, Values, When
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import non_empty, uncons
 from damlsec.lf.schema import ENUMS
 from damlsec.lf.syntax import (

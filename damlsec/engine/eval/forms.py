@@ -6,24 +6,23 @@ from collections.abc import Callable
 
 from damlsec.engine.core import exceptions
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import Action, Native, native
 from damlsec.engine.core.machine import Machine, pure
 from damlsec.engine.ledger import actions, interfaces
 from damlsec.engine.values.data import (
     NIL,
     NONE,
     UNIT,
-    Action,
     Boxed,
     Layout,
     List,
-    Native,
     Optional,
     Record,
     Value,
     Values,
     construct,
     layout,
-    native,
+    layout_of,
 )
 from damlsec.lf.syntax import Form, Name
 from damlsec.lf.world import World
@@ -33,10 +32,6 @@ Builder = Callable[[World, Form, int], Native]
 
 DELAYED = frozenset(("embed_expr", "try_catch", "create_interface", "throw"))
 """The forms whose first operand is passed as a function of Unit."""
-
-
-def layout_of(world: World, name: Name) -> Layout:
-    return layout(name, tuple([label for label, _ in world.data_type(name).members]))
 
 
 def constructor_tag(world: World, name: Name, constructor: str) -> tuple[Layout, int]:

@@ -16,8 +16,8 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.reach import Reach
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.compiler import Compiled, Compiler
-from damlsec.engine.limits import MAX_TERMS, Thresholds, Unsupported
 from damlsec.engine.values.data import Value
+from damlsec.engine.values.limits import MAX_TERMS, Thresholds, Unsupported
 from damlsec.errors import InternalError
 from damlsec.lf.syntax import Expr, Name
 from damlsec.lf.world import World

@@ -7,7 +7,6 @@ from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.upgrades import types_within
-from damlsec.engine.limits import MAX_VALUE_NESTING
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
     ContractId,
@@ -22,6 +21,7 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.limits import MAX_VALUE_NESTING
 from damlsec.engine.values.merging import as_set
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Origin, Source

@@ -12,6 +12,7 @@ from certs.terms import Term, not_, or_
 from damlsec.engine.core.effects import Contract, Unknown
 from damlsec.engine.core.exceptions import any_exception
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger import versions
 from damlsec.engine.ledger.upgrades import convert
@@ -19,10 +20,7 @@ from damlsec.engine.values.data import (
     FOREIGN_TYPE,
     NONE,
     UNIT,
-    Action,
     Boxed,
-    Closure,
-    Code,
     ContractId,
     Foreign,
     List,

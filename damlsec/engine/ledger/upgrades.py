@@ -5,7 +5,6 @@ from __future__ import annotations
 from certs.terms import Bool, all_, and_, eq, implies, not_
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
     NONE,
@@ -19,6 +18,7 @@ from damlsec.engine.values.data import (
     Variant,
     layout,
 )
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, flat_map
 from damlsec.lf.syntax import TBuiltin, TCon, Type
 from damlsec.lf.world import World, is_optional

@@ -8,8 +8,8 @@ from certs.terms import any_, app, eq, symbol
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.upgrades import line_up, members_line_up
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.data import ContractId, Value
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import FIRST_UPGRADABLE, World

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from certs.terms import not_
+from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Machine, bind, is_action
-from damlsec.engine.limits import MAX_ITEMS, Unsupported
 from damlsec.engine.loops import recursion
 from damlsec.engine.loops.folds import fold
-from damlsec.engine.values.data import NIL, NONE, Action, Closure, Code, List, Segments, Value, Values
+from damlsec.engine.values.data import NIL, NONE, List, Segments, Value, Values
+from damlsec.engine.values.limits import MAX_ITEMS, Unsupported
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import has_repeat, is_plain, reverse, uncons
 

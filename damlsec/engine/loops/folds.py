@@ -10,7 +10,6 @@ from certs.terms import Bool, Int, all_, and_, implies, not_, or_
 from damlsec.engine.core.effects import changes_ledger
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine, Outcome
-from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.loops.accumulators import Accumulator, Span
 from damlsec.engine.loops.map_sums import tallies
 from damlsec.engine.loops.shapes import NeedsItems, Shape, shape_of, widen
@@ -23,6 +22,7 @@ from damlsec.engine.values.data import (
     When,
 )
 from damlsec.engine.values.fresh import fresh, index
+from damlsec.engine.values.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.rewriting import Rewriter, body_at
 from damlsec.engine.values.sequences import flat_map, has_several, leaves, one_at_a_time, opposite

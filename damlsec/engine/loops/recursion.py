@@ -16,14 +16,15 @@ from certs.terms import Bool, all_, not_
 from damlsec.engine.core import havoc
 from damlsec.engine.core.effects import Again, Cycle, changes_ledger
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Descent, Machine, Outcome, any_guard, is_action
-from damlsec.engine.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.loops.accumulators import Accumulator, Span
 from damlsec.engine.loops.folds import conclude, fold
 from damlsec.engine.loops.shapes import Fixed, Shape, arbitrary_of, widen
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import UNIT, Action, Closure, Code, List, Order, Record, Repeat, Value, Values
+from damlsec.engine.values.data import UNIT, List, Order, Record, Repeat, Value, Values
 from damlsec.engine.values.fresh import fresh, index, open_indices
+from damlsec.engine.values.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.values.merging import merge_all
 from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import Name

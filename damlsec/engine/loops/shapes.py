@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from certs.terms import Term
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values.data import (
     NONE,
     OPAQUE,
@@ -32,6 +31,7 @@ from damlsec.engine.values.data import (
     Variant,
 )
 from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.merging import arms_of, same_but_for_bounds, slots
 from damlsec.engine.values.rewriting import parts

@@ -2,7 +2,7 @@
 
 Any package can call itself daml-stdlib, so a name only says which function to try. The function
 is recognised by its fingerprint, which must be listed in `known.txt`. That file is written by
-tests/damlsec/engine/known_functions.py, which compares each function with its summary.
+tests/damlsec/engine/stdlib/known_functions.py, which compares each function with its summary.
 """
 
 from __future__ import annotations
@@ -10,12 +10,13 @@ from __future__ import annotations
 from functools import cache
 from pathlib import Path
 
+from damlsec.engine.core.functions import Closure, Code
 from damlsec.engine.core.havoc import is_symbolic
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.stdlib import arithmetic, lists, sorting, tables, texts
 from damlsec.engine.stdlib.fingerprints import fingerprint
 from damlsec.engine.stdlib.table import SUMMARIES, Call, Declined
-from damlsec.engine.values.data import Closure, Code, Value, Values
+from damlsec.engine.values.data import Value, Values
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 

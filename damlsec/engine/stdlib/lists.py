@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from certs.terms import Bool, Int, add, and_, ite, le, lt, not_, sub
+from damlsec.engine.core.functions import native
 from damlsec.engine.loops.chains import fold_list
 from damlsec.engine.stdlib.table import EQUALS, Call, holds_of_all, holds_of_any, only_if, summarizes
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import NIL, NONE, OPAQUE, List, Optional, Repeat, Segments, Value, native
+from damlsec.engine.values.data import NIL, NONE, OPAQUE, List, Optional, Repeat, Segments, Value
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.merging import as_set, when
 from damlsec.engine.values.rewriting import body_at

@@ -33,12 +33,12 @@ from certs.terms import (
 )
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.havoc import hazards_of, may_fail_by
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.loops.shapes import Leaf, Parts, Shape, put_together, shape_of_items
 from damlsec.engine.stdlib.table import Call, Declined, summarizes
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import OPAQUE, List, Record, Segments, Value
 from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import as_set, when, with_members
 from damlsec.engine.values.sequences import (
     all_of,

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 
 from certs.terms import Bool, not_
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.eval.forms import layout_of
-from damlsec.engine.limits import Thresholds
 from damlsec.engine.stdlib.fingerprints import Fingerprint
-from damlsec.engine.values.data import UNIT, Record, Segments, Value, Values
+from damlsec.engine.values.data import UNIT, Record, Segments, Value, Values, layout_of
+from damlsec.engine.values.limits import Thresholds
 from damlsec.engine.values.merging import as_set
 from damlsec.engine.values.sequences import any_of, flat_map
 

@@ -10,21 +10,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from certs.pools import pool_cache
 from certs.terms import Bool, Int, Term, app, symbol, text
-from damlsec.engine.limits import Unsupported
-from damlsec.lf.syntax import Expr, Location, Name, TCon, TVar, Type
-
-if TYPE_CHECKING:
-    from damlsec.engine.core.machine import Machine
+from damlsec.engine.values.limits import Unsupported
+from damlsec.lf.syntax import Name, TCon, TVar, Type
+from damlsec.lf.world import World
 
 Value: TypeAlias = Any
 Values: TypeAlias = tuple[Value, ...]
 Segments: TypeAlias = tuple[Any, ...]
 """A sequence: plain items, and `When` and `Repeat` nodes that stand for any number of items."""
-Native: TypeAlias = Callable[["Machine", Values], Value]
 
 MIN_INT64, MAX_INT64 = -(2**63), 2**63 - 1
 MAX_NUMERIC = 10**38 - 1
@@ -58,6 +55,11 @@ class Numeric(Node):
     scale: int
 
 
+def units(value: Value) -> Value:
+    """A Numeric as its scaled integer. Any other value is left as it is."""
+    return value.units if type(value) is Numeric else value
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Layout:
     """The fields of a record or struct, or the constructors of a variant or enum."""
@@ -70,6 +72,10 @@ class Layout:
 @pool_cache
 def layout(name: Name | None, labels: tuple[str, ...]) -> Layout:
     return Layout(name, labels, {label: position for position, label in enumerate(labels)})
+
+
+def layout_of(world: World, name: Name) -> Layout:
+    return layout(name, tuple([label for label, _ in world.data_type(name).members]))
 
 
 @dataclass(slots=True, eq=False)
@@ -207,44 +213,10 @@ class Boxed(Node):
 FOREIGN_TYPE = TVar("a template in no package at hand")
 
 
-@dataclass(slots=True, eq=False)
-class Code:
-    """The body of a function, called with the captured values and then `arity` arguments."""
+class Procedure(Node):
+    """A function or an Update. Here it can be held and merged. Only the machine can run it."""
 
-    arity: int
-    run: Native
-    owner: Name | None = None
-    """The top-level definition that it was compiled from."""
-    symbolic: Native | None = None
-    """What to call instead of `run` when values may be symbolic."""
-    is_cons: bool = False
-    operation: str = ""
-    """The name of the builtin that it is."""
-    source: Expr | None = None
-    is_head: bool = False
-    """Whether it is the whole of a top-level value, so that it has the owner's declared type."""
-    can_be_vague: bool | None = None
-    """Whether that type allows an arbitrary result, once that has been asked."""
-
-
-@dataclass(slots=True, eq=False)
-class Closure(Node):
-    code: Code
-    held: Values
-    missing: int
-
-
-def native(arity: int, run: Native, *held: Value) -> Closure:
-    return Closure(Code(arity, run), held, arity)
-
-
-@dataclass(slots=True, eq=False)
-class Action(Node):
-    """An Update: `perform` has yet to be called on `operands`."""
-
-    perform: Native
-    operands: Values
-    location: Location | None = None
+    __slots__ = ()
 
 
 @dataclass(slots=True, eq=False)

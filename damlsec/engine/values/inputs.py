@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, lt, symbol, variable
-from damlsec.engine.limits import MAX_INPUT_LEAVES, Unsupported
 from damlsec.engine.values.data import (
     MAX_DATE,
     MAX_INT64,
@@ -32,6 +31,7 @@ from damlsec.engine.values.data import (
     layout,
 )
 from damlsec.engine.values.fresh import fresh_origin, open_indices
+from damlsec.engine.values.limits import MAX_INPUT_LEAVES, Unsupported
 from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
 from damlsec.engine.values.rewriting import free_variables
 from damlsec.lf.syntax import TBuiltin, TCon, TNat, Type

@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any
 
 from certs.terms import Bool, Int, and_, any_, not_, or_
-from damlsec.engine.limits import Thresholds
 from damlsec.engine.values import measures, ordering
 from damlsec.engine.values.data import (
     EMPTY_MAP,
@@ -23,6 +22,7 @@ from damlsec.engine.values.data import (
     When,
 )
 from damlsec.engine.values.fresh import index
+from damlsec.engine.values.limits import Thresholds
 from damlsec.engine.values.merging import merge, slots, when, with_members
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (

@@ -23,7 +23,6 @@ from certs.terms import (
     sub,
     symbol,
 )
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.values import identity, maps, measures
 from damlsec.engine.values.data import (
     FOREIGN_TYPE,
@@ -44,6 +43,7 @@ from damlsec.engine.values.data import (
     embed,
 )
 from damlsec.engine.values.fresh import fresh, index
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import arms_of
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (

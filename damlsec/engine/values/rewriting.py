@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from operator import is_
 
 from certs.terms import Int, Scalar, Substitution, Term
-from damlsec.engine.values.data import Code, Layout, Lazy, Node, Repeat, Segments, Value, Values
+from damlsec.engine.values.data import Layout, Lazy, Node, Repeat, Segments, Value, Values
 from damlsec.lf.syntax import Location, Name
 
 _CLOSED: frozenset[int] = frozenset()
-_PLAIN = frozenset((int, bool, str, type(None), Layout, Name, Location, Code))
+_PLAIN = frozenset((int, bool, str, type(None), Layout, Name, Location))
 
 
 def parts(node: Node) -> Values:

@@ -9,7 +9,7 @@ from functools import partial
 from certs.terms import Bool, and_, subterms
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of
 from damlsec.claims.hints import Hint, Invariant
-from damlsec.engine.summary import Summary
+from damlsec.engine.commands.summary import Summary
 from damlsec.prover.decide import Effort, GaveUp, Proof, prove
 from damlsec.prover.induction import hint_writer
 from damlsec.prover.induction.goals import Goal

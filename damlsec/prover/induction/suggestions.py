@@ -8,8 +8,8 @@ from __future__ import annotations
 from certs.terms import APP, Substitution, Term, sub, subterms
 from damlsec.claims.claim import Loop
 from damlsec.claims.hints import Hint, Instance, Invariant, round_number
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Repeat
 from damlsec.engine.values.fresh import naming

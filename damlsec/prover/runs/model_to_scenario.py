@@ -8,13 +8,12 @@ from typing import Any
 
 from certs.terms import APP, Scalar, Symbol, Term, subterms
 from damlsec.engine.builtins.texts import time_text
-from damlsec.engine.codec import Codec, Json
+from damlsec.engine.commands.codec import Codec, Json
+from damlsec.engine.commands.scenarios import MAX_CONTRACTS
+from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import stored_payload, template_of
-from damlsec.engine.limits import MAX_VALUE_NESTING, Unsupported
-from damlsec.engine.scenarios import MAX_CONTRACTS
-from damlsec.engine.summary import Summary, self_id
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
     NONE,
@@ -28,6 +27,7 @@ from damlsec.engine.values.data import (
     construct,
 )
 from damlsec.engine.values.inputs import PARTIES, TEXT
+from damlsec.engine.values.limits import MAX_VALUE_NESTING, Unsupported
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.ordering import place_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from certs.terms import Bool, and_
 from damlsec.claims.small_inputs import all_small
-from damlsec.engine.codec import Json
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.commands.scenarios import initial_store, replay
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import Program
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import initial_store, replay
-from damlsec.engine.summary import Summary
+from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.prover.decide import Effort, GaveUp, Sat
 from damlsec.prover.runs.model_to_scenario import Params, ScenarioBuilder

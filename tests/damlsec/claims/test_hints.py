@@ -10,9 +10,9 @@ from certs.terms import AND, APP, ITE, LE, MUL, NOT, SUM, VAR, and_, ite, le, mu
 from checker import kernel
 from damlsec.claims import hints
 from damlsec.engine.values import measures
+from damlsec.notation import show_invariant
 from damlsec.prover.decide import Effort, Proof, prove
 from damlsec.prover.induction import hint_writer
-from damlsec.report.notation import show_invariant
 from tests.support.induction import FALSE_GOAL, LENGTH, TRUE_GOAL, induction, item, sums
 
 POOL = hints.Pool(TRUE_GOAL)

@@ -6,7 +6,7 @@ from certs.terms import lt
 from damlsec.drafting.assets.guess import guess_assets
 from damlsec.drafting.harms import harmful_run
 from damlsec.drafting.session import GuessingSession
-from damlsec.engine.scenarios import replay
+from damlsec.engine.commands.scenarios import replay
 from damlsec.lf.world import World
 from tests.damlsec.drafting.faults import FAULTS
 from tests.damlsec.drafting.scrambling import scrambled

@@ -2,14 +2,13 @@
 
 import random
 
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
+from damlsec.engine.commands.scenarios import submit
+from damlsec.engine.commands.summary import summarize
 from damlsec.engine.core.store import Store
-from damlsec.engine.eval.forms import layout_of
 from damlsec.engine.eval.program import Program
-from damlsec.engine.scenarios import submit
-from damlsec.engine.summary import summarize
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import ContractId, List, Record
+from damlsec.engine.values.data import ContractId, List, Record, layout_of
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import CREATE, Entry, World
 from tests.support.admits import admits

@@ -6,7 +6,7 @@ import pytest
 
 from certs.certificate import Counterexample
 from damlsec.claims.specs.files import load_specs
-from damlsec.engine import scenarios
+from damlsec.engine.commands import scenarios
 from damlsec.report.claims import claims_report
 from damlsec.report.naming import Sources
 from damlsec.verification.judging import verify

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from damlsec.claims.claim import goal_of
-from damlsec.engine.scenarios import replay
+from damlsec.engine.commands.scenarios import replay
 from tests.support.specs import certify, plan_of
 
 PEOPLE = ["Ann", "Bob", "Cy"]

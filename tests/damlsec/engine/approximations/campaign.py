@@ -18,15 +18,14 @@ from damlsec.calls import call
 from damlsec.claims.claim import goal_of
 from damlsec.claims.session import Session
 from damlsec.engine import stdlib
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
+from damlsec.engine.commands.scenarios import submit
+from damlsec.engine.commands.summary import summarize
 from damlsec.engine.core.store import Store
-from damlsec.engine.eval.forms import layout_of
 from damlsec.engine.eval.program import Program
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.scenarios import submit
 from damlsec.engine.stdlib.fingerprints import fingerprint
-from damlsec.engine.summary import summarize
-from damlsec.engine.values.data import ContractId, Lazy, Node, Order, Record, Repeat
+from damlsec.engine.values.data import ContractId, Lazy, Node, Order, Record, Repeat, layout_of
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.measures import definition
 from damlsec.engine.values.rewriting import parts
 from damlsec.lf.dar import load_dar

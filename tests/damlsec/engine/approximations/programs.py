@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from pathlib import Path
 
-from damlsec.engine.limits import Thresholds
+from damlsec.engine.values.limits import Thresholds
 from tests.damlsec.engine.boxes import module_of
 from tests.damlsec.engine.grammars import LOOPS, Grammar
 

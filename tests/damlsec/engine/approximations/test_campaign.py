@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from damlsec.engine.limits import Thresholds
-from damlsec.engine.summary import summarize
+from damlsec.engine.commands.summary import summarize
+from damlsec.engine.values.limits import Thresholds
 from damlsec.engine.values.ordering import Incomparable
 from damlsec.lf.world import Entry
 from tests.damlsec.engine.approximations.campaign import ROWS, Tally, Trial, campaign

@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 
 from assembler import assemble
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.errors import BadInput
 from damlsec.lf.dar import read_dar
 from damlsec.lf.syntax import Name

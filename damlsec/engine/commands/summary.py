@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from enum import Enum
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +24,14 @@ from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import any_of, leaves
 from damlsec.lf.syntax import Expr
 from damlsec.lf.world import CALL, CREATE, Entry, World
+
+
+class Mode(Enum):
+    """Which runs a summary stands for."""
+
+    CONCRETE = "one run, on constants"
+    BOUNDED = "the runs whose lists have at most some number of items"
+    CUT = "every run"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +66,12 @@ class Summary:
     target: ContractId | None = None
     """The id that the command exercises."""
     world: World = field(kw_only=True)
+
+    @property
+    def mode(self) -> Mode:
+        if not isinstance(self.now, Term):  # only a concrete ledger has a clock
+            return Mode.CONCRETE
+        return Mode.CUT if self.bound is None else Mode.BOUNDED
 
     @cached_property
     def success(self) -> Bool:

@@ -4,7 +4,7 @@ from hashlib import sha256
 
 import pytest
 
-from damlsec.engine.codec import Codec
+from damlsec.engine.commands.codec import Codec
 from damlsec.engine.ledger import key_hashes
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World

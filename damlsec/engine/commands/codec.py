@@ -10,7 +10,6 @@ from typing import Any
 
 from damlsec.engine.builtins.parsing import PARTY
 from damlsec.engine.builtins.texts import EPOCH, date_text, numeric_text, time_text
-from damlsec.engine.limits import MAX_VALUE_NESTING
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
     MAX_INT64,
@@ -28,6 +27,7 @@ from damlsec.engine.values.data import (
     layout,
 )
 from damlsec.engine.values.inputs import TEXT
+from damlsec.engine.values.limits import MAX_VALUE_NESTING
 from damlsec.errors import BadInput
 from damlsec.lf.pretty import show_type
 from damlsec.lf.syntax import TBuiltin, TCon, TNat, Type

@@ -4,8 +4,8 @@ from functools import cache
 
 import pytest
 
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import summarize
+from damlsec.engine.commands.summary import summarize
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.world import Entry
 from tests.damlsec.engine.boxes import fits, program_of
 from tests.support.admits import Fit

@@ -4,7 +4,7 @@ import pytest
 
 from assembler import assemble
 from damlsec.engine.eval.program import Program
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.dar import read_dar
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World

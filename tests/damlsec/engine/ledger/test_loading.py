@@ -2,9 +2,9 @@
 
 import pytest
 
+from damlsec.engine.commands.summary import summarize
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.eval.program import Program
-from damlsec.engine.summary import summarize
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import Entry, World
 from tests.support.fixtures import dar_of

@@ -6,10 +6,10 @@ import pytest
 
 from certs.terms import and_, not_
 from damlsec.engine.builtins.table import BUILTINS
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import evaluate
+from damlsec.engine.commands.summary import evaluate
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import any_of
 from damlsec.lf.syntax import Lambda, Version

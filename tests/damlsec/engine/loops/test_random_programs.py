@@ -1,6 +1,6 @@
 """Summaries of random nests of folds, maps, recursion, effects and exceptions admit the concrete runs.
 
-For a longer run: python -m tests.damlsec.engine.test_random_programs FIRST_SEED LAST_SEED
+For a longer run: python -m tests.damlsec.engine.loops.test_random_programs FIRST_SEED LAST_SEED
 """
 
 import random
@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from damlsec.engine.limits import Unsupported
+from damlsec.engine.values.limits import Unsupported
 from tests.damlsec.engine.boxes import fits, program_of
 from tests.damlsec.engine.grammars import LOOPS
 from tests.support.admits import Fit

@@ -3,11 +3,11 @@
 import pytest
 
 from certs.digests import digest
+from damlsec.engine.commands.summary import summarize
 from damlsec.engine.core.effects import Create
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.eval.program import Program
-from damlsec.engine.limits import Unsupported
-from damlsec.engine.summary import summarize
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import leaves, total_of
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import Entry, World

@@ -12,7 +12,7 @@ from damlsec.claims.small_inputs import LIMIT, small_range
 from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC
 from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
 
-ROOT = Path(__file__).parents[3]
+ROOT = Path(__file__).parents[4]
 PACKAGES = ("p", "arg", "now", "param1", "closed", "#" + "0" * 64)
 DEFINITIONS = [f"{package}:M:{name}" for package in PACKAGES for name in ("A", "A.b", "A.b.b", "view")]
 STEPS = (Member("b"), Member("b", 0), Member("key"), Item(), Item(0), Content())

@@ -3,18 +3,18 @@
 import pytest
 
 from certs.terms import not_
+from damlsec.engine.commands.summary import evaluate
 from damlsec.engine.eval.program import Program
 from damlsec.engine.stdlib import known, summarized
 from damlsec.engine.stdlib.fingerprints import fingerprint
 from damlsec.engine.stdlib.table import SUMMARIES
-from damlsec.engine.summary import evaluate
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.maps import has_duplicate
 from damlsec.engine.values.ordering import equal
 from damlsec.lf.dar import load_dar
 from damlsec.lf.syntax import Name, TBuiltin
 from damlsec.lf.world import World
-from tests.damlsec.engine.known_functions import assembled, disagreements, functions
+from tests.damlsec.engine.stdlib.known_functions import assembled, disagreements, functions
 from tests.support.corpus import corpus_dar, corpus_path
 from tests.support.fixtures import dar_of
 

@@ -1,6 +1,6 @@
 """Compares library summaries with the real functions, and rewrites the table of those that agree.
 
-    python -m tests.damlsec.engine.known_functions FOLDER_OF_DARS...
+    python -m tests.damlsec.engine.stdlib.known_functions FOLDER_OF_DARS...
 
 A name is not enough: the default `foldl` of older SDKs folds from the right, for one.
 """
@@ -13,17 +13,17 @@ from unittest.mock import patch
 
 from certs.terms import add, eq, ite, le, lt, not_, sub
 from damlsec.engine import stdlib
+from damlsec.engine.commands.summary import Summary
+from damlsec.engine.core.functions import native
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
-from damlsec.engine.eval.forms import layout_of
 from damlsec.engine.eval.program import Program, evaluating
-from damlsec.engine.limits import Unsupported
 from damlsec.engine.stdlib.fingerprints import fingerprint, signature
-from damlsec.engine.summary import Summary
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import NONE, UNIT, List, Map, Numeric, Optional, Record, Variant, native
+from damlsec.engine.values.data import NONE, UNIT, List, Map, Numeric, Optional, Record, Variant, layout_of
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import flat_map
 from damlsec.errors import BadInput

@@ -18,13 +18,13 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from damlsec.engine.codec import Codec, Json
+from damlsec.engine.commands.codec import Codec, Json
+from damlsec.engine.commands.summary import Summary, summary_of
 from damlsec.engine.core.exceptions import FIRST_STRICT_PROTOCOL
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger import actions
-from damlsec.engine.summary import Summary, summary_of
 from damlsec.engine.values.data import ContractId, Segments, Value
 from damlsec.engine.values.inputs import PARTIES
 from damlsec.errors import BadInput

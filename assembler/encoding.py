@@ -211,6 +211,21 @@ class Encoder:
                 return self._literal(expr)
             case lf.App(function, args):
                 return {"app": {"fun": self.expr(function), "args": [*map(self.expr, args)]}}
+            case lf.TypeApp() | lf.Lambda() | lf.TypeLambda():
+                return self._with_several(expr)
+            case lf.Let(bindings, body):
+                return {"let": self._block(bindings, body)}
+            case lf.Block(bindings, body):
+                return {"update": {"block": self._block(bindings, body)}}
+            case lf.Case(scrutinee, alternatives):
+                return {
+                    "case": {"scrut": self.expr(scrutinee), "alts": [*map(self._alternative, alternatives)]}
+                }
+        return self._form(expr)
+
+    def _with_several(self, expr: lf.TypeApp | lf.Lambda | lf.TypeLambda) -> Message:
+        """The forms that take several types or binders. A flat package gives them one at a time."""
+        match expr:
             case lf.TypeApp(body, types):
                 if self.flat and len(types) > 1:
                     body, types = lf.TypeApp(body, types[:-1]), types[-1:]
@@ -225,15 +240,6 @@ class Encoder:
                 if self.flat and len(binders) > 1:
                     binders, body = binders[:1], lf.TypeLambda(binders[1:], body)
                 return {"ty_abs": {"param": self.binders(binders), "body": self.expr(body)}}
-            case lf.Let(bindings, body):
-                return {"let": self._block(bindings, body)}
-            case lf.Block(bindings, body):
-                return {"update": {"block": self._block(bindings, body)}}
-            case lf.Case(scrutinee, alternatives):
-                return {
-                    "case": {"scrut": self.expr(scrutinee), "alts": [*map(self._alternative, alternatives)]}
-                }
-        return self._form(expr)
 
     def _block(self, bindings: Sequence[lf.Binding], body: Expr) -> Message:
         encoded = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from certs.terms import Bool, Int, all_, and_, ite, lt, mul, not_, sub
@@ -13,7 +13,17 @@ from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, nodes
 from damlsec.engine.loops import shapes
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import List, Map, Node, Numeric, Record, Segments, Value, forced
+from damlsec.engine.values.data import (
+    List,
+    Map,
+    Node,
+    Numeric,
+    Record,
+    Segments,
+    Value,
+    forced,
+    units_at,
+)
 from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import equal, subset
@@ -102,10 +112,6 @@ class Holding(Node):
     location: Location | None
 
 
-def _units(number: Value) -> Int:
-    return number.units if type(number) is Numeric else number
-
-
 def _positive(amount: Int) -> Int:
     return ite(lt(0, amount), amount, 0)
 
@@ -119,12 +125,9 @@ def _unflagged(payload: Value, amount: Path, flag: Path) -> Segments:
 
 def _net(numbers: Segments, gone: Segments = ()) -> tuple[Int, Int, int]:
     scale = max([each.scale for each in leaves(numbers + gone) if type(each) is Numeric], default=0)
-
-    def units(number: Value) -> Int:
-        return mul(_units(number), 10 ** (scale - (number.scale if type(number) is Numeric else 0)))
-
-    amount = sub(total_of(numbers, units), total_of(gone, units))
-    return amount, _positive(amount) if gone else total_of(numbers, lambda n: _positive(units(n))), scale
+    scaled = partial(units_at, scale=scale)
+    amount = sub(total_of(numbers, scaled), total_of(gone, scaled))
+    return amount, _positive(amount) if gone else total_of(numbers, lambda n: _positive(scaled(n))), scale
 
 
 def amount_of(holder: Holder, payload: Value) -> tuple[Int, Int, int]:

@@ -15,7 +15,7 @@ from damlsec.claims.assets import (
     holdings,
     same_instrument,
 )
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, Unknown, flatten, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger import privacy
@@ -40,7 +40,7 @@ class BuiltIn:
 
 def is_stored(summary: Summary, contract: Contract) -> Bool:
     """Whether a contract is from before the transaction."""
-    if isinstance(summary.now, int):
+    if summary.mode is Mode.CONCRETE:
         return not any(
             type(n) is Create and n.contract.id.id == contract.id.id for n in nodes(summary.effects)
         )

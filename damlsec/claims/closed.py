@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from certs.terms import Bool
 from damlsec.claims.claim import Assumption
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.ledger.interfaces import closed
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
@@ -20,7 +20,7 @@ def closed_world(world: World, interface: Name) -> Assumption:
     """Concrete and bounded runs use no other implementation, so it is true of them."""
 
     def formula(summary: Summary) -> Bool:
-        return isinstance(summary.now, int) or summary.bound is not None or closed(world, interface)
+        return summary.mode is not Mode.CUT or closed(world, interface)
 
     name = spelling(world, interface)
     gap = f"`closed {name}` is assumed, but no package at hand implements {name}"

@@ -294,18 +294,17 @@ class Expressions:
                     table = call(f"{head.upper()}_INSERT", args, part(key), part(args[-1]), table)
                 return table
             case "Pair" | "Struct":
-                prefix, fields = (
-                    "rec" if head == "Pair" else "struct",
-                    list(zip(LABELS[head], args, strict=True)),
-                )
-                if head == "Struct":
-                    random.shuffle(fields)
-                if depth > 0 and random.random() < 0.4:
-                    return _form(f"{prefix}_upd", type_, [part(type_), part(fields[0][1])], [fields[0][0]])
-                return _form(
-                    f"{prefix}_con", type_, [part(t) for _, t in fields], [label for label, _ in fields]
-                )
+                return self._record(type_, part, depth)
         return Literal(lf_type(type_).name, constants.DRAW[head](random))
+
+    def _record(self, type_, part, depth):
+        head, *args = type_
+        prefix, fields = "rec" if head == "Pair" else "struct", list(zip(LABELS[head], args, strict=True))
+        if head == "Struct":
+            self.random.shuffle(fields)
+        if depth > 0 and self.random.random() < 0.4:
+            return _form(f"{prefix}_upd", type_, [part(type_), part(fields[0][1])], [fields[0][0]])
+        return _form(f"{prefix}_con", type_, [part(t) for _, t in fields], [label for label, _ in fields])
 
 
 def party(text):

@@ -26,7 +26,7 @@ from certs.terms import (
     not_,
     subterms,
 )
-from damlsec.engine.commands.summary import Summary, summary_of
+from damlsec.engine.commands.summary import Mode, Summary, summary_of
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
@@ -196,7 +196,7 @@ class _Search:
             if found:
                 chosen = _kinds(self.valuation.chosen + self.guessed)
                 return Admission(Fit.WITNESSED if chosen else Fit.DETERMINED, chosen)
-            if summary.bound is not None and self.satisfy(summary.fails_by([Cause.BOUND])):
+            if summary.mode is Mode.BOUNDED and self.satisfy(summary.fails_by([Cause.BOUND])):
                 return Admission(Fit.BEYOND_BOUND, "a recursion")
         except _GaveUp:
             return Admission(Fit.UNREFUTED, self.left_open)

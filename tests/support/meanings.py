@@ -22,6 +22,7 @@ from damlsec.engine.values.data import (
     Value,
     Variant,
     forced,
+    units,
 )
 from damlsec.lf.syntax import Name, TCon
 from tests.support.valuation import Texts
@@ -128,7 +129,7 @@ class Meanings:
         result = m.scope(True, lambda: m.apply(builtin(name, major), tuple(operands))).value
         if type(result) is Optional:
             result = result.present if function.is_bool else result.value
-        return result.units if type(result) is Numeric else result
+        return units(result)
 
     def _read(self, id_: int) -> None:
         contract, world = self._unread.pop(id_), self._program.world

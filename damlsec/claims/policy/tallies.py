@@ -14,7 +14,7 @@ from typing import TypeAlias
 from certs.terms import Bool, Int, all_, and_, ite, le, lt, mul, not_, or_, sub
 from damlsec.engine.loops import shapes
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import Map, Node, Numeric, Segments, Value, Values
+from damlsec.engine.values.data import Map, Node, Segments, Value, Values, units
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, has_repeat, leaves, total_of
@@ -63,9 +63,8 @@ def exactly(kind: Values, amount: Int, sign: int, role: Role) -> Tally:
 
 
 def _entry(tally: Tally, key: Value, amount: Value) -> Tally:
-    units = amount.units if type(amount) is Numeric else amount
     sign = 1 if tally.weight > 0 else -1
-    return exactly((*tally.kind[:-1], key), mul(abs(tally.weight), units), sign, tally.role)
+    return exactly((*tally.kind[:-1], key), mul(abs(tally.weight), units(amount)), sign, tally.role)
 
 
 def entries_of(tallies: Segments) -> Segments:

@@ -12,7 +12,7 @@ from certs.terms import APP, Bool, Substitution, Symbol, Term, implies, subterms
 from damlsec.claims.paths import Path, field_of
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.holders import Holders
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, nodes
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId, Lazy, Node, Repeat, Segments, Value, When
@@ -104,8 +104,7 @@ def _fields_but(value: Value, aside: list[Path]) -> Iterator[Value]:
 
 def affect_nothing(holders: Holders, summary: Summary) -> Bool:
     """One run cannot show an influence, so only a cut summary can break this."""
-    is_cut = summary.bound is None and not isinstance(summary.now, int)
-    if not is_cut or not meets_unchecked(holders, summary):
+    if summary.mode is not Mode.CUT or not meets_unchecked(holders, summary):
         return True
     influence = _Influence(holders, summary)
     if any(map(influence.reaches, _checked(holders, summary.effects))):

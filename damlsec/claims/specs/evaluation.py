@@ -50,6 +50,7 @@ from damlsec.engine.values.data import (
     construct,
     forced,
     layout,
+    units,
 )
 from damlsec.engine.values.limits import MAX_TERMS, Unsupported
 from damlsec.engine.values.merging import merge_all, when
@@ -298,5 +299,5 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "distinct": lambda _, a: not_(maps.has_duplicate(a.items, ordering.equal)),
     "null": lambda _, a: not_(non_empty(a.items)),
     "count": lambda _, a: length(a.items),
-    "total": lambda _, a: total_of(a.items, lambda n: n.units if type(n) is Numeric else n),
+    "total": lambda _, a: total_of(a.items, units),
 }

@@ -15,7 +15,7 @@ from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import BOOL
 from damlsec.engine.commands.codec import Codec
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.values.data import List, Value
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.origins import Origin, Source
@@ -60,7 +60,7 @@ class Reader:
 
         A scenario made for the same rule under other names gives them in the same order.
         """
-        if not isinstance(summary.now, int):
+        if summary.mode is not Mode.CONCRETE:
             inputs = Inputs(self.world, summary.bound, may_be_local=True)
             return [
                 (name, t, inputs.value(t, Origin(Source.PARAMETER, str(n + 1))))

@@ -14,7 +14,7 @@ from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.reading import Params, Reader
 from damlsec.claims.specs.subjects import Subject, subjects_of
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import leaves, non_empty
@@ -63,10 +63,10 @@ def _commits(reader: Reader, summary: Summary) -> Bool:
     A replay has authority checks off, and one whose actors are not the controllers shows nothing.
     Ledgers differ on whether an interface's choice computes the view, so a proof must show that it can.
     """
-    if isinstance(summary.now, int):
+    if summary.mode is Mode.CONCRETE:
         submitted = all(root.authorized for root in leaves(summary.effects))
         return summary.ok and (summary.authorized or not submitted)
-    if summary.bound is not None:
+    if summary.mode is Mode.BOUNDED:
         return or_(summary.success, summary.fails_by((Cause.BOUND,)))
     ends = and_(termination.ends(reader.session.program, summary), reader.run(summary).has_view())
     if not summary.descents:
@@ -132,7 +132,7 @@ class Rule:
 
     def formula(self, summary: Summary) -> Bool:
         """What other proofs may assume of a lemma. Concrete and bounded runs are judged without it."""
-        return isinstance(summary.now, int) or summary.bound is not None or self.holds(summary)
+        return summary.mode is not Mode.CUT or self.holds(summary)
 
 
 def declare_rule(context: Context, node: Node) -> None:

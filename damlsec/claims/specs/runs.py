@@ -11,14 +11,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from certs.terms import Bool, Int, all_, and_, eq, implies, le, mul, not_
+from certs.terms import Bool, all_, and_, eq, implies, le, not_
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import field_of, select
 from damlsec.claims.specs import types
 from damlsec.claims.specs.core import Digests
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.types import Kind, args, head
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Contract, Create, Cycle, Exercise, Fetch, Unknown, flatten, nodes
 from damlsec.engine.core.machine import Machine, Outcome
 from damlsec.engine.core.store import Store
@@ -35,6 +35,7 @@ from damlsec.engine.values.data import (
     Packed,
     Segments,
     Value,
+    units_at,
 )
 from damlsec.engine.values.fresh import fresh, fresh_origin, naming, open_indices
 from damlsec.engine.values.inputs import PARTIES, Inputs
@@ -67,11 +68,6 @@ def _contract(
     return struct(id=ContractId(id_.id), fields=fields, **{k: set_of(v) for k, v in parties.items()})
 
 
-def _units(number: Value, scale: int) -> Int:
-    own, places = (number.units, number.scale) if type(number) is Numeric else (number, 0)
-    return mul(own, 10 ** (scale - places))
-
-
 def _bound(type_: Type, payload: Value, place: types.Path | str) -> Value:
     """A number that lies in a list or an optional is the total of those there."""
     if isinstance(place, str):
@@ -79,7 +75,7 @@ def _bound(type_: Type, payload: Value, place: types.Path | str) -> Value:
     scale = types.scale_of(type_)
     if scale is None:
         return field_of(payload, place)
-    total = total_of(select(payload, place), lambda number: _units(number, scale))
+    total = total_of(select(payload, place), lambda number: units_at(number, scale))
     return total if type_ == types.INT else Numeric(total, scale)
 
 
@@ -97,8 +93,8 @@ class Run:
 
     def __init__(self, program: Program, digests: Digests, summary: Summary, built: dict[Any, Any]) -> None:
         self.program, self.world, self.summary, self._digests = program, program.world, summary, digests
-        self.is_concrete = isinstance(summary.now, int)
-        self.is_cut = not self.is_concrete and summary.bound is None
+        self.is_concrete = summary.mode is Mode.CONCRETE
+        self.is_cut = summary.mode is Mode.CUT
         self._built = built
 
     def _once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:

@@ -22,7 +22,7 @@ from damlsec.claims.paths import Leaf, select
 from damlsec.drafting.harms.habits import Habits
 from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
 from damlsec.drafting.queries import is_consuming, keep, overlap, same
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.values.data import List, Segments, Value
 from damlsec.engine.values.merging import slots, when
@@ -61,7 +61,7 @@ class Scene:
     def __init__(self, habits: Habits, summary: Summary) -> None:
         self.habits, self.summary, self.actors = habits, summary, summary.controllers
         self.reading = Reading(summary)
-        self.is_replay = isinstance(summary.now, int)
+        self.is_replay = summary.mode is Mode.CONCRETE
 
     # Contracts
 

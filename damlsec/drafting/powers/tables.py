@@ -12,7 +12,7 @@ from damlsec.drafting.powers.scene import Site
 from damlsec.drafting.powers.writes import Write, Writes, is_together
 from damlsec.drafting.spelling.text import CannotSay
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import Map, Numeric, Optional, Value
+from damlsec.engine.values.data import Map, Optional, Value, units
 from damlsec.engine.values.merging import slots
 
 
@@ -25,17 +25,17 @@ class _Entry(Write):
         return self.held
 
 
-def _units(found: Optional) -> Int:
+def _held(found: Optional) -> Int:
     if found.value is None:
         return 0
-    return ite(found.present, found.value.units if type(found.value) is Numeric else found.value, 0)
+    return ite(found.present, units(found.value), 0)
 
 
 def _entry(old: Write, key: Value, found: Optional, site: Site, *, is_made: bool) -> Write:
     counting = old.counting
     assert counting.key_slot is not None
     slots_: Mapping[Path, Value] = {**old.slots, counting.key_slot: key}
-    held = mul(_units(found), 10 ** (counting.scale - counting.own_scale))
+    held = mul(_held(found), 10 ** (counting.scale - counting.own_scale))
     return _Entry(counting, old.id, slots_, site, is_made, held)
 
 

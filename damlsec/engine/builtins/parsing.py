@@ -23,7 +23,7 @@ _NUMBER = re.compile(r"([+-]?)([0-9]+)(?:\.([0-9]+))?")
 _DIGITS = 38
 
 
-def _units(text: str, scale: int) -> int | None:
+def _read_number(text: str, scale: int) -> int | None:
     """Any number of zeros may lead or trail, but nothing is rounded."""
     found = _NUMBER.fullmatch(text)
     if found is None:
@@ -48,7 +48,7 @@ def _to_int(_: Machine, operands: Values) -> Value:
     if type(text) is not str:
         value = uninterpreted("TEXT_TO_INT64", text, lo=MIN_INT64, hi=MAX_INT64)
         return Optional(uninterpreted("is an Int64", text, is_bool=True), value)
-    number = None if "." in text else _units(text, 0)
+    number = None if "." in text else _read_number(text, 0)
     return Optional(True, number) if number is not None and MIN_INT64 <= number <= MAX_INT64 else NONE
 
 
@@ -58,5 +58,5 @@ def _to_numeric(_: Machine, operands: Values) -> Value:
     if type(text) is not str:
         value = uninterpreted(f"TEXT_TO_NUMERIC {scale}", text, lo=-MAX_NUMERIC, hi=MAX_NUMERIC)
         return Optional(uninterpreted(f"is a Numeric {scale}", text, is_bool=True), Numeric(value, scale))
-    units = _units(text, scale)
+    units = _read_number(text, scale)
     return NONE if units is None else Optional(True, Numeric(units, scale))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from certs.terms import Term
 from damlsec.engine.core.functions import Native
-from damlsec.engine.values.data import Numeric, Value, embed
+from damlsec.engine.values.data import Numeric, Value, embed, units
 from damlsec.engine.values.measures import as_int
 from damlsec.engine.values.origins import Origin, Source
 
@@ -23,7 +23,7 @@ def defines(arity: int, *names: str) -> Callable[[Native], Native]:
 
 
 def is_constant(scalar: Value) -> bool:
-    return not isinstance(scalar.units if type(scalar) is Numeric else scalar, Term)
+    return not isinstance(units(scalar), Term)
 
 
 def uninterpreted(
@@ -31,5 +31,5 @@ def uninterpreted(
 ) -> Term:
     """A function of scalars of which only the range is known."""
     name += "".join([f" {each.scale}" for each in operands if type(each) is Numeric])
-    args = tuple([as_int(embed(each.units if type(each) is Numeric else each)) for each in operands])
+    args = tuple([as_int(embed(units(each))) for each in operands])
     return Origin(Source.BUILT_IN, name).term(args, is_bool=is_bool, lo=lo, hi=hi)

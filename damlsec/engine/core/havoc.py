@@ -17,7 +17,17 @@ from damlsec.engine.core.exceptions import any_exception
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.functions import Closure, Code, Native
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.values.data import OPAQUE, Lazy, List, Node, Numeric, Repeat, Value, Values, embed
+from damlsec.engine.values.data import (
+    OPAQUE,
+    Lazy,
+    List,
+    Node,
+    Repeat,
+    Value,
+    Values,
+    embed,
+    units,
+)
 from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
 from damlsec.engine.values.inputs import Inputs, Operands
 from damlsec.engine.values.measures import as_int
@@ -220,7 +230,7 @@ def _rearranged(type_: Type, source: List) -> Value:
 
 def _naming(m: Machine, name: Name, args: Values) -> tuple[Origin, Operands]:
     """A function of scalars gives the same result each time."""
-    scalars = [arg.units if type(arg) is Numeric else arg for arg in args]
+    scalars = [units(arg) for arg in args]
     polymorphic = isinstance(m.world.value(name).type, TForall)
     if polymorphic or not all(type(arg) in (int, bool, str, Term) for arg in scalars):
         return fresh_origin("result"), open_indices()

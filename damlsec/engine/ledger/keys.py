@@ -24,7 +24,16 @@ from damlsec.engine.ledger import key_hashes
 from damlsec.engine.ledger.contracts import is_consumed
 from damlsec.engine.ledger.upgrades import try_convert
 from damlsec.engine.ledger.versions import is_lf1, refuse_invalid_upgrade
-from damlsec.engine.values.data import ContractId, Numeric, Optional, Record, Segments, Value, embed
+from damlsec.engine.values.data import (
+    ContractId,
+    Numeric,
+    Optional,
+    Record,
+    Segments,
+    Value,
+    embed,
+    units,
+)
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.measures import as_int
 from damlsec.engine.values.merging import merge_all, when
@@ -50,9 +59,7 @@ def _scalars(key: Value) -> list[Int] | None:
                 return None
             row += scalars
         return row
-    if type(key) is Numeric:
-        return [key.units]
-    return [as_int(embed(key))] if isinstance(key, int | str | Term) else None
+    return [as_int(embed(units(key)))] if isinstance(key, int | str | Term | Numeric) else None
 
 
 def _holder(m: Machine, template: Name, key: Value) -> tuple[Bool, Int] | None:

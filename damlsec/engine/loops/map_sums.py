@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from certs.terms import Bool, Int, Term, add, eq, ite, sub
 from damlsec.engine.loops.accumulators import Growth, Span
 from damlsec.engine.values import maps, measures
-from damlsec.engine.values.data import Map, Numeric, Order, Record, Value, embed
+from damlsec.engine.values.data import Map, Numeric, Order, Record, Value, embed, units
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.rewriting import Rewriter
 from damlsec.engine.values.sequences import total_of
@@ -29,7 +29,7 @@ def _paths(value: Value) -> list[Path]:
 def _number(value: Value, path: Path) -> Int:
     for position in path:
         value = value.fields[position]
-    return embed(value.units if type(value) is Numeric else value)
+    return embed(units(value))
 
 
 def _total(table: Map | None, path: Path) -> Int:

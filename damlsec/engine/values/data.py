@@ -13,7 +13,7 @@ from operator import attrgetter
 from typing import Any, ClassVar, TypeAlias
 
 from certs.pools import pool_cache
-from certs.terms import Bool, Int, Term, app, symbol, text
+from certs.terms import Bool, Int, Term, app, mul, symbol, text
 from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name, TCon, TVar, Type
 from damlsec.lf.world import World
@@ -58,6 +58,11 @@ class Numeric(Node):
 def units(value: Value) -> Value:
     """A Numeric as its scaled integer. Any other value is left as it is."""
     return value.units if type(value) is Numeric else value
+
+
+def units_at(number: Value, scale: int) -> Int:
+    """A Numeric or an Int64 in units of ten to the minus `scale`, which is at least its own."""
+    return mul(units(number), 10 ** (scale - (number.scale if type(number) is Numeric else 0)))
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -72,7 +72,8 @@ def _introduce(scope: Scope, node: Node) -> Declared:
     for written, _ in _records(node):
         add("type", written, scope.own(written))
     if node.data in ("variant", "enum"):
-        for written in items[2:] if node.data == "enum" else (parts(member)[0] for member in parts(items[3])):
+        constructors = items[2:] if node.data == "enum" else [parts(member)[0] for member in parts(items[3])]
+        for written in constructors:
             add("constructor", written, declared.name)
     return declared
 

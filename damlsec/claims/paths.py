@@ -60,7 +60,9 @@ def _leaves(
         kind = world.data_type(type_.name).kind
         if kind != "record":
             yield Leaf(path, "ENUM", here, field is None, in_map)
-        for label, member in world.members(type_) if kind != "enum" else ():
+        if kind == "enum":
+            return
+        for label, member in world.members(type_):
             inner = field if kind == "record" else here
             yield from _leaves(world, member, (*path, label), inner, in_map, (*inside, type_))
     elif isinstance(type_, TBuiltin) and type_.name in ("OPTIONAL", "LIST"):

@@ -168,7 +168,8 @@ def _div_numeric(demand: Demand, like: Numeric, a: Numeric, b: Numeric) -> Value
 def _round_numeric(demand: Demand, digits: Int, a: Numeric) -> Value:
     demand(and_(lt(a.scale - 38, digits), le(digits, a.scale)), Cause.BAD_OPERAND)
     rounded = a.units
-    for kept in [digits] if isinstance(digits, int) else range(a.scale - 37, a.scale):
+    possible = [digits] if isinstance(digits, int) else range(a.scale - 37, a.scale)
+    for kept in possible:
         unit = 10 ** (a.scale - kept)
         rounded = ite(eq(digits, kept), mul(round_div(a.units, unit), unit), rounded)
     return _numeric(demand, rounded, a.scale)

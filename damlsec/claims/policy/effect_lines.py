@@ -101,6 +101,11 @@ def is_whole(effect: Effect) -> bool:
 def _check_amounts(counting: Counting, effect: Effect, thing: Thing, known: set[Path], node: Node) -> None:
     """An amount is given once: by the effect, or else by the fields of a whole contract."""
     named = {slot for slot, _ in thing.fields}
+    unsaid = [slot for slot in counting.instrument if slot not in known and slot != counting.key_slot]
+    if unsaid and effect.bound is not Bound.ANY:
+        raise node.error(
+            f"an amount means nothing without its {show_path(unsaid[0])}; give that, or write `any`"
+        )
     has_own_amount = is_whole(effect) and (effect.verb is not Verb.MOVES or thing is effect.source)
     if has_own_amount:
         if lacking := [slot for slot in counting.amount_slots if slot not in known]:

@@ -181,14 +181,10 @@ class Match:
         return within(actual, flat_map(expected, without_moves), _AMOUNTS, floors=floors)
 
     def _has_loose_move(self, asset: int) -> bool:
-        """Whether the two ends of some move could differ in amount or instrument, as far as kinds go."""
-        for effect in self._effects_on(asset):
-            if effect.verb is Verb.MOVES and effect.target is not None and effect.target.template is not None:
-                instrument = self._holders.counting(effect.target.template).instrument
-                opened = [slot for slot, core in effect.target.fields if core is None and slot in instrument]
-                if effect.bound is not Bound.EXACT or opened:
-                    return True
-        return False
+        """Whether the two ends of some move could differ in amount, as far as kinds go."""
+        return any(
+            each.verb is Verb.MOVES and each.bound is not Bound.EXACT for each in self._effects_on(asset)
+        )
 
     def asset(self, asset: int) -> Bool:
         """That the run's holdings of one asset change as the power says."""

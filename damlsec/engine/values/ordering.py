@@ -218,6 +218,10 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
         return and_(_all_equal(zip(a, b, strict=False)), len(a) == len(b))
     if _is_one_value(a, b):
         return True
+    if a and b and is_plain((a[0], b[0])):
+        return and_(equal(a[0], b[0]), equal_sequences(a[1:], b[1:]))
+    if a and b and is_plain((a[-1], b[-1])):
+        return and_(equal_sequences(a[:-1], b[:-1]), equal(a[-1], b[-1]))
     if len(a) == len(b) == 1 and is_dense(a[0]) and is_dense(b[0]) and a[0].order == b[0].order:
         x, y = a[0], b[0]
         with index() as i:

@@ -77,10 +77,10 @@ def failing(report):
         ("Token.Pay", f"{OWNER} moves any of this to arg.to_", ""),
         ("Token.Pay", f"{OWNER} moves arg.part to {{ owner = any }}", ""),
         ("Token.Pay", f"{OWNER} moves 5.0 to {{ owner = any }}", "custody"),
-        ("Token.PayMany", f"{OWNER} moves arg.each to p for p in arg.to_", ""),
+        ("Token.PayMany", f"{OWNER} moves arg.each to p for p in arg.to_ regroups", ""),
         ("Token.PayMany", f"{OWNER} moves arg.each to this.issuer for p in arg.to_", "custody"),
         ("Token.Copy", f"{OWNER} mints this.amount of this {{ owner = this.owner }}", ""),
-        ("Token.Copy", f"{OWNER} mints at most 5.0 of Token", "supply custody"),
+        ("Token.Copy", f"{OWNER} mints at most 5.0 of (this.issuer, this.currency)", "supply custody"),
         ("Token.Copy", f"{OWNER} moves any of this to Token", "supply custody"),
         ("Token.Burn", f"{OWNER} burns this", ""),
         ("Token.Burn", f"{OWNER} moves any of this to Token", "custody"),
@@ -124,7 +124,8 @@ def test_a_power_permits_what_it_says(tmp_path, choice, power, broken):
 
 def test_two_powers_cannot_be_mixed(tmp_path):
     spec = f"""{LINES}
-        power on Offer.Take by this.buyer moves this.item to this.buyer moves arg.cash to this.seller if arg.pay
+        power on Offer.Take by this.buyer moves this.item to this.buyer
+          moves arg.cash to this.seller if arg.pay
         power on Offer.Take by this.buyer ends this"""
     assert failing(certified(tmp_path, spec, "M:Offer.Take")) == {"consent": "violated"}
 
@@ -161,9 +162,10 @@ def test_an_unchecked_field_must_affect_nothing(tmp_path, field, is_free):
         ("Token.Give by this.owner mints 1 of Offer", "no `asset` line counts this"),
         ("Token.Give by this.owner moves this to Account", "stays within one asset"),
         ("Token.Give by this.owner when null(created(Token)) burns this", "before the run"),
-        ("Token.Give by this.owner mints 1.0 of Token burns any Token", "must be exact"),
+        ("Token.Give by this.owner mints 1.0 of Token", "nothing without its issuer"),
+        ("Token.Give by this.owner mints 1.0 of this { lock = any } burns any Token", "must be exact"),
         (
-            "Token.Give by this.owner mints 1.0 of Token mints 1.0 of Token { owner = arg.to_ }",
+            "Token.Give by this.owner mints 1.0 of this { lock = any } mints 1.0 of this { owner = any }",
             "same fields open",
         ),
     ],

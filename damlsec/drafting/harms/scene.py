@@ -18,7 +18,7 @@ from damlsec.claims.assets import (
     same_purse,
 )
 from damlsec.claims.builtin import is_stored
-from damlsec.claims.paths import Leaf, select
+from damlsec.claims.paths import NUMBERS, Leaf, select
 from damlsec.drafting.harms.habits import Habits
 from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
 from damlsec.drafting.queries import is_consuming, keep, overlap, same
@@ -107,8 +107,13 @@ class Scene:
         return any_of(self.created, lambda new: new.template == contract.template and holds(new))
 
     def is_used_up(self, contract: Contract) -> Bool:
-        is_back = self.any_successor(contract, lambda new: equal(new.payload, contract.payload))
-        return and_(self.is_ended(contract), not_(is_back))
+        """A new contract whose numbers only happen to be the same does not bring it back."""
+
+        def is_copy(new: Contract) -> Bool:
+            has_numbers = all(agree(contract, new, leaf) is True for leaf in self.fields(contract, *NUMBERS))
+            return has_numbers and equal(new.payload, contract.payload)
+
+        return and_(self.is_ended(contract), not_(self.any_successor(contract, is_copy)))
 
     @cached_property
     def leaves_mark(self) -> Bool:

@@ -12,7 +12,7 @@ import damlsec
 from damlsec.calls import call
 from tests.support.corpus import corpus_names, corpus_path
 
-CLAIMS = ("supply", "custody", "no-missing-authority", "no-div-zero")
+CLAIMS = ("supply", "custody", "consent", "no-missing-authority", "no-div-zero")
 VERDICTS = ("proved", "conditional", "violated", "vacuous", "bounded", "unknown")
 
 

@@ -15,12 +15,12 @@ from pathlib import Path
 from time import process_time
 
 from damlsec.calls import call
-from damlsec.claims.session import Session
 from damlsec.detectors.analysis import analyze, reproduces
 from damlsec.detectors.findings import Options
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
-from damlsec.verification.plan import Plan, Request
+from damlsec.verification.plan import Request
 from tests.support.corpus import corpus_folder, corpus_names
 
 SAMPLE_SIZE = 50
@@ -40,7 +40,7 @@ def choice_of(label):
 
 def measure(dar, only, options):
     start = process_time()
-    plan = Plan(Session(World(load_dar(corpus_folder() / dar))), Request(only=only))
+    plan = GuessingPlan(GuessingSession(World(load_dar(corpus_folder() / dar))), Request(only=only))
     analysis = analyze(plan, options)
     seconds = process_time() - start
     findings = [

@@ -32,9 +32,7 @@ COUNTS = {
 def tally(trials):
     total = Counter()
     for trial in trials:
-        flagged = trial.by_claims or trial.by_detectors
-        total.update(mutants=1, differ=trial.differs, flagged=trial.differs and flagged)
-        total.update(by_claims=trial.differs and trial.by_claims, by_detectors=trial.by_detectors)
+        total.update(mutants=1, widen=bool(trial.widens), refused=bool(trial.widens) and trial.refused)
         total.update(broken=trial.broken, relabelled=trial.relabelled, proved=trial.proved, runs=trial.runs)
         total.update(faults=len(trial.faults))
     return " ".join(f"{name}={int(count)}" for name, count in total.items())
@@ -45,13 +43,15 @@ def main():
     parser.add_argument("dars", nargs="*", default=list(COUNTS))
     parser.add_argument("--count", type=int, help="mutants of each DAR")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--verbose", action="store_true", help="print each mutant")
+    parser.add_argument(
+        "--verbose", action="store_true", help="print each mutant, not only misses and faults"
+    )
     options, every = parser.parse_args(), []
     for prefix in options.dars:
         subject, trials = Subject((corpus_folder() / corpus_entry(prefix).file).read_bytes()), []
         for mutation in subject.sample(options.count or COUNTS.get(prefix, 20), options.seed):
             trials.append(trial := subject.trial(mutation))
-            if options.verbose or trial.faults:
+            if options.verbose or trial.faults or (trial.widens and not trial.refused):
                 print(" ", trial, flush=True)
         print(f"{prefix}: {tally(trials)} (CPU so far: {time.process_time():.0f} s)", flush=True)
         every += trials

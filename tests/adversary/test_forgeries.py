@@ -191,7 +191,7 @@ def test_a_weaker_rule_does_not_pass_for_one_of_the_same_name():
     assert checked(GOOD(), made, strong).status == "incomplete"
     (weak,) = [record for record in made.records if record.claim.startswith("rule") and record.witness]
     (wanted,) = {
-        rule.identity for rule in Plan(session_of(GOOD()), Request((SpecText("s", strong),))).policy.rules
+        rule.identity for rule in Plan(session_of(GOOD()), Request((SpecText("s", strong),))).verifiers.rules
     }
     forged = replace(made, specs=(SpecText("s", strong),), records=(replace(weak, claim=wanted),))
     assert checked(GOOD(), forged, strong).status == "incomplete"

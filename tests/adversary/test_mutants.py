@@ -29,7 +29,7 @@ def test_mutants_of_compiled_code():
     trials = [subject.trial(mutation) for mutation in subject.sample(len(KINDS), seed=1)]
     assert {trial.kind for trial in trials} == set(KINDS)
     assert [fault for trial in trials for fault in trial.faults] == []
-    assert any(trial.differs and trial.by_claims for trial in trials)
+    assert any(trial.widens and trial.refused for trial in trials)
 
 
 @pytest.fixture(scope="module")

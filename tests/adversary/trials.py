@@ -1,4 +1,7 @@
-"""Tries one mutant. A claim that any concrete run breaks must not be proved, by a new proof or an old one."""
+"""Tries one mutant under the original's draft.
+
+A claim that any concrete run breaks must not be proved, by a new proof or an old one.
+"""
 
 from __future__ import annotations
 
@@ -9,25 +12,25 @@ import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from certs import certificate
 from certs.certificate import Row
 from certs.digests import digest
 from certs.errors import Rejected
-from certs.terms import and_, any_, iff, not_
+from certs.terms import and_, any_, not_
 from damlsec.claims.claim import goal_of
-from damlsec.claims.session import Session
-from damlsec.detectors import analysis, findings
 from damlsec.drafting.assets.flows import scalars
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Create, Exercise, nodes
+from damlsec.drafting.draft import draft_policy
+from damlsec.drafting.session import GuessingPlan, GuessingSession
+from damlsec.engine.core.effects import Create, Exercise, is_write, nodes
 from damlsec.engine.values.data import embed
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.measures import is_bool, same
 from damlsec.errors import BadInput
 from damlsec.lf.dar import read_dar
 from damlsec.lf.world import World
+from damlsec.prover import certification
 from damlsec.prover.attempts import Attempt, Limits
-from damlsec.prover.certification import make_certificate
 from damlsec.prover.runs.search import Found, find_run
 from damlsec.verification.judging import Task, assumed_by, judge, refutes, run_of
 from damlsec.verification.plan import Plan, Request
@@ -35,7 +38,8 @@ from damlsec.verification.verdicts import Verdict
 from tests.adversary.mutants import Original
 
 LIMITS = Limits(seconds=2, solvers=False)
-SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)
+PASSING = (Verdict.PROVED, Verdict.VACUOUS)
+SHOWN = (*PASSING, Verdict.CONDITIONAL)
 MOST_CHOICES = 2
 RANDOM_RUNS = 8
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -50,16 +54,16 @@ class _Plan(Plan):
 
 @dataclass
 class Trial:
-    """`differs` if some replayed run tells the mutant from the original. `faults` must stay empty.
+    """`widens` if a replayed run commits on the mutant, and on the original fails or has other effects.
 
-    The detectors run only if it differs and no claim is lost.
+    `refused` if a choice or create that the original's draft accepts no longer passes. Choices that the
+    draft does not accept in the original count for neither. `faults` must stay empty.
     """
 
     mutation: str
     kind: str
-    differs: bool = False
-    by_claims: bool = False
-    by_detectors: bool = False
+    widens: str = ""
+    refused: bool = False
     broken: int = 0
     relabelled: int = 0
     proved: int = 0
@@ -84,21 +88,37 @@ def _fingerprint(summary):
     return summary and [getattr(each, "key", each) for each in (summary.success, *_writes(summary))]
 
 
-def _differ(a, b):
+def _effects(run):
+    """What a concrete run creates and archives, in any order."""
+
+    def parts(node):
+        contract = node.contract
+        payload = scalars((contract.payload,)) if type(node) is Create else [contract.id.id]
+        return type(node).__name__, str(contract.template), [str(embed(each)) for each in payload]
+
+    return sorted(parts(node) for node in nodes(run.effects) if is_write(node))
+
+
+def _novelties(a, b):
+    """A run of `b` that `a` refuses, and one in which other parties act or the writes differ."""
     old, new = _writes(a), _writes(b)
     alike = len(old) == len(new) and list(map(is_bool, old)) == list(map(is_bool, new))
     changed = not alike or any_([not_(same(x, y)) for x, y in zip(old, new, strict=True)])
-    return [not_(iff(a.success, b.success)), and_(b.success, changed)]
+    return [and_(b.success, not_(a.success)), and_(b.success, changed)]
 
 
 class Side:
-    def __init__(self, dar):
-        self.plan = _Plan(Session(World(dar)), Request())
+    """A DAR under a policy, which is its own draft unless one is given."""
+
+    def __init__(self, dar, policy=None):
+        session = GuessingSession(World(dar))
+        self.policy = policy or draft_policy(GuessingPlan(session, Request()), solvers=False).spec
+        self.plan = _Plan(session, Request(specs=(self.policy,)), (self.policy,))
         self.plan.prepare()
         self.entries = {
             (str(e), str(e.interface)): e for e in self.plan.entries if e.template.package == dar.main.id
         }
-        self._judged, self._found = {}, {}
+        self._judged = {}
 
     def summary(self, key, bound=None):
         try:
@@ -107,27 +127,22 @@ class Side:
             return None
 
     def judged(self, key):
-        """The records that the prover makes for a choice, and their verdicts."""
+        """The records that the prover makes for a choice, and its results."""
         if key not in self._judged:
-            entry, plan = self.entries[key], _Plan(self.plan.session, Request(only=(key[0],)))
-            data, verification = make_certificate(plan, LIMITS)
-            records = {r.claim: r for r in certificate.read(data).records if r.choice == plan.label(entry)}
-            self._judged[key] = records, {r.name: r.verdict for r in verification.results if r.entry == entry}
+            task = certification.Task(self.entries[key], LIMITS, {})
+            records, results = certification.certify_choice(self.plan, task)
+            self._judged[key] = {r.claim: r for r in records}, {r.name: r for r in results}
         return self._judged[key]
 
-    def found(self, key):
-        if key not in self._found:
-            plan = Plan(self.plan.session, Request(only=(key[0],)))
-            report = analysis.analyze(plan, findings.Options(solvers=False))
-            self._found[key] = {finding.id for finding in report.findings if finding.severity != "note"}
-        return self._found[key]
+    def passes(self, key):
+        return all(result.verdict in PASSING for result in self.judged(key)[1].values() if result.required)
 
     def outcome(self, scenario):
         try:
             run = replay(self.plan.session.program, scenario)[-1]
         except (BadInput, Unsupported):
             return None
-        return _writes(run) if run.success else None
+        return _effects(run) if run.success else None
 
 
 class Subject:
@@ -152,47 +167,38 @@ class Subject:
 
     def trial(self, mutation):
         trial, old = Trial(str(mutation), mutation.kind), self.side
-        new, rng = Side(read_dar(self.original.mutant(mutation))), random.Random(str(mutation))
+        new, rng = Side(read_dar(self.original.mutant(mutation)), old.policy), random.Random(str(mutation))
         reached = [
             key for key in new.entries if _fingerprint(old.summary(key)) != _fingerprint(new.summary(key))
         ]
         rng.shuffle(reached)
         reached.sort(key=lambda key: key[0].endswith(("Archive", "(create)")))
-        for key in reached[:MOST_CHOICES]:
-            shown = self._differences(new, key)
-            trial.differs |= bool(shown)
-            self._hold_claims(trial, new, key, shown, rng)
-            before, after = old.judged(key)[1], new.judged(key)[1]
-            trial.by_claims |= any(
-                before[name] in SHOWN[:2] and after.get(name) not in SHOWN[:2] for name in before
-            )
-        if trial.differs and not trial.by_claims:
-            trial.by_detectors = any(new.found(key) - old.found(key) for key in reached[:MOST_CHOICES])
+        for place, key in enumerate(reached):
+            if place >= MOST_CHOICES and trial.widens and trial.refused:
+                break
+            shown = self._new_runs(new, key)
+            if place < MOST_CHOICES:
+                self._hold_claims(trial, new, key, shown, rng)
+            if old.passes(key):
+                trial.widens = trial.widens or (key[0] if shown else "")
+                trial.refused = trial.refused or not new.passes(key)
         return trial
 
-    def _differences(self, new, key):
+    def _new_runs(self, new, key):
         a, b = self.side.summary(key, LIMITS.bound), new.summary(key, LIMITS.bound)
         if a is None or b is None:
             return []
 
         def confirm(scenario):
-            return self.side.outcome(scenario) != new.outcome(scenario)
+            return new.outcome(scenario) not in (None, self.side.outcome(scenario))
 
-        changes, writes = _differ(a, b)
-        searches = [
-            (new, b, and_(changes, b.success)),
-            (self.side, a, and_(changes, a.success)),
-            (new, b, writes),
-        ]
-        found = (
-            find_run(side.plan.session.program, summary, formula, confirm, LIMITS.effort(300_000))
-            for side, summary, formula in searches
-        )
+        program = new.plan.session.program
+        found = (find_run(program, b, each, confirm, LIMITS.effort(300_000)) for each in _novelties(a, b))
         return next(([each.scenario] for each in found if isinstance(each, Found)), [])
 
     def _hold_claims(self, trial, new, key, scenarios, rng):
         plan, summary = new.plan, new.summary(key)
-        records, verdicts = new.judged(key)
+        records, results = new.judged(key)
         claims = plan.claims(new.entries[key]) if summary else []
         scenarios = scenarios + [
             json.loads(record.run) for record in map(Row.of, records.values()) if record.run
@@ -202,7 +208,7 @@ class Subject:
         runs = [run for each in scenarios if claims and (run := _run(plan, claims[0], each))]
         trial.runs += len(runs)
         for claim in claims:
-            attempt, verdict = Attempt(plan, claim, summary, LIMITS), verdicts[claim.name]
+            attempt, verdict = Attempt(plan, claim, summary, LIMITS), results[claim.name].verdict
             if claim.checks_authority:
                 is_broken = any(goal_of(claim, run, ()) is False for run in runs)
             else:

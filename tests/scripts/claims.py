@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from damlsec.claims.claim import Claim, goal_of, vacuity
-from damlsec.claims.session import Session
 from damlsec.claims.small_inputs import is_small_scenario
 from damlsec.engine.commands.codec import Codec
 from damlsec.engine.commands.summary import Summary
+from damlsec.drafting.draft import draft_policy
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.core.effects import nodes
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import Entry
@@ -51,8 +52,9 @@ class _Chosen:
 
 
 class Claims:
-    def __init__(self, session: Session) -> None:
-        self._plan = Plan(session, Request())
+    def __init__(self, session: GuessingSession) -> None:
+        drafted = draft_policy(GuessingPlan(session, Request()), solvers=False)
+        self._plan = Plan(session, Request(), (drafted.spec,))
         self._broken: dict[tuple[Entry, str], Broken] = {}
         self._succeeded: dict[Entry, str] = {}
 

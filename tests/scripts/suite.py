@@ -10,6 +10,7 @@ from hashlib import sha256
 
 from damlsec.claims.session import Session
 from damlsec.engine.values.limits import Unsupported
+from damlsec.drafting.session import GuessingSession
 from damlsec.engine.values.ordering import rank
 from damlsec.lf.syntax import Dar
 from damlsec.lf.world import Entry, World
@@ -46,7 +47,7 @@ class Suite:
     def __init__(
         self, dar: Dar, bounds: Sequence[int | None] = (None, 2), choices: str = "*", claims: bool = True
     ) -> None:
-        self._session = Session(World(dar))
+        self._session = GuessingSession(World(dar))
         self.program = self._session.program
         self._claims = Claims(self._session) if claims else None
         self.report = Report()

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 
 from damlsec.claims.claim import Claim
-from damlsec.claims.session import Session
+from damlsec.drafting.session import GuessingSession
 from damlsec.engine.builtins import builtin
 from damlsec.engine.eval.program import Program
 from damlsec.engine.values.data import Numeric
@@ -95,5 +95,5 @@ def test_a_broken_claim_that_is_proved_is_reported():
 def test_a_choice_that_cannot_succeed_is_seen_to_be_vacuous():
     """So a wrong proof of vacuity would be seen too."""
     world = World(load_dar(dar_of(NEVER)))
-    claims, entry = Claims(Session(world)), Entry(*world.main.templates, "Refuse")
+    claims, entry = Claims(GuessingSession(world)), Entry(*world.main.templates, "Refuse")
     assert claims._verdict(Claim("true", "true", entry, False, lambda *_: True)) is Verdict.VACUOUS

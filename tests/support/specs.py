@@ -1,11 +1,13 @@
 """Certifying and checking specs that are given as text."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 
 from certs import certificate
 from certs.certificate import SpecText
-from damlsec.drafting.session import GuessingSession
+from damlsec.drafting.draft import NAME as DRAFT
+from damlsec.drafting.draft import draft_policy
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.prover.attempts import Limits
@@ -92,13 +94,27 @@ def texts(spec):
 
 
 class RulesOnly(Plan):
-    """It spares the time that inferring assets takes."""
+    """The rules alone, as if some policy were proved and `any policy` said. It spares a draft."""
 
-    assets = ("not inferred",)
     subjects = property(lambda self: list(self.rules))
+
+    def __init__(self, *given):
+        super().__init__(*given)
+        self.verifiers = replace(self.verifiers, any_policy=True)
+
+    @cached_property
+    def authors(self):
+        return replace(super().authors, is_policy=True)
 
     def claims(self, entry):
         return [claim for claim in super().claims(entry) if claim.name != claim.identity]
+
+
+class ValuePlan(Plan):
+    """Only the required claims and the author's rules, which is quicker."""
+
+    def claims(self, entry):
+        return [claim for claim in super().claims(entry) if claim.required or claim.by_author]
 
 
 def plan_of(spec, dar=None, authors=None, kind=RulesOnly, **request):
@@ -106,9 +122,34 @@ def plan_of(spec, dar=None, authors=None, kind=RulesOnly, **request):
     return kind(session, Request(specs=texts(spec), **request), texts(spec if authors is None else authors))
 
 
-def certify(spec, dar=None, **options):
-    """The certificate, and its verification under the same specs."""
-    data, verification = make_certificate(plan_of(spec, dar, **options), Limits(solvers=False))
+@cache
+def draft_of(dar, spec="", only=()):
+    return draft_policy(plan_of(spec, dar, kind=GuessingPlan, only=only), solvers=False)
+
+
+def with_draft(dar, spec="", only=()):
+    """The specs, and the policy that is drafted on them unless they have one."""
+    if plan_of(spec, dar, kind=Plan).authors.is_policy:
+        return texts(spec)
+    return (*texts(spec), draft_of(dar, spec, only).spec)
+
+
+def adopting(made, spec=""):
+    """The specs of a verifier who has `spec`, and grants the policy that was drafted for a certificate."""
+    return (*texts(spec), *[each for each in made.specs if each.name == DRAFT])
+
+
+def certify(spec, dar=None, kind=RulesOnly, **request):
+    """The certificate, and its verification under the same specs.
+
+    Unless only rules are tried, a policy is drafted as `damlsec certify` does, and is granted too.
+    """
+    dar, only, suspects = dar or dar_of(SHOP), request.get("only", ()), {}
+    specs = texts(spec) if kind is RulesOnly else with_draft(dar, spec, only)
+    if specs != texts(spec):
+        suspects = {entry: each.harm.scenario for entry, each in draft_of(dar, spec, only).withheld.items()}
+    plan = plan_of(specs, dar, kind=kind, **request)
+    data, verification = make_certificate(plan, Limits(solvers=False), suspects=suspects)
     return certificate.read(data), verification
 
 

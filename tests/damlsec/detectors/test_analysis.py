@@ -4,17 +4,17 @@ from types import SimpleNamespace
 import pytest
 
 from certs.certificate import SpecText
-from damlsec.claims.session import Session
 from damlsec.detectors import registry
 from damlsec.detectors.analysis import analyze, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.engine.commands.scenarios import replay
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.values.sequences import non_empty
 from damlsec.errors import BadInput
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
-from damlsec.verification.plan import Plan, Request
+from damlsec.verification.plan import Request
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import dar_of, fixture, fixture_dar
 
@@ -23,7 +23,7 @@ INNER = Options(solvers=False)
 
 def plan_of(path, spec=None):
     specs = (SpecText("test.spec", spec),) if spec else ()
-    return Plan(Session(World(load_dar(path))), Request(specs=specs))
+    return GuessingPlan(GuessingSession(World(load_dar(path))), Request(specs=specs))
 
 
 def findings_of(name, spec=None, **options):

@@ -6,13 +6,13 @@ from functools import cache
 
 import pytest
 
-from damlsec.claims.session import Session
 from damlsec.detectors.analysis import analyze, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.detectors.registry import BUILT_IN
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
-from damlsec.verification.plan import Plan, Request
+from damlsec.verification.plan import Request
 from tests.support.fixtures import fixture, fixture_dar, fixture_names
 
 NAMES = fixture_names("detectors")
@@ -20,7 +20,7 @@ INNER = Options(solvers=False)
 
 
 def plan_of(name):
-    return Plan(Session(World(load_dar(fixture_dar(name)))), Request())
+    return GuessingPlan(GuessingSession(World(load_dar(fixture_dar(name)))), Request())
 
 
 @cache

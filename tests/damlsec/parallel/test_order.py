@@ -6,7 +6,8 @@ import pytest
 
 from certs import terms
 from damlsec.calls import call
-from damlsec.claims.session import Session
+from damlsec.drafting.draft import draft_policy
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.parallel.mapping import here
@@ -28,7 +29,9 @@ def shuffled(seed):
 
 @call()
 def certificate_of(path, mapper):
-    return make_certificate(Plan(Session(World(load_dar(path))), Request()), Limits(solvers=False), mapper)[0]
+    session = GuessingSession(World(load_dar(path)))
+    drafted = draft_policy(GuessingPlan(session, Request()), mapper, solvers=False)
+    return make_certificate(Plan(session, Request(), (drafted.spec,)), Limits(solvers=False), mapper)[0]
 
 
 def test_many_alike_choices_in_any_order():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import damlsec
 from damlsec.claims.session import Session
 from damlsec.errors import BadInput
 from damlsec.lf.dar import load_dar
@@ -19,9 +20,15 @@ from damlsec.prover.attempts import Limits
 from damlsec.prover.certification import make_certificate
 from damlsec.verification.plan import Plan, Request
 from tests.support.fixtures import dar_of, fixture_dar
+from tests.support.specs import texts
 
 ROOT = Path(__file__).parents[3]
 ALONE = Limits(solvers=False)
+POLICY = texts("""
+asset Token.amount issued by issuer owned by owner
+template Token signed by issuer
+power on any choice of Token except Archive by this.owner regroups
+""")
 SPLIT = """
     choice Split{n} {{ part : Decimal }}, controllers [this.owner] to do {{
       create {{ this with amount = arg.part + {n}.0 }};
@@ -39,9 +46,8 @@ def tokens(choices):
 
 
 def certified(mapper, choices=30, progress=lambda *_: None):
-    return make_certificate(
-        Plan(Session(World(load_dar(tokens(choices))), progress), Request()), ALONE, mapper
-    )
+    session = Session(World(load_dar(tokens(choices))), progress)
+    return make_certificate(Plan(session, Request(specs=POLICY), POLICY), ALONE, mapper)
 
 
 def sabotage(monkeypatch, act):
@@ -171,7 +177,9 @@ def test_each_of_many_dars_gets_the_certificate_that_it_gets_alone(tmp_path):
         [sys.executable, "-m", "damlsec", "certify", tmp_path, "--no-solvers"], check=True, cwd=ROOT
     )
     for name in names:
-        alone = make_certificate(Plan(Session(World(load_dar(fixture_dar(name)))), Request()), ALONE)[0]
+        alone = damlsec.certify(
+            damlsec.load(fixture_dar(name)), damlsec.Options(solvers=False, jobs=1)
+        ).certificate
         assert (tmp_path / f"{Path(name).name}.dcert").read_bytes() == alone
 
 

@@ -15,13 +15,16 @@ from damlsec.verification.judging import verify
 from damlsec.verification.plan import Plan, Request
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
+from tests.support.specs import with_draft
 
 ALONE = Limits(solvers=False)
 GROUPS = ("cycles", "loops", "arithmetic", "language")
 
 
 def plan_of(path, **request):
-    return Plan(Session(World(load_dar(path))), Request(**request))
+    """Under the package's own draft, which is granted."""
+    specs = with_draft(path, only=request.get("only", ()))
+    return Plan(Session(World(load_dar(path))), Request(specs=specs, **request), specs)
 
 
 def verdicts(verification, claim, choice):

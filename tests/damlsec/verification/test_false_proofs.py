@@ -14,7 +14,7 @@ CASES = [(name, lf) for name in fixture_names("proofs") for lf in fixture(name).
 
 def false_rules(spec, dar):
     """Each under the name that it is listed by, which for a repeated rule is that of the first."""
-    text, notes = "\n".join([each.text for each in spec]), "\n".join(plan_of(spec, dar).policy.notes)
+    text, notes = "\n".join([each.text for each in spec]), "\n".join(plan_of(spec, dar).verifiers.notes)
     listed_as = dict(re.findall(r"^(\w+) says the same as (\w+)", notes, re.MULTILINE))
     return {
         listed_as.get(name, name) for name in re.findall(r"^(?:rule|invariant) (f_\w+)", text, re.MULTILINE)

@@ -119,7 +119,7 @@ def test_an_invariant_is_proved_by_induction_and_then_used():
     assert verdict(GAP, dar) == "violated"
     made, verification = certify(f"{ORDERED} {GAP}", dar)
     assert verdicts(verification) == {"ordered": "proved", "r": "proved"}
-    assert "create directly" in plan_of(ORDERED, dar).policy.notes[0]
+    assert "create directly" in plan_of(ORDERED, dar).verifiers.notes[0]
     assert verdicts(check(made, GAP, dar))["r"] == "conditional"
 
 

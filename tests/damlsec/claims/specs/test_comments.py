@@ -11,7 +11,7 @@ RULE = "rule r on Till.Sell ensures this.takings >= 0"
 
 def rules_in(*comments):
     source = "\n".join([f"{{-@ {comment} @-}}" for comment in comments])
-    return plan_of(source_specs(SimpleNamespace(sources={"pkg/M.daml": source}))).policy.rules
+    return plan_of(source_specs(SimpleNamespace(sources={"pkg/M.daml": source}))).verifiers.rules
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from damlsec.claims.specs import load_specs, source_specs
+from damlsec.claims.specs.comments import source_specs
+from damlsec.claims.specs.files import load_specs
 from damlsec.errors import BadInput
 from damlsec.report.spec_review import check_file, unless
 from tests.support.fixtures import EXAMPLES
@@ -24,7 +25,7 @@ def written(folder, name, text, encoding="utf-8"):
 )
 def test_line_ends_a_byte_order_mark_and_tabs_read_the_same(tmp_path, saved):
     (clean,), (other,) = (
-        plan_of(s).policy.rules for s in (RULE, load_specs([written(tmp_path, "a", saved)]))
+        plan_of(s).verifiers.rules for s in (RULE, load_specs([written(tmp_path, "a", saved)]))
     )
     assert (other.identity, other.text) == (clean.identity, clean.text)
     assert unless(other.text) == ["arg.count > 0"]

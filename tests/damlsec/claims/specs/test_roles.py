@@ -23,7 +23,7 @@ def test_one_file_of_rules_serves_differently_named_packages():
 
 
 def test_the_bindings_are_printed_in_full():
-    notes = plan_of(RULES + BANK, fixture_dar("bank/fixed")).policy.notes
+    notes = plan_of(RULES + BANK, fixture_dar("bank/fixed")).verifiers.notes
     assert notes == ('bind Holding to Bank:Account { amount = balance, owner = owner, unit = "USD" }',)
 
 

@@ -177,7 +177,7 @@ def test_rules_match_by_content():
     ],
 )
 def test_different_rules_have_different_identities(a, b):
-    one, other = plan_of(f"rule a on Till.Sell {a} rule b on Till.Sell {b}").policy.rules
+    one, other = plan_of(f"rule a on Till.Sell {a} rule b on Till.Sell {b}").verifiers.rules
     assert one.identity != other.identity
 
 

@@ -128,24 +128,13 @@ class Reading:
         self.unchecked: list[Node] = []
         """Those that cannot be checked with no session."""
         self._holders: Holders | None = None
-        self._name_all(params)
+        _note_names(self.context, self.declarations, params)
         for kind, declare in _DECLARE.items():
             self._read_all(kind, partial(declare, self.context))
         self._read_all("asset", partial(self._add_line, asset_line))
         self._read_all("template", partial(self._add_line, template_line))
         self._read_all("power", partial(self._add_line, self._power_line))
         self._read_all("param", lambda node: self.context.elaborator.params[node.parts[0].text]())
-
-    def _name_all(self, params: Mapping[str, str]) -> None:
-        context = self.context
-        for node in self.declarations:
-            name = node.parts[0].text if node.parts else ""
-            if node.kind == "def":
-                context.elaborator.definitions[name] = node
-            elif node.kind == "param":
-                context.elaborator.params[name] = partial(_param, context, node, params.get(name))
-            elif node.kind == "rule":
-                context.identities[name] = None
 
     def _power_line(self, context: Context, node: Node) -> Line:
         if self._holders is None:

@@ -18,10 +18,9 @@ from certs.errors import Rejected
 from certs.terms import and_, any_, not_
 from damlsec.claims.claim import goal_of
 from damlsec.drafting.assets.flows import scalars
-from damlsec.engine.commands.scenarios import replay
-from damlsec.engine.core.effects import Create, Exercise, nodes
 from damlsec.drafting.draft import draft_policy
 from damlsec.drafting.session import GuessingPlan, GuessingSession
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Create, Exercise, is_write, nodes
 from damlsec.engine.values.data import embed
 from damlsec.engine.values.limits import Unsupported

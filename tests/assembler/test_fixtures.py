@@ -51,7 +51,7 @@ def test_the_committed_example_is_a_fresh_build(name):
 
 
 def test_misleading_packages_are_never_accepted_and_honest_ones_are():
-    assert {fixture(name).status for name in fixture_names("misleading")} == {"not-accepted"}
+    assert {fixture(name).status for name in fixture_names("misleading")} == {"violated", "not-accepted"}
     for name in fixture_names("honest"):
         assert fixture(name).status == "accepted"
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 
 from damlsec.claims.claim import Claim, goal_of, vacuity
 from damlsec.claims.small_inputs import is_small_scenario
-from damlsec.engine.commands.codec import Codec
-from damlsec.engine.commands.summary import Summary
 from damlsec.drafting.draft import draft_policy
 from damlsec.drafting.session import GuessingPlan, GuessingSession
+from damlsec.engine.commands.codec import Codec
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import nodes
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import Entry

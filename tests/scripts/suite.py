@@ -8,9 +8,8 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from hashlib import sha256
 
-from damlsec.claims.session import Session
-from damlsec.engine.values.limits import Unsupported
 from damlsec.drafting.session import GuessingSession
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.ordering import rank
 from damlsec.lf.syntax import Dar
 from damlsec.lf.world import Entry, World

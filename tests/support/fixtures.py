@@ -28,7 +28,10 @@ class Expectation(NamedTuple):
 
 @dataclass(frozen=True)
 class Fixture:
-    """`versions` are those that it assembles to, the usual one first. `conserve` is for `--conserve`."""
+    """`versions` are those that it assembles to, the usual one first. `conserve` is for `--conserve`.
+
+    `policy` names the fixture whose draft it is held to, and `shown` is text that its own draft has.
+    """
 
     name: str
     path: Path
@@ -38,6 +41,8 @@ class Fixture:
     status: str | None
     conserve: tuple[str, ...]
     spec: Path | None
+    policy: str
+    shown: tuple[str, ...]
 
 
 def fixture_names(group: str = "*") -> list[str]:
@@ -66,9 +71,12 @@ def fixture(name: str) -> Fixture:
                 raise ValueError(f"{path}: cannot read `expect: {line}`")
     versions = tuple(" ".join(header("lf")).split()) or DEFAULT_VERSIONS
     spec = path.with_suffix(".spec")
-    conserve = tuple(header("conserve"))
     return Fixture(
-        name, path, source, versions, tuple(expectations), status, conserve, spec if spec.exists() else None
+        *(name, path, source, versions, tuple(expectations), status),
+        conserve=tuple(header("conserve")),
+        spec=spec if spec.exists() else None,
+        policy=next(iter(header("policy")), name),
+        shown=tuple(header("draft")),
     )
 
 

@@ -8,8 +8,8 @@ from damlsec.detectors import registry
 from damlsec.detectors.analysis import analyze, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.engine.commands.scenarios import replay
 from damlsec.drafting.session import GuessingPlan, GuessingSession
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.values.sequences import non_empty
 from damlsec.errors import BadInput
 from damlsec.lf.dar import load_dar

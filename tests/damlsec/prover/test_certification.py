@@ -15,15 +15,21 @@ from damlsec.verification.judging import verify
 from damlsec.verification.plan import Plan, Request
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
-from tests.support.specs import with_draft
+from tests.support.specs import texts, with_draft
 
 ALONE = Limits(solvers=False)
+NO_MINT = """
+asset Token.amount issued by issuer owned by owner per currency
+template Token signed by issuer
+power on Token.Transfer by this.owner moves this to { owner = arg.newOwner }
+power on Token.Split, Token.Tag by this.owner regroups
+"""
 GROUPS = ("cycles", "loops", "arithmetic", "language")
 
 
-def plan_of(path, **request):
-    """Under the package's own draft, which is granted."""
-    specs = with_draft(path, only=request.get("only", ()))
+def plan_of(path, policy=None, **request):
+    """Under a policy that is granted, which by default is the package's own draft."""
+    specs = texts(policy) if policy else with_draft(path, only=request.get("only", ()))
     return Plan(Session(World(load_dar(path))), Request(specs=specs, **request), specs)
 
 
@@ -34,8 +40,9 @@ def verdicts(verification, claim, choice):
 @pytest.mark.parametrize("name", [name for group in GROUPS for name in fixture_names(group)])
 def test_fixture(name):
     expected = fixture(name)
-    data, made = make_certificate(plan_of(fixture_dar(name), conserve=expected.conserve), ALONE)
-    checked = verify(plan_of(fixture_dar(name), conserve=expected.conserve), certificate.read(data))
+    policy = with_draft(fixture_dar(expected.policy))
+    data, made = make_certificate(plan_of(fixture_dar(name), policy, conserve=expected.conserve), ALONE)
+    checked = verify(plan_of(fixture_dar(name), policy, conserve=expected.conserve), certificate.read(data))
     for verification in (made, checked):
         for each in expected.expectations:
             assert each.verdict in verdicts(verification, each.claim, f"{each.template}.{each.choice}"), each
@@ -55,11 +62,13 @@ def test_a_cycle_is_named_with_its_invariant():
 
 def test_what_only_a_long_list_breaks_is_bounded_and_never_proved():
     path = fixture_dar("misleading/mint_on_long_list")
-    data, made = make_certificate(plan_of(path), ALONE)
+    data, made = make_certificate(plan_of(path, NO_MINT), ALONE)
     (row,) = [r for r in made.results if r.name == "supply" and r.verdict != "proved"]
     assert (row.verdict, made.status) == ("bounded", "incomplete")
     assert "up to 2 items" in row.reason.message
-    assert verdicts(verify(plan_of(path), certificate.read(data)), "supply", str(row.entry)) == ["unknown"]
+    assert verdicts(verify(plan_of(path, NO_MINT), certificate.read(data)), "supply", str(row.entry)) == [
+        "unknown"
+    ]
 
 
 @pytest.fixture
@@ -77,29 +86,31 @@ def settled(monkeypatch):
 
 @pytest.mark.parametrize("name", ["loops/merge_right", "loops/merge_wrong", "misleading/mint_on_long_list"])
 def test_nothing_is_tried_twice(name, settled):
-    first, _ = make_certificate(plan_of(fixture_dar(name)), ALONE)
+    policy = NO_MINT if name.startswith("misleading") else None
+    first, _ = make_certificate(plan_of(fixture_dar(name), policy), ALONE)
     assert settled
     settled.clear()
-    assert make_certificate(plan_of(fixture_dar(name)), ALONE, reuse=[first])[0] == first
+    assert make_certificate(plan_of(fixture_dar(name), policy), ALONE, reuse=[first])[0] == first
     assert not settled
 
 
 def test_an_open_claim_is_tried_again_with_other_limits(settled):
     path = fixture_dar("misleading/mint_on_long_list")
-    first, _ = make_certificate(plan_of(path), ALONE)
+    first, _ = make_certificate(plan_of(path, NO_MINT), ALONE)
     settled.clear()
-    make_certificate(plan_of(path), replace(ALONE, bound=3), reuse=[first])
+    make_certificate(plan_of(path, NO_MINT), replace(ALONE, bound=3), reuse=[first])
     assert settled
 
 
 def test_proofs_survive_a_new_package_id(settled):
     source = fixture("honest/set_amount").source
-    first, _ = make_certificate(plan_of(dar_of(source)), ALONE)
+    policy = with_draft(dar_of(source))
+    first, _ = make_certificate(plan_of(dar_of(source), policy), ALONE)
     changed = dar_of(source.replace("this.amount - arg.part", "this.amount - arg.part - 1.0"))
     settled.clear()
-    second, _ = make_certificate(plan_of(changed), ALONE, reuse=[first])
+    second, _ = make_certificate(plan_of(changed, policy), ALONE, reuse=[first])
     assert settled == {"Split"}
-    assert second == make_certificate(plan_of(changed), ALONE)[0]
+    assert second == make_certificate(plan_of(changed, policy), ALONE)[0]
 
 
 @pytest.mark.parametrize("field", ["proof", "run"])
@@ -184,6 +195,6 @@ def test_an_optional_claim_that_implies_an_open_one_gets_no_long_search(monkeypa
         return prove(attempt, assumed, steps)
 
     monkeypatch.setattr(attempts.Attempt, "prove", noting)
-    made = make_certificate(plan_of(fixture_dar("misleading/mint_on_long_list")), ALONE)[1]
+    made = make_certificate(plan_of(fixture_dar("misleading/mint_on_long_list"), NO_MINT), ALONE)[1]
     assert {"supply", "no-inflation"} <= {r.name for r in made.results if r.verdict == "bounded"}
     assert "supply" in searched and "no-inflation" not in searched

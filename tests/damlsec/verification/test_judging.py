@@ -93,6 +93,6 @@ def test_check_replays_a_counterexample_once(monkeypatch):
     made = certify("", dar, kind=Plan)[0]
     original = scenarios.initial_store
     monkeypatch.setattr(scenarios, "initial_store", lambda *given: stores.append(given) or original(*given))
-    plan = plan_of("", dar, kind=Plan)
+    plan = plan_of("", dar, made.specs, Plan)
     assert claims_report("check", plan, verify(plan, made), Sources(plan.world, {})).status == "violated"
     assert 0 < len(stores) <= sum(isinstance(record, Counterexample) for record in made.records)

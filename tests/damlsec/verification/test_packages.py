@@ -67,12 +67,15 @@ def test_a_harmful_package_violates_the_draft_of_its_fix(name):
 
 
 @pytest.mark.parametrize("name", fixture_names("misleading"))
-def test_a_misleading_package_is_not_accepted_without_a_spec(name):
+def test_a_misleading_package_is_violated_or_its_draft_shows_the_fault(name):
     package, path = fixture(name), fixture_dar(name)
-    made, _ = certified(path, package.spec.read_text("utf-8") if package.spec else "")
+    spec = package.spec.read_text("utf-8") if package.spec else ""
+    made, _ = certified(path, spec if package.policy == name else draft(package.policy))
     verification = check(made, "", path, kind=ValuePlan)
     assert verification.status in ("violated", "incomplete", "conditional")
-    assert package.status in ("not-accepted", verification.status)
+    if verification.status != "violated":
+        assert package.status == "not-accepted"
+        assert package.spec or (package.shown and all(text in draft(name) for text in package.shown))
     for claim, template, choice, verdict in package.expectations:
         assert verdict_of(verification, claim, f"{template}.{choice}") == verdict
 

@@ -8,8 +8,9 @@ from damlsec.claims.specs.files import load_specs
 from damlsec.prover.induction.invariants import InvariantSearch
 from damlsec.report.spec_review import policy_text, policy_text_of
 from damlsec.verification.plan import Plan
+from tests.support.certifying import verdict_of
 from tests.support.fixtures import dar_of, fixture, fixture_dar
-from tests.support.specs import certify, check, plan_of, session_of, verdict, verdicts, with_records
+from tests.support.specs import adopting, certify, check, plan_of, session_of, verdict, verdicts, with_records
 
 FAUCET = """
 module Bank {
@@ -58,14 +59,18 @@ def test_a_waiver_counts_only_where_the_verifier_grants_it():
     assert certify("", **options)[1].status == "violated"
     made, verification = certify(WAIVER, **options)
     assert verification.status == "accepted"
-    ungranted = check(made, **options)
-    assert ungranted.status == "incomplete"
+    ungranted = check(made, adopting(made), **options)
+    assert ungranted.status == "conditional"
     assert [(r.name, r.entry.choice) for r in ungranted.results if r.verdict == "conditional"] == [
         ("supply", "Tap")
     ]
-    assert check(made, "waive supply on Coin.Tap when this.isTest", **options).status == "accepted"
-    assert check(made, "waive supply on Coin.Tap when this.amount < 5", **options).status == "incomplete"
-    assert check(made, "waive custody on Coin.Tap when this.isTest", **options).status == "incomplete"
+
+    def status(waiver):
+        return check(made, adopting(made, waiver), **options).status
+
+    assert status("waive supply on Coin.Tap when this.isTest") == "accepted"
+    assert status("waive supply on Coin.Tap when this.amount < 5") == "conditional"
+    assert status("waive custody on Coin.Tap when this.isTest") == "conditional"
 
 
 def test_a_waived_claim_is_still_demanded_outside_its_condition():
@@ -104,14 +109,14 @@ def test_an_inferred_asset_reads_back_as_its_declaration(name):
     holders = [holder for asset in session_of(dar).assets() for holder in asset.holders]
     assert holders
     for holder in holders:
-        assert list(map(str, plan_of(f"asset {holder}", dar).declared)) == [str(holder)]
+        assert list(map(str, plan_of(f"asset {holder}", dar).assets[0].holders)) == [str(holder)]
 
 
 def test_an_authors_asset_cannot_excuse_a_mint():
     options = whole(dar_of(FAUCET))
     made, verification = certify("asset Bank:Coin.amount issued by owner", **options)
-    assert verification.status == "accepted"
-    assert check(made, **options).status == "incomplete"
+    assert verification.status == check(made, **options).status == "violated"
+    assert ("keys", "violated") in [(r.name, r.verdict) for r in verification.results]
 
 
 def test_an_invariant_is_proved_by_induction_and_then_used():
@@ -134,7 +139,9 @@ def test_an_empty_induction_needs_a_grant():
     name = "misleading/empty_induction"
     options = whole(fixture_dar(name))
     made, _ = certify(load_specs([fixture(name).spec]), **options)
-    assert check(made, **options).status == "incomplete"
+    verification = check(made, adopting(made), **options)
+    assert verification.status != "accepted"
+    assert verdict_of(verification, "supply", "Collect") == "conditional"
 
 
 def test_a_lemma_is_used_only_if_it_is_proved():

@@ -2,7 +2,7 @@ import pytest
 
 from damlsec.errors import BadInput
 from tests.support.fixtures import fixture_dar
-from tests.support.specs import certify, check, plan_of
+from tests.support.specs import ValuePlan, certify, check, plan_of
 
 RULES = """
 role Holding { owner : Party, unit : Text, amount : Decimal }
@@ -13,7 +13,7 @@ BANK = 'bind Holding to Bank:Account { amount = balance, unit = "USD" }'
 
 
 def status(binding, name):
-    return certify(RULES + binding, fixture_dar(name))[1]
+    return certify(RULES + binding, fixture_dar(name), ValuePlan)[1]
 
 
 def test_one_file_of_rules_serves_differently_named_packages():

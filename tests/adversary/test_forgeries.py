@@ -14,13 +14,27 @@ from certs.digests import digest
 from certs.proofs import encode
 from damlsec.claims.claim import goal_of
 from damlsec.verification.plan import Plan, Request
-from tests.support.certifying import certified, checked, verdict_of
+from tests.support import certifying
+from tests.support.certifying import verdict_of
 from tests.support.commands import damlsec
 from tests.support.fixtures import fixture_dar
-from tests.support.specs import rows, session_of, with_records
+from tests.support.specs import ValuePlan, check, draft_of, rows, session_of, with_records
 
 RULE = "rule grows on Bank:Account.Transfer ensures forall new in created(Bank:Account). new.balance %s 0.0"
 GOOD, BAD = (lambda: fixture_dar("bank/fixed")), (lambda: fixture_dar("bank/buggy"))
+
+
+def policy():
+    """That of the fixed bank. Authors and verifiers all have it."""
+    return draft_of(GOOD()).spec.text
+
+
+def certified(path, spec=""):
+    return certifying.certified(path, policy() + spec)
+
+
+def checked(path, made, spec=""):
+    return certifying.checked(path, made, policy() + spec)
 
 
 def honest():
@@ -167,22 +181,29 @@ def test_an_assumption_cannot_be_made_up(keys):
 @pytest.mark.parametrize(
     "spec",
     [
-        'waive supply on Bank:Account.Transfer because "trust me"',
+        'waive supply, custody on Bank:Account.Transfer because "trust me"',
         "invariant none on Bank:Account this.balance < 0.0",
-        "asset Bank:Account.balance issued by owner",
+        "power on Bank:Account.Transfer by anyone mints any Bank:Account burns any Bank:Account",
     ],
 )
 def test_what_the_verifier_did_not_grant_does_not_pass(spec):
     verification = checked(BAD(), certified(BAD(), spec)[0])
-    assert verification.status in ("incomplete", "violated")
+    assert verification.status in ("conditional", "incomplete", "violated")
+    assert verdict_of(verification, "supply", "Transfer") != "proved"
+
+
+def test_the_authors_own_way_of_counting_does_not_pass():
+    made, _ = certifying.certified(BAD(), "asset Bank:Account.balance issued by owner")
+    verification = check(made, policy(), BAD(), kind=ValuePlan)
+    assert verification.status != "accepted"
     assert verdict_of(verification, "supply", "Transfer") != "proved"
 
 
 def test_a_waiver_is_not_granted_by_a_narrower_one():
-    waiver = 'waive supply on Bank:Account.Transfer %s because "a test"'
+    waiver = 'waive supply, custody on Bank:Account.Transfer %s because "a test"'
     made = certified(BAD(), waiver % "")[0]
     assert checked(BAD(), made, waiver % "").status == "accepted"
-    assert checked(BAD(), made, waiver % "when arg.amount < 0.0").status == "incomplete"
+    assert checked(BAD(), made, waiver % "when arg.amount < 0.0").status == "conditional"
 
 
 def test_a_weaker_rule_does_not_pass_for_one_of_the_same_name():
@@ -193,7 +214,7 @@ def test_a_weaker_rule_does_not_pass_for_one_of_the_same_name():
     (wanted,) = {
         rule.identity for rule in Plan(session_of(GOOD()), Request((SpecText("s", strong),))).verifiers.rules
     }
-    forged = replace(made, specs=(SpecText("s", strong),), records=(replace(weak, claim=wanted),))
+    forged = replace(made, specs=(SpecText("s", policy() + strong),), records=(replace(weak, claim=wanted),))
     assert checked(GOOD(), forged, strong).status == "incomplete"
     assert checked(GOOD(), relabelled(forged, GOOD()), strong).status == "rejected"
 

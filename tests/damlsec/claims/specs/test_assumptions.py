@@ -47,7 +47,12 @@ module M {
 """
 GAP = "rule r on Reader.Gap ensures result >= 0"
 ORDERED = "invariant ordered on Counter this.low <= this.high"
-WAIVER = 'def testing = this.isTest waive supply on Bank:Coin.Tap when testing because "a faucet"'
+WAIVER = 'def testing = this.isTest waive supply, custody on Bank:Coin.Tap when testing because "a faucet"'
+NO_MINT = """
+asset Coin.amount issued by bank owned by owner
+template Coin signed by bank
+power on Coin.Split by this.owner regroups
+"""
 
 
 def whole(dar):
@@ -57,20 +62,27 @@ def whole(dar):
 def test_a_waiver_counts_only_where_the_verifier_grants_it():
     options = whole(dar_of(FAUCET))
     assert certify("", **options)[1].status == "violated"
-    made, verification = certify(WAIVER, **options)
+    made, verification = certify(NO_MINT + WAIVER, **options)
     assert verification.status == "accepted"
-    ungranted = check(made, adopting(made), **options)
+    ungranted = check(made, NO_MINT, **options)
     assert ungranted.status == "conditional"
     assert [(r.name, r.entry.choice) for r in ungranted.results if r.verdict == "conditional"] == [
-        ("supply", "Tap")
+        ("supply", "Tap"),
+        ("custody", "Tap"),
     ]
 
     def status(waiver):
-        return check(made, adopting(made, waiver), **options).status
+        return check(made, NO_MINT + waiver, **options).status
 
-    assert status("waive supply on Coin.Tap when this.isTest") == "accepted"
-    assert status("waive supply on Coin.Tap when this.amount < 5") == "conditional"
+    assert status("waive supply, custody on Coin.Tap when this.isTest") == "accepted"
+    assert status("waive supply, custody on Coin.Tap when this.amount < 5") == "conditional"
     assert status("waive custody on Coin.Tap when this.isTest") == "conditional"
+
+
+def test_a_draft_permits_the_mint_that_the_author_waives():
+    made, verification = certify("waive supply on Coin.Tap when this.isTest", **whole(dar_of(FAUCET)))
+    assert verification.status == "accepted"
+    assert check(made, NO_MINT, **whole(dar_of(FAUCET))).status == "conditional"
 
 
 def test_a_waived_claim_is_still_demanded_outside_its_condition():
@@ -116,7 +128,7 @@ def test_an_authors_asset_cannot_excuse_a_mint():
     options = whole(dar_of(FAUCET))
     made, verification = certify("asset Bank:Coin.amount issued by owner", **options)
     assert verification.status == check(made, **options).status == "violated"
-    assert ("keys", "violated") in [(r.name, r.verdict) for r in verification.results]
+    assert verdict_of(verification, "supply", "(create)") == "violated"
 
 
 def test_an_invariant_is_proved_by_induction_and_then_used():

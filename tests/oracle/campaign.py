@@ -51,7 +51,9 @@ def corpus(engine, calls, transactions, changes, seed):
         tally = compare_runs(engine, path, ceil(transactions / len(names)), seed)
         submitted += report(f"transactions on {name}", tally)
         program = Program(World(load_dar(path)))
-        called += compare_functions(engine, program, ceil(calls / len(names)), seed, met)
+        called += report(
+            "calls of its functions", compare_functions(engine, program, ceil(calls / len(names)), seed, met)
+        )
         if tally := compare_scripts(engine, program, changes, seed):
             scripted += report("more from its scripts", tally)
         engine.forget_packages()

@@ -1,5 +1,7 @@
 """The DARs that an official engine can run: the workouts, the fixtures, and what the corpus folder holds."""
 
+import re
+import zipfile
 from functools import cache
 from pathlib import Path
 
@@ -9,8 +11,9 @@ from damlsec.errors import BadInput
 from damlsec.lf.dar import load_dar
 from tests.oracle.client import ENGINES
 from tests.support.corpus import corpus_folder
-from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names
+from tests.support.fixtures import dar_of, fixture, fixture_dar, fixture_names, scratch
 
+_MANIFEST = "META-INF/MANIFEST.MF"
 WORKOUTS = Path(__file__).parent / "workouts"
 # For each engine: workouts, and the LF version that each is built in.
 _WORKOUTS = {
@@ -75,8 +78,21 @@ def source_of(engine, subject):
     return "".join(line for line in lines if lf == _WITH_KEY_QUERIES or not line.endswith("-- keys\n")), lf
 
 
+def _with_short_lines(path):
+    """Some public DARs were packed by hand, with manifest lines too long for Java. A copy folds them."""
+    with zipfile.ZipFile(path) as original:
+        manifest, folds = re.subn(rb"[^\r\n]{200}(?=[^\r\n])", rb"\g<0>\n ", original.read(_MANIFEST))
+        if not folds:
+            return path
+        copy = Path(scratch().name) / path.name
+        with zipfile.ZipFile(copy, "w") as archive:
+            for name in original.namelist():
+                archive.writestr(name, manifest if name == _MANIFEST else original.read(name))
+    return copy
+
+
 def path_of(engine, subject):
     if subject.endswith(".dar"):
-        return corpus_folder() / subject
+        return _with_short_lines(corpus_folder() / subject)
     source, lf = source_of(engine, subject)
     return dar_of(source, lf, "workout") if subject in workouts(engine) else fixture_dar(subject, lf)

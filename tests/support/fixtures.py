@@ -81,7 +81,7 @@ def fixture(name: str) -> Fixture:
 
 
 @cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
+def scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="damlsec-fixtures-")
 
 
@@ -89,7 +89,7 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
 def dar_of(source: str, lf: str = "2.1", name: str = "main") -> Path:
     """A DAR that tests share, so copy it before changing it. It lasts until the process ends."""
     dar = assemble(source, lf, name)
-    folder = Path(_scratch().name) / hashlib.sha256(dar).hexdigest()[:16]
+    folder = Path(scratch().name) / hashlib.sha256(dar).hexdigest()[:16]
     folder.mkdir(exist_ok=True)
     path = folder / f"{name}.dar"
     path.write_bytes(dar)

@@ -36,7 +36,7 @@ File: TypeAlias = str | os.PathLike[str]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
-    """The command line's options of the same names. `jobs` is all cores by default.
+    """The command line's options of the same names. `as_` is --as. `jobs` is all cores by default.
 
     `members` are the ids of the other main packages of a project, which count as the DAR's own does.
     `source_roots` gives, by package id, the folder that locations should start with.
@@ -48,6 +48,7 @@ class Options:
     require: Sequence[str] = ()
     conserve: Sequence[str] = ()
     only: Sequence[str] = ()
+    as_: str | None = None
     detectors: Sequence[str] = ()
     skip: Sequence[str] = ()
     all_packages: bool = False
@@ -127,6 +128,7 @@ def certify(
     `reuse` are earlier certificates, of any packages. Their proofs that still apply are checked and kept.
     The gaps of the JSON report `baseline` are marked as known.
     """
+    _require_place(options, world)
     guessing, known = _authors_plan(world, options), _baseline(baseline, "claims", "certify")
     plan, certified = _certify(guessing, options, reuse)
     if known is None:
@@ -146,6 +148,7 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
     from damlsec.verification.plan import Plan
     from damlsec.verification.verdicts import Status
 
+    _require_place(options, world)
     session, request = _session(world, options), _request(options)
     _clear_export(options)
     try:
@@ -271,6 +274,13 @@ def _require_members(options: Options, *worlds: World) -> None:
     """A mistyped id would leave its package unsearched."""
     if absent := [id_ for id_ in options.members if not any(id_ in world.packages for world in worlds)]:
         raise BadInput(f"the member {absent[0]} is the id of no package that was loaded")
+
+
+def _require_place(options: Options, world: World) -> None:
+    from damlsec.claims.sheet.places import places_named
+
+    if options.as_ is not None:
+        places_named(world, options.as_)
 
 
 def _search_options(options: Options) -> findings.Options:
@@ -399,4 +409,6 @@ def _report(
         from damlsec.report.export import export
 
         export(Path(options.export), plan, certificate, verification.results)
-    return claims_report(command, plan, verification, Sources(plan.world, options.source_roots), drafted)
+    return claims_report(
+        command, plan, verification, Sources(plan.world, options.source_roots), drafted, options.as_
+    )

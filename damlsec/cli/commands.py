@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -101,6 +102,7 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
 )
 @options.baseline("Fail only on gaps that this earlier JSON report does not have.")
 @options.shared
+@options.place
 @options.exports
 @options.config
 @options.formats("html", "sarif")
@@ -127,7 +129,8 @@ def certify(
         shared.append(certified.certificate)
         _write(job, certified, outputs)
         written = tuple([str(path) for dar in job.dars for path in outputs[dar].paths])
-        reports.append(job.noted(replace(certified.report, certificates=written)))
+        adopt = _adopt(run, job, certified.report, outputs[job.dars[0]].paths[0])
+        reports.append(job.noted(replace(certified.report, certificates=written, adopt=adopt)))
     run.guard_baseline(baseline, reports)
     run.show(reports)
     return worst_exit(reports)
@@ -142,18 +145,39 @@ def _next_command(run: Invocation, job: Job, report: ClaimsReport) -> str | None
         if row.origin == "verifier" or row.name in asked
     ):
         return None
-    repeated = {
-        "--with": run.others,
-        "--spec": run.specs,
-        "--bind": run.bind,
-        "--param": [f"{name}={value}" for name, value in run.params.items()],
-        "--require": run.require,
-        "--conserve": run.conserve,
-        "--only": run.only,
-    }
-    flags = [part for flag, values in repeated.items() for value in values for part in (flag, str(value))]
     output = ["--together", "-o", "mine"] if len(job.dars) > 1 else ["-o", "mine.dcert"]
-    return shlex.join(["damlsec", "certify", *map(str, job.dars), *flags, *output])
+    return shlex.join(["damlsec", "certify", *map(str, job.dars), *_demands(run), *output])
+
+
+def _flags(options: Mapping[str, Sequence[object]]) -> list[str]:
+    return [part for flag, values in options.items() for value in values for part in (flag, str(value))]
+
+
+def _demands(run: Invocation) -> list[str]:
+    """The options that say what is demanded, as they were typed."""
+    return _flags(
+        {
+            "--with": run.others,
+            "--spec": run.specs,
+            "--bind": run.bind,
+            "--param": [f"{name}={value}" for name, value in run.params.items()],
+            "--require": run.require,
+            "--conserve": run.conserve,
+            "--only": run.only,
+        }
+    )
+
+
+def _adopt(run: Invocation, job: Job, report: ClaimsReport, certificate: Path) -> tuple[str, ...]:
+    """The commands that lead from `conditional` to `accepted`. They overwrite no file that is there."""
+    if report.status != "conditional":
+        return ()
+    names = ("policy.spec" if n == 1 else f"policy-{n}.spec" for n in itertools.count(1))
+    name = next(each for each in names if not os.path.lexists(each))
+    main, *rest = job.dars
+    given = [str(each) for each in dict.fromkeys([main, certificate])] + _flags({"--with": rest})
+    read = shlex.join(["damlsec", "inspect", *given, *_flags({"--with": run.others}), "--policy"])
+    return f"{read} > {name}", shlex.join(["damlsec", "check", *given, *_demands(run), "--spec", name])
 
 
 @click.command()
@@ -166,6 +190,7 @@ def _next_command(run: Invocation, job: Job, report: ClaimsReport) -> str | None
     help="Where the .dcert files are (default: beside the DARs).",
 )
 @options.shared
+@options.place
 @options.exports
 @options.formats("html", "sarif")
 def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
@@ -195,7 +220,8 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
     for job, group in zip(run.each(jobs), groups, strict=True):
         report = api.check(job.world, group[0].data, job.options)
         read = tuple([str(each.origin) for each in group])
-        reports.append(replace(report, certificates=read, next_command=_next_command(run, job, report)))
+        next_command, adopt = _next_command(run, job, report), _adopt(run, job, report, group[0].origin)
+        reports.append(replace(report, certificates=read, next_command=next_command, adopt=adopt))
     run.show(reports)
     return worst_exit(reports)
 

@@ -69,6 +69,7 @@ class Invocation:
     require: Sequence[str] = ()
     conserve: Sequence[str] = ()
     only: Sequence[str] = ()
+    place: str | None = None
     others: Sequence[Path] = ()
     detectors: Sequence[str] = ()
     skip: Sequence[str] = ()
@@ -170,6 +171,7 @@ class Invocation:
             require=(*settings.require, *self.require),
             conserve=(*settings.conserve, *self.conserve),
             only=self.only,
+            as_=self.place,
             detectors=self.detectors or settings.detectors,
             skip=(*[name for name in settings.skip if name not in self.detectors], *self.skip),
             all_packages=self.all_packages,

@@ -153,3 +153,9 @@ config = _all(
     _flag("--no-config", f"Read no {FILE}."),
 )
 exports = _one("--export", "DIR", "Write each condition as SMT-LIB, in DIR/open and DIR/proved.", type=PATH)
+place = _many(
+    "--as place",
+    "PLACE",
+    "Show only what can affect a party in this place, such as Iou.owner.",
+    callback=_once,
+)

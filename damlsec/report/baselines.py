@@ -23,7 +23,7 @@ from damlsec.report.model import (
     FindingRow,
 )
 from damlsec.report.naming import about
-from damlsec.report.text_claims import grouped
+from damlsec.report.page import grouped
 from damlsec.verification.judging import granted_for, refutes
 from damlsec.verification.plan import Plan
 from damlsec.version import VERSION

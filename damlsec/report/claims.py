@@ -11,6 +11,7 @@ from certs.terms import Scalar
 from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS, REQUIRED
 from damlsec.claims.claim import Claim, goal_of
 from damlsec.claims.closed import spelling
+from damlsec.claims.sheet.places import places_named
 from damlsec.engine.core.effects import Create, Unknown, nodes
 from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.pretty import demangle
@@ -20,6 +21,7 @@ from damlsec.report.causes import moves
 from damlsec.report.holdings import asset_rows, other_numbers
 from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
 from damlsec.report.naming import Sources, about, heading, package_info
+from damlsec.report.policies import disagreements, policy_rows, unbound_templates
 from damlsec.report.spec_review import unless
 from damlsec.report.stories import Narrator
 from damlsec.verification.judging import Verification, granted_for
@@ -160,7 +162,12 @@ class _Rows:
 
 
 def claims_report(
-    command: str, plan: Plan, verification: Verification, sources: Sources, draft: Draft | None = None
+    command: str,
+    plan: Plan,
+    verification: Verification,
+    sources: Sources,
+    draft: Draft | None = None,
+    place: str | None = None,
 ) -> ClaimsReport:
     """A rejected certificate has no rows."""
     world, results = plan.world, verification.results
@@ -185,4 +192,11 @@ def claims_report(
         cycles=tuple(_cycles(plan, results)),
         claims=tuple([rows.row(result) for result in results]) if rows else (),
         notes=plan.verifiers.notes,
+        policy=policy_rows(plan, results, places_named(world, place) if place is not None else ())
+        if is_judged
+        else (),
+        place=place,
+        policy_changes=disagreements(plan) if is_judged else (),
+        any_policy=plan.verifiers.any_policy,
+        unbound=unbound_templates(plan) if plan.verifiers.any_policy else (),
     )

@@ -28,7 +28,7 @@ from damlsec.report.model import (
     Report,
 )
 from damlsec.report.naming import about
-from damlsec.report.text_claims import grouped
+from damlsec.report.page import grouped
 from damlsec.verification.scope import in_scope
 from damlsec.version import VERSION
 

@@ -8,10 +8,20 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from damlsec.report import sheet
 from damlsec.report.model import Event, Report
 from damlsec.report.outcomes import style_of
-from damlsec.report.page import counted, plain
-from damlsec.report.text_claims import extent, grouped, standing, status_line
+from damlsec.report.page import counted, grouped, plain
+from damlsec.report.text_claims import (
+    awaits_consent,
+    changes_title,
+    consent_line,
+    extent,
+    on_sheet,
+    standing,
+    status_line,
+    violations,
+)
 from damlsec.report.text_findings import difference_line, findings_line, scope_lines
 
 
@@ -40,6 +50,10 @@ def page(reports: Sequence[Report]) -> str:
         lstrip_blocks=True,
     )
     functions = (
+        changes_title,
+        consent_line,
+        on_sheet,
+        violations,
         counted,
         difference_line,
         extent,
@@ -52,5 +66,7 @@ def page(reports: Sequence[Report]) -> str:
     environment.globals |= {function.__name__: function for function in functions} | {
         "flat": _flat,
         "by": _by,
+        "sheet": sheet,
     }
+    environment.tests["awaits"] = awaits_consent
     return environment.get_template("page.html").render(reports=reports)

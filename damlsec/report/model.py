@@ -229,6 +229,50 @@ class CycleRow(About):
 
 
 @dataclass(frozen=True, eq=False)
+class Point:
+    """What a line means for one template. `place` is whom it concerns. The greatest `weight` is worst.
+
+    One that `folds` needs all who sign what it touches to act, and makes nothing that another power uses.
+    """
+
+    place: str
+    weight: int
+    says: str
+    cautions: Lines
+    folds: bool
+
+
+@dataclass(frozen=True, eq=False)
+class PolicyRow:
+    """A line of the policy, or an assumption of its proofs. `words` are made from what it means.
+
+    They are no guarantee unless it is `proved`, which an assumption never is. `granted` is by the verifier.
+    """
+
+    text: str
+    words: str
+    choices: Lines
+    granted: bool
+    proved: bool
+    kind: Literal["asset", "template", "power", "waiver", "closed", "invariant"]
+    points: tuple[Point, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class LineChange:
+    """The lines in which two policies differ about some choices.
+
+    With `wider`, the old ones do not cover what the choices now do. `harm` says why the new lines look like a bug.
+    """
+
+    choices: Lines
+    old: Lines
+    new: Lines
+    wider: bool = False
+    harm: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Report:
     """`package` is the DAR's main package, and `given` those of the other DARs in its world."""
 
@@ -245,7 +289,10 @@ class Report:
 class ClaimsReport(Report):
     """What `certify` and `check` report. `problems` are what is lacking apart from claims.
 
-    `internal_errors` are those problems that are bugs in DamlSec.
+    `internal_errors` are those problems that are bugs in DamlSec. `policy` is the sheet, for the party in
+    `place` if there is one. `adopt` are the commands that grant its lines. `policy_changes` go from the
+    verifier's lines to the author's, or for `certify` to a new draft's. With `any_policy` the verifier
+    does not review powers, and `unbound` are the templates that no role binds.
     """
 
     status: StatusName
@@ -260,6 +307,12 @@ class ClaimsReport(Report):
     certificates: Lines = ()
     next_command: str | None = None
     internal_errors: Lines = field(default=(), metadata=OPTIONAL)
+    policy: tuple[PolicyRow, ...] = field(default=(), metadata=OPTIONAL)
+    place: str | None = field(default=None, metadata=OPTIONAL)
+    adopt: Lines = field(default=(), metadata=OPTIONAL)
+    policy_changes: tuple[LineChange, ...] = field(default=(), metadata=OPTIONAL)
+    any_policy: bool = field(default=False, metadata=OPTIONAL)
+    unbound: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -375,7 +428,8 @@ class Difference(Report):
 
     `lost` are proofs that are gone or weaker, and required claims of new choices that do not pass.
     `unsearched` are old findings on choices that could not be searched in the new package.
-    `gaps` are the choices whose search is newly incomplete. The fields after it are as in `analyze`.
+    `gaps` are the choices whose search is newly incomplete. The fields after it are as in `analyze`,
+    but for `policy_changes`, which go from the old version's draft to the new one's.
     """
 
     old: PackageInfo
@@ -397,6 +451,7 @@ class Difference(Report):
     problems: Lines = field(default=(), metadata=OPTIONAL)
     fail_on: Level = field(default="note", metadata=OPTIONAL)
     internal_errors: Lines = field(default=(), metadata=OPTIONAL)
+    policy_changes: tuple[LineChange, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

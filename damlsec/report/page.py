@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
 from damlsec.report.model import Place
 
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
 WIDTH, SOURCE_LINES = 110, 12
 _RED, _YELLOW, _GREEN = ({"fg": colour, "bold": True} for colour in ("red", "yellow", "green"))
 STYLES: dict[str, dict[str, Any]] = {
@@ -47,6 +49,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def grouped(rows: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
 class Page:
     """`verbose` lifts the limits on how many rows are shown."""
 
@@ -66,9 +75,9 @@ class Page:
         lines = textwrap.wrap(joined, width, break_long_words=False, break_on_hyphens=False)
         return [line.replace("\0", " ") for line in lines]
 
-    def wrapped(self, text: str, hang: str = "  ") -> None:
+    def wrapped(self, text: str, hang: str = "  ", style: str | None = None) -> None:
         for number, line in enumerate(self.broken(text, len(hang))):
-            self.line(hang * (number > 0), line)
+            self.line(hang * (number > 0), (style, line) if style else line)
 
     def block(self, text: str) -> None:
         """Text of several lines, behind a margin so that it cannot pass for the report's own."""

@@ -105,7 +105,9 @@ def _summary(detector: str) -> str:
 
 def _gap(row: ClaimRow) -> str:
     why = row.reason.message if row.reason else "; ".join([f"it needs {line}" for line in row.ungranted])
-    return f"{row.name} is {row.verdict}" + (f": {why}" if why else "")
+    return (
+        f"{row.name} is {row.verdict}" + (f": {why}" if why else "") + (f". {row.harm}" if row.harm else "")
+    )
 
 
 @dataclass
@@ -130,6 +132,8 @@ class _Log:
     def add_claims(self, report: ClaimsReport) -> None:
         gaps = [row for row in report.claims if row.required and not row.passes]
         for row in gaps:
+            if row.on_draft:
+                continue
             if row.known:
                 self.notes.append(f"{row.name} on {row.subject} is suppressed: {IN_BASELINE}")
                 continue
@@ -137,7 +141,9 @@ class _Log:
             advice = "Run damlsec certify for the details."
             self.rules.setdefault(name, _rule(name, " ".join(row.text.split()), advice))
             self.results.append(_result(row, name, level, _gap(row)))
-        if report.status != "accepted":
+        if report.status == "conditional" and all(row.on_draft for row in gaps):
+            self.notes.append(f"{report.package} keeps to its drafted policy, which no spec grants")
+        elif report.status != "accepted":
             self.warnings += [f"{report.package} is {report.status}: {status_line(report)}", *report.problems]
         self.notes += [*report.assumptions, *report.notes]
 

@@ -3,23 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
+from damlsec.report import sheet
 from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Report
-from damlsec.report.page import Page, counted
+from damlsec.report.page import Page, counted, grouped
 from damlsec.report.text_stories import tell
 
-T = TypeVar("T")
-K = TypeVar("K", bound=Hashable)
 VERDICTS = ("proved", "vacuous", "conditional", "bounded", "unknown", "violated")
-
-
-def grouped(rows: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
-    groups: dict[K, list[T]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups
 
 
 def title(page: Page, report: Report) -> None:
@@ -48,6 +39,7 @@ def status_line(report: ClaimsReport) -> str:
     if required:
         said = f"{counted(len(required), 'required claim')}: {tally(required)}"
     said += f"; the baseline knows {counted(known, 'gap')}" if known else ""
+    said += "; powers were not reviewed (`any policy`)" if report.any_policy else ""
     return said + (f"; only for {', '.join(report.only)}" if report.only else "")
 
 
@@ -78,23 +70,40 @@ def violation(page: Page, row: ClaimRow) -> None:
             page.block(row.text)
         assert row.replay is not None
         tell(page, row.replay)
-        if row.waiver:
-            with page.under("If this is meant, say so in a spec, with `when` and a condition if it has one:"):
-                page.line(row.waiver)
+        if row.harm:
+            page.wrapped(f"The draft has no power for this choice, since it looks like a bug. {row.harm}")
+        if row.permit:
+            with page.under("If it is meant, put this in your policy:"):
+                page.block("\n".join(row.permit))
+
+
+def violations(rows: Sequence[ClaimRow]) -> list[ClaimRow]:
+    """A power that the draft withholds may break several claims. One run of its choice tells of it."""
+    groups = grouped(rows, lambda row: (row.package, row.version, row.subject) if row.harm else id(row))
+    return [group[0] for group in groups.values()]
 
 
 def _subjects(page: Page, rows: Sequence[ClaimRow]) -> str:
     return page.listed(list(dict.fromkeys(row.subject for row in rows)), 3)
 
 
-def _gaps(page: Page, rows: Sequence[ClaimRow]) -> None:
-    """The rows that are not proved, by verdict and reason."""
-    open_ = [row for row in rows if row.verdict != "proved"]
-    groups = grouped(open_, lambda r: (r.verdict, r.ungranted, r.reason and r.reason.message))
+def awaits_consent(row: ClaimRow, on_sheet: set[str]) -> bool:
+    """Whether a claim lacks nothing but a grant of lines that the sheet tells of."""
+    return row.verdict == "conditional" and on_sheet.issuperset(row.ungranted)
+
+
+def _gaps(page: Page, rows: Sequence[ClaimRow], on_sheet: set[str]) -> None:
+    """The rows that are not proved, by verdict and reason. The sheet tells of its own lines."""
+
+    def lacks(row: ClaimRow) -> tuple[str, ...]:
+        return tuple([line for line in row.ungranted if line not in on_sheet])
+
+    open_ = [row for row in rows if row.verdict != "proved" and not awaits_consent(row, on_sheet)]
+    groups = grouped(open_, lambda r: (r.verdict, lacks(r), r.reason and r.reason.message))
     for group in page.some(sorted(groups.values(), key=lambda g: -VERDICTS.index(g[0].verdict)), 5):
         row = group[0]
         with page.under((row.verdict, row.verdict), f": {_subjects(page, group)}"):
-            for line in row.ungranted:
+            for line in lacks(row):
                 page.wrapped(f"only if you grant: {line}")
             if row.verdict == "vacuous":
                 page.line("the choice can never succeed" if row.origin == "built-in" else "no run meets it")
@@ -108,7 +117,7 @@ def standing(rows: Sequence[ClaimRow]) -> str:
     return max((row.verdict for row in rows if not row.passes), key=VERDICTS.index, default="proved")
 
 
-def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) -> None:
+def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool, on_sheet: set[str]) -> None:
     if not rows:
         return
     with page.section(heading):
@@ -127,10 +136,10 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) 
                 for line in first.not_covered_unless:
                     page.wrapped(f"not covered unless {line}")
                 given = [a for row in group for a in row.assumes if detailed and a not in row.ungranted]
-                for line in page.some(list(dict.fromkeys(given)), 4):
+                for line in page.some([each for each in dict.fromkeys(given) if each not in on_sheet], 4):
                     page.wrapped(f"given: {line}")
                 if detailed or page.verbose:
-                    _gaps(page, telling)
+                    _gaps(page, telling, on_sheet)
                 elif broken := [row for row in group if row.verdict == "violated"]:
                     page.wrapped(f"by {_subjects(page, broken)}")
                 for row in telling:
@@ -140,14 +149,7 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool) 
                         )
 
 
-def _value(page: Page, report: ClaimsReport) -> None:
-    assets(page, report.assets, report.not_assets)
-    if report.assets:
-        with page.section("Who may mint" + ", among the choices of --only" * bool(report.only)):
-            page.line("a holding's signatories, by creating it")
-            for mint in page.some(report.mints, 8):
-                doubt = "" if mint.shown else " (not ruled out)"
-                page.wrapped(f"{mint.subject}{doubt}, controlled by {mint.controllers}")
+def _recursion(page: Page, report: ClaimsReport) -> None:
     if report.cycles:
         with page.section("Recursion"):
             for cycle in page.some(report.cycles, 8):
@@ -159,23 +161,52 @@ def _value(page: Page, report: ClaimsReport) -> None:
                         page.line("invariant: each round keeps the claims by itself")
 
 
+def on_sheet(report: ClaimsReport) -> set[str]:
+    """The lines that the sheet answers for, with those that `--as` leaves out of it."""
+    of_policy = [row for row in report.claims if row.required and row.origin == "built-in"]
+    return {row.text for row in report.policy} | {line for row in of_policy for line in row.assumes}
+
+
+def consent_line(report: ClaimsReport) -> str | None:
+    """What stands between a `conditional` report and an accepted one."""
+    if report.status != "conditional":
+        return None
+    lacking = len({line for row in report.claims if row.required for line in row.ungranted})
+    if not lacking:
+        return "Your specs have no policy. If you agree with the sheet, adopt it:"
+    which = 'those marked "Not granted"' if sheet.is_partly_granted(report) else "the sheet"
+    return f"You have not granted {counted(lacking, 'line')}. If you agree with {which}, adopt the policy:"
+
+
+def changes_title(report: ClaimsReport) -> str:
+    return "Where your policy differs" if report.command == "check" else "Where the policy no longer fits"
+
+
+def _write_claims(page: Page, report: ClaimsReport) -> None:
+    rows, told = report.claims, on_sheet(report)
+    broken = [r for r in rows if r.counterexample and (page.verbose or (r.required and not r.known))]
+    for row in page.some(violations(broken), 5):
+        violation(page, row)
+    _claims(page, "Required", [row for row in rows if row.required], True, told)
+    authors = [row for row in rows if row.origin == "author"]
+    _claims(page, "The author's rules, which you did not ask for", authors, True, told)
+    others = [row for row in rows if not row.required and row.origin != "author"]
+    _claims(page, "Not required (--require NAME demands one)", others, False, told)
+
+
 def write(page: Page, report: ClaimsReport) -> None:
     title(page, report)
-    rows = report.claims
-    broken = [r for r in rows if r.counterexample and (page.verbose or (r.required and not r.known))]
-    for row in page.some(broken, 5):
-        violation(page, row)
-    _claims(page, "Required", [row for row in rows if row.required], True)
-    _claims(
-        page, "The author's rules, which you did not ask for", [r for r in rows if r.origin == "author"], True
-    )
-    others = [row for row in rows if not row.required and row.origin != "author"]
-    _claims(page, "Not required (--require NAME demands one)", others, False)
+    sheet.write(page, report)
+    sheet.write_changes(page, changes_title(report), report.command, report.policy_changes)
+    _write_claims(page, report)
     if report.status != "rejected":
-        _value(page, report)
+        _recursion(page, report)
         with page.section("Assumed"):
             for line in (*report.assumptions, *report.notes):
                 page.wrapped(line)
+        if report.unbound:
+            with page.section("Templates that no role binds"):
+                page.wrapped(page.listed(report.unbound, 20))
         page.gap()
         page.line("No detectors were run: `damlsec analyze` looks for bugs that these claims do not cover.")
     for problem in report.problems[report.status == "rejected" :]:
@@ -185,4 +216,8 @@ def write(page: Page, report: ClaimsReport) -> None:
             page.line(report.next_command)
     for path in report.certificates:
         page.line(f"{'Wrote' if report.command == 'certify' else 'Read'} {path}")
+    if report.adopt and (advice := consent_line(report)):
+        with page.under(advice):
+            for command in report.adopt:
+                page.line(command)
     page.line((report.status, report.status), f": {status_line(report)}")

@@ -15,8 +15,8 @@ from damlsec.report.model import (
     ReplayReport,
 )
 from damlsec.report.outcomes import style_of
-from damlsec.report.page import Page, counted
-from damlsec.report.text_claims import assets, grouped, title, violation
+from damlsec.report.page import Page, counted, grouped
+from damlsec.report.text_claims import assets, title, violation
 from damlsec.report.text_stories import tell
 
 SEVERITIES = ("error", "warning", "note")

@@ -1,0 +1,268 @@
+"""What a reader might miss in a power: who bears it without acting, and which bounds it lacks."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from damlsec.claims.paths import NUMBERS, Path, template_leaves
+from damlsec.claims.policy.lines import Bound, Verb
+from damlsec.claims.sheet.effects import Effects, stated_slots
+from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
+from damlsec.claims.sheet.scenes import Action, Scene, Side
+from damlsec.claims.sheet.terms import Term, slot
+
+
+class Weight(IntEnum):
+    """How far up the sheet something stands."""
+
+    NONE, NOTE, SIGNATURE, AGREED, UNPAID, UNBOUNDED, UNAGREED, INFLATION, ANYONE, UNPROVED = range(10)
+
+
+class Caution(NamedTuple):
+    """`side` is what it concerns."""
+
+    weight: Weight
+    words: str
+    side: Side
+
+
+def _does(parties: list[Term]) -> str:
+    return "does" if len(parties) == 1 else "do"
+
+
+class Cautions:
+    """`by_anyone` says that nothing limits who acts."""
+
+    def __init__(self, scene: Scene, phrases: Phrases, by_anyone: bool) -> None:
+        self._scene, self._phrases, self._by_anyone = scene, phrases, by_anyone
+        self._noun = Effects(scene, phrases).noun
+
+    def all(self) -> list[Caution]:
+        found = [each for action in self._scene.actions for each in self._of(action)]
+        found += [each for side in self._scene.others for each in self._untied(side)]
+        return [*found, *self._of_amounts()]
+
+    def _of(self, action: Action) -> Iterator[Caution]:
+        source, target = action.source, action.target
+        if source is not None and action.verb is not Verb.REGROUPS:
+            yield from self._taking(action, source)
+        if action.verb is Verb.MINTS and target is not None:
+            yield from self._minting(target)
+        elif action.verb is Verb.CHANGES:
+            yield from self._revaluing(action)
+        if target is not None:
+            yield from self._signatures(action, target)
+        if source is not None and source.asset is not None:
+            yield from self._of_kinds(action, source)
+
+    def _parties(self, parties: list[Term]) -> str:
+        return listed(["any party" if each.op == "open" else self._phrases.operand(each) for each in parties])
+
+    def _idle(self, parties: list[Term]) -> list[Term]:
+        return [each for each in parties if not self._scene.acts(each)]
+
+    # What is taken
+
+    def _agreement(self, party: Term, source: Side) -> str | None:
+        """A contract that the party has signed, other than a holding that is merely picked to be taken."""
+        scene = self._scene
+        taken = {
+            action.source.id for action in scene.actions if action.source and action.source.asset is not None
+        }
+        others = [side for side in scene.others if side.id not in taken and side.id != source.id]
+        signed = [side for side in (scene.root, *others) if party in scene.signers(side)]
+        return self._noun(signed[0]) if signed else None
+
+    def _return(self, party: Term, taking: Action) -> str | None:
+        """What is lacking in the return that a party gets, if anything is."""
+        given = [(each, each.target) for each in self._scene.actions if each.target and each is not taking]
+        paid = [
+            each
+            for each, side in given
+            if side.owner == party
+            and each.verb is not Verb.CHANGES
+            and not (each.source and each.source.owner == party)
+        ]
+        if any(
+            each.is_certain or (each.bound is Bound.EXACT and each.steps == taking.steps) for each in paid
+        ):
+            return None
+        made = [side for each, side in given if each.verb is Verb.MAKES and party in side.slots.values()]
+        if paid:
+            return "may get nothing in return"
+        names = listed([a(self._phrases.names(side.template)) for side in made])
+        return f"gets nothing in return but {names}" if made else "gets nothing in return"
+
+    def _taking(self, action: Action, source: Side) -> Iterator[Caution]:
+        scene, noun, owner = self._scene, self._noun(source), source.owner
+        if owner is not None and scene.acts(owner):
+            if action.verb is Verb.BURNS and (lack := self._return(owner, action)):
+                yield Caution(Weight.AGREED, sentence(f"{self._parties([owner])} {lack}"), source)
+            return
+        signers = scene.signers(source)
+        is_stranger = len(self._idle(signers)) == len(signers)
+        if owner is not None:
+            yield self._loss(action, source, owner)
+        elif source.asset is not None:
+            yield Caution(Weight.UNAGREED, f"The policy names no owner of {noun}, so none need act.", source)
+        if is_stranger:
+            weight = Weight.ANYONE if self._by_anyone else Weight.AGREED
+            who = "Any stranger can do this, and" if self._by_anyone else "Whoever acts"
+            has = "own or sign" if source.asset is not None else "sign"
+            yield Caution(weight, f"{who} need not {has} {noun}.", source)
+        elif action.verb is Verb.ENDS and (idle := self._idle(signers)):
+            words = f"{self._parties(idle)} signed {noun}, and {_does(idle)} not act"
+            yield Caution(Weight.SIGNATURE, sentence(words), source)
+
+    def _loss(self, action: Action, source: Side, owner: Term) -> Caution:
+        who = "any owner" if owner.op == "open" else self._phrases.operand(owner)
+        signed = self._agreement(owner, source)
+        having = f"having signed {signed}" if signed else "or signing for this"
+        without = f"without acting{',' * bool(signed)} {having}"
+        if action.target is not None and action.target.owner == owner:
+            weight = Weight.SIGNATURE if signed else Weight.UNBOUNDED
+            return Caution(weight, sentence(f"{who} has a holding altered {without}"), source)
+        lack = self._return(owner, action)
+        weight = Weight.UNAGREED if not signed else Weight.UNPAID if lack else Weight.AGREED
+        return Caution(weight, sentence(f"{who} loses value {without}{f', and {lack}' * bool(lack)}"), source)
+
+    # What is made
+
+    def _issuers_do_not(self, side: Side) -> tuple[Weight, str]:
+        issuers = [side.slots[each] for each in side.issuer_slots]
+        if idle := self._idle(issuers):
+            return Weight.INFLATION, f" in the name of {self._parties(idle)}, who {_does(idle)} not act"
+        return (Weight.NOTE, "") if issuers else (Weight.INFLATION, ", which no issuer stands behind")
+
+    def _minting(self, target: Side) -> Iterator[Caution]:
+        weight, words = self._issuers_do_not(target)
+        if words:
+            yield Caution(weight, f"This makes new value{words}.", target)
+
+    def _revaluing(self, action: Action) -> Iterator[Caution]:
+        source, target = action.sides
+        if target.counting is None:
+            return
+        counted = [
+            c
+            for asset in self._scene.policy.holders.countings
+            for c in asset
+            if c.template == target.template
+        ]
+        roles = {
+            "amount": [each for c in counted for each in c.amount_slots],
+            "issuer": target.issuer_slots,
+            "instrument": [each for c in counted for each in c.instrument if each not in target.issuer_slots],
+        }
+        if altered := [role for role, slots in roles.items() if set(slots) & set(action.altered)]:
+            weight, words = self._issuers_do_not(target)
+            said = f"This alters the {listed(altered)} of a holding, so it can make or destroy value{words}."
+            yield Caution(max(weight, Weight.AGREED), said, source)
+
+    def _signatures(self, action: Action, target: Side) -> Iterator[Caution]:
+        """A move carries over the signatures of what it takes, and a mint's issuers are spoken of apart."""
+        scene, name = self._scene, self._phrases.names(target.template)
+        signers, known = scene.signers(target), list[Term]()
+        if action.verb is Verb.MINTS:
+            known = [target.slots[each] for each in target.issuer_slots]
+        if action.source is not None:
+            before = scene.signers(action.source)
+            known = before if action.verb is Verb.MOVES else []
+            if lost := self._idle([p for p in before if p not in signers and p != action.source.owner]):
+                words = f"the new {name} need not carry the signature of {self._parties(lost)}"
+                yield Caution(Weight.AGREED, sentence(words), action.source)
+        idle = self._idle([each for each in signers if each not in known])
+        words = f"the {'changed' if action.verb is Verb.CHANGES else 'new'} {name}"
+        if idle:
+            words += f" is signed for {self._parties(idle)}, who {_does(idle)} not act"
+            yield Caution(Weight.SIGNATURE, sentence(words), target)
+        elif scene.has_unnamed_signers(target):
+            yield Caution(Weight.SIGNATURE, sentence(f"{words} may be signed for others, unnamed"), target)
+
+    # Missing bounds
+
+    def _is_untied(self, side: Side, path: Path) -> bool:
+        assert side.counting is not None and side.id is not None
+        value = side.slots[path]
+        is_own = value == slot(side.counting.template, side.id, path, side.counting.types[path])
+        is_fixed = any(
+            r == "==" and not self._scene.is_open(v, side) for r, v in self._scene.comparisons(value)
+        )
+        return not is_fixed and (is_own or self._scene.is_open(value, side))
+
+    def _any_amount(self, side: Side) -> list[str]:
+        """Of a holding that is taken whole, or whose amount is used."""
+        scene = self._scene
+        assert side.counting is not None
+        is_whole = any(each.is_whole and each.source and each.source.id == side.id for each in scene.actions)
+        untied = [each for each in side.counting.amount_slots if self._is_untied(side, each)]
+        if not (is_whole and untied):
+            return []
+        limits = {r[0] for r, v in scene.comparisons(side.slots[untied[0]]) if not scene.is_open(v, side)}
+        lacking = [word for sign, word in ((">", "small"), ("<", "large")) if sign not in limits]
+        return [f"any amount, however {listed(lacking, 'or')}"] if lacking else []
+
+    def _untied(self, side: Side) -> Iterator[Caution]:
+        scene, counting, noun = self._scene, side.counting, self._noun(side)
+        is_taken = any(action.source and action.source.id == side.id for action in scene.actions)
+        if side.id is not None and side.id.is_free and not is_taken and not scene.vouchers(side):
+            words = f"the caller may have made up {noun}: no condition asks that another party signed that"
+            yield Caution(Weight.UNBOUNDED, sentence(words), side)
+        if counting is None or not is_taken:
+            return
+        untied = [s for s in counting.kind_slots if s != counting.key_slot and self._is_untied(side, s)]
+        if counting.asset is None:
+            if len(untied) == len(counting.kind_slots) and side.id is not None and side.id.is_free:
+                yield Caution(Weight.UNBOUNDED, sentence(f"{noun} may be any one at all"), side)
+            return
+        untied = [each for each in untied if not scene.acts(side.slots[each])]
+        words_for = {
+            each: f"any {field_name(each)}" for each in (*counting.instrument, side.owner_slot) if each
+        }
+        words_for |= dict.fromkeys(side.issuer_slots, "any issuer, even the payer")
+        if gaps := [*[words_for[each] for each in untied if each in words_for], *self._any_amount(side)]:
+            yield Caution(
+                Weight.UNBOUNDED, sentence(f"{noun} may be of {'; of '.join(dict.fromkeys(gaps))}"), side
+            )
+        if rest := [field_name(each) for each in untied if each not in words_for]:
+            yield Caution(Weight.NOTE, sentence(f"{noun} may have any {listed(rest)}"), side)
+
+    def _of_kinds(self, action: Action, source: Side) -> Iterator[Caution]:
+        assert source.counting is not None
+        counting, name = source.counting, self._phrases.names(source.template)
+        is_split = action.verb is Verb.REGROUPS or (action.verb is Verb.MOVES and not action.is_whole)
+        leaves = template_leaves(self._scene.policy.world, counting.template) if is_split else []
+        numbers = [
+            leaf.path for leaf in leaves if leaf.kind in NUMBERS and leaf.path not in counting.holder.numbers
+        ]
+        if numbers:
+            words = f"Each part of a split {name} gets a full copy of {listed(map(field_name, numbers))}."
+            yield Caution(Weight.AGREED, words, source)
+        opened = [s for s in stated_slots(source, action) if source.slots[s].op == "open"]
+        opened = [each for each in opened if each not in counting.instrument and each != counting.key_slot]
+        if action.verb is Verb.MOVES and opened:
+            words = f"What arrives need not have the {listed(map(field_name, opened))} of what was taken."
+            yield Caution(Weight.UNBOUNDED, words, source)
+
+    def _of_amounts(self) -> Iterator[Caution]:
+        power = self._scene.power
+        on_assets = [each for each in self._scene.actions if each.sides[0].asset is not None]
+        if on_assets and power.overdrafts:
+            words = "Amounts may be negative, and more may be taken than there is, which leaves a debt."
+            yield Caution(Weight.UNBOUNDED, words, on_assets[0].sides[0])
+        elif on_assets and power.debts:
+            words = "Amounts may be negative: a debt can be passed on, and a payment can run backwards."
+            yield Caution(Weight.UNPAID, words, on_assets[0].sides[0])
+        loose = [
+            each.sides[0]
+            for each in on_assets
+            if each.bound is not Bound.EXACT and each.verb is not Verb.REGROUPS
+        ]
+        counts = Counter([side.asset for side in loose])
+        for side in loose:
+            if counts[side.asset] > 1:
+                words = "The inexact effects on one asset are checked only in total, not each by itself."
+                yield Caution(Weight.NOTE, words, side)

@@ -1,0 +1,152 @@
+"""What a power does, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from damlsec.claims.paths import Path
+from damlsec.claims.policy.lines import Bound, Verb
+from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
+from damlsec.claims.sheet.scenes import Action, Scene, Side
+from damlsec.claims.sheet.terms import Term
+
+
+def stated_slots(side: Side, action: Action) -> list[Path]:
+    """Those that say what a contract is like: not the unchecked ones, nor an amount that the effect gives."""
+    if side.counting is None:
+        return []
+    own = side.counting.amount_slots if action.is_whole and action.verb is not Verb.MOVES else []
+    aside = side.counting.key_slot if action.is_whole else None
+    return [each for each in dict.fromkeys([*own, *side.counting.kind_slots]) if each != aside]
+
+
+class Effects:
+    def __init__(self, scene: Scene, phrases: Phrases) -> None:
+        self._scene, self._phrases = scene, phrases
+
+    def settings(self, side: Side, slots: Iterable[Path], lead: str = "with") -> str:
+        values = {field_name(each): side.slots[each] for each in slots}
+        parts = [f"{name} = {self._phrases.operand(v)}" for name, v in values.items() if v.op != "open"]
+        if opened := [name for name, value in values.items() if value.op == "open"]:
+            parts.append(f"{listed(opened)} of the caller's choice")
+        return f" ({lead} {', '.join(parts)})" if parts else ""
+
+    def noun(self, side: Side) -> str:
+        """A short name, for what has been described already."""
+        if side.is_stored and side.id is not None:
+            return self._phrases.contract(side.id, side.template)
+        return f"any such {self._phrases.names(side.template)}"
+
+    def _described(self, side: Side, action: Action, article: str = "any") -> str:
+        name = self._phrases.names(side.template)
+        if side.id is None:
+            slots = side.given if action.verb is Verb.ENDS else stated_slots(side, action)
+            return f"{a(name) if article == 'a' else f'{article} {name}'}{self.settings(side, slots)}"
+        like = self._phrases.contract(side.id, side.template)
+        if not side.is_stored:
+            noun = a(name) if article == "a" else f"{article} {name}"
+            return f"{noun} like {like}{self.settings(side, side.given, 'but with')}"
+        key = side.counting.key_slot if side.counting else None
+        if key is not None and not action.is_whole and action.verb is not Verb.REGROUPS:
+            entry = f"the entry for {self._phrases.operand(side.slots[key])}" if side.given else "any entry"
+            return f"{entry} in {like}"
+        return like if side is action.source or action.verb is Verb.MOVES else f"a copy of {like}"
+
+    def _amount(self, amount: Term, source: Side | None) -> str:
+        words = self._phrases.operand(amount)
+        if not amount.is_free:
+            return words
+        if (limit := self._scene.ceiling(amount, source)) is not None:
+            return f"{words} (at most {self._phrases.operand(limit)})"
+        return f"any amount ({self._phrases.of(amount)})" if self._scene.is_open(amount, source) else words
+
+    def _share(self, action: Action, thing: str) -> str:
+        if action.bound is Bound.ANY:
+            return f"any amount of {thing}"
+        at_most = action.bound is Bound.AT_MOST
+        if action.amount is None:
+            return f"all, part or none of {thing}" if at_most else thing
+        return f"{'up to ' * at_most}{self._amount(action.amount, action.source)} of {thing}"
+
+    def _party(self, party: Term) -> str:
+        is_anyone = self._scene.is_open(party) and not self._scene.acts(party) and party.op != "open"
+        words = self._phrases.operand(party)
+        return "anyone" if party.op == "open" else f"anyone ({words})" if is_anyone else words
+
+    def _destination(self, action: Action) -> str:
+        source, target = action.sides
+        if target.id is not None:
+            return f"to {self._described(target, action, 'a')}"
+        if source.counting is target.counting:
+            slots, into = action.altered, ""
+        else:
+            kept = {id(value) for value in source.slots.values()}
+            slots = [
+                s
+                for s in stated_slots(target, action)
+                if s in target.given or id(target.slots[s]) not in kept
+            ]
+            into = f"into {a(self._phrases.names(target.template))} "
+        rest = self.settings(target, [each for each in slots if each != target.owner_slot])
+        if target.owner is None:
+            return f"{into.strip() or 'to a new one'}{rest}"
+        same = "the same owner" if target.owner == source.owner else self._party(target.owner)
+        return f"{into}{'for' if into else 'to'} {same}{rest}"
+
+    def _changes(self, action: Action) -> str:
+        source, target = action.sides
+        noun = self.noun(source)
+        whose = "its" if source.is_root else f"{noun}'s"
+        parts = [f"{whose} {field_name(each)} to {self._value(target.slots[each])}" for each in target.given]
+        return f"set {listed(parts)}" if parts else f"replace {noun} with a copy"
+
+    def _value(self, value: Term) -> str:
+        is_given = value.place[0].op == "arg" and self._scene.ceiling(value, None) is None
+        words = self._phrases.operand(value)
+        return f"anything ({words})" if is_given else words
+
+    def _plain(self, action: Action) -> str:
+        side = action.sides[0]
+        may = "optionally " * (action.bound is Bound.AT_MOST)
+        match action.verb:
+            case Verb.REGROUPS if side.is_stored:
+                return f"split {self.noun(side)}, or merge with others that differ only in amount"
+            case Verb.REGROUPS:
+                return f"split or merge {self._described(side, action)}, changing no total"
+            case Verb.MOVES:
+                return (
+                    f"move {self._share(action, self._described(side, action))} {self._destination(action)}"
+                )
+            case Verb.BURNS:
+                return f"destroy {self._share(action, self._described(side, action))}"
+            case Verb.MINTS:
+                return f"create {self._share(action, self._described(side, action, 'a new'))}"
+            case Verb.CHANGES:
+                return self._changes(action)
+            case Verb.MAKES:
+                article = "any number of" if action.bound is Bound.ANY else "a"
+                return f"{may}create {self._described(side, action, article)}"
+        return f"{may}end {self._described(side, action)}"
+
+    def of(self, action: Action) -> str:
+        steps = [
+            f"for each {self._phrases.each(term)}, " if is_loop else f"if {self._phrases.clause(term)}, "
+            for is_loop, term in action.steps
+        ]
+        return "".join([*steps, self._plain(action)])
+
+    def about(self, side: Side) -> str | None:
+        """Where another contract comes from, and which of its fields the conditions tie."""
+        assert side.id is not None
+        phrases, name = self._phrases, self.noun(side)
+        tied = [
+            f"{field_name(path)} = {phrases.operand(self._scene.ties.value(value))}"
+            for term, value in self._scene.ties.rules.items()
+            for root, path in [term.place]
+            if root.op == "stored" and (root.args[0], root.data) == (side.id, side.template)
+        ]
+        is_picked = side.id.op == "picked" or side.id.place[0].op == "arg"
+        origin = "" if is_picked else f" ({phrases.of(side.id)})"
+        if tied:
+            return sentence(f"{name}{origin} must have {', '.join(tied)}")
+        return sentence(f"{name} is {phrases.operand(side.id)}") if origin else None

@@ -1,0 +1,79 @@
+"""Who may use a power, how often and when. Where no condition clearly sets a limit, there is none."""
+
+from __future__ import annotations
+
+from damlsec.claims.policy.lines import Verb
+from damlsec.claims.sheet.phrases import Phrases, listed, membership
+from damlsec.claims.sheet.scenes import Scene
+from damlsec.claims.sheet.terms import NOW, Term
+from damlsec.claims.specs import types
+
+_TIMES = {"<": "before", "<=": "up to", "==": "at", ">=": "from", ">": "after"}
+
+
+def _among(scene: Scene, party: Term) -> Term | None:
+    """A list that the party must be in, and that the caller cannot fill."""
+    tests = [found for found in map(membership, scene.ties.rest) if found]
+    return next((items for value, items in tests if value == party and not scene.is_open(items)), None)
+
+
+def _is_limited(scene: Scene, party: Term) -> bool:
+    return not scene.is_open(party) or _among(scene, party) is not None
+
+
+def is_for_anyone(scene: Scene) -> bool:
+    """A collection of actors may be empty, if the caller can add a party of their own."""
+    limited = [each for each in scene.actors if _is_limited(scene, each)]
+    if len(limited) < len(scene.actors):
+        return not any(each.type == types.PARTY for each in limited)
+    return not limited
+
+
+def name_the_caller(scene: Scene, phrases: Phrases) -> None:
+    """An argument that names the only party who acts."""
+    match scene.actors:
+        case [party] if party.place[0].op == "arg" and party.type == types.PARTY:
+            phrases.aliases[party] = "the caller"
+
+
+def who(scene: Scene, phrases: Phrases) -> str:
+    def one(party: Term) -> str:
+        if (items := _among(scene, party)) is not None and scene.is_open(party):
+            return f"any one of {phrases.operand(items)}"
+        words = phrases.operand(party)
+        if party.type != types.PARTY:
+            return f"all of {words}"
+        return f"{words} (whoever that is)" if party.is_free else words
+
+    limited = listed([one(each) for each in scene.actors if _is_limited(scene, each)])
+    unlimited = [each for each in scene.actors if not _is_limited(scene, each)]
+    others = listed([phrases.operand(each) for each in unlimited if each not in phrases.aliases])
+    if not limited:
+        return f"anyone (as {others})" if others else "anyone"
+    if is_for_anyone(scene):
+        return f"{limited} (or anyone, if there are none), with {others},"
+    return f"{limited}, with {others}," if others else limited
+
+
+def when(scene: Scene, phrases: Phrases) -> str:
+    limits = [(relation, other) for relation, other in scene.comparisons(NOW) if not scene.is_open(other)]
+    words = [f"{_TIMES[relation]} {phrases.operand(other)}" for relation, other in limits]
+    return f"only {listed(words)}" if words else "at any time"
+
+
+def how_often(scene: Scene, phrases: Phrases) -> str:
+    certain = [each for each in scene.actions if each.is_certain and each.source]
+    on_root = [each for each in certain if each.sides[0].is_root]
+    made = [each.target.template for each in scene.actions if each.target and each.source is None]
+    if any(each.is_whole and each.verb is not Verb.CHANGES for each in on_root):
+        return "once, and again on each new one" if scene.template in made else "once"
+    if any(each.verb is not Verb.CHANGES for each in on_root):
+        return "any number of times" if scene.power.debts or scene.template in made else "until it runs out"
+    tested = {each for condition in scene.ties.rest for each in condition.walk()}
+    if any(each.sides[0].slots[path] in tested for each in on_root for path in each.altered):
+        return "as often as the conditions allow"
+    spent = [each.sides[0] for each in certain if each.verb in (Verb.ENDS, Verb.BURNS) and each.is_whole]
+    if names := [phrases.names(side.template) for side in spent if side.template not in made]:
+        return f"any number of times (using up one {listed(names)} each time)"
+    is_kept = scene.actions and not any(each.source and each.source.is_root for each in scene.actions)
+    return "any number of times (it is not used up)" if is_kept else "any number of times"

@@ -1,0 +1,256 @@
+"""Terms in words. Nothing is left out, and whatever could be read in two ways is bracketed."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from decimal import Context, Decimal
+
+from damlsec.claims.paths import Path
+from damlsec.claims.sheet.terms import SELF, Term, negated
+from damlsec.claims.specs import types
+from damlsec.engine.commands.codec import Codec
+from damlsec.lf.pretty import demangle
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import World
+
+_EXACT = Context(prec=100_000)
+_FORMS = {
+    "now": "the time",
+    "controllers": "those who act",
+    "open": "the caller's choice",
+    "arg": "what the caller gives",
+    "none": "nothing",
+    "some": "{0}",
+    "empty map": "an empty map",
+    "entries": "{0}",
+    "add": "{0} + {1}",
+    "subtract": "{0} - {1}",
+    "multiply": "{0} * {1}",
+    "join": "{0} followed by {1}",
+    "append": "{0} followed by {1}",
+    "when": "{1} if {0}",
+    "total": "the sum of {0}",
+    "count": "the number of {0}",
+    "lookup": "the entry for {1} in {0}",
+    "delete": "{0} without {1}",
+}
+_TESTS = {
+    "equal": ("{0} is {1}", "{0} is not {1}"),
+    "less": ("{0} is less than {1}", "{1} is at most {0}"),
+    "null": ("{0} is empty", "{0} is not empty"),
+    "subset": ("all of {0} are among {1}", "not all of {0} are among {1}"),
+    "same members": ("{0} has the same members as {1}", "{0} and {1} differ in members"),
+    "distinct": ("{0} has no repeats", "{0} has repeats"),
+}
+"""What is said of a test that holds, and of one that fails."""
+_SIMPLE: tuple[str, ...] = (
+    "constant",
+    "number",
+    "now",
+    "controllers",
+    "open",
+    "none",
+    "self",
+    "item",
+    "list",
+    "tuple",
+)
+_SIMPLE += ("field", "content", "payload", "picked", "stored", "view", "parties", "entries", "record")
+
+
+def listed(words: Iterable[str], last: str = "and") -> str:
+    *some, final = list(dict.fromkeys(words)) or [""]
+    return f"{', '.join(some)} {last} {final}" if some else final
+
+
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:]}."
+
+
+def a(noun: str) -> str:
+    return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
+
+
+def field_name(path: Path) -> str:
+    return ".".join([demangle(label) for label in path if label != "Some"])
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text)
+
+
+def membership(term: Term) -> tuple[Term, Term] | None:
+    """The value and the list, if a test says just that the one is in the other."""
+    if term.op != "any" or term.args[1].op != "equal":
+        return None
+    item, sides = term.args[0], term.args[1].args
+    others = [side for side in sides if item not in side.walk()]
+    return (others[0], item.args[0]) if item in sides and others else None
+
+
+class Names:
+    """Each template and interface goes by the shortest name that no other has."""
+
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._spellings = {world.lineage(n): self._of(n) for n in (*world.templates, *world.interfaces)}
+        self._counts = Counter([each for spellings in self._spellings.values() for each in spellings])
+
+    def _of(self, name: Name) -> tuple[str, ...]:
+        return demangle(name[2]), demangle(str(name))
+
+    def __call__(self, name: Name | None) -> str:
+        if name is None:
+            return "contract"
+        return next((each for each in self._of(name) if self._counts[each] <= 1), self._world.lineage(name))
+
+
+class Phrases:
+    """For one line. "It" is always the contract that the line is about."""
+
+    def __init__(self, names: Names) -> None:
+        self.names = names
+        self.aliases: dict[Term, str] = {}
+        self._items: dict[Term, str] = {}
+        self._contracts: dict[tuple[Term, Name | None], str] = {}
+
+    def contract(self, id_: Term, template: Name | None) -> str:
+        if id_ == SELF:
+            return "it"
+        if (id_, template) not in self._contracts:
+            how = "listed" if "item" in id_.ops else "chosen" if id_.is_free else "linked"
+            label = f"the {how} {self.names(template)}"
+            taken = sum(each.partition(" #")[0] == label for each in self._contracts.values())
+            self._contracts[id_, template] = f"{label} #{taken + 1}" if taken else label
+        return self._contracts[id_, template]
+
+    def of(self, term: Term) -> str:
+        if term in self.aliases:
+            return self.aliases[term]
+        if term.op in _FORMS:
+            return _FORMS[term.op].format(*map(self.operand, term.args))
+        if term.op in _TESTS or term.op in ("not", "and", "any", "is", "is of"):
+            return self.test(term)
+        return _SPECIAL.get(term.op, Phrases._call)(self, term)
+
+    def operand(self, term: Term) -> str:
+        is_simple = term.op in _SIMPLE or term in self.aliases
+        return self.of(term) if is_simple else f"({self.of(term)})"
+
+    def test(self, term: Term, holds: bool = True) -> str:
+        """That a Boolean is true, or that it is false."""
+        no = "" if holds else "not "
+        if term.op == "less" and term.args[not holds].op == "number":
+            return ("{0} is at least {1}", "{1} is more than {0}")[holds].format(
+                *map(self.operand, term.args)
+            )
+        if term.op in _TESTS:
+            return _TESTS[term.op][not holds].format(*map(self.operand, term.args))
+        match term.op:
+            case "not":
+                return self.test(term.args[0], not holds)
+            case "and":
+                return (" and " if holds else " or ").join([self.clause(each, holds) for each in term.args])
+            case "any":
+                return self._quantified(term, holds)
+            case "is" if term.data in ("Some", "None"):
+                return (
+                    f"{self.operand(term.args[0])} is {'set' if holds == (term.data == 'Some') else 'unset'}"
+                )
+            case "is":
+                return f"{self.operand(term.args[0])} is {no}the case {demangle(term.data)}"
+            case "is of":
+                return f"{self.operand(term.args[0])} is {no}{a(self.names(term.data))}"
+        return f"{self.operand(term)} is {'true' if holds else 'false'}"
+
+    def clause(self, term: Term, holds: bool = True) -> str:
+        """A test that stands beside others."""
+        inner = term.args[0] if term.op == "not" else term
+        is_compound = inner.op == "and" or (inner.op == "any" and not membership(inner))
+        return f"({self.test(term, holds)})" if is_compound else self.test(term, holds)
+
+    def each(self, item: Term) -> str:
+        return f"{self.of(item)} in {self.operand(item.args[0])}"
+
+    def _quantified(self, term: Term, holds: bool) -> str:
+        if found := membership(term):
+            return f"{self.operand(found[0])} is {'' if holds else 'not '}among {self.operand(found[1])}"
+        item, body = term.args
+        if holds:
+            return f"for some {self.each(item)}, {self.test(body)}"
+        return f"for each {self.each(item)}, {self.test(negated(body))}"
+
+    def _field(self, term: Term) -> str:
+        root, path = term.place
+        if root.op == "item" and root.args[0].op == "entries":
+            path = ("key" if path[0] == "_1" else "value", *path[1:])
+        name = field_name(path)
+        if root.op == "arg":
+            return f"the chosen {name}"
+        if root.op in ("stored", "view"):
+            owner = "its" if root.args[0] == SELF else f"{self.contract(root.args[0], root.data)}'s"
+            return f"{owner} {'shown ' * (root.op == 'view')}{name}"
+        return f"{self.operand(root)}.{name}" if name else self.operand(root)
+
+    def _item(self, term: Term) -> str:
+        return self._items.setdefault(term, f"x{len(self._items) + 1}" if self._items else "x")
+
+    def _constant(self, term: Term) -> str:
+        if isinstance(term.data, bool):
+            return str(term.data).lower()
+        if term.type in (types.TIME, types.DATE):
+            return quoted(str(Codec(None).write(term.type, term.data)))  # type: ignore[arg-type]
+        return quoted(term.data) if isinstance(term.data, str) else str(term.data)
+
+    def _number(self, term: Term) -> str:
+        return f"{_EXACT.divide(Decimal(term.data.numerator), Decimal(term.data.denominator)):f}"
+
+    def _rounded(self, term: Term) -> str:
+        top, bottom = term.args
+        is_whole = bottom.op == "number" and bottom.data == 1
+        value = self.of(top) if is_whole else f"{self.operand(top)} / {self.operand(bottom)}"
+        return f"{value}, {'rounded' if term.op == 'quotient' else 'cut'} to {term.data} places"
+
+    def _case(self, term: Term) -> str:
+        arms = list(zip(term.args[::2], term.args[1::2], strict=True))
+        first = [f"{self.operand(result)} if {self.clause(test)}, else " for test, result in arms[:-1]]
+        return "".join([*first, self.operand(arms[-1][1])])
+
+    def _record(self, term: Term) -> str:
+        pairs = zip(term.data[1], term.args, strict=True)
+        return f"{{{', '.join([f'{demangle(label)} = {self.operand(value)}' for label, value in pairs])}}}"
+
+    def _all(self, terms: Sequence[Term]) -> str:
+        return ", ".join(map(self.operand, terms))
+
+    def _call(self, term: Term) -> str:
+        return f"{term.op}({self._all(term.args)})"
+
+
+def _flat(p: Phrases, term: Term) -> str:
+    item, body = term.args
+    one = body.args[0] if body.op == "list" and len(body.args) == 1 else body
+    return f"{p.operand(one)} for each {p.each(item)}"
+
+
+_SPECIAL: dict[str, Callable[[Phrases, Term], str]] = {
+    **dict.fromkeys(("field", "content", "payload"), Phrases._field),
+    **dict.fromkeys(("stored", "view", "contract"), lambda p, t: p.contract(t.args[0], t.data)),
+    **dict.fromkeys(("quotient", "truncated"), Phrases._rounded),
+    "self": lambda p, t: "its id",
+    "picked": lambda p, t: f"the id of {p.contract(t, t.data[1])}",
+    "parties": lambda p, t: f"its {t.data}",
+    "item": Phrases._item,
+    "constant": Phrases._constant,
+    "number": Phrases._number,
+    "case": Phrases._case,
+    "record": Phrases._record,
+    "flat": _flat,
+    "list": lambda p, t: f"[{p._all(t.args)}]",
+    "tuple": lambda p, t: f"({p._all(t.args)})",
+    "construct": lambda p, t: " ".join([f"the case {demangle(t.data[2])}", *map(p.operand, t.args)]),
+    "update": lambda p, t: f"{p.operand(t.args[0])} with {demangle(t.data)} = {p.operand(t.args[1])}",
+    "insert": lambda p, t: f"{p.operand(t.args[0])} with {' set to '.join(map(p.operand, t.args[1:]))}",
+}

@@ -1,0 +1,138 @@
+"""A `power` line in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from damlsec.claims.paths import Path
+from damlsec.claims.policy.lines import PowerLine, Verb
+from damlsec.claims.policy.required import Policy
+from damlsec.claims.sheet import limits
+from damlsec.claims.sheet.cautions import Caution, Cautions, Weight
+from damlsec.claims.sheet.contracts import place_of, shown_fields
+from damlsec.claims.sheet.effects import Effects
+from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, quoted, sentence
+from damlsec.claims.sheet.scenes import Action, Scene
+from damlsec.claims.sheet.statements import Statement
+from damlsec.claims.sheet.terms import NOW, Term
+from damlsec.lf.pretty import demangle
+from damlsec.lf.syntax import Name
+
+_MAX_NAMED = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Use:
+    """A line's power on some choices of one template."""
+
+    line: PowerLine
+    scene: Scene
+    choices: tuple[str, ...]
+
+    @cached_property
+    def needs(self) -> set[Name | None]:
+        """The templates whose contracts it runs on, takes or reads."""
+        taken = [action.source.template for action in self.scene.actions if action.source]
+        return {self.scene.template, *taken, *[side.template for side in self.scene.others]}
+
+
+def uses_of(policy: Policy, line: PowerLine) -> list[Use]:
+    """Choices whose powers read alike are told together."""
+    scenes: dict[tuple[str, str], Scene] = {}
+    choices: dict[tuple[str, str], list[str]] = {}
+    for grant in line.grants:
+        key = policy.world.lineage(grant.entry.template), policy.reader.digests.of(grant.power)
+        if key not in scenes:
+            scenes[key] = Scene(policy, grant.entry.template, grant.power)
+        choices.setdefault(key, []).append(demangle(grant.entry.choice))
+    return [Use(line, scene, tuple(dict.fromkeys(choices[key]))) for key, scene in scenes.items()]
+
+
+def _is_new(action: Action) -> bool:
+    """Whether it makes a contract of a template that it takes none of."""
+    return action.target is not None and (
+        action.source is None or action.source.template != action.target.template
+    )
+
+
+def _is_said_elsewhere(scene: Scene, condition: Term) -> bool:
+    """A limit on the time is in the first words. That a chosen id names a contract goes without saying."""
+    test = condition.args[0] if condition.op == "not" else condition
+    limits_ = [other for _, other in scene.comparisons(NOW) if not scene.is_open(other)]
+    is_time = test.op == "less" and NOW in test.args and any(each in test.args for each in limits_)
+    return is_time or (condition.op == "is of" and condition.args[0].place[0].op == "arg")
+
+
+class Powers:
+    """Each power is told with an eye on the others, since one may prepare the ground for another."""
+
+    def __init__(self, policy: Policy, names: Names, uses: Sequence[Use]) -> None:
+        self._policy, self._names, self._uses = policy, names, uses
+
+    def _named(self, uses: Sequence[Use]) -> str:
+        names = list(dict.fromkeys([choice for use in uses for choice in use.choices]))
+        more = [f"{len(names) - _MAX_NAMED} more"] * (len(names) > _MAX_NAMED)
+        return listed([*names[:_MAX_NAMED], *more])
+
+    def _enabled(self, use: Use, template: Name | None) -> list[Use]:
+        return [each for each in self._uses if each is not use and template in each.needs]
+
+    def _relying(self, template: Name | None, path: Path) -> list[Use]:
+        return [each for each in self._uses if (template, path) in each.scene.reads]
+
+    def _consequences(self, use: Use) -> Iterator[Caution]:
+        for action in use.scene.actions:
+            side = action.sides[-1]
+            if action.verb is Verb.MAKES and (enabled := self._enabled(use, side.template)):
+                words = f"{a(self._names(side.template))} enables {self._named(enabled)}"
+                yield Caution(Weight.NOTE, sentence(words), side)
+            for path in action.altered if action.verb is Verb.CHANGES else ():
+                if relying := [each for each in self._relying(side.template, path) if each is not use]:
+                    yield Caution(
+                        Weight.NOTE, f"The {field_name(path)} matters to {self._named(relying)}.", side
+                    )
+                if (side.template, path) in shown_fields(self._policy, side.template):
+                    words = f"The {field_name(path)} affects what a view shows to other applications."
+                    yield Caution(Weight.AGREED, words, side)
+
+    def _folds(self, use: Use) -> bool:
+        scene = use.scene
+        sides = [side for action in scene.actions for side in action.sides]
+        if any(
+            scene.has_unnamed_signers(side) or not all(map(scene.acts, scene.signers(side))) for side in sides
+        ):
+            return False
+        return not any(self._enabled(use, each.sides[-1].template) for each in scene.actions if _is_new(each))
+
+    def _says(self, use: Use, phrases: Phrases) -> str:
+        scene, effects = use.scene, Effects(use.scene, phrases)
+        for side in scene.others:
+            effects.noun(side)  # Contracts of one template are numbered in the order of the line.
+        done = [effects.of(action) for action in scene.actions] or ["act, creating and ending nothing"]
+        together = f"do all this together: {'; '.join(done)}" if done[1:] else done[0]
+        parts = [
+            f"On {a(self._names(scene.template))}, {limits.who(scene, phrases)} can, "
+            f"{limits.how_often(scene, phrases)}, {limits.when(scene, phrases)}, {together}.",
+            *filter(None, map(effects.about, scene.others)),
+        ]
+        if conditions := [each for each in scene.ties.rest if not _is_said_elsewhere(scene, each)]:
+            parts.append(f"Only if {'; and '.join(map(phrases.test, conditions))}.")
+        if use.line.because is not None:
+            parts.append(f"The line's author says, unchecked: {quoted(use.line.because)}.")
+        return " ".join([*parts, f"[{', '.join(use.choices)}]"])
+
+    def statement(self, use: Use) -> Statement:
+        scene, phrases = use.scene, Phrases(self._names)
+        limits.name_the_caller(scene, phrases)
+        says = self._says(use, phrases)
+        cautions = [*Cautions(scene, phrases, limits.is_for_anyone(scene)).all(), *self._consequences(use)]
+        worst = max(cautions, key=lambda each: each.weight, default=None)
+        side = worst.side if worst else scene.actions[0].sides[0] if scene.actions else scene.root
+        weight = worst.weight if worst else Weight.NONE
+        place = place_of(self._policy, self._names, side.template, as_issuer=weight is Weight.INFLATION)
+        words = tuple(dict.fromkeys([each.words for each in cautions]))
+        return Statement(
+            place, max(weight, Weight.NOTE), says, words, weight < Weight.UNPAID and self._folds(use)
+        )

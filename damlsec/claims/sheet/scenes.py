@@ -1,0 +1,244 @@
+"""One power on one template, as the parties and contracts that take part in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+from damlsec.claims.paths import Path
+from damlsec.claims.policy.counting import Counting
+from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
+from damlsec.claims.policy.power_lines import MAX_USES
+from damlsec.claims.policy.required import Policy
+from damlsec.claims.sheet.phrases import membership
+from damlsec.claims.sheet.terms import SELF, Reading, Term, members, rewritten, slot
+from damlsec.claims.sheet.ties import Ties
+from damlsec.claims.specs import types
+from damlsec.lf.syntax import Name
+
+_ANY = Term("some contract")
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """Some contracts, and the value of each of their slots. `given` are the slots that the line sets.
+
+    They are the stored contract `id`, or like it but for what is given. `counting` is None if the line does
+    not say of which template they are.
+    """
+
+    counting: Counting | None
+    id: Term | None
+    slots: Mapping[Path, Term]
+    given: tuple[Path, ...] = ()
+
+    @property
+    def template(self) -> Name | None:
+        return self.counting.template if self.counting else None
+
+    @property
+    def asset(self) -> int | None:
+        return self.counting.asset if self.counting else None
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is the very contract `id`, or one entry of its map."""
+        key = self.counting.key_slot if self.counting else None
+        return self.id is not None and all(each == key for each in self.given)
+
+    @property
+    def is_root(self) -> bool:
+        return self.is_stored and self.id == SELF
+
+    def at(self, *paths: Path | str | None) -> list[Path]:
+        """The slots that hold some places of an `asset` line."""
+        if self.counting is None:
+            return []
+        return [each for path in paths if isinstance(path, tuple) for each in self.counting.slots_at(path)]
+
+    @property
+    def owner_slot(self) -> Path | None:
+        return next(iter(self.at(self.counting.holder.owner)), None) if self.counting else None
+
+    @property
+    def owner(self) -> Term | None:
+        return self.slots[self.owner_slot] if self.owner_slot else None
+
+    @property
+    def issuer_slots(self) -> list[Path]:
+        return self.at(*self.counting.holder.issuers) if self.counting else []
+
+
+@dataclass(frozen=True, eq=False)
+class Action:
+    """An effect. Each of its `steps` is the item of a `for`, or else the condition of an `if`."""
+
+    verb: Verb
+    bound: Bound
+    amount: Term | None
+    source: Side | None
+    target: Side | None
+    steps: tuple[tuple[bool, Term], ...]
+
+    @property
+    def sides(self) -> list[Side]:
+        return [side for side in (self.source, self.target) if side is not None]
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether every use of the power has this effect, in full."""
+        return self.bound is Bound.EXACT and not self.steps
+
+    @property
+    def is_whole(self) -> bool:
+        return self.amount is None and self.bound is not Bound.ANY
+
+    @property
+    def altered(self) -> list[Path]:
+        """The slots in which what is given differs from what is taken, of the same template."""
+        if self.source is None or self.target is None or self.source.counting is not self.target.counting:
+            return []
+        counting = self.source.counting
+        assert counting is not None
+        slots = self.target.given if self.verb is Verb.CHANGES else counting.kind_slots
+        return [each for each in slots if self.source.slots[each] != self.target.slots[each]]
+
+
+class Scene:
+    """Every term is given by its value under the power's conditions, so equal parties compare equal."""
+
+    def __init__(self, policy: Policy, template: Name, power: Power) -> None:
+        self.policy, self.power, self._numbers = policy, power, count()
+        self.template = policy.world.versions(template)[-1]
+        picked = {n: Term("picked", (n, name)) for n, name in enumerate(power.uses)}
+        self._reading = Reading(policy.world, picked)
+        self.ties = Ties(map(self._reading.term, power.conditions))
+        self.root = self.stored(self.template, SELF)
+        self.actions = [self._action(effect) for effect in power.effects]
+        named = [each for core in power.actors for each in members(self._reading.term(core))]
+        tested = [found for found in map(membership, self.ties.rest) if found]
+        named += [party for party, among in tested if among.op == "controllers"]
+        self.actors = list(dict.fromkeys([self.ties.value(each) for each in named]))
+
+    def _open(self, type_: object) -> Term:
+        return Term("open", next(self._numbers), (), types.PARTY if type_ == types.PARTY else types.UNIT)
+
+    def stored(self, template: Name | None, id_: Term) -> Side:
+        if template is None:
+            return Side(None, id_, {})
+        counting = self.policy.holders.counting(template)
+        slots = {
+            path: self._open(type_)
+            if path == counting.key_slot
+            else self.ties.value(slot(counting.template, id_, path, type_))
+            for path, type_ in counting.types.items()
+        }
+        return Side(counting, id_, slots)
+
+    def _side(self, thing: Thing, reading: Reading, source: Side | None) -> Side:
+        id_ = self.ties.value(reading.term(thing.id)) if thing.id else None
+        template = thing.template or (self.template if id_ == SELF else None)
+        if template is None:
+            return Side(None, id_, {})
+        counting = self.policy.holders.counting(template)
+        slots = {path: self._open(type_) for path, type_ in counting.types.items()}
+        if id_ is not None:
+            slots |= self.stored(template, id_).slots
+        for own, theirs in thing.kept if source else ():
+            # What is open in the source may differ in the target, but a move keeps its instrument.
+            if source and (source.slots[theirs].op != "open" or own in counting.instrument):
+                slots[own] = source.slots[theirs]
+        for path, core in thing.fields:
+            slots[path] = self.ties.value(reading.term(core)) if core else self._open(counting.types[path])
+        return Side(counting, id_, slots, tuple([path for path, _ in thing.fields]))
+
+    def _action(self, effect: Effect) -> Action:
+        reading, level, steps = self._reading, MAX_USES, list[tuple[bool, Term]]()
+        for step in effect.steps:
+            if isinstance(step, Each):
+                item, reading = reading.bound(level, reading.term(step.items))
+                level += 1
+                steps.append((True, self.ties.value(item)))
+            else:
+                steps.append((False, self.ties.value(reading.term(step.condition))))
+        source = self._side(effect.source, reading, None) if effect.source else None
+        target = self._side(effect.target, reading, source) if effect.target else None
+        amount = self.ties.value(reading.term(effect.amount)) if effect.amount else None
+        return Action(effect.verb, effect.bound, amount, source, target, tuple(steps))
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """All that the line mentions."""
+        found = [*self.actors, *self.ties.rest, *self.ties.rules, *self.ties.rules.values()]
+        for action in self.actions:
+            found += [term for _, term in action.steps] + ([action.amount] if action.amount else [])
+            found += [side.slots[each] for side in action.sides for each in side.given]
+        return found
+
+    @cached_property
+    def others(self) -> list[Side]:
+        """The stored contracts that the line names, but for the one that it is about."""
+        named = [(side.template, side.id) for action in self.actions for side in action.sides if side.id]
+        named += [(t.data, t.args[0]) for term in self.terms for t in term.walk() if t.op == "stored"]
+        named += [(each.data[1], each) for each in self._reading.variables.values()]
+        return [self.stored(name, id_) for name, id_ in dict.fromkeys(named) if id_ and id_ != SELF]
+
+    @cached_property
+    def reads(self) -> set[tuple[Name, Path]]:
+        """The fields that the line mentions, of any contract."""
+        places = [each.place for term in self.terms for each in term.walk()]
+        return {(root.data, path) for root, path in places if root.op == "stored"}
+
+    def signers(self, side: Side) -> list[Term]:
+        """Those whom the `template` lines prove to sign."""
+        if side.counting is None:
+            return []
+        template, kinds = side.counting.template, side.counting.types
+        reading = Reading(self.policy.world, {0: Term("contract", template, (_ANY,))})
+        values = {slot(template, _ANY, path, kinds[path]): value for path, value in side.slots.items()}
+        cores = [core for _, each in self.policy.signings(template).values() for core in each.signers]
+        return list(
+            dict.fromkeys([each for c in cores for each in members(rewritten(reading.term(c), values))])
+        )
+
+    def has_unnamed_signers(self, side: Side) -> bool:
+        signings = self.policy.signings(side.template).values() if side.template else ()
+        return all(signing.others for _, signing in signings)
+
+    def acts(self, party: Term) -> bool:
+        all_sign = Term("parties", "signatories", (SELF,)) in self.actors
+        return party in self.actors or (all_sign and party in self.signers(self.root))
+
+    def vouchers(self, side: Side) -> list[Term]:
+        """The signers of a contract that the caller has no say in, and that do not act."""
+        return [p for p in self.signers(side) if p.type == types.PARTY and not p.is_free and not self.acts(p)]
+
+    def is_open(self, term: Term, besides: Side | None = None) -> bool:
+        """Whether the caller can give it any value. They cannot make up what someone else signs."""
+        root = term.place[0]
+        if root.op == "stored" and root.is_free:
+            is_aside = besides is not None and besides.id == root.args[0]
+            return is_aside or not self.vouchers(self.stored(root.data, root.args[0]))
+        if not term.args:
+            return term.is_free
+        return any(self.is_open(each, besides) for each in term.args)
+
+    def comparisons(self, term: Term) -> Iterator[tuple[str, Term]]:
+        """The conditions that compare a term with something else: `<`, `<=`, `==`, `>=` or `>`, and that."""
+        for condition in self.ties.rest:
+            holds = condition.op != "not"
+            test = condition if holds else condition.args[0]
+            if term not in test.args or not (test.op == "less" or (test.op == "equal" and holds)):
+                continue
+            is_left = test.args[0] == term
+            other = test.args[is_left]
+            if term not in other.walk():
+                relation = ((">=", "<="), ("<", ">"))[holds][not is_left]
+                yield "==" if test.op == "equal" else relation, other
+
+    def ceiling(self, amount: Term, source: Side | None) -> Term | None:
+        """An amount's upper limit, if there is one that is not the caller's to choose."""
+        limits = [other for relation, other in self.comparisons(amount) if relation in ("<", "<=", "==")]
+        return next((each for each in limits if not self.is_open(each, source)), None)

@@ -1,0 +1,67 @@
+"""What a power's conditions tie down.
+
+Only an equation that must hold by itself ties anything. One inside an `or` or an `if` does not.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from damlsec.claims.sheet.terms import SELF, Term, conjuncts, negated, rewritten
+
+_MAX_VALUE = 40
+"""The size of the largest expression that stands in for a field wherever that is mentioned."""
+
+
+def _rank(term: Term) -> int:
+    """Of two equal terms, the one with the lower rank stands for both."""
+    if "item" in term.ops:
+        return 4
+    if term.is_free:
+        return 2 if term.place[0].op == "stored" else 3
+    return int(any(each.op == "stored" and each.args[0] != SELF for each in term.walk()))
+
+
+def _can_replace(term: Term, value: Term) -> bool:
+    """A field of another contract is described with that contract, and an argument needs no mention."""
+    root, path = term.place
+    start = root.args[0].place[0] if root.op == "item" else root
+    if not path or not (start.op == "arg" or (root.op == "stored" and root.args[0] != SELF)):
+        return False
+    is_field = value.place[0].op in ("stored", "arg", "item")
+    is_fixed = _rank(value) < min(2, _rank(term))
+    return value.size <= _MAX_VALUE and (is_field or is_fixed) and term not in value.walk()
+
+
+class Ties:
+    """`rules` give the value of each field that is tied, and `rest` are the other conditions."""
+
+    def __init__(self, conditions: Iterable[Term]) -> None:
+        self.rules: dict[Term, Term] = {}
+        parts = [part for condition in conditions for part in conjuncts(condition)]
+        # An equation between ids is smaller than one about their fields, and must come first.
+        left = {part: self._left_of(part) for part in sorted(parts, key=lambda part: part.size)}
+        self.rest = list(dict.fromkeys([self.value(each) for part in parts for each in left[part]]))
+
+    def value(self, term: Term) -> Term:
+        return rewritten(term, self.rules)
+
+    def _left_of(self, condition: Term) -> list[Term]:
+        """What remains to be said of a condition, once its equations are taken."""
+        if condition.op == "not" and condition.args[0].op == "any":
+            item, body = condition.args[0].args
+            left = [each for each in conjuncts(negated(body)) if not self._takes(each, item)]
+            return [negated(Term("any", None, (item, negated(each)))) for each in left]
+        return [] if self._takes(condition, None) else [condition]
+
+    def _takes(self, condition: Term, item: Term | None) -> bool:
+        """What is said of each `item` of a list ties only that item, since the list may be empty."""
+        if condition.op != "equal":
+            return False
+        value, term = sorted(map(self.value, condition.args), key=lambda side: (_rank(side), side.size))
+        if term == value:
+            return True
+        if not _can_replace(term, value) or (item is not None and self.value(item) not in term.walk()):
+            return False
+        self.rules[term] = value
+        return True

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from math import gcd
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, final
 from zlib import crc32
 
 from certs.pools import current_pool
@@ -58,6 +58,7 @@ class Symbol:
     origin: object = None
 
 
+@final
 class Term:
     """A node of the term graph. `lo..hi` holds an integer term's value in every model."""
 

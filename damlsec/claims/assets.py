@@ -14,6 +14,7 @@ from damlsec.engine.core.effects import Contract, Create, Exercise, nodes
 from damlsec.engine.loops import shapes
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
+    Erased,
     List,
     Map,
     Node,
@@ -117,7 +118,7 @@ def _positive(amount: Int) -> Int:
 
 
 def _unflagged(payload: Value, amount: Path, flag: Path) -> Segments:
-    def left(item: Value) -> Segments:
+    def left(item: Erased) -> Segments:
         return when(not_(field_of(item, flag[-1:])), select(item, amount[len(flag) - 1 :]))
 
     return flat_map(select(payload, flag[:-1]), left)
@@ -169,7 +170,7 @@ def _apart(holder: Holder, whole: Holding) -> Segments:
     if type(table) is not Map:
         return (whole,)
 
-    def entry(pair: Value) -> Segments:
+    def entry(pair: Erased) -> Segments:
         amount, worth, scale = _net(pair[1:])
         slots = zip(holder.instrument, whole.instrument, strict=True)
         instrument = tuple([pair[0] if slot == key else value for slot, value in slots])

@@ -12,7 +12,17 @@ from itertools import islice
 
 from certs.terms import eq
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import OPAQUE, List, Map, Optional, Record, Segments, Value, forced
+from damlsec.engine.values.data import (
+    OPAQUE,
+    Erased,
+    List,
+    Map,
+    Optional,
+    Record,
+    Segments,
+    Value,
+    forced,
+)
 from damlsec.engine.values.inputs import TEXT
 from damlsec.engine.values.limits import MAX_VALUE_NESTING
 from damlsec.engine.values.merging import when
@@ -78,7 +88,7 @@ def template_leaves(world: World, template: Name) -> list[Leaf]:
     return leaves_of(world, TCon(template))
 
 
-def field_of(value: Value, path: Path) -> Value:
+def field_of(value: Value, path: Path) -> Erased:
     """The value at a path through records alone."""
     for label in path:
         value = forced(value)[label]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from damlsec.claims.paths import Path, show_path
 from damlsec.engine.commands.codec import Codec
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import Value
+from damlsec.engine.values.data import Erased, Value
 from damlsec.engine.values.inputs import TEXT
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import TBuiltin, TCon, Type
@@ -27,7 +27,7 @@ def _enclosed(text: str) -> str:
     return f"({text})" if " " in text and text[0] not in '[({"' else text
 
 
-def show_value(world: World, type_: Type, value: Value) -> str:
+def show_value(world: World, type_: Type, value: Erased) -> str:
     if isinstance(type_, TCon):
         members = world.members(type_)
         if not _is_record(world, type_):
@@ -57,7 +57,7 @@ def show_value(world: World, type_: Type, value: Value) -> str:
     return str(Codec(world).write(type_, value))
 
 
-def _flat(world: World, type_: Type, value: Value, path: Path) -> Iterator[tuple[Path, str]]:
+def _flat(world: World, type_: Type, value: Erased, path: Path) -> Iterator[tuple[Path, str]]:
     if isinstance(type_, TCon) and _is_record(world, type_):
         for (label, member), part in zip(world.members(type_), value.fields, strict=True):
             yield from _flat(world, member, part, (*path, label))

@@ -27,7 +27,7 @@ from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, flatten, is_write, nodes
-from damlsec.engine.values.data import Value
+from damlsec.engine.values.data import Erased, Value
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.sequences import all_of, any_of, non_empty
 from damlsec.lf.syntax import Name, TCon
@@ -40,7 +40,7 @@ Use: TypeAlias = tuple[Line, str]
 def only_archives(summary: Summary) -> Bool:
     """That the root's signatories all act, and that nothing is created or archived below the root."""
 
-    def holds(root: Value) -> Bool:
+    def holds(root: Erased) -> Bool:
         writes = any_of(flatten(root.children), is_write)
         return and_(not_(writes), subset(root.contract.signatories, root.controllers))
 

@@ -15,7 +15,7 @@ from damlsec.claims.policy.holders import Holders
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, nodes
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import ContractId, Lazy, Node, Repeat, Segments, Value, When
+from damlsec.engine.values.data import ContractId, Erased, Lazy, Node, Repeat, Segments, Value, When
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.origins import Member, Source, origin_of
 from damlsec.engine.values.rewriting import parts
@@ -92,7 +92,7 @@ def _checked(holders: Holders, effects: Segments) -> Iterator[Value]:
         yield from _checked(holders, getattr(node, "children", ()))
 
 
-def _fields_but(value: Value, aside: list[Path]) -> Iterator[Value]:
+def _fields_but(value: Erased, aside: list[Path]) -> Iterator[Value]:
     if not aside:
         yield value
     elif () not in aside:

@@ -39,6 +39,7 @@ from damlsec.engine.values.data import (
     OPAQUE,
     UNIT,
     ContractId,
+    Erased,
     List,
     Map,
     Numeric,
@@ -75,7 +76,7 @@ class Evaluation:
         if self.steps > self.limit or term_count() - self.terms > MAX_TERMS:
             raise Unsupported("limit", f"a rule takes more than {self.limit:,} steps to evaluate")
 
-    def value(self, core: Core, env: Values = ()) -> Value:
+    def value(self, core: Core, env: Values = ()) -> Erased:
         self.spend(1)
         if core.op in _FORMS:
             found = _FORMS[core.op](self, core, env)
@@ -142,7 +143,7 @@ def _and(e: Evaluation, core: Core, env: Values) -> Bool:
     return all_(parts)
 
 
-def _case(e: Evaluation, core: Core, env: Values) -> Value:
+def _case(e: Evaluation, core: Core, env: Values) -> Erased:
     arms = []
     for test, result in zip(core.operands[::2], core.operands[1::2], strict=True):
         if (holds := e.value(test, env)) is not False:
@@ -189,7 +190,7 @@ class _UnknownIds(Codec):
         return ContractId(app(symbol(f"contract id {super().read_id(json).id}")))
 
 
-def _decoded(e: Evaluation, core: Core, _: Values) -> Value:
+def _decoded(e: Evaluation, core: Core, _: Values) -> Erased:
     type_, text = core.data
     codec = _UnknownIds(e.run.world) if e.run.is_cut else Codec(e.run.world)
     return codec.read(type_, json.loads(text))
@@ -219,7 +220,7 @@ def _update(label: str, record: Value, value: Value) -> Record:
     return Record(record.layout, (*record.fields[:place], value, *record.fields[place + 1 :]))
 
 
-def _is(label: str, value: Value) -> Bool:
+def _is(label: str, value: Erased) -> Bool:
     if type(value) is Optional:
         present = value.value is not None and value.present
         return present if label == "Some" else not_(present)
@@ -227,7 +228,7 @@ def _is(label: str, value: Value) -> Bool:
     return value.payloads[tag] is not None and eq(value.tag, tag)
 
 
-def _payload(label: str, value: Value) -> Value:
+def _payload(label: str, value: Erased) -> Erased:
     if type(value) is Optional:
         return value.value if label == "Some" else UNIT
     return value.payloads[value.layout.positions[label]]
@@ -245,13 +246,13 @@ def _quotient(_: None, a: Int, b: Int) -> Int:
     return numbers.signed_quotient(a, b, round_div)
 
 
-def _keys(use: str, table: Value) -> List:
+def _keys(use: str, table: Erased) -> List:
     if use == "repeats":
         return List(flat_map(maps.unsorted_entries(table), lambda pair: pair[:1]))
     return List(maps.keys(table) if use == "order" else maps.key_set(table))
 
 
-def _entries(use: str, table: Value) -> List:
+def _entries(use: str, table: Erased) -> List:
     pairs = {"order": maps.entries, "repeats": maps.unsorted_entries, "members": maps.entry_set}[use](table)
     return List(flat_map(pairs, lambda pair: (struct(_1=pair[0], _2=pair[1]),)))
 

@@ -16,7 +16,7 @@ from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import BOOL
 from damlsec.engine.commands.codec import Codec
 from damlsec.engine.commands.summary import Mode, Summary
-from damlsec.engine.values.data import List, Value
+from damlsec.engine.values.data import Erased, List, Value
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.errors import BadInput
@@ -73,7 +73,7 @@ class Reader:
         values = [given[name] for name, _ in params] if by_name else given.values()
         return [(name, t, Codec(self.world).read(t, v)) for (name, t), v in zip(params, values, strict=True)]
 
-    def _leaf(self, run: Run, op: str, type_: Type) -> Value:
+    def _leaf(self, run: Run, op: str, type_: Type) -> Erased:
         summary = run.summary
         if op in ("now", "controllers"):
             return summary.now if op == "now" else set_of(summary.controllers)

@@ -29,6 +29,7 @@ from damlsec.engine.values.data import (
     EMPTY_MAP,
     UNIT,
     ContractId,
+    Erased,
     Map,
     Numeric,
     Optional,
@@ -62,13 +63,13 @@ def set_of(items: Segments) -> Map:
 
 def _contract(
     id_: ContractId, fields: Value, signatories: Segments, observers: Segments, witnesses: Segments
-) -> Value:
+) -> Erased:
     parties = {"signatories": signatories, "observers": observers, "witnesses": witnesses}
     parties["stakeholders"] = signatories + observers
     return struct(id=ContractId(id_.id), fields=fields, **{k: set_of(v) for k, v in parties.items()})
 
 
-def _bound(type_: Type, payload: Value, place: types.Path | str) -> Value:
+def _bound(type_: Type, payload: Value, place: types.Path | str) -> Erased:
     """A number that lies in a list or an optional is the total of those there."""
     if isinstance(place, str):
         return place
@@ -108,7 +109,7 @@ class Run:
         m = Machine(self.program, bound=self.summary.bound, store=before if self.is_concrete else None)
         return m.scope(True, lambda: body(m))
 
-    def arbitrary(self, type_: Type) -> Value:
+    def arbitrary(self, type_: Type) -> Erased:
         if self.is_concrete:
             raise Unsupported("construct", "a rule reads a value that the run does not have")
         if isinstance(type_, TStruct):
@@ -122,14 +123,14 @@ class Run:
             type_, fresh_origin("unknown"), open_indices()
         )
 
-    def _arbitrary_field(self, type_: Type) -> Value:
+    def _arbitrary_field(self, type_: Type) -> Erased:
         """A role's number may be a total, and so lie outside the range of its type."""
         scale = types.scale_of(type_)
         if scale is None:
             return self.arbitrary(type_)
         return fresh("unknown") if type_ == types.INT else Numeric(fresh("unknown"), scale)
 
-    def upgraded(self, value: Value, own: Type, wanted: Type) -> Value:
+    def upgraded(self, value: Value, own: Type, wanted: Type) -> Erased:
         """A value at the type of another version. If it might not fit there, the claim is undecided."""
         if own == wanted:
             return value
@@ -177,7 +178,7 @@ class Run:
                 )
         return view, readable
 
-    def _role_fields(self, kind: Kind, contract: Contract) -> Value:
+    def _role_fields(self, kind: Kind, contract: Contract) -> Erased:
         assert isinstance(kind.fields, TStruct)
         binding = next((each for each in kind.bindings if each.template == contract.template), None)
         if binding is None:
@@ -221,7 +222,7 @@ class Run:
         further = self.arbitrary(PARTIES).items if self._has_cycle else ()
         return above + privacy.informees(node) + further
 
-    def _exercise(self, actions: Actions, node: Exercise, this: Value) -> Value:
+    def _exercise(self, actions: Actions, node: Exercise, this: Value) -> Erased:
         assert isinstance(actions.item, TStruct)
         wanted, controllers = dict(actions.item.fields), set_of(node.controllers)
         fields = {

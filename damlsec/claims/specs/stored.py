@@ -18,6 +18,7 @@ from damlsec.engine.values.data import (
     NONE,
     UNIT,
     ContractId,
+    Erased,
     Numeric,
     Optional,
     Record,
@@ -51,7 +52,7 @@ class _Blanks:
     def __init__(self, world: World) -> None:
         self._world, self._parts = world, 0
 
-    def of(self, type_: Type, depth: int = 0) -> Value:
+    def of(self, type_: Type, depth: int = 0) -> Erased:
         self._parts += 1
         if depth > MAX_VALUE_NESTING or self._parts > MAX_INPUT_LEAVES:
             raise Unsupported("limit", "a policy reads a value that is absent, and its type is too large")
@@ -77,7 +78,7 @@ def _before(run: Run, template: Name, cid: ContractId) -> Contract | None:
     return found if found is not None and found.template in run.world.versions(template) else None
 
 
-def payload(run: Run, template: Name, cid: ContractId) -> Value:
+def payload(run: Run, template: Name, cid: ContractId) -> Erased:
     """Of the contract that had this id before the run, as `template`, the newest version, reads it."""
     if not run.is_concrete:
         return stored_payload(Machine(run.program, bound=run.summary.bound), template, cid.id)
@@ -94,7 +95,7 @@ def is_of(run: Run, template: Name, cid: ContractId) -> Bool:
     return eq(template_of(cid.id), run.world.tag(template))
 
 
-def _is_input(selector: Value) -> bool:
+def _is_input(selector: Erased) -> bool:
     """Whether a term is an input's own answer to which constructor it has."""
     if isinstance(selector, int):
         return False
@@ -103,7 +104,7 @@ def _is_input(selector: Value) -> bool:
     return is_given and origin.aspect in (Aspect.IS_SOME, Aspect.CONSTRUCTOR)
 
 
-def content(run: Run, core: Core, value: Value) -> Value:
+def content(run: Run, core: Core, value: Value) -> Erased:
     """What a value holds under the constructor that `core` names."""
     value = forced(value)
     if type(value) is Optional:

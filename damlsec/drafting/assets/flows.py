@@ -19,7 +19,17 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import stored_payload
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC, Lazy, Node, Repeat, Segments, Value, When
+from damlsec.engine.values.data import (
+    MAX_INT64,
+    MAX_NUMERIC,
+    Erased,
+    Lazy,
+    Node,
+    Repeat,
+    Segments,
+    Value,
+    When,
+)
 from damlsec.engine.values.origins import Origin, origin_of
 from damlsec.engine.values.rewriting import parts
 from damlsec.engine.values.sequences import leaves
@@ -273,7 +283,7 @@ class Origins:
         return Sum(frozenset(signs[1]), frozenset(signs[-1]), merged, others, most, stepped, plus, minus)
 
 
-def _own_scalars(payload: Value, leaf: Leaf) -> list[Scalar | str]:
+def _own_scalars(payload: Erased, leaf: Leaf) -> list[Scalar | str]:
     found = [value.tag if leaf.kind == "ENUM" else value for value in written(payload, leaf.path)]
     return [value.id if leaf.kind == "CONTRACT_ID" else getattr(value, "units", value) for value in found]
 

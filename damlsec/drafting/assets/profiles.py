@@ -16,7 +16,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import interfaces
 from damlsec.engine.ledger.contracts import stored_payload
-from damlsec.engine.values.data import Packed, Value
+from damlsec.engine.values.data import Erased, Packed, Value
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import as_set
@@ -62,10 +62,10 @@ class Profile:
         return found
 
     @cached_property
-    def _payload(self) -> Value:
+    def _payload(self) -> Erased:
         return stored_payload(Machine(self._program), self.template, variable())
 
-    def _value(self, body: Callable[[Machine], Value]) -> Value:
+    def _value(self, body: Callable[[Machine], Value]) -> Erased:
         """None if there is no summary. Then the template's choices have none either."""
         try:
             with naming("profile/"):
@@ -73,7 +73,7 @@ class Profile:
         except Unsupported:
             return None
 
-    def _clause(self, clause: Expr) -> Value:
+    def _clause(self, clause: Expr) -> Erased:
         env = {self._program.world.template(self.template).param: self._payload}
         return self._value(lambda m: self._program.evaluate(m, self.template, clause, env))
 

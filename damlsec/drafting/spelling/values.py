@@ -13,6 +13,7 @@ from damlsec.drafting.spelling.speller import Speller
 from damlsec.drafting.spelling.text import CannotSay, Level, Text, joined, label, text
 from damlsec.engine.values.data import (
     ContractId,
+    Erased,
     List,
     Map,
     Numeric,
@@ -62,7 +63,7 @@ def copy_of(speller: Speller, value: Value, type_: Type) -> Text | None:
     return Text(place.words) if equal(value, built) is True else None
 
 
-def value_of(speller: Speller, value: Value, type_: Type, around: Loops) -> Text:
+def value_of(speller: Speller, value: Erased, type_: Type, around: Loops) -> Text:
     if type_ == BOOL:
         found = speller.condition(value, around)
         return Text(str(found)) if isinstance(found, bool) else found
@@ -78,7 +79,7 @@ class _Parts:
     def __init__(self, speller: Speller, type_: Type, around: Loops) -> None:
         self._speller, self._type, self._around = speller, type_, around
 
-    def of(self, value: Value) -> Text:
+    def of(self, value: Erased) -> Text:
         match value:
             case Optional():
                 return self._optional(value)

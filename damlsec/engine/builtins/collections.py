@@ -14,10 +14,18 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.loops.chains import fold_list
 from damlsec.engine.loops.folds import fold
 from damlsec.engine.values import maps, stable_packages
-from damlsec.engine.values.data import NONE, UNIT, List, Optional, Segments, Value, Values
+from damlsec.engine.values.data import NONE, UNIT, Erased, List, Optional, Segments, Value, Values
 from damlsec.engine.values.ordering import Incomparable, equal, less
-from damlsec.engine.values.rewriting import body_at
-from damlsec.engine.values.sequences import dense, flat_map, has_repeat, is_plain, length, repeat_of, uncons
+from damlsec.engine.values.sequences import (
+    dense,
+    dense_item,
+    flat_map,
+    has_repeat,
+    is_plain,
+    length,
+    repeat_of,
+    uncons,
+)
 
 _APPLY = native(2, lambda m, operands: m.apply(operands[0], operands[1:]))
 
@@ -66,13 +74,13 @@ defines(1, "ANY_EXCEPTION_MESSAGE")(lambda m, operands: exceptions.message(m, op
 
 
 @defines(3, "FOLDR")
-def _fold_right(m: Machine, operands: Values) -> Value:
+def _fold_right(m: Machine, operands: Values) -> Erased:
     """LF 1 first gives every item, from the left, to a function that takes only one operand."""
     function, initial, items = operands[0], operands[1], operands[2].items
     if m.world.main.lf.major > 1:
         return fold_list(m, function, initial, items, True)
 
-    def with_function(step: Value) -> Value:
+    def with_function(step: Closure) -> Erased:
         if step.missing == 1:
             if is_plain(items):
                 return fold_list(m, _APPLY, initial, tuple([m.apply(step, (item,)) for item in items]), True)
@@ -83,20 +91,20 @@ def _fold_right(m: Machine, operands: Values) -> Value:
 
 
 @defines(3, "EQUAL_LIST")
-def _equal_list(m: Machine, operands: Values) -> Value:
+def _equal_list(m: Machine, operands: Values) -> Erased:
     function, xs, ys = operands
     if type(function) is Closure and function.code.operation == "EQUAL" and function.missing == 2:
         return m.apply(function, (xs, ys))
     return _equal_by(m, function, xs.items, ys.items, True)
 
 
-def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: Bool) -> Value:
+def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: Bool) -> Erased:
     """The engine gives the function the first pair swapped, the next as it is, and so on."""
 
-    def compare(x: Value, y: Value, swap: Bool) -> Value:
+    def compare(x: Value, y: Value, swap: Bool) -> Erased:
         return m.branch(swap, lambda: m.apply(function, (y, x)), lambda: m.apply(function, (x, y)))
 
-    def step(alike: Bool, pair: Value) -> Value:
+    def step(alike: Bool, pair: Values) -> Erased:
         swap = iff(swapped, eq(mul(div(pair[2], 2), 2), pair[2]))
         return m.branch(alike, lambda: compare(pair[0], pair[1], swap), lambda: False)
 
@@ -105,12 +113,12 @@ def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: 
     if has_repeat(xs) and has_repeat(ys) and (a := dense(xs)) and (b := dense(ys)):
         shorter = ite(le(length(xs), length(ys)), length(xs), length(ys))
         pairs = repeat_of(
-            0, shorter, lambda i: ((body_at(a, add(a.lo, i))[0], body_at(b, add(b.lo, i))[0], i),)
+            0, shorter, lambda i: ((dense_item(a, add(a.lo, i)), dense_item(b, add(b.lo, i)), i),)
         )
         return and_(fold(m, pairs, True, step), eq(length(xs), length(ys)))
     (here, x, xs), (there, y, ys) = uncons(xs), uncons(ys)
 
-    def both() -> Value:
+    def both() -> Erased:
         return m.branch(
             compare(x, y, swapped), lambda: _equal_by(m, function, xs, ys, not_(swapped)), lambda: False
         )

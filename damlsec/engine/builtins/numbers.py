@@ -18,6 +18,7 @@ from damlsec.engine.values.data import (
     MIN_DATE,
     MIN_INT64,
     MIN_TIME,
+    Erased,
     Numeric,
     Value,
     Values,
@@ -42,7 +43,7 @@ def arithmetic(
     def error(m: Machine, operands: Values) -> Value:
         if not all(map(is_constant, operands)):
             return arithmetic_error(m.world.main.lf.major, fresh("message", lo=0))
-        printers: dict[type, Callable[[Value], str]] = {Numeric: numeric_text, str: show, int: str}
+        printers: dict[type, Callable[[Erased], Erased]] = {Numeric: numeric_text, str: show, int: str}
         shown = " ".join([printers[type(each)](each) for each in operands])
         return arithmetic_error(m.world.main.lf.major, f"ArithmeticError while evaluating ({name} {shown}).")
 
@@ -208,5 +209,5 @@ def _microseconds_to_time(demand: Demand, microseconds: Int) -> Value:
 
 
 @defines(1, "DATE_TO_UNIX_DAYS", "TIMESTAMP_TO_UNIX_MICROSECONDS")
-def _as_number(_: Machine, operands: Values) -> Value:
+def _as_number(_: Machine, operands: Values) -> Erased:
     return operands[0]

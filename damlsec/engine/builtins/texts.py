@@ -10,7 +10,7 @@ from certs.terms import Bool, Int, and_, le, lt, or_
 from damlsec.engine.builtins.table import defines, uninterpreted
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
-from damlsec.engine.values.data import NONE, List, Numeric, Value, Values, embed
+from damlsec.engine.values.data import NONE, Erased, List, Numeric, Text, Value, Values, embed
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import Unsupported
@@ -21,7 +21,7 @@ MAX_TEXT = 1_000_000
 EPOCH = datetime(1970, 1, 1)
 
 
-def numeric_text(number: Numeric) -> Value:
+def numeric_text(number: Numeric) -> Erased:
     if not isinstance(number.units, int):
         return uninterpreted("NUMERIC_TO_TEXT", number, lo=1)
     whole, fraction = divmod(abs(number.units), 10**number.scale)
@@ -46,7 +46,7 @@ def _within_limit(text: str) -> str:
     return text
 
 
-def _to_text(name: str, show: Callable[[Value], str], least: int = 1) -> None:
+def _to_text(name: str, show: Callable[[Erased], str], least: int = 1) -> None:
     @defines(1, name)
     def run(_: Machine, operands: Values) -> Value:
         return (
@@ -67,7 +67,7 @@ defines(1, "PARTY_TO_TEXT", "TEXT_TO_TEXT")(lambda _, operands: operands[0])
 defines(1, "CONTRACT_ID_TO_TEXT")(lambda _, operands: NONE)
 
 
-def append(a: Value, b: Value) -> Value:
+def append(a: Text, b: Text) -> Text:
     if type(a) is str and type(b) is str:
         return _within_limit(a + b)
     return b if a == "" else a if b == "" else uninterpreted("APPEND_TEXT", a, b, lo=0)
@@ -80,7 +80,7 @@ defines(2, "APPEND_TEXT")(lambda _, operands: append(*operands))
 def _implode(_: Machine, operands: Values) -> Value:
     if not is_plain(operands[0].items):
         return fresh("text", lo=0)
-    text = ""
+    text: Text = ""
     for piece in operands[0].items:
         text = append(text, piece)
     return text
@@ -88,7 +88,7 @@ def _implode(_: Machine, operands: Values) -> Value:
 
 def _split(name: str, item: str, convert: Callable[[str], Value]) -> None:
     @defines(1, name)
-    def run(m: Machine, operands: Values) -> Value:
+    def run(m: Machine, operands: Values) -> Erased:
         if type(operands[0]) is str:
             return List(tuple(map(convert, operands[0])))
         return Inputs(m.world, m.bound).value(

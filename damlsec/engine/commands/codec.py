@@ -18,6 +18,7 @@ from damlsec.engine.values.data import (
     NONE,
     UNIT,
     ContractId,
+    Erased,
     List,
     Numeric,
     Optional,
@@ -76,7 +77,7 @@ _READ: dict[str, Callable[[Any], Value]] = {
     "DATE": lambda json: read_time(f"{json}T00:00:00Z") // _DAY,
     "TIMESTAMP": read_time,
 }
-_WRITE: dict[str, Callable[[Value], Json]] = {
+_WRITE: dict[str, Callable[[Erased], Json]] = {
     "UNIT": lambda _: {},
     "INT64": str,
     "NUMERIC": numeric_text,
@@ -95,7 +96,7 @@ class Codec:
         match = _ID.fullmatch(json)
         return ContractId(int(_checked(match, match)[1]))
 
-    def read(self, type_: Type, json: Json) -> Value:
+    def read(self, type_: Type, json: Json) -> Erased:
         try:
             return self._read(type_, json, 0)
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
@@ -147,7 +148,7 @@ class Codec:
         tag = shape.positions[json["tag"]]
         return construct(shape, tag, self._read(members[tag][1], json["value"], depth))
 
-    def write(self, type_: Type, value: Value, nested: bool = False) -> Json:
+    def write(self, type_: Type, value: Erased, nested: bool = False) -> Json:
         if isinstance(type_, TCon):
             kind, members = self.world.data_type(type_.name).kind, self.world.members(type_)
             if kind == "record":

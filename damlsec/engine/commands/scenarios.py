@@ -27,6 +27,7 @@ from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger import actions
 from damlsec.engine.values.data import ContractId, Segments, Value
 from damlsec.engine.values.inputs import PARTIES
+from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Version
 from damlsec.lf.world import CALL, CREATE, Entry, World
@@ -83,7 +84,9 @@ def initial_store(program: Program, scenario: Json) -> Store:
         with evaluating(world):
             outcome = m.scope(True, partial(actions.create, m, (name, payload)))
         if outcome.ok is not True:
-            raise BadInput(f"contract #{id_} of a run cannot exist: {outcome.failures[0].cause.value}")
+            raise BadInput(
+                f"contract #{id_} of a run cannot exist: {next(leaves(outcome.failures)).cause.value}"
+            )
         store.commit(outcome.effects)
     store.next_id = max(store.next_id, codec.read(_ID, scenario.get("nextContractId", "#0")).id)
     return store

@@ -8,15 +8,15 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
-from certs.terms import Bool, Term, and_, app, symbol
-from damlsec.engine.core.effects import Contract, flatten
-from damlsec.engine.core.failures import Cause, Failure
+from certs.terms import Bool, Int, Term, and_, app, symbol
+from damlsec.engine.core.effects import Contract, Create, Exercise, flatten
+from damlsec.engine.core.failures import Cause, Failure, Failures
 from damlsec.engine.core.machine import Descent, Machine, Outcome
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating, in_one_frame
 from damlsec.engine.ledger import actions, interfaces, keys
 from damlsec.engine.ledger.loading import with_contract
-from damlsec.engine.values.data import ContractId, Segments, Value
+from damlsec.engine.values.data import ContractId, Erased, Segments, Value
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import slots
@@ -47,16 +47,16 @@ class Summary:
     entry: Entry
     bound: int | None
     this: Contract | None
-    argument: Value
+    argument: Erased
     controllers: Segments
-    result: Value
-    now: Value
+    result: Erased
+    now: Int
     loaded: Bool
     """That `this` is an active contract which this version of its template can read."""
     ok: Bool
     authorized: Bool
     effects: Segments
-    failures: Segments
+    failures: Failures
     descents: tuple[Descent, ...] = ()
     skipped: frozenset[Expr] = frozenset()
     """As in `Machine`. Only these two show that there may be a run that never ends."""
@@ -95,18 +95,18 @@ def self_id() -> Term:
     return app(symbol("self", lo=0))
 
 
-def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value) -> Summary:
+def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Erased) -> Summary:
     """Run a command on a machine. For a create, `argument` is the payload."""
     this: list[tuple[Contract, Bool]] = []
 
-    def exercise(contract: Contract) -> Value:
+    def exercise(contract: Contract) -> Erased:
         keys.note_loaded(m, contract)
         this.append((contract, and_(m.guards[-1], m.ok)))
         if entry.interface is not None:
             interfaces.check_view(m, entry.interface, contract)
         return actions.exercise_on(m, contract, entry.interface, entry.choice, argument)
 
-    def command() -> Value:
+    def command() -> Erased:
         if entry.choice == CALL:
             function = m.program.value(m, entry.template)
             return m.apply(function, argument.fields) if argument.fields else function
@@ -117,13 +117,25 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Value
     with evaluating(m.world):
         outcome = m.scope(True, command)
     root = next(leaves(outcome.effects), None)
-    contract, loaded = this[0] if this else (root and root.contract, entry.choice in (CREATE, CALL))
-    controllers = () if root is None else getattr(root, "controllers", root.contract.signatories)
-    effects = () if root is None else (root,)
+    contract, loaded = this[0] if this else (None, entry.choice in (CREATE, CALL))
+    controllers = root.controllers if type(root) is Exercise else ()
+    if type(root) is Create:
+        contract, controllers = root.contract, root.contract.signatories
     return Summary(
-        *(entry, m.bound, contract, argument, controllers, outcome.value, actions.get_time(m, ()), loaded),
-        *(outcome.ok, outcome.authorized, effects, outcome.failures),
-        *(tuple(m.descents), frozenset(m.skipped)),
+        entry=entry,
+        bound=m.bound,
+        this=contract,
+        argument=argument,
+        controllers=controllers,
+        result=outcome.value,
+        now=actions.get_time(m, ()),
+        loaded=loaded,
+        ok=outcome.ok,
+        authorized=outcome.authorized,
+        effects=() if root is None else (root,),
+        failures=outcome.failures,
+        descents=tuple(m.descents),
+        skipped=frozenset(m.skipped),
         target=None if entry.choice in (CREATE, CALL) else cid,
         world=m.world,
     )

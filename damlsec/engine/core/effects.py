@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias, final
 
 from certs.terms import Bool
-from damlsec.engine.values.data import ContractId, Node, Segments, Value
+from damlsec.engine.values.data import ContractId, Erased, Node, Segments, SegmentsOf
 from damlsec.engine.values.sequences import flat_map, leaves
 from damlsec.lf.syntax import Location, Name
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Contract(Node):
     """`template` is None for an implementation of an interface that is in no package at hand."""
 
     id: ContractId
     template: Name | None
-    payload: Value
+    payload: Erased
     signatories: Segments
     observers: Segments
-    key: Value = None
+    key: Erased = None
     maintainers: Segments = ()
 
     @property
@@ -29,15 +30,26 @@ class Contract(Node):
         return self.signatories + self.observers
 
 
+class Effect(Node):
+    """A node of a transaction tree."""
+
+    __slots__ = ()
+
+
+Effects: TypeAlias = SegmentsOf[Effect]
+
+
+@final
 @dataclass(slots=True, eq=False)
-class Create(Node):
+class Create(Effect):
     contract: Contract
     authorized: Bool
     location: Location | None
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Fetch(Node):
+class Fetch(Effect):
     """`authority` is that of the code that fetches."""
 
     contract: Contract
@@ -47,53 +59,59 @@ class Fetch(Node):
     location: Location | None
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Exercise(Node):
+class Exercise(Effect):
     contract: Contract
     choice: str
     interface: Name | None
-    argument: Value
+    argument: Erased
     consuming: bool
     controllers: Segments
     observers: Segments
-    children: Segments
-    result: Value
+    children: Effects
+    result: Erased
     authorized: Bool
     location: Location | None
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Lookup(Node):
+class Lookup(Effect):
     template: Name
-    key: Value
+    key: Erased
     maintainers: Segments
     found: Bool
     authorized: Bool
     location: Location | None
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Rollback(Node):
+class Rollback(Effect):
     """Actions that an exception undid. They were authorized, and they are disclosed."""
 
-    children: Segments
+    children: Effects
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Cycle(Node):
+class Cycle(Effect):
     """The actions of every level of a recursion, side by side."""
 
     name: str
-    children: Segments
+    children: Effects
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Again(Node):
+class Again(Effect):
     """Where the next level of the enclosing `Cycle` belongs."""
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Unknown(Node):
+class Unknown(Effect):
     """Code of an unknown implementation of `interface`, which may do whatever `authority` allows."""
 
     interface: Name
@@ -101,27 +119,31 @@ class Unknown(Node):
     location: Location | None
 
 
-def flatten(effects: Segments, *, rolled_back: bool = False) -> Segments:
+def children_of(node: Effect) -> Effects:
+    return node.children if isinstance(node, (Exercise, Rollback, Cycle)) else ()
+
+
+def flatten(effects: Effects, *, rolled_back: bool = False) -> Segments:
     """The nodes at every depth, each before its children."""
 
-    def expand(node: Any) -> Segments:
+    def expand(node: Effect) -> Effects:
         if type(node) is Rollback and not rolled_back:
             return ()
-        return (node, *flatten(getattr(node, "children", ()), rolled_back=rolled_back))
+        return (node, *flatten(children_of(node), rolled_back=rolled_back))
 
     return flat_map(effects, expand)
 
 
-def nodes(effects: Segments) -> Iterator[Any]:
+def nodes(effects: Effects) -> Iterator[Any]:
     """Every node as it is written, whatever its guard, those rolled back too."""
     for node in leaves(effects):
         yield node
-        yield from nodes(getattr(node, "children", ()))
+        yield from nodes(children_of(node))
 
 
-def is_write(node: Any) -> bool:
+def is_write(node: Effect) -> bool:
     return type(node) in (Create, Unknown) or (type(node) is Exercise and node.consuming)
 
 
-def changes_ledger(effects: Segments) -> bool:
+def changes_ledger(effects: Effects) -> bool:
     return any(is_write(node) for node in nodes(effects))

@@ -9,7 +9,7 @@ from certs.terms import Bool, and_, app, not_, or_, symbol
 from damlsec.engine.core.effects import Rollback, flatten, is_write
 from damlsec.engine.core.failures import Cause, Failure
 from damlsec.engine.core.machine import Machine, Outcome, any_guard
-from damlsec.engine.values.data import NONE, UNIT, Boxed, Optional, Record, Segments, Value, Values
+from damlsec.engine.values.data import NONE, UNIT, Boxed, Erased, Optional, Record, Segments, Value, Values
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import merge_all, slots, when
@@ -47,8 +47,8 @@ def unbox(m: Machine, box: Boxed, type_: Type) -> Optional:
     return Optional(True, box.value) if box.type == type_ else NONE
 
 
-def message(m: Machine, exception: Value) -> Value:
-    def of(box: Boxed) -> Value:
+def message(m: Machine, exception: Value) -> Erased:
+    def of(box: Boxed) -> Erased:
         if box.type == _ANY_TYPE:
             return fresh("message", lo=0)
         assert isinstance(box.type, TCon)
@@ -69,7 +69,7 @@ def _rollback_is_fatal(m: Machine) -> Bool:
     )
 
 
-def try_catch(m: Machine, operands: Values) -> Value:
+def try_catch(m: Machine, operands: Values) -> Erased:
     body, handler = operands
     consumed, created = len(m.consumed), len(m.created)
     with m.setting(tries=m.tries + 1):
@@ -89,11 +89,11 @@ def try_catch(m: Machine, operands: Values) -> Value:
     fatal = _segments([entry for entry in failures if entry not in thrown])
     m.absorb(Outcome(None, or_(finished, caught), outcome.authorized, effects, fatal))
 
-    def rethrow() -> Value:
+    def rethrow() -> Erased:
         again = [(guard, replace(failure, catchable=m.tries > 0)) for guard, failure in thrown]
         return m.absorb(Outcome(None, False, True, (), _segments(again)))
 
-    def handle() -> Value:
+    def handle() -> Erased:
         if (strict := _rollback_is_fatal(m)) is not False:
             m.require(not_(and_(strict, any_of(flatten(outcome.effects), is_write))), Cause.ROLLBACK)
         recovery = m.apply(handler, (merge_all([(guard, failure.thrown) for guard, failure in thrown]),))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from enum import Enum
+from typing import TypeAlias, final
 
-from damlsec.engine.values.data import Node, Value
+from damlsec.engine.values.data import Erased, Node, SegmentsOf
 from damlsec.lf.syntax import Location
 
 
@@ -35,15 +36,19 @@ class Cause(Enum):
         return self in (Cause.THROW, Cause.ERROR, Cause.STATUS)
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Failure(Node):
     """`detail` is a message where one is known. `thrown` is the exception, if it was evaluated."""
 
     cause: Cause
     location: Location | None
-    detail: Value = ""
-    thrown: Value = None
+    detail: Erased = ""
+    thrown: Erased = None
     catchable: bool = False
+
+
+Failures: TypeAlias = SegmentsOf[Failure]
 
 
 class Dead(Exception):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, final
 
 from damlsec.engine.values.data import Procedure, Value, Values
 from damlsec.lf.syntax import Expr, Location, Name
@@ -36,6 +36,7 @@ class Code:
     """Whether that type allows an arbitrary result, once that has been asked."""
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Closure(Procedure):
     code: Code
@@ -47,6 +48,7 @@ def native(arity: int, run: Native, *held: Value) -> Closure:
     return Closure(Code(arity, run), held, arity)
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Action(Procedure):
     """An Update: `perform` has yet to be called on `operands`."""

@@ -19,6 +19,7 @@ from damlsec.engine.core.functions import Closure, Code, Native
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.values.data import (
     OPAQUE,
+    Erased,
     Lazy,
     List,
     Node,
@@ -57,34 +58,35 @@ _HAZARDS = {
 """The prefixes of the builtins and forms that can fail in each way. Comparing functions is an error."""
 
 
-def _contents(value: Value, seen: set[int]) -> Iterator[Value]:
+def _contents(value: Value) -> Iterator[object]:
     """The terms, repeats and functions in a value, and the parts that cannot be looked into."""
-    stack = [value]
+    stack: list[object] = [value]
+    seen: set[int] = set()
     while stack:
-        kind = type(value := stack.pop())
-        if kind is Term or kind is Lazy or value is OPAQUE:
-            yield value
-        elif (kind is tuple or issubclass(kind, Node)) and id(value) not in seen:
-            seen.add(id(value))
-            if kind is Closure or kind is Repeat:
-                yield value
-            stack.extend(value if kind is tuple else parts(value))
+        part = stack.pop()
+        if type(part) is Term or type(part) is Lazy or part is OPAQUE:
+            yield part
+        elif (type(part) is tuple or isinstance(part, Node)) and id(part) not in seen:
+            seen.add(id(part))
+            if type(part) is Closure or type(part) is Repeat:
+                yield part
+            stack.extend(part if isinstance(part, tuple) else parts(part))
 
 
 def is_symbolic(value: Value) -> bool:
-    return any(type(part) is not Closure for part in _contents(value, set()))
+    return any(type(part) is not Closure for part in _contents(value))
 
 
 def _is_small(m: Machine, value: Value) -> bool:
     """Whether a value is a few scalars. Showing those makes few terms, and tells whether it can fail."""
-    parts = [part for part in _contents(value, set()) if type(part) is not Closure]
+    parts = [part for part in _contents(value) if type(part) is not Closure]
     return len(parts) <= m.program.thresholds.shown_scalars and all(type(part) is Term for part in parts)
 
 
 def _operations(m: Machine, value: Value) -> frozenset[str]:
     """The builtins and forms that the functions in a value can reach."""
     found: set[str] = set()
-    for part in _contents(value, set()):
+    for part in _contents(value):
         if part is OPAQUE:
             found.add(_UNKNOWN_CODE)
         elif type(part) is Closure:
@@ -182,7 +184,7 @@ def can_be_vague(m: Machine, code: Code) -> bool:
     return code.can_be_vague
 
 
-def arbitrary_result(m: Machine, code: Code, args: Values) -> Value:
+def arbitrary_result(m: Machine, code: Code, args: Values) -> Erased:
     """What the function at the head of a definition may return. None if its type does not tell."""
     if code.owner is None or (declared := _declared(m.world, code)) is None:
         return None
@@ -196,7 +198,7 @@ def arbitrary_result(m: Machine, code: Code, args: Values) -> Value:
     return Inputs(m.world, m.bound, may_be_local=True).value(result, *_naming(m, code.owner, args))
 
 
-def _continue(m: Machine, operands: Values) -> Value:
+def _continue(m: Machine, operands: Values) -> Erased:
     """Call an arbitrary function. It holds a term so that it counts as symbolic."""
     term, operations, result, argument = operands
     operations |= _operations(m, argument)
@@ -216,7 +218,7 @@ def _is_list_of(type_: Type, item: TVar | None) -> bool:
     return type_.args[0] == item or _is_list_of(type_.args[0], item)
 
 
-def _rearranged(type_: Type, source: List) -> Value:
+def _rearranged(type_: Type, source: List) -> Erased:
     """Lists of any length, nested as the type says, whose items are some of the source's."""
     if not isinstance(type_, TBuiltin):
         return some_item(source.items)

@@ -25,17 +25,29 @@ from certs.terms import (
     or_,
     term_count,
 )
-from damlsec.engine.core.failures import Cause, Dead, Failure
+from damlsec.engine.core.effects import Contract, Effect, Effects
+from damlsec.engine.core.failures import Cause, Dead, Failure, Failures
 from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.reach import Reach
 from damlsec.engine.core.store import Store
-from damlsec.engine.values.data import OPAQUE, Node, Optional, Segments, Union, Value, Values
+from damlsec.engine.values.data import (
+    OPAQUE,
+    Erased,
+    Node,
+    Optional,
+    Repeat,
+    Segments,
+    Union,
+    Value,
+    Values,
+    When,
+)
 from damlsec.engine.values.limits import MAX_CALLS, MAX_SYMBOLIC_CALLS, MAX_TERMS, Thresholds, Unsupported
 from damlsec.engine.values.merging import merge, merge_all, slots, when
 from damlsec.lf.syntax import Expr, Location, Name
 from damlsec.lf.world import World
 
-Thunk = Callable[[], Value]
+Thunk = Callable[[], object]
 _CHECK_EVERY = 256
 
 
@@ -43,11 +55,11 @@ _CHECK_EVERY = 256
 class Outcome(Node):
     """What a piece of code does. `value` and `effects` mean something only where `ok` holds."""
 
-    value: Value
+    value: Erased
     ok: Bool
     authorized: Bool
-    effects: Segments
-    failures: Segments
+    effects: Effects
+    failures: Failures
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +84,9 @@ class Definitions(Protocol):
     values: dict[Name, Value]
     loaded: dict[Any, Any]
 
-    def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Value: ...
+    def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Erased: ...
 
-    def value(self, m: Machine, name: Name) -> Value: ...
+    def value(self, m: Machine, name: Name) -> Erased: ...
 
 
 class Machine:
@@ -85,8 +97,8 @@ class Machine:
         self.bound, self.store, self.symbolic = bound, store, store is None
         self.ok: Bool = True
         self.authorized: Bool = True
-        self.effects: list[Any] = []
-        self.failures: list[Any] = []
+        self.effects: list[Effect | When[Effect] | Repeat[Effect]] = []
+        self.failures: list[Failure | When[Failure] | Repeat[Failure]] = []
         self.guards: list[Bool] = []
         self.location: Location | None = None
         self.tries = 0
@@ -97,7 +109,7 @@ class Machine:
         """The calls under way, for noticing recursion."""
         self.authority: Segments | None = None
         self.consumed: list[tuple[Bool, Int]] = []
-        self.created: list[tuple[Bool, Value]] = []
+        self.created: list[tuple[Bool, Contract]] = []
         self.forgetful = False
         """Whether a loop may have created or consumed contracts that the two lists lack."""
         self.descents: list[Descent] = []
@@ -148,14 +160,14 @@ class Machine:
 
     # Failing
 
-    def require(self, holds: Bool, cause: Cause, detail: Value = "", thrown: Value = None) -> None:
+    def require(self, holds: Bool, cause: Cause, detail: object = "", thrown: Value = None) -> None:
         holds = self.decide(holds)
         if holds is not True:
             failure = Failure(cause, self.location, detail, thrown, thrown is not None and self.tries > 0)
             self.failures.extend(when(and_(self.ok, not_(holds)), (failure,)))
             self.assume(holds)
 
-    def fail(self, cause: Cause, detail: Value = "", thrown: Value = None) -> NoReturn:
+    def fail(self, cause: Cause, detail: object = "", thrown: Value = None) -> NoReturn:
         self.require(False, cause, detail, thrown)
         raise AssertionError
 
@@ -164,11 +176,11 @@ class Machine:
         self.jumped = True
         self.fail(Cause.JUMP, target, (value,))
 
-    def until_jump(self, target: object, body: Thunk) -> tuple[Outcome, list[tuple[Bool, Value]]]:
+    def until_jump(self, target: object, body: Thunk) -> tuple[Outcome, list[tuple[Bool, Erased]]]:
         with self.setting(jumped=self.jumped):
             outcome = self.scope(True, body)
         jumps: list[tuple[Bool, Value]] = []
-        others: list[Value] = []
+        others: list[Failure | When[Failure] | Repeat[Failure]] = []
         for guard, failure in slots(outcome.failures):
             if failure.cause is Cause.JUMP and failure.detail is target:
                 jumps.append((guard, failure.thrown[0]))
@@ -177,7 +189,7 @@ class Machine:
                 others.extend(when(guard, (failure,)))
         return Outcome(outcome.value, outcome.ok, outcome.authorized, outcome.effects, tuple(others)), jumps
 
-    def take_jumps(self, target: object, body: Thunk) -> tuple[Optional, Value]:
+    def take_jumps(self, target: object, body: Thunk) -> tuple[Optional, Erased]:
         """Evaluate `body` on this path. Gives its result if it has one, and what it jumps with if not."""
         outcome, jumps = self.until_jump(target, body)
         self.absorb(replace(outcome, ok=or_(outcome.ok, any_guard(jumps))))
@@ -195,7 +207,7 @@ class Machine:
         """That this path has not jumped."""
         return self.ok if self.jumped else True
 
-    def emit(self, effects: Segments) -> None:
+    def emit(self, effects: Effects) -> None:
         self.effects.extend(when(self.reached, effects))
 
     def authorize(self, holds: Bool, detail: str) -> Bool:
@@ -240,12 +252,12 @@ class Machine:
         if outcome.authorized is not True:
             self.authorized = and_(self.authorized, implies(and_(self.reached, guard), outcome.authorized))
 
-    def absorb(self, outcome: Outcome) -> Value:
+    def absorb(self, outcome: Outcome) -> Erased:
         self.record(True, outcome)
         self.assume(outcome.ok)
         return outcome.value
 
-    def branch(self, condition: Bool, then: Thunk, otherwise: Thunk) -> Value:
+    def branch(self, condition: Bool, then: Thunk, otherwise: Thunk) -> Erased:
         condition = self.decide(condition)
         if not isinstance(condition, Term):
             return then() if condition else otherwise()
@@ -263,33 +275,32 @@ class Machine:
         self.assume(choose(condition, a.ok, b.ok))
         return merge(condition, a.value, b.value)
 
-    def cases(self, arms: Sequence[tuple[Bool, Thunk]]) -> Value:
+    def cases(self, arms: Sequence[tuple[Bool, Thunk]]) -> Erased:
         """The first arm whose guard holds. The last guard is taken to hold."""
         if len(arms) == 1:
             return arms[0][1]()
         return self.branch(arms[0][0], arms[0][1], lambda: self.cases(arms[1:]))
 
-    def each(self, value: Value, use: Callable[[Value], Value]) -> Value:
+    def each(self, value: Erased, use: Callable[[Erased], Value]) -> Erased:
         """Use a value that may be a union, one arm at a time."""
         if type(value) is not Union and value is not OPAQUE:
             return use(value)
         arms = [arm for arm in value.arms if self.decide(arm[0]) is not False] or value.arms
         return self.cases([(guard, lambda arm=arm: use(arm)) for guard, arm in arms])
 
-    def attempt(self, body: Thunk) -> Value:
+    def attempt(self, body: Thunk) -> Erased:
         """Evaluate `body`, leaving no trace if it raises something other than `Dead`."""
         ok, authorized, known = self.ok, self.authorized, len(self._known)
-        sizes = len(self.effects), len(self.failures), len(self.consumed), len(self.created)
+        effects, failures = len(self.effects), len(self.failures)
+        consumed, created = len(self.consumed), len(self.created)
         try:
             return body()
         except Dead:
             raise
         except Exception:
             self.ok, self.authorized = ok, authorized
-            for log, size in zip(
-                (self.effects, self.failures, self.consumed, self.created), sizes, strict=True
-            ):
-                del log[size:]
+            del self.effects[effects:], self.failures[failures:]
+            del self.consumed[consumed:], self.created[created:]
             for _ in range(len(self._known) - known):
                 self._known.popitem()
             raise
@@ -310,7 +321,7 @@ class Machine:
 
     # Functions and Updates
 
-    def apply(self, function: Value, args: Values) -> Value:
+    def apply(self, function: Erased, args: Values) -> Erased:
         while type(function) is Closure:
             missing = function.missing
             if len(args) < missing:
@@ -325,14 +336,14 @@ class Machine:
             function, args = run(self, function.held + args[:missing]), args[missing:]
         return self.each(Union(function.arms), lambda arm: self.apply(arm, args))
 
-    def run(self, action: Value) -> Value:
+    def run(self, action: Erased) -> Erased:
         """Run an Update whose result is the caller's result."""
         if type(action) is not Action:
             return self.each(Union(action.arms), self.run)
         self.location = action.location or self.location
         return action.perform(self, action.operands)
 
-    def run_before(self, action: Value, continuation: Value = None) -> Value:
+    def run_before(self, action: Erased, continuation: Value = None) -> Erased:
         """Run an Update that something follows: `continuation`, if it is a function."""
         pending = self.pending
         pending.append(continuation)
@@ -359,12 +370,12 @@ def _under(guard: Bool, log: list[tuple[Bool, Any]]) -> list[tuple[Bool, Any]]:
     return [(and_(guard, inner), entry) for entry, inner in guards.items()]
 
 
-def bind(m: Machine, operands: Values) -> Value:
+def bind(m: Machine, operands: Values) -> Erased:
     first, continuation = operands
     return m.run(m.apply(continuation, (m.run_before(first, continuation),)))
 
 
-def pure(_: Machine, operands: Values) -> Value:
+def pure(_: Machine, operands: Values) -> Erased:
     return operands[0]
 
 

@@ -16,7 +16,18 @@ from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Machine, bind
 from damlsec.engine.eval.forms import DELAYED, FORMS, constructor_tag
 from damlsec.engine.loops import recursion
-from damlsec.engine.values.data import UNIT, List, Numeric, Repeat, Union, Value, Values, When
+from damlsec.engine.values.data import (
+    UNIT,
+    Erased,
+    List,
+    Numeric,
+    Repeat,
+    Union,
+    Value,
+    Values,
+    Variant,
+    When,
+)
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import non_empty, uncons
 from damlsec.lf.schema import ENUMS
@@ -46,10 +57,10 @@ from damlsec.lf.syntax import (
 from damlsec.lf.world import World
 
 Env = dict[str, Value]
-Compiled = Callable[[Machine, Env], Value]
+Compiled = Callable[[Machine, Env], Erased]
 Piece = tuple[Compiled, frozenset[str]]
 """Compiled code and its free variables."""
-Match = Callable[[Value], tuple[Bool, Values]]
+Match = Callable[[Erased], tuple[Bool, Values]]
 """Whether a pattern matches, and the values of its binders."""
 
 _NOTHING: frozenset[str] = frozenset()
@@ -189,7 +200,7 @@ class Compiler:
             return _from_the_left(function, codes, location), free | used
         operands, used = self._operands(args)
 
-        def call(m: Machine, env: Env) -> Value:
+        def call(m: Machine, env: Env) -> Erased:
             values = operands(m, env)
             callee = function(m, env)
             m.location = location or m.location
@@ -244,7 +255,7 @@ class Compiler:
             free = free - {name} | used
         steps.reverse()
 
-        def run(m: Machine, env: Env) -> Value:
+        def run(m: Machine, env: Env) -> Erased:
             env = env.copy()
             for name, code in steps:
                 env[name] = code(m, env)
@@ -269,7 +280,7 @@ class Compiler:
             free |= used.difference(alternative.binders)
         last = len(arms) - 1
 
-        def select(m: Machine, env: Env, value: Value, position: int) -> Value:
+        def select(m: Machine, env: Env, value: Value, position: int) -> Erased:
             while True:
                 match, binders, body = arms[position]
                 holds, bound = match(value)
@@ -281,7 +292,7 @@ class Compiler:
                 return body(m, inner)
             return m.branch(holds, lambda: body(m, inner), lambda: otherwise(m, env, value, position + 1))
 
-        def otherwise(m: Machine, env: Env, value: Value, position: int) -> Value:
+        def otherwise(m: Machine, env: Env, value: Value, position: int) -> Erased:
             if all(match(value)[0] is False for match, _, _ in arms[position:]):
                 m.assume(False)
             return select(m, env, value, position)
@@ -293,7 +304,7 @@ class Compiler:
             return _PATTERNS[alternative.kind]
         tag = constructor_tag(self.world, alternative.data_type, alternative.constructor)[1]
 
-        def match(value: Value) -> tuple[Bool, Values]:
+        def match(value: Variant) -> tuple[Bool, Values]:
             payload = value.payloads[tag]
             return payload is not None and eq(value.tag, tag), (payload,)
 
@@ -321,7 +332,7 @@ class Compiler:
 def _from_the_left(function: Compiled, args: Sequence[Compiled], location: Location | None) -> Compiled:
     """LF 1 runs a function as soon as it has its arguments, before it evaluates any more."""
 
-    def apply(m: Machine, env: Env, callee: Value, done: int) -> Value:
+    def apply(m: Machine, env: Env, callee: Erased, done: int) -> Erased:
         while done < len(args):
             if type(callee) is not Closure:
                 return m.each(Union(callee.arms), partial(apply, m, env, done=done))

@@ -16,7 +16,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.reach import Reach
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.compiler import Compiled, Compiler
-from damlsec.engine.values.data import Value
+from damlsec.engine.values.data import Erased, Value
 from damlsec.engine.values.limits import MAX_TERMS, Thresholds, Unsupported
 from damlsec.errors import InternalError
 from damlsec.lf.syntax import Expr, Name
@@ -35,14 +35,14 @@ class Program:
         """What loading a contract of each template does, for an id that is a variable."""
         self._compiled: dict[tuple[Expr, Name], Compiled] = {}
 
-    def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Value:
+    def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Erased:
         """Evaluate an expression of the definition `owner`."""
         compiled = self._compiled.get((expr, owner))
         if compiled is None:
             compiled = self._compiled[expr, owner] = Compiler(self.world, owner).definition(expr)
         return compiled(m, env)
 
-    def value(self, m: Machine, name: Name) -> Value:
+    def value(self, m: Machine, name: Name) -> Erased:
         """A top-level value. It is closed, so it is the same constant on every path."""
         body = self.world.value(name).body
         try:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
-from certs.terms import Bool, Term, le, lt, not_
+from certs.terms import Bool, Int, Term, le, lt, not_
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
@@ -29,10 +29,13 @@ from damlsec.engine.values.data import (
     NIL,
     UNIT,
     ContractId,
+    Erased,
+    Foreign,
     List,
     Optional,
     Packed,
     Segments,
+    SegmentsOf,
     Value,
     Values,
 )
@@ -52,7 +55,7 @@ def now() -> Term:
     return Origin(Source.NOW).term(lo=MIN_TIME, hi=MAX_TIME)
 
 
-def get_time(m: Machine, _: Values) -> Value:
+def get_time(m: Machine, _: Values) -> Int:
     return now() if m.store is None else m.store.time
 
 
@@ -60,7 +63,7 @@ def time_is_before(m: Machine, operands: Values) -> Value:
     return lt(get_time(m, ()), operands[0])
 
 
-def embed(m: Machine, operands: Values) -> Value:
+def embed(m: Machine, operands: Values) -> Erased:
     return m.run(m.apply(operands[0], (UNIT,)))
 
 
@@ -97,10 +100,10 @@ def create(m: Machine, operands: Values) -> Value:
     return contract.id
 
 
-def create_interface(m: Machine, operands: Values) -> Value:
+def create_interface(m: Machine, operands: Values) -> Erased:
     interface, value = operands
 
-    def of(arm: Value) -> Value:
+    def of(arm: Packed | Foreign) -> Value:
         if type(arm) is Packed:
             cid = create(m, (arm.template, arm.payload))
             if versions.is_lf1(m.world, interface):
@@ -212,6 +215,7 @@ def query_n_by_key(m: Machine, operands: Values) -> Value:
     name, asked, key = operands
     maintainers, limit = _maintainers(m, name, key), keys.query_limit(asked)
     m.require(le(1, limit), Cause.ERROR, "a key query for fewer than one contract")
+    ids: SegmentsOf[ContractId]
     if m.store is not None:
         assert isinstance(limit, int)
         ids = tuple([cid for _, cid in keys.holders(m, name, key)][:limit])
@@ -251,7 +255,7 @@ def _preferring(m: Machine, interface: Name | None, template: Name | None) -> Ab
 
 def exercise_on(
     m: Machine, contract: Contract, interface: Name | None, choice: str, argument: Value
-) -> Value:
+) -> Erased:
     owner = interface or contract.template
     assert owner is not None
     definition, location = m.world.choice(Entry(contract.template or owner, choice, interface)), m.location
@@ -272,7 +276,7 @@ def exercise_on(
     m.require(non_empty(controllers), Cause.NO_PARTY, "controllers")
     authorized = _within_authority(m, controllers, "controllers")
 
-    def body(args: Values) -> Value:
+    def body(args: Values) -> Erased:
         env = {param: args[0], definition.arg: args[1], definition.self_id: args[2]}
         with m.setting(authority=args[3].items), _preferring(m, interface, contract.template):
             result = m.run_before(m.program.evaluate(m, owner, definition.body, env))

@@ -10,6 +10,7 @@ from damlsec.engine.ledger.upgrades import types_within
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
     ContractId,
+    Erased,
     List,
     Map,
     Optional,
@@ -120,7 +121,7 @@ def consume(m: Machine, cid: ContractId) -> None:
     m.consumed.append((m.stayed, cid.id))
 
 
-def stored_payload(m: Machine, name: Name, id_: Int, may_be_local: bool = False) -> Value:
+def stored_payload(m: Machine, name: Name, id_: Int, may_be_local: bool = False) -> Erased:
     """Fields are functions of the id, so equal ids give equal payloads."""
     inputs = Inputs(m.world, m.bound, may_be_local, numbered=len(m.world.versions(name)) > 1)
     return inputs.value(TCon(name), Origin(Source.PAYLOAD, m.world.lineage(name)), (id_,))

@@ -22,6 +22,7 @@ from damlsec.engine.values.data import (
     UNIT,
     Boxed,
     ContractId,
+    Erased,
     Foreign,
     List,
     Optional,
@@ -74,7 +75,7 @@ def _spans_versions(world: World) -> bool:
     )
 
 
-def pack(contract: Contract) -> Value:
+def pack(contract: Contract) -> Erased:
     return contract.payload if contract.template is None else Packed(contract.template, contract.payload)
 
 
@@ -85,7 +86,7 @@ def _may_fail(m: Machine) -> None:
         m.require(fresh("foreign code returns", is_bool=True), Cause.FOREIGN, "", any_exception())
 
 
-def _arbitrary(m: Machine, interface: Name, type_: Type) -> Value:
+def _arbitrary(m: Machine, interface: Name, type_: Type) -> Erased:
     if isinstance(type_, TBuiltin) and type_.name == "ARROW":
         return Closure(_FOREIGN_FUNCTION, (interface, type_.args[1]), 1)
     if isinstance(type_, TBuiltin) and type_.name == "UPDATE":
@@ -93,7 +94,7 @@ def _arbitrary(m: Machine, interface: Name, type_: Type) -> Value:
     return Inputs(m.world, m.bound).any(type_, "foreign")
 
 
-def _foreign_result(m: Machine, operands: Values) -> Value:
+def _foreign_result(m: Machine, operands: Values) -> Erased:
     _may_fail(m)
     return _arbitrary(m, operands[0], operands[1])
 
@@ -114,17 +115,17 @@ def _instance(m: Machine, interface: Name, value: Packed) -> Instance:
     return instance
 
 
-def _member(m: Machine, interface: Name, value: Packed, expr: Expr) -> Value:
+def _member(m: Machine, interface: Name, value: Packed, expr: Expr) -> Erased:
     """Evaluate a method or the view. The template declares the instance, or else the interface does."""
     template = m.world.template(value.template)
     owner = template if interface in template.instances else m.world.interface(interface)
     return m.program.evaluate(m, owner.name, expr, {owner.param: value.payload})
 
 
-def call_method(m: Machine, operands: Values) -> Value:
+def call_method(m: Machine, operands: Values) -> Erased:
     interface, method, value = operands
 
-    def call(arm: Value) -> Value:
+    def call(arm: Packed | Foreign) -> Erased:
         if type(arm) is Foreign:
             return _foreign_result(m, (interface, m.world.interface(interface).methods[method]))
         return _member(m, interface, arm, _instance(m, interface, arm).methods[method])
@@ -132,10 +133,10 @@ def call_method(m: Machine, operands: Values) -> Value:
     return m.each(value, call)
 
 
-def view(m: Machine, operands: Values) -> Value:
+def view(m: Machine, operands: Values) -> Erased:
     interface, value = operands
 
-    def of(arm: Value) -> Value:
+    def of(arm: Packed | Foreign) -> Erased:
         if type(arm) is not Foreign:
             return _member(m, interface, arm, _instance(m, interface, arm).view)
         _may_fail(m)
@@ -147,7 +148,7 @@ def view(m: Machine, operands: Values) -> Value:
     return m.each(value, of)
 
 
-def compute_view(m: Machine, interface: Name, value: Packed) -> Value:
+def compute_view(m: Machine, interface: Name, value: Packed) -> Erased:
     """The view as the ledger computes it for itself, where nothing can catch an exception."""
     with m.setting(tries=0, location=m.location):
         return view(m, (interface, value))
@@ -170,8 +171,8 @@ def check_view(m: Machine, interface: Name, contract: Contract) -> None:
         m.require(same_view, Cause.UPGRADE, "the views differ")
 
 
-def _parties(m: Machine, value: Value, role: str) -> Value:
-    def of(arm: Value) -> Value:
+def _parties(m: Machine, value: Value, role: str) -> Erased:
+    def of(arm: Packed | Foreign) -> Erased:
         if type(arm) is Foreign:
             return List(getattr(foreign_contract(m, ContractId(arm.id)), role))
         template = m.world.template(arm.template)
@@ -180,16 +181,16 @@ def _parties(m: Machine, value: Value, role: str) -> Value:
     return m.each(value, of)
 
 
-def signatories(m: Machine, operands: Values) -> Value:
+def signatories(m: Machine, operands: Values) -> Erased:
     return _parties(m, operands[1], "signatories")
 
 
-def observers(m: Machine, operands: Values) -> Value:
+def observers(m: Machine, operands: Values) -> Erased:
     return _parties(m, operands[1], "observers")
 
 
-def template_type(m: Machine, operands: Values) -> Value:
-    def of(arm: Value) -> Value:
+def template_type(m: Machine, operands: Values) -> Erased:
+    def of(arm: Packed | Foreign) -> Value:
         return Boxed(FOREIGN_TYPE if type(arm) is Foreign else TCon(arm.template), UNIT)
 
     return m.each(operands[1], of)
@@ -199,10 +200,10 @@ def to_interface(m: Machine, operands: Values) -> Value:
     return Packed(operands[1], operands[2])
 
 
-def from_interface(m: Machine, operands: Values) -> Value:
+def from_interface(m: Machine, operands: Values) -> Erased:
     _, template, value = operands
 
-    def cast(arm: Value) -> Value:
+    def cast(arm: Packed | Foreign) -> Value:
         if type(arm) is Foreign or m.world.tag(arm.template) != m.world.tag(template):
             return NONE
         versions.refuse_invalid_upgrade(m, arm.template, template)
@@ -213,10 +214,10 @@ def from_interface(m: Machine, operands: Values) -> Value:
     return m.each(value, cast)
 
 
-def from_required(m: Machine, operands: Values) -> Value:
+def from_required(m: Machine, operands: Values) -> Erased:
     _, requiring, value = operands
 
-    def cast(arm: Value) -> Value:
+    def cast(arm: Packed | Foreign) -> Erased:
         if type(arm) is not Foreign:
             return Optional(True, arm) if m.world.instance(arm.template, requiring) else NONE
         implements = Origin(Source.IMPLEMENTS, m.world.exact_name(requiring)).term((arm.id,), is_bool=True)
@@ -225,19 +226,19 @@ def from_required(m: Machine, operands: Values) -> Value:
     return m.each(value, cast)
 
 
-def _or_fail(m: Machine, cast: Optional) -> Value:
+def _or_fail(m: Machine, cast: Optional) -> Erased:
     m.require(cast.value is not None and cast.present, Cause.NOT_FOUND, "the contract has another template")
     return cast.value
 
 
-def unsafe_from_interface(m: Machine, operands: Values) -> Value:
+def unsafe_from_interface(m: Machine, operands: Values) -> Erased:
     """Unlike `from_interface`, it takes no other version of the template."""
 
-    def cast(arm: Value) -> Value:
+    def cast(arm: Packed | Foreign) -> Value:
         return Optional(True, arm.payload) if type(arm) is Packed and arm.template == operands[1] else NONE
 
     return _or_fail(m, m.each(operands[3], cast))
 
 
-def unsafe_from_required(m: Machine, operands: Values) -> Value:
+def unsafe_from_required(m: Machine, operands: Values) -> Erased:
     return _or_fail(m, from_required(m, (*operands[:2], operands[3])))

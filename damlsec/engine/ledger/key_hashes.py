@@ -10,7 +10,7 @@ from __future__ import annotations
 from damlsec.engine.ledger.upgrades import line_up, types_within
 from damlsec.engine.ledger.versions import is_lf1_upgradable
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import Value
+from damlsec.engine.values.data import Erased
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
@@ -44,7 +44,7 @@ def _is_ambiguous(world: World, type_: Type) -> bool:
     return len(kinds) > 2 and kinds[-1] in _MAPS and kinds[-2] not in ("PARTY", "data")
 
 
-def encode(world: World, type_: Type, value: Value) -> bytes:
+def encode(world: World, type_: Type, value: Erased) -> bytes:
     """The bytes that are hashed for a concrete key."""
     match type_:
         case TCon():
@@ -75,7 +75,7 @@ def _sized(content: bytes) -> bytes:
     return _count(len(content)) + content
 
 
-def _data(world: World, type_: TCon, value: Value) -> bytes:
+def _data(world: World, type_: TCon, value: Erased) -> bytes:
     kind, members = world.data_type(type_.name).kind, world.members(type_)
     if kind == "record":
         fields = [_field(world, n, member, value.fields[n]) for n, (_, member) in enumerate(members)]
@@ -85,7 +85,7 @@ def _data(world: World, type_: TCon, value: Value) -> bytes:
     return _sized(label.encode()) + payload
 
 
-def _field(world: World, number: int, type_: Type, value: Value) -> bytes:
+def _field(world: World, number: int, type_: Type, value: Erased) -> bytes:
     match type_:
         case TBuiltin("OPTIONAL", (item,)):
             return _count(number) + encode(world, item, value.value) if value.present else b""

@@ -17,7 +17,7 @@ from damlsec.engine.ledger import versions
 from damlsec.engine.ledger.contracts import check_parties, describe, is_consumed, stored_payload, template_of
 from damlsec.engine.ledger.interfaces import compute_view
 from damlsec.engine.ledger.upgrades import convert
-from damlsec.engine.values.data import ContractId, Packed, Value
+from damlsec.engine.values.data import ContractId, Erased, Packed, Value
 from damlsec.engine.values.fresh import fresh, naming
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.rewriting import Rewriter
@@ -107,7 +107,7 @@ def _require_unchanged(m: Machine, original: Contract, contract: Contract, name:
     m.require(all_([*same_parties, same_key]), Cause.UPGRADE, "the parties or the key differ")
 
 
-def _as_created(m: Machine, cid: ContractId, known: Callable[[Packed], Value], stored: Thunk) -> Value:
+def _as_created(m: Machine, cid: ContractId, known: Callable[[Packed], Value], stored: Thunk) -> Erased:
     """Give `known` the contract as it was created. In a summary, one from before goes to `stored`."""
     if m.store is None:
         is_known = cid.made.value is not None and cid.made.present
@@ -119,22 +119,22 @@ def _as_created(m: Machine, cid: ContractId, known: Callable[[Packed], Value], s
     return known(Packed(found.template, found.payload))
 
 
-def _by_tag(m: Machine, cid: ContractId, uses: Mapping[int, Thunk], otherwise: Thunk | None) -> Value:
+def _by_tag(m: Machine, cid: ContractId, uses: Mapping[int, Thunk], otherwise: Thunk | None) -> Erased:
     """Choose by the template of a stored contract."""
     arms = [(eq(template_of(cid.id), tag), use) for tag, use in uses.items()]
     return m.cases([*arms, (True, otherwise or partial(m.fail, Cause.NOT_FOUND))])
 
 
-def with_contract(m: Machine, cid: ContractId, name: Name, use: Use, interface: Name | None = None) -> Value:
+def with_contract(m: Machine, cid: ContractId, name: Name, use: Use, interface: Name | None = None) -> Erased:
     """Load a contract as the template `name`, and use it. A command may reach it through an `interface`."""
     versions.refuse_namesakes(m, name)
     m.require(not_(is_consumed(m, cid.id)), Cause.INACTIVE)
 
-    def known(original: Packed) -> Value:
+    def known(original: Packed) -> Erased:
         versions.require_readable(m, original.template, name)
         return use(_load_known(m, name, cid, original, interface))
 
-    def stored() -> Value:
+    def stored() -> Erased:
         return _by_tag(m, cid, {m.world.tag(name): lambda: use(_load_stored(m, name, cid))}, None)
 
     return _as_created(m, cid, known, stored)
@@ -142,7 +142,7 @@ def with_contract(m: Machine, cid: ContractId, name: Name, use: Use, interface: 
 
 def with_implementation(
     m: Machine, cid: ContractId, interface: Name, use: Use, otherwise: Thunk | None
-) -> Value:
+) -> Erased:
     """Load a contract through an interface. A stored one of no implementation at hand goes to `otherwise`.
 
     An interface from before LF 1.17 reads each contract at the version that created it. A later one
@@ -154,8 +154,8 @@ def with_implementation(
     for name in m.world.implementations(interface):
         implementing.setdefault(m.world.tag(name), []).append(name)
 
-    def known(original: Packed) -> Value:
-        def read_as(name: Name) -> Value:
+    def known(original: Packed) -> Erased:
+        def read_as(name: Name) -> Erased:
             return use(_load_known(m, name, cid, original, interface))
 
         names = implementing.get(m.world.tag(original.template), [])
@@ -164,15 +164,15 @@ def with_implementation(
         m.require(original.template in names, Cause.NOT_FOUND)
         return read_as(original.template)
 
-    def stored_as(names: list[Name]) -> Value:
-        def read_as(name: Name) -> Value:
+    def stored_as(names: list[Name]) -> Erased:
+        def read_as(name: Name) -> Erased:
             return use(_load_stored(m, name, cid))
 
         return (
             versions.preferred(m, names, read_as) if by_preference else versions.own(m, cid, names, read_as)
         )
 
-    def stored() -> Value:
+    def stored() -> Erased:
         return _by_tag(
             m, cid, {tag: partial(stored_as, names) for tag, names in implementing.items()}, otherwise
         )

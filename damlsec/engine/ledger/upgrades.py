@@ -8,6 +8,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
     NONE,
+    Erased,
     Lazy,
     List,
     Map,
@@ -36,7 +37,7 @@ def convert(m: Machine, value: Value, type_: Type) -> Value:
     return converted
 
 
-def try_convert(world: World, value: Value, type_: Type) -> Converted:
+def try_convert(world: World, value: Erased, type_: Type) -> Converted:
     if value is None:
         return None, True
     match type_:
@@ -55,7 +56,7 @@ def try_convert(world: World, value: Value, type_: Type) -> Converted:
     return value, True
 
 
-def _data(world: World, value: Value, type_: TCon) -> Converted:
+def _data(world: World, value: Record | Variant | Lazy, type_: TCon) -> Converted:
     if value.layout.name == type_.name and not type_.args:
         return value, True
     if type(value) is Lazy:
@@ -79,7 +80,7 @@ def _data(world: World, value: Value, type_: TCon) -> Converted:
     return Variant(shape, value.tag, (*kept, *[None] * len(added))), all_(fits)
 
 
-def _is_none(field: Value) -> Bool:
+def _is_none(field: Erased) -> Bool:
     """A value that is not followed may be an Optional too, and reading it gives up."""
     return hasattr(field, "present") and not_(field.present)
 

@@ -8,7 +8,7 @@ from certs.terms import any_, app, eq, symbol
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.upgrades import line_up, members_line_up
-from damlsec.engine.values.data import ContractId, Value
+from damlsec.engine.values.data import ContractId, Erased, Value
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name, TCon
@@ -84,7 +84,7 @@ def refuse_invalid_upgrade(m: Machine, own: Name, reader: Name) -> None:
         raise Unsupported("construct", f"one version of {own} is no valid upgrade of another", m.location)
 
 
-def preferred(m: Machine, implementing: Sequence[Name], use: Callable[[Name], Value]) -> Value:
+def preferred(m: Machine, implementing: Sequence[Name], use: Callable[[Name], Value]) -> Erased:
     """Use the version that the submitter prefers. It fails unless that is one of `implementing`."""
     world = m.world
     package = world.package(implementing[0].package).name
@@ -101,7 +101,7 @@ def preferred(m: Machine, implementing: Sequence[Name], use: Callable[[Name], Va
     return m.cases(arms)
 
 
-def own(m: Machine, cid: ContractId, implementing: Sequence[Name], use: Callable[[Name], Value]) -> Value:
+def own(m: Machine, cid: ContractId, implementing: Sequence[Name], use: Callable[[Name], Value]) -> Erased:
     """Use the version that created a stored contract. It fails unless that is one of `implementing`."""
     versions = m.world.versions(implementing[0])
     creator = app(symbol("version of", 1), (cid.id,))

@@ -43,7 +43,7 @@ from damlsec.engine.loops.shapes import (
     take_apart,
 )
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import List, Map, Order, Repeat, Segments, Value, embed
+from damlsec.engine.values.data import Erased, List, Map, Order, Repeat, Segments, Value, embed
 from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
 from damlsec.engine.values.rewriting import Rewriter
 from damlsec.engine.values.sequences import length, opposite
@@ -82,11 +82,11 @@ class Growth:
 @dataclass(slots=True)
 class _Cell:
     shape: Shape
-    initial: Value
-    value: Value
+    initial: Erased
+    value: Erased
     variable: Term | None = None
     children: tuple[_Cell, ...] = ()
-    out: Value = None
+    out: Erased = None
 
 
 class Accumulator:
@@ -100,12 +100,12 @@ class Accumulator:
         self._root = self._grow(shape, initial)
         self.value = self._root.value
 
-    def _state(self, initial: Value, is_bool: bool = False) -> Term:
+    def _state(self, initial: Scalar | str | None, is_bool: bool = False) -> Term:
         state = variable(is_bool=is_bool)
         self._equations[state] = [embed((False if is_bool else 0) if initial is None else initial), state]
         return state
 
-    def _grow(self, shape: Shape, initial: Value) -> _Cell:
+    def _grow(self, shape: Shape, initial: Erased) -> _Cell:
         match shape:
             case Leaf():
                 state = self._state(initial, shape.is_bool)
@@ -144,7 +144,7 @@ class Accumulator:
 
         return settle(self._root, out)
 
-    def _match(self, cell: _Cell, out: Value) -> None:
+    def _match(self, cell: _Cell, out: Erased) -> None:
         cell.out = out
         if out is None:
             return
@@ -173,7 +173,7 @@ class Accumulator:
             raise NeedsItems(self._owner)
         return None
 
-    def solve(self, out: Value, span: Span) -> tuple[Rewriter, Value]:
+    def solve(self, out: Value, span: Span) -> tuple[Rewriter, Erased]:
         """The substitution that gives the variables their values in each round, and the final value."""
         self._match(self._root, out)
         unordered = span.order == Order.UNKNOWN
@@ -217,7 +217,7 @@ class Accumulator:
                 zip(states, measures.recurrence(step, states, initial, bodies, sub(hi, lo)), strict=True)
             )
 
-    def _final(self, cell: _Cell, in_round: Rewriter, span: Span) -> Value:
+    def _final(self, cell: _Cell, in_round: Rewriter, span: Span) -> Erased:
         shape = cell.shape
         if isinstance(shape, Parts):
             return put_together(
@@ -250,7 +250,7 @@ def _unknown(state: Term, span: Span) -> Term:
     return fresh_origin("so far").term(args, is_bool=state.is_bool)
 
 
-def _flag(state: Term, initial: Value, out: Bool, span: Span) -> ClosedForm | None:
+def _flag(state: Term, initial: Erased, out: Bool, span: Span) -> ClosedForm | None:
     i = span.index
     if_set, if_clear = (Substitution({state: value})(out) for value in (True, False))
     if if_set is True:

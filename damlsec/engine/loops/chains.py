@@ -7,20 +7,20 @@ from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Machine, bind, is_action
 from damlsec.engine.loops import recursion
 from damlsec.engine.loops.folds import fold
-from damlsec.engine.values.data import NIL, NONE, List, Segments, Value, Values
+from damlsec.engine.values.data import NIL, NONE, Erased, List, Optional, Segments, Value, Values
 from damlsec.engine.values.limits import MAX_ITEMS, Unsupported
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import has_repeat, is_plain, reverse, uncons
 
 
-def fold_list(m: Machine, function: Value, initial: Value, items: Segments, backward: bool) -> Value:
+def fold_list(m: Machine, function: Value, initial: Erased, items: Segments, backward: bool) -> Erased:
     """FOLDL, or FOLDR if `backward`."""
     if backward and type(function) is Closure and function.code.is_cons and function.missing == 2:
         if len(items) + len(initial.items) > MAX_ITEMS:
             raise Unsupported("limit", f"a list has more than {MAX_ITEMS:,} items", m.location)
         return List(items + initial.items)
 
-    def step(acc: Value, item: Value) -> Value:
+    def step(acc: Value, item: Value) -> Erased:
         return m.apply(function, (item, acc) if backward else (acc, item))
 
     if not is_action(initial) or is_plain(items):
@@ -35,12 +35,12 @@ def fold_list(m: Machine, function: Value, initial: Value, items: Segments, back
     return Action(_run_chain, (token, links, initial))
 
 
-def _call_chain(m: Machine, operands: Values) -> Value:
+def _call_chain(m: Machine, operands: Values) -> Erased:
     """A fold that builds a function is recursion over its list, when that function is called."""
     function, backward, initial, items, argument = operands
     present, item, others = uncons(items.items)
 
-    def outermost() -> Value:
+    def outermost() -> Erased:
         inner = Closure(_CALL_CHAIN, (function, backward, initial, List(others)), 1)
         return m.apply(function, (item, inner, argument) if backward else (inner, item, argument))
 
@@ -63,14 +63,14 @@ def _reach_hole(m: Machine, operands: Values) -> Value:
     m.jump(token, Closure(_RESUME, (tuple(reversed(waiting)),), 1))
 
 
-def _resume(m: Machine, operands: Values) -> Value:
+def _resume(m: Machine, operands: Values) -> Erased:
     continuations, result = operands
     for continuation in continuations:
         result = m.run_before(m.apply(continuation, (result,)))
     return result
 
 
-def _ascend(m: Machine, operands: Values) -> Value:
+def _ascend(m: Machine, operands: Values) -> Erased:
     waiting, result = operands
     return fold(m, waiting.items, result, lambda so_far, resume: m.apply(resume, (so_far,)))
 
@@ -79,7 +79,7 @@ _RESUME = Code(1, _resume)
 _ASCEND = Code(1, lambda _, operands: Action(_ascend, operands))
 
 
-def _run_chain(m: Machine, operands: Values) -> Value:
+def _run_chain(m: Machine, operands: Values) -> Erased:
     token, links, initial = operands
 
     def enter(waiting: List, link: Value) -> Value:
@@ -88,7 +88,7 @@ def _run_chain(m: Machine, operands: Values) -> Value:
         more = () if resume is None else when(not_(result.present), (resume,))
         return result, List(more + waiting.items)
 
-    def descend(state: Value, link: Value) -> Value:
+    def descend(state: tuple[Optional, List], link: Value) -> Erased:
         return m.branch(state[0].present, lambda: state, lambda: enter(state[1], link))
 
     early, waiting = fold(m, links.items, (NONE, NIL), descend)

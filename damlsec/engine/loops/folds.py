@@ -7,14 +7,15 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from certs.terms import Bool, Int, all_, and_, implies, not_, or_
-from damlsec.engine.core.effects import changes_ledger
-from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.effects import Effects, changes_ledger, children_of
+from damlsec.engine.core.failures import Cause, Failures
 from damlsec.engine.core.machine import Machine, Outcome
 from damlsec.engine.loops.accumulators import Accumulator, Span
 from damlsec.engine.loops.map_sums import tallies
 from damlsec.engine.loops.shapes import NeedsItems, Shape, shape_of, widen
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import (
+    Erased,
     Order,
     Repeat,
     Segments,
@@ -27,13 +28,13 @@ from damlsec.engine.values.merging import when
 from damlsec.engine.values.rewriting import Rewriter, body_at
 from damlsec.engine.values.sequences import flat_map, has_several, leaves, one_at_a_time, opposite
 
-Step = Callable[[Value, Value], Value]
+Step = Callable[[Erased, Erased], Value]
 """From the accumulator and an item to the next accumulator."""
 
 
 def fold(
     m: Machine, items: Segments, acc: Value, step: Step, backward: bool = False, among: Shape = None
-) -> Value:
+) -> Erased:
     """The accumulator after a step for each item.
 
     `among` is given if these items are part of a sequence in an unknown order, so that steps for other
@@ -53,11 +54,11 @@ def fold(
     return acc
 
 
-def _guarded(m: Machine, item: When, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
+def _guarded(m: Machine, item: When, acc: Value, step: Step, backward: bool, among: Shape) -> Erased:
     return m.branch(item.guard, lambda: fold(m, item.items, acc, step, backward, among), lambda: acc)
 
 
-def _loop(m: Machine, repeat: Repeat, acc: Value, step: Step, backward: bool, among: Shape) -> Value:
+def _loop(m: Machine, repeat: Repeat, acc: Value, step: Step, backward: bool, among: Shape) -> Erased:
     """Evaluate one round on a general accumulator, until its shape covers all that a round can leave."""
     is_inner = among is not None
     order = Order.UNKNOWN if is_inner else opposite(repeat.order) if backward else repeat.order
@@ -117,7 +118,7 @@ def conclude(m: Machine, span: Span, each: Outcome) -> None:
     executed = (
         measures.forall(i, *span.earlier, each.ok) if is_resumed and span.order != Order.UNKNOWN else True
     )
-    effects: Segments = (Repeat(i, lo, hi, when(executed, each.effects), span.order),) if each.effects else ()
+    effects: Effects = (Repeat(i, lo, hi, when(executed, each.effects), span.order),) if each.effects else ()
     authorized = measures.forall(i, lo, hi, implies(executed, each.authorized))
     if is_resumed and span.order == Order.UNKNOWN:
         effects = _some_of(effects, not_(fails))
@@ -126,12 +127,12 @@ def conclude(m: Machine, span: Span, each: Outcome) -> None:
     m.absorb(Outcome(None, not_(fails), authorized, effects, _first_failure(span, each, fails)))
 
 
-def is_resumable(failures: Segments) -> bool:
+def is_resumable(failures: Failures) -> bool:
     """Whether something may go on after one of these failures, so that the effects before it matter."""
     return any(failure.catchable or failure.cause is Cause.JUMP for failure in leaves(failures))
 
 
-def _first_failure(span: Span, each: Outcome, fails: Bool) -> Segments:
+def _first_failure(span: Span, each: Outcome, fails: Bool) -> Failures:
     if not each.failures:
         return ()
     if span.order == Order.UNKNOWN:
@@ -143,11 +144,11 @@ def _first_failure(span: Span, each: Outcome, fails: Bool) -> Segments:
     return when(fails, Rewriter({span.index: place})(each.failures))
 
 
-def _some_of(effects: Segments, is_complete: Bool) -> Segments:
+def _some_of(effects: Effects, is_complete: Bool) -> Effects:
     """In an unknown order, any of the effects may have come before a failure."""
 
-    def perhaps(node: Value) -> Segments:
-        if getattr(node, "children", ()):
+    def perhaps(node: Erased) -> Effects:
+        if children_of(node):
             node = replace(node, children=_some_of(node.children, is_complete))
         return when(or_(is_complete, fresh("reached", is_bool=True)), (node,))
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from certs.terms import Bool, Int, Term, add, eq, ite, sub
 from damlsec.engine.loops.accumulators import Growth, Span
 from damlsec.engine.values import maps, measures
-from damlsec.engine.values.data import Map, Numeric, Order, Record, Value, embed, units
+from damlsec.engine.values.data import Erased, Map, Numeric, Order, Record, Value, embed, units
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.rewriting import Rewriter
 from damlsec.engine.values.sequences import total_of
@@ -26,7 +26,7 @@ def _paths(value: Value) -> list[Path]:
     return [()] if type(value) is Numeric or (type(value) is Term and not value.is_bool) else []
 
 
-def _number(value: Value, path: Path) -> Int:
+def _number(value: Erased, path: Path) -> Int:
     for position in path:
         value = value.fields[position]
     return embed(units(value))

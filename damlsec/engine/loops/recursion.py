@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from certs.terms import Bool, all_, not_
+from certs.terms import Bool, Int, all_, not_
 from damlsec.engine.core import havoc
 from damlsec.engine.core.effects import Again, Cycle, changes_ledger
 from damlsec.engine.core.failures import Cause
@@ -22,7 +22,7 @@ from damlsec.engine.loops.accumulators import Accumulator, Span
 from damlsec.engine.loops.folds import conclude, fold
 from damlsec.engine.loops.shapes import Fixed, Shape, arbitrary_of, widen
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import UNIT, List, Order, Record, Repeat, Value, Values
+from damlsec.engine.values.data import UNIT, Erased, List, Order, Record, Repeat, Value, Values
 from damlsec.engine.values.fresh import fresh, index, open_indices
 from damlsec.engine.values.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.values.merging import merge_all
@@ -70,16 +70,15 @@ class _NotLinear(Exception):
 
 def _size(value: Value, depth: int = 2) -> int:
     """The number of list items written near the top of a value. While it falls, unfolding ends."""
-    kind = type(value)
-    if kind is List:
+    if type(value) is List:
         return sum([1 + (_size(item, 0) if depth else 0) for item in leaves(value.items)])
-    if depth and (kind is tuple or kind is Record):
-        parts = value if kind is tuple else value.fields
+    parts = value.fields if type(value) is Record else value
+    if depth and type(parts) is tuple:
         return sum([_size(part, depth - 1) for part in parts])
     return 0
 
 
-def enter(m: Machine, callee: Callee, args: Values) -> Value:
+def enter(m: Machine, callee: Callee, args: Values) -> Erased:
     """Evaluate a call, which may turn out to be recursive."""
     if not m.symbolic:
         return callee.body(args)
@@ -135,12 +134,12 @@ def _count_unfolding(m: Machine, callee: Callee, outer: _Activation, inner: _Act
         raise _Restart(outer)
 
 
-def _iterate(m: Machine, callee: Callee, activation: _Activation, args: Values) -> Value:
+def _iterate(m: Machine, callee: Callee, activation: _Activation, args: Values) -> Erased:
     """Unfold a function once for all the calls with which its branches end."""
     activation = replace(activation, args=args, depth=len(m.guards), takes_last_calls=True)
     result, inner = m.take_jumps(activation, lambda: _within(m, callee, activation, args))
 
-    def again() -> Value:
+    def again() -> Erased:
         repeats = activation.repeats + (_size(inner) >= _size(args))
         m.require(repeats <= (m.bound or 0), Cause.BOUND)
         return _iterate(m, callee, replace(activation, repeats=repeats), inner)
@@ -186,7 +185,7 @@ def _until_call(m: Machine, callee: Callee, args: Values) -> tuple[Outcome, list
         return m.until_jump(token, lambda: _level(m, callee, args, lambda inner: m.jump(token, inner)))
 
 
-def _cut(m: Machine, callee: Callee, args: Values) -> Value:
+def _cut(m: Machine, callee: Callee, args: Values) -> Erased:
     try:
         outcome = m.attempt(lambda: _in_order(m, callee, args))
     except _NotLinear as found:
@@ -210,7 +209,7 @@ def _in_order(m: Machine, callee: Callee, args: Values) -> Outcome:
     return outcome
 
 
-def _descend(m: Machine, callee: Callee, args: Values, depth: Any) -> tuple[Repeat, Values]:
+def _descend(m: Machine, callee: Callee, args: Values, depth: Int) -> tuple[Repeat, Values]:
     """For each level above the last, the condition of its call and its arguments; and the last's."""
     shape: Shape = Fixed(args)
     for _ in range(MAX_WIDENINGS):
@@ -238,7 +237,7 @@ def _linear(m: Machine, callee: Callee, args: Values) -> Value:
     base = m.absorb(bottom)
     postpone = callee.postpone if is_action(base) else None
 
-    def ascend(below: Value, level: Value) -> Value:
+    def ascend(below: Value, level: tuple[Bool, Values]) -> Value:
         paths: list[list[Bool]] = []
         loops = len(open_indices())
 
@@ -307,7 +306,7 @@ def _builder(m: Machine, code: Code, args: Values) -> Callee:
     return Callee(_key(code, args), _name(code), lambda inner: code.run(m, inner), code.owner, postpone, True)
 
 
-def call(m: Machine, code: Code, args: Values) -> Value:
+def call(m: Machine, code: Code, args: Values) -> Erased:
     """Call a top-level function."""
     if havoc.can_be_vague(m, code):
         return _call_or_skip(m, code, args)
@@ -317,7 +316,7 @@ def call(m: Machine, code: Code, args: Values) -> Value:
     return Action(_perform, (code, args, result))
 
 
-def _call_or_skip(m: Machine, code: Code, args: Values) -> Value:
+def _call_or_skip(m: Machine, code: Code, args: Values) -> Erased:
     """A pure function that cannot be summarised, or not soon, gives an arbitrary result."""
     if code in m.given_up and havoc.is_symbolic(args):
         return havoc.arbitrary_result(m, code, args)
@@ -335,12 +334,12 @@ def _call_or_skip(m: Machine, code: Code, args: Values) -> Value:
         m.patience = patience
 
 
-def _perform(m: Machine, operands: Values) -> Value:
+def _perform(m: Machine, operands: Values) -> Erased:
     """`built` is what this call built. Another level may build another Update, even from `args` itself."""
     code, args, built = operands
     is_first_call = True
 
-    def body(inner: Values) -> Value:
+    def body(inner: Values) -> Erased:
         nonlocal is_first_call
         is_built, is_first_call = is_first_call and built is not None, False
         if is_built:

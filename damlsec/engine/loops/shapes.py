@@ -8,12 +8,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from certs.terms import Term
+from certs.terms import Int, Term
 from damlsec.engine.values.data import (
     NONE,
     OPAQUE,
     Boxed,
     ContractId,
+    Erased,
     Foreign,
     Lazy,
     List,
@@ -25,6 +26,7 @@ from damlsec.engine.values.data import (
     Record,
     Repeat,
     Segments,
+    Tagged,
     Union,
     Value,
     Values,
@@ -112,45 +114,43 @@ Shape: TypeAlias = Fixed | Leaf | Parts | Growing | Suffix | Like | None
 _UNFOLLOWED = Fixed(OPAQUE)
 
 
-def same(a: Value, b: Value) -> bool:
+def same(a: Erased, b: Erased) -> bool:
     """Whether two values are written alike. Then each stands for whatever the other does.
 
     They need not be equal: see `identity.py`.
     """
-    kind = type(a)
-    if a is b or kind is not type(b):
+    if a is b or type(a) is not type(b):
         return a is b
-    if kind is tuple:
+    if type(a) is tuple:
         return len(a) == len(b) and all(map(same, a, b))
-    if issubclass(kind, Node):
-        return kind is not Lazy and same(tuple(parts(a)), tuple(parts(b)))
+    if isinstance(a, Node):
+        return type(a) is not Lazy and same(parts(a), parts(b))
     return bool(a == b)
 
 
-def _tag(value: Value) -> tuple[Any, ...]:
-    kind = type(value)
-    return (
-        (kind, value.type, value.major)
-        if kind is Boxed
-        else (kind, value.template if kind is Packed else None)
-    )
+def _tag(value: Tagged) -> tuple[Any, ...]:
+    if type(value) is Boxed:
+        return Boxed, value.type, value.major
+    return type(value), value.template if type(value) is Packed else None
 
 
 def key_of(value: Value) -> tuple[Any, ...] | None:
-    """What is static in a value that is made of parts."""
-    kind = type(value)
-    if kind is Record or kind is Variant:
-        return kind, value.layout
-    if kind is Numeric or kind is tuple:
-        return kind, value.scale if kind is Numeric else len(value)
-    if kind is Optional or kind is ContractId:
-        return (kind,)
+    """What is static in a value that is made of parts: its class first."""
+    if type(value) is Record or type(value) is Variant:
+        return type(value), value.layout
+    if type(value) is Numeric:
+        return Numeric, value.scale
+    if type(value) is tuple:
+        return tuple, len(value)
+    if type(value) is Optional or type(value) is ContractId:
+        return (type(value),)
     if all(type(arm) in _TAGGED for _, arm in arms_of(value)):
         return Union, *[_tag(arm) for _, arm in arms_of(value)]
     return None
 
 
-def take_apart(key: tuple[Any, ...], value: Value) -> Values:
+def take_apart(key: tuple[Any, ...], value: Erased) -> Values:
+    """The parts of a value that has this key."""
     kind = key[0]
     if kind is Union:
         arms = {
@@ -182,30 +182,30 @@ def put_together(key: tuple[Any, ...], children: Values) -> Value:
     return NONE if kind is Optional and children[1] is None else kind(*children)
 
 
-def segments_of(value: Value) -> Segments:
+def segments_of(value: List | Map | None) -> Segments:
     return () if value is None else value.writes if type(value) is Map else value.items
 
 
-def collection(is_map: bool, items: Segments) -> Value:
+def collection(is_map: bool, items: Segments) -> List | Map:
     return Map(items) if is_map else List(items)
 
 
 def shape_of(value: Value, probing: bool = False) -> Shape:
     """A shape in which every leaf may vary."""
-    kind = type(value)
     if value is None:
         return None
-    if kind in _LEAVES:
+    if isinstance(value, _LEAVES):
         return Leaf(is_bool(value))
-    if kind is List or kind is Map:
-        return Growing(kind is Map, None, True) if probing else widen(Growing(kind is Map, None), value)
+    if type(value) is List or type(value) is Map:
+        empty = Growing(type(value) is Map, None, probing)
+        return empty if probing else widen(empty, value)
     key = key_of(value)
     if key is None:
         return Fixed(value)
     return Parts(key, tuple([shape_of(part, probing) for part in take_apart(key, value)]))
 
 
-def _loosen(value: Value, other: Value, suffixes: bool) -> Shape:
+def _loosen(value: Value, other: Erased, suffixes: bool) -> Shape:
     """Open up a fixed value by one level, since it has turned into another."""
     if suffixes and type(value) is List and slots(value.items):
         grows = any(item is value.items[0] for item in other.items) and len(other.items) > len(value.items)
@@ -220,7 +220,7 @@ def _loosen(value: Value, other: Value, suffixes: bool) -> Shape:
     return widen(Parts(key, children), other, suffixes)
 
 
-def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
+def widen(shape: Shape, value: Erased, suffixes: bool = False) -> Shape:
     """A shape that covers `value` too. It equals the old one if that already did."""
     if value is None or shape is _UNFOLLOWED:
         return shape
@@ -234,10 +234,7 @@ def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
         case Leaf() if type(value) in _LEAVES and is_bool(value) == shape.is_bool:
             return shape
         case Suffix(repeat) if type(value) is List:
-            items = value.items
-            if len(items) == 1 and same_but_for_bounds(items[0], repeat) and items[0].hi == repeat.hi:
-                return shape
-            return widen(shape_of(List((repeat,))), value)
+            return shape if _is_suffix(value.items, repeat) else widen(shape_of(List((repeat,))), value)
         case Growing(is_map) if type(value) is (Map if is_map else List):
             if shape.probing:
                 return shape
@@ -249,6 +246,10 @@ def widen(shape: Shape, value: Value, suffixes: bool = False) -> Shape:
         case Parts():
             return _widen_parts(shape, value, suffixes)
     raise Unsupported("loop", "a recursive function is called at more than one type")
+
+
+def _is_suffix(items: Segments, repeat: Repeat) -> bool:
+    return len(items) == 1 and same_but_for_bounds(items[0], repeat) and items[0].hi == repeat.hi
 
 
 def _has_type_of(model: Lazy, value: Value) -> bool:
@@ -287,7 +288,7 @@ def _widen_parts(shape: Parts, value: Value, suffixes: bool) -> Shape:
     return Parts(key, tuple([widen(child, part, suffixes) for child, part in pairs]))
 
 
-def arbitrary_of(shape: Shape) -> Value:
+def arbitrary_of(shape: Shape) -> Erased:
     match shape:
         case Fixed(value):
             return value
@@ -304,5 +305,5 @@ def arbitrary_of(shape: Shape) -> Value:
     return None
 
 
-def arbitrary_items(item: Shape, size: Any) -> Segments:
+def arbitrary_items(item: Shape, size: Int) -> Segments:
     return () if item is None else repeat_of(0, size, lambda _: (arbitrary_of(item),))

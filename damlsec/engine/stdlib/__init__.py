@@ -16,7 +16,7 @@ from damlsec.engine.core.machine import Machine
 from damlsec.engine.stdlib import arithmetic, lists, sorting, tables, texts
 from damlsec.engine.stdlib.fingerprints import fingerprint
 from damlsec.engine.stdlib.table import SUMMARIES, Call, Declined
-from damlsec.engine.values.data import Value, Values
+from damlsec.engine.values.data import Erased, Value, Values
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 
@@ -45,10 +45,10 @@ def summarized(world: World, name: Name, function: Value) -> Value:
     meaning = SUMMARIES[label]
     hidden = code.arity - (meaning.__code__.co_argcount - 1)
 
-    def real(m: Machine, args: Values) -> Value:
+    def real(m: Machine, args: Values) -> Erased:
         return m.apply(function, args)
 
-    def symbolic(m: Machine, args: Values) -> Value:
+    def symbolic(m: Machine, args: Values) -> Erased:
         if is_symbolic(args[hidden:]):
             try:
                 return m.attempt(

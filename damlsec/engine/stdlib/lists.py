@@ -9,11 +9,21 @@ from damlsec.engine.core.functions import native
 from damlsec.engine.loops.chains import fold_list
 from damlsec.engine.stdlib.table import EQUALS, Call, holds_of_all, holds_of_any, only_if, summarizes
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import NIL, NONE, OPAQUE, List, Optional, Repeat, Segments, Value
+from damlsec.engine.values.data import (
+    NIL,
+    NONE,
+    OPAQUE,
+    Erased,
+    List,
+    Optional,
+    Repeat,
+    Segments,
+    Value,
+)
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.merging import as_set, when
-from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (
+    dense_item,
     find,
     flat_map,
     has_repeat,
@@ -72,7 +82,7 @@ def _all(call: Call, holds: Value, xs: List) -> Value:
 
 
 @summarizes("DA.Foldable:$$dmfoldl")
-def _fold_left(call: Call, step: Value, initial: Value, container: Value) -> Value:
+def _fold_left(call: Call, step: Value, initial: Value, container: Value) -> Erased:
     """It folds from the right to build a function. That fold can build a list instead, as long as
     the list can no more be compared than the function."""
     listed = call.total(call.method("foldr"), _CONS, (OPAQUE, NIL), container)[1]
@@ -108,14 +118,14 @@ def _zipped(xs: Segments, ys: Segments, join: Callable[[Value, Value], Value]) -
         return repeat_of(
             0,
             _least(length(xs), length(ys)),
-            lambda i: (join(body_at(left, add(left.lo, i))[0], body_at(right, add(right.lo, i))[0]),),
+            lambda i: (join(dense_item(left, add(left.lo, i)), dense_item(right, add(right.lo, i))),),
         )
     if left and has_repeat(ys):
         return _zipped(ys, xs, lambda y, x: join(x, y))
     size = length(ys)
     all_paired = le(length(xs), size)
 
-    def paired(entry: Value) -> Segments:
+    def paired(entry: tuple[Int, Value]) -> Segments:
         other = nth(ys, entry[0])
         return (
             () if other is None else when(all_paired is True or lt(entry[0], size), (join(entry[1], other),))
@@ -176,7 +186,7 @@ summarizes(f"{PRELUDE}:span")(lambda call, holds, xs: call.pair(*_span(call, hol
 def _group_by(call: Call, alike: Value, xs: List) -> Value:
     """Some items lead a group, whose other items are some of the list's that are like the leader."""
     only_if(has_repeat(xs.items))
-    items = without_members(xs.items)
+    items: Segments = without_members(xs.items)
 
     def group(leader: Value) -> Segments:
         def follower(x: Value) -> Segments:
@@ -190,7 +200,7 @@ def _group_by(call: Call, alike: Value, xs: List) -> Value:
 # Searching
 
 
-def _search(items: Segments, test: Callable[[Value], Bool], result: Callable[[Value], Value]) -> Optional:
+def _search(items: Segments, test: Callable[[Erased], Bool], result: Callable[[Erased], Value]) -> Optional:
     only_if(has_repeat(items))
     found = find(flat_map(items, lambda x: ((test(x), result(x)),)), lambda entry: entry[0])
     return NONE if found.value is None else Optional(found.present, found.value[1])
@@ -221,7 +231,7 @@ def _lookup(call: Call, key: Value, pairs: List) -> Value:
 
 
 @summarizes("DA.List:$u0021$u0021")
-def _item_at(call: Call, xs: List, n: Int) -> Value:
+def _item_at(call: Call, xs: List, n: Int) -> Erased:
     only_if(has_repeat(xs.items))
     item = nth(xs.items, n)
     inside = item is not None and measures.within(0, n, length(xs.items))

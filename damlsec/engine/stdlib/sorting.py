@@ -36,7 +36,7 @@ from damlsec.engine.core.havoc import hazards_of, may_fail_by
 from damlsec.engine.loops.shapes import Leaf, Parts, Shape, put_together, shape_of_items
 from damlsec.engine.stdlib.table import Call, Declined, summarizes
 from damlsec.engine.values import maps, ordering
-from damlsec.engine.values.data import OPAQUE, List, Record, Segments, Value
+from damlsec.engine.values.data import OPAQUE, Erased, List, Record, Segments, Value
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import as_set, when, with_members
@@ -50,7 +50,7 @@ from damlsec.engine.values.sequences import (
     without_members,
 )
 
-Key = Callable[[Value], Value]
+Key = Callable[[Erased], Value]
 _LESS, _EQUAL, _GREATER = range(3)
 
 
@@ -58,7 +58,7 @@ def _whole(item: Value) -> Value:
     return item
 
 
-def _field(position: int, item: Record) -> Value:
+def _field(position: int, item: Record) -> Erased:
     return item.fields[position]
 
 
@@ -69,7 +69,9 @@ def _generic(shape: Shape) -> Value:
     """Any value of a shape, with a variable for each leaf. Its lists cannot be looked into."""
     if isinstance(shape, Parts):
         return put_together(shape.key, tuple([_generic(child) for child in shape.children]))
-    return variable(is_bool=shape.is_bool) if isinstance(shape, Leaf) else shape and OPAQUE
+    if isinstance(shape, Leaf):
+        return variable(is_bool=shape.is_bool)
+    return None if shape is None else OPAQUE
 
 
 def _cases(formula: Term) -> list[dict[Term, Scalar]]:

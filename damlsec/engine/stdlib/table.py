@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from certs.terms import Bool, not_
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.stdlib.fingerprints import Fingerprint
-from damlsec.engine.values.data import UNIT, Record, Segments, Value, Values, layout_of
+from damlsec.engine.values.data import UNIT, Erased, Record, Segments, Value, Values, layout_of
 from damlsec.engine.values.limits import Thresholds
 from damlsec.engine.values.merging import as_set
 from damlsec.engine.values.sequences import any_of, flat_map
@@ -39,7 +39,7 @@ class Call:
     def thresholds(self) -> Thresholds:
         return self.m.program.thresholds
 
-    def real(self, *args: Value) -> Value:
+    def real(self, *args: Value) -> Erased:
         return self.m.apply(self.function, (*self.dictionaries, *args))
 
     def record(self, type_name: str, *fields: Value) -> Record:
@@ -48,14 +48,14 @@ class Call:
     def pair(self, first: Value, second: Value) -> Record:
         return self.record("Tuple2", first, second)
 
-    def total(self, function: Value, *args: Value) -> Value:
+    def total(self, function: Value, *args: Value) -> Erased:
         """Apply a function that must not fail, so that how often and when it is applied is moot."""
         outcome = self.m.scope(True, lambda: self.m.apply(function, args))
         if outcome.ok is not True:
             raise Declined
         return outcome.value
 
-    def method(self, name: str) -> Value:
+    def method(self, name: str) -> Erased:
         """A method of the last dictionary."""
         only_if(f"m_{name}" in self.dictionaries[-1].layout.positions)
         return self.total(self.dictionaries[-1][f"m_{name}"], UNIT)
@@ -74,12 +74,12 @@ def summarizes(*names: str) -> Callable[[Meaning], Meaning]:
     return register
 
 
-def holds_of_any(items: Segments, test: Callable[[Value], Bool]) -> Bool:
+def holds_of_any(items: Segments, test: Callable[[Erased], Bool]) -> Bool:
     """Every item is tested, even after a hit: the real code may meet first an item on which it fails."""
     return any_of(flat_map(as_set(items), lambda item: (test(item),)), lambda result: result)
 
 
-def holds_of_all(items: Segments, test: Callable[[Value], Bool]) -> Bool:
+def holds_of_all(items: Segments, test: Callable[[Erased], Bool]) -> Bool:
     return not_(holds_of_any(items, lambda item: not_(test(item))))
 
 

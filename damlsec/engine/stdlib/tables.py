@@ -6,6 +6,7 @@ from certs.terms import Bool, and_, not_
 from damlsec.engine.stdlib.table import EQUALS, Call, holds_of_all, summarizes
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import UNIT, List, Map, Optional, Record, Segments, Value
+from damlsec.engine.values.maps import Entry, Write
 from damlsec.engine.values.merging import as_set, merge, when
 from damlsec.engine.values.sequences import flat_map, non_empty
 
@@ -31,7 +32,7 @@ def _union(_: Call, preferred: Map, other: Map) -> Value:
 
 @summarizes("DA.Map:filterWithKey", "DA.TextMap:filterWithKey")
 def _filter_with_key(call: Call, keep: Value, table: Map) -> Value:
-    def kept(pair: Value) -> Value:
+    def kept(pair: Entry) -> Segments:
         return when(call.total(keep, *pair), ((pair[0], Optional(True, pair[1])),))
 
     return Map(flat_map(maps.entry_set(table), kept), table.canonical)
@@ -39,7 +40,7 @@ def _filter_with_key(call: Call, keep: Value, table: Map) -> Value:
 
 @summarizes("DA.Map:$$cfmap", "DA.TextMap:$$cfmap")
 def _map_values(call: Call, f: Value, table: Map) -> Value:
-    def changed(write: Value) -> Value:
+    def changed(write: Write) -> Segments:
         value = write[1].value
         return ((write[0], Optional(write[1].present, None if value is None else call.total(f, value))),)
 
@@ -48,12 +49,12 @@ def _map_values(call: Call, f: Value, table: Map) -> Value:
 
 @summarizes("DA.Map:merge", "DA.TextMap:merge")
 def _merge(call: Call, left: Value, right: Value, both: Value, a: Map, b: Map) -> Value:
-    def from_a(pair: Value) -> Value:
+    def from_a(pair: Entry) -> Segments:
         found, alone = maps.lookup(b, pair[0]), call.total(left, *pair)
         joined = None if found.value is None else call.total(both, *pair, found.value)
         return _insertion(pair[0], merge(found.present, joined, alone))
 
-    def from_b(pair: Value) -> Value:
+    def from_b(pair: Entry) -> Segments:
         return when(not_(maps.lookup(a, pair[0]).present), _insertion(pair[0], call.total(right, *pair)))
 
     return Map(flat_map(maps.entry_set(a), from_a) + flat_map(maps.entry_set(b), from_b))
@@ -67,7 +68,7 @@ def _insertion(key: Value, value: Optional) -> Segments:
 def _equal(call: Call, a: Map, b: Map) -> Value:
     equals = call.method(EQUALS)
 
-    def agrees(pair: Value) -> Bool:
+    def agrees(pair: Entry) -> Bool:
         found = maps.lookup(b, pair[0])
         return found.value is not None and and_(found.present, call.total(equals, pair[1], found.value))
 

@@ -3,6 +3,8 @@
 Unit is `()`. Bool, Int64, Date and Timestamp are constants or terms. Text and Party are strings,
 or terms that stand for a string by its place in the order of all strings. The rest are nodes.
 Nodes are never changed once built; they are not frozen only because that is slower.
+
+`Value` is the union of all these. Code that takes one must find out which kind it is.
 """
 
 from __future__ import annotations
@@ -10,18 +12,28 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, final
 
 from certs.pools import pool_cache
-from certs.terms import Bool, Int, Term, app, mul, symbol, text
+from certs.terms import Bool, Int, Scalar, Term, app, mul, symbol, text
 from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name, TCon, TVar, Type
 from damlsec.lf.world import World
 
-Value: TypeAlias = Any
-Values: TypeAlias = tuple[Value, ...]
-Segments: TypeAlias = tuple[Any, ...]
-"""A sequence: plain items, and `When` and `Repeat` nodes that stand for any number of items."""
+Erased: TypeAlias = Any
+"""A value whose kind only the types of the Daml-LF code tell, such as an operand or a record's field.
+
+The evaluator erases those types. If the code is ill-typed, using the value raises: see `evaluating`.
+"""
+Values: TypeAlias = tuple[Erased, ...]
+Text: TypeAlias = str | Term
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    Item = typing_extensions.TypeVar("Item", covariant=True, default=Erased)
+else:
+    Item = TypeVar("Item", covariant=True)  # A default needs Python 3.13.
 
 MIN_INT64, MAX_INT64 = -(2**63), 2**63 - 1
 MAX_NUMERIC = 10**38 - 1
@@ -40,6 +52,7 @@ class Node:
 
     def __init_subclass__(cls) -> None:
         """A dataclass with slots is made a second time, and then its fields are known."""
+        super().__init_subclass__()
         names = cls.__match_args__
         if len(names) > 1:
             cls.read_parts = attrgetter(*names)
@@ -47,6 +60,7 @@ class Node:
             cls.read_parts = lambda node: tuple([getattr(node, name) for name in names])
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Numeric(Node):
     """`units` times ten to the minus `scale`."""
@@ -55,7 +69,7 @@ class Numeric(Node):
     scale: int
 
 
-def units(value: Value) -> Value:
+def units(value: Value) -> Erased:
     """A Numeric as its scaled integer. Any other value is left as it is."""
     return value.units if type(value) is Numeric else value
 
@@ -83,6 +97,7 @@ def layout_of(world: World, name: Name) -> Layout:
     return layout(name, tuple([label for label, _ in world.data_type(name).members]))
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Record(Node):
     """A record, or a struct with its fields sorted by name."""
@@ -90,10 +105,11 @@ class Record(Node):
     layout: Layout
     fields: Values
 
-    def __getitem__(self, label: str) -> Value:
+    def __getitem__(self, label: str) -> Erased:
         return self.fields[self.layout.positions[label]]
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Variant(Node):
     """A variant or enum. A constructor that the value cannot have has None for its payload."""
@@ -107,36 +123,39 @@ def construct(shape: Layout, tag: int, payload: Value = UNIT) -> Variant:
     return Variant(shape, tag, (None,) * tag + (payload,) + (None,) * (len(shape.labels) - tag - 1))
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Optional(Node):
     """`value` means something only where `present` holds, and is None if that is nowhere."""
 
     present: Bool
-    value: Value
+    value: Erased
 
 
 NONE = Optional(False, None)
 
 
+@final
 @dataclass(slots=True, eq=False)
-class When(Node):
+class When(Node, Generic[Item]):
     """Items that are there only if `guard` holds. `alone` marks a guard that excludes its siblings'.
 
     `members`, if given, are the same set of items in a simpler form, duplicates and order aside.
     """
 
     guard: Bool
-    items: Segments
+    items: SegmentsOf[Item]
     alone: bool = False
-    members: Segments | None = None
+    members: SegmentsOf[Item] | None = None
 
 
 class Order:
     ASCENDING, DESCENDING, UNKNOWN = range(3)
 
 
+@final
 @dataclass(slots=True, eq=False)
-class Repeat(Node):
+class Repeat(Node, Generic[Item]):
     """`body` for each `lo <= index < hi`, where `0 <= lo <= hi`.
 
     If the order is unknown, then so is that of all the items inside, across any inner repeats. The
@@ -146,12 +165,19 @@ class Repeat(Node):
     index: Term
     lo: Int
     hi: Int
-    body: Segments
+    body: SegmentsOf[Item]
     order: int = Order.ASCENDING
-    opened: dict[Term, Segments] = field(init=False, default_factory=dict, repr=False)
+    opened: dict[Term, SegmentsOf[Item]] = field(init=False, default_factory=dict, repr=False)
     """The body at the scratch indices."""
 
 
+SegmentsOf: TypeAlias = tuple[Item | When[Item] | Repeat[Item], ...]
+"""A sequence: plain items, and `When` and `Repeat` nodes that stand for any number of items."""
+Segments: TypeAlias = tuple[Erased, ...]
+"""Such a sequence of erased items, as a Daml list holds."""
+
+
+@final
 @dataclass(slots=True, eq=False)
 class List(Node):
     items: Segments
@@ -160,6 +186,7 @@ class List(Node):
 NIL = List(())
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Map(Node):
     """A GenMap or TextMap, as writes `(key, Optional)` with the newest first.
@@ -176,6 +203,7 @@ class Map(Node):
 EMPTY_MAP = Map((), True, [])
 
 
+@final
 @dataclass(slots=True, eq=False)
 class ContractId(Node):
     """`id` only tells contracts apart: their order is another matter.
@@ -188,14 +216,16 @@ class ContractId(Node):
     made: Optional = NONE
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Packed(Node):
     """An interface value: a payload with its template."""
 
     template: Name
-    payload: Value
+    payload: Erased
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Foreign(Node):
     """An interface value whose template is in no package at hand."""
@@ -203,6 +233,7 @@ class Foreign(Node):
     id: Int
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Boxed(Node):
     """An Any or AnyException. With Unit for its value it is a TypeRep.
@@ -211,7 +242,7 @@ class Boxed(Node):
     """
 
     type: Type
-    value: Value
+    value: Erased
     major: int = 2
 
 
@@ -224,13 +255,15 @@ class Procedure(Node):
     __slots__ = ()
 
 
+@final
 @dataclass(slots=True, eq=False)
 class Union(Node):
     """One of several values that do not merge, as `(guard, value)`. Exactly one guard holds."""
 
-    arms: tuple[tuple[Bool, Value], ...]
+    arms: tuple[tuple[Bool, Erased], ...]
 
 
+@final
 class Lazy(Node):
     """A record or variant of a recursive type, built when it is looked at.
 
@@ -248,32 +281,34 @@ class Lazy(Node):
         arbitrary: Callable[[Type, str], Value],
         sources: Values = (),
     ) -> None:
-        self._build, self._value, self.free = build, None, free
+        self._value: Value = None
+        self._build, self.free = build, free
         self.data_type, self.arbitrary, self.sources = data_type, arbitrary, sources
 
     def derived(self, build: Callable[[], Value], free: frozenset[int], sources: Values) -> Lazy:
         """Another value of the same type."""
         return Lazy(build, free, self.data_type, self.arbitrary, sources)
 
-    def force(self) -> Value:
+    def force(self) -> Erased:
         if self._value is None:
             self._value = forced(self._build())
         return self._value
 
-    def __getattr__(self, name: str) -> Value:
+    def __getattr__(self, name: str) -> Erased:
         return getattr(self.force(), name)
 
 
-def forced(value: Value) -> Value:
+def forced(value: Value) -> Erased:
     return value.force() if type(value) is Lazy else value
 
 
+@final
 class Opaque:
     """A value that a loop changes in a way that is not followed. It can be passed on, no more."""
 
     __slots__ = ()
 
-    def __getattr__(self, name: str) -> Value:
+    def __getattr__(self, name: str) -> Erased:
         raise Unsupported("loop", "a loop builds a function or a recursive value that is then used")
 
     def __bool__(self) -> bool:
@@ -281,6 +316,12 @@ class Opaque:
 
 
 OPAQUE = Opaque()
+
+Data: TypeAlias = Numeric | Record | Variant | Optional | List | Map | ContractId | Lazy
+Tagged: TypeAlias = Packed | Foreign | Boxed
+"""The values that carry their type. Two of them merge only if it is the same."""
+Value: TypeAlias = Scalar | str | Values | Data | Tagged | Union | Procedure | Opaque | None
+"""A tuple is Unit, or a few values that the evaluator keeps together. None is never looked at."""
 
 
 def embed(value: Int | str) -> Int:

@@ -38,7 +38,8 @@ _DATA = (Numeric, Record, Variant, Optional, When, List, Map, ContractId, Packed
 
 def equals_itself(value: Value) -> bool:
     """Whether the value can be compared, and its terms settle which value it is."""
-    pending, seen = [value], set[Node]()
+    pending: list[object] = [value]
+    seen = set[Node]()
     while pending:
         part = pending.pop()
         if _is_left_open(part):
@@ -51,14 +52,13 @@ def equals_itself(value: Value) -> bool:
     return True
 
 
-def _is_left_open(part: Value) -> bool:
+def _is_left_open(part: object) -> bool:
     """An unknown order, an unknown type, or a node that is not known to be data, such as a function."""
-    kind = type(part)
-    if kind is Repeat:
-        return bool(part.order == Order.UNKNOWN)
-    if kind is Boxed:
+    if type(part) is Repeat:
+        return part.order == Order.UNKNOWN
+    if type(part) is Boxed:
         return isinstance(part.type, TVar)
-    return part is OPAQUE or (isinstance(part, Node) and kind not in _DATA)
+    return part is OPAQUE or (isinstance(part, Node) and type(part) not in _DATA)
 
 
 def _compared_parts(node: Node) -> Values:

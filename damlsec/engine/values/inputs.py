@@ -17,6 +17,7 @@ from damlsec.engine.values.data import (
     OPAQUE,
     UNIT,
     ContractId,
+    Erased,
     Lazy,
     List,
     Map,
@@ -80,7 +81,7 @@ class Inputs:
             origin = origin._replace(is_distinct=True)
         return origin.term(args, is_bool=is_bool, lo=lo, hi=hi)
 
-    def value(self, type_: Type, origin: Origin | str, args: Operands = ()) -> Value:
+    def value(self, type_: Type, origin: Origin | str, args: Operands = ()) -> Erased:
         """The symbols are functions of `args`, and parts of `origin`. A string is a name of DamlSec's own."""
         whole = Origin(Source.BUILT_IN, origin) if isinstance(origin, str) else origin
         return self._value(type_, whole, args, ())
@@ -118,7 +119,7 @@ class Inputs:
                 )
         return self._leaf(origin, args, *RANGES[type_.name]) if type_.name in RANGES else OPAQUE
 
-    def any(self, type_: Type, hint: str) -> Value:
+    def any(self, type_: Type, hint: str) -> Erased:
         """A value made of fresh symbols."""
         return Inputs(self.world, self.bound, may_be_local=True).value(
             type_, fresh_origin(hint), open_indices()

@@ -13,6 +13,7 @@ from damlsec.engine.values.data import (
     EMPTY_MAP,
     NONE,
     UNIT,
+    Erased,
     Map,
     Optional,
     Order,
@@ -36,7 +37,11 @@ from damlsec.engine.values.sequences import (
     shuffled,
 )
 
-Relation = Callable[[Value, Value], Bool]
+Relation = Callable[[Erased, Erased], Bool]
+Entry = tuple[Erased, Erased]
+"""A key and its value."""
+Write = tuple[Erased, Optional]
+"""A key, and its new value or None for a deletion."""
 _USUAL = Thresholds()
 
 

@@ -89,7 +89,7 @@ def _meaning(measure: Term) -> Definition:
     return meaning
 
 
-def is_bool(value: Scalar) -> bool:
+def is_bool(value: Scalar | str) -> bool:
     return value.is_bool if isinstance(value, Term) else isinstance(value, bool)
 
 

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from operator import is_
-from typing import Any
+from typing import Any, TypeVar
 
-from certs.terms import Bool, Term, and_, choose, ite, not_, or_
+from certs.terms import Bool, Scalar, Term, and_, choose, ite, not_, or_
 from damlsec.engine.values.data import (
     OPAQUE,
     Boxed,
     ContractId,
+    Erased,
     Foreign,
     Lazy,
     List,
     Map,
-    Node,
     Numeric,
     Optional,
     Packed,
     Record,
     Repeat,
     Segments,
+    SegmentsOf,
     Union,
     Value,
     Variant,
@@ -31,28 +32,34 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.rewriting import free_variables
 
+T = TypeVar("T")
 
-def merge(condition: Bool, a: Value, b: Value) -> Value:
-    """`a` where the condition holds, else `b`. None stands for a value that is never looked at."""
+
+def merge(condition: Bool, a: Value, b: Erased) -> Erased:
+    """`a` where the condition holds, else `b`, of the same type. None is a value that is never looked at."""
     if a is b or b is None or condition is True:
         return b if a is None else a
     if a is None or condition is False:
         return b
-    kind = type(a)
-    if kind is bool or (kind is Term and a.is_bool):
-        return OPAQUE if b is OPAQUE else choose(condition, a, b)
     if a is OPAQUE or b is OPAQUE:
         return OPAQUE
-    if kind is Term or kind is int or kind is str:
-        return a if a == b else ite(condition, embed(a), embed(b))
-    if kind is Lazy or type(b) is Lazy:
-        return (a if kind is Lazy else b).derived(
+    if type(a) is Term or type(a) is bool or type(a) is int or type(a) is str:
+        return _merge_scalars(condition, a, b)
+    if type(a) is Lazy or type(b) is Lazy:
+        lazy: Lazy = a if type(a) is Lazy else b
+        return lazy.derived(
             lambda: merge(condition, forced(a), forced(b)), free_variables((condition, a, b)), (a, b)
         )
-    return _MERGES.get(kind, _unite)(condition, a, b)
+    return _MERGES.get(type(a), _unite)(condition, a, b)
 
 
-def merge_all(arms: Sequence[tuple[Bool, Value]]) -> Value:
+def _merge_scalars(condition: Bool, a: Scalar | str, b: Erased) -> Scalar | str:
+    if type(a) is bool or (type(a) is Term and a.is_bool):
+        return choose(condition, a, b)
+    return a if a == b else ite(condition, embed(a), embed(b))
+
+
+def merge_all(arms: Sequence[tuple[Bool, Value]]) -> Erased:
     """The value of the first arm whose guard holds. The last guard is taken to hold."""
     result = None
     for guard, value in reversed(arms):
@@ -65,7 +72,7 @@ def _each(condition: Bool, a: Sequence[Value], b: Sequence[Value]) -> tuple[Valu
     return tuple([x if x is y else merge(condition, x, y) for x, y in zip(a, b, strict=True)])
 
 
-def when(guard: Bool, items: Segments) -> Segments:
+def when(guard: Bool, items: SegmentsOf[T]) -> SegmentsOf[T]:
     if guard is True or not items:
         return items
     if guard is False:
@@ -81,7 +88,7 @@ def when(guard: Bool, items: Segments) -> Segments:
 
 def as_set(items: Segments) -> Segments:
     """The same set of items, for a use to which duplicates and order do not matter."""
-    simpler: list[Value] = []
+    simpler: list[Erased] = []
     for item in items:
         if type(item) is When:
             inner = as_set(item.items) if item.members is None else item.members
@@ -112,7 +119,7 @@ def slots(items: Segments, guard: Bool = True) -> list[tuple[Bool, Any]]:
     return found
 
 
-def same_but_for_bounds(a: Value, b: Value) -> bool:
+def same_but_for_bounds(a: object, b: object) -> bool:
     return (
         type(a) is Repeat
         and type(b) is Repeat
@@ -148,24 +155,25 @@ def merge_segments(condition: Bool, a: Segments, b: Segments) -> Segments:
     return a[:start] + middle + a[len(a) - end :]
 
 
-def _kind(value: Value) -> Any:
+def _kind(value: Value) -> object:
     """Arms of one kind have the same type, so they can be merged."""
-    kind = type(value)
-    if kind is Packed:
+    if type(value) is Packed:
         return value.template
-    return value.type if kind is Boxed else Foreign if kind is Foreign else id(value)
+    if type(value) is Boxed:
+        return value.type
+    return Foreign if type(value) is Foreign else id(value)
 
 
-def _blend(condition: Bool, a: Value, b: Value) -> Value:
-    kind = type(a)
-    if kind is Packed:
+def _blend(condition: Bool, a: Value, b: Erased) -> Value:
+    """Merge two arms of one kind."""
+    if type(a) is Packed:
         return Packed(a.template, merge(condition, a.payload, b.payload))
-    if kind is Boxed:
+    if type(a) is Boxed:
         return Boxed(a.type, merge(condition, a.value, b.value), a.major)
-    return Foreign(ite(condition, a.id, b.id)) if kind is Foreign else a
+    return Foreign(ite(condition, a.id, b.id)) if type(a) is Foreign else a
 
 
-def arms_of(value: Value) -> tuple[tuple[Bool, Value], ...]:
+def arms_of(value: Value) -> tuple[tuple[Bool, Erased], ...]:
     return value.arms if type(value) is Union else ((True, value),)
 
 
@@ -181,7 +189,7 @@ def _unite(condition: Bool, a: Value, b: Value) -> Value:
     return Union(possible) if len(possible) > 1 else (possible or arms_of(a))[0][1]
 
 
-_MERGES: dict[type[Node] | type[tuple[Any, ...]], Callable[[Bool, Any, Any], Value]] = {
+_MERGES: dict[type, Callable[[Bool, Erased, Erased], Value]] = {
     tuple: _each,
     Numeric: lambda c, a, b: Numeric(ite(c, a.units, b.units), a.scale),
     Record: lambda c, a, b: Record(a.layout, _each(c, a.fields, b.fields)),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeAlias
 
 from certs.terms import (
     Bool,
@@ -28,6 +28,7 @@ from damlsec.engine.values.data import (
     FOREIGN_TYPE,
     Boxed,
     ContractId,
+    Erased,
     Foreign,
     Lazy,
     List,
@@ -37,18 +38,21 @@ from damlsec.engine.values.data import (
     Packed,
     Record,
     Segments,
+    Tagged,
     Union,
     Value,
+    Values,
     Variant,
     embed,
+    forced,
 )
 from damlsec.engine.values.fresh import fresh, index
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import arms_of
-from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (
     all_of,
     any_of,
+    dense_item,
     has_repeat,
     is_dense,
     is_plain,
@@ -65,8 +69,9 @@ _BUILTIN_TYPES = {
     2: "UNIT BOOL INT64 DATE TIMESTAMP NUMERIC PARTY TEXT CONTRACT_ID OPTIONAL LIST GENMAP ANY ANY_EXCEPTION "
     "TYPE_REP ARROW UPDATE FAILURE_CATEGORY TEXTMAP",
 }
-_SCALARS = (int, str, Term)
 _TAGGED = (Boxed, Packed, Foreign, Union)
+Unpacked: TypeAlias = tuple[tuple[Any, ...], Value]
+"""The rank of a value's type, which is empty if it is unknown, and the value inside."""
 
 
 class Incomparable(Unsupported):
@@ -77,7 +82,7 @@ class Incomparable(Unsupported):
 
 
 class NotConcrete(Exception):
-    pass
+    """The place of a value in the order depends on a term."""
 
 
 def type_rank(type_: Type, major: int = 2) -> tuple[Any, ...]:
@@ -101,8 +106,7 @@ def type_rank(type_: Type, major: int = 2) -> tuple[Any, ...]:
     return head
 
 
-def _unpack(value: Value) -> tuple[tuple[Any, ...], Value]:
-    """The rank of a value's type, which is empty if it is unknown, and the value inside."""
+def _unpack(value: Tagged) -> Unpacked:
     if type(value) is Packed:
         return type_rank(TCon(value.template)), value.payload
     if type(value) is Foreign or value.type == FOREIGN_TYPE:
@@ -112,28 +116,32 @@ def _unpack(value: Value) -> tuple[tuple[Any, ...], Value]:
 
 def rank(value: Value) -> Any:
     """A Python value that sorts as this one does. Raises `NotConcrete` if its place is not known."""
-    kind = type(value)
-    if kind is int or kind is str or kind is bool:
+    if type(value) is str or type(value) is int or type(value) is bool:
         return value
-    if kind is Record:
-        return [rank(field) for field in value.fields]
-    if kind is tuple:
-        return [rank(part) for part in value]
-    if kind is Numeric:
+    if type(value) is Numeric:
         return rank(value.units)
-    if kind is ContractId and type(value.id) is int and value.id >= 0:
+    if type(value) is ContractId and type(value.id) is int and value.id >= 0:
         return value.id
-    if kind is Variant and type(value.tag) is int:
-        return [value.tag, rank(value.payloads[value.tag])]
-    if kind is Optional and type(value.present) is bool:
-        return [rank(value.value)] if value.present else []
-    if kind is List and is_plain(value.items):
-        return [rank(item) for item in value.items]
-    if kind is Map and value.ranks is not None:
-        return [rank(write) for write in value.writes]
-    if kind is Boxed or kind is Packed:
+    if type(value) is Boxed or type(value) is Packed:
         tag, inner = _unpack(value)
         return [tag, rank(inner)]
+    return [rank(part) for part in _ranked_parts(value)]
+
+
+def _ranked_parts(value: Value) -> Values:
+    """The parts by which a concrete value is ordered, the most significant first."""
+    if type(value) is Record:
+        return value.fields
+    if type(value) is tuple:
+        return value
+    if type(value) is Variant and type(value.tag) is int:
+        return value.tag, value.payloads[value.tag]
+    if type(value) is Optional and type(value.present) is bool:
+        return (value.value,) if value.present else ()
+    if type(value) is List and is_plain(value.items):
+        return value.items
+    if type(value) is Map and value.ranks is not None:
+        return value.writes
     raise NotConcrete
 
 
@@ -157,7 +165,7 @@ def _variant_arms(a: Variant, b: Variant) -> Iterator[tuple[Bool, Value, Value]]
             yield guard, x, y
 
 
-def _pairs_of_arms(a: Value, b: Value) -> Iterator[tuple[Bool, Value, Value]]:
+def _pairs_of_arms(a: Value, b: Value) -> Iterator[tuple[Bool, Unpacked, Unpacked]]:
     for here, x in arms_of(a):
         for there, y in arms_of(b):
             if type(x) not in _TAGGED:
@@ -165,31 +173,29 @@ def _pairs_of_arms(a: Value, b: Value) -> Iterator[tuple[Bool, Value, Value]]:
             yield and_(here, there), _unpack(x), _unpack(y)
 
 
-def equal(a: Value, b: Value) -> Bool:
-    kind = type(a)
-    if kind is bool or (kind is Term and a.is_bool):
+def equal(a: Value, b: Erased) -> Bool:
+    """Whether two values of one type are equal. Raises `Incomparable` if it comes to code."""
+    if type(a) is bool or (type(a) is Term and a.is_bool):
         return iff(a, b)
-    if kind in _SCALARS:
-        return a == b if kind is str and type(b) is str else eq(embed(a), embed(b))
-    if kind is Lazy and type(b) is Lazy:
+    if type(a) is Term or type(a) is str or type(a) is int:
+        return a == b if type(a) is str and type(b) is str else eq(embed(a), embed(b))
+    if type(a) is Lazy and type(b) is Lazy:
         return _is_one_value(a, b) or fresh("equal", is_bool=True)
-    if kind is Lazy or type(b) is Lazy:
-        return equal(a.force(), b) if kind is Lazy else equal(a, b.force())
-    if kind is Record or kind is tuple:
-        return _all_equal(zip(a, b, strict=True) if kind is tuple else zip(a.fields, b.fields, strict=True))
-    if kind is Numeric:
-        return eq(a.units, b.units)
-    if kind is ContractId:
-        return eq(a.id, b.id)
-    if kind is Variant:
-        return all_([eq(a.tag, b.tag), *[implies(g, equal(x, y)) for g, x, y in _variant_arms(a, b)]])
-    if kind is Optional:
-        both = and_(a.present, b.present) if a.value is not None and b.value is not None else False
-        return and_(iff(a.present, b.present), both is False or implies(both, equal(a.value, b.value)))
-    if kind is List:
-        return equal_sequences(a.items, b.items)
-    if kind is Map:
-        return _equal_maps(a, b)
+    if type(a) is Lazy or type(b) is Lazy:
+        return equal(forced(a), forced(b))
+    return _EQUAL.get(type(a), _equal_tagged)(a, b)
+
+
+def _equal_variants(a: Variant, b: Variant) -> Bool:
+    return all_([eq(a.tag, b.tag), *[implies(g, equal(x, y)) for g, x, y in _variant_arms(a, b)]])
+
+
+def _equal_optionals(a: Optional, b: Optional) -> Bool:
+    both = and_(a.present, b.present) if a.value is not None and b.value is not None else False
+    return and_(iff(a.present, b.present), both is False or implies(both, equal(a.value, b.value)))
+
+
+def _equal_tagged(a: Value, b: Value) -> Bool:
     alike = [(g, x, y) for g, x, y in _pairs_of_arms(a, b) if x[0] == y[0]]
     return any_([and_(g, equal(x[1], y[1]) if x[0] else fresh("equal", is_bool=True)) for g, x, y in alike])
 
@@ -225,7 +231,7 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
     if len(a) == len(b) == 1 and is_dense(a[0]) and is_dense(b[0]) and a[0].order == b[0].order:
         x, y = a[0], b[0]
         with index() as i:
-            alike = equal(body_at(x, i)[0], body_at(y, add(y.lo, sub(i, x.lo)))[0])
+            alike = equal(dense_item(x, i), dense_item(y, add(y.lo, sub(i, x.lo))))
         return and_(eq(length(a), length(b)), measures.forall(i, x.lo, x.hi, alike))
     if has_repeat(a) and has_repeat(b):
         unknown = fresh("equal", is_bool=True)
@@ -245,7 +251,7 @@ def _equal_maps(a: Map, b: Map) -> Bool:
     if a.canonical and b.canonical and len(a.writes) == len(b.writes) == 1:
         return equal_sequences(a.writes, b.writes)
 
-    def agree(write: Value) -> Bool:
+    def agree(write: Values) -> Bool:
         return equal(maps.lookup(a, write[0]), maps.lookup(b, write[0]))
 
     return all_of(a.writes + b.writes, agree)
@@ -267,36 +273,37 @@ def place_of(id_: Int) -> Term:
     return app(symbol("place of contract id", 1), (id_,))
 
 
-def less(a: Value, b: Value) -> Bool:
-    kind = type(a)
-    if kind is bool or (kind is Term and a.is_bool):
+def less(a: Value, b: Erased) -> Bool:
+    """Whether a value comes before another of its type. Raises `Incomparable` if it comes to code."""
+    if type(a) is bool or (type(a) is Term and a.is_bool):
         return and_(not_(a), b)
-    if kind in _SCALARS:
-        return a < b if kind is str and type(b) is str else lt(embed(a), embed(b))
-    if kind is Lazy or type(b) is Lazy:
+    if type(a) is Term or type(a) is str or type(a) is int:
+        return a < b if type(a) is str and type(b) is str else lt(embed(a), embed(b))
+    if type(a) is Lazy or type(b) is Lazy:
         return not _is_one_value(a, b) and fresh("less", is_bool=True)
-    if kind is Record or kind is tuple:
-        pairs = zip(a, b, strict=True) if kind is tuple else zip(a.fields, b.fields, strict=True)
-        return _lexicographic(pairs)
-    if kind is Numeric:
-        return lt(a.units, b.units)
-    if kind is ContractId:
-        if type(a.id) is int and type(b.id) is int and min(a.id, b.id) >= 0:
-            return a.id < b.id
-        return _lexicographic([(place_of(a.id), place_of(b.id)), (a.id, b.id)])
-    if kind is Variant:
-        return any_([lt(a.tag, b.tag), *[and_(g, less(x, y)) for g, x, y in _variant_arms(a, b)]])
-    if kind is Optional:
-        inner = a.value is not None and b.value is not None and less(a.value, b.value)
-        return and_(b.present, or_(not_(a.present), inner))
-    if kind is List:
-        return _less_sequences(a.items, b.items)
-    if kind is Map:
-        return _less_sequences(maps.entries(a), maps.entries(b))
-    return any_([and_(guard, _less_tagged(x, y)) for guard, x, y in _pairs_of_arms(a, b)])
+    return _LESS.get(type(a), _less_tagged)(a, b)
+
+
+def _less_ids(a: ContractId, b: ContractId) -> Bool:
+    if type(a.id) is int and type(b.id) is int and min(a.id, b.id) >= 0:
+        return a.id < b.id
+    return _lexicographic([(place_of(a.id), place_of(b.id)), (a.id, b.id)])
+
+
+def _less_variants(a: Variant, b: Variant) -> Bool:
+    return any_([lt(a.tag, b.tag), *[and_(g, less(x, y)) for g, x, y in _variant_arms(a, b)]])
+
+
+def _less_optionals(a: Optional, b: Optional) -> Bool:
+    inner = a.value is not None and b.value is not None and less(a.value, b.value)
+    return and_(b.present, or_(not_(a.present), inner))
 
 
 def _less_tagged(a: Value, b: Value) -> Bool:
+    return any_([and_(guard, _less_unpacked(x, y)) for guard, x, y in _pairs_of_arms(a, b)])
+
+
+def _less_unpacked(a: Unpacked, b: Unpacked) -> Bool:
     if not (a[0] and b[0]):
         return fresh("less", is_bool=True)
     return less(a[1], b[1]) if a[0] == b[0] else bool(a[0] < b[0])
@@ -310,3 +317,25 @@ def _less_sequences(a: Segments, b: Segments) -> Bool:
     (here, x, a), (there, y, b) = uncons(a), uncons(b)
     inner = x is not None and y is not None and _lexicographic([(x, y)], _less_sequences(a, b))
     return and_(there, or_(not_(here), inner))
+
+
+_EQUAL: dict[type, Callable[[Erased, Erased], Bool]] = {
+    tuple: lambda a, b: _all_equal(zip(a, b, strict=True)),
+    Record: lambda a, b: _all_equal(zip(a.fields, b.fields, strict=True)),
+    Numeric: lambda a, b: eq(a.units, b.units),
+    ContractId: lambda a, b: eq(a.id, b.id),
+    Variant: _equal_variants,
+    Optional: _equal_optionals,
+    List: lambda a, b: equal_sequences(a.items, b.items),
+    Map: _equal_maps,
+}
+_LESS: dict[type, Callable[[Erased, Erased], Bool]] = {
+    tuple: lambda a, b: _lexicographic(zip(a, b, strict=True)),
+    Record: lambda a, b: _lexicographic(zip(a.fields, b.fields, strict=True)),
+    Numeric: lambda a, b: lt(a.units, b.units),
+    ContractId: _less_ids,
+    Variant: _less_variants,
+    Optional: _less_optionals,
+    List: lambda a, b: _less_sequences(a.items, b.items),
+    Map: lambda a, b: _less_sequences(maps.entries(a), maps.entries(b)),
+}

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from operator import is_
 
 from certs.terms import Int, Scalar, Substitution, Term
-from damlsec.engine.values.data import Layout, Lazy, Node, Repeat, Segments, Value, Values
+from damlsec.engine.values.data import Erased, Layout, Lazy, Node, Repeat, Segments, Values
 from damlsec.lf.syntax import Location, Name
 
 _CLOSED: frozenset[int] = frozenset()
@@ -17,23 +17,23 @@ def parts(node: Node) -> Values:
     return type(node).read_parts(node)
 
 
-def free_variables(value: Value) -> frozenset[int]:
-    kind = type(value)
-    if isinstance(value, Term):
+def free_variables(value: object) -> frozenset[int]:
+    """The numbers of the bound variables that a value mentions, but for the indices of its own repeats."""
+    if type(value) is Term:
         return value.vars
-    if kind is tuple:
+    if type(value) is tuple:
         free = _CLOSED
         for item in value:
             inner = item.vars if type(item) is Term else type(item) not in _PLAIN and free_variables(item)
             if inner and inner is not free:
                 free = free | inner if free else inner
         return free
-    if not issubclass(kind, Node):
+    if not isinstance(value, Node):
         return _CLOSED
     known: frozenset[int] | None = getattr(value, "free", None)
     if known is None:
         known = free_variables(parts(value))
-        value.free = known = known - value.index.vars if kind is Repeat else known
+        value.free = known = known - value.index.vars if type(value) is Repeat else known
     return known
 
 
@@ -45,26 +45,25 @@ class Rewriter:
         self._terms = Substitution(replacements)
         self._replacements = replacements
         self._numbers = frozenset(term.data for term in replacements)
-        self._done: dict[Node, Value] = {}
+        self._done: dict[Node, Node] = {}
 
-    def __call__(self, value: Value) -> Value:
+    def __call__(self, value: object) -> Erased:
         return self.rewrite(value)
 
-    def rewrite(self, value: Value) -> Value:
-        kind = type(value)
-        if kind is Term:
+    def rewrite(self, value: object) -> Erased:
+        if type(value) is Term:
             return value if self._numbers.isdisjoint(value.vars) else self._terms(value)
-        if kind is tuple:
+        if type(value) is tuple:
             items = tuple([self.rewrite(item) for item in value])
             return value if all(map(is_, items, value)) else items
-        if not issubclass(kind, Node) or self._numbers.isdisjoint(free_variables(value)):
+        if not isinstance(value, Node) or self._numbers.isdisjoint(free_variables(value)):
             return value
         done = self._done.get(value)
         if done is None:
-            done = self._done[value] = self._lazily(value) if kind is Lazy else self._node(value)
+            done = self._done[value] = self._lazily(value) if type(value) is Lazy else self._node(value)
         return done
 
-    def _node(self, node: Node) -> Value:
+    def _node(self, node: Node) -> Node:
         return type(node)(*[part if type(part) in _PLAIN else self.rewrite(part) for part in parts(node)])
 
     def _lazily(self, value: Lazy) -> Lazy:

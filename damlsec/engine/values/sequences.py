@@ -6,40 +6,53 @@ Lists, the writes of maps and the effects of a choice are all such sequences.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from certs.terms import Bool, Int, add, and_, any_, eq, ite, lt, not_, or_, sub, variable, weighted
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import NONE, Optional, Order, Repeat, Segments, Value, When
+from damlsec.engine.values.data import (
+    NONE,
+    Erased,
+    Optional,
+    Order,
+    Repeat,
+    Segments,
+    SegmentsOf,
+    Value,
+    When,
+)
 from damlsec.engine.values.fresh import fresh, index, scratch_index
 from damlsec.engine.values.merging import merge, merge_all, slots, when, with_members
 from damlsec.engine.values.rewriting import Rewriter, body_at, opened_at
 
+T = TypeVar("T")
 
-def is_plain(items: Segments) -> bool:
+
+def is_plain(items: SegmentsOf[object]) -> bool:
     return {When, Repeat}.isdisjoint(map(type, items))
 
 
-def has_repeat(items: Segments) -> bool:
+def has_repeat(items: SegmentsOf[object]) -> bool:
     return any(type(item) is Repeat or (type(item) is When and has_repeat(item.items)) for item in items)
 
 
-def leaves(items: Segments) -> Iterator[Value]:
+def leaves(items: SegmentsOf[T]) -> Iterator[T]:
     """Every item as it is written, whatever its guard. Those in repeats mention the repeats' indices."""
     for item in items:
-        if type(item) is When:
-            yield from leaves(item.items)
-        elif type(item) is Repeat:
-            yield from leaves(item.body)
+        if type(item) is When or type(item) is Repeat:
+            inner: Segments = item.items if type(item) is When else item.body
+            yield from leaves(inner)
         else:
             yield item
 
 
-def any_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
+def any_of(items: SegmentsOf[T], holds: Callable[[T], Bool]) -> Bool:
     """`holds` meets the items in no particular order, and may not meet them all."""
     found = []
     for item in items:
         if type(item) is When:
-            here = and_(item.guard, any_of(item.items if item.members is None else item.members, holds))
+            inner: Segments = item.items if item.members is None else item.members
+            here = and_(item.guard, any_of(inner, holds))
         elif type(item) is Repeat:
             with scratch_index() as i:
                 here = measures.exists(i, item.lo, item.hi, any_of(opened_at(item, i), holds))
@@ -51,15 +64,16 @@ def any_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
     return any_(found)
 
 
-def all_of(items: Segments, holds: Callable[[Value], Bool]) -> Bool:
+def all_of(items: SegmentsOf[T], holds: Callable[[T], Bool]) -> Bool:
     return not_(any_of(items, lambda item: not_(holds(item))))
 
 
-def total_of(items: Segments, amount: Callable[[Value], Int]) -> Int:
+def total_of(items: SegmentsOf[T], amount: Callable[[T], Int]) -> Int:
     parts = []
     for item in items:
         if type(item) is When:
-            parts.append(ite(item.guard, total_of(item.items, amount), 0))
+            inner: Segments = item.items
+            parts.append(ite(item.guard, total_of(inner, amount), 0))
         elif type(item) is Repeat:
             with scratch_index() as i:
                 parts.append(measures.total(i, item.lo, item.hi, total_of(opened_at(item, i), amount)))
@@ -68,17 +82,17 @@ def total_of(items: Segments, amount: Callable[[Value], Int]) -> Int:
     return weighted([(part, 1) for part in parts])
 
 
-def length(items: Segments) -> Int:
+def length(items: SegmentsOf[object]) -> Int:
     return weighted([(_length(item), 1) for item in items])
 
 
-def _length(item: Value) -> Int:
+def _length(item: object) -> Int:
     if type(item) is When:
         return ite(item.guard, length(item.items), 0)
     return measures.total(item.index, item.lo, item.hi, length(item.body)) if type(item) is Repeat else 1
 
 
-def non_empty(items: Segments) -> Bool:
+def non_empty(items: SegmentsOf[object]) -> Bool:
     if items and type(items[0]) is not When and type(items[0]) is not Repeat:
         return True
     return any_of(items, lambda _: True)
@@ -90,20 +104,22 @@ def repeat_of(lo: Int, hi: Int, build: Callable[[Int], Segments], order: int = O
     return (Repeat(i, lo, hi, body, order),) if body else ()
 
 
-def flat_map(items: Segments, expand: Callable[[Value], Segments]) -> Segments:
+def flat_map(items: SegmentsOf[T], expand: Callable[[T], Segments]) -> Segments:
     """`expand` must stand for a function of the item alone."""
-    result: list[Value] = []
+    result: list[Erased] = []
     for item in items:
         if type(item) is When:
-            inner = flat_map(item.items, expand)
-            if item.members is not None:
-                inner = with_members(inner, flat_map(item.members, expand))
-            result.extend(when(item.guard, inner))
+            result.extend(when(item.guard, _expanded(item.items, item.members, expand)))
         elif type(item) is Repeat:
             result.extend(_over(item, lambda body: flat_map(body, expand), item.order))
         else:
             result.extend(expand(item))
     return tuple(result)
+
+
+def _expanded(items: Segments, members: Segments | None, expand: Callable[[Erased], Segments]) -> Segments:
+    inner = flat_map(items, expand)
+    return inner if members is None else with_members(inner, flat_map(members, expand))
 
 
 def _over(repeat: Repeat, change: Callable[[Segments], Segments], order: int) -> Segments:
@@ -114,8 +130,8 @@ def opposite(order: int) -> int:
     return order if order == Order.UNKNOWN else Order.ASCENDING + Order.DESCENDING - order
 
 
-def reverse(items: Segments) -> Segments:
-    def turned(item: Value) -> Value:
+def reverse(items: SegmentsOf[T]) -> SegmentsOf[T]:
+    def turned(item: T | When[T] | Repeat[T]) -> T | When[T] | Repeat[T]:
         if type(item) is When:
             return When(item.guard, reverse(item.items), item.alone, item.members)
         if type(item) is Repeat:
@@ -125,7 +141,7 @@ def reverse(items: Segments) -> Segments:
     return tuple([turned(item) for item in reversed(items)])
 
 
-def shuffled(items: Segments) -> Segments:
+def shuffled(items: SegmentsOf[T]) -> SegmentsOf[T]:
     """The same items in an order that is not known, as one segment."""
     if len(items) > 1:
         i = variable()
@@ -139,7 +155,7 @@ def shuffled(items: Segments) -> Segments:
     return items
 
 
-def one_at_a_time(items: Segments) -> Segments:
+def one_at_a_time(items: SegmentsOf[T]) -> SegmentsOf[T]:
     """Part of a shuffled sequence, arranged so that taking its segments in turn implies no order."""
     return items if all(type(item) is When and item.alone for item in items) else shuffled(items)
 
@@ -151,11 +167,16 @@ def has_several(items: Segments) -> bool:
     return len(items) > 1 or type(items[0]) is Repeat
 
 
-def is_dense(item: Value) -> bool:
+def is_dense(item: object) -> bool:
     """Whether this is a repeat in a known order with exactly one item at each index."""
     return (
         type(item) is Repeat and item.order != Order.UNKNOWN and len(item.body) == 1 and is_plain(item.body)
     )
+
+
+def dense_item(repeat: Repeat, position: Int) -> Erased:
+    """The one item that a dense repeat has at an index."""
+    return body_at(repeat, position)[0]
 
 
 def only_repeat(items: Segments) -> Repeat | None:
@@ -175,9 +196,9 @@ def _first_index(repeat: Repeat, holds: Callable[[Segments], Bool], unordered: b
     return measures.exists(i, repeat.lo, repeat.hi, body), place
 
 
-def find(items: Segments, holds: Callable[[Value], Bool], unordered: bool = False) -> Optional:
+def find(items: Segments, holds: Callable[[Erased], Bool], unordered: bool = False) -> Optional:
     """The first item for which `holds` is true. Where the order is unknown, any such item."""
-    arms: list[tuple[Bool, Value]] = []
+    arms: list[tuple[Bool, Erased]] = []
     for guard, item in slots(items):
         if type(item) is Repeat:
             loose = unordered or item.order == Order.UNKNOWN
@@ -194,15 +215,15 @@ def find(items: Segments, holds: Callable[[Value], Bool], unordered: bool = Fals
     return Optional(present, merge_all(arms)) if arms else NONE
 
 
-def some_item(items: Segments) -> Value:
+def some_item(items: Segments) -> Erased:
     """An item of the sequence, of which nothing else is known. None if it cannot have one."""
     return find(items, lambda _: True, unordered=True).value
 
 
-def uncons(items: Segments, unordered: bool = False) -> tuple[Bool, Value, Segments]:
+def uncons(items: Segments, unordered: bool = False) -> tuple[Bool, Erased, Segments]:
     """Whether there is a first item, that item, and the others."""
     passed: Bool = False
-    heads: list[tuple[Bool, Value]] = []
+    heads: list[tuple[Bool, Erased]] = []
     rest: Segments = ()
     for position, item in enumerate(items):
         if passed is True:
@@ -217,7 +238,7 @@ def uncons(items: Segments, unordered: bool = False) -> tuple[Bool, Value, Segme
     return passed, merge_all(heads), rest
 
 
-def _uncons_segment(item: Value, unordered: bool) -> tuple[Bool, Value, Segments]:
+def _uncons_segment(item: Erased, unordered: bool) -> tuple[Bool, Erased, Segments]:
     if type(item) is When:
         present, head, tail = uncons(shuffled(item.items) if unordered else item.items, unordered)
         return and_(item.guard, present), head, tail
@@ -261,8 +282,8 @@ def _numbered_repeat(repeat: Repeat, start: Int) -> Segments:
     return flat_map(without_members((repeat,)), anywhere)
 
 
-def without_members(items: Segments) -> Segments:
-    def bare(item: Value) -> Value:
+def without_members(items: SegmentsOf[T]) -> SegmentsOf[T]:
+    def bare(item: T | When[T] | Repeat[T]) -> T | When[T] | Repeat[T]:
         if type(item) is When:
             return When(item.guard, without_members(item.items), item.alone)
         if type(item) is Repeat:
@@ -278,7 +299,7 @@ def before(repeat: Repeat, position: Int) -> Repeat:
     return Repeat(repeat.index, lo, hi, repeat.body, repeat.order)
 
 
-def nth(items: Segments, position: Int) -> Value:
+def nth(items: Segments, position: Int) -> Erased:
     """The item at a position, which must be within the sequence. None if it cannot be."""
     if all(is_dense(item) or is_plain((item,)) for item in items):
         return _nth(items, position)
@@ -290,7 +311,7 @@ def nth(items: Segments, position: Int) -> Value:
     return found and found[1]
 
 
-def is_unordered(items: Segments) -> bool:
+def is_unordered(items: SegmentsOf[object]) -> bool:
     return any(
         is_unordered(item.items)
         if type(item) is When
@@ -314,11 +335,11 @@ def dense(items: Segments) -> Repeat | None:
     return next(iter(repeat_of(0, length(items), item_at)), None)
 
 
-def _nth(items: Segments, position: Int) -> Value:
+def _nth(items: Segments, position: Int) -> Erased:
     if not items:
         return None
     item, size = items[0], length(items[:1])
     if type(item) is Repeat:
         place = add(item.lo, position) if item.order == Order.ASCENDING else sub(sub(item.hi, 1), position)
-        item = body_at(item, place)[0]
+        item = dense_item(item, place)
     return merge(lt(position, size), item, _nth(items[1:], sub(position, size)))

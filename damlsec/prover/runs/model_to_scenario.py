@@ -19,6 +19,7 @@ from damlsec.engine.values.data import (
     NONE,
     UNIT,
     ContractId,
+    Erased,
     List,
     Numeric,
     Optional,
@@ -72,7 +73,7 @@ class ScenarioBuilder:
     _fixed: set[Point] = field(default_factory=set)
     _spare: dict[Point, int] = field(default_factory=dict)
 
-    def value(self, type_: Type, value: Value, depth: int = 0) -> Value:
+    def value(self, type_: Type, value: Erased, depth: int = 0) -> Erased:
         """The concrete value that a symbolic one has in the model."""
         if depth > MAX_VALUE_NESTING:
             raise Unsupported("limit", "a value of a recursive type does not end")

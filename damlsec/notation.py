@@ -27,7 +27,7 @@ from damlsec.claims.hints import Invariant, round_number
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import MAX_NUMERIC, Numeric, Repeat, Segments, Value, When
+from damlsec.engine.values.data import MAX_NUMERIC, Erased, Numeric, Repeat, Segments, When
 from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
 from damlsec.lf.pretty import demangle
@@ -176,7 +176,7 @@ def show_invariant(invariant: Invariant) -> str:
 def show_parties(parties: Segments, budget: int = 12) -> str:
     """Those that are there on some branches only, or once for each item of a list, are marked so."""
 
-    def each(item: Value) -> str:
+    def each(item: Erased) -> str:
         if type(item) is When:
             return f"({show_parties(item.items, budget)} if {show(item.guard, budget)})"
         return f"each {show_parties(item.body, budget)}" if type(item) is Repeat else show(item, budget)

@@ -116,7 +116,7 @@ def select(value: Value, path: Path) -> Segments:
     return when(eq(value.tag, tag), select(value.payloads[tag], path[1:]))
 
 
-def written(value: Value, path: Path) -> list[Value]:
+def written(value: Value, path: Path) -> list[Erased]:
     """The values at a path as they are written, whatever their guards."""
     value = forced(value)
     kind = type(value)

@@ -14,6 +14,7 @@ from damlsec.drafting.assets.flows import alternatives, scalars
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.engine.core.failures import Cause
+from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import ContractId, Value, Variant, units
 from damlsec.engine.values.sequences import leaves
 from damlsec.prover.decide import GaveUp, Outcome, Sat, Unsat
@@ -139,7 +140,7 @@ class Probe:
 
     @cached_property
     def reads_time(self) -> bool:
-        return self.summary.now in subterms((self.summary.success,))
+        return now() in subterms((self.summary.success,))
 
     @cached_property
     def ends_deliberately(self) -> bool:

@@ -124,7 +124,9 @@ class Narrator:
             for run in runs
             for node in nodes(run.effects)
         )
-        refused = any(failure.cause is Cause.ROLLBACK for run in runs for failure in run.failures)
+        refused = any(
+            failure.cause is Cause.ROLLBACK for run in runs for _, failure in run.guarded_failures()
+        )
         is_lf2 = self._world.main.lf.major > 1
         protocol = _REFUSES if refused else _ROLLS_BACK if undone and is_lf2 else None
         given = scenario.get("params")
@@ -173,7 +175,7 @@ class Narrator:
         return shown(name, fields, lambda path: is_root and (None, path) in self._inputs)
 
     def _step(self, run: Summary, command: Json) -> Step:
-        failure = run.failures[0] if run.ok is not True and run.failures else None
+        failure = None if run.ok is True else run.first_failure
         tree = self._events(run.effects, (), True) if run.ok is True else ()
         refused = next((n for n in nodes(run.effects) if getattr(n, "authorized", True) is False), None)
         why = _failure(failure) if failure else None if run.success is True else Cause.AUTHORITY.value

@@ -15,7 +15,7 @@ from damlsec.claims.specs import stored
 from damlsec.claims.specs.runs import Run
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Unknown, is_write
 from damlsec.engine.ledger.actions import FIRST_LOOP_ID
-from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.values.data import Erased, Segments
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import any_of, flat_map, leaves
 from damlsec.lf.syntax import Name, TCon
@@ -66,7 +66,7 @@ class Actual:
     def _is_stored(self, contract: Contract) -> Bool:
         return is_stored(self._summary, contract)
 
-    def _payload(self, template: Name, contract: Contract, *, is_stored: bool = False) -> Value:
+    def _payload(self, template: Name, contract: Contract, *, is_stored: bool = False) -> Erased:
         """As the newest version reads it. An older one that loads a stored contract cannot see new fields."""
         assert contract.template is not None
         own = self.run.upgraded(contract.payload, TCon(contract.template), TCon(template))

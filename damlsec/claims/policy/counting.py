@@ -14,12 +14,23 @@ from certs.terms import Int, mul
 from damlsec.claims.assets import Holder, amount_of
 from damlsec.claims.paths import NUMBERS, Path, field_of, template_leaves
 from damlsec.claims.specs.types import args, scale_of
-from damlsec.engine.values.data import Node, Numeric, Optional, Record, Value, Values, Variant, forced, layout
+from damlsec.engine.values.data import (
+    Erased,
+    Node,
+    Numeric,
+    Optional,
+    Record,
+    Value,
+    Values,
+    Variant,
+    forced,
+    layout,
+)
 from damlsec.engine.values.inputs import TEXT
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
-Slots: TypeAlias = Mapping[Path, Value]
+Slots: TypeAlias = Mapping[Path, Erased]
 """A value for some slots. One that is missing, or None, is open."""
 
 
@@ -59,7 +70,7 @@ def _in_part(parts: Values, place: int, path: Path) -> Values:
     return (*parts[:place], _without_amount(parts[place], path), *parts[place + 1 :])
 
 
-def nested(slots: Slots) -> Value:
+def nested(slots: Slots) -> Erased:
     """The record that has these slots."""
     if () in slots:
         return slots[()]

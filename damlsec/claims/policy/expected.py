@@ -60,7 +60,9 @@ class Expected:
             found = self.holders.counting(thing.template).read(payload)
         if source is not None:
             found |= {own: source.get(theirs) for own, theirs in thing.kept}
-        return found | {slot: core and self.evaluation.value(core, env) for slot, core in thing.fields}
+        return found | {
+            slot: self.evaluation.value(core, env) if core else None for slot, core in thing.fields
+        }
 
     def _ends(self, effect: Effect, env: Values) -> tuple[Slots | None, Slots | None]:
         source = self.slots(effect.source, env) if effect.source else None

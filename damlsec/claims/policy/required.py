@@ -27,7 +27,7 @@ from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, flatten, is_write, nodes
-from damlsec.engine.values.data import Erased, Value
+from damlsec.engine.values.data import Erased
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.sequences import all_of, any_of, non_empty
 from damlsec.lf.syntax import Name, TCon
@@ -140,7 +140,7 @@ class OnCreate:
     policy: Policy
     template: Name
 
-    def _this(self, summary: Summary, kind: Kind | None = None) -> tuple[Value, Bool]:
+    def _this(self, summary: Summary, kind: Kind | None = None) -> tuple[Erased, Bool]:
         versions = self.policy.world.versions(self.template)
         return self.policy.reader.run(summary).this(kind or Kind(TCon(versions[-1]), tuple(versions)), False)
 

@@ -158,7 +158,7 @@ def _when(e: Evaluation, core: Core, env: Values) -> List:
     return NIL if holds is False else List(when(holds, e.value(core.operands[1], env).items))
 
 
-def _body(e: Evaluation, core: Core, env: Values) -> Callable[[Value], Value]:
+def _body(e: Evaluation, core: Core, env: Values) -> Callable[[Value], Erased]:
     """An expanded operand keeps the levels of where it was written, and uses no variable beyond them."""
     return lambda item: e.value(core.operands[1], (*env[: core.data], item))
 

@@ -104,7 +104,7 @@ class Run:
                 self._built[key] = build()
         return self._built[key]
 
-    def _evaluate(self, body: Callable[[Machine], Value]) -> Outcome:
+    def _evaluate(self, body: Callable[[Machine], object]) -> Outcome:
         before = self.summary.before or Store()
         m = Machine(self.program, bound=self.summary.bound, store=before if self.is_concrete else None)
         return m.scope(True, lambda: body(m))
@@ -155,7 +155,7 @@ class Run:
             lambda m: interfaces.view(m, (interface, Packed(reader, payload.value)))
         ), payload.ok
 
-    def _view(self, kind: Kind, contract: Contract, is_root: bool) -> tuple[Value, Bool]:
+    def _view(self, kind: Kind, contract: Contract, is_root: bool) -> tuple[Erased, Bool]:
         """Versions may show one contract differently, so a proof must hold whichever of them is asked.
 
         The root's view is that of the version whose choice runs.
@@ -186,7 +186,7 @@ class Run:
         pairs = zip(kind.fields.fields, binding.places, strict=True)
         return struct(**{label: _bound(t, contract.payload, place) for (label, t), place in pairs})
 
-    def _fields(self, kind: Kind, contract: Contract, is_root: bool) -> tuple[Value, Bool]:
+    def _fields(self, kind: Kind, contract: Contract, is_root: bool) -> tuple[Erased, Bool]:
         """What a spec sees of a contract, and whether that can be computed, which a view may not be."""
         if kind.interface is not None:
             return self._view(kind, contract, is_root)
@@ -198,7 +198,7 @@ class Run:
 
     def _read(
         self, kind: Kind, contract: Contract, witnesses: Segments, is_root: bool = False
-    ) -> tuple[Value, Bool]:
+    ) -> tuple[Erased, Bool]:
         """A contract as a spec's value, and whether it can be read. The value is None if it never can."""
         fields, readable = self._fields(kind, contract, is_root)
         if readable is False:
@@ -270,10 +270,10 @@ class Run:
 
         return self._once((actions, witnessed), build)  # type: ignore[no-any-return]
 
-    def this(self, kind: Kind, witnessed: bool) -> tuple[Value, Bool]:
+    def this(self, kind: Kind, witnessed: bool) -> tuple[Erased, Bool]:
         """The root's contract, and whether its view can be computed."""
 
-        def build() -> tuple[Value, Bool]:
+        def build() -> tuple[Erased, Bool]:
             assert self.summary.this is not None
             witnesses = flat_map(self.summary.effects, privacy.informees) if witnessed else ()
             return self._read(kind, self.summary.this, witnesses, is_root=True)

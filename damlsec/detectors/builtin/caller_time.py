@@ -11,6 +11,7 @@ from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import DAY, TIMES, Trait
 from damlsec.drafting import vocabulary
+from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.sequences import non_empty
 
 
@@ -39,7 +40,7 @@ def caller_time(probe: Probe) -> Iterator[Suspicion]:
         ):
             continue
         atoms = [(atom, fields) for atom, fields in probe.comparisons if field in fields]
-        if any(probe.run.now in subterms((atom,)) for atom, _ in atoms):
+        if any(now() in subterms((atom,)) for atom, _ in atoms):
             continue
         pays = any(field in probe.addends(number) for number in numbers)
         stored = [f for atom, fields in atoms if atom.op is LE for f in fields if f.is_stored]

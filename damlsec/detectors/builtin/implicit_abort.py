@@ -114,8 +114,10 @@ def _partial_functions(probe: Probe) -> Iterator[Suspicion]:
         return
 
     def is_partial(scenario: Json) -> bool:
-        failure = replay(program, scenario)[0].failures[0]
-        return bool(_PARTIAL.search(str(failure.detail))) and failure.cause.is_deliberate
+        failure = replay(program, scenario)[0].first_failure
+        return (
+            failure is not None and failure.cause.is_deliberate and bool(_PARTIAL.search(str(failure.detail)))
+        )
 
     for site in list(sites(probe.summary.failures, (Cause.THROW, Cause.ERROR)))[:_MOST_SITES]:
         fields = probe.mentioned([site.guard])

@@ -33,7 +33,8 @@ from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.values.data import Segments, units
+from damlsec.engine.ledger.actions import now
+from damlsec.engine.values.data import Erased, Segments, units
 from damlsec.engine.values.sequences import any_of, leaves
 
 _ONE = 10**10
@@ -75,7 +76,7 @@ def _on_replay(probe: Probe, formula: Bool, run: Run) -> Bool:
     """A formula over the inputs, with a concrete run's values. Each list must have one item."""
     if run is probe.run:
         return formula
-    values = {probe.run.now: run.now}
+    values: dict[Term, Erased] = {now(): run.now}
     for term in subterms((formula,)):
         if term in probe.origins and probe.origins[term].leaf.kind not in ("CONTRACT_ID", "PARTY", "TEXT"):
             found = run.values(probe.origins[term])

@@ -15,7 +15,7 @@ from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.queries import apart, keep
-from damlsec.engine.values.data import Segments, units
+from damlsec.engine.values.data import Erased, Segments, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
@@ -94,7 +94,7 @@ def _of_argument(probe: Probe, field: Field, amounts: dict[Field, list[Place]]) 
     if paid := [place for partner in partners for place in amounts.get(partner, [])]:
 
         def overpays(run: Run) -> Bool:
-            def is_above(number: object) -> Bool:
+            def is_above(number: Erased) -> Bool:
                 return all_([lt(0, units(number)), *[lt(run.total(f), units(number)) for f in limits]])
 
             return and_(negative(run), any_of(_written(run, paid), is_above))

@@ -29,6 +29,7 @@ from damlsec.engine.values.data import (
     Segments,
     Value,
     When,
+    units,
 )
 from damlsec.engine.values.origins import Origin, origin_of
 from damlsec.engine.values.rewriting import parts
@@ -285,7 +286,7 @@ class Origins:
 
 def _own_scalars(payload: Erased, leaf: Leaf) -> list[Scalar | str]:
     found = [value.tag if leaf.kind == "ENUM" else value for value in written(payload, leaf.path)]
-    return [value.id if leaf.kind == "CONTRACT_ID" else getattr(value, "units", value) for value in found]
+    return [value.id if leaf.kind == "CONTRACT_ID" else units(value) for value in found]
 
 
 def _origins(term: Scalar | str) -> list[Origin]:

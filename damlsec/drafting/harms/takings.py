@@ -48,7 +48,8 @@ def _sums(s: Scene, permit: Contract) -> list[Leaf]:
 
 
 def _value(contract: Contract, leaf: Leaf) -> Int:
-    return units(field_of(contract.payload, leaf.path))
+    number: Int = units(field_of(contract.payload, leaf.path))
+    return number
 
 
 def reused_permit(s: Scene) -> Bool:

@@ -16,7 +16,7 @@ from damlsec.drafting.powers.tables import entry_changes
 from damlsec.drafting.powers.writes import Settings, Write, Writes, is_together, is_within
 from damlsec.drafting.spelling.text import CannotSay, Level
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import Numeric
+from damlsec.engine.values.data import Erased, Numeric
 
 
 @dataclass(eq=False)
@@ -103,7 +103,7 @@ class Holdings:
             if not (slot in kept and is_same(ours[slot], theirs.get(kept[slot]), self._asking(target, slot)))
         ]
 
-    def _kind(self, write: Write) -> dict[Path, object]:
+    def _kind(self, write: Write) -> dict[Path, Erased]:
         return dict(zip(write.counting.kind_slots, write.counting.kind(write.slots), strict=True))
 
     def _asking(self, write: Write, slot: Path) -> Site | None:

@@ -16,7 +16,7 @@ from damlsec.drafting.spelling.values import value_of
 from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.core.effects import Rollback
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import ContractId, Numeric, Repeat, Segments, Value, When
+from damlsec.engine.values.data import ContractId, Erased, Numeric, Repeat, Segments, Value, When
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.rewriting import body_at
@@ -119,7 +119,7 @@ class Scene:
         through = term.args[0]
         return (0 if through is self_id() else 3 if self._rank(through)[0] == 0 else 4), term.key
 
-    def best(self, value: Value) -> Value:
+    def best(self, value: Value) -> Erased:
         """The same value, by the input that names it best."""
         match value:
             case Numeric(Term() as units, scale):

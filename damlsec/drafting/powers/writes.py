@@ -17,7 +17,7 @@ from damlsec.drafting.spelling.places import Place
 from damlsec.drafting.spelling.text import CannotSay, Level, is_variable, name_of, place
 from damlsec.drafting.spelling.values import copy_of
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, is_write
-from damlsec.engine.values.data import Value
+from damlsec.engine.values.data import Erased
 from damlsec.lf.syntax import TCon
 
 MAX_USES = 4
@@ -31,7 +31,7 @@ class Write:
 
     counting: Counting
     id: Int
-    slots: Mapping[Path, Value]
+    slots: Mapping[Path, Erased]
     site: Site
     is_made: bool
 

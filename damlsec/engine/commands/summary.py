@@ -16,7 +16,7 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating, in_one_frame
 from damlsec.engine.ledger import actions, interfaces, keys
 from damlsec.engine.ledger.loading import with_contract
-from damlsec.engine.values.data import ContractId, Erased, Segments, Value
+from damlsec.engine.values.data import ContractId, Erased, Segments
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import slots
@@ -82,6 +82,11 @@ class Summary:
         """The nodes at every depth that are not rolled back."""
         with naming("actions/"):
             return flatten(self.effects)
+
+    @property
+    def first_failure(self) -> Failure | None:
+        """Of a concrete run."""
+        return next(leaves(self.failures), None)
 
     def guarded_failures(self) -> list[tuple[Bool, Failure]]:
         return slots(self.failures)
@@ -150,7 +155,7 @@ def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summa
         return in_one_frame(lambda: summary_of(entry, m, ContractId(self_id()), argument))
 
 
-def evaluate(program: Program, body: Callable[[Machine], Value], bound: int | None = None) -> Outcome:
+def evaluate(program: Program, body: Callable[[Machine], object], bound: int | None = None) -> Outcome:
     """Evaluate some pure code on values that may be symbolic, within the caller's scope of names."""
     m = Machine(program, bound=bound)
     with evaluating(program.world):

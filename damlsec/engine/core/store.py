@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from certs.terms import Int
-from damlsec.engine.core.effects import Contract, Create, Exercise, flatten
-from damlsec.engine.values.data import Segments
+from damlsec.engine.core.effects import Contract, Create, Effects, Exercise, flatten
 from damlsec.lf.syntax import Package, PackageId
 
 
@@ -36,7 +35,7 @@ class Store:
         finally:
             self.preferred = before
 
-    def commit(self, effects: Segments) -> None:
+    def commit(self, effects: Effects) -> None:
         for node in flatten(effects):
             if type(node) is Create:
                 self.active[node.contract.id.id] = node.contract

@@ -103,7 +103,7 @@ def create(m: Machine, operands: Values) -> Value:
 def create_interface(m: Machine, operands: Values) -> Erased:
     interface, value = operands
 
-    def of(arm: Packed | Foreign) -> Value:
+    def of(arm: Packed | Foreign) -> Erased:
         if type(arm) is Packed:
             cid = create(m, (arm.template, arm.payload))
             if versions.is_lf1(m.world, interface):
@@ -117,7 +117,7 @@ def create_interface(m: Machine, operands: Values) -> Erased:
 # Finding the contract
 
 
-def _by_template(m: Machine, name: Name, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
+def _by_template(m: Machine, name: Name, cid: ContractId, use: Callable[[Contract], Value]) -> Erased:
     def noted(contract: Contract) -> Value:
         keys.note_loaded(m, contract)
         return use(contract)
@@ -125,7 +125,7 @@ def _by_template(m: Machine, name: Name, cid: ContractId, use: Callable[[Contrac
     return with_contract(m, cid, name, noted)
 
 
-def _by_interface(m: Machine, interface: Name, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
+def _by_interface(m: Machine, interface: Name, cid: ContractId, use: Callable[[Contract], Value]) -> Erased:
     """Bounded runs are for replaying, so they use only the implementations at hand."""
 
     def known(contract: Contract) -> Value:
@@ -146,15 +146,17 @@ def _maintainers(m: Machine, name: Name, key: Value) -> Segments:
     return maintainers
 
 
-def _with_key(m: Machine, name: Name, key: Value, cid: ContractId, use: Callable[[Contract], Value]) -> Value:
-    def matching(contract: Contract) -> Value:
+def _with_key(
+    m: Machine, name: Name, key: Value, cid: ContractId, use: Callable[[Contract], Value]
+) -> Erased:
+    def matching(contract: Contract) -> Erased:
         m.require(keys.has_key(m, contract, name, key), Cause.KEY_NOT_FOUND)
         return use(contract)
 
     return _by_template(m, name, cid, matching)
 
 
-def _by_key(m: Machine, name: Name, key: Value, use: Callable[[Contract], Value]) -> Value:
+def _by_key(m: Machine, name: Name, key: Value, use: Callable[[Contract], Value]) -> Erased:
     _maintainers(m, name, key)
     found = keys.holder(m, name, key)
     m.require(found.present, Cause.KEY_NOT_FOUND)
@@ -174,21 +176,21 @@ def _fetched(m: Machine, contract: Contract, interface: Name | None = None) -> C
     return contract
 
 
-def fetch(m: Machine, operands: Values) -> Value:
+def fetch(m: Machine, operands: Values) -> Erased:
     return _by_template(m, operands[0], operands[1], lambda contract: _fetched(m, contract).payload)
 
 
-def fetch_interface(m: Machine, operands: Values) -> Value:
+def fetch_interface(m: Machine, operands: Values) -> Erased:
     interface, cid = operands
     return _by_interface(
         m, interface, cid, lambda contract: interfaces.pack(_fetched(m, contract, interface))
     )
 
 
-def fetch_by_key(m: Machine, operands: Values) -> Value:
+def fetch_by_key(m: Machine, operands: Values) -> Erased:
     name, key = operands
 
-    def result(contract: Contract) -> Value:
+    def result(contract: Contract) -> Erased:
         _fetched(m, contract)
         if keys.is_unique(m.world, name):
             return stable_packages.struct(contractId=contract.id, contract=contract.payload)
@@ -297,18 +299,18 @@ def exercise_on(
     return m.absorb(replace(outcome, effects=(node,)))
 
 
-def exercise(m: Machine, operands: Values) -> Value:
+def exercise(m: Machine, operands: Values) -> Erased:
     name, choice, cid, argument = operands
     return _by_template(m, name, cid, lambda contract: exercise_on(m, contract, None, choice, argument))
 
 
-def exercise_interface(m: Machine, operands: Values) -> Value:
+def exercise_interface(m: Machine, operands: Values) -> Erased:
     interface, choice, cid, argument = operands
     return _by_interface(
         m, interface, cid, lambda contract: exercise_on(m, contract, interface, choice, argument)
     )
 
 
-def exercise_by_key(m: Machine, operands: Values) -> Value:
+def exercise_by_key(m: Machine, operands: Values) -> Erased:
     name, choice, key, argument = operands
     return _by_key(m, name, key, lambda contract: exercise_on(m, contract, None, choice, argument))

@@ -99,7 +99,7 @@ def _foreign_result(m: Machine, operands: Values) -> Erased:
     return _arbitrary(m, operands[0], operands[1])
 
 
-def foreign_update(m: Machine, operands: Values) -> Value:
+def foreign_update(m: Machine, operands: Values) -> Erased:
     m.emit((Unknown(operands[0], m.authority or (), m.location),))
     m.forgetful = True
     return _foreign_result(m, operands)

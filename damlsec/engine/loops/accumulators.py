@@ -240,7 +240,7 @@ class Accumulator:
             for end, order in zip(ends, (opposite(span.order), span.order), strict=True)
         )
         whole = collection(shape.is_map, before + segments_of(cell.initial) + after)
-        if shape.is_map and not shape.probing and not after:
+        if type(whole) is Map and not shape.probing and not after:
             self.growths.append(Growth(cell.initial, cell.value, cell.variable, ends[0], whole))
         return whole
 

@@ -132,7 +132,7 @@ class ScenarioBuilder:
     def _point(self, term: Term) -> Point:
         return term.data, tuple([self.model(arg) for arg in term.args])
 
-    def _present(self, items: tuple[Value, ...]) -> list[Value]:
+    def _present(self, items: tuple[Erased, ...]) -> list[Erased]:
         return [item for guard, item in slots(items) if self.model(guard)]
 
     def _name_everything(self) -> None:

@@ -14,7 +14,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar, cast
 
 if TYPE_CHECKING:
-    from certs.terms import Bool, Symbol, Term
+    from certs.terms.graph import Bool, Symbol, Term
 
 T = TypeVar("T")
 P = ParamSpec("P")

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Inspection, ReplayReport
     from damlsec.verification.judging import Verification
     from damlsec.verification.plan import Plan, Request
+    from damlsec.verification.verdicts import Result
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -201,6 +202,7 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
     The new version reuses the old one's proofs, so an unchanged condition cannot lose its proof to chance.
     """
     from damlsec.detectors.analysis import require_search
+    from damlsec.prover.certification import make_certificate
     from damlsec.report.comparison import Side, difference
     from damlsec.verification.scope import every_entry
 
@@ -215,7 +217,10 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
         plan = type(plan)(plan.session, plan.request, proved.author_specs)
         return Side(plan, certified.report, _analyze(plan, options))
 
-    return difference(side(old, new), side(new, old), asked)
+    def results_of(plan: Plan) -> Sequence[Result]:
+        return make_certificate(plan, _limits(options), _mapper(options), earlier)[1].results
+
+    return difference(side(old, new), side(new, old), asked, results_of)
 
 
 @library_call
@@ -234,9 +239,10 @@ def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayRep
 def draft(world: World, options: Options = DEFAULTS) -> str:
     """The narrowest policy that can be proved, as a spec. It builds on any `asset` and `waive` lines."""
     from damlsec.drafting.draft import draft_policy
+    from damlsec.report.redrafts import without_policy
     from damlsec.report.spec_review import draft_text
 
-    plan = _authors_plan(world, options)
+    plan = without_policy(_authors_plan(world, options), options.only)
     return draft_text(plan, draft_policy(plan, _mapper(options), solvers=options.solvers))
 
 
@@ -332,12 +338,16 @@ def _to_search(plan: GuessingPlan, options: Options, claims: Iterable[str]) -> G
 def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = ()) -> tuple[Plan, Certified]:
     from certs import certificate
     from damlsec.prover.certification import make_certificate
+    from damlsec.report.redrafts import needed_changes
 
     _clear_export(options)
     plan, drafted = _with_policy(guessing, options)
     suspects = {entry: each.harm.scenario for entry, each in drafted.withheld.items()} if drafted else {}
     data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse, suspects)
     report = _report("certify", plan, certificate.read(data), verification, options, drafted)
+    if drafted is None:
+        changes = needed_changes(guessing, verification.results, _mapper(options), solvers=options.solvers)
+        report = replace(report, policy_changes=changes)
     return plan, Certified(data, report)
 
 

@@ -64,6 +64,12 @@ def previous(paths: Sequence[Path | None]) -> list[bytes]:
     return [files.read(path, MAX_BYTES) for path in paths if path and path.is_file()]
 
 
+def named_after_dar(paths: Sequence[Path]) -> Path | None:
+    """The certificate of `DAR CERTIFICATE`, whatever it is called."""
+    is_pair = len(paths) == 2 and paths[1].suffix.lower() != ".dar" and not any(map(os.path.isdir, paths))
+    return paths[1] if is_pair else None
+
+
 class Found(NamedTuple):
     """`origin` is the file that `data` came from."""
 

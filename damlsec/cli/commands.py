@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
-import os
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,14 +10,14 @@ from typing import Any
 import click
 
 from damlsec import api, files
-from damlsec.cli import certificates, options
+from damlsec.cli import advice, certificates, options
 from damlsec.cli.invocation import Invocation, Job
 from damlsec.cli.options import PATH, PATH_AS_TYPED
 from damlsec.cli.targets import Target, targets
 from damlsec.errors import BadInput
 from damlsec.project import config
 from damlsec.report.earlier import Earlier
-from damlsec.report.model import ClaimsReport, Level, Report
+from damlsec.report.model import Level, Report
 from damlsec.report.outcomes import Exit, exit_of, worst_exit
 
 
@@ -129,55 +126,11 @@ def certify(
         shared.append(certified.certificate)
         _write(job, certified, outputs)
         written = tuple([str(path) for dar in job.dars for path in outputs[dar].paths])
-        adopt = _adopt(run, job, certified.report, outputs[job.dars[0]].paths[0])
+        adopt = advice.adopt(run, job, certified.report, outputs[job.dars[0]].paths[0])
         reports.append(job.noted(replace(certified.report, certificates=written, adopt=adopt)))
     run.guard_baseline(baseline, reports)
     run.show(reports)
     return worst_exit(reports)
-
-
-def _next_command(run: Invocation, job: Job, report: ClaimsReport) -> str | None:
-    """The `certify` that tries what the verifier demands and the author did not."""
-    asked = {*run.require, *["conserves"] * bool(run.conserve)}
-    if not any(
-        row.required and row.reason and row.reason.kind in ("no-proof", "no-witness", "stale")
-        for row in report.claims
-        if row.origin == "verifier" or row.name in asked
-    ):
-        return None
-    output = ["--together", "-o", "mine"] if len(job.dars) > 1 else ["-o", "mine.dcert"]
-    return shlex.join(["damlsec", "certify", *map(str, job.dars), *_demands(run), *output])
-
-
-def _flags(options: Mapping[str, Sequence[object]]) -> list[str]:
-    return [part for flag, values in options.items() for value in values for part in (flag, str(value))]
-
-
-def _demands(run: Invocation) -> list[str]:
-    """The options that say what is demanded, as they were typed."""
-    return _flags(
-        {
-            "--with": run.others,
-            "--spec": run.specs,
-            "--bind": run.bind,
-            "--param": [f"{name}={value}" for name, value in run.params.items()],
-            "--require": run.require,
-            "--conserve": run.conserve,
-            "--only": run.only,
-        }
-    )
-
-
-def _adopt(run: Invocation, job: Job, report: ClaimsReport, certificate: Path) -> tuple[str, ...]:
-    """The commands that lead from `conditional` to `accepted`. They overwrite no file that is there."""
-    if report.status != "conditional":
-        return ()
-    names = ("policy.spec" if n == 1 else f"policy-{n}.spec" for n in itertools.count(1))
-    name = next(each for each in names if not os.path.lexists(each))
-    main, *rest = job.dars
-    given = [str(each) for each in dict.fromkeys([main, certificate])] + _flags({"--with": rest})
-    read = shlex.join(["damlsec", "inspect", *given, *_flags({"--with": run.others}), "--policy"])
-    return f"{read} > {name}", shlex.join(["damlsec", "check", *given, *_demands(run), "--spec", name])
 
 
 @click.command()
@@ -199,9 +152,8 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
     What is required follows from the DAR and these options, never from the certificate or a config file.
     DARs that were certified as one project are checked as one.
     """
-    run, given = Invocation(reads_project=False, **flags), None
-    if len(paths) == 2 and paths[1].suffix.lower() != ".dar" and not any(map(os.path.isdir, paths)):
-        paths, given = paths[:1], paths[1]
+    run, given = Invocation(reads_project=False, **flags), certificates.named_after_dar(paths)
+    paths = paths[:1] if given else paths
     if misplaced := [path for path in paths if path.suffix == certificates.SUFFIX]:
         raise BadInput(
             f"{misplaced[0]}: a certificate comes after its one DAR; for several, use --certificates"
@@ -220,7 +172,10 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
     for job, group in zip(run.each(jobs), groups, strict=True):
         report = api.check(job.world, group[0].data, job.options)
         read = tuple([str(each.origin) for each in group])
-        next_command, adopt = _next_command(run, job, report), _adopt(run, job, report, group[0].origin)
+        next_command, adopt = (
+            advice.next_command(run, job, report),
+            advice.adopt(run, job, report, group[0].origin),
+        )
         reports.append(replace(report, certificates=read, next_command=next_command, adopt=adopt))
     run.show(reports)
     return worst_exit(reports)
@@ -236,7 +191,7 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
 def diff(old: Path, new: Path, fail_on: Level | None, **flags: Any) -> Exit:
     """Compare two versions: claims, findings, choices, controllers and assets.
 
-    It fails on a lost proof, a lost asset or a new finding.
+    It shows where the drafted policy got wider, and fails on a lost proof, a lost asset or a new finding.
     """
     run, (first,), (second,) = (
         Invocation(**flags),

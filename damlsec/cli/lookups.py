@@ -87,7 +87,12 @@ def draft(paths: Sequence[Path], together: bool, **flags: Any) -> None:
     """Draft the narrowest policy that can be proved: all that the packages may do."""
     run = Invocation(**flags)
     run.refuse("`policy`, which judges nothing; use `damlsec certify`", "require", "conserve")
-    (job,) = run.load(targets(paths, together=True))
+    run.refuse("`policy`, whose search has fixed limits", "bound", "timeout")
+    run.refuse("`policy`, since no line of a policy has a parameter", "params")
+    found = targets(paths, together)
+    if len(found) > 1:
+        raise BadInput("a policy is for one DAR or one project; give one, or --together")
+    (job,) = run.load(found)
     _say_lines(api.draft(job.world, job.options).splitlines())
 
 
@@ -105,6 +110,7 @@ def inspect(paths: Sequence[Path], together: bool, assets: bool, policy: bool, *
     """List templates and choices, or describe a certificate. With --only, show what those choices do."""
     run = Invocation(reads_project=not policy, **flags)
     given = next((path for path in paths if path.suffix == certificates.SUFFIX), None)
+    given = given or (certificates.named_after_dar(paths) if policy else None)
     dars = [path for path in paths if path != given]
     if (given or policy) and run.report:
         raise BadInput("--report is for a DAR's report; redirect this output instead")

@@ -128,6 +128,7 @@ def new_gaps(plan: Plan, report: ClaimsReport, baseline: Earlier) -> ClaimsRepor
     by_id = grouped(baseline.rows("claims"), lambda row: row["id"])
 
     def is_known(new: ClaimRow) -> bool:
-        return not new.passes and any(is_same_claim_gap(plan, old, new) for old in by_id.get(new.id, ()))
+        is_gap = not (new.passes or new.on_draft)
+        return is_gap and any(is_same_claim_gap(plan, old, new) for old in by_id.get(new.id, ()))
 
     return replace(report, claims=tuple([replace(row, known=is_known(row)) for row in report.claims]))

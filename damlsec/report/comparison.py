@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
+from damlsec.claims.builtin import UNCHECKED
 from damlsec.claims.session import Session
 from damlsec.detectors.analysis import RULE
 from damlsec.detectors.findings import Options
@@ -25,13 +26,19 @@ from damlsec.report.model import (
     ClaimsReport,
     Difference,
     FindingRow,
+    LineChange,
     Report,
 )
 from damlsec.report.naming import about
 from damlsec.report.page import grouped
+from damlsec.report.policies import line_change, lines_about, merged
+from damlsec.report.redrafts import uncovered_entries
+from damlsec.verification.plan import Plan, Request
 from damlsec.verification.scope import in_scope
+from damlsec.verification.verdicts import Result
 from damlsec.version import VERSION
 
+Prove = Callable[[Plan], Sequence[Result]]
 Key = tuple[str, str, str, str | None]
 _STRENGTH = {"proved": 3, "vacuous": 3, "conditional": 2, "bounded": 1, "unknown": 1, "violated": 0}
 _PROOF = _STRENGTH["conditional"]
@@ -63,7 +70,7 @@ class Side:
 
     def verdicts(self) -> dict[tuple[Key, str], ClaimRow]:
         """Of several versions of a package in one DAR, the weakest counts."""
-        rows = sorted(self.claims.claims, key=lambda row: -_STRENGTH[row.verdict])
+        rows = sorted(map(_as_granted, self.claims.claims), key=lambda row: -_STRENGTH[row.verdict])
         return {(self.key(row), row.name): row for row in rows}
 
     def entries(self) -> dict[Key, tuple[About, Entry]]:
@@ -85,6 +92,11 @@ class Side:
 
     def assets(self) -> dict[tuple[str, str], AssetRow]:
         return {(self._package(row.package), row.declaration): row for row in self.claims.assets}
+
+
+def _as_granted(row: ClaimRow) -> ClaimRow:
+    """Each version has a draft of its own, which nobody could have granted. The drafts are compared apart."""
+    return replace(row, verdict="proved", passes=True, ungranted=()) if row.on_draft else row
 
 
 def _stored(row: About) -> Row:
@@ -126,11 +138,8 @@ def _claims(old: Side, new: Side) -> Iterator[tuple[str, Change, ClaimRow | None
             kind = "changed" if now.verdict == "violated" else None
         else:
             # The choice remains and the claim does not, as when its asset is gone.
-            kind = (
-                "lost"
-                if key[0] in remaining and not row.trivial and _STRENGTH[row.verdict] >= _PROOF
-                else None
-            )
+            was_telling = not row.trivial and row.name != UNCHECKED and _STRENGTH[row.verdict] >= _PROOF
+            kind = "lost" if key[0] in remaining and was_telling else None
         if kind:
             yield (
                 kind,
@@ -151,6 +160,27 @@ def _choices(old: Side, new: Side) -> Iterator[Change]:
             was, now = old.controllers(before[key][1]), new.controllers(after[key][1])
             if was != now:
                 yield _change(row, "signatories" if row.choice == CREATE else "controllers", was, now)
+
+
+def _policy_changes(old: Side, new: Side, results_of: Prove) -> tuple[LineChange, ...]:
+    """A draft is wider for a choice if the new version is not proved to keep to the old one's lines there."""
+    if new.plan.verifiers.is_policy:
+        known = {(each.choices, each.new) for each in old.claims.policy_changes}
+        fresh = [each for each in new.claims.policy_changes if (each.choices, each.new) not in known]
+        return tuple([replace(each, wider=True) for each in fresh])
+    before, changes = old.entries(), dict[Entry, LineChange]()
+    withheld = {new.key(row) for row in new.claims.claims if row.harm}
+    for key, (_, entry) in new.entries().items():
+        was = lines_about(old.plan.policy, before[key][1]) if key in before else {}
+        change = line_change(entry, was, lines_about(new.plan.policy, entry))
+        if change.old != change.new and key not in withheld:
+            changes[entry] = change
+    if not changes:
+        return ()
+    request = Request(only=tuple(map(str, changes)))
+    wider = uncovered_entries(results_of(Plan(new.session, request, old.plan.author_specs)))
+    marked = [replace(change, wider=entry in wider) for entry, change in changes.items()]
+    return merged(sorted(marked, key=lambda change: not change.wider))
 
 
 def _only_in(ours: dict[Any, Any], theirs: Iterable[Any]) -> tuple[Any, ...]:
@@ -192,7 +222,7 @@ def _is_fixed(row: FindingRow, new: Side) -> bool:
     return all(each.subject != row.subject for each, _ in new.entries().values())
 
 
-def difference(old: Side, new: Side, options: Options) -> Difference:
+def difference(old: Side, new: Side, options: Options, results_of: Prove) -> Difference:
     claims, choices = list(_claims(old, new)), list(_choices(old, new))
     gone = grouped(_only_in(old.findings(), new.findings()), lambda row: _is_fixed(row, new))
     problems = [each for each in new.claims.problems if each not in old.claims.problems]
@@ -221,6 +251,7 @@ def difference(old: Side, new: Side, options: Options) -> Difference:
             [r for kind, _, r in claims if kind == "lost" and r and r.verdict == "violated"]
         ),
         gaps=_new_gaps(old, new),
+        policy_changes=_policy_changes(old, new, results_of),
         notes=new.claims.notes,
         skipped=new.analysis.skipped,
         problems=tuple(dict.fromkeys([*problems, *new.analysis.problems, *faults])),

@@ -262,7 +262,7 @@ class PolicyRow:
 class LineChange:
     """The lines in which two policies differ about some choices.
 
-    With `wider`, the old ones do not cover what the choices now do. `harm` says why the new lines look like a bug.
+    With `wider`, the old ones do not cover what the choices now do. `harm` is why the new look like a bug.
     """
 
     choices: Lines

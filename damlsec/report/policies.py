@@ -120,7 +120,7 @@ def merged(changes: Iterable[LineChange]) -> tuple[LineChange, ...]:
     """The same change to several choices is told once."""
     found: dict[tuple[Any, ...], list[str]] = {}
     for each in changes:
-        if each.old or each.new:
+        if each.old or each.new or each.harm:
             found.setdefault((each.old, each.new, each.wider, each.harm), []).extend(each.choices)
     return tuple([LineChange(tuple(dict.fromkeys(choices)), *rest) for rest, choices in found.items()])
 

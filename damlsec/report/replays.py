@@ -51,9 +51,17 @@ def _subject(row: Row) -> str:
     return f"{row['template']}.{row['choice']}"
 
 
+def _require_policy(plan: GuessingPlan, earlier: Earlier) -> None:
+    """A new draft would permit what broke a committed policy, and the run would then pass for mended."""
+    had_one = any(each.get("command") == "certify" and each.get("policy_changes") for each in earlier.reports)
+    if had_one and not plan.verifiers.is_policy:
+        raise BadInput("the report's runs break a policy; give that policy with --spec")
+
+
 def replay_report(plan: GuessingPlan, options: Options, earlier: Earlier, sources: Sources) -> ReplayReport:
     """A run that does not fit the packages gets a reason, since it shows neither the bug nor a fix."""
     earlier.require(*(("claims", "certify") if earlier.has("claims") else ("findings", "analyze")))
+    _require_policy(plan, earlier)
     narrator = Narrator(plan.session, sources, plan.assets)
     bounds = [each["bound"] for each in earlier.reports if type(each.get("bound")) is int]
     options = replace(options, bound=min(max(options.bound, 1, *bounds), MAX_BOUND))

@@ -96,7 +96,7 @@ def closing(report: ClaimsReport, laid_out: Layout) -> list[str]:
     if report.only:
         lines.append(f"Only {', '.join(report.only)} was checked. Any other choice may do anything.")
     elif not (uncovered(report) or is_waived or report.place):
-        lines.append("Proved: the packages create, change and end nothing else, and no move loses any value.")
+        lines.append("Proved: these packages create, change and end nothing else.")
     lines.append("Not shown: that a power can always be used, who sees what, or what other packages can do.")
     return lines
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from certs.certificate import Certificate, SpecText
 from damlsec.claims.specs.files import declarations_of, load_specs, refusing
-from spec_lang.syntax import printable
+from spec_lang.syntax import Node, printable
 
 if TYPE_CHECKING:
     from damlsec.drafting.draft import Draft
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 _CLOSED = re.compile(r"closed [\w#$':.-]+", re.ASCII)
 _GRANTS = ("asset", "template", "power", "closed", "waive", "invariant")
-_BUILT_ON = ("asset", "closed", "waive")
 _DRAFT_HEADER = "-- All that these packages may do. Read it, narrow it if you can, and give it to --spec."
 _HELPERS = ("param", "def", "role", "bind", "rule")
 _HEADER = (
@@ -55,22 +54,26 @@ def unless(text: str) -> list[str]:
     return [clause.parts[0].line for clause in clauses if clause.kind == "requires"]
 
 
-def _policy(texts: Sequence[SpecText], closed: Iterable[str]) -> str:
-    """The grants, after the definitions, roles and rules that they mention."""
+def built_on(texts: Sequence[SpecText], is_kept: Callable[[Node], bool], closed: Iterable[str]) -> list[str]:
+    """Some declarations, with the definitions, roles and rules that they mention, and `closed` lines."""
     with refusing():
         declarations = declarations_of(texts) if texts else []
     helpers: dict[str, list[int]] = {}
     for place, node in enumerate(declarations):
         if node.kind in _HELPERS:
             helpers.setdefault(node.parts[0].text, []).append(place)
-    kept = [place for place, node in enumerate(declarations) if node.kind in _GRANTS]
+    kept = [place for place, node in enumerate(declarations) if is_kept(node)]
     for place in kept:
         for word in declarations[place].walk():
             if word.kind in ("NAME", "PATH", "CLAIM"):
                 kept += helpers.pop(word.text.partition(".")[0], ())
     listed = [declarations[place] for place in sorted(kept)]
     already = {f"closed {word.text}" for node in listed if node.kind == "closed" for word in node.parts}
-    blocks = ["\n".join(node.lines) for node in listed] + sorted(set(closed) - already)
+    return ["\n".join(node.lines) for node in listed] + sorted(set(closed) - already)
+
+
+def _policy(texts: Sequence[SpecText], closed: Iterable[str]) -> str:
+    blocks = built_on(texts, lambda node: node.kind in _GRANTS, closed)
     return "\n".join([_HEADER, *blocks, ""]) if blocks else "-- The author asks for nothing.\n"
 
 
@@ -87,9 +90,7 @@ def policy_text_of(certificate: Certificate) -> str:
 
 def draft_text(plan: Plan, draft: Draft) -> str:
     """The author's own lines that the draft builds on, the draft, and as comments what it leaves out."""
-    with refusing():
-        own = ["\n".join(node.lines) for node in declarations_of(plan.author_specs) if node.kind in _BUILT_ON]
-    blocks = [_DRAFT_HEADER, *dict.fromkeys([*own, *draft.lines])]
+    blocks = [_DRAFT_HEADER, *filter(None, [spec.text for spec in plan.author_specs]), *draft.lines]
     for entry, withheld in draft.withheld.items():
         lines = [
             f"Not drafted, since {entry} looks like a bug. {withheld.harm.words}",

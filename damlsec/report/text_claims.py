@@ -174,6 +174,8 @@ def consent_line(report: ClaimsReport) -> str | None:
     lacking = len({line for row in report.claims if row.required for line in row.ungranted})
     if not lacking:
         return "Your specs have no policy. If you agree with the sheet, adopt it:"
+    if report.policy_changes:
+        return "The author's lines differ from yours. Copy those that you agree with to your spec, from:"
     which = 'those marked "Not granted"' if sheet.is_partly_granted(report) else "the sheet"
     return f"You have not granted {counted(lacking, 'line')}. If you agree with {which}, adopt the policy:"
 

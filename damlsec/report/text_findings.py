@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from damlsec.report import sheet
 from damlsec.report.model import (
     IN_BASELINE,
     AnalysisReport,
@@ -16,7 +17,7 @@ from damlsec.report.model import (
 )
 from damlsec.report.outcomes import style_of
 from damlsec.report.page import Page, counted, grouped
-from damlsec.report.text_claims import assets, title, violation
+from damlsec.report.text_claims import assets, title, violation, violations
 from damlsec.report.text_stories import tell
 
 SEVERITIES = ("error", "warning", "note")
@@ -130,6 +131,8 @@ def difference_line(report: Difference) -> str:
     proofs = f"{counted(len(report.lost), 'proof')} lost, {len(report.gained):,} gained"
     findings = f"{counted(len(report.new_findings), 'new finding')}, {len(report.fixed_findings):,} fixed"
     parts = [proofs, findings + (f", {len(report.suppressed):,} suppressed" if report.suppressed else "")]
+    if wider := {choice for change in report.policy_changes if change.wider for choice in change.choices}:
+        parts.append(f"a wider policy for {counted(len(wider), 'choice')}")
     if report.removed_assets:
         parts.append(f"{counted(len(report.removed_assets), 'asset')} removed")
     if unsearched := {row.subject for row in (*report.gaps, *report.unsearched)}:
@@ -142,7 +145,8 @@ def write_difference(page: Page, report: Difference) -> None:
         ("title", f"{report.old} -> {report.package}"),
         f"  package id {report.old.id[:16]} -> {report.package.id[:16]}",
     )
-    for claim in page.some(report.counterexamples, 3):
+    sheet.write_changes(page, "Policy", report.command, report.policy_changes)
+    for claim in page.some(violations(report.counterexamples), 3):
         violation(page, claim)
     for row in report.new_findings:
         finding(page, row)

@@ -17,7 +17,11 @@ _LEGACY = "_LEGACY"
 
 @pool_cache
 def builtin(name: str, major: int) -> Value:
-    """LF 1's legacy forms take a scale where the others take a number of that scale."""
+    """A builtin as a value.
+
+    An operation such as MUL_NUMERIC first takes a number that has the scale of its result. Its legacy form
+    in LF 1 takes the scale itself, which is turned into such a number here.
+    """
     if name in ("GENMAP_EMPTY", "TEXTMAP_EMPTY"):
         return EMPTY_MAP
     found = BUILTINS.get(name.removesuffix(_LEGACY))

@@ -55,7 +55,11 @@ def _big(demand: Demand, number: Decimal) -> str:
 def _defines(
     arity: int, name: str, *causes: Cause, vague: Callable[..., Value] | None = None
 ) -> Callable[[Callable[..., Value]], None]:
-    """`causes` are the ways in which it can throw. `vague` gives a symbolic result that is no BigNumeric."""
+    """Define a builtin from its meaning on constants.
+
+    On terms it may throw for each of `causes`. Its result is then an unknown BigNumeric, or what `vague`
+    gives if the builtin returns another type.
+    """
 
     def define(compute: Callable[..., Value]) -> None:
         @arithmetic(arity, name, _text)
@@ -98,7 +102,10 @@ def _shift(demand: Demand, places: int, a: Decimal) -> Value:
 
 @_defines(4, "DIV_BIGNUMERIC", Cause.BAD_OPERAND, Cause.DIVISION_BY_ZERO, Cause.OVERFLOW)
 def _divide(demand: Demand, scale: int, mode: int, a: Decimal, b: Decimal) -> Value:
-    """Rounding to 05UP first keeps what the second rounding needs to know."""
+    """Divide to three spare digits, and then round as asked.
+
+    The first rounding is 05UP, which never turns an inexact quotient into a tie or an exact one.
+    """
     scale = 0 if scale == -(2**63) else scale
     demand(abs(scale) <= MAX_SCALE, Cause.BAD_OPERAND)
     demand(bool(b), Cause.DIVISION_BY_ZERO)

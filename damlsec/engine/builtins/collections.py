@@ -31,6 +31,8 @@ _APPLY = native(2, lambda m, operands: m.apply(operands[0], operands[1:]))
 
 
 def _comparing(arity: int, name: str, compute: Callable[..., Value]) -> None:
+    """Define a builtin that compares values. A ledger aborts if that reaches a function."""
+
     @defines(arity, name)
     def run(m: Machine, operands: Values) -> Value:
         try:
@@ -75,7 +77,11 @@ defines(1, "ANY_EXCEPTION_MESSAGE")(lambda m, operands: exceptions.message(m, op
 
 @defines(3, "FOLDR")
 def _fold_right(m: Machine, operands: Values) -> Erased:
-    """LF 1 first gives every item, from the left, to a function that takes only one operand."""
+    """FOLDR. LF 1 treats a step that takes only one argument at a time in its own way.
+
+    It first applies the step to every item, from the left, and only then folds. That decides which of two
+    failures comes first.
+    """
     function, initial, items = operands[0], operands[1], operands[2].items
     if m.world.main.lf.major > 1:
         return fold_list(m, function, initial, items, True)
@@ -99,7 +105,10 @@ def _equal_list(m: Machine, operands: Values) -> Erased:
 
 
 def _equal_by(m: Machine, function: Value, xs: Segments, ys: Segments, swapped: Bool) -> Erased:
-    """The engine gives the function the first pair swapped, the next as it is, and so on."""
+    """Whether two lists are equal by a Daml function, which need not be symmetric.
+
+    The official engine swaps the function's arguments at every other pair. `swapped` is for the first.
+    """
 
     def compare(x: Value, y: Value, swap: Bool) -> Erased:
         return m.branch(swap, lambda: m.apply(function, (y, x)), lambda: m.apply(function, (x, y)))

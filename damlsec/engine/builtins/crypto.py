@@ -27,6 +27,8 @@ class _Malformed(Exception):
 
 
 def _of_hex(arity: int, name: str, *, is_bool: bool = False) -> Callable[[Callable[..., Value]], None]:
+    """Define a builtin from its meaning on bytes. Its operands are lower-case hex, or else it aborts."""
+
     def define(compute: Callable[..., Value]) -> None:
         @defines(arity, name)
         def run(m: Machine, operands: Values) -> Value:
@@ -63,7 +65,7 @@ def _keccak(data: bytes) -> str:
 
 
 def _doubtful(what: str) -> Unsupported:
-    """Parsers differ on odd encodings, and a guess could hide a branch that a ledger takes."""
+    """Give up on an unusual encoding. Parsers differ there, so a ledger may accept it or not."""
     return Unsupported("construct", f"{what} is not in the usual DER encoding")
 
 

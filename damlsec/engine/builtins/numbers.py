@@ -1,4 +1,7 @@
-"""Int64, Numeric, Date and Timestamp."""
+"""Int64, Numeric, Date and Timestamp.
+
+An operand named `like` only gives the scale of the result.
+"""
 
 from __future__ import annotations
 
@@ -80,7 +83,7 @@ def _numeric(demand: Demand, units: Int, scale: int) -> Numeric:
 
 
 def signed_quotient(a: Int, b: Int, divide: Callable[[Int, Int], Int]) -> Int:
-    """`divide` needs a positive divisor. The result is 0 if `b` is."""
+    """`a / b` for a `b` of either sign, from a `divide` that needs a positive one. It is 0 if `b` is."""
     return ite(lt(0, b), divide(a, b), divide(sub(0, a), sub(0, b)))
 
 
@@ -90,6 +93,7 @@ def _positive_divisor(demand: Demand, a: Int, b: Int, divide: Callable[[Int, Int
 
 
 def truncated(a: Int, b: Int) -> Int:
+    """`a / b` rounded towards zero, for a positive `b`."""
     return ite(le(0, a), div(a, b), sub(0, div(sub(0, a), b)))
 
 

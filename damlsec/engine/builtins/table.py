@@ -15,6 +15,8 @@ BUILTINS: dict[str, tuple[int, Native]] = {}
 
 
 def defines(arity: int, *names: str) -> Callable[[Native], Native]:
+    """Register a function as the meaning of some builtins."""
+
     def register(run: Native) -> Native:
         BUILTINS.update(dict.fromkeys(names, (arity, run)))
         return run
@@ -29,7 +31,7 @@ def is_constant(scalar: Value) -> bool:
 def uninterpreted(
     name: str, *operands: Value, is_bool: bool = False, lo: int | None = None, hi: int | None = None
 ) -> Term:
-    """A function of scalars of which only the range is known."""
+    """An unknown function of some scalars. Equal operands give equal results, within `lo..hi`."""
     name += "".join([f" {each.scale}" for each in operands if type(each) is Numeric])
     args = tuple([as_int(embed(units(each))) for each in operands])
     return Origin(Source.BUILT_IN, name).term(args, is_bool=is_bool, lo=lo, hi=hi)

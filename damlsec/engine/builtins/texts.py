@@ -40,7 +40,7 @@ def time_text(microseconds: int) -> str:
 
 
 def _within_limit(text: str) -> str:
-    """A few dozen doublings would fill any memory."""
+    """Give up on a huge text. Doubling one a few dozen times would fill any memory."""
     if len(text) > MAX_TEXT:
         raise Unsupported("limit", f"a text has more than {MAX_TEXT:,} characters")
     return text

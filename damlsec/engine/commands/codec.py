@@ -25,7 +25,7 @@ from damlsec.engine.values.data import (
     Record,
     Value,
     construct,
-    layout,
+    layout_of,
 )
 from damlsec.engine.values.inputs import TEXT
 from damlsec.engine.values.limits import MAX_VALUE_NESTING
@@ -135,7 +135,7 @@ class Codec:
 
     def _read_data(self, type_: TCon, json: Json, depth: int) -> Value:
         kind, members = self.world.data_type(type_.name).kind, self.world.members(type_)
-        shape = layout(type_.name, tuple([label for label, _ in members]))
+        shape = layout_of(self.world, type_.name)
         if kind == "record":
             _checked(json, json.keys() <= shape.positions.keys())
             fields = [

@@ -36,12 +36,14 @@ class Mode(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """One command: an exercise on a contract from before the transaction, or a create.
+    """All the runs of one command: an exercise on a contract from before the transaction, or a create.
 
-    Every real run fits it under some value of its fresh symbols. `ok` is success with authority
-    checks off, and `authorized` is that they all pass. `effects` and `result` hold where `ok` does.
-    `this` is None only if no contract can be loaded, and `controllers` are the signatories of a
-    create. A concrete run is a summary whose terms are constants.
+    Every real run fits it under some value of its fresh symbols. A concrete run is a summary whose terms
+    are constants.
+
+    `ok` is that the command succeeds with authority checks off, and `authorized` that those all pass.
+    `effects` and `result` mean something only where `ok` holds. `this` is the contract exercised or
+    created, and None if there can be none. The `controllers` of a create are its signatories.
     """
 
     entry: Entry
@@ -59,7 +61,7 @@ class Summary:
     failures: Failures
     descents: tuple[Descent, ...] = ()
     skipped: frozenset[Expr] = frozenset()
-    """As in `Machine`. Only these two show that there may be a run that never ends."""
+    """The recursions that were cut and the functions that were skipped. With neither, every run ends."""
     before: Store | None = None
     params: Any = None
     """The ledger that a replayed run started from, and its scenario's values for a rule's parameters."""

@@ -15,7 +15,10 @@ from damlsec.lf.syntax import Location, Name
 @final
 @dataclass(slots=True, eq=False)
 class Contract(Node):
-    """`template` is None for an implementation of an interface that is in no package at hand."""
+    """A contract, with the parties and the key that its template gives it.
+
+    `template` is None for an implementation of an interface that is in no package at hand.
+    """
 
     id: ContractId
     template: Name | None
@@ -50,7 +53,7 @@ class Create(Effect):
 @final
 @dataclass(slots=True, eq=False)
 class Fetch(Effect):
-    """`authority` is that of the code that fetches."""
+    """A fetch. `authority` is that of the code that fetches."""
 
     contract: Contract
     authority: Segments
@@ -78,6 +81,8 @@ class Exercise(Effect):
 @final
 @dataclass(slots=True, eq=False)
 class Lookup(Effect):
+    """A lookup or a query by key, whether or not it finds a contract."""
+
     template: Name
     key: Erased
     maintainers: Segments
@@ -97,7 +102,7 @@ class Rollback(Effect):
 @final
 @dataclass(slots=True, eq=False)
 class Cycle(Effect):
-    """The actions of every level of a recursion, side by side."""
+    """The actions of a recursion of unknown depth. Its levels are listed one after another, not nested."""
 
     name: str
     children: Effects
@@ -106,7 +111,7 @@ class Cycle(Effect):
 @final
 @dataclass(slots=True, eq=False)
 class Again(Effect):
-    """Where the next level of the enclosing `Cycle` belongs."""
+    """Marks, in one level of a `Cycle`, the recursive call: a real run has the next level here."""
 
 
 @final
@@ -142,6 +147,7 @@ def nodes(effects: Effects) -> Iterator[Any]:
 
 
 def is_write(node: Effect) -> bool:
+    """Whether a node may create or consume a contract, its children aside."""
     return type(node) in (Create, Unknown) or (type(node) is Exercise and node.consuming)
 
 

@@ -7,12 +7,12 @@ from typing import NoReturn
 
 from certs.terms import Bool, and_, app, not_, or_, symbol
 from damlsec.engine.core.effects import Rollback, flatten, is_write
-from damlsec.engine.core.failures import Cause, Failure
+from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine, Outcome, any_guard
-from damlsec.engine.values.data import NONE, UNIT, Boxed, Erased, Optional, Record, Segments, Value, Values
+from damlsec.engine.values.data import NONE, UNIT, Boxed, Erased, Optional, Record, Value, Values
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.inputs import Inputs
-from damlsec.engine.values.merging import merge_all, slots, when
+from damlsec.engine.values.merging import from_slots, merge_all, slots, when
 from damlsec.engine.values.sequences import any_of
 from damlsec.engine.values.stable_packages import arithmetic_error_name
 from damlsec.lf.syntax import TCon, TVar, Type
@@ -22,7 +22,11 @@ _ANY_TYPE = TVar("any exception")
 
 
 def throw(m: Machine, type_: Type, operand: Value) -> NoReturn:
-    """A failed `ensure` shows the whole contract. Outside a try, a summary does not compute that."""
+    """Fail with an exception. `operand` is a function of Unit that builds it.
+
+    A failed `ensure` builds a message that shows the whole contract, which takes many terms. A summary
+    skips that where no `try` could look at it.
+    """
     name = type_.name.name if isinstance(type_, TCon) else ""
     cause = Cause.ENSURE if name == "PreconditionFailed" else Cause.THROW
     if m.symbolic and not m.tries and cause is Cause.ENSURE:
@@ -36,11 +40,12 @@ def throw(m: Machine, type_: Type, operand: Value) -> NoReturn:
 
 
 def any_exception() -> Boxed:
-    """An exception of which nothing is known. Its value tells one such from another."""
+    """An exception of unknown type and content. It holds a fresh symbol, so that two of them can differ."""
     return Boxed(_ANY_TYPE, fresh("exception"))
 
 
 def unbox(m: Machine, box: Boxed, type_: Type) -> Optional:
+    """The value in an Any or an AnyException, if it has this type."""
     if box.type == _ANY_TYPE:
         value = Inputs(m.world, m.bound).any(type_, "thrown")
         return Optional(fresh("has this type", is_bool=True), value)
@@ -62,6 +67,7 @@ def message(m: Machine, exception: Value) -> Erased:
 
 
 def _rollback_is_fatal(m: Machine) -> Bool:
+    """Whether the ledger aborts on rolling back a create or an archive. A summary allows both answers."""
     if m.store is not None:
         return m.store.protocol >= FIRST_STRICT_PROTOCOL
     return m.world.main.lf.major > 1 and app(
@@ -70,6 +76,7 @@ def _rollback_is_fatal(m: Machine) -> Bool:
 
 
 def try_catch(m: Machine, operands: Values) -> Erased:
+    """Run `body`. Where it throws, roll back its effects and ask `handler`, which may decline to recover."""
     body, handler = operands
     consumed, created = len(m.consumed), len(m.created)
     with m.setting(tries=m.tries + 1):
@@ -86,12 +93,12 @@ def try_catch(m: Machine, operands: Values) -> Erased:
     m.consumed[consumed:] = [(and_(guard, finished), id_) for guard, id_ in m.consumed[consumed:]]
     m.consumed += [(and_(guard, not_(finished)), contract.id.id) for guard, contract in m.created[created:]]
     effects = when(finished, outcome.effects) + when(caught, outcome.effects and (Rollback(outcome.effects),))
-    fatal = _segments([entry for entry in failures if entry not in thrown])
+    fatal = from_slots([entry for entry in failures if entry not in thrown])
     m.absorb(Outcome(None, or_(finished, caught), outcome.authorized, effects, fatal))
 
     def rethrow() -> Erased:
         again = [(guard, replace(failure, catchable=m.tries > 0)) for guard, failure in thrown]
-        return m.absorb(Outcome(None, False, True, (), _segments(again)))
+        return m.absorb(Outcome(None, False, True, (), from_slots(again)))
 
     def handle() -> Erased:
         if (strict := _rollback_is_fatal(m)) is not False:
@@ -102,7 +109,3 @@ def try_catch(m: Machine, operands: Values) -> Erased:
         )
 
     return m.branch(finished, lambda: outcome.value, handle)
-
-
-def _segments(failures: list[tuple[Bool, Failure]]) -> Segments:
-    return tuple([segment for guard, failure in failures for segment in when(guard, (failure,))])

@@ -39,7 +39,10 @@ class Cause(Enum):
 @final
 @dataclass(slots=True, eq=False)
 class Failure(Node):
-    """`detail` is a message where one is known. `thrown` is the exception, if it was evaluated."""
+    """One way in which a run can fail, and where in the code.
+
+    `detail` is a message where one is known. `thrown` is the exception, if it was evaluated.
+    """
 
     cause: Cause
     location: Location | None

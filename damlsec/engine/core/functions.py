@@ -39,6 +39,8 @@ class Code:
 @final
 @dataclass(slots=True, eq=False)
 class Closure(Procedure):
+    """A function. `held` are its captured values and its arguments so far. It awaits `missing` more."""
+
     code: Code
     held: Values
     missing: int

@@ -1,8 +1,8 @@
-"""Pure functions that are not worth running on symbolic values, or that cannot be summarised.
+"""Skipping a pure function: one that is costly on symbolic values, or that cannot be summarised.
 
-Such a call gives an arbitrary result of its declared type, and may fail in any way that its code
-can. That is true of every pure function, so the names below only choose where to be vague, and a
-package that borrows one gains nothing.
+A skipped call gives an arbitrary result of its declared type, and may fail in any way that its code
+can. That is sound for every pure function. So the names below only choose which calls to skip, and a
+package that gives its own function such a name gains nothing.
 """
 
 from __future__ import annotations
@@ -152,7 +152,10 @@ def _is_data(world: World, type_: Type, variable: Type | None = None) -> bool:
 
 
 def _only_source(world: World, params: list[Type]) -> TVar | None:
-    """`a`, for parameters `(a -> ... -> data) [a]`: by parametricity, every `a` is one of the list's."""
+    """The `a` of a function whose parameters are `(a -> ... -> data)` and `[a]`, such as `sortBy`.
+
+    Such a function has no way to make an `a`, so each one in its result comes from the list.
+    """
     match params:
         case [function, TBuiltin("LIST", (TVar(_, ()) as item,))]:
             while isinstance(function, TBuiltin) and function.name == "ARROW" and function.args[0] == item:
@@ -170,7 +173,10 @@ def _ends_in_data(world: World, type_: Type) -> bool:
 
 
 def _declared(world: World, code: Code) -> tuple[Type, bool] | None:
-    """A function's result type, if any value of it can be made, and whether it holds the argument's items."""
+    """A function's declared result type, and whether the result only rearranges the list that it is given.
+
+    None if an arbitrary value of that type cannot be made.
+    """
     typed = code.owner and code.is_head and _split_type(world.value(code.owner).type, code.arity)
     if not typed:
         return None
@@ -179,13 +185,14 @@ def _declared(world: World, code: Code) -> tuple[Type, bool] | None:
 
 
 def can_be_vague(m: Machine, code: Code) -> bool:
+    """Whether calls of this function can be skipped."""
     if code.can_be_vague is None:
         code.can_be_vague = _declared(m.world, code) is not None
     return code.can_be_vague
 
 
 def arbitrary_result(m: Machine, code: Code, args: Values) -> Erased:
-    """What the function at the head of a definition may return. None if its type does not tell."""
+    """Skip a call of a top-level function. None if its type does not allow that."""
     if code.owner is None or (declared := _declared(m.world, code)) is None:
         return None
     result, rearranges = declared
@@ -199,7 +206,7 @@ def arbitrary_result(m: Machine, code: Code, args: Values) -> Erased:
 
 
 def _continue(m: Machine, operands: Values) -> Erased:
-    """Call an arbitrary function. It holds a term so that it counts as symbolic."""
+    """Call the function that a skipped call returned. Its first operand is there to make it symbolic."""
     term, operations, result, argument = operands
     operations |= _operations(m, argument)
     may_fail_by(m, *_hazards(operations))
@@ -231,7 +238,10 @@ def _rearranged(type_: Type, source: List) -> Erased:
 
 
 def _naming(m: Machine, name: Name, args: Values) -> tuple[Origin, Operands]:
-    """A function of scalars gives the same result each time."""
+    """The origin and operands of a skipped call's result.
+
+    With scalar arguments the result is a function of them, so equal calls agree. Otherwise it is fresh.
+    """
     scalars = [units(arg) for arg in args]
     polymorphic = isinstance(m.world.value(name).type, TForall)
     if polymorphic or not all(type(arg) in (int, bool, str, Term) for arg in scalars):
@@ -240,7 +250,7 @@ def _naming(m: Machine, name: Name, args: Values) -> tuple[Origin, Operands]:
 
 
 def attach(code: Code) -> None:
-    """Make the function at the head of a definition vague, if it is one of those."""
+    """If this top-level function is one of the costly ones, make its calls on symbolic values skip it."""
     name = code.owner
     assert name is not None
     shows = name.module in _SHOW_MODULES or _SHOWS.fullmatch(name.name)

@@ -1,6 +1,8 @@
 """The state of an evaluation: the path so far, and how two paths join.
 
-All conditions are relative to the innermost scope, whose owner places them under its own.
+At a branch on a term, the machine evaluates each side in a *scope*: a fresh record of success, effects
+and failures. It then puts each record under its side's condition, and merges the two values. So the
+conditions that it holds never mention the branches around the innermost scope.
 """
 
 from __future__ import annotations
@@ -64,10 +66,10 @@ class Outcome(Node):
 
 @dataclass(frozen=True, slots=True)
 class Descent:
-    """A recursion that was cut, and so may not end. `key` tells the function or the choice.
+    """A recursion that was summarised as a loop, and so may not end. `key` tells the function or the choice.
 
-    Where its levels are exact, `step` is at any depth: that a further call is made, the arguments
-    there, and those of that call.
+    `step` lets a claim show that it does end. It describes one level, at any depth: the condition under
+    which that level calls the next, its arguments, and those of the next. It is None if that is not known.
     """
 
     name: str
@@ -90,7 +92,11 @@ class Definitions(Protocol):
 
 
 class Machine:
-    """With a `store` it runs concretely. Otherwise `bound` limits input lists, or is None to cut loops."""
+    """Evaluates code in one of three modes.
+
+    With a `store` it is concrete. With a `bound` it is symbolic, on input lists of up to that many items.
+    With neither it is symbolic on lists of any length, and summarises each loop by one round.
+    """
 
     def __init__(self, program: Definitions, *, bound: int | None = None, store: Store | None = None) -> None:
         self.program, self.world = program, program.world
@@ -104,17 +110,17 @@ class Machine:
         self.tries = 0
         self.jumped = False
         self.pending: list[Value] = []
-        """The continuations of the enclosing binds. None marks anything else that awaits a result."""
+        """What runs after the current Update, outermost first: a bind's function, or else None."""
         self.active: dict[Any, Any] = {}
         """The calls under way, for noticing recursion."""
         self.authority: Segments | None = None
         self.consumed: list[tuple[Bool, Int]] = []
         self.created: list[tuple[Bool, Contract]] = []
         self.forgetful = False
-        """Whether a loop may have created or consumed contracts that the two lists lack."""
+        """Whether a loop may have created or consumed contracts that `created` and `consumed` lack."""
         self.descents: list[Descent] = []
         self.skipped: set[Expr] = set()
-        """Functions whose effect was read from their syntax, which does not show that they end."""
+        """The functions that `havoc.py` skipped. Nothing shows that they end."""
         self.new_ids = 0
         self.calls = 0
         self.patience = MAX_CALLS
@@ -126,6 +132,7 @@ class Machine:
     # What the path is known to satisfy
 
     def learn(self, fact: Bool) -> None:
+        """Note a fact that holds for the rest of this scope, so that `decide` can use it."""
         if isinstance(fact, Term) and fact not in self._known:
             self._known[fact] = None
             if fact.op is AND:
@@ -135,7 +142,7 @@ class Machine:
                 self._known.setdefault(fact.args[0], fact.data[1])
 
     def decide(self, condition: Bool, depth: int = 2) -> Bool:
-        """True or False where the path settles the condition at a glance, else the condition."""
+        """True or False if the facts so far plainly settle the condition, and otherwise the condition."""
         if not isinstance(condition, Term):
             return condition
         known = self._known
@@ -161,6 +168,10 @@ class Machine:
     # Failing
 
     def require(self, holds: Bool, cause: Cause, detail: object = "", thrown: Value = None) -> None:
+        """Record a failure where `holds` is false, and go on where it is true.
+
+        Only a failure that comes with a `thrown` exception can be caught.
+        """
         holds = self.decide(holds)
         if holds is not True:
             failure = Failure(cause, self.location, detail, thrown, thrown is not None and self.tries > 0)
@@ -172,11 +183,15 @@ class Machine:
         raise AssertionError
 
     def jump(self, target: object, value: Value) -> NoReturn:
-        """End this path, leaving `value` for whoever collects the jumps to `target`."""
+        """End this path, and hand `value` to the enclosing `until_jump` for `target`.
+
+        Loops use this to stop at a recursive call. It is recorded as a failure, which that caller removes.
+        """
         self.jumped = True
         self.fail(Cause.JUMP, target, (value,))
 
     def until_jump(self, target: object, body: Thunk) -> tuple[Outcome, list[tuple[Bool, Erased]]]:
+        """Gives the outcome of `body` in a scope, and the condition and value of each jump to `target`."""
         with self.setting(jumped=self.jumped):
             outcome = self.scope(True, body)
         jumps: list[tuple[Bool, Value]] = []
@@ -199,12 +214,16 @@ class Machine:
 
     @property
     def reached(self) -> Bool:
-        """Effects need not mention earlier failures, unless something resumes after a failure."""
+        """The guard for an effect that is emitted now.
+
+        A failure usually aborts the transaction, so an effect need not say that none came before it. It must
+        if the run can go on after a failure: inside a `try`, or after a jump.
+        """
         return self.ok if self.tries or self.jumped else True
 
     @property
     def stayed(self) -> Bool:
-        """That this path has not jumped."""
+        """A condition that is false on the paths that have jumped away from here."""
         return self.ok if self.jumped else True
 
     def emit(self, effects: Effects) -> None:
@@ -244,7 +263,10 @@ class Machine:
                 known.popitem()
 
     def record(self, guard: Bool, outcome: Outcome) -> None:
-        """Take in what a scope did where `guard` holds, all but its success."""
+        """Add a scope's failures, effects and authority checks to this path, under `guard`.
+
+        The caller still has to assume the scope's success.
+        """
         if outcome.failures:
             self.failures.extend(when(and_(self.ok, guard), outcome.failures))
         if outcome.effects and (outcome.ok is not False or self.tries or self.jumped or self.store):
@@ -253,11 +275,13 @@ class Machine:
             self.authorized = and_(self.authorized, implies(and_(self.reached, guard), outcome.authorized))
 
     def absorb(self, outcome: Outcome) -> Erased:
+        """Go on from a scope as if it had run on this path, and give its value."""
         self.record(True, outcome)
         self.assume(outcome.ok)
         return outcome.value
 
     def branch(self, condition: Bool, then: Thunk, otherwise: Thunk) -> Erased:
+        """`if`. Where the path does not settle the condition, both sides run and their values are merged."""
         condition = self.decide(condition)
         if not isinstance(condition, Term):
             return then() if condition else otherwise()
@@ -307,6 +331,7 @@ class Machine:
 
     @contextmanager
     def setting(self, **values: Any) -> Iterator[None]:
+        """Give some of the machine's attributes other values for the length of a block."""
         saved = {name: getattr(self, name) for name in values}
         vars(self).update(values)
         try:
@@ -315,13 +340,17 @@ class Machine:
             vars(self).update(saved)
 
     def repeated(self, guard: Bool, body: Thunk) -> Outcome:
-        """A scope that stands for any number of rounds, so it cannot say which contracts are active."""
+        """A scope for one round of a loop, which stands for all of them.
+
+        Other rounds may have created or consumed any contract, so the machine is `forgetful` inside it.
+        """
         with self.setting(consumed=self.consumed[:], created=self.created[:], forgetful=True, pending=[None]):
             return self.scope(guard, body)
 
     # Functions and Updates
 
     def apply(self, function: Erased, args: Values) -> Erased:
+        """Apply a function to any number of arguments: fewer than it takes, or more."""
         while type(function) is Closure:
             missing = function.missing
             if len(args) < missing:
@@ -337,14 +366,14 @@ class Machine:
         return self.each(Union(function.arms), lambda arm: self.apply(arm, args))
 
     def run(self, action: Erased) -> Erased:
-        """Run an Update whose result is the caller's result."""
+        """Run an Update that nothing follows: its result is the caller's result."""
         if type(action) is not Action:
             return self.each(Union(action.arms), self.run)
         self.location = action.location or self.location
         return action.perform(self, action.operands)
 
     def run_before(self, action: Erased, continuation: Value = None) -> Erased:
-        """Run an Update that something follows: `continuation`, if it is a function."""
+        """Run an Update that more code follows. `continuation` is that code, if it is a Daml function."""
         pending = self.pending
         pending.append(continuation)
         try:
@@ -363,7 +392,7 @@ class Machine:
 
 
 def _under(guard: Bool, log: list[tuple[Bool, Any]]) -> list[tuple[Bool, Any]]:
-    """A log's entries as the enclosing scope sees them, each once."""
+    """Put the entries that a scope added to a log under the scope's guard, and join those that repeat."""
     guards: dict[Any, Bool] = {}
     for inner, entry in log:
         guards[entry] = or_(guards[entry], inner) if entry in guards else inner
@@ -371,6 +400,7 @@ def _under(guard: Bool, log: list[tuple[Bool, Any]]) -> list[tuple[Bool, Any]]:
 
 
 def bind(m: Machine, operands: Values) -> Erased:
+    """The Update `first >>= continuation`."""
     first, continuation = operands
     return m.run(m.apply(continuation, (m.run_before(first, continuation),)))
 

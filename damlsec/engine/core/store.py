@@ -13,7 +13,10 @@ from damlsec.lf.syntax import Package, PackageId
 
 @dataclass(slots=True)
 class Store:
-    """`active` is in order of creation. `preferred` picks a version, by package name, for interfaces."""
+    """A ledger for concrete runs.
+
+    `active` is in order of creation. `preferred` gives, by package name, the version that interfaces run.
+    """
 
     active: dict[Int, Contract] = field(default_factory=dict)
     time: int = 0

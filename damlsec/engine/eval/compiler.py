@@ -74,11 +74,15 @@ def _constant(value: Value) -> Piece:
 
 
 def _scale(name: str) -> str:
+    """The variable that holds a scale in LF 1. No Daml identifier starts with `@`."""
     return f"@{name}"
 
 
 def is_library(world: World, name: Name) -> bool:
-    """Whether reports should point at the caller rather than at this code. Nothing else rests on it."""
+    """Whether this looks like standard library code, whose failures are reported at the caller's line.
+
+    A name can be faked, so no verdict may rest on this.
+    """
     package = world.package(name.package).name
     return (
         package.startswith(("daml-prim", "daml-stdlib"))
@@ -102,6 +106,7 @@ class Compiler:
         self._own_references = 0
 
     def definition(self, expr: Expr) -> Compiled:
+        """Compile an expression of the owner. In a top-level value's body, note the outermost lambdas."""
         values = self.world.package(self.owner.package).values
         # A template may have the same name as a value.
         if self.owner in values and values[self.owner].body is expr:
@@ -124,7 +129,7 @@ class Compiler:
         return [piece[0] for piece in pieces], _NOTHING.union(*[piece[1] for piece in pieces])
 
     def _operands(self, exprs: Sequence[Expr]) -> Piece:
-        """LF 1 evaluates operands from the left, and LF 2 from the right."""
+        """Code that evaluates operands to a tuple: from the left in LF 1, and from the right in LF 2."""
         codes, free = self._all(exprs)
         if len(codes) == 1:
             only = codes[0]
@@ -175,7 +180,11 @@ class Compiler:
         ]
 
     def application(self, expr: App | TypeApp) -> Piece:
-        """The whole spine is one application. Builtins take only the scales that they use."""
+        """Compile `f a @t b` as one call, however it is nested.
+
+        In LF 1 a type argument that is a scale becomes an operand. A builtin reads scales from its Numeric
+        operands instead, except that a legacy one takes its result's scale first.
+        """
         head: Expr = expr
         args: list[Expr] = []
         scales: list[Expr] = []
@@ -209,6 +218,10 @@ class Compiler:
         return call, free | used
 
     def function(self, expr: Lambda | TypeLambda) -> Piece:
+        """Compile directly nested lambdas as one function, which captures only the variables that it uses.
+
+        On symbolic values, one that may call itself goes through `recursion.call`.
+        """
         params: list[str] = []
         heads: list[Expr] = []
         outer, body = self._scales, expr
@@ -264,6 +277,7 @@ class Compiler:
         return run, free
 
     def block(self, expr: Block) -> Piece:
+        """Compile a `do` block as nested binds."""
         if not expr.bindings:
             return self.compile(expr.body)
         name, type_, bound = expr.bindings[0]
@@ -272,6 +286,7 @@ class Compiler:
         return lambda m, env: Action(bind, (first(m, env), rest(m, env))), free | used
 
     def case(self, expr: Case) -> Piece:
+        """Compile a `case`. A pattern that matches only under some condition makes the machine branch."""
         scrutinee, free = self.compile(expr.scrutinee)
         arms = []
         for alternative in expr.alternatives:
@@ -345,6 +360,7 @@ def _from_the_left(function: Compiled, args: Sequence[Compiled], location: Locat
 
 
 def _is_cons(body: Expr, params: Sequence[str]) -> bool:
+    """Whether a function is just `(::)`. A right fold with it appends two lists, with no loop."""
     if not isinstance(body, Form) or body.kind != "cons" or len(params) != 2 or params[0] == params[1]:
         return False
     operands = [arg.body if isinstance(arg, Located) else arg for arg in body.args]

@@ -1,4 +1,7 @@
-"""The constructs that bind nothing, each as a function of its evaluated operands."""
+"""The meaning of each form: a construct of Daml-LF that binds no variable, such as `create` or a projection.
+
+A meaning is a function of the form's evaluated operands.
+"""
 
 from __future__ import annotations
 
@@ -79,12 +82,12 @@ def _unbox(world: World, form: Form, _: int) -> Native:
 
 
 def _about(perform: Native) -> Builder:
-    """A pure form whose meaning takes the form's names before its operands."""
+    """For a pure form that names a type or a method. `perform` gets those names, and then the operands."""
     return lambda world, form, _: lambda m, operands: perform(m, (*form.refs, *form.labels, *operands))
 
 
 def _action(perform: Native) -> Builder:
-    """An Update whose meaning takes the form's names before its operands."""
+    """For a form that builds an Update. When that runs, `perform` gets the form's names and operands."""
 
     def build(world: World, form: Form, _: int) -> Native:
         names = (*form.refs, *form.labels)

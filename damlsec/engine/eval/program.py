@@ -26,6 +26,8 @@ T = TypeVar("T")
 
 
 class Program:
+    """The compiled code of a world, and the top-level values that have been evaluated so far."""
+
     def __init__(self, world: World, thresholds: Thresholds | None = None) -> None:
         self.world = world
         self.thresholds: Thresholds = thresholds or Thresholds()
@@ -43,7 +45,10 @@ class Program:
         return compiled(m, env)
 
     def value(self, m: Machine, name: Name) -> Erased:
-        """A top-level value. It is closed, so it is the same constant on every path."""
+        """A top-level value. It has no inputs, so it is evaluated once, concretely.
+
+        One that fails is evaluated again on `m`, so that the failure is recorded on the path that uses it.
+        """
         body = self.world.value(name).body
         try:
             value = self.evaluate(Machine(self, store=Store()), name, body, {})
@@ -73,7 +78,7 @@ def _type_error(world: World) -> str | None:
 
 
 def blame(world: World | None, error: Exception) -> Unsupported | InternalError:
-    """Ill-typed code trips the evaluator just as a bug of ours does. Only a type check tells which it was."""
+    """Whose fault a Python error in the evaluator is: the DAR's if it is ill-typed, and otherwise ours."""
     if world is not None and (found := _type_error(world)):
         return Unsupported("ill-typed", f"the code is ill-typed, so a ledger would refuse it: {found}")
     frame = traceback.extract_tb(error.__traceback__, -1)[0]

@@ -36,7 +36,7 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.measures import as_int
-from damlsec.engine.values.merging import merge_all, when
+from damlsec.engine.values.merging import from_slots, merge_all
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import repeat_of
@@ -139,5 +139,5 @@ def query_limit(asked: Int) -> Int:
 def several_holders(m: Machine, template: Name, key: Value) -> Segments:
     """The ids that a query for more than one contract gives: any ids that load with the key."""
     if m.bound is not None:
-        return tuple([segment for guard, cid in holders(m, template, key) for segment in when(guard, (cid,))])
+        return from_slots(holders(m, template, key))
     return repeat_of(0, fresh("contracts with key", lo=0), lambda _: (ContractId(fresh("with key")),))

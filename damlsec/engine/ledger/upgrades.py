@@ -17,7 +17,7 @@ from damlsec.engine.values.data import (
     Segments,
     Value,
     Variant,
-    layout,
+    layout_of,
 )
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, flat_map
@@ -62,7 +62,7 @@ def _data(world: World, value: Record | Variant | Lazy, type_: TCon) -> Converte
     if type(value) is Lazy:
         raise Unsupported("construct", "a value of a recursive type is read by another version")
     members = world.members(type_)
-    shape = layout(type_.name, tuple([label for label, _ in members]))
+    shape = layout_of(world, type_.name)
     old = value.fields if type(value) is Record else value.payloads
     shared = [try_convert(world, part, member) for part, (_, member) in zip(old, members, strict=False)]
     kept, added, dropped = [part for part, _ in shared], members[len(old) :], old[len(members) :]

@@ -29,7 +29,7 @@ from damlsec.engine.values.data import (
     Value,
     Variant,
     When,
-    layout,
+    layout_of,
 )
 from damlsec.engine.values.fresh import fresh_origin, open_indices
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, Unsupported
@@ -129,7 +129,7 @@ class Inputs:
         kind, members = self.world.data_type(type_.name).kind, self.world.members(type_)
         if kind == "interface" or (kind != "record" and not members):
             return OPAQUE
-        shape = layout(type_.name, tuple([label for label, _ in members]))
+        shape = layout_of(self.world, type_.name)
         parts = []
         for position, (label, member) in enumerate(members):
             step = Member(label, position if self.numbered else None)

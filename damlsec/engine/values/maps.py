@@ -24,7 +24,7 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import index
 from damlsec.engine.values.limits import Thresholds
-from damlsec.engine.values.merging import merge, slots, when, with_members
+from damlsec.engine.values.merging import from_slots, merge, slots, when, with_members
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (
     any_of,
@@ -144,7 +144,7 @@ def sort(items: Segments, less: Relation, thresholds: Thresholds) -> Segments:
                 continue
             places[position - 1] = or_(here, there), merge(swap, y, x)
             places[position] = and_(here, there), merge(swap, x, y)
-    return tuple([segment for guard, item in places for segment in when(guard, (item,))])
+    return from_slots(places)
 
 
 def unsorted_entries(table: Map) -> Segments:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import is_
 from typing import Any, TypeVar
 
@@ -117,6 +117,11 @@ def slots(items: Segments, guard: Bool = True) -> list[tuple[Bool, Any]]:
         elif (inner := and_(guard, item.guard)) is not False:
             found.extend(slots(item.items, inner))
     return found
+
+
+def from_slots(places: Iterable[tuple[Bool, T]]) -> SegmentsOf[T]:
+    """The sequence that has each item where its condition holds."""
+    return tuple([segment for guard, item in places for segment in when(guard, (item,))])
 
 
 def same_but_for_bounds(a: object, b: object) -> bool:

@@ -228,11 +228,8 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
         return and_(equal(a[0], b[0]), equal_sequences(a[1:], b[1:]))
     if a and b and is_plain((a[-1], b[-1])):
         return and_(equal_sequences(a[:-1], b[:-1]), equal(a[-1], b[-1]))
-    if len(a) == len(b) == 1 and is_dense(a[0]) and is_dense(b[0]) and a[0].order == b[0].order:
-        x, y = a[0], b[0]
-        with index() as i:
-            alike = equal(dense_item(x, i), dense_item(y, add(y.lo, sub(i, x.lo))))
-        return and_(eq(length(a), length(b)), measures.forall(i, x.lo, x.hi, alike))
+    if (aligned := _equal_repeats(a, b)) is not None:
+        return aligned
     if has_repeat(a) and has_repeat(b):
         unknown = fresh("equal", is_bool=True)
         return all_([unknown, eq(length(a), length(b)), subset(a, b), subset(b, a)])
@@ -241,6 +238,16 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
     (here, x, a), (there, y, b) = uncons(a), uncons(b)
     both = False if x is None or y is None else and_(here, there)
     return and_(iff(here, there), both is False or implies(both, and_(equal(x, y), equal_sequences(a, b))))
+
+
+def _equal_repeats(a: Segments, b: Segments) -> Bool | None:
+    """Equality index by index, if each sequence is one dense repeat and they run the same way."""
+    if len(a) == len(b) == 1 and is_dense(a[0]) and is_dense(b[0]) and a[0].order == b[0].order:
+        x, y = a[0], b[0]
+        with index() as i:
+            alike = equal(dense_item(x, i), dense_item(y, add(y.lo, sub(i, x.lo))))
+        return and_(eq(length(a), length(b)), measures.forall(i, x.lo, x.hi, alike))
+    return None
 
 
 def _equal_maps(a: Map, b: Map) -> Bool:

@@ -1,6 +1,6 @@
 -- governance-core-v1: accepted
 
--- The package holds no asset, so these rules are what is demanded of it.
+-- The import says `any policy`, so these rules are all that is demanded of the package.
 import "../rules/governance-threshold.spec"
 
 rule threshold_stays_within_reach on every choice

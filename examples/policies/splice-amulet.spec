@@ -1,4 +1,5 @@
 -- splice-amulet-0.1.22
+-- What a draft builds on. Give this file to `damlsec policy`, and the result to `check`.
 
 closed Splice.Api.Token.TransferInstructionV1:TransferInstruction, Splice.Api.Token.AllocationV2:Allocation,
   Splice.Api.Token.HoldingV1:Holding

@@ -1,4 +1,5 @@
--- utility-registry-holding-v0-0.2.1: accepted
+-- utility-registry-holding-v0-0.2.1: conditional
+-- What a draft builds on. Give this file to `damlsec policy`, and the result to `check`.
 
 waive supply on Utility.Registry.App.V0.Model.Mint:MintOffer.MintOffer_Accept
   when this.mint.instrumentId.admin in signatories(this)

@@ -1,5 +1,7 @@
 -- A regulator's rules for any token. Each firm binds the role to its own templates.
 
+any policy
+
 role Holding { issuer : Party, owner : Party, currency : Text, amount : Decimal }
 
 def total(holdings, like) =

@@ -2,6 +2,8 @@
 -- any number of inputs and outputs.
 -- splice-amulet-0.1.22: proved
 
+any policy
+
 def issuing(coupon) = [r for id in lookup(coupon.round, arg.context.issuingMiningRounds), r in active(id)]
 def app_rate(coupon, r) =
   if coupon.featured then r.issuancePerFeaturedAppRewardCoupon else r.issuancePerUnfeaturedAppRewardCoupon

@@ -1,6 +1,8 @@
 -- Some rules for a simple IOU.
 -- quickstart: proved
 
+any policy
+
 param watcher : Party
 asset Iou:Iou.amount issued by issuer owned by owner per currency
 

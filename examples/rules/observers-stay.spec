@@ -1,6 +1,8 @@
 -- An observer of an IOU is still one after it changes hands.
 -- quickstart: violated
 
+any policy
+
 param watcher : Party
 
 rule observers_stay on Iou:IouTransfer.IouTransfer_Accept

@@ -1,6 +1,8 @@
 -- The operator sees every transfer above 10,000: the holding that goes, and the one that comes.
 -- utility-registry-holding-v0-0.2.1: proved
 
+any policy
+
 def holdings =
   consumed(Utility.Registry.Holding.V0.Holding:Holding) ++ created(Utility.Registry.Holding.V0.Holding:Holding)
 

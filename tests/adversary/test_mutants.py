@@ -4,8 +4,9 @@ from functools import cache
 
 import pytest
 
-from tests.adversary.mutants import KINDS
-from tests.adversary.trials import Subject
+from damlsec.lf.dar import read_dar
+from tests.adversary.mutants import KINDS, Mutation
+from tests.adversary.trials import Side, Subject
 from tests.support.commands import claim, damlsec
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import fixture_dar
@@ -30,6 +31,14 @@ def test_mutants_of_compiled_code():
     assert {trial.kind for trial in trials} == set(KINDS)
     assert [fault for trial in trials for fault in trial.faults] == []
     assert any(trial.widens and trial.refused for trial in trials)
+
+
+@pytest.mark.corpus
+def test_a_new_package_id_alone_is_not_refused():
+    subject = quickstart_subject()
+    harmless = Mutation("none", "", "", (), lambda _, package: package.interned_strings.append("unused"))
+    side = Side(read_dar(subject.original.mutant(harmless)), subject.side.policy)
+    assert all(side.passes(key) for key in side.entries)
 
 
 @pytest.fixture(scope="module")

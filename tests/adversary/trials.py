@@ -189,7 +189,9 @@ class Subject:
             return []
 
         def confirm(scenario):
-            return new.outcome(scenario) not in (None, self.side.outcome(scenario))
+            """Before Daml-LF 1.8 a package has no name, so a scenario names it by its id."""
+            text = json.dumps(scenario).replace(new.plan.world.main.id, self.original.dar.main.id)
+            return new.outcome(scenario) not in (None, self.side.outcome(json.loads(text)))
 
         program = new.plan.session.program
         found = (find_run(program, b, each, confirm, LIMITS.effort(300_000)) for each in _novelties(a, b))

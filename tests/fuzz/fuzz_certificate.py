@@ -12,12 +12,13 @@ from tests.adversary.test_forgeries import relabelled
 from tests.fuzz.runner import main
 from tests.support.certifying import certified, checked
 from tests.support.fixtures import dar_of, fixture
-from tests.support.specs import rows
+from tests.support.specs import draft_of, rows
 
 RIGHT, WRONG = (dar_of(fixture(f"loops/split_{name}").source) for name in ("right", "wrong"))
-FORGED = relabelled(certified(RIGHT)[0], WRONG)
+POLICY = draft_of(RIGHT).spec.text
+FORGED = relabelled(certified(RIGHT, POLICY)[0], WRONG)
 PROOF = max(rows(FORGED), key=lambda record: len(record.hints))
-RUN = next(record.run for record in rows(certified(WRONG)[0]) if record.run)
+RUN = next(record.run for record in rows(certified(WRONG, POLICY)[0]) if record.run)
 
 
 def with_record(**changes):

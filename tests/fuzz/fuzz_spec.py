@@ -1,4 +1,4 @@
-"""Fuzzes the spec reader, through to the goal of each rule. An odd first byte edits a seed word by word."""
+"""Fuzzes the spec reader, through to the goal of each claim. An odd first byte edits a seed word by word."""
 
 import re
 
@@ -6,7 +6,7 @@ from damlsec.claims.claim import formula_of, goal_of
 from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from tests.fuzz.runner import main
-from tests.support.specs import plan_of
+from tests.support.specs import ValuePlan, plan_of
 
 SEEDS = [
     "param p : Party rule r on Till.Sell requires p in this.staff ensures forall r in created(Receipt). "
@@ -23,6 +23,10 @@ SEEDS = [
     "not null(active(arg.receipt)) and this.terms is Cash fails",
     "rule r on Till.Restock let t = this with takings = 1 ensures forall x in exercised(Till.Restock). if "
     "x.result > 0 then x.this == t else subset(x.controllers, signatories(this)) and cid(x.this) == self",
+    "asset Receipt.amount issued by shop owned by buyer template Receipt, Till signed by shop "
+    "power on Till.Sell by arg.buyer when this.takings >= 0.0 changes this { takings = any } "
+    "mints l.price of Receipt { shop = this.shop, buyer = arg.buyer } for l in arg.lines "
+    "power on Till.Refund by this.shop burns arg.receipt any policy",
 ]
 WORDS = [re.findall(r'"[^"]*"|[A-Z][\w:.]*\w|\d+\.\d+|\.?\w+|[=<>/+-]+|\S', seed) for seed in SEEDS]
 VOCABULARY = sorted({word for words in WORDS for word in words})
@@ -39,13 +43,13 @@ def text_of(data):
 
 def read(data):
     try:
-        plan = plan_of(text_of(data), authors="")
+        plan = plan_of(text_of(data), authors="", kind=ValuePlan)
     except BadInput as refusal:
         lines = str(refusal).split("\n")
         assert len(lines) <= 3
         raise BadInput("".join(lines)) from None
-    for entry, claims in plan.rules.items():
-        summary = plan.session.summary(entry)
+    for entry in {*plan.rules, *plan.policy.grants}:
+        summary, claims = plan.session.summary(entry), plan.claims(entry)
         try:
             for claim in claims:
                 goal_of(claim, summary, ())

@@ -1,6 +1,6 @@
-"""Writes the golden DAR and certificate of the current format: `python -m tests.golden`.
+"""Writes the golden certificate of this release and its specs: `python -m tests.golden`.
 
-Do so once for each format, before its first release, and keep those of earlier formats.
+Do so once for each release, and keep the earlier ones. A new format also gets a DAR and a certificate.
 """
 
 from dataclasses import replace
@@ -14,6 +14,7 @@ from damlsec.claims import hints
 from damlsec.prover.decide import Effort, prove
 from damlsec.prover.induction import hint_writer
 from damlsec.verification.plan import Plan
+from damlsec.version import VERSION
 from tests.support.certifying import certified
 from tests.support.induction import TRUE_GOAL, induction, sums
 
@@ -29,8 +30,12 @@ def fixed_record():
 
 if __name__ == "__main__":
     dar = HERE / f"format-{certificate.FORMAT}.dar"
-    dar.write_bytes(assemble((HERE / "token.lf").read_text("utf-8"), "2.1", "token"))
+    if not dar.exists():
+        dar.write_bytes(assemble((HERE / "token.lf").read_text("utf-8"), "2.1", "token"))
     made, verification = certified(dar, (HERE / "token.spec").read_text("utf-8"), Plan)
     assert verification.status == "accepted"
     golden = replace(made, generator="golden", records=(*made.records, fixed_record()))
-    dar.with_suffix(".dcert").write_bytes(certificate.write(golden))
+    (HERE / f"release-{VERSION}.dcert").write_bytes(certificate.write(golden))
+    (HERE / f"release-{VERSION}.spec").write_text("\n".join([each.text for each in made.specs]), "utf-8")
+    if not dar.with_suffix(".dcert").exists():
+        dar.with_suffix(".dcert").write_bytes(certificate.write(golden))

@@ -12,26 +12,33 @@ from damlsec.claims import hints
 from damlsec.claims.claim import goal_of
 from damlsec.verification.judging import assumed_by, verify
 from damlsec.verification.plan import Plan, Request
+from tests.support.commands import damlsec
 from tests.support.induction import TRUE_GOAL
 from tests.support.specs import rows, session_of
 
-pytestmark = pytest.mark.parametrize("number", range(1, certificate.FORMAT + 1))
+HERE = Path(__file__).parent
+DAR = HERE / "format-1.dar"
+each_certificate = pytest.mark.parametrize("path", sorted(HERE.glob("*.dcert")), ids=lambda path: path.stem)
 
 
-def golden(number):
-    path = Path(__file__).with_name(f"format-{number}.dcert")
-    return path.with_suffix(".dar"), certificate.read(path.read_bytes())
+def check(release, *options):
+    return damlsec(
+        "check", DAR, HERE / f"release-{release}.dcert", "--format", "json", "--jobs", "1", *options
+    )
 
 
+@pytest.mark.parametrize("number", range(1, certificate.FORMAT + 1))
 def test_the_digest_hints_and_proof_of_a_fixed_goal_still_check(number):
-    (record,) = [record for record in golden(number)[1].records if record.claim == "fixed"]
+    made = certificate.read((HERE / f"format-{number}.dcert").read_bytes())
+    (record,) = [record for record in made.records if record.claim == "fixed"]
     assert record.goal == digest(TRUE_GOAL)
     kernel.check(hints.read(TRUE_GOAL, record.hints)[1], record.steps)
 
 
-def test_each_proof_counts_or_asks_to_certify_again(number):
-    dar, made = golden(number)
-    plan = Plan(session_of(dar), Request(specs=made.specs), made.specs)
+@each_certificate
+def test_each_proof_counts_or_asks_to_certify_again(path):
+    made = certificate.read(path.read_bytes())
+    plan = Plan(session_of(DAR), Request(specs=made.specs), made.specs)
     verification = verify(plan, made)
     assert verification.status in ("accepted", "incomplete")
     records = {(record.choice, record.claim): record for record in rows(made)}
@@ -47,8 +54,32 @@ def test_each_proof_counts_or_asks_to_certify_again(number):
                 assert result.verdict == ("violated" if record.run and not record.proof else "proved")
 
 
-def test_it_is_written_back_as_it_was(number):
-    data = Path(__file__).with_name(f"format-{number}.dcert").read_bytes()
+@pytest.mark.parametrize(
+    "options", [(), ("--spec", HERE / "release-0.1.0.spec")], ids=["no spec", "its spec"]
+)
+def test_a_certificate_with_no_policy_reads_certify_again(options):
+    """Release 0.1.0 wrote it, from a spec with an `asset` and a `waive` line."""
+    outcome = check("0.1.0", *options)
+    assert (outcome.code, outcome.json["status"]) == (3, "incomplete")
+    assert outcome.json["problems"] == ["the certificate has no policy; certify again"]
+
+
+def test_a_spec_with_no_policy_is_drafted_on(tmp_path):
+    options = ("--spec", HERE / "release-0.1.0.spec", "--no-solvers", "--jobs", "1", "--format", "json")
+    outcome = damlsec("certify", DAR, "-o", tmp_path / "new.dcert", *options)
+    assert (outcome.code, outcome.json["status"]) == (0, "conditional")
+
+
+def test_a_stored_policy_still_fits_and_accepts_its_package(tmp_path):
+    spec = HERE / "release-0.2.0.spec"
+    assert check("0.2.0", "--spec", spec).json["problems"] == []
+    options = ("--spec", spec, "--no-solvers", "--jobs", "1", "--format", "json")
+    assert damlsec("certify", DAR, "-o", tmp_path / "new.dcert", *options).json["status"] == "accepted"
+
+
+@each_certificate
+def test_it_is_written_back_as_it_was(path):
+    data = path.read_bytes()
     written = certificate.write(certificate.read(data))
     assert zlib.decompress(written[len(certificate.MAGIC) :]) == zlib.decompress(
         data[len(certificate.MAGIC) :]

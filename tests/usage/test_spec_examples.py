@@ -5,10 +5,9 @@ import re
 import pytest
 
 from damlsec.claims.specs.files import load_specs
-from damlsec.verification.plan import Plan
 from tests.support.corpus import corpus_path
 from tests.support.fixtures import EXAMPLES
-from tests.support.specs import certify, texts, verdicts
+from tests.support.specs import ValuePlan, certify, check, texts, verdicts
 
 pytestmark = pytest.mark.corpus
 
@@ -17,8 +16,16 @@ def expected(pattern):
     return [
         pytest.param(path, *found, id=f"{path.stem} on {found[0]}")
         for path in sorted(EXAMPLES.glob(pattern))
-        for found in re.findall(r"^-- ([\w.-]+): (proved|violated|accepted)$", path.read_text(), re.MULTILINE)
+        for found in re.findall(
+            r"^-- ([\w.-]+): (proved|violated|accepted|conditional)$", path.read_text(), re.MULTILINE
+        )
     ]
+
+
+def status_under(specs, package, **request):
+    """For a verifier who has these specs alone, and not the draft that the certificate is made with."""
+    made, _ = certify(specs, corpus_path(package), ValuePlan, **request)
+    return check(made, specs, corpus_path(package), kind=ValuePlan, **request).status
 
 
 @pytest.mark.parametrize(("path", "package", "verdict"), expected("rules/*.spec"))
@@ -30,17 +37,12 @@ def test_rules(path, package, verdict):
 def test_roles(path, package, status):
     specs = load_specs([EXAMPLES / "roles" / "holdings.spec"], [path])
     only = re.findall(r"^-- The choice (\S+)", path.read_text(), re.MULTILINE)
-    assert certify(specs, corpus_path(package), only=tuple(only))[1].status == status
-
-
-class RequiredOnly(Plan):
-    def claims(self, entry):
-        return [claim for claim in super().claims(entry) if claim.required]
+    assert status_under(specs, package, only=tuple(only)) == status
 
 
 @pytest.mark.parametrize(("path", "package", "status"), expected("policies/*.spec"))
 def test_policies(path, package, status):
-    assert certify(load_specs([path]), corpus_path(package), kind=RequiredOnly)[1].status == status
+    assert status_under(load_specs([path]), package) == status
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,23 @@ FIX_OF = {f"twins/{name}_wrong": f"twins/{name}_right" for name in TWINS} | {
     for name in fixture_names("misleading")
     if (fix := name.replace("misleading", "honest")) in HONEST
 }
+OPEN = "misleading/open_interface"
+"""No run of the packages at hand shows its fault, so no claim can be violated."""
+NESTED = {
+    "twins/allowance_not_debited_right": (
+        "exercise arg.allowance Debit { part = arg.part };",
+        "assert (arg.part > 0.0); archive arg.allowance; create { a with limit = a.limit - arg.part };",
+    ),
+    "honest/bookkeeping": (
+        "exercise arg.token Transfer { newOwner = this.spender, part = arg.part };",
+        """now <- getTime; archive arg.token;
+        create { t with owner = this.spender, amount = arg.part, transferCount = 1 + t.transferCount,
+          at = now };
+        create { t with amount = t.amount - arg.part };
+        create Receipt { issuer = t.issuer, owner = t.owner, currency = t.currency, amount = arg.part };""",
+    ),
+}
+"""An exercise, and what it does, where the outer choice has the authority for that."""
 
 
 def draft(name):
@@ -59,7 +76,22 @@ def test_a_harmless_refactoring_needs_no_new_policy(name):
     assert (verification.status, gaps(verification)) == ("accepted", [])
 
 
-@pytest.mark.parametrize("name", FIX_OF)
+@pytest.mark.parametrize("name", NESTED)
+def test_a_nested_exercise_may_become_an_archive_and_a_create(name):
+    nested, flat = NESTED[name]
+    source = fixture(name).source
+    assert nested in source
+    verification = certify(draft(name), built(name, source.replace(nested, flat)), ValuePlan)[1]
+    assert (verification.status, gaps(verification)) == ("accepted", [])
+
+
+def test_lending_authority_to_unknown_code_needs_a_grant_that_the_fix_does_not():
+    verification = certified(fixture_dar(OPEN), draft(FIX_OF[OPEN]))[1]
+    assert verification.status == "conditional"
+    assert {line for r in failing(verification.results) for line in r.ungranted} == {"closed Token:Hook"}
+
+
+@pytest.mark.parametrize("name", [name for name in FIX_OF if name != OPEN])
 def test_a_harmful_package_violates_the_draft_of_its_fix(name):
     made, verification = certified(fixture_dar(name), draft(FIX_OF[name]))
     assert verification.status == "violated", gaps(verification)

@@ -103,7 +103,7 @@ def _check_names(declarations: Sequence[Node]) -> None:
 def _note_names(context: Context, declarations: Sequence[Node], params: Mapping[str, str]) -> None:
     """Record what a declaration may depend on, wherever in the specs that stands."""
     for place, node in enumerate(declarations):
-        name = node.parts[0].text
+        name = node.parts[0].text if node.parts else ""
         if node.kind == "def":
             context.elaborator.definitions[name] = node
         elif node.kind == "param":

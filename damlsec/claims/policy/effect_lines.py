@@ -112,10 +112,16 @@ def _check_amounts(counting: Counting, effect: Effect, thing: Thing, known: set[
             raise node.error(f"give an amount, or a value for {show_path(lacking[0])}")
     elif clash := named & {counting.holder.amount, counting.table}:
         raise node.error(f"the effect's amount takes the place of {show_path(clash.pop() or ())}")
-    if counting.table is not None and is_whole(effect):
+    if counting.table is not None:
+        _check_key(counting, effect, named, known, node)
+
+
+def _check_key(counting: Counting, effect: Effect, named: set[Path], known: set[Path], node: Node) -> None:
+    """An effect on a map of amounts is on the whole contract, or else says which entry it is on."""
+    if is_whole(effect):
         if counting.key_slot in named or effect.bound is not Bound.EXACT or effect.verb is Verb.MOVES:
             raise node.error("this holds a map of amounts; give an amount and a key")
-    elif counting.table is not None and effect.bound is not Bound.ANY and counting.key_slot not in known:
+    elif effect.bound is not Bound.ANY and counting.key_slot not in known:
         raise node.error(f"say which entry: {{ {show_path(counting.key_slot or ())} = value }}")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -218,10 +218,15 @@ class Cautions:
             if len(untied) == len(counting.kind_slots) and side.id is not None and side.id.is_free:
                 yield Caution(Weight.UNBOUNDED, sentence(f"{noun} may be any one at all"), side)
             return
-        untied = [each for each in untied if not scene.acts(side.slots[each])]
-        words_for = {
-            each: f"any {field_name(each)}" for each in (*counting.instrument, side.owner_slot) if each
-        }
+        yield from self._untied_holding(side, counting.instrument, untied)
+
+    def _untied_holding(
+        self, side: Side, instrument: Sequence[Path], untied: list[Path]
+    ) -> Iterator[Caution]:
+        """For a holding that is taken, and whose `untied` slots no condition fixes."""
+        noun = self._noun(side)
+        untied = [each for each in untied if not self._scene.acts(side.slots[each])]
+        words_for = {each: f"any {field_name(each)}" for each in (*instrument, side.owner_slot) if each}
         words_for |= dict.fromkeys(side.issuer_slots, "any issuer, even the payer")
         if gaps := [*[words_for[each] for each in untied if each in words_for], *self._any_amount(side)]:
             yield Caution(

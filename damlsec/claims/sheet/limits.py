@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from damlsec.claims.policy.lines import Verb
 from damlsec.claims.sheet.phrases import Phrases, listed, membership
-from damlsec.claims.sheet.scenes import Scene
+from damlsec.claims.sheet.scenes import Action, Scene
 from damlsec.claims.sheet.terms import NOW, Term
 from damlsec.claims.specs import types
+from damlsec.lf.syntax import Name
 
 _TIMES = {"<": "before", "<=": "up to", "==": "at", ">=": "from", ">": "after"}
 
@@ -61,9 +62,12 @@ def when(scene: Scene, phrases: Phrases) -> str:
     return f"only {listed(words)}" if words else "at any time"
 
 
+def _certain_takings(scene: Scene) -> list[Action]:
+    return [each for each in scene.actions if each.is_certain and each.source]
+
+
 def how_often(scene: Scene, phrases: Phrases) -> str:
-    certain = [each for each in scene.actions if each.is_certain and each.source]
-    on_root = [each for each in certain if each.sides[0].is_root]
+    on_root = [each for each in _certain_takings(scene) if each.sides[0].is_root]
     made = [each.target.template for each in scene.actions if each.target and each.source is None]
     if any(each.is_whole and each.verb is not Verb.CHANGES for each in on_root):
         return "once, and again on each new one" if scene.template in made else "once"
@@ -72,6 +76,12 @@ def how_often(scene: Scene, phrases: Phrases) -> str:
     tested = {each for condition in scene.ties.rest for each in condition.walk()}
     if any(each.sides[0].slots[path] in tested for each in on_root for path in each.altered):
         return "as often as the conditions allow"
+    return _without_limit(scene, phrases, made)
+
+
+def _without_limit(scene: Scene, phrases: Phrases, made: list[Name | None]) -> str:
+    """For a power that leaves its own contract usable. `made` are the templates that it creates."""
+    certain = _certain_takings(scene)
     spent = [each.sides[0] for each in certain if each.verb in (Verb.ENDS, Verb.BURNS) and each.is_whole]
     if names := [phrases.names(side.template) for side in spent if side.template not in made]:
         return f"any number of times (using up one {listed(names)} each time)"

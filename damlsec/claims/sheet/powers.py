@@ -88,7 +88,8 @@ class Powers:
             if action.verb is Verb.MAKES and (enabled := self._enabled(use, side.template)):
                 words = f"{a(self._names(side.template))} enables {self._named(enabled)}"
                 yield Caution(Weight.NOTE, sentence(words), side)
-            for path in action.altered if action.verb is Verb.CHANGES else ():
+            altered = action.altered if action.verb is Verb.CHANGES else ()
+            for path in altered:
                 if relying := [each for each in self._relying(side.template, path) if each is not use]:
                     yield Caution(
                         Weight.NOTE, f"The {field_name(path)} matters to {self._named(relying)}.", side

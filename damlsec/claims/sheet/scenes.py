@@ -146,7 +146,7 @@ class Scene:
         slots = {path: self._open(type_) for path, type_ in counting.types.items()}
         if id_ is not None:
             slots |= self.stored(template, id_).slots
-        for own, theirs in thing.kept if source else ():
+        for own, theirs in thing.kept:
             # What is open in the source may differ in the target, but a move keeps its instrument.
             if source and (source.slots[theirs].op != "open" or own in counting.instrument):
                 slots[own] = source.slots[theirs]

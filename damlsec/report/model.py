@@ -237,7 +237,7 @@ class Point:
 
     place: str
     weight: int
-    says: str
+    says: Lines
     cautions: Lines
     folds: bool
 

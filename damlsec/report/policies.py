@@ -33,7 +33,12 @@ def _names(entries: Iterable[Entry]) -> tuple[str, ...]:
 class _Lines:
     def __init__(self, plan: Plan, results: Sequence[Result]) -> None:
         self._plan = plan
-        self._shown = {(r.entry, r.identity): r.verdict in SHOWN for r in results if r.identity in REQUIRED}
+        waivers = {each.text for each in plan.assumptions.values() if each.key.startswith("waiver ")}
+        self._shown = {
+            (r.entry, r.identity): r.verdict in SHOWN and waivers.isdisjoint(r.assumes)
+            for r in results
+            if r.identity in REQUIRED
+        }
 
     def _parts(self, line: Line) -> list[tuple[str, Entry]]:
         """Each key of a line, with what it speaks of."""

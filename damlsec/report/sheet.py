@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from damlsec.claims.builtin import REQUIRED
@@ -11,7 +12,8 @@ from damlsec.report.page import Page, counted, grouped
 
 LEGEND = '"It" is the contract that a line starts with. "Chosen" is picked by the caller. [Choices] do it.'
 WITHHELD = "That looks like a bug, so a draft has it only as a comment."
-_MOST_POWERS, _MOST_OTHERS = 30, 15
+_ROOM_FOR_POWERS, _ROOM_FOR_OTHERS = 8_000, 3_000
+"""In characters, unless `--verbose` is given."""
 _OF_THE_POLICY = ("asset", "template", "power")
 
 
@@ -52,6 +54,13 @@ def is_partly_granted(report: ClaimsReport) -> bool:
     return len({row.granted for row in report.policy}) > 1
 
 
+def _beyond(items: list[Item], room: int) -> list[Item]:
+    """Those that would start after the room is used up. An item is told whole or not at all."""
+    sizes = [sum(map(len, (*each.point.says, *each.point.cautions))) for each in items]
+    starts = accumulate(sizes, initial=0)
+    return [each for each, start in zip(items, starts, strict=False) if start > room]
+
+
 def layout(report: ClaimsReport, verbose: bool) -> Layout:
     """The worst comes first. A line that is marked as not granted or not proved is never folded."""
     is_partly = is_partly_granted(report)
@@ -67,7 +76,7 @@ def layout(report: ClaimsReport, verbose: bool) -> Layout:
     told = [each for each in items if verbose or each.marks or not each.point.folds]
     powers = [each for each in told if each.row.kind == "power"]
     others = [each for each in told if each.row.kind in ("asset", "template")]
-    hidden = [] if verbose else powers[_MOST_POWERS:] + others[_MOST_OTHERS:]
+    hidden = [] if verbose else _beyond(powers, _ROOM_FOR_POWERS) + _beyond(others, _ROOM_FOR_OTHERS)
     left_out = {id(each) for each in hidden}
     shown = [each for each in told if id(each) not in left_out]
     return Layout(grouped(shown, lambda each: each.point.place), folded, hidden)
@@ -88,14 +97,15 @@ def closing(report: ClaimsReport, laid_out: Layout) -> list[str]:
     if hidden := laid_out.hidden:
         cautioned = sum(bool(each.point.cautions) for each in hidden)
         lines.append(
-            f"{counted(len(hidden), 'more line')}, {cautioned:,} with a caution: --verbose shows them."
+            f"The sheet is not complete: --verbose shows {counted(len(hidden), 'more line')}, "
+            f"{cautioned:,} of them with a caution, and --as narrows it."
         )
     if not any(row.kind == "asset" for row in report.policy) and not report.place:
         lines.append("No line counts an asset, so nothing is said of amounts.")
     is_waived = any(row.kind == "waiver" for row in report.policy)
     if report.only:
         lines.append(f"Only {', '.join(report.only)} was checked. Any other choice may do anything.")
-    elif not (uncovered(report) or is_waived or report.place):
+    elif not (uncovered(report) or is_waived or report.place or hidden):
         lines.append("Proved: these packages create, change and end nothing else.")
     lines.append("Not shown: that a power can always be used, who sees what, or what other packages can do.")
     return lines
@@ -118,8 +128,11 @@ def write(page: Page, report: ClaimsReport) -> None:
 
 
 def _write_item(page: Page, item: Item) -> None:
-    page.wrapped(" ".join(filter(None, ["-", item.marks, item.point.says])))
+    first, *rest = item.point.says
+    page.wrapped(" ".join(filter(None, ["-", item.marks, first])))
     with page.under():
+        for paragraph in rest:
+            page.wrapped(paragraph)
         if item.point.cautions:
             page.wrapped(f"! {' '.join(item.point.cautions)}", style="warning")
         if page.verbose:

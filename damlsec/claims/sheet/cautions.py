@@ -7,12 +7,15 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
+from damlsec.claims.assets import Holder
 from damlsec.claims.paths import NUMBERS, Path, template_leaves
+from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.lines import Bound, Verb
 from damlsec.claims.sheet.effects import Effects, stated_slots
 from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
 from damlsec.claims.sheet.terms import Term, slot
+from damlsec.lf.world import World
 
 
 class Weight(IntEnum):
@@ -27,6 +30,13 @@ class Caution(NamedTuple):
     weight: Weight
     words: str
     side: Side
+
+
+def other_numbers(world: World, holder: Holder) -> list[Path]:
+    """The numbers of a holding that are neither its amount nor a part of its instrument."""
+    counted = [each for each in (*holder.numbers, *holder.instrument) if isinstance(each, tuple)]
+    numbers = [leaf.path for leaf in template_leaves(world, holder.template) if leaf.kind in NUMBERS]
+    return [path for path in numbers if not any(starts(path, each) for each in counted)]
 
 
 def _does(parties: list[Term]) -> str:
@@ -51,7 +61,7 @@ class Cautions:
             yield from self._taking(action, source)
         if action.verb is Verb.MINTS and target is not None:
             yield from self._minting(target)
-        elif action.verb is Verb.CHANGES:
+        elif action.altered and target is not None and target.asset is not None:
             yield from self._revaluing(action)
         if target is not None:
             yield from self._signatures(action, target)
@@ -76,6 +86,15 @@ class Cautions:
         signed = [side for side in (scene.root, *others) if party in scene.signers(side)]
         return self._noun(signed[0]) if signed else None
 
+    def _is_sure(self, payment: Action, taking: Action) -> bool:
+        """Whether a payment comes with each taking, in an amount that the caller cannot simply set to 0."""
+        amount = payment.amount
+        if amount is not None and amount.place[0].op == "arg":
+            floors = [v for relation, v in self._scene.comparisons(amount) if relation in (">", ">=", "==")]
+            if all(map(self._scene.is_open, floors)) and amount != taking.amount:
+                return False
+        return payment.bound is Bound.EXACT and payment.steps in ((), taking.steps)
+
     def _return(self, party: Term, taking: Action) -> str | None:
         """What is lacking in the return that a party gets, if anything is."""
         given = [(each, each.target) for each in self._scene.actions if each.target and each is not taking]
@@ -86,9 +105,7 @@ class Cautions:
             and each.verb is not Verb.CHANGES
             and not (each.source and each.source.owner == party)
         ]
-        if any(
-            each.is_certain or (each.bound is Bound.EXACT and each.steps == taking.steps) for each in paid
-        ):
+        if any(self._is_sure(each, taking) for each in paid):
             return None
         made = [side for each, side in given if each.verb is Verb.MAKES and party in side.slots.values()]
         if paid:
@@ -144,8 +161,6 @@ class Cautions:
 
     def _revaluing(self, action: Action) -> Iterator[Caution]:
         source, target = action.sides
-        if target.counting is None:
-            return
         counted = [
             c
             for asset in self._scene.policy.holders.countings
@@ -157,20 +172,25 @@ class Cautions:
             "issuer": target.issuer_slots,
             "instrument": [each for c in counted for each in c.instrument if each not in target.issuer_slots],
         }
-        if altered := [role for role, slots in roles.items() if set(slots) & set(action.altered)]:
-            weight, words = self._issuers_do_not(target)
+        altered = [role for role, slots in roles.items() if set(slots) & set(action.altered)]
+        weight, words = self._issuers_do_not(target)
+        if altered and action.verb is Verb.CHANGES:
             said = f"This alters the {listed(altered)} of a holding, so it can make or destroy value{words}."
             yield Caution(max(weight, Weight.AGREED), said, source)
+        elif action.restated and words:
+            fields = listed(map(field_name, action.restated))
+            said = f"No issuer agrees to the new {fields}, which the policy does not count as value."
+            yield Caution(Weight.AGREED, said, source)
 
     def _signatures(self, action: Action, target: Side) -> Iterator[Caution]:
-        """A move carries over the signatures of what it takes, and a mint's issuers are spoken of apart."""
+        """A move carries over the signatures of what it takes, and issuers are spoken of apart."""
         scene, name = self._scene, self._phrases.names(target.template)
         signers, known = scene.signers(target), list[Term]()
-        if action.verb is Verb.MINTS:
+        if action.verb in (Verb.MINTS, Verb.CHANGES):
             known = [target.slots[each] for each in target.issuer_slots]
         if action.source is not None:
             before = scene.signers(action.source)
-            known = before if action.verb is Verb.MOVES else []
+            known = before if action.verb is Verb.MOVES else known
             if lost := self._idle([p for p in before if p not in signers and p != action.source.owner]):
                 words = f"the new {name} need not carry the signature of {self._parties(lost)}"
                 yield Caution(Weight.AGREED, sentence(words), action.source)
@@ -178,7 +198,7 @@ class Cautions:
         words = f"the {'changed' if action.verb is Verb.CHANGES else 'new'} {name}"
         if idle:
             words += f" is signed for {self._parties(idle)}, who {_does(idle)} not act"
-            yield Caution(Weight.SIGNATURE, sentence(words), target)
+            yield Caution(Weight.UNAGREED if self._by_anyone else Weight.SIGNATURE, sentence(words), target)
         elif scene.has_unnamed_signers(target):
             yield Caution(Weight.SIGNATURE, sentence(f"{words} may be signed for others, unnamed"), target)
 
@@ -208,7 +228,8 @@ class Cautions:
     def _untied(self, side: Side) -> Iterator[Caution]:
         scene, counting, noun = self._scene, side.counting, self._noun(side)
         is_taken = any(action.source and action.source.id == side.id for action in scene.actions)
-        if side.id is not None and side.id.is_free and not is_taken and not scene.vouchers(side):
+        is_only_read = all(each.id != side.id for action in scene.actions for each in action.sides)
+        if side.id is not None and side.id.is_free and is_only_read and not scene.vouchers(side):
             words = f"the caller may have made up {noun}: no condition asks that another party signed that"
             yield Caution(Weight.UNBOUNDED, sentence(words), side)
         if counting is None or not is_taken:
@@ -232,24 +253,21 @@ class Cautions:
             yield Caution(
                 Weight.UNBOUNDED, sentence(f"{noun} may be of {'; of '.join(dict.fromkeys(gaps))}"), side
             )
-        if rest := [field_name(each) for each in untied if each not in words_for]:
+        if rest := list(map(field_name, side.grouped([each for each in untied if each not in words_for]))):
             yield Caution(Weight.NOTE, sentence(f"{noun} may have any {listed(rest)}"), side)
 
     def _of_kinds(self, action: Action, source: Side) -> Iterator[Caution]:
         assert source.counting is not None
         counting, name = source.counting, self._phrases.names(source.template)
         is_split = action.verb is Verb.REGROUPS or (action.verb is Verb.MOVES and not action.is_whole)
-        leaves = template_leaves(self._scene.policy.world, counting.template) if is_split else []
-        numbers = [
-            leaf.path for leaf in leaves if leaf.kind in NUMBERS and leaf.path not in counting.holder.numbers
-        ]
-        if numbers:
+        if is_split and (numbers := other_numbers(self._scene.policy.world, counting.holder)):
             words = f"Each part of a split {name} gets a full copy of {listed(map(field_name, numbers))}."
             yield Caution(Weight.AGREED, words, source)
         opened = [s for s in stated_slots(source, action) if source.slots[s].op == "open"]
         opened = [each for each in opened if each not in counting.instrument and each != counting.key_slot]
         if action.verb is Verb.MOVES and opened:
-            words = f"What arrives need not have the {listed(map(field_name, opened))} of what was taken."
+            fields = listed(map(field_name, source.grouped(opened)))
+            words = f"What arrives need not have the {fields} of what was taken."
             yield Caution(Weight.UNBOUNDED, words, source)
 
     def _of_amounts(self) -> Iterator[Caution]:

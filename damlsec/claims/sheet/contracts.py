@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from damlsec.claims.assets import Holder
-from damlsec.claims.paths import NUMBERS, Path, leaves_of, template_leaves
+from damlsec.claims.paths import Path, leaves_of
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.lines import AssetLine, Power, Signing, View
 from damlsec.claims.policy.required import Policy
-from damlsec.claims.sheet.cautions import Weight
+from damlsec.claims.sheet.cautions import Weight, other_numbers
 from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, sentence
 from damlsec.claims.sheet.scenes import Scene
 from damlsec.claims.sheet.statements import Statement
@@ -92,8 +92,7 @@ def _asset_cautions(policy: Policy, names: Names, line: AssetLine) -> Iterator[t
         name = names(holder.template)
         if holder.owner is None:
             yield Weight.NOTE, f"The policy names no owner of {a(name)}."
-        leaves = template_leaves(policy.world, holder.template)
-        numbers = [leaf.path for leaf in leaves if leaf.kind in NUMBERS and leaf.path not in holder.numbers]
+        numbers = other_numbers(policy.world, holder)
         if numbers and (holder is first or holder.inner is None):
             yield Weight.NOTE, f"Not counted as value here: {a(name)}'s {listed(map(field_name, numbers))}."
     if first.unchecked:
@@ -110,17 +109,20 @@ def asset_statement(policy: Policy, names: Names, line: AssetLine) -> Statement:
     cautions = list(_asset_cautions(policy, names, line))
     weight = Weight.UNBOUNDED if not first.issuers else Weight.NONE
     return Statement(
-        place_of(policy, names, first.template), weight, " ".join(parts), tuple([w for _, w in cautions])
+        place_of(policy, names, first.template), weight, (" ".join(parts),), tuple([w for _, w in cautions])
     )
 
 
 def signing_statement(policy: Policy, names: Names, signing: Signing) -> Statement:
     reading, phrases, name = _reading(policy, signing.template), Phrases(names), names(signing.template)
     signers = [each for core in signing.signers for each in members(reading.term(core))]
-    is_one = len(signers) == 1 and signers[0].type == types.PARTY and not signing.others
     who = listed([*map(phrases.operand, signers), *["perhaps others"] * signing.others])
-    how = "alone" if is_one else "together"
-    parts = [sentence(f"{a(name)} is signed by {who}, who {how} can create or end one at will")]
+    is_one = len(signers) == 1 and signers[0].type == types.PARTY and not signing.others
+    parts = [
+        sentence(
+            f"{a(name)} is signed by {who}, who {'' if is_one else 'together '}can create or end one at will"
+        )
+    ]
     if signing.facts:
         parts.append(
             f"Always, {'; and '.join([phrases.test(reading.term(each)) for each in signing.facts])}."
@@ -132,4 +134,6 @@ def signing_statement(policy: Policy, names: Names, signing: Signing) -> Stateme
         cautions.append(
             sentence(f"{_its(root.counting.holder.owner)} need not sign, and then has no say in that")
         )
-    return Statement(place_of(policy, names, signing.template), Weight.NONE, " ".join(parts), tuple(cautions))
+    return Statement(
+        place_of(policy, names, signing.template), Weight.NONE, (" ".join(parts),), tuple(cautions)
+    )

@@ -25,10 +25,13 @@ class Effects:
         self._scene, self._phrases = scene, phrases
 
     def settings(self, side: Side, slots: Iterable[Path], lead: str = "with") -> str:
-        values = {field_name(each): side.slots[each] for each in slots}
-        parts = [f"{name} = {self._phrases.operand(v)}" for name, v in values.items() if v.op != "open"]
-        if opened := [name for name, value in values.items() if value.op == "open"]:
-            parts.append(f"{listed(opened)} of the caller's choice")
+        values = {each: side.slots[each] for each in slots}
+        opened = [each for each, value in values.items() if self._scene.is_any(value)]
+        parts = [
+            f"{field_name(s)} = {self._phrases.operand(v)}" for s, v in values.items() if s not in opened
+        ]
+        if opened:
+            parts.append(f"the caller's choice of {listed(map(field_name, side.grouped(opened)))}")
         return f" ({lead} {', '.join(parts)})" if parts else ""
 
     def noun(self, side: Side) -> str:
@@ -50,7 +53,9 @@ class Effects:
         if key is not None and not action.is_whole and action.verb is not Verb.REGROUPS:
             entry = f"the entry for {self._phrases.operand(side.slots[key])}" if side.given else "any entry"
             return f"{entry} in {like}"
-        return like if side is action.source or action.verb is Verb.MOVES else f"a copy of {like}"
+        if side is action.source or action.verb is Verb.MOVES:
+            return like
+        return f"a copy of {like}" if action.is_whole or side.asset is None else f"new value in {like}"
 
     def _amount(self, amount: Term, source: Side | None) -> str:
         words = self._phrases.operand(amount)
@@ -78,7 +83,7 @@ class Effects:
         if target.id is not None:
             return f"to {self._described(target, action, 'a')}"
         if source.counting is target.counting:
-            slots, into = action.altered, ""
+            slots, into = action.restated, ""
         else:
             kept = {id(value) for value in source.slots.values()}
             slots = [
@@ -145,7 +150,7 @@ class Effects:
             for root, path in [term.place]
             if root.op == "stored" and (root.args[0], root.data) == (side.id, side.template)
         ]
-        is_picked = side.id.op == "picked" or side.id.place[0].op == "arg"
+        is_picked = side.id.op in ("picked", "item") or side.id.place[0].op == "arg"
         origin = "" if is_picked else f" ({phrases.of(side.id)})"
         if tied:
             return sentence(f"{name}{origin} must have {', '.join(tied)}")

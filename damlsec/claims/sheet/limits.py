@@ -62,17 +62,25 @@ def when(scene: Scene, phrases: Phrases) -> str:
     return f"only {listed(words)}" if words else "at any time"
 
 
-def _certain_takings(scene: Scene) -> list[Action]:
-    return [each for each in scene.actions if each.is_certain and each.source]
+def _runs_out(scene: Scene, on_root: list[Action]) -> bool:
+    """Whether each use costs a part of the contract that is lost, or else does nothing but hand that on."""
+    if scene.power.debts or any(each.source is None for each in scene.actions):
+        return False
+    takings = [each for each in scene.actions if each.verb is not Verb.CHANGES]
+    return any(each.verb is Verb.BURNS for each in on_root) or all(each.sides[0].is_root for each in takings)
 
 
 def how_often(scene: Scene, phrases: Phrases) -> str:
-    on_root = [each for each in _certain_takings(scene) if each.sides[0].is_root]
-    made = [each.target.template for each in scene.actions if each.target and each.source is None]
+    """A contract that comes back, even for another owner, lets the other effects be had again."""
+    certain = [each for each in scene.actions if each.is_certain and each.source]
+    on_root = [each for each in certain if each.sides[0].is_root]
+    made = [each.target.template for each in scene.actions if each.target and len(scene.actions) > 1]
     if any(each.is_whole and each.verb is not Verb.CHANGES for each in on_root):
-        return "once, and again on each new one" if scene.template in made else "once"
+        return (
+            f"once for each {phrases.names(scene.template)}, old or new" if scene.template in made else "once"
+        )
     if any(each.verb is not Verb.CHANGES for each in on_root):
-        return "any number of times" if scene.power.debts or scene.template in made else "until it runs out"
+        return "until it runs out" if _runs_out(scene, on_root) else "any number of times"
     tested = {each for condition in scene.ties.rest for each in condition.walk()}
     if any(each.sides[0].slots[path] in tested for each in on_root for path in each.altered):
         return "as often as the conditions allow"
@@ -81,7 +89,7 @@ def how_often(scene: Scene, phrases: Phrases) -> str:
 
 def _without_limit(scene: Scene, phrases: Phrases, made: list[Name | None]) -> str:
     """For a power that leaves its own contract usable. `made` are the templates that it creates."""
-    certain = _certain_takings(scene)
+    certain = certain
     spent = [each.sides[0] for each in certain if each.verb in (Verb.ENDS, Verb.BURNS) and each.is_whole]
     if names := [phrases.names(side.template) for side in spent if side.template not in made]:
         return f"any number of times (using up one {listed(names)} each time)"

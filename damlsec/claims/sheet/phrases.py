@@ -58,6 +58,7 @@ _SIMPLE: tuple[str, ...] = (
     "tuple",
 )
 _SIMPLE += ("field", "content", "payload", "picked", "stored", "view", "parties", "entries", "record")
+_SIMPLE += ("empty map",)
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:
@@ -73,8 +74,15 @@ def a(noun: str) -> str:
     return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
 
 
+def spelt(identifier: str) -> str:
+    """An escape can make one name look like another, so a name that has one is given in both forms."""
+    name = demangle(identifier)
+    is_plain = name == identifier.replace("$u0027", "'").replace("$$", "$")
+    return name if is_plain else f"{name}<{identifier}>"
+
+
 def field_name(path: Path) -> str:
-    return ".".join([demangle(label) for label in path if label != "Some"])
+    return ".".join(map(spelt, path))
 
 
 def quoted(text: str) -> str:
@@ -99,7 +107,7 @@ class Names:
         self._counts = Counter([each for spellings in self._spellings.values() for each in spellings])
 
     def _of(self, name: Name) -> tuple[str, ...]:
-        return demangle(name[2]), demangle(str(name))
+        return spelt(name[2]), spelt(str(name))
 
     def __call__(self, name: Name | None) -> str:
         if name is None:
@@ -119,6 +127,8 @@ class Phrases:
     def contract(self, id_: Term, template: Name | None) -> str:
         if id_ == SELF:
             return "it"
+        if id_.op == "item":
+            return f"the {self.names(template)} {self.of(id_)}"
         if (id_, template) not in self._contracts:
             how = "listed" if "item" in id_.ops else "chosen" if id_.is_free else "linked"
             label = f"the {how} {self.names(template)}"
@@ -160,7 +170,7 @@ class Phrases:
                     f"{self.operand(term.args[0])} is {'set' if holds == (term.data == 'Some') else 'unset'}"
                 )
             case "is":
-                return f"{self.operand(term.args[0])} is {no}the case {demangle(term.data)}"
+                return f"{self.operand(term.args[0])} is {no}the case {spelt(term.data)}"
             case "is of":
                 return f"{self.operand(term.args[0])} is {no}{a(self.names(term.data))}"
         return f"{self.operand(term)} is {'true' if holds else 'false'}"
@@ -220,7 +230,7 @@ class Phrases:
 
     def _record(self, term: Term) -> str:
         pairs = zip(term.data[1], term.args, strict=True)
-        return f"{{{', '.join([f'{demangle(label)} = {self.operand(value)}' for label, value in pairs])}}}"
+        return f"{{{', '.join([f'{spelt(label)} = {self.operand(value)}' for label, value in pairs])}}}"
 
     def _all(self, terms: Sequence[Term]) -> str:
         return ", ".join(map(self.operand, terms))
@@ -250,7 +260,7 @@ _SPECIAL: dict[str, Callable[[Phrases, Term], str]] = {
     "flat": _flat,
     "list": lambda p, t: f"[{p._all(t.args)}]",
     "tuple": lambda p, t: f"({p._all(t.args)})",
-    "construct": lambda p, t: " ".join([f"the case {demangle(t.data[2])}", *map(p.operand, t.args)]),
-    "update": lambda p, t: f"{p.operand(t.args[0])} with {demangle(t.data)} = {p.operand(t.args[1])}",
+    "construct": lambda p, t: " ".join([f"the case {spelt(t.data[2])}", *map(p.operand, t.args)]),
+    "update": lambda p, t: f"{p.operand(t.args[0])} with {spelt(t.data)} = {p.operand(t.args[1])}",
     "insert": lambda p, t: f"{p.operand(t.args[0])} with {' set to '.join(map(p.operand, t.args[1:]))}",
 }

@@ -13,11 +13,10 @@ from damlsec.claims.sheet import limits
 from damlsec.claims.sheet.cautions import Caution, Cautions, Weight
 from damlsec.claims.sheet.contracts import place_of, shown_fields
 from damlsec.claims.sheet.effects import Effects
-from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, quoted, sentence
+from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, quoted, sentence, spelt
 from damlsec.claims.sheet.scenes import Action, Scene
 from damlsec.claims.sheet.statements import Statement
 from damlsec.claims.sheet.terms import NOW, Term
-from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name
 
 _MAX_NAMED = 4
@@ -46,7 +45,7 @@ def uses_of(policy: Policy, line: PowerLine) -> list[Use]:
         key = policy.world.lineage(grant.entry.template), policy.reader.digests.of(grant.power)
         if key not in scenes:
             scenes[key] = Scene(policy, grant.entry.template, grant.power)
-        choices.setdefault(key, []).append(demangle(grant.entry.choice))
+        choices.setdefault(key, []).append(spelt(grant.entry.choice))
     return [Use(line, scene, tuple(dict.fromkeys(choices[key]))) for key, scene in scenes.items()]
 
 
@@ -88,8 +87,7 @@ class Powers:
             if action.verb is Verb.MAKES and (enabled := self._enabled(use, side.template)):
                 words = f"{a(self._names(side.template))} enables {self._named(enabled)}"
                 yield Caution(Weight.NOTE, sentence(words), side)
-            altered = action.altered if action.verb is Verb.CHANGES else ()
-            for path in altered:
+            for path in action.restated:
                 if relying := [each for each in self._relying(side.template, path) if each is not use]:
                     yield Caution(
                         Weight.NOTE, f"The {field_name(path)} matters to {self._named(relying)}.", side
@@ -107,22 +105,27 @@ class Powers:
             return False
         return not any(self._enabled(use, each.sides[-1].template) for each in scene.actions if _is_new(each))
 
-    def _says(self, use: Use, phrases: Phrases) -> str:
+    def _says(self, use: Use, phrases: Phrases) -> tuple[str, ...]:
+        """One paragraph, unless there are several effects: then each has its own."""
         scene, effects = use.scene, Effects(use.scene, phrases)
         for side in scene.others:
             effects.noun(side)  # Contracts of one template are numbered in the order of the line.
-        done = [effects.of(action) for action in scene.actions] or ["act, creating and ending nothing"]
-        together = f"do all this together: {'; '.join(done)}" if done[1:] else done[0]
-        parts = [
+        head = (
             f"On {a(self._names(scene.template))}, {limits.who(scene, phrases)} can, "
-            f"{limits.how_often(scene, phrases)}, {limits.when(scene, phrases)}, {together}.",
-            *filter(None, map(effects.about, scene.others)),
+            f"{limits.how_often(scene, phrases)}, {limits.when(scene, phrases)},"
+        )
+        *firsts, last = [effects.of(action) for action in scene.actions] or [
+            "act, creating and ending nothing"
         ]
+        parts = [f"{last}.", *filter(None, map(effects.about, scene.others))]
         if conditions := [each for each in scene.ties.rest if not _is_said_elsewhere(scene, each)]:
             parts.append(f"Only if {'; and '.join(map(phrases.test, conditions))}.")
         if use.line.because is not None:
             parts.append(f"The line's author says, unchecked: {quoted(use.line.because)}.")
-        return " ".join([*parts, f"[{', '.join(use.choices)}]"])
+        rest = " ".join([*parts, f"[{', '.join(use.choices)}]"])
+        if not firsts:
+            return (f"{head} {rest}",)
+        return f"{head} do all this together:", *[f"{each};" for each in firsts], rest
 
     def statement(self, use: Use) -> Statement:
         scene, phrases = use.scene, Phrases(self._names)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 
 from damlsec.claims.paths import Path
-from damlsec.claims.policy.counting import Counting
+from damlsec.claims.policy.counting import Counting, starts
 from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
 from damlsec.claims.policy.power_lines import MAX_USES
 from damlsec.claims.policy.required import Policy
@@ -58,6 +59,16 @@ class Side:
             return []
         return [each for path in paths if isinstance(path, tuple) for each in self.counting.slots_at(path)]
 
+    def grouped(self, slots: Collection[Path]) -> list[Path]:
+        """The same slots, with a record in place of its fields if they are all there."""
+        every = self.counting.types if self.counting else {}
+
+        def outermost(path: Path) -> Path:
+            starts_ = [path[:length] for length in range(1, len(path) + 1)]
+            return next(p for p in starts_ if all(s in slots for s in every if starts(s, p)) or p == path)
+
+        return list(dict.fromkeys(map(outermost, slots)))
+
     @property
     def owner_slot(self) -> Path | None:
         return next(iter(self.at(self.counting.holder.owner)), None) if self.counting else None
@@ -94,6 +105,13 @@ class Action:
     @property
     def is_whole(self) -> bool:
         return self.amount is None and self.bound is not Bound.ANY
+
+    @property
+    def restated(self) -> list[Path]:
+        """Those of `altered` that say neither whose a holding is nor how much it is."""
+        side = self.sides[0]
+        counted = [side.owner_slot, *side.counting.amount_slots] if side.counting else []
+        return [each for each in self.altered if each not in counted]
 
     @property
     def altered(self) -> list[Path]:
@@ -190,6 +208,14 @@ class Scene:
         """The fields that the line mentions, of any contract."""
         places = [each.place for term in self.terms for each in term.walk()]
         return {(root.data, path) for root, path in places if root.op == "stored"}
+
+    @cached_property
+    def _mentions(self) -> Counter[Term]:
+        return Counter([each for term in self.terms for each in term.walk()])
+
+    def is_any(self, value: Term) -> bool:
+        """Whether a field's value is open, or is an argument that the line says nothing else of."""
+        return value.op == "open" or (value.place[0].op == "arg" and self._mentions[value] == 1)
 
     def signers(self, side: Side) -> list[Term]:
         """Those whom the `template` lines prove to sign."""

@@ -45,13 +45,13 @@ def assumption_statement(key: str, text: str, claims: Sequence[str], choices: Se
     kind, where = key.partition(" ")[0], listed(choices)
     if kind == "waiver":
         says = f"Waived: {listed(claims)} is not shown of {where}, which may do what this sheet does not say."
-        return Statement(EXCEPTIONS, Weight.UNPROVED, f"{says} The waiver reads {quoted(text)}.")
+        return Statement(EXCEPTIONS, Weight.UNPROVED, (f"{says} The waiver reads {quoted(text)}.",))
     if kind == "closed":
         says = f"Assumed: only the packages at hand implement {text.partition(' ')[2]}."
         return Statement(
-            EXCEPTIONS, Weight.AGREED, says, ("Any other that you vet may do what is not said here.",)
+            EXCEPTIONS, Weight.AGREED, (says,), ("Any other that you vet may do what is not said here.",)
         )
     says = f"Assumed of each contract that its signatories create directly: {quoted(text)}."
     return Statement(
-        EXCEPTIONS, Weight.AGREED, says, ("One that breaks this may allow what is not said here.",)
+        EXCEPTIONS, Weight.AGREED, (says,), ("One that breaks this may allow what is not said here.",)
     )

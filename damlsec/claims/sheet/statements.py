@@ -14,10 +14,10 @@ class Statement:
 
     place: str
     weight: int
-    says: str
+    says: tuple[str, ...]
     cautions: tuple[str, ...] = ()
     folds: bool = False
 
     @property
     def words(self) -> str:
-        return " ".join([self.says, *self.cautions])
+        return " ".join([*self.says, *self.cautions])

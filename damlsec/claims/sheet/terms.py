@@ -54,10 +54,12 @@ class Term:
 
     @property
     def place(self) -> tuple[Term, Path]:
-        """What this is a field of, and which field."""
+        """What this is a field of, and which field. An Optional is opened without a word."""
         root, labels = self, list[str]()
         while root.op in _STEPS:
-            root, labels = root.args[0], [root.data, *labels]
+            if root.op == "field" or root.data != "Some":
+                labels.insert(0, root.data)
+            root = root.args[0]
         return root, tuple(labels)
 
     def walk(self) -> Iterator[Term]:

@@ -33,6 +33,24 @@ def _can_replace(term: Term, value: Term) -> bool:
     return value.size <= _MAX_VALUE and (is_field or is_fixed) and term not in value.walk()
 
 
+def _unguarded(condition: Term) -> tuple[Term | None, Term]:
+    """Of "if this id is of that template, then ...": the contract, and what is said of it.
+
+    That the id is of no other template follows, so a guard that says so too changes nothing.
+    """
+    if condition.op != "not" or condition.args[0].op != "and":
+        return None, condition
+    *guards, last = conjuncts(condition.args[0]) or [condition]
+    tests = [each for each in guards if each.op == "is of"]
+    if len(tests) != 1:
+        return None, condition
+    template, ids = tests[0].data, tests[0].args
+    others = [negated(each) for each in guards if each is not tests[0]]
+    if all(each.op == "is of" and each.args == ids and each.data != template for each in others):
+        return Term("stored", template, ids), negated(last)
+    return None, condition
+
+
 class Ties:
     """`rules` give the value of each field that is tied, and `rest` are the other conditions."""
 
@@ -56,12 +74,15 @@ class Ties:
 
     def _takes(self, condition: Term, item: Term | None) -> bool:
         """What is said of each `item` of a list ties only that item, since the list may be empty."""
+        contract, condition = _unguarded(condition)
         if condition.op != "equal":
             return False
         value, term = sorted(map(self.value, condition.args), key=lambda side: (_rank(side), side.size))
         if term == value:
             return True
-        if not _can_replace(term, value) or (item is not None and self.value(item) not in term.walk()):
+        if item is not None and self.value(item) not in term.walk():
+            return False
+        if not _can_replace(term, value) or (contract is not None and term.place[0] != self.value(contract)):
             return False
         self.rules[term] = value
         return True

@@ -1,0 +1,11 @@
+-- All that the bank may do. `damlsec policy` drafted it.
+
+asset Bank:Account.balance issued by bank owned by owner
+
+template Bank:Account signed by bank
+  ensures balance >= 0.0
+
+power on Bank:Account.Transfer by this.owner
+  when arg.amount > 0.0
+  when arg.receiver.bank == this.bank
+  moves arg.amount of this to arg.receiver

@@ -62,6 +62,10 @@ def when(scene: Scene, phrases: Phrases) -> str:
     return f"only {listed(words)}" if words else "at any time"
 
 
+def _certain_takings(scene: Scene) -> list[Action]:
+    return [each for each in scene.actions if each.is_certain and each.source]
+
+
 def _runs_out(scene: Scene, on_root: list[Action]) -> bool:
     """Whether each use costs a part of the contract that is lost, or else does nothing but hand that on."""
     if scene.power.debts or any(each.source is None for each in scene.actions):
@@ -72,8 +76,7 @@ def _runs_out(scene: Scene, on_root: list[Action]) -> bool:
 
 def how_often(scene: Scene, phrases: Phrases) -> str:
     """A contract that comes back, even for another owner, lets the other effects be had again."""
-    certain = [each for each in scene.actions if each.is_certain and each.source]
-    on_root = [each for each in certain if each.sides[0].is_root]
+    on_root = [each for each in _certain_takings(scene) if each.sides[0].is_root]
     made = [each.target.template for each in scene.actions if each.target and len(scene.actions) > 1]
     if any(each.is_whole and each.verb is not Verb.CHANGES for each in on_root):
         return (
@@ -89,7 +92,7 @@ def how_often(scene: Scene, phrases: Phrases) -> str:
 
 def _without_limit(scene: Scene, phrases: Phrases, made: list[Name | None]) -> str:
     """For a power that leaves its own contract usable. `made` are the templates that it creates."""
-    certain = certain
+    certain = _certain_takings(scene)
     spent = [each.sides[0] for each in certain if each.verb in (Verb.ENDS, Verb.BURNS) and each.is_whole]
     if names := [phrases.names(side.template) for side in spent if side.template not in made]:
         return f"any number of times (using up one {listed(names)} each time)"

@@ -16,7 +16,17 @@ from damlsec.claims.assets import (
     same_instrument,
 )
 from damlsec.engine.commands.summary import Mode, Summary
-from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, Unknown, flatten, nodes
+from damlsec.engine.core.effects import (
+    Contract,
+    Create,
+    Exercise,
+    Fetch,
+    Lookup,
+    Unknown,
+    flatten,
+    is_write,
+    nodes,
+)
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger import privacy
 from damlsec.engine.values.data import Segments
@@ -47,6 +57,16 @@ def is_stored(summary: Summary, contract: Contract) -> Bool:
     return le(0, contract.id.id)
 
 
+def only_archives(summary: Summary) -> Bool:
+    """That the root's signatories all act, and that nothing is created or archived below the root."""
+
+    def holds(root: Any) -> Bool:
+        writes = any_of(flatten(root.children), is_write)
+        return and_(not_(writes), subset(root.contract.signatories, root.controllers))
+
+    return all_of(summary.effects, holds)
+
+
 def _has(summary: Summary, *kinds: type) -> bool:
     return any(
         type(node) in kinds
@@ -55,7 +75,7 @@ def _has(summary: Summary, *kinds: type) -> bool:
     )
 
 
-def _runs_unknown_code(summary: Summary) -> Bool:
+def runs_unknown_code(summary: Summary) -> Bool:
     return _has(summary, Unknown) and any_of(
         flatten(summary.effects, rolled_back=True), lambda n: type(n) is Unknown
     )
@@ -77,7 +97,7 @@ def _moves_value(subject: Subject) -> bool:
 def _of_each_asset(subject: Subject, holds: Callable[[Segments], Bool]) -> Bool:
     """Unknown code can do anything that its authority allows, so it breaks every claim about value."""
     parts = [holds(moved) for moved in _moved(subject)]
-    return implies(subject.summary.success, all_([not_(_runs_unknown_code(subject.summary)), *parts]))
+    return implies(subject.summary.success, all_([not_(runs_unknown_code(subject.summary)), *parts]))
 
 
 def _of_each_kind(
@@ -125,7 +145,7 @@ def no_missing_authority(subject: Subject) -> Bool:
     fetches = all_of(actions, lambda node: type(node) is not Fetch or node.authorized)
     others = all_of(actions, lambda node: type(node) not in (Create, Exercise, Lookup) or node.authorized)
     submitted = all_of(summary.effects, lambda root: root.authorized)
-    return implies(all_([summary.ok, submitted, fetches]), and_(others, not_(_runs_unknown_code(summary))))
+    return implies(all_([summary.ok, submitted, fetches]), and_(others, not_(runs_unknown_code(summary))))
 
 
 def no_divulgence(subject: Subject) -> Bool:

@@ -17,7 +17,7 @@ from damlsec.claims.policy.lines import AssetLine, Line
 from damlsec.claims.policy.power_lines import power_line
 from damlsec.claims.policy.template_lines import template_line
 from damlsec.claims.session import Session
-from damlsec.claims.specs import grants, roles, rules, termination, types
+from damlsec.claims.specs import grants, invariants, roles, rules, termination, types
 from damlsec.claims.specs.context import Checked, Context
 from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.elaboration import Elaborator
@@ -33,13 +33,15 @@ from damlsec.lf.syntax import Type
 from spec_lang.syntax import Node, SpecError, suggestion
 
 _QUOTED = ("INT64", "NUMERIC", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
-_FREE_NAMES = frozenset(("run", "insert", "delete", "truncate", "microseconds", "consent", "unchecked"))
+_FREE_NAMES = frozenset(
+    ("run", "all", "insert", "delete", "truncate", "microseconds", "consent", "unchecked")
+)
 """A spec may use these for definitions and rules of its own, which then hide the built-in ones."""
 _DECLARE: dict[str, Callable[[Context, Node], None]] = {
     "role": roles.declare_role,
     "bind": roles.declare_binding,
     "closed": grants.declare_closed,
-    "invariant": grants.declare_invariant,
+    "invariant": invariants.declare_invariant,
     "lemma": rules.declare_rule,
     "rule": rules.declare_rule,
     "waive": grants.declare_waiver,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from certs.terms import Bool, all_, and_, any_, implies, not_, or_
-from damlsec.claims.builtin import CONSENT, CUSTODY, SUPPLY, UNCHECKED
+from damlsec.claims.builtin import CONSENT, CUSTODY, SUPPLY, UNCHECKED, only_archives
 from damlsec.claims.paths import field_of, select
 from damlsec.claims.policy import unchecked
 from damlsec.claims.policy.actual import Actual
@@ -26,25 +26,15 @@ from damlsec.claims.policy.matching import NOTHING, Match, matches
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.commands.summary import Summary
-from damlsec.engine.core.effects import Unknown, flatten, is_write, nodes
+from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.values.data import Erased
 from damlsec.engine.values.ordering import equal, subset
-from damlsec.engine.values.sequences import all_of, any_of, non_empty
+from damlsec.engine.values.sequences import non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE, Entry
 
 Use: TypeAlias = tuple[Line, str]
 """A line that a claim rests on, and the key of the part of it that does."""
-
-
-def only_archives(summary: Summary) -> Bool:
-    """That the root's signatories all act, and that nothing is created or archived below the root."""
-
-    def holds(root: Erased) -> Bool:
-        writes = any_of(flatten(root.children), is_write)
-        return and_(not_(writes), subset(root.contract.signatories, root.controllers))
-
-    return all_of(summary.effects, holds)
 
 
 class Policy:

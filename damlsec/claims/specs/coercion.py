@@ -153,6 +153,10 @@ def items(names: Names, core: Core, node: Node, use: Use) -> Core:
     kind, operands = head(core.type), args(core.type)
     if kind == "LIST":
         return core
+    if kind == "BAG":
+        if use is Use.ORDER:
+            raise node.error("these contracts have no order; use them in sum, count, forall or exists")
+        return retyped(core, types.list_of(operands[0]))
     if kind == "OPTIONAL":
         return make("optional items", types.list_of(operands[0]), core)
     if kind == "SET":

@@ -29,7 +29,8 @@ _LITERALS = ("name", "construct", "string", "list", "record")
 class Scope:
     """`level` counts the enclosing binders. `missing` says why a word is not in scope here.
 
-    In a policy's lines an expression `follows` a contract id to the stored contract's fields.
+    In a policy's lines an expression `follows` a contract id to the stored contract's fields. An invariant
+    `sees_ledger`: it can read all the active contracts of a template.
     """
 
     variables: Mapping[str, Core]
@@ -38,6 +39,7 @@ class Scope:
     calls: tuple[str, ...] = ()
     outermost: Mapping[str, Core] | None = None
     follows: bool = False
+    sees_ledger: bool = False
     floor: int = 0
     """The levels below this are not those of quantifiers."""
 

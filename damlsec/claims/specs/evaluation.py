@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 from certs.terms import (
     SUM,
@@ -29,6 +29,7 @@ from certs.terms import (
 from damlsec.claims.specs import stored
 from damlsec.claims.specs.core import STORED_VIEW, Core
 from damlsec.claims.specs.runs import Run, set_of
+from damlsec.claims.specs.types import Kind
 from damlsec.engine.builtins import numbers, texts
 from damlsec.engine.commands.codec import Codec, Json
 from damlsec.engine.values import maps, ordering
@@ -61,6 +62,14 @@ from damlsec.engine.values.stable_packages import struct
 MAX_BITS = 4_096
 
 
+class Ledger(Protocol):
+    """The active contracts at some moment."""
+
+    def every(self, kind: Kind) -> Segments: ...
+
+    def active(self, kind: Kind, cid: ContractId) -> Segments: ...
+
+
 @dataclass(slots=True)
 class Evaluation:
     """`given` holds the values of the leaves that a clause's owner supplies, by operation and data."""
@@ -70,6 +79,8 @@ class Evaluation:
     given: Mapping[tuple[str, Any], Value] = field(default_factory=dict)
     steps: int = 0
     terms: int = field(default_factory=term_count)
+    ledger: Ledger | None = None
+    """What an invariant reads."""
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -180,7 +191,14 @@ def _flat(e: Evaluation, core: Core, env: Values) -> List:
 
 def _active(e: Evaluation, core: Core, env: Values) -> List:
     e.spend(1_000)
-    return List(e.run.active(core.data, e.value(core.operands[0], env))[0])
+    cid = e.value(core.operands[0], env)
+    return List(e.ledger.active(core.data, cid) if e.ledger else e.run.active(core.data, cid)[0])
+
+
+def _all(e: Evaluation, core: Core, _: Values) -> List:
+    assert e.ledger is not None
+    e.spend(1_000)
+    return List(e.ledger.every(core.data))
 
 
 class _UnknownIds(Codec):
@@ -205,6 +223,7 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "any": _any,
     "flat": _flat,
     "active": _active,
+    "all": _all,
     "stored": lambda e, core, env: stored.payload(e.run, core.data, e.value(core.operands[0], env)),
     "is of": lambda e, core, env: stored.is_of(e.run, core.data, e.value(core.operands[0], env)),
     "content": lambda e, core, env: stored.content(e.run, core, e.value(core.operands[0], env)),

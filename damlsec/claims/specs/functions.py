@@ -67,7 +67,7 @@ class Call:
     def word(self, operand: Node) -> Node:
         if operand.kind != "name":
             raise operand.error("a template, an interface or a role is needed here")
-        if "run" in self.scope.missing:
+        if "run" in self.scope.missing and not (self.scope.sees_ledger and self.name in ("all", "active")):
             raise self.node.error(self.scope.missing["run"])
         return operand
 
@@ -118,10 +118,25 @@ def _exercised(call: Call, operand: Node) -> Core:
     return _actions(Actions(call.name, kind, types.struct(**fields), choices))
 
 
+def _template(call: Call, kind: Kind) -> Kind:
+    """Other packages could implement an interface, and any version can archive a template's contracts."""
+    if kind.interface or kind.bindings or kind.is_everything:
+        raise call.node.error("an invariant reads the contracts of a template, not of an interface or a role")
+    return call.e.names.kind_for(kind.templates[-1], call.node)
+
+
+@defines("all")
+def _all(call: Call, operand: Node) -> Core:
+    if not call.scope.sees_ledger:
+        raise call.node.error("only an invariant can read all the contracts of a template")
+    kind = _template(call, call.e.names.kind(call.word(operand)))
+    return make("all", types.bag_of(types.contract_of(kind, False)), data=kind)
+
+
 @defines("active", arity=(1, 2))
 def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
     cid = call.value(operand)
-    if "run" in call.scope.missing:
+    if "run" in call.scope.missing and not call.scope.sees_ledger:
         raise call.node.error(call.scope.missing["run"])
     if head(cid.type) != "CONTRACT_ID":
         raise operand.error(f"a contract id is needed here, not {describe(cid.type)}")
@@ -134,6 +149,8 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
         kind = types.EVERYTHING
     if kind.is_everything:
         raise call.node.error("say what to read it as: active(id, Module:Template)")
+    if call.scope.sees_ledger:
+        kind = _template(call, kind)
     reads = (STORED_VIEW,) if kind.interface else ()
     return make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
 

@@ -1,24 +1,20 @@
-"""What a verifier may grant: closed interfaces, waivers and template invariants."""
+"""What a verifier may grant: closed interfaces and waivers."""
 
 from __future__ import annotations
 
 from functools import partial
 
-from certs.terms import Bool, and_, implies, not_
+from certs.terms import Bool, and_, not_
 from damlsec.claims.builtin import BUILT_INS, KEYS, UNCHECKED
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.closed import closed_world
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
-from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.rules import has_subject
-from damlsec.claims.specs.subjects import payload_scope, subjects_of
-from damlsec.claims.specs.types import contract_of
+from damlsec.claims.specs.subjects import subjects_of
 from damlsec.engine.commands.summary import Summary
-from damlsec.engine.values.data import Segments
-from damlsec.engine.values.sequences import all_of
 from damlsec.lf.world import Entry
 from spec_lang.syntax import Node
 
@@ -64,42 +60,3 @@ def declare_waiver(context: Context, node: Node) -> None:
                 applies = partial(_is_claim, identity, entry)
                 context.assumptions.append(Assumption(key, node.line, applies, formula))
             context.check_size(node)
-
-
-def declare_invariant(context: Context, node: Node) -> None:
-    """Add the claim that each choice creates only contracts that meet it, and the assumption that all do."""
-    name, template, statement = node.parts
-    kind = context.names.kind_for(whole(template, context.names.template(template))[-1], template)
-    scope = payload_scope(kind, "an invariant speaks of one contract alone")
-    holds = context.elaborator.condition(statement, scope)
-    context.refuse_params(node)
-    reader = context.reader
-    identity = f"invariant {reader.digests.of(kind, holds)}"
-    if context.is_repeat(identity, name.text):
-        return
-    created = Actions("created", kind, contract_of(kind, True))
-
-    def of_all(summary: Summary, contracts: Segments) -> Bool:
-        evaluation = reader.evaluation(summary)
-        return all_of(contracts, lambda contract: evaluation.value(holds, (contract,)))
-
-    def new(summary: Summary) -> Segments:
-        return () if summary.success is False else reader.run(summary).actions(created, False)[0]
-
-    def kept(summary: Summary) -> Bool:
-        return implies(summary.success, of_all(summary, new(summary)))
-
-    def assumed(summary: Summary) -> Bool:
-        return of_all(summary, reader.run(summary).stored(kind))
-
-    context.rules += [
-        Claim(name.text, identity, entry, True, kept, lambda summary: bool(new(summary)), text=node.line)
-        for entry in reader.session.entries
-    ]
-    context.assumptions.append(
-        Assumption(identity, node.line, lambda _: True, assumed, needs=(identity,), limits_ledger=True)
-    )
-    context.notes.append(
-        f"invariant {name.text} assumes {statement.line} of each {kind.templates[-1]} that its "
-        "signatories create directly, or through other packages"
-    )

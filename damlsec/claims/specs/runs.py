@@ -98,7 +98,7 @@ class Run:
         self.is_cut = summary.mode is Mode.CUT
         self._built = built
 
-    def _once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
+    def once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
         if key not in self._built:
             with naming(f"spec {self._digests.of(*key)}/"):
                 self._built[key] = build()
@@ -268,7 +268,7 @@ class Run:
             found, fails = _readable(pairs)
             return shuffled(found) if self._has_cycle else found, fails
 
-        return self._once((actions, witnessed), build)  # type: ignore[no-any-return]
+        return self.once((actions, witnessed), build)  # type: ignore[no-any-return]
 
     def this(self, kind: Kind, witnessed: bool) -> tuple[Erased, Bool]:
         """The root's contract, and whether its view can be computed."""
@@ -278,7 +278,7 @@ class Run:
             witnesses = flat_map(self.summary.effects, privacy.informees) if witnessed else ()
             return self._read(kind, self.summary.this, witnesses, is_root=True)
 
-        return self._once(("this", kind, witnessed), build)  # type: ignore[no-any-return]
+        return self.once(("this", kind, witnessed), build)  # type: ignore[no-any-return]
 
     def has_view(self) -> Bool:
         """That the root's view can be computed, if the choice is an interface's."""
@@ -366,4 +366,4 @@ class Run:
             used = flat_map(below, lambda n: item(n.contract) if type(n) in (Exercise, Fetch) else ())
             return when(summary.loaded, item(summary.this)) + when(self.is_concrete or summary.ok, used)
 
-        return self._once(("stored", kind), build)  # type: ignore[no-any-return]
+        return self.once(("stored", kind), build)  # type: ignore[no-any-return]

@@ -54,6 +54,11 @@ def list_of(item: Type) -> Type:
     return TBuiltin("LIST", (item,))
 
 
+def bag_of(item: Type) -> Type:
+    """A list in no order. It can be summed, counted and searched, and no more."""
+    return TBuiltin("BAG", (item,))
+
+
 def set_of(item: Type) -> Type:
     """A map to Unit."""
     return TBuiltin("SET", (item,))

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from certs.terms import Bool, Term, conjuncts, not_, subterms
+from damlsec.claims.builtin import only_archives
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.matching import Match
-from damlsec.claims.policy.required import only_archives
 from damlsec.drafting.powers import guards
 from damlsec.drafting.powers.contracts import Contracts
 from damlsec.drafting.powers.holdings import Holdings

@@ -25,7 +25,7 @@ from damlsec.claims.specs.types import Kind, contract_of
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.values.data import Erased, Segments, Value
 from damlsec.engine.values.ordering import member
 from damlsec.engine.values.sequences import all_of, any_of
 from damlsec.lf.world import CREATE, Entry
@@ -93,7 +93,7 @@ class _OfTheLedger:
             implies(summary.ok, holds) if any(map(before.needs_success, (self.kind, *self.others))) else holds
         )
 
-    def _parties_of(self, contract: Value) -> Segments:
+    def _parties_of(self, contract: Erased) -> Segments:
         leaves = template_leaves(self.reader.world, self.kind.templates[-1])
         named = [
             each for leaf in leaves if leaf.kind == "PARTY" for each in select(contract["fields"], leaf.path)

@@ -16,7 +16,7 @@ from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.types import Kind, contract_of
 from damlsec.engine.commands.summary import Mode
 from damlsec.engine.core.effects import Exercise, Fetch, nodes
-from damlsec.engine.values.data import ContractId, Segments, Value
+from damlsec.engine.values.data import ContractId, Erased, Segments
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.rewriting import free_variables
@@ -25,7 +25,7 @@ from damlsec.engine.values.sequences import any_of, flat_map, has_repeat, repeat
 _BOUNDED_BYSTANDERS = 2
 
 
-def _id_of(contract: Value) -> Int:
+def _id_of(contract: Erased) -> Int:
     id_: Int = contract["id"].id
     return id_
 

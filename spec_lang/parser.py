@@ -30,8 +30,9 @@ def _parser() -> Lark:
     return loaded()
 
 
-def keywords() -> list[str]:
-    return [each.pattern.value for each in _parser().terminals if each.pattern.value.isalpha()]
+@cache
+def keywords() -> frozenset[str]:
+    return frozenset([each.pattern.value for each in _parser().terminals if each.pattern.value.isalpha()])
 
 
 def _node(source: Source, tree: Any, depth: int) -> Node | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
@@ -13,22 +14,23 @@ from certs.terms import Bool, all_, not_
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.claim import Claim, formula_of
 from damlsec.claims.policy.asset_lines import asset_line
+from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import AssetLine
 from damlsec.drafting import asset_lines
 from damlsec.drafting.assets.guess import guess_assets
 from damlsec.drafting.harms import Harm, harmful_run
-from damlsec.drafting.powers.search import Drafted, powers_of
-from damlsec.drafting.powers.trial import Trial
+from damlsec.drafting.powers.lines import Drafted
+from damlsec.drafting.powers.search import powers_of
+from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.session import GuessingPlan
 from damlsec.drafting.spelling.text import CannotSay, choice_of, name_of
-from damlsec.drafting.templates import Signed, braces, signed_of
+from damlsec.drafting.templates import Signed, signed_of
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import closed
 from damlsec.engine.values.fresh import naming
-from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.parallel.mapping import Lost, Mapper, here
@@ -106,23 +108,21 @@ def _needs_closing(summary: Summary) -> bool:
 
 
 def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice:
-    trial = _trial(plan, task.asset_lines)
+    """A choice with no summary gets no power, and its claims then say why they are open."""
+    trial, world = _trial(plan, task.asset_lines), plan.world
     if task.entry.choice == CREATE:
         return signed_of(trial, task.entry.template)
-    try:
+    found = _Choice()
+    with suppress(*FAILURES):
         summary = plan.session.summary(task.entry)
         interfaces = _to_close(summary) if _needs_closing(summary) else []
-        with naming("draft/"), evaluating(plan.world):
-            powers = powers_of(trial, summary, [closed(plan.world, name) for name in interfaces])
-    except Unsupported:
-        return _Choice()
-    has_effect = any(power.effects for power in powers)
-    harm = (
-        harmful_run(plan.session, task.assets, task.entry, partial(_is_waived, plan), task.solvers)
-        if has_effect
-        else None
-    )
-    return _Choice(tuple(powers), tuple(interfaces), harm)
+        with naming("draft/"), evaluating(world):
+            powers = powers_of(trial, summary, [closed(world, name) for name in interfaces])
+        found = _Choice(tuple(powers), tuple(interfaces))
+    if not any(power.effects for power in found.powers):
+        return found
+    harm = harmful_run(plan.session, task.assets, task.entry, partial(_is_waived, plan), task.solvers)
+    return found._replace(harm=harm)
 
 
 def _guessed(plan: GuessingPlan) -> tuple[list[Asset], list[tuple[Holder, ...]]]:
@@ -189,37 +189,34 @@ def _shown_assets(
     world: World, drafted: Sequence[tuple[Holder, ...]], signed: Mapping[Name, Signed]
 ) -> set[Name]:
     """The interfaces that show an amount, and that nothing but drafted holders implements."""
-    holders = {holder.template: holder for each in drafted for holder in each}
-    found = set()
-    for name, holder in holders.items():
-        for view, fields in signed[name].views if name in signed and holder.amount else ():
-            implementers = [world.versions(each)[-1] for each in world.implementations(view)]
-            is_amount = any(holder.amount[-1] in setting.partition(" = ")[2] for setting in fields)
-            if is_amount and all(
-                each in holders and view in dict(signed.get(each, Signed()).views) for each in implementers
-            ):
-                found.add(view)
-    return found
+    holders = [holder for each in drafted for holder in each if holder.template in signed]
+    views = [(holder, view) for holder in holders for view in signed[holder.template].views]
+    showing = {(holder.template, view.interface) for holder, view in views}
+    return {
+        view.interface
+        for holder, view in views
+        if any(starts(holder.amount, path) for path in view.numbers)
+        and all(
+            (world.versions(t)[-1], view.interface) in showing for t in world.implementations(view.interface)
+        )
+    }
 
 
 def _lines(
     world: World, drafted: Sequence[tuple[Holder, ...]], signed: Mapping[Name, Signed]
 ) -> Iterator[str]:
+    """The `asset` and `template` lines. A view that shows an asset goes with the asset."""
     shown = _shown_assets(world, drafted, signed)
     views = {
-        name: [
-            f"shown by {name_of(world, view)} {braces(fields)}"
-            for view, fields in each.views
-            if view in shown
-        ]
+        name: [f"shown by {view.words(world)}" for view in each.views if view.interface in shown]
         for name, each in signed.items()
     }
     yield from (asset_lines.text_of(world, holders, views) for holders in drafted)
     bodies = {
-        name_of(world, n): each.of("{}", lambda v: None if v in shown else name_of(world, v))
-        for n, each in signed.items()
+        name_of(world, name): replace(each, views=tuple([v for v in each.views if v.interface not in shown]))
+        for name, each in signed.items()
     }
-    yield from (str(body).replace("{}", names, 1) for names, body in _grouped(bodies))
+    yield from (body.of(world, names) for names, body in _grouped(bodies))
 
 
 def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = True) -> Draft:

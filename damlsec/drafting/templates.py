@@ -2,56 +2,59 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from certs.terms import Bool
-from damlsec.claims.paths import field_of
+from damlsec.claims.paths import Path, field_of
 from damlsec.claims.policy.counting import slot_types
 from damlsec.claims.policy.required import OnCreate, Policy
 from damlsec.claims.policy.template_lines import template_line
-from damlsec.claims.specs.types import PARTY, Kind, list_of
-from damlsec.drafting.powers import guards
+from damlsec.claims.specs.types import PARTY, Kind, list_of, scale_of
+from damlsec.drafting.harms.reading import inputs
+from damlsec.drafting.powers.guards import Conditions
+from damlsec.drafting.powers.parties import party_paths, sources_of
 from damlsec.drafting.powers.scene import TOP, Scene
-from damlsec.drafting.powers.trial import Trial
-from damlsec.drafting.spelling.text import CannotSay, Level, is_variable, name_of, place
+from damlsec.drafting.powers.trial import FAILURES, Trial
+from damlsec.drafting.spelling.text import CannotSay, Level, name_of, place
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.data import List
 from damlsec.engine.values.fresh import naming
-from damlsec.engine.values.limits import Unsupported
+from damlsec.engine.values.origins import origin_of
 from damlsec.lf.syntax import Name
-from damlsec.lf.world import CREATE, Entry
+from damlsec.lf.world import CREATE, Entry, World
 from spec_lang.syntax import SpecError
 
 _STEPS = 400_000
-_FIELD = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w.])this\.([\w\']+)')
+
+
+class Shown(NamedTuple):
+    """The settings of a view's fields, and the fields of the template that its numbers come from."""
+
+    interface: Name
+    settings: tuple[str, ...]
+    numbers: frozenset[Path] = frozenset()
+
+    def words(self, world: World) -> str:
+        braces = f"{{ {', '.join(self.settings)} }}" if self.settings else "{}"
+        return f"{name_of(world, self.interface)} {braces}"
 
 
 @dataclass(frozen=True, slots=True)
 class Signed:
-    """A `template` line without its template. Each view is an interface and the settings of its fields."""
+    """A `template` line without its template. By default it says only that the signatories sign."""
 
-    signers: tuple[str, ...] = ()
-    others: bool = True
+    signers: tuple[str, ...] = ("signatories(this)",)
+    others: bool = False
     facts: tuple[str, ...] = ()
-    views: tuple[tuple[Name, tuple[str, ...]], ...] = ()
+    views: tuple[Shown, ...] = ()
 
-    def of(self, templates: str, shown: Callable[[Name], str | None]) -> str:
+    def of(self, world: World, templates: str) -> str:
         signers = f"template {templates} signed by {', '.join(self.signers)}{' and others' * self.others}"
-        views = [f"shows {name} {braces(fields)}" for view, fields in self.views if (name := shown(view))]
+        views = [f"shows {view.words(world)}" for view in self.views]
         return "\n  ".join([signers, *[f"ensures {fact}" for fact in self.facts], *views])
-
-
-def braces(settings: Sequence[str]) -> str:
-    return f"{{ {', '.join(settings)} }}" if settings else "{}"
-
-
-def _bare(words: str) -> str:
-    """A template's line can name a field with no `this`."""
-    if " in " in words:  # A variable could hide the field.
-        return words
-    return _FIELD.sub(lambda found: found[1] if found[1] and is_variable(found[1]) else found[0], words)
 
 
 class _Template:
@@ -64,7 +67,7 @@ class _Template:
         self._policy = Policy(trial.reader, ())
 
     def _is_proved(self, signed: Signed) -> bool:
-        text = signed.of(name_of(self._world, self._template), lambda view: name_of(self._world, view))
+        text = signed.of(self._world, name_of(self._world, self._template))
         try:
             (signing,) = template_line(self._trial.context(), self._trial.node(text)).signings
         except SpecError:
@@ -74,62 +77,58 @@ class _Template:
             with naming("trial/"), evaluating(self._world):
                 return OnCreate(self._policy, scene.summary.entry.template).is_signed(scene.summary, signing)
 
-        return all(scene.proves(formula(scene), _STEPS) for scene in self._scenes)
+        return all(scene.proves(formula(scene), _STEPS).is_proved for scene in self._scenes)
 
     def _signers(self, scene: Scene) -> Signed:
         assert scene.summary.this is not None
         signatories = scene.summary.this.signatories
-        paths = guards.party_paths(scene, signatories)
-        sources = guards.party_paths(scene, tuple(guards.sources_of(signatories)))
+        paths = party_paths(scene, signatories)
+        sources = party_paths(scene, tuple(sources_of(signatories)))
         listed = scene.spell(List(signatories), list_of(PARTY), TOP)
-        for words in dict.fromkeys([tuple(paths), tuple(sources), (listed.at(Level.SUM),) if listed else ()]):
-            if words and self._is_proved(signed := Signed(tuple(map(_bare, words)), others=False)):
+        tries = [tuple(paths), tuple(sources), (listed.at(Level.SUM),) if listed else ()]
+        for words in filter(None, dict.fromkeys(tries)):
+            if self._is_proved(signed := Signed(words)):
                 return signed
-        every = dict.fromkeys(map(_bare, [*paths, *sources]))
-        sure = tuple([each for each in every if self._is_proved(Signed((each,)))])
-        return Signed(sure or ("signatories(this)",), others=bool(sure))
+        sure = [each for each in dict.fromkeys(paths + sources) if self._is_proved(Signed((each,), True))]
+        return Signed(tuple(sure), True) if sure else Signed()
 
     def _proved(self, candidates: list[str], with_: Callable[[tuple[str, ...]], Signed]) -> tuple[str, ...]:
+        """Those that hold. Most do, so they are tried together first, and then by halves."""
         if not candidates or self._is_proved(with_(tuple(candidates))):
             return tuple(candidates)
         half = len(candidates) // 2
         return self._proved(candidates[:half], with_) + self._proved(candidates[half:], with_) if half else ()
 
-    def _view(self, scene: Scene, interface: Name) -> list[str]:
+    def _view(self, scene: Scene, base: Signed, interface: Name) -> Shown:
         world = self._world
         kind = Kind(world.interface(interface).view, world.implementations(interface), interface)
         with naming("view/"), evaluating(world):
             shown, readable = self._trial.reader.run(scene.summary).this(kind, False)
-        found = []
-        for slot, type_ in slot_types(world, kind.fields).items() if readable is not False else ():
-            try:
-                words = scene.spell(field_of(shown["fields"], slot), type_, TOP)
-                found += [f"{place(slot)} = {_bare(words.at(Level.OR))}"] if words and slot else []
-            except CannotSay:
-                continue
-        return found
+        if readable is False:
+            return Shown(interface, ())
+        settings, numbers = [], set[Path]()
+        for slot, type_ in slot_types(world, kind.fields).items():
+            value = field_of(shown["fields"], slot)
+            if slot and (words := scene.spell(value, type_, TOP)) is not None:
+                with suppress(CannotSay):
+                    settings.append(f"{place(slot)} = {words.at(Level.OR)}")
+            if scale_of(type_) is not None:
+                numbers.update(origin_of(term).outer_labels for term in inputs(value))
+        proved = self._proved(settings, lambda some: replace(base, views=(Shown(interface, some),)))
+        return Shown(interface, proved, frozenset(filter(None, numbers)))
 
     def signed(self) -> Signed:
         if not self._scenes:
-            return Signed(("signatories(this)",), others=False)
+            return Signed()
         scene = self._scenes[-1]
         base = self._signers(scene)
-        facts = [_bare(each) for each in guards.Conditions(scene, None).candidates()]
-
-        def shown(interface: Name) -> tuple[str, ...]:
-            fields = self._view(scene, interface)
-            return self._proved(fields, lambda some: replace(base, views=((interface, some),)))
-
-        views = [(each, shown(each)) for each in self._world.implemented_by(scene.summary.entry.template)]
-        return replace(
-            base, facts=self._proved(facts, lambda some: replace(base, facts=some)), views=tuple(views)
-        )
+        facts = self._proved(Conditions(scene, None).candidates(), lambda some: replace(base, facts=some))
+        interfaces = self._world.implemented_by(scene.summary.entry.template)
+        return replace(base, facts=facts, views=tuple([self._view(scene, base, each) for each in interfaces]))
 
 
 def signed_of(trial: Trial, template: Name) -> Signed:
-    """Where nothing can be shown, the line says only that the signatories sign."""
-    try:
-        with naming("draft/"):
-            return _Template(trial, template).signed()
-    except Unsupported:
-        return Signed(("signatories(this)",), others=False)
+    """Whatever goes wrong in the search costs precision alone."""
+    with suppress(*FAILURES), naming("draft/"), evaluating(trial.session.world):
+        return _Template(trial, template).signed()
+    return Signed()

@@ -2,44 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 
 from certs.terms import APP, EQ, LE, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
+from damlsec.drafting.spelling.shapes import terms_in
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import MAX_TIME, MIN_TIME, Lazy, Node, Value
+from damlsec.engine.values.data import MAX_TIME, MIN_TIME, Value
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Source, origin_of
-from damlsec.engine.values.rewriting import parts
 
 Inputs = frozenset[Term]
 
 
-def _terms(value: Value) -> Iterator[Term]:
-    if isinstance(value, Term):
-        yield value
-    elif type(value) is tuple:
-        for item in value:
-            yield from _terms(item)
-    elif isinstance(value, Node) and type(value) is not Lazy:
-        yield from _terms(parts(value))
-
-
 def inputs(value: Value) -> Inputs:
     """The symbols that a value depends on. Those that only say which contract is meant are left out."""
-    found, seen, stack = set(), set(), list(_terms(value))
+    found, seen, stack = set(), set(), list(terms_in(value))
     while stack:
         term = stack.pop()
         if term in seen:
             continue
         seen.add(term)
         if meaning := measures.definition(term):
-            stack += _terms((*meaning.bodies, *term.args))
+            stack += terms_in((*meaning.bodies, *term.args))
         elif term.op is APP and origin_of(term).source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW):
             found.add(term)
         else:
-            stack += _terms(term.args)
+            stack += terms_in(term.args)
     return frozenset(found)
 
 

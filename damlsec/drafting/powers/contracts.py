@@ -2,20 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from damlsec.claims.paths import Path
-from damlsec.drafting.powers.writes import Settings, Write, Writes, is_together, is_within
-from damlsec.engine.values.data import Numeric
-
-
-def is_scalar(write: Write, slot: Path) -> bool:
-    value = write.slots[slot]
-    return type(value) is Numeric or not hasattr(value, "__match_args__")
-
-
-def changed(writes: Writes, old: Write, new: Write, slots: Sequence[Path]) -> list[Path]:
-    return [slot for slot in slots if not writes.scene.is_same(old.slots[slot], new.slots[slot])]
+from damlsec.drafting.powers.lines import Candidate
+from damlsec.drafting.powers.writes import Range, Settings, Write, Writes, changed, is_together, is_within
 
 
 class Contracts:
@@ -41,10 +32,12 @@ class Contracts:
         best = min(counts, key=counts.__getitem__, default=None)
         return best if best is not None and 2 * counts[best] <= max(len(self._slots), 2) else None
 
-    def _open(self, made: Write) -> set[Path]:
+    def _differing(self, made: Write) -> list[Path]:
         base = self._bases[made]
-        slots = changed(self._writes, base, made, self._slots) if base else self._slots
-        return {slot for slot in slots if self._words[made][slot] is None}
+        return changed(self._writes, base, made, self._slots) if base else self._slots
+
+    def _open(self, made: Write) -> set[Path]:
+        return {slot for slot in self._differing(made) if self._words[made][slot] is None}
 
     def _thing(self, made: Write, left: set[Path]) -> str:
         """A new contract, with some slots left open."""
@@ -57,66 +50,48 @@ class Contracts:
         settings: Settings = {slot: None if slot in left else words[slot] for slot in slots}
         return f"{self._writes.named(base)}{self._writes.braces(made, settings)}"
 
+    def _described(self, write: Write) -> str:
+        settings = self._writes.fixed(write, [slot for slot in self._slots if write.is_scalar(slot)])
+        return self._template + self._writes.braces(write, settings)
+
     def _end(self, old: Write, *, exact: bool) -> str:
         name, range_ = self._writes.named(old), self._writes.range_of(old.site)
         if name is None or range_ is None:
-            return (
-                f"ends any {self._template}{self._writes.braces(old, self._writes.fixed(old, self._slots))}"
-            )
-        return f"ends {'' if range_[1] and exact else 'at most '}{name}{range_[0]}"
+            return f"ends any {self._described(old)}{self._writes.only_if(old.site)}"
+        return f"ends {range_.bound if exact else 'at most '}{name}{range_.words}"
 
-    def _bounded(self, also_open: set[Path], *, exact: bool) -> list[str] | None:
-        ranges = {made: self._writes.range_of(made.site) for made in self._made}
-        if not all(ranges.values()):
-            return None
-        is_exact = exact and all(range_ and range_[1] for range_ in ranges.values())
+    def _bounded(self, ranges: Mapping[Write, Range], also_open: set[Path], *, exact: bool) -> list[str]:
+        """All that leave slots open must leave the same ones, and the rest must be exact."""
+        is_exact = exact and all(each.is_exact for each in ranges.values())
         own = {made: self._open(made) for made in self._made}
         shared = also_open.union(*own.values())
         effects, ended = [], list(self._ended)
         for made, range_ in ranges.items():
-            assert range_ is not None
-            left, base = shared if own[made] or also_open or not is_exact else set(), self._bases[made]
-            is_sure = range_[1] and exact
+            thing = self._thing(made, shared if own[made] or also_open or not is_exact else set())
+            base, is_sure = self._bases[made], exact and range_.is_exact
             if (
                 is_sure
-                and base in ended
                 and base is not None
+                and base in ended
                 and is_together(base.site, made.site, self._scene)
             ):
                 ended.remove(base)
-                effects.append(f"changes {self._thing(made, left)}{range_[0]}")
+                effects.append(f"changes {thing}{range_.words}")
             else:
-                effects.append(f"makes {'' if is_sure else 'at most '}{self._thing(made, left)}{range_[0]}")
+                effects.append(f"makes {'' if is_sure else 'at most '}{thing}{range_.words}")
         return [self._end(old, exact=exact) for old in ended] + effects
 
-    def _any(self, *, described: bool) -> list[str]:
-        def thing(write: Write) -> str:
-            settings = self._writes.fixed(write, self._slots) if described else {}
-            return self._template + self._writes.braces(
-                write, {s: w for s, w in settings.items() if is_scalar(write, s)}
-            )
-
-        ends = [
-            self._end(old, exact=False) if described else f"ends any {self._template}" for old in self._ended
-        ]
-        return list(dict.fromkeys(ends + [f"makes any {thing(made)}" for made in self._made]))
-
-    def candidates(self) -> Iterator[list[str]]:
-        structured = {slot for made in self._made for slot in self._slots if not is_scalar(made, slot)}
-        differing = {
-            slot
-            for made, base in self._bases.items()
-            for slot in (changed(self._writes, base, made, self._slots) if base else self._slots)
-        }
-        for left, exact in [
-            (set(), True),
-            (structured & differing, True),
-            (structured, True),
-            (structured, False),
-        ]:
-            if (effects := self._bounded(left, exact=exact)) is not None:
-                yield effects
-        if (effects := self._bounded(structured | differing, exact=False)) is not None:
-            yield effects
-        yield self._any(described=True)
-        yield self._any(described=False)
+    def candidates(self) -> Iterator[Candidate]:
+        """Lists and the like are the first slots to be left open, since proofs about them are the hardest."""
+        structured = {slot for made in self._made for slot in self._slots if not made.is_scalar(slot)}
+        differing = {slot for made in self._made for slot in self._differing(made)}
+        ranges = {made: found for made in self._made if (found := self._writes.range_of(made.site))}
+        if len(ranges) == len(self._made):
+            for left in (set(), structured & differing, structured):
+                yield Candidate(self._bounded(ranges, left, exact=True))
+            for left in (structured, structured | differing):
+                yield Candidate(self._bounded(ranges, left, exact=False))
+        makes = [f"makes any {self._described(made)}{self._writes.only_if(made.site)}" for made in self._made]
+        for exact in (True, False):
+            ends = [self._end(old, exact=exact) for old in self._ended]
+            yield Candidate(list(dict.fromkeys(ends + makes)))

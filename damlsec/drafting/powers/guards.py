@@ -1,70 +1,40 @@
-"""Candidates for who must act and for what must be true, read off the condition of success."""
+"""Candidates for what must be true of a run, read off its condition of success."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
+from typing import NamedTuple
 
-from certs.terms import AND, EQ, ITE, NOT, Bool, Term, all_, any_, conjuncts, not_, subterms
-from damlsec.claims.paths import select, template_leaves
-from damlsec.claims.specs.types import PARTY
-from damlsec.drafting.powers.scene import Scene
+from certs.terms import AND, EQ, NOT, Bool, Int, Term, all_, any_, conjuncts, not_, subterms
+from damlsec.drafting.powers.glances import has_kind
+from damlsec.drafting.powers.scene import TOP, Scene
 from damlsec.drafting.powers.writes import Write
 from damlsec.drafting.spelling.numbers import Loops
-from damlsec.drafting.spelling.places import is_named
+from damlsec.drafting.spelling.shapes import tested_id, tightened
 from damlsec.drafting.spelling.text import CannotSay, Level, Text
-from damlsec.engine.commands.summary import evaluate
+from damlsec.engine.commands.summary import evaluate, self_id
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import check_parties, describe
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import ContractId, Segments
+from damlsec.engine.values.data import ContractId
 from damlsec.engine.values.limits import Unsupported
-from damlsec.engine.values.ordering import member
-from damlsec.engine.values.sequences import leaves
+from damlsec.engine.values.origins import Source, origin_of
 
-MAX_CONDITIONS = 40
-_MAX_CANDIDATES = 400
-_MAX_LENGTH = 300
-
-
-def party_paths(scene: Scene, parties: Segments) -> list[str]:
-    """Words for the places that some parties come from. One that a guard picks is spelled out."""
-    found: list[str | None] = []
-    for party, site in scene.opened(parties):
-        if isinstance(party, Term) and is_named(party):
-            try:
-                found.append(scene.speller.places.path_to(scene.best(party) if not site.loops else party))
-            except CannotSay:
-                found.append(None)
-        elif not site.loops and (words := scene.spell(party, PARTY, site)) is not None:
-            found.append(words.at(Level.SUM))
-    return sorted(set(filter(None, found)))
+MAX_CONDITIONS = 80
+_MAX_FACTS = 4_000
+_MAX_LENGTH = 600
 
 
-def sources_of(parties: Segments) -> list[Term]:
-    """Each input that one of the parties may be."""
-    terms = [party for party in leaves(parties) if isinstance(party, Term)]
-    stack, found = terms[::-1], dict[Term, None]()
-    while stack:
-        if (term := stack.pop()) not in found:
-            found[term] = None
-            stack += [arm for arm in term.args[1:] if term.op is ITE and isinstance(arm, Term)]
-    return list(filter(is_named, found))
+class _Fact(NamedTuple):
+    """It holds in every round of the loops, but for the runs in which `unless` does."""
 
-
-def actors(scene: Scene) -> list[str]:
-    """The controllers, and any party of the contract that the guards make one of them."""
-    summary = scene.summary
-    found = party_paths(scene, summary.controllers)
-    if summary.this is not None and not all(words.startswith("this.") for words in found):
-        for leaf in template_leaves(scene.world, summary.entry.template):
-            if leaf.kind == "PARTY" and leaf.is_single:
-                (party,) = select(summary.this.payload, leaf.path)
-                if scene.holds(member(party, summary.controllers)):
-                    found = party_paths(scene, (party,)) + found
-    return list(dict.fromkeys(found))
+    formula: Term
+    unless: Bool
+    loops: Loops
 
 
 def _check(contract: Contract, m: Machine) -> None:
@@ -73,113 +43,122 @@ def _check(contract: Contract, m: Machine) -> None:
     check_parties(m, describe(m, ContractId(contract.id.id), contract.template, contract.payload))
 
 
-class Conditions:
-    """Leaves out what the ledger checks of every contract, which its `template` line says.
-
-    With no `program`, it is that line which is wanted, so those checks stay.
-    """
-
-    def __init__(self, scene: Scene, program: Program | None, regrouped: Sequence[Write] = ()) -> None:
-        self._scene, self._program, self._regrouped = scene, program, regrouped
-        self._left = _MAX_CANDIDATES
-
-    @cached_property
-    def _noise(self) -> set[Bool]:
-        found: set[Bool] = set()
-        if self._program is None:
-            return found
-        contracts = [
-            node.contract for node, _ in self._scene.actions if type(node) in (Create, Exercise, Fetch)
-        ]
-        for contract in {each.id.id: each for each in contracts if each.template is not None}.values():
-            try:
-                found.update(conjuncts(evaluate(self._program, partial(_check, contract)).ok))
-            except Unsupported:
-                continue
-        return found
-
-    def _is_noise(self, term: Bool) -> bool:
-        """Also that two ids differ, which archiving one demands, and what a `regroups` says anyway."""
-        if not isinstance(term, Term) or term in self._noise:
-            return True
-        core = term.args[0] if term.op is NOT else term
-        if core.op is EQ and term is not core and set(core.args) <= self._ids:
-            return True
-        return term.op is EQ and not self._regrouped_slots.isdisjoint(term.args)
-
-    @cached_property
-    def _ids(self) -> set[object]:
-        return {node.contract.id.id for node, _ in self._scene.actions if type(node) in (Exercise, Fetch)}
-
-    @cached_property
-    def _regrouped_slots(self) -> set[Term]:
-        return {v for write in self._regrouped for v in write.slots.values() if isinstance(v, Term)}
-
-    def _split(self, term: Bool, unless: Bool, loops: Loops) -> Iterator[tuple[Bool, Bool, Loops]]:
-        """Each fact within a formula, with the case in which it need not hold, and the loops around it."""
-        for part in conjuncts(term):
-            self._left -= 1
-            if not isinstance(part, Term) or self._is_noise(part) or self._left < 0:
-                continue
-            core = part.args[0] if part.op is NOT else None
-            meaning = None if core is None else measures.definition(core)
-            if (
-                core is not None
-                and meaning is not None
-                and meaning.kind is measures.Kind.ANY
-                and unless is False
-            ):
-                loop = self._scene.speller.places.loop(core.args[0], core.args[1], loops)
-                yield from self._split(not_(measures.bodies_at(core, loop.index)[0]), False, (*loops, loop))
-            elif core is not None and core.op is AND and (main := _consequent(core)) is not None:
-                others = [self._scene.simplified(not_(each)) for each in core.args if each is not main]
-                if (wider := any_([unless, *others])) is not True:
-                    yield from self._split(not_(main), wider, loops)
-            else:
-                yield part, unless, loops
-
-    def _words(self, fact: Bool, unless: Bool, loops: Loops) -> str | None:
-        speller = self._scene.at_top()
-        speller.is_noise = self._is_noise
-        try:
-            words = speller.formula(fact, loops, True)
-            if not isinstance(words, Text) or (case := speller.condition(not_(unless), loops)) is False:
-                return None
-            body = words.words if case is True else f"{case.at(Level.OR)} implies {words.at(Level.OR)}"
-            sources = ", ".join([loop.source for loop in loops])
-        except CannotSay:
-            return None
-        finally:
-            speller.is_noise = lambda _: False
-        return f"forall {sources}. {body}" if sources else body
-
-    def _is_implied(self, fact: Bool) -> bool:
-        """Whether it is a choice among equalities, one of which the other facts settle."""
-        if not isinstance(fact, Term) or fact.op is not NOT or fact.args[0].op is not AND:
-            return False
-        return any(
-            each.op is NOT
-            and each.args[0].op is EQ
-            and len(each.args[0].args) == 2
-            and self._scene.is_same(*each.args[0].args)
-            for each in fact.args[0].args
-        )
-
-    def _facts(self) -> Iterator[tuple[Bool, Bool, Loops]]:
-        """What the code tests, and then whose authority its creates and exercises need."""
-        scene = self._scene
-        yield from self._split(all_([scene.summary.ok, *scene.assumed]), False, ())
-        for node, site in scene.actions:
-            if type(node) in (Create, Exercise):
-                yield from self._split(node.authorized, not_(site.guard), site.loops)
-
-    def candidates(self) -> list[str]:
-        found = [self._words(*each) for each in self._facts() if not self._is_implied(each[0])]
-        short = [words for words in dict.fromkeys(found) if words is not None and len(words) <= _MAX_LENGTH]
-        return sorted(sorted(short, key=lambda words: (len(words), words))[:MAX_CONDITIONS])
-
-
 def _consequent(negated: Term) -> Term | None:
     """Of the parts of a disjunction, the largest conjunction."""
     compound = [each for each in negated.args if (each.op is NOT and each.args[0].op is AND)]
     return max(compound, key=lambda each: sum(1 for _ in subterms((each,))), default=None)
+
+
+class _Facts:
+    """Takes formulas apart. `noise` is left out."""
+
+    def __init__(self, scene: Scene, noise: frozenset[Bool] = frozenset()) -> None:
+        self._scene, self._noise, self._left = scene, noise, _MAX_FACTS
+
+    def of(self, formula: Bool, unless: Bool = False, loops: Loops = ()) -> Iterator[_Fact]:
+        for part in tightened([each for each in conjuncts(formula) if each not in self._noise]):
+            self._left -= 1
+            if isinstance(part, Term) and self._left >= 0:
+                yield from self._within(_Fact(part, unless, loops))
+
+    def _within(self, fact: _Fact) -> Iterator[_Fact]:
+        if fact.formula.op is not NOT:
+            yield fact
+        elif (core := fact.formula.args[0]).op is AND:
+            yield from self._of_disjunction(core, fact)
+        elif has_kind(core, measures.Kind.ANY) and fact.unless is False:
+            loop = self._scene.speller.places.loop(core.args[0], core.args[1], fact.loops)
+            yield from self.of(not_(measures.bodies_at(core, loop.index)[0]), False, (*fact.loops, loop))
+        else:
+            yield fact
+
+    def _of_disjunction(self, negated: Term, fact: _Fact) -> Iterator[_Fact]:
+        """The other facts may rule out some of its parts, or settle it."""
+        if (simpler := all_(list(map(self._scene.simplified, negated.args)))) is not negated:
+            yield from self.of(not_(simpler), fact.unless, fact.loops)
+        elif (main := _consequent(negated)) is not None:
+            others = [not_(each) for each in negated.args if each is not main]
+            yield from self.of(not_(main), any_([fact.unless, *others]), fact.loops)
+        elif not any(map(self._is_settled, negated.args)):
+            yield fact
+
+    def _is_settled(self, negated: Term) -> bool:
+        """Whether a part of a disjunction is an equation that the other facts imply."""
+        equation = negated.args[0] if negated.op is NOT else None
+        if equation is None or equation.op is not EQ or equation.data != ((1, -1), 0):
+            return False
+        return self._scene.is_same(equation.args[0], equation.args[1])
+
+
+class Conditions:
+    """Leaves out what the ledger checks of every contract, which its `template` line says, and what the
+    effects on `archived` and `regrouped` contracts say.
+
+    With no `program`, it is that line which is wanted, so those checks stay.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        program: Program | None,
+        archived: Sequence[Write] = (),
+        regrouped: Sequence[Write] = (),
+    ) -> None:
+        self._scene, self._program, self._archived = scene, program, archived
+        self._regrouped = {v for write in regrouped for v in write.kind.values() if isinstance(v, Term)}
+        self._ids = {node.contract.id.id for node, _ in scene.actions if type(node) in (Exercise, Fetch)}
+
+    @cached_property
+    def _checks(self) -> frozenset[Bool]:
+        nodes = [node for node, _ in self._scene.actions if type(node) in (Create, Exercise, Fetch)]
+        contracts = {(node.contract.id.id, node.contract.template): node.contract for node in nodes}
+        found: set[Bool] = set()
+        for contract in contracts.values():
+            if self._program is not None and contract.template is not None:
+                with suppress(Unsupported):
+                    found.update(conjuncts(evaluate(self._program, partial(_check, contract)).ok))
+        return frozenset(found)
+
+    def _is_noise(self, term: Bool) -> bool:
+        """Also that two ids differ, which archiving one demands, and what a `regroups` says anyway."""
+        if not isinstance(term, Term) or term in self._checks:
+            return True
+        if term.op is NOT:
+            return term.args[0].op is EQ and self._ids.issuperset(term.args[0].args)
+        return term.op is EQ and not self._regrouped.isdisjoint(term.args)
+
+    def _facts(self) -> Iterator[_Fact]:
+        """What the code tests, and then whose authority its creates and exercises need."""
+        scene, facts = self._scene, _Facts(self._scene, self._checks)
+        yield from facts.of(all_([scene.summary.ok, *scene.assumed]))
+        for node, site in scene.actions:
+            if type(node) in (Create, Exercise):
+                yield from facts.of(node.authorized, not_(site.guard), site.loops)
+
+    def _words(self, fact: _Fact) -> str | None:
+        speller = self._scene.speller_at(TOP, self._is_noise)
+        try:
+            words = speller.formula(fact.formula, fact.loops, True)
+            if not isinstance(words, Text):
+                return None
+            if (case := speller.condition(not_(fact.unless), fact.loops)) is False:
+                return None
+            sources = ", ".join([loop.source for loop in fact.loops])
+        except CannotSay:
+            return None
+        body = words.words if case is True else f"{case.at(Level.OR)} implies {words.at(Level.OR)}"
+        whole = f"forall {sources}. {body}" if sources else body
+        return whole if len(whole) <= _MAX_LENGTH else None
+
+    def _told_ids(self, facts: Sequence[_Fact]) -> set[Int]:
+        """The ids whose template goes without saying: they are archived, or their fields are read."""
+        terms = subterms([fact.formula for fact in facts])
+        read = [term.args[0] for term in terms if origin_of(term).source is Source.PAYLOAD]
+        return {self_id(), *read, *[write.id for write in self._archived if write.site.guard is True]}
+
+    def candidates(self) -> list[str]:
+        checked = set(_Facts(self._scene).of(all_(list(self._checks))))
+        spelt = {fact: self._words(fact) for fact in dict.fromkeys(self._facts()) if fact not in checked}
+        told = self._told_ids([fact for fact, words in spelt.items() if words])
+        found = {words for fact, words in spelt.items() if words and tested_id(fact.formula) not in told}
+        return sorted(sorted(found, key=lambda words: (len(words), words))[:MAX_CONDITIONS])

@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from certs.terms import AND, EQ, NOT, Bool, Int, Term, all_, conjuncts, implies, not_, rebuild, subterms
+from certs.terms import AND, NOT, Bool, Int, Term, all_, conjuncts, implies, not_, rebuild, subterms
+from damlsec.drafting.powers.glances import Glances, has_kind
 from damlsec.drafting.spelling.numbers import Loops
-from damlsec.drafting.spelling.places import is_named
+from damlsec.drafting.spelling.places import is_named, rank
+from damlsec.drafting.spelling.shapes import sides_of
 from damlsec.drafting.spelling.speller import Speller
 from damlsec.drafting.spelling.text import CannotSay, Text
 from damlsec.drafting.spelling.values import value_of
-from damlsec.engine.commands.summary import Summary, self_id
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Rollback
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId, Erased, Numeric, Repeat, Segments, Value, When
+from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.rewriting import body_at
 from damlsec.lf.syntax import Type
-from damlsec.prover.decide import Effort, Solver, Unsat
+from damlsec.prover.decide import Effort
 from damlsec.prover.induction.goals import Goal
-from damlsec.prover.induction.turns import is_provable
+from damlsec.prover.induction.turns import Refuted, Turns
 
-_GLANCE = 30_000
-_ALL_GLANCES = 2_500_000
-"""The steps for one question about the runs, and for all of them."""
+_SHORT_SEARCH, _MAX_SEARCHES = 60_000, 40
+_SECONDS = 60.0
+"""A last resort: it is the steps that end a search, so that a draft is the same on every machine."""
+
+
+class Outcome(NamedTuple):
+    is_proved: bool
+    ran_out: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +59,8 @@ class Scene:
         self._values: dict[Any, Any] = dict.fromkeys(self.facts, True) | dict.fromkeys(
             map(not_, self.facts), False
         )
-        self._answers: dict[Bool, bool] = {}
-        self._steps = _ALL_GLANCES
+        self._glances = Glances(self.premise)
+        self._searched: dict[Bool, bool] = {}
         self._site = TOP
         self.speller = Speller(summary, self._known)
 
@@ -66,36 +74,47 @@ class Scene:
         found: Bool = done.get(formula, formula)
         return found
 
-    @cached_property
-    def _solver(self) -> Solver:
-        solver = Solver(Effort(_GLANCE, solvers=False))
-        solver.add(self.premise)
-        return solver
+    def _claim(self, formula: Bool, site: Site) -> Bool:
+        ranges = [measures.within(loop.lo, loop.index, loop.hi) for loop in site.loops]
+        return self.simplified(implies(all_([site.guard, *ranges]), formula))
 
     def holds(self, formula: Bool, site: Site = TOP) -> bool:
         """Whether a glance shows that it is true in every run, wherever the site is reached."""
-        ranges = [measures.within(loop.lo, loop.index, loop.hi) for loop in site.loops]
-        claim = self.simplified(implies(all_([site.guard, *ranges]), formula))
+        claim = self._claim(formula, site)
+        return self._glances.show(claim, site.loops) if isinstance(claim, Term) else claim
+
+    def holds_throughout(self, formula: Bool, loops: Loops = ()) -> bool:
+        """The same of a formula that may speak of all the items of some lists."""
+
+        def holds(part: Bool) -> bool:
+            if not isinstance(part, Term) or part.op is not NOT or not has_kind(part.args[0], Kind.ANY):
+                return self.holds(part, Site(loops))
+            search = part.args[0]
+            loop = self.speller.places.loop(search.args[0], search.args[1], loops)
+            return self.holds_throughout(not_(measures.bodies_at(search, loop.index)[0]), (*loops, loop))
+
+        return all(map(holds, conjuncts(self.simplified(formula))))
+
+    def is_shown(self, formula: Bool, site: Site = TOP, kinds: Sequence[Kind] = tuple(Kind)) -> bool:
+        """As `holds`, and with a short search for invariants if the formula has a measure of these kinds."""
+        if self.holds(formula, site):
+            return True
+        claim = self._claim(formula, site)
+        may_search = claim not in self._searched and len(self._searched) < _MAX_SEARCHES
+        if may_search and any(has_kind(term, *kinds) for term in subterms((formula,))):
+            self._searched[claim] = self.proves(claim, _SHORT_SEARCH).is_proved
+        return self._searched.get(claim, False)
+
+    def proves(self, formula: Bool, steps: int) -> Outcome:
+        claim = self.simplified(formula)
         if not isinstance(claim, Term):
-            return claim
-        if claim not in self._answers:
-            self._answers[claim] = self._steps > 0 and self._glance(claim, bool(site.loops))
-        return self._answers[claim]
+            return Outcome(claim, False)
+        turns = Turns(Goal(implies(self.premise, claim), self.premise), {})
+        found = turns.refute((), Effort(steps, solvers=False, seconds=_SECONDS), steps, _SECONDS)
+        return Outcome(isinstance(found, Refuted), not isinstance(found, Refuted) and found.kind == "solver")
 
-    def _glance(self, claim: Term, has_loops: bool) -> bool:
-        if has_loops or any(map(measures.definition, subterms((claim,)))):
-            self._steps -= _GLANCE
-            return self.proves(claim, 2 * _GLANCE)
-        outcome = self._solver.check([not_(claim)], exact=False)
-        self._steps -= self._solver.spent + 500
-        return isinstance(outcome, Unsat)
-
-    def proves(self, formula: Bool, steps: int) -> bool:
-        goal = implies(self.premise, self.simplified(formula))
-        return goal is True or is_provable(Goal(goal, self.premise), steps)
-
-    def _known(self, condition: Bool, loops: Loops) -> bool | None:
-        site = Site(loops, self._site.guard)
+    def _known(self, condition: Bool, path: Bool, loops: Loops) -> bool | None:
+        site = Site(loops, all_([self._site.guard, path]))
         return True if self.holds(condition, site) else False if self.holds(not_(condition), site) else None
 
     # Inputs that the guards make equal
@@ -105,19 +124,10 @@ class Scene:
         """For each input that a fact equates with others, the one that tells a reader most."""
         groups: dict[Int, list[Int]] = {}
         for fact in self.facts:
-            if isinstance(fact, Term) and fact.op is EQ and (pair := _equated(fact)):
+            if (pair := sides_of(fact)) and (isinstance(pair[1], Term) or is_named(pair[0])):
                 merged = list(dict.fromkeys([each for side in pair for each in groups.get(side, [side])]))
                 groups |= dict.fromkeys(merged, merged)
-        return {term: min(group, key=self._rank) for term, group in groups.items() if isinstance(term, Term)}
-
-    def _rank(self, term: Int) -> tuple[int, int]:
-        if not isinstance(term, Term) or not is_named(term):
-            return (1, 0) if not isinstance(term, Term) or not term.args else (9, term.key)
-        origin = origin_of(term)
-        if origin.source is not Source.PAYLOAD:
-            return 2, term.key
-        through = term.args[0]
-        return (0 if through is self_id() else 3 if self._rank(through)[0] == 0 else 4), term.key
+        return {term: min(group, key=rank) for term, group in groups.items() if isinstance(term, Term)}
 
     def best(self, value: Value) -> Erased:
         """The same value, by the input that names it best."""
@@ -133,33 +143,30 @@ class Scene:
         if a is None or b is None:
             return False
         alike = equal(self.best(a), self.best(b))
-        return self.simplified(alike) is True or (site is not None and self.holds(alike, site))
+        return self.simplified(alike) is True or (
+            site is not None and self.is_shown(alike, site, [Kind.STATE])
+        )
 
     # Words
 
-    def spell(self, value: Value, type_: Type, site: Site) -> Text | None:
+    def speller_at(self, site: Site, is_noise: Callable[[Bool], bool] = lambda _: False) -> Speller:
+        """Ready for another expression, which need be right only where the site's guard holds."""
         self._site = site
+        self.speller.begin(is_noise)
+        return self.speller
+
+    def spell(self, value: Value, type_: Type, site: Site) -> Text | None:
         for candidate in dict.fromkeys([self.best(value), value]):
-            self.speller.begin()
-            try:
-                return value_of(self.speller, candidate, type_, site.loops)
-            except CannotSay:
-                continue
+            with suppress(CannotSay):
+                return value_of(self.speller_at(site), candidate, type_, site.loops)
         return None
 
     def spell_guard(self, site: Site) -> Text | bool | None:
         """None if it has no words."""
-        self._site = TOP
-        self.speller.begin()
         try:
-            return self.speller.condition(self.simplified(site.guard), site.loops)
+            return self.speller_at(TOP).condition(self.simplified(site.guard), site.loops)
         except CannotSay:
             return None
-
-    def at_top(self) -> Speller:
-        self._site = TOP
-        self.speller.begin()
-        return self.speller
 
     # What the runs do
 
@@ -185,12 +192,3 @@ class Scene:
     def actions(self) -> list[tuple[Any, Site]]:
         """Those that are not rolled back."""
         return list(self._below(self.summary.effects, TOP))
-
-
-def _equated(fact: Term) -> tuple[Int, Int] | None:
-    match fact.data:
-        case (1, -1), 0:
-            return fact.args[0], fact.args[1]
-        case (1,), constant if is_named(fact.args[0]):
-            return fact.args[0], constant
-    return None

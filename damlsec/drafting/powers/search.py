@@ -2,45 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
 
-from certs.terms import Bool, Term, conjuncts, not_, subterms
+from certs.terms import Bool, Term, all_, conjuncts, not_, subterms
 from damlsec.claims.builtin import only_archives
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.matching import Match
-from damlsec.drafting.powers import guards
+from damlsec.drafting.powers import parties
 from damlsec.drafting.powers.contracts import Contracts
+from damlsec.drafting.powers.glances import has_kind
+from damlsec.drafting.powers.guards import Conditions
 from damlsec.drafting.powers.holdings import Holdings
+from damlsec.drafting.powers.lines import Allowance, Candidate, Drafted, widest
 from damlsec.drafting.powers.scene import Scene, Site
-from damlsec.drafting.powers.trial import Trial
+from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.powers.writes import Write, Writes
-from damlsec.drafting.spelling.text import choice_of
 from damlsec.engine.commands.summary import Summary
-from damlsec.engine.values.sequences import has_repeat
+from damlsec.engine.core.effects import Create, Unknown
+from damlsec.engine.eval.program import evaluating
+from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.sequences import has_repeat, leaves
 
 _QUICK, _THOROUGH = 150_000, 1_500_000
 """The steps for proving one candidate, of a choice with no loop of actions and with one."""
+_MAX_THOROUGH_FAILURES = 4
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
-_ALLOWANCES = ("", "allows debts", "allows overdrafts")
+
+Holds = Callable[[Match], Bool]
 
 
-@dataclass(frozen=True, slots=True)
-class Drafted:
-    """A power without its target."""
+def _widest_over(scene: Scene, own: Sequence[Write]) -> Drafted:
+    taken = [write.counting for write in own if not write.is_made]
+    return widest(scene.world, taken, [write.counting for write in own if write.is_made])
 
-    actors: tuple[str, ...] = ()
-    uses: tuple[str, ...] = ()
-    conditions: tuple[str, ...] = ()
-    effects: tuple[str, ...] = ()
-    allowance: str = ""
 
-    def on(self, targets: str) -> str:
-        clauses = [*self.uses, *[f"when {each}" for each in self.conditions], *self.effects, self.allowance]
-        return "\n  ".join(
-            [f"power on {targets} by {', '.join(self.actors) or 'anyone'}", *filter(None, clauses)]
-        )
+def _as_a_whole(match: Match) -> Bool:
+    return all_([match.applies(), match.holdings(), match.others()])
 
 
 class _Case:
@@ -50,102 +51,119 @@ class _Case:
         self._trial, self._summary, self.assumed = trial, summary, assumed
         self.scene = Scene(summary, assumed)
         self.writes = Writes(self.scene, trial.actual(summary), trial.holders)
-        self._target = choice_of(
-            summary.world, summary.entry, one=len(summary.world.versions(summary.entry.template)) > 1
-        )
         self._blank = Drafted(uses=tuple(self.writes.uses))
-        self._steps = _THOROUGH if has_repeat(summary.actions) else _QUICK
+        self._thorough_tries = _MAX_THOROUGH_FAILURES if has_repeat(summary.actions) else 0
         self._regrouped: list[Write] = []
 
-    def _is_proved(self, power: Drafted, holds: Callable[[Match], Bool], steps: int = _QUICK) -> bool:
-        formula = self._trial.formula(power.on(self._target), self._summary, holds)
-        return formula is not False and self.scene.proves(formula, steps)
+    def _formula(self, power: Drafted, holds: Holds) -> Bool:
+        return self._trial.formula(power, self._summary, holds)
+
+    # Effects
+
+    def _is_proved(self, power: Drafted, holds: Holds) -> bool:
+        if (formula := self._formula(power, holds)) is False:
+            return False
+        is_proved, ran_out = self.scene.proves(formula, _THOROUGH if self._thorough_tries > 0 else _QUICK)
+        self._thorough_tries -= ran_out
+        return is_proved
 
     def _first(
-        self, candidates: Iterable[list[str]], allowances: Sequence[str], holds: Callable[[Match], Bool]
-    ) -> Drafted:
-        """The last candidate is the widest, so it stands even if it is not proved."""
-        tried: dict[Drafted, None] = {}
-        for effects in candidates:
+        self, candidates: Iterable[Candidate], allowances: Sequence[Allowance], holds: Holds
+    ) -> Drafted | None:
+        tried: set[tuple[str, ...]] = set()
+        for candidate in candidates:
+            if (effects := tuple(candidate.effects)) in tried:
+                continue
+            tried.add(effects)
             for allowance in allowances:
-                power = replace(self._blank, effects=tuple(effects), allowance=allowance)
-                if power not in tried and self._is_proved(power, holds, self._steps):
+                if self._is_proved(
+                    power := replace(self._blank, effects=effects, allowance=allowance), holds
+                ):
+                    self._regrouped += candidate.regrouped
                     return power
-                tried[power] = None
-        return list(tried)[-1]
+        return None
 
-    def _on_asset(self, asset: int, own: list[Write]) -> Drafted:
+    def _narrowest(self, own: Sequence[Write]) -> Drafted | None:
+        """Of the writes of one asset, or of one template that holds none."""
+        counting = own[0].counting
+        if (asset := counting.asset) is None:
+            candidates = Contracts(self.writes, own).candidates()
+            return self._first(candidates, [Allowance.NONE], lambda match: match.template(counting))
         holdings = Holdings(self.writes, own)
-        found = self._first(holdings.candidates(), holdings.allowances(), lambda match: match.asset(asset))
-        self._regrouped += holdings.regrouped
-        return found
+        return self._first(holdings.candidates(), holdings.allowances(), lambda match: match.asset(asset))
 
-    def _on_template(self, counting: Counting, own: list[Write]) -> Drafted:
-        return self._first(
-            Contracts(self.writes, own).candidates(), [""], lambda match: match.template(counting)
-        )
+    def _part(self, own: Sequence[Write]) -> Drafted:
+        with suppress(*FAILURES), evaluating(self.scene.world):
+            if (found := self._narrowest(own)) is not None:
+                return found
+        return _widest_over(self.scene, own)
 
-    def _effects(self) -> Iterator[Drafted]:
+    def _effects(self) -> Drafted:
         groups: dict[int | Counting, list[Write]] = {}
-        for write in self.writes.all:
-            groups.setdefault(
-                write.counting if write.counting.asset is None else write.counting.asset, []
-            ).append(write)
-        for group, own in sorted(groups.items(), key=lambda each: isinstance(each[0], Counting)):
-            yield self._on_template(group, own) if isinstance(group, Counting) else self._on_asset(group, own)
+        for write in sorted(self.writes.all, key=lambda write: write.counting.asset is None):
+            counting = write.counting
+            groups.setdefault(counting if counting.asset is None else counting.asset, []).append(write)
+        parts = list(map(self._part, groups.values()))
+        allowance = max([Allowance.NONE, *[part.allowance for part in parts]], key=list(Allowance).index)
+        effects = tuple([effect for part in parts for effect in part.effects])
+        return replace(self._blank, effects=effects, allowance=allowance)
 
-    def _proved(self, candidates: list[str], power_of: Callable[[tuple[str, ...]], Drafted]) -> list[str]:
-        """Those that hold. Most do, so they are tried together first, and then by halves."""
-        if not candidates or self._is_proved(power_of(tuple(candidates)), Match.applies):
-            return candidates
-        if len(candidates) == 1:
-            return []
-        half = len(candidates) // 2
-        return self._proved(candidates[:half], power_of) + self._proved(candidates[half:], power_of)
+    # Who acts, and when
+
+    def _actors(self) -> tuple[str, ...]:
+        """A list may be empty, so they are tried together, then without each one, and then each alone."""
+        found = tuple(parties.actors(self.scene))
+        tries = [found, *[found[:n] + found[n + 1 :] for n in range(len(found))], *product(found)]
+        for some in filter(None, dict.fromkeys(tries)):
+            if self.scene.proves(
+                self._formula(replace(self._blank, actors=some), Match.applies), _QUICK
+            ).is_proved:
+                return some
+        return ()
+
+    def _conditions(self) -> tuple[list[str], list[str]]:
+        """Those that hold, and those among them that it takes more than a glance to show."""
+        archived = [write for write in self.writes.all if not write.is_made]
+        conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
+        found, hard = [], []
+        for words in conditions.candidates():
+            formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
+            if self.scene.holds_throughout(formula):
+                found.append(words)
+            elif self.scene.proves(formula, _QUICK).is_proved:
+                found.append(words)
+                hard.append(words)
+        return found, hard
 
     def power(self) -> Drafted:
-        parts = list(self._effects())
-        actors = self._proved(guards.actors(self.scene), lambda some: replace(self._blank, actors=some))
-        conditions = guards.Conditions(self.scene, self._trial.session.program, self._regrouped)
-        effects = tuple([effect for part in parts for effect in part.effects])
-        found = self._proved(conditions.candidates(), lambda some: replace(self._blank, conditions=some))
-        return Drafted(
-            tuple(actors),
-            self._blank.uses,
-            tuple(_informative(found, effects)),
-            effects,
-            max([part.allowance for part in parts], key=_ALLOWANCES.index, default=""),
-        )
+        """Parts that are hard to prove apart may be too hard together, so then the whole is tried."""
+        power, (conditions, hard) = replace(self._effects(), actors=self._actors()), self._conditions()
+        whole = replace(power, conditions=tuple(conditions))
+        if len(hard) < 2 or self.scene.proves(self._formula(whole, _as_a_whole), _THOROUGH).is_proved:
+            return whole
+        return replace(power, conditions=tuple([each for each in conditions if each not in hard]))
+
+    # Cases
+
+    def _has_no_words(self, write: Write) -> bool:
+        is_unnamed = not write.is_made and self.writes.named(write) is None
+        return is_unnamed or self.scene.spell_guard(write.site) is None
 
     def unspelt_guard(self) -> Term | None:
-        """A condition that decides what the run does, and that has no words: as whether a key is found."""
+        """A condition that decides what the run does, and that has no words: as whether a key is found.
+
+        One that tests an amount is left to the effects.
+        """
         if len(self.writes.all) > _MAX_WRITES_TO_SPLIT:
             return None
         for write in self.writes.all:
-            if not write.site.loops and (
-                self.scene.spell_guard(write.site) is None or self._is_unnamed(write)
-            ):
-                parts = [part for part in conjuncts(write.site.guard) if isinstance(part, Term)]
+            parts = [part for part in conjuncts(write.site.guard) if isinstance(part, Term)]
+            if parts and not write.site.loops and self._has_no_words(write):
                 unspelt = [part for part in parts if self.scene.spell_guard(Site((), part)) is None]
-                if unspelt or parts:
-                    return min(unspelt or parts, key=lambda part: sum(1 for _ in subterms((part,))))
+                guard = min(unspelt or parts, key=lambda part: sum(1 for _ in subterms((part,))))
+                if not any(has_kind(term, Kind.SUM) for term in subterms((guard,))):
+                    return guard
         return None
-
-    def _is_unnamed(self, write: Write) -> bool:
-        return not write.is_made and self.writes.named(write) is None
-
-
-def _informative(conditions: Sequence[str], effects: Sequence[str]) -> list[str]:
-    """Without `id is T` where the id's fields are read anyway, or the contract is ended."""
-
-    def is_told(words: str) -> bool:
-        id_, is_, template = words.partition(" is ")
-        if not is_ or " " in id_ or ":" not in template or " " in template:
-            return False
-        others = [each for each in (*conditions, *effects) if each != words]
-        return id_ == "self" or any(f"{id_}{end}" in f"{each} " for each in others for end in ". ")
-
-    return [words for words in conditions if not is_told(words)]
 
 
 def _cases(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[_Case]:
@@ -163,10 +181,30 @@ def _cases(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[_Cas
     return done
 
 
-def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
-    """None for a choice that cannot succeed, or that only lets its signatories archive at will."""
-    if summary.success is False:
-        return []
+def _narrow_powers(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
     powers = list(dict.fromkeys([case.power() for case in _cases(trial, summary, assumed)]))
     is_plain = len(powers) == 1 and not powers[0].conditions
     return [] if is_plain and Scene(summary, assumed).holds(only_archives(summary)) else powers
+
+
+def _widest_power(trial: Trial, summary: Summary) -> Drafted:
+    taken: list[Counting] = []
+    given: list[Counting] = []
+    for node in leaves(trial.actual(summary).writes):
+        if type(node) is not Unknown and node.contract.template is not None:
+            (given if type(node) is Create else taken).append(trial.holders.counting(node.contract.template))
+    return widest(summary.world, taken, given)
+
+
+def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
+    """None for a choice that cannot succeed, or that only lets its signatories archive at will.
+
+    Whatever goes wrong in the search costs precision alone.
+    """
+    if summary.success is False:
+        return []
+    with suppress(*FAILURES), evaluating(summary.world):
+        powers = _narrow_powers(trial, summary, assumed)
+        if all(trial.power(each, summary) is not None for each in powers):
+            return powers
+    return [_widest_power(trial, summary)]

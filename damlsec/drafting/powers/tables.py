@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from certs.terms import Int, and_, ite, mul
 from damlsec.claims.paths import Path
-from damlsec.drafting.powers.contracts import changed
 from damlsec.drafting.powers.scene import Site
-from damlsec.drafting.powers.writes import Write, Writes, is_together
+from damlsec.drafting.powers.writes import Write, Writes, changed, is_together
 from damlsec.drafting.spelling.text import CannotSay
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import Map, Optional, Value, units
@@ -39,7 +38,7 @@ def _entry(old: Write, key: Value, found: Optional, site: Site, *, is_made: bool
     return _Entry(counting, old.id, slots_, site, is_made, held)
 
 
-def entry_changes(writes: Writes, own: Sequence[Write]) -> tuple[list[Write], list[Write], list[Write]]:
+def entry_changes(writes: Writes, own: Sequence[Write]) -> list[Write]:
     """What each write to the map takes and gives, and the asset's other holdings.
 
     Raises `CannotSay` unless one contract is replaced by the same with some writes on top of its map.
@@ -67,4 +66,4 @@ def entry_changes(writes: Writes, own: Sequence[Write]) -> tuple[list[Write], li
         site = Site(new.site.loops, and_(new.site.guard, guard))
         taken.append(_entry(old, key, maps.lookup(Map(log), key), site, is_made=False))
         given.append(_entry(old, key, value, site, is_made=True))
-    return taken, given, [write for write in own if write.counting.table is None]
+    return [*taken, *given, *[write for write in own if write.counting.table is None]]

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
-from certs.terms import Bool, Int, Term, all_, and_, any_, eq, le, not_, or_
+from certs.terms import Bool, Int, Term, all_, and_, any_, conjuncts, eq, le, not_, or_
 from damlsec.claims.paths import Path, type_at
 from damlsec.claims.policy.actual import Actual
 from damlsec.claims.policy.counting import Counting, nested, starts
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.specs.following import id_type
 from damlsec.claims.specs.types import PARTY
-from damlsec.drafting.powers.scene import Scene, Site
+from damlsec.drafting.powers.scene import TOP, Scene, Site
 from damlsec.drafting.spelling.places import Place
-from damlsec.drafting.spelling.text import CannotSay, Level, is_variable, name_of, place
+from damlsec.drafting.spelling.shapes import mentions
+from damlsec.drafting.spelling.text import CannotSay, Level, Text, is_variable, name_of, place
 from damlsec.drafting.spelling.values import copy_of
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, is_write
-from damlsec.engine.values.data import Erased
+from damlsec.engine.values.data import Erased, Node, Numeric
 from damlsec.lf.syntax import TCon
 
 MAX_USES = 4
@@ -39,11 +42,32 @@ class Write:
     def amount(self) -> Int:
         return self.counting.amount(self.slots)
 
+    @cached_property
+    def kind(self) -> dict[Path, Erased]:
+        """A whole map of amounts has no key."""
+        pairs = zip(self.counting.kind_slots, self.counting.kind(self.slots), strict=True)
+        return {slot: value for slot, value in pairs if slot in self.slots}
+
+    def is_scalar(self, slot: Path) -> bool:
+        return type(self.slots[slot]) is Numeric or not isinstance(self.slots[slot], Node)
+
+
+class Range(NamedTuple):
+    """The `for` and the `if` of an effect. It is not exact if its guard has no words."""
+
+    words: str
+    is_exact: bool
+
+    @property
+    def bound(self) -> str:
+        return "" if self.is_exact else "at most "
+
 
 class Writes:
     def __init__(self, scene: Scene, actual: Actual, holders: Holders) -> None:
         self.scene, self._actual, self._holders = scene, actual, holders
         self.uses: list[str] = []
+        self._spelt: dict[tuple[Write, Path], str | None] = {}
         self._name_unnamed()
         self.all = [*self._archived(), *self._made()]
 
@@ -127,33 +151,45 @@ class Writes:
         except CannotSay:
             return None
 
-    def range_of(self, site: Site) -> tuple[str, bool] | None:
-        """The `for` and `if` of an effect, and whether they are exact. None if a loop has no words."""
+    def range_of(self, site: Site) -> Range | None:
+        """None if a loop has no words."""
         try:
             sources = ", ".join([loop.source for loop in site.loops])
         except CannotSay:
             return None
         each, guard = f" for {sources}" * bool(sources), self.scene.spell_guard(site)
         if isinstance(guard, bool) or guard is None:
-            return each, guard is True
-        return f"{each} if {guard.at(Level.OR)}", True
+            return Range(each, guard is True)
+        return Range(f"{each} if {guard.at(Level.OR)}", True)
 
-    def settings(self, write: Write, slots: Sequence[Path], site: Site | None = None) -> Settings:
+    def only_if(self, site: Site) -> str:
+        """An `if` that holds wherever the site is reached, for an effect with no `for`."""
+        indices = [loop.index for loop in site.loops]
+        guard = all_([part for part in conjuncts(site.guard) if not mentions(part, indices)])
+        try:
+            words = self.scene.speller_at(TOP).formula(guard, (), True)
+        except CannotSay:
+            return ""
+        return f" if {words.at(Level.OR)}" if isinstance(words, Text) else ""
+
+    def settings(self, write: Write, slots: Sequence[Path]) -> Settings:
         """The words for each of some slots."""
-        types, site = write.counting.types, site or write.site
-        found = {slot: self.scene.spell(write.slots[slot], types[slot], site) for slot in slots}
-        return {slot: words and words.at(Level.OR) for slot, words in found.items()}
+        for slot in slots:
+            if (write, slot) not in self._spelt:
+                words = self.scene.spell(write.slots[slot], write.counting.types[slot], write.site)
+                self._spelt[write, slot] = words and words.at(Level.OR)
+        return {slot: self._spelt[write, slot] for slot in slots}
 
     def fixed(self, write: Write, slots: Sequence[Path]) -> Settings:
         """Those of the slots that have the same words in every round of the loops around a write."""
-        outside = Site((), write.site.guard if not write.site.loops else True)
-        indices = {loop.variable for loop in write.site.loops}
-        found = dict(self.settings(write, slots, outside)) if write.is_made else {}
-        for slot in slots:
-            words = found.get(slot)
-            if words is None or not indices.isdisjoint(_words_in(words)):
-                found[slot] = self._equal_input(write, slot) if write.counting.types[slot] == PARTY else None
-        return {slot: words for slot, words in found.items() if words is not None}
+        indices = [loop.index for loop in write.site.loops]
+
+        def words_for(slot: Path) -> str | None:
+            is_steady = write.is_made and not mentions(write.slots[slot], indices)
+            words = self.settings(write, [slot])[slot] if is_steady else None
+            return words or (self._equal_input(write, slot) if write.counting.types[slot] == PARTY else None)
+
+        return {slot: words for slot in slots if (words := words_for(slot)) is not None}
 
     def _equal_input(self, write: Write, slot: Path) -> str | None:
         """A party of the root, or a controller, that a slot always is."""
@@ -198,11 +234,8 @@ class Writes:
         return found.words if found else None
 
 
-def _words_in(text: str) -> set[str]:
-    return {
-        word.partition(".")[0]
-        for word in "".join(c if c.isalnum() or c in "._'" else " " for c in text).split()
-    }
+def changed(writes: Writes, old: Write, new: Write, slots: Sequence[Path]) -> list[Path]:
+    return [slot for slot in slots if not writes.scene.is_same(old.slots[slot], new.slots[slot])]
 
 
 def is_within(inner: Site, outer: Site, scene: Scene) -> bool:
@@ -212,7 +245,3 @@ def is_within(inner: Site, outer: Site, scene: Scene) -> bool:
 
 def is_together(a: Site, b: Site, scene: Scene) -> bool:
     return is_within(a, b, scene) and is_within(b, a, scene)
-
-
-def both(a: Site, b: Site) -> Site:
-    return Site(max(a.loops, b.loops, key=len), all_([a.guard, b.guard]))

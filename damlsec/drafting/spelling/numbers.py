@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -32,8 +33,11 @@ def _shift(factor: int) -> int:
 
 
 def _signed_sum(parts: list[tuple[bool, Text]]) -> Text:
-    """Of parts that are added or, if marked, subtracted."""
-    (is_negative, first), *rest = sorted(parts, key=lambda part: part[0])
+    """Of parts that are added or, if marked, subtracted. Two searches for one key have the same words."""
+    added, taken = (Counter([words for minus, words in parts if minus is sign]) for sign in (False, True))
+    left = [(False, each) for each in (added - taken).elements()]
+    left += [(True, each) for each in (taken - added).elements()]
+    (is_negative, first), *rest = left or [(False, Text("0"))]
     if not rest and not is_negative:
         return first
     words = f"-{first.at(Level.ATOM)}" if is_negative else first.at(Level.SUM)

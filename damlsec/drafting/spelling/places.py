@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from certs.terms import APP, Int, Term
@@ -14,6 +15,7 @@ from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.values import measures
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
+from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TStruct, Type
 from damlsec.lf.world import CREATE, World
 
@@ -42,11 +44,15 @@ class Loop:
     items: Place | None
 
     @property
-    def source(self) -> str:
-        """As it follows `for`."""
+    def collection(self) -> str:
         if self.items is None:
             raise CannotSay
-        return f"{self.variable} in {_listed(self.items).words}"
+        return _listed(self.items).words
+
+    @property
+    def source(self) -> str:
+        """As it follows `for`."""
+        return f"{self.variable} in {self.collection}"
 
 
 def _listed(items: Place) -> Place:
@@ -63,6 +69,35 @@ def is_named(term: Term) -> bool:
     return term.op is APP and origin_of(term).source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW)
 
 
+def is_of_root(term: Int) -> bool:
+    """Whether it is a part of the contract whose choice is exercised."""
+    return isinstance(term, Term) and origin_of(term).source is Source.PAYLOAD and term.args[0] is self_id()
+
+
+def rank(term: Int) -> tuple[int, int]:
+    """Of terms that are equal, the least tells a reader most: the contract's own, then a constant, then the
+    argument, then other contracts."""
+    if not isinstance(term, Term):
+        return 1, 0
+    if not is_named(term):
+        return (9 if term.args else 1), term.key
+    if origin_of(term).source is not Source.PAYLOAD:
+        return 2, term.key
+    return (0 if is_of_root(term) else 3 if is_of_root(term.args[0]) else 4), term.key
+
+
+def is_member(term: Int, loop: Loop) -> bool:
+    """Whether it is the item that a loop is at, or that entry's key."""
+    if not isinstance(term, Term) or not isinstance(loop.hi, Term) or not is_named(term):
+        return False
+    own, whole = origin_of(term), origin_of(loop.hi)
+    if own.root != whole.root or term.args != (*loop.hi.args, loop.index) or own.aspect is not Aspect.VALUE:
+        return False
+    rest = own.path[len(whole.path) + 1 :]
+    is_key = len(rest) == 1 and own.is_distinct and isinstance(rest[0], Member) and rest[0].label == "key"
+    return own.path[: len(whole.path)] == whole.path and (not rest or is_key)
+
+
 @dataclass
 class Places:
     """`key_of` gives the key that a search of a map looks for, as an expression of the key's type."""
@@ -77,6 +112,13 @@ class Places:
     @property
     def world(self) -> World:
         return self.summary.world
+
+    @cached_property
+    def _bare(self) -> dict[str, str]:
+        """The fields that a template's line can name with no `this`."""
+        entry = self.summary.entry
+        members = self.world.members(TCon(entry.template)) if entry.choice == CREATE else ()
+        return {name: demangle(name) for name, _ in members if is_variable(demangle(name))}
 
     def template_by(self, lineage: str) -> Name:
         return next(name for name in reversed(self.world.templates) if self.world.lineage(name) == lineage)
@@ -102,7 +144,7 @@ class Places:
     def _variable(self, items: Place | None, taken: list[str]) -> str:
         word = _listed(items).words.rpartition(".")[2] if items else ""
         name = word[:-1] if word.endswith("s") and is_variable(word[:-1]) else "item"
-        taken = [*taken, *[place.words for place in self.ids.values()]]
+        taken = [*taken, *[place.words for place in self.ids.values()], *self._bare.values()]
         return next(each for each in (name, *[f"{name}{n}" for n in range(2, 99)]) if each not in taken)
 
     def id_of(self, id_: Int) -> Place:
@@ -168,7 +210,10 @@ class Places:
         while steps:
             match steps.pop(0):
                 case Member(name):
+                    is_field_of_root = len(steps) + 1 == len(origin.path) and origin.source is Source.ARGUMENT
                     found = self._member(found, name)
+                    if is_field_of_root and name in self._bare:
+                        found = found._replace(words=self._bare[name], path=self._bare[name])
                 case Content():
                     found = Place(f"{found.words}.Some", args(found.type)[0], found.path)
                 case Item():

@@ -15,6 +15,7 @@ from certs.terms import (
     Bool,
     Int,
     Term,
+    and_,
     conjuncts,
     eq,
     not_,
@@ -23,7 +24,15 @@ from certs.terms import (
 from damlsec.claims.specs import types
 from damlsec.claims.specs.types import BOOL, DATE, TIME, head, scale_of
 from damlsec.drafting.spelling.numbers import Loops, Numbers
-from damlsec.drafting.spelling.places import Places, is_named
+from damlsec.drafting.spelling.places import Loop, Places, is_member, is_named, rank
+from damlsec.drafting.spelling.shapes import (
+    is_form_test,
+    is_range_check,
+    mentions,
+    sides_of,
+    tested_id,
+    tightened,
+)
 from damlsec.drafting.spelling.text import (
     CannotSay,
     Level,
@@ -36,40 +45,30 @@ from damlsec.drafting.spelling.text import (
 )
 from damlsec.engine.builtins import texts
 from damlsec.engine.commands.summary import Summary
-from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, embed
+from damlsec.engine.values.data import embed
 from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.lf.syntax import TCon, Type
 
-Known = Callable[[Bool, Loops], bool | None]
-"""A condition's value, if it has the same one in every run that is being described."""
-_HUGE = 10**30
-_EDGES = ((2**63, 10**16), (-MIN_TIME, 10**15), (MAX_TIME, 10**15), (-MIN_DATE, 1), (MAX_DATE, 1))
-"""The ends of the other types' ranges, each with how far an added constant may move it."""
+Known = Callable[[Bool, Bool, Loops], bool | None]
+"""A condition's value, if it has the same one in all the runs described in which a second holds."""
 _MAX_STEPS = 3_000
-_OPPOSITE = {"==": "/=", "<=": ">", "<": ">=", "is": "is not"}
+_OPPOSITE = {"==": "/=", "<=": ">", "<": ">="}
 
 
-def is_range_check(term: Term) -> bool:
-    """Whether a comparison only tests that a result fits its type."""
-    if term.op is not LE:
-        return False
-    size = abs(term.data[1])
-    return size >= _HUGE or any(abs(size - edge) <= shift for edge, shift in _EDGES)
+def _sought(body: Bool, loop: Loop) -> tuple[Term, Int] | None:
+    """The member of a collection and the value that it is compared with, if that is all a search does."""
+    if (sides := sides_of(body)) is None:
+        return None
+    for member, other in (sides, sides[::-1]):
+        if isinstance(member, Term) and is_member(member, loop) and not mentions(other, [loop.index]):
+            return member, other
+    return None
 
 
-def _is_plainer(a: Text, b: Text) -> bool:
-    """An equation reads best with what is tested on the left, and the contract's own term on the right."""
-
-    def rank(side: Text) -> tuple[bool, int, str]:
-        return (
-            side.words[:1].islower() and not side.words.startswith("this."),
-            side.words.count("."),
-            side.words,
-        )
-
-    return rank(a) < rank(b)
+def _reads_better_last(a: Int, b: Term) -> bool:
+    """An equation has what is tested on the left, and a constant or the contract's own term on the right."""
+    return b.op is not TEXT and (not isinstance(a, Term) or a.op is TEXT or rank(a) < rank(b))
 
 
 class Speller:
@@ -81,22 +80,31 @@ class Speller:
         self.numbers = Numbers(self.places, self.choose, self.condition)
         self.is_noise: Callable[[Bool], bool] = lambda _: False
         self._steps = 0
+        self._path: Bool = True
+        """What the `if`s around the present place have tested."""
 
-    def begin(self) -> None:
+    def begin(self, is_noise: Callable[[Bool], bool]) -> None:
         """Start on another expression. Terms share their parts, so one could take for ever to write out."""
-        self._steps = 0
+        self._steps, self.is_noise = 0, is_noise
 
     def _step(self) -> None:
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise CannotSay
 
+    def _where(self, condition: Bool, spell: Callable[[], Text]) -> Text:
+        outer, self._path = self._path, and_(self._path, condition)
+        try:
+            return spell()
+        finally:
+            self._path = outer
+
     def choose(self, condition: Bool, a: Callable[[], Text], b: Callable[[], Text], around: Loops) -> Text:
         self._step()
         test = self.condition(condition, around)
         if isinstance(test, bool):
             return a() if test else b()
-        if (then := a()) == (otherwise := b()):
+        if (then := self._where(condition, a)) == (otherwise := self._where(not_(condition), b)):
             return then
         return text(f"if {test.at(Level.OR)} then {then.at(Level.OR)} else {otherwise.words}", Level.OPEN)
 
@@ -144,19 +152,15 @@ class Speller:
     def _key_of(self, search: Term, type_: Type) -> Text:
         """The key that a search of a map compares each entry's with."""
         loop = self.places.loop(search.args[0], search.args[1], ())
-        body = measures.bodies_at(search, loop.index)[0]
-        if not isinstance(body, Term) or body.op is not EQ or body.data[1] != 0 or len(body.args) != 2:
+        if (found := _sought(measures.bodies_at(search, loop.index)[0], loop)) is None:
             raise CannotSay
-        sought = [each for each in body.args if loop.index not in each.args]
-        if len(sought) != 1 or isinstance(type_, TCon):
-            raise CannotSay
-        return self.scalar(sought[0], type_, ())
+        return self.scalar(found[1], type_, ())
 
     # Conditions
 
     def condition(self, term: Bool, around: Loops) -> Text | bool:
         """One that holds exactly where the term does, in the runs that are being described."""
-        known = self.known(term, around)
+        known = self.known(term, self._path, around)
         return self.formula(term, around, None) if known is None else known
 
     def formula(self, term: Bool, around: Loops, slack: bool | None) -> Text | bool:
@@ -169,7 +173,7 @@ class Speller:
             self._step()
             return self._signed(term, around, slack)
         except CannotSay:
-            known = self.known(term, around) if slack is None else slack
+            known = self.known(term, self._path, around) if slack is None else slack
             if known is None:
                 raise
             return known
@@ -188,51 +192,47 @@ class Speller:
         return self._atom(core, is_negated, around)
 
     def _junction(self, core: Term, is_or: bool, around: Loops, slack: bool | None) -> Text | bool:
-        parts: list[Text] = []
-        for each in conjuncts(core):
+        found: dict[Text, bool] = {}
+        # Two sums are shown equal at once only if their bodies have the same shape.
+        is_exact_body = bool(around) and slack is None
+        terms = conjuncts(core) if is_exact_body else tightened(conjuncts(core))
+        for each in terms:
             part = not_(each) if is_or else each
-            found = self.formula(part, around, slack) if slack is not None else self.condition(part, around)
-            if found is is_or:
+            words = self.condition(part, around) if slack is None and not around else self.formula(part, around, slack)
+            if words is is_or:
                 return is_or
-            if isinstance(found, Text) and found not in parts:
-                parts.append(found)
-        parts.sort(key=lambda part: (" is " not in part.words, len(part.words), part.words))
+            if isinstance(words, Text):
+                found[words] = is_form_test(part)
+        parts = sorted(found, key=lambda part: (not found[part], len(part.words), part.words))
         if not parts:
             return not is_or
         return joined(parts, "or", Level.OR) if is_or else joined(parts, "and", Level.AND)
 
     def _quantified(self, core: Term, is_all: bool, around: Loops, slack: bool | None) -> Text | bool:
         loop = self.places.loop(core.args[0], core.args[1], around)
-        source, body = loop.source, measures.bodies_at(core, loop.index)[0]
+        items, body = loop.collection, measures.bodies_at(core, loop.index)[0]
+        if (sought := _sought(body, loop)) is not None:
+            value = self.scalar(sought[1], self.places.of(sought[0]).type, around)
+            return text(f"{value.at(Level.SUM)} {'not in' if is_all else 'in'} {items}", Level.COMPARISON)
         inner = self.formula(not_(body) if is_all else body, (*around, loop), slack)
-        items = source.partition(" in ")[2]
         if isinstance(inner, bool):
             return is_all if inner is is_all else text(f"{'not ' * inner}null({items})", Level.NOT)
-        for side in (
-            f"{loop.variable} {'/=' if is_all else '=='} ",
-            f" {'/=' if is_all else '=='} {loop.variable}",
-        ):
-            other = inner.words.removeprefix(side) if side[0] != " " else inner.words.removesuffix(side)
-            if (
-                inner.level is Level.COMPARISON
-                and other != inner.words
-                and loop.variable not in other.split(".")
-            ):
-                return text(f"{other} {'not in' if is_all else 'in'} {items}", Level.COMPARISON)
-        return text(f"{'forall' if is_all else 'exists'} {source}. {inner.words}", Level.OPEN)
+        return text(f"{'forall' if is_all else 'exists'} {loop.source}. {inner.words}", Level.OPEN)
+
+    def _other_constructor(self, core: Term) -> Bool:
+        """The test of the other constructor, if this is the test of one of two. Otherwise False."""
+        match sides_of(core):
+            case Term() as tag, int() as number if origin_of(tag).aspect is Aspect.CONSTRUCTOR:
+                return (tag.lo, tag.hi) == (0, 1) and eq(tag, 1 - number)
+        return False
 
     def _atom(self, core: Term, is_negated: bool, around: Loops) -> Text:
+        if is_negated and isinstance(other := self._other_constructor(core), Term) and other.op is EQ:
+            core, is_negated = other, False
         if core.op in (EQ, LE):
             left, relation, right = self._comparison(core, around)
             if relation == "is" and is_negated:
                 return text(f"not {left.at(Level.SUM)} is {right.words}", Level.NOT)
-            if (
-                relation == "=="
-                and left.words[:1].islower()
-                and right.words[:1].islower()
-                and _is_plainer(left, right)
-            ):
-                left, right = right, left
             relation = _OPPOSITE[relation] if is_negated else relation
             return text(f"{left.at(Level.SUM)} {relation} {right.at(Level.SUM)}", Level.COMPARISON)
         place = self.places.of(core)
@@ -242,19 +242,11 @@ class Speller:
             raise CannotSay
         return text(f"not {place.words}", Level.NOT) if is_negated else Text(place.words)
 
-    def _template_test(self, core: Term) -> tuple[Text, str, Text] | None:
-        atom = core.args[0]
-        if (
-            core.op is not EQ
-            or atom.op is not APP
-            or len(atom.args) != 1
-            or template_of(atom.args[0]) is not atom
-        ):
-            return None
-        found = [name for name in self.world.templates if eq(atom, self.world.tag(name)) is core]
+    def _template_test(self, core: Term, id_: Int) -> tuple[Text, str, Text]:
+        found = [name for name in self.world.templates if eq(core.args[0], self.world.tag(name)) is core]
         if not found:
             raise CannotSay
-        return Text(self.places.id_of(atom.args[0]).words), "is", Text(name_of(self.world, found[0]))
+        return Text(self.places.id_of(id_).words), "is", Text(name_of(self.world, found[0]))
 
     def _sides(self, core: Term) -> tuple[Int, Int, bool]:
         """Two terms with no negative part, and whether the comparison of them is strict."""
@@ -265,6 +257,8 @@ class Speller:
         right = weighted([(a, -c) for a, c in zip(core.args, factors, strict=True) if c < 0], max(bound, 0))
         if min(factors) > 0:
             left, right = weighted(zip(core.args, factors, strict=True)), bound
+        if core.op is EQ and isinstance(right, Term) and _reads_better_last(left, right):
+            left, right = right, left
         return left, right, is_strict
 
     def _sorts(self, core: Term) -> Iterator[Type]:
@@ -277,8 +271,8 @@ class Speller:
                 yield sort
 
     def _comparison(self, core: Term, around: Loops) -> tuple[Text, str, Text]:
-        if (test := self._template_test(core)) is not None:
-            return test
+        if (id_ := tested_id(core)) is not None:
+            return self._template_test(core, id_)
         left, right, is_strict = self._sides(core)
         relation = "==" if core.op is EQ else "<" if is_strict else "<="
         sorts = sorted(self._sorts(core), key=lambda sort: (scale_of(sort) is not None, sort == types.TEXT))

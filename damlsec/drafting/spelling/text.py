@@ -13,42 +13,14 @@ from damlsec.claims.paths import Path
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry, World
+from spec_lang.parser import keywords
 
-MAX_LENGTH = 500
+MAX_LENGTH = 1_000
 """A longer expression would tell a reader nothing."""
 _WORD = re.compile(r"[^\W\d][\w']*")
 _VARIABLE = re.compile(r"[a-z_][A-Za-z0-9_']*")
-_RESERVED = frozenset(
-    [
-        "and",
-        "any",
-        "anyone",
-        "arg",
-        "as",
-        "at",
-        "case",
-        "controllers",
-        "else",
-        "exists",
-        "for",
-        "forall",
-        "from",
-        "if",
-        "implies",
-        "in",
-        "is",
-        "not",
-        "now",
-        "of",
-        "or",
-        "result",
-        "self",
-        "then",
-        "this",
-        "to",
-        "with",
-    ]
-)
+_GIVEN = frozenset(["arg", "controllers", "now", "result", "run", "self", "this", "_"])
+"""The variables that every line has."""
 
 
 class CannotSay(Exception):
@@ -90,7 +62,7 @@ def label(name: str) -> str:
 
 
 def is_variable(word: str) -> bool:
-    return bool(_VARIABLE.fullmatch(word)) and word not in _RESERVED and word != "_"
+    return bool(_VARIABLE.fullmatch(word)) and word not in _GIVEN and word not in keywords()
 
 
 def place(path: Path) -> str:

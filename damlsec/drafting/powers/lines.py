@@ -1,0 +1,53 @@
+"""A drafted power, as text."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from damlsec.claims.policy.counting import Counting
+from damlsec.drafting.powers.writes import Write
+from damlsec.drafting.spelling.text import name_of
+from damlsec.lf.world import World
+
+
+class Allowance(StrEnum):
+    """Each allows more than the one before."""
+
+    NONE = ""
+    DEBTS = "allows debts"
+    OVERDRAFTS = "allows overdrafts"
+
+
+class Candidate(NamedTuple):
+    """Effects to be tried. A `regroups` among them says of what kind the `regrouped` holdings are."""
+
+    effects: Sequence[str]
+    regrouped: Sequence[Write] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Drafted:
+    """A power without its target."""
+
+    actors: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+    conditions: tuple[str, ...] = ()
+    effects: tuple[str, ...] = ()
+    allowance: Allowance = Allowance.NONE
+
+    def on(self, targets: str) -> str:
+        head = f"power on {targets} by {', '.join(self.actors) or 'anyone'}"
+        clauses = [*self.uses, *[f"when {each}" for each in self.conditions], *self.effects, self.allowance]
+        return "\n  ".join([head, *filter(None, clauses)])
+
+
+def widest(world: World, taken: Sequence[Counting], given: Sequence[Counting]) -> Drafted:
+    """The power to do anything to the contracts of some templates. It names no field, so it always fits."""
+    ends = [f"{'ends' if c.asset is None else 'burns'} any {name_of(world, c.template)}" for c in taken]
+    makes = [f"{'makes' if c.asset is None else 'mints'} any {name_of(world, c.template)}" for c in given]
+    has_asset = any(each.asset is not None for each in (*taken, *given))
+    allowance = Allowance.OVERDRAFTS if has_asset else Allowance.NONE
+    return Drafted(effects=tuple(dict.fromkeys([*ends, *makes])), allowance=allowance)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
-from certs.terms import Int, Substitution, add, eq, ite, le, linear, sub, subterms, variable
+from certs.terms import Int, Substitution, add, eq, ite, le, linear, sub, variable
+from damlsec.drafting.powers.glances import has_measure
 from damlsec.drafting.powers.holding_words import HoldingWords
 from damlsec.drafting.powers.scene import TOP, Site
 from damlsec.drafting.powers.writes import Write, is_together, is_within
@@ -52,10 +53,6 @@ def _total(amount: Int, inner: Site, outer: Site) -> Int:
         index = variable()
         amount = measures.total(index, loop.lo, loop.hi, Substitution({loop.index: index})(amount))
     return amount
-
-
-def _has_measure(amount: Int) -> bool:
-    return any(map(measures.definition, subterms((amount,))))
 
 
 class Accounts:
@@ -124,7 +121,7 @@ class Accounts:
 
         def rank(hub: Write) -> tuple[bool, bool, int]:
             differences = self._words.differences(taken, hub)
-            return not self._has_same_owner(hub, taken), not _has_measure(hub.amount), len(differences)
+            return not self._has_same_owner(hub, taken), not has_measure(hub.amount), len(differences)
 
         return min(payable, key=rank, default=None)
 
@@ -214,7 +211,7 @@ class Accounts:
     # What is left
 
     def _is_open(self, account: _Account) -> bool:
-        if self._trusting and _has_measure(account.left):
+        if self._trusting and has_measure(account.left):
             return False
         return not self._scene.is_shown(eq(account.left, 0), account.site)
 

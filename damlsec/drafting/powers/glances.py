@@ -19,6 +19,10 @@ def has_kind(term: Term, *kinds: measures.Kind) -> bool:
     return (meaning := measures.definition(term)) is not None and meaning.kind in kinds
 
 
+def has_measure(value: Bool | Int, kinds: Sequence[measures.Kind] = tuple(measures.Kind)) -> bool:
+    return any(has_kind(term, *kinds) for term in subterms((value,)))
+
+
 class Glances:
     """One solver answers every question. What the premise says of all the items of a list, it is told of
     the first item and of the one that a loop is at."""
@@ -44,13 +48,17 @@ class Glances:
             if has_kind(term, measures.Kind.ANY):
                 self._searches.setdefault(term.args[1], []).append(term)
 
+    def _over(self, loop: Loop) -> list[Term]:
+        """A loop over no list that has a name, as a recursion is, may walk any of them."""
+        if loop.items is None:
+            return [search for searches in self._searches.values() for search in searches]
+        return self._searches.get(loop.hi, [])
+
     def _untold(self, loops: Sequence[Loop]) -> list[tuple[Term, Int]]:
-        pairs = [
-            (search, position)
-            for loop in loops
-            for search in self._searches.get(loop.hi, ())
-            for position in list[Int]([loop.index, 0])
-        ]
+        pairs: list[tuple[Term, Int]] = []
+        for loop in loops:
+            for search in self._over(loop):
+                pairs += [(search, loop.index), (search, 0)]
         return [pair for pair in dict.fromkeys(pairs) if pair not in self._told]
 
     def _tell(self, loops: Sequence[Loop]) -> None:

@@ -7,12 +7,26 @@ from contextlib import suppress
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from certs.terms import AND, EQ, NOT, Bool, Int, Term, all_, any_, conjuncts, not_, subterms
+from certs.terms import (
+    AND,
+    EQ,
+    ITE,
+    NOT,
+    Bool,
+    Int,
+    Substitution,
+    Term,
+    all_,
+    any_,
+    conjuncts,
+    not_,
+    subterms,
+)
 from damlsec.drafting.powers.glances import has_kind
-from damlsec.drafting.powers.scene import TOP, Scene
+from damlsec.drafting.powers.scene import TOP, Scene, Site
 from damlsec.drafting.powers.writes import Write
 from damlsec.drafting.spelling.numbers import Loops
-from damlsec.drafting.spelling.shapes import tested_id, tightened
+from damlsec.drafting.spelling.shapes import sides_of, tested_id, tightened
 from damlsec.drafting.spelling.text import CannotSay, Level, Text
 from damlsec.engine.commands.summary import evaluate, self_id
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
@@ -26,7 +40,7 @@ from damlsec.engine.values.origins import Source, origin_of
 
 MAX_CONDITIONS = 80
 _MAX_FACTS = 4_000
-_MAX_LENGTH = 600
+_MAX_LENGTH = 800
 
 
 class _Fact(NamedTuple):
@@ -49,6 +63,13 @@ def _consequent(negated: Term) -> Term | None:
     return max(compound, key=lambda each: sum(1 for _ in subterms((each,))), default=None)
 
 
+def _goes_by_template(term: Int) -> bool:
+    """Whether it is one value or another by a contract's template, as a field of an interface's view is."""
+    if not isinstance(term, Term) or term.op is not ITE:
+        return False
+    return any(isinstance(each, Term) and tested_id(each) is not None for each in conjuncts(term.args[0]))
+
+
 class _Facts:
     """Takes formulas apart. `noise` is left out."""
 
@@ -62,32 +83,33 @@ class _Facts:
                 yield from self._within(_Fact(part, unless, loops))
 
     def _within(self, fact: _Fact) -> Iterator[_Fact]:
-        if fact.formula.op is not NOT:
-            yield fact
-        elif (core := fact.formula.args[0]).op is AND:
+        is_negated = fact.formula.op is NOT
+        core = fact.formula.args[0] if is_negated else fact.formula
+        if core.op is AND:
             yield from self._of_disjunction(core, fact)
-        elif has_kind(core, measures.Kind.ANY) and fact.unless is False:
+        elif is_negated and has_kind(core, measures.Kind.ANY) and fact.unless is False:
             loop = self._scene.speller.places.loop(core.args[0], core.args[1], fact.loops)
             yield from self.of(not_(measures.bodies_at(core, loop.index)[0]), False, (*fact.loops, loop))
+        elif (choice := next(filter(_goes_by_template, core.args), None)) is not None:
+            test, then, otherwise = choice.args
+            for arm, case in ((then, test), (otherwise, not_(test))):
+                formula = Substitution({choice: arm})(fact.formula)
+                yield from self.of(formula, any_([fact.unless, not_(case)]), fact.loops)
         else:
             yield fact
 
     def _of_disjunction(self, negated: Term, fact: _Fact) -> Iterator[_Fact]:
-        """The other facts may rule out some of its parts, or settle it."""
+        """The other facts may rule out some of its parts, or imply one of them."""
         if (simpler := all_(list(map(self._scene.simplified, negated.args)))) is not negated:
             yield from self.of(not_(simpler), fact.unless, fact.loops)
         elif (main := _consequent(negated)) is not None:
             others = [not_(each) for each in negated.args if each is not main]
             yield from self.of(not_(main), any_([fact.unless, *others]), fact.loops)
-        elif not any(map(self._is_settled, negated.args)):
-            yield fact
-
-    def _is_settled(self, negated: Term) -> bool:
-        """Whether a part of a disjunction is an equation that the other facts imply."""
-        equation = negated.args[0] if negated.op is NOT else None
-        if equation is None or equation.op is not EQ or equation.data != ((1, -1), 0):
-            return False
-        return self._scene.is_same(equation.args[0], equation.args[1])
+        else:
+            site = Site(fact.loops, not_(fact.unless))
+            equations = [each.args[0] for each in negated.args if each.op is NOT and sides_of(each.args[0])]
+            true = next((each for each in equations if self._scene.holds(each, site)), fact.formula)
+            yield fact._replace(formula=true)
 
 
 class Conditions:
@@ -136,12 +158,16 @@ class Conditions:
                 yield from facts.of(node.authorized, not_(site.guard), site.loops)
 
     def _words(self, fact: _Fact) -> str | None:
+        if self._scene.holds(fact.unless, Site(fact.loops)):
+            return None
         speller = self._scene.speller_at(TOP, self._is_noise)
         try:
             words = speller.formula(fact.formula, fact.loops, True)
             if not isinstance(words, Text):
                 return None
-            if (case := speller.condition(not_(fact.unless), fact.loops)) is False:
+            if (
+                case := speller.formula(self._scene.simplified(not_(fact.unless)), fact.loops, False)
+            ) is False:
                 return None
             sources = ", ".join([loop.source for loop in fact.loops])
         except CannotSay:

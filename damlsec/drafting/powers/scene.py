@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from certs.terms import AND, NOT, Bool, Int, Term, all_, conjuncts, implies, not_, rebuild, subterms
-from damlsec.drafting.powers.glances import Glances, has_kind
+from damlsec.drafting.powers.glances import Glances, has_kind, has_measure
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.places import is_named, rank
 from damlsec.drafting.spelling.shapes import sides_of
@@ -101,7 +101,7 @@ class Scene:
             return True
         claim = self._claim(formula, site)
         may_search = claim not in self._searched and len(self._searched) < _MAX_SEARCHES
-        if may_search and any(has_kind(term, *kinds) for term in subterms((formula,))):
+        if may_search and has_measure(formula, kinds):
             self._searched[claim] = self.proves(claim, _SHORT_SEARCH).is_proved
         return self._searched.get(claim, False)
 

@@ -13,7 +13,7 @@ from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.matching import Match
 from damlsec.drafting.powers import parties
 from damlsec.drafting.powers.contracts import Contracts
-from damlsec.drafting.powers.glances import has_kind
+from damlsec.drafting.powers.glances import has_measure
 from damlsec.drafting.powers.guards import Conditions
 from damlsec.drafting.powers.holdings import Holdings
 from damlsec.drafting.powers.lines import Allowance, Candidate, Drafted, widest
@@ -29,6 +29,7 @@ from damlsec.engine.values.sequences import has_repeat, leaves
 _QUICK, _THOROUGH = 150_000, 1_500_000
 """The steps for proving one candidate, of a choice with no loop of actions and with one."""
 _MAX_THOROUGH_FAILURES = 4
+_MAX_HALVINGS = 2
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
 
@@ -121,27 +122,35 @@ class _Case:
                 return some
         return ()
 
-    def _conditions(self) -> tuple[list[str], list[str]]:
-        """Those that hold, and those among them that it takes more than a glance to show."""
+    def _conditions(self) -> dict[str, Bool]:
+        """Those that hold, each with what is left to prove of it once the facts are put in."""
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
-        found, hard = [], []
+        found = {}
         for words in conditions.candidates():
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
-            if self.scene.holds_throughout(formula):
-                found.append(words)
-            elif self.scene.proves(formula, _QUICK).is_proved:
-                found.append(words)
-                hard.append(words)
-        return found, hard
+            if self.scene.holds_throughout(formula) or self.scene.proves(formula, _QUICK).is_proved:
+                found[words] = self.scene.simplified(formula)
+        return found
+
+    def _bearable(self, power: Drafted, hard: Sequence[str], halvings: int) -> Drafted:
+        """With as many of the hard conditions as can be proved together with the rest of the power."""
+        more = replace(power, conditions=tuple(sorted([*power.conditions, *hard])))
+        if not hard or self.scene.proves(self._formula(more, _as_a_whole), _THOROUGH).is_proved:
+            return more
+        if not halvings or len(hard) == 1:
+            return power
+        half = len(hard) // 2
+        return self._bearable(self._bearable(power, hard[:half], halvings - 1), hard[half:], halvings - 1)
 
     def power(self) -> Drafted:
-        """Parts that are hard to prove apart may be too hard together, so then the whole is tried."""
-        power, (conditions, hard) = replace(self._effects(), actors=self._actors()), self._conditions()
-        whole = replace(power, conditions=tuple(conditions))
-        if len(hard) < 2 or self.scene.proves(self._formula(whole, _as_a_whole), _THOROUGH).is_proved:
-            return whole
-        return replace(power, conditions=tuple([each for each in conditions if each not in hard]))
+        """Conditions about lists may be too hard together, or beside the effects of a loop."""
+        power, conditions = replace(self._effects(), actors=self._actors()), self._conditions()
+        hard = [words for words, formula in conditions.items() if has_measure(formula)]
+        if not has_repeat(self._summary.actions):
+            hard = []
+        easy = tuple([words for words in conditions if words not in hard])
+        return self._bearable(replace(power, conditions=easy), sorted(hard, key=len), _MAX_HALVINGS)
 
     # Cases
 
@@ -161,7 +170,7 @@ class _Case:
             if parts and not write.site.loops and self._has_no_words(write):
                 unspelt = [part for part in parts if self.scene.spell_guard(Site((), part)) is None]
                 guard = min(unspelt or parts, key=lambda part: sum(1 for _ in subterms((part,))))
-                if not any(has_kind(term, Kind.SUM) for term in subterms((guard,))):
+                if not has_measure(guard, [Kind.SUM]):
                     return guard
         return None
 

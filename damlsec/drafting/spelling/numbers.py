@@ -100,9 +100,16 @@ class Numbers:
         if term.op is MUL:
             return sum(self.scale(factor, around) for factor in term.args)
         if term.op is ITE:
-            return max(self.scale(arm, around) for arm in term.args[1:])
+            return max(self._scale_of_arm(arm, around) for arm in term.args[1:])
         loop, body = self._summed(term, around)
         return self.scale(body, (*around, loop))
+
+    def _scale_of_arm(self, arm: Int, around: Loops) -> int:
+        """One with no words may be one that no run takes."""
+        try:
+            return self.scale(arm, around)
+        except CannotSay:
+            return 0
 
     def _summed(self, term: Term, around: Loops) -> tuple[Loop, Int]:
         meaning = measures.definition(term)

@@ -198,7 +198,11 @@ class Speller:
         terms = conjuncts(core) if is_exact_body else tightened(conjuncts(core))
         for each in terms:
             part = not_(each) if is_or else each
-            words = self.condition(part, around) if slack is None and not around else self.formula(part, around, slack)
+            words = (
+                self.condition(part, around)
+                if slack is None and not around
+                else self.formula(part, around, slack)
+            )
             if words is is_or:
                 return is_or
             if isinstance(words, Text):

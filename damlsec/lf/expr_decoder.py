@@ -21,7 +21,9 @@ from damlsec.lf.syntax import (
     Literal,
     Located,
     TBuiltin,
+    TVar,
     TypeApp,
+    TypeBinder,
     TypeLambda,
     Val,
     Var,
@@ -100,8 +102,11 @@ def _builtin(name: str) -> Expr:
     operator, _, operand = name.partition("_")
     if operator in _COMPARISONS:
         comparison = Builtin(_COMPARISONS[operator])
-        if operand in ("NUMERIC", "CONTRACT_ID"):
+        if operand == "CONTRACT_ID":
             return comparison
+        if operand == "NUMERIC":
+            at_scale = TypeApp(comparison, (TBuiltin("NUMERIC", (TVar("n"),)),))
+            return TypeLambda((TypeBinder("n", True),), at_scale)
         if operand in _COMPARED or operand == "DECIMAL":
             return TypeApp(comparison, (DECIMAL if operand == "DECIMAL" else TBuiltin(operand),))
     numeric = name.replace("DECIMAL", "NUMERIC")

@@ -125,8 +125,8 @@ class Meanings:
         ]
         if None in operands:
             return None
-        m, major = Machine(self._program, store=self._store), self._program.world.main.lf.major
-        result = m.scope(True, lambda: m.apply(builtin(name, major), tuple(operands))).value
+        m = Machine(self._program, store=self._store)
+        result = m.scope(True, lambda: m.apply(builtin(name, 2), tuple(operands))).value
         if type(result) is Optional:
             result = result.present if function.is_bool else result.value
         return units(result)

@@ -25,11 +25,13 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger import actions, interfaces, privacy, upgrades
 from damlsec.engine.ledger.contracts import template_of
+from damlsec.engine.ledger.versions import is_made_by
 from damlsec.engine.values.data import (
     EMPTY_MAP,
     UNIT,
     ContractId,
     Erased,
+    List,
     Map,
     Numeric,
     Optional,
@@ -105,9 +107,13 @@ class Run:
         return self._built[key]
 
     def _evaluate(self, body: Callable[[Machine], object]) -> Outcome:
+        """Evaluate beside the run. The outcome is `ok` only where the evaluation ends."""
         before = self.summary.before or Store()
         m = Machine(self.program, bound=self.summary.bound, store=before if self.is_concrete else None)
-        return m.scope(True, lambda: body(m))
+        outcome = m.scope(True, lambda: body(m))
+        if self.is_cut and (m.descents or any(map(self.program.reach.may_loop, m.skipped))):
+            return replace(outcome, ok=and_(outcome.ok, fresh("evaluation ends", is_bool=True)))
+        return outcome
 
     def arbitrary(self, type_: Type) -> Erased:
         if self.is_concrete:
@@ -301,6 +307,17 @@ class Run:
             (node.contract, and_(outcome.ok, guard)) for guard, node in slots(outcome.effects)
         ], outcome.ok
 
+    def _as_made(self, contract: Contract, readings: list[tuple[Contract, Bool]]) -> Contract:
+        """Versions need agree only on signatories and stakeholders, so its maker decides the observers."""
+        if not self.is_cut:
+            return contract
+        observers = List(contract.observers)
+        for other, exists in readings:
+            if other.template is not None and other is not contract:
+                is_maker = and_(exists, is_made_by(self.world, contract.id, other.template))
+                observers = merge(is_maker, List(other.observers), observers)
+        return replace(contract, observers=observers.items)
+
     def _candidates(self, kind: Kind, cid: ContractId) -> Iterator[tuple[Contract, Bool]]:
         """Each contract that an id may stand for, and when it does. At most one does.
 
@@ -309,9 +326,11 @@ class Run:
         lineages = {self.world.tag(name): self.world.versions(name) for name in kind.templates}
         for versions in lineages.values():
             refused: Bool = True
-            for version in reversed(versions):
-                contracts, loads = self._load(version, cid)
-                yield from [(contract, and_(refused, exists)) for contract, exists in contracts]
+            loaded = [self._load(version, cid) for version in reversed(versions)]
+            readings = [reading for contracts, _ in loaded for reading in contracts]
+            for contracts, loads in loaded:
+                for contract, exists in contracts:
+                    yield self._as_made(contract, readings), and_(refused, exists)
                 refused = and_(refused, not_(loads))
         if (interface := kind.interface) is not None and self.is_cut:
             is_other = all_([not_(eq(template_of(cid.id), tag)) for tag in lineages])

@@ -13,44 +13,19 @@ from damlsec.claims.specs.subjects import operand_names, scope_of
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.functions import Code
 from damlsec.engine.core.machine import Descent
-from damlsec.engine.core.reach import mentions, subexpressions
 from damlsec.engine.eval.program import Program
-from damlsec.lf.syntax import Case, Expr, Form, Name, TCon, Type
+from damlsec.lf.syntax import Name, TCon, Type
 from damlsec.lf.world import Entry
 from spec_lang.syntax import Node
-
-_DISPATCH = ("call_interface", "view_interface", "signatory_interface", "observer_interface")
-_OPENS_A_BOX = ("from_any", "from_any_exception")
 
 
 def _ends(place: int, descent: Descent) -> Term:
     return app(symbol(f"recursion {place + 1}, of {descent.name}, ends", is_bool=True))
 
 
-def _may_loop(program: Program, function: Expr) -> bool:
-    """Code loops only by naming itself, by dispatch, or by taking a function out of a value."""
-    world, reach = program.world, program.reach
-    direct = mentions(function).values
-    names = direct.union(*[reach.of(name).values for name in direct])
-    if any(map(reach.is_recursive, names)):
-        return True
-    for body in (function, *[world.value(name).body for name in names]):
-        for node in subexpressions(body):
-            opened: list[Name | None] = (
-                [a.data_type for a in node.alternatives] if isinstance(node, Case) else []
-            )
-            if isinstance(node, Form):
-                if node.kind in _DISPATCH + _OPENS_A_BOX:
-                    return True
-                opened += node.refs if node.kind == "rec_proj" else ()
-            if not all(world.data_type(name).serializable for name in filter(None, opened)):
-                return True
-    return False
-
-
 def ends(program: Program, summary: Summary) -> Bool:
     """Only a `decreases` can show that a recursion's symbol is true."""
-    skipped = any(_may_loop(program, function) for function in summary.skipped)
+    skipped = any(map(program.reach.may_loop, summary.skipped))
     vague = not skipped or app(symbol("a function that is not followed ends", is_bool=True))
     return all_([vague, *[_ends(place, descent) for place, descent in enumerate(summary.descents)]])
 

@@ -44,6 +44,14 @@ def any_exception() -> Boxed:
     return Boxed(_ANY_TYPE, fresh("exception"))
 
 
+def may_fail(m: Machine, *causes: Cause) -> None:
+    """Unknown code may abort, or throw an exception of any type. An abort stands for never ending too."""
+    for cause in causes:
+        m.require(fresh("foreign code returns", is_bool=True), cause)
+        if m.tries:
+            m.require(fresh("foreign code returns", is_bool=True), cause, "", any_exception())
+
+
 def unbox(m: Machine, box: Boxed, type_: Type) -> Optional:
     """The value in an Any or an AnyException, if it has this type."""
     if box.type == _ANY_TYPE:
@@ -53,8 +61,11 @@ def unbox(m: Machine, box: Boxed, type_: Type) -> Optional:
 
 
 def message(m: Machine, exception: Value) -> Erased:
+    """The message of an exception of unknown type is computed by unknown code, which may be at hand."""
+
     def of(box: Boxed) -> Erased:
         if box.type == _ANY_TYPE:
+            may_fail(m, Cause.THROW, Cause.DIVISION_BY_ZERO, Cause.OVERFLOW)
             return fresh("message", lo=0)
         assert isinstance(box.type, TCon)
         name = box.type.name

@@ -46,7 +46,7 @@ _INSPECTS = frozenset(("EXPLODE_TEXT", "TEXT_TO_CODE_POINTS"))
 _CONTAINERS = ("LIST", "OPTIONAL", "GENMAP", "TEXTMAP")
 _SCALARS = ("UNIT", "BOOL", "INT64", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
 _UNKNOWN_CODE = "call_interface"
-_UNSEEN = f"{_UNKNOWN_CODE} view_interface signatory_interface observer_interface ANY_EXCEPTION"
+_UNSEEN = f"{_UNKNOWN_CODE} view_interface signatory_interface observer_interface ANY_EXCEPTION scenario"
 _HAZARDS = {
     Cause.DIVISION_BY_ZERO: f"DIV_ MOD_ {_UNSEEN}",
     Cause.OVERFLOW: "ADD_ SUB_ MUL_ DIV_ EXP_ ROUND_ CAST_ UNIX_ INT64_TO_N NUMERIC_TO_I BIGNUMERIC_TO_N "

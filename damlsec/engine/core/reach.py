@@ -22,6 +22,12 @@ from damlsec.lf.syntax import (
 )
 from damlsec.lf.world import World
 
+_RUNS_UNSEEN_CODE = (
+    *("call_interface", "view_interface", "signatory_interface", "observer_interface"),
+    *("ANY_EXCEPTION_MESSAGE", "scenario"),
+)
+_OPENS_A_BOX = ("from_any", "from_any_exception")
+
 
 def children(expr: Expr) -> Iterable[Expr]:
     if isinstance(expr, Located | TypeApp | Lambda | TypeLambda):
@@ -66,6 +72,13 @@ def mentions(expr: Expr) -> Mentions:
     return Mentions(frozenset(values), frozenset(operations))
 
 
+def _opened(node: Expr) -> Iterable[Name]:
+    """The data types whose values a node takes apart."""
+    if isinstance(node, Case):
+        return [arm.data_type for arm in node.alternatives if arm.data_type]
+    return node.refs if isinstance(node, Form) and node.kind == "rec_proj" else ()
+
+
 class Reach:
     def __init__(self, world: World) -> None:
         self._world = world
@@ -102,3 +115,15 @@ class Reach:
 
     def is_recursive(self, name: Name) -> bool:
         return name in self.direct(name).values or name in self.of(name).values
+
+    def may_loop(self, function: Expr) -> bool:
+        """Code loops only by naming itself, by running unseen code, or by taking a function from a value."""
+        direct = mentions(function).values
+        names = direct.union(*[self.of(name).values for name in direct])
+        if any(map(self.is_recursive, names)):
+            return True
+        if not self.operations(function).isdisjoint(_RUNS_UNSEEN_CODE + _OPENS_A_BOX):
+            return True
+        bodies = (function, *[self._world.value(name).body for name in names])
+        opened = [name for body in bodies for node in subexpressions(body) for name in _opened(node)]
+        return not all(self._world.data_type(name).serializable for name in opened)

@@ -182,25 +182,19 @@ class Compiler:
     def application(self, expr: App | TypeApp) -> Piece:
         """Compile `f a @t b` as one call, however it is nested.
 
-        In LF 1 a type argument that is a scale becomes an operand. A builtin reads scales from its Numeric
-        operands instead, except that a legacy one takes its result's scale first.
+        In LF 1 a type argument that is a scale becomes an operand.
         """
         head: Expr = expr
         args: list[Expr] = []
-        scales: list[Expr] = []
         location = self._location
         while isinstance(head, App | TypeApp | Located):
             if isinstance(head, App):
                 args[:0] = head.args
             elif isinstance(head, TypeApp) and self.major == 1:
-                found = self._scale_operands(head.types)
-                args[:0] = found
-                scales += found
+                args[:0] = self._scale_operands(head.types)
             elif isinstance(head, Located) and self._located and head.location.package == self.owner.package:
                 location = head.location
             head = head.function if isinstance(head, App) else head.body
-        if isinstance(head, Builtin) and scales:
-            args = args[len(scales) - head.name.endswith("_LEGACY") :]
         if not args:
             return self.compile(head)
         function, free = self.compile(head)

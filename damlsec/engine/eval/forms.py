@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from damlsec.engine.core import exceptions
-from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.functions import Action, Native, native
 from damlsec.engine.core.machine import Machine, pure
 from damlsec.engine.ledger import actions, interfaces
@@ -27,6 +26,7 @@ from damlsec.engine.values.data import (
     layout,
     layout_of,
 )
+from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Form, Name
 from damlsec.lf.world import World
 
@@ -108,7 +108,8 @@ def _by_key(perform: Native, arity: int) -> Builder:
 
 
 def _scenario(m: Machine, operands: Values) -> Value:
-    m.fail(Cause.ERROR, "a ledger does not run scenarios")
+    """A ledger runs no Scenario, but it evaluates some operands to build one, and those are not decoded."""
+    raise Unsupported("construct", "the code builds a Scenario", m.location)
 
 
 FORMS: dict[str, Builder] = {
@@ -156,5 +157,5 @@ FORMS: dict[str, Builder] = {
     "fetch_by_key": _by_key(actions.fetch_by_key, 1),
     "lookup_by_key": _by_key(actions.lookup_by_key, 1),
     "query_n_by_key": _by_key(actions.query_n_by_key, 2),
-    "scenario": _action(_scenario),
+    "scenario": _always(_scenario),
 }

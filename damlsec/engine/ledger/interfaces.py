@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from certs.terms import Term, not_, or_
 from damlsec.engine.core.effects import Contract, Unknown
-from damlsec.engine.core.exceptions import any_exception
+from damlsec.engine.core.exceptions import may_fail
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Machine
@@ -79,13 +79,6 @@ def pack(contract: Contract) -> Erased:
     return contract.payload if contract.template is None else Packed(contract.template, contract.payload)
 
 
-def _may_fail(m: Machine) -> None:
-    """Unknown code may abort, or throw an exception of any type."""
-    m.require(fresh("foreign code returns", is_bool=True), Cause.FOREIGN)
-    if m.tries:
-        m.require(fresh("foreign code returns", is_bool=True), Cause.FOREIGN, "", any_exception())
-
-
 def _arbitrary(m: Machine, interface: Name, type_: Type) -> Erased:
     if isinstance(type_, TBuiltin) and type_.name == "ARROW":
         return Closure(_FOREIGN_FUNCTION, (interface, type_.args[1]), 1)
@@ -95,7 +88,7 @@ def _arbitrary(m: Machine, interface: Name, type_: Type) -> Erased:
 
 
 def _foreign_result(m: Machine, operands: Values) -> Erased:
-    _may_fail(m)
+    may_fail(m, Cause.FOREIGN)
     return _arbitrary(m, operands[0], operands[1])
 
 
@@ -139,7 +132,7 @@ def view(m: Machine, operands: Values) -> Erased:
     def of(arm: Packed | Foreign) -> Erased:
         if type(arm) is not Foreign:
             return _member(m, interface, arm, _instance(m, interface, arm).view)
-        _may_fail(m)
+        may_fail(m, Cause.FOREIGN)
         inputs = Inputs(m.world, m.bound, may_be_local=True)
         return inputs.value(
             m.world.interface(interface).view, Origin(Source.VIEW, m.world.exact_name(interface)), (arm.id,)

@@ -32,6 +32,7 @@ def _load_any(m: Machine, name: Name, id_: Term, may_be_local: bool) -> Outcome:
 
     Loading runs `ensure` again, and the parties must be those that a create once checked. That fails
     only where there is no such contract, unless another version may have created it.
+    Only then can it also never end, and the failure that is allowed then stands for that too.
     """
     clean = Machine(m.program, bound=m.bound)
     may_be_other_version = versions.is_for_proof(m) and len(m.world.versions(name)) > 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from certs.terms import any_, app, eq, symbol
+from certs.terms import Bool, any_, app, eq, symbol
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.upgrades import line_up, members_line_up
@@ -101,11 +101,15 @@ def preferred(m: Machine, implementing: Sequence[Name], use: Callable[[Name], Va
     return m.cases(arms)
 
 
+def is_made_by(world: World, cid: ContractId, version: Name) -> Bool:
+    """That this version of its template created a stored contract."""
+    return eq(app(symbol("version of", 1), (cid.id,)), world.versions(version).index(version))
+
+
 def own(m: Machine, cid: ContractId, implementing: Sequence[Name], use: Callable[[Name], Value]) -> Erased:
     """Use the version that created a stored contract. It fails unless that is one of `implementing`."""
     versions = m.world.versions(implementing[0])
-    creator = app(symbol("version of", 1), (cid.id,))
-    arms = [(eq(creator, versions.index(v)), lambda v=v: use(v)) for v in implementing]
+    arms = [(is_made_by(m.world, cid, v), lambda v=v: use(v)) for v in implementing]
     if len(versions) > len(implementing):
         m.require(any_([guard for guard, _ in arms]), Cause.NOT_FOUND)
     return m.cases(arms)

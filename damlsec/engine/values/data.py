@@ -304,12 +304,16 @@ def forced(value: Value) -> Erased:
 
 @final
 class Opaque:
-    """A value that a loop changes in a way that is not followed. It can be passed on, no more."""
+    """A value that is not followed: a loop changes it, or unknown code gives it. It can only be passed on."""
 
     __slots__ = ()
 
     def __getattr__(self, name: str) -> Erased:
-        raise Unsupported("loop", "a loop builds a function or a recursive value that is then used")
+        raise Unsupported(
+            "loop",
+            "a value is used that is not followed: a function or a recursive value that a loop builds, "
+            "or one of a type that is not serializable from unknown code",
+        )
 
     def __bool__(self) -> bool:
         return bool(self.value)

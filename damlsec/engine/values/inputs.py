@@ -35,7 +35,8 @@ from damlsec.engine.values.fresh import fresh_origin, open_indices
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, Unsupported
 from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
 from damlsec.engine.values.rewriting import free_variables
-from damlsec.lf.syntax import TBuiltin, TCon, TNat, Type
+from damlsec.lf.schema import ENUMS
+from damlsec.lf.syntax import TBuiltin, TCon, TNat, TSyn, Type
 from damlsec.lf.world import World
 
 RANGES: dict[str, tuple[int, int | None]] = {
@@ -44,6 +45,9 @@ RANGES: dict[str, tuple[int, int | None]] = {
     "TIMESTAMP": (MIN_TIME, MAX_TIME),
     "TEXT": (0, None),
     "PARTY": (1, None),
+    "BIGNUMERIC": (1, None),
+    "ROUNDING_MODE": (0, len(ENUMS[2]["RoundingMode"]) - 1),
+    "FAILURE_CATEGORY": (0, len(ENUMS[2]["FailureCategory"]) - 1),
 }
 TEXT = TBuiltin("TEXT")
 PARTIES = TBuiltin("LIST", (TBuiltin("PARTY"),))
@@ -90,6 +94,8 @@ class Inputs:
         """`inside` are the data types around this value. One that recurs is built only when it is used."""
         if isinstance(type_, TBuiltin):
             return self._builtin(type_, origin, args, inside)
+        if isinstance(type_, TSyn):
+            raise Unsupported("construct", f"unknown code gives a value of the type synonym {type_.name}")
         if not isinstance(type_, TCon):
             return OPAQUE
         if type_ in inside or sum([outer.name == type_.name for outer in inside]) > _MAX_SELF_NESTING:

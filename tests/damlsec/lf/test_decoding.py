@@ -1,5 +1,6 @@
 import pytest
 
+from damlsec.engine.core.reach import mentions
 from damlsec.errors import BadInput
 from damlsec.lf.dar import read_dar
 from damlsec.lf.pretty import demangle, show_expr, show_type
@@ -109,7 +110,7 @@ def test_applications_merge_only_in_lf_2():
         ("LEQ_DECIMAL", "LESS_EQ @Decimal"),
         ("GEQ_PARTY", "GREATER_EQ @Party"),
         ("LESS_EQ", "LESS_EQ"),
-        ("GREATER_NUMERIC", "GREATER"),
+        ("GREATER_NUMERIC", r"/\(n: nat). GREATER @(Numeric n)"),
         ("EQUAL_CONTRACT_ID", "EQUAL"),
         ("EQUAL_LIST", "EQUAL_LIST"),
     ],
@@ -120,7 +121,7 @@ def test_old_builtins(builtin, text):
 
 def test_few_builtins_keep_an_lf_1_name():
     old = set(ENUMS[1]["BuiltinFunction"].values()) - set(ENUMS[2]["BuiltinFunction"].values())
-    names = {show_expr(value({"builtin": name}, "1.13").body).split()[0] for name in old}
+    names = {found for name in old for found in mentions(value({"builtin": name}, "1.13").body).operations}
     kept = {name.removesuffix("_LEGACY") for name in names} - set(ENUMS[2]["BuiltinFunction"].values())
     assert kept == {"TEXT_TO_TEXT", "PARTY_TO_QUOTED_TEXT"}
 

@@ -63,7 +63,17 @@ def test_a_proof_that_uses_an_invariant_needs_its_witness(generator, kind):
     assert [r.reason.kind for r in check(bare, SMALL, dar).results if r.name == "r"] == [kind]
 
 
-@pytest.mark.parametrize("name", ["failing_view", "newer_ensure", "views_of_versions", "assumed_away"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "failing_view",
+        "newer_ensure",
+        "views_of_versions",
+        "assumed_away",
+        "active_observers",
+        "scale_dropped",
+    ],
+)
 def test_the_true_rules_beside_dropped_cases_are_proved(name):
     found = verdicts(certify(load_specs([fixture(f"proofs/{name}").spec]), fixture_dar(f"proofs/{name}"))[1])
     assert {verdict for rule, verdict in found.items() if rule.startswith("t_")} == {"proved"}

@@ -57,7 +57,7 @@ def test_an_update_that_a_loop_hides_in_a_list_is_refused_not_dropped():
     rotate = (
         r"foldl (\todo x -> case todo of [] -> [] | first :: rest -> rest ++ [first]) [create this] arg.xs"
     )
-    with pytest.raises(Unsupported, match="a loop builds a function"):
+    with pytest.raises(Unsupported, match="that a loop builds"):
         summary_of(rf"forA_ ({rotate}) (\action -> action)")
 
 

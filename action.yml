@@ -5,7 +5,7 @@ inputs:
     description: DARs or folders, one a line. By default, those of the Daml project at the top of the repository.
     default: ""
   arguments:
-    description: More options, one word a line, such as --spec=rules.spec. Each goes to analyze, certify or both, whichever take it.
+    description: More options, one word a line, such as --spec=policy.spec. Each goes to analyze, certify or both, whichever take it.
     default: ""
   baseline:
     description: An earlier report of `damlsec analyze --claims --format json`. Only what is new fails the job.

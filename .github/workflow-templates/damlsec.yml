@@ -1,4 +1,5 @@
 # For a Daml project: copy this to .github/workflows/, and replace OWNER with the account that hosts DamlSec.
+# To hold each change to a policy, commit the output of `damlsec policy`, and list it under `specs` in damlsec.yaml.
 name: DamlSec
 on:
   push:

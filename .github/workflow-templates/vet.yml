@@ -1,4 +1,5 @@
 # For an operator: upload the DARs in incoming/ only if each one's certificate meets policy.spec.
+# That has the lines that you grant, or else your rules and `any policy`.
 # Replace OWNER with the account that hosts DamlSec.
 name: Vet and upload
 on: workflow_dispatch

@@ -21,7 +21,7 @@ jobs:
         run: |
           [ "$(damlsec --version)" = "damlsec, version ${GITHUB_REF_NAME#v}" ]
           damlsec certify examples/bank/fixed.dar -o "$RUNNER_TEMP/fixed.dcert"
-          damlsec check examples/bank/fixed.dar "$RUNNER_TEMP/fixed.dcert"
+          damlsec check examples/bank/fixed.dar "$RUNNER_TEMP/fixed.dcert" --spec examples/bank/policy.spec
       - id: publish
         env:
           GH_TOKEN: ${{ github.token }}

@@ -107,7 +107,7 @@ dars = _all(
     _flag("--together", "Take the DARs as one project, as multi-package.yaml does."),
 )
 shared = _all(
-    _many("--spec specs", "FILE", "Rules, assets and waivers.", type=PATH),
+    _many("--spec specs", "FILE", "A policy, rules and waivers.", type=PATH),
     _many("--bind", "FILE", "Bindings of a spec's roles to these packages.", type=PATH),
     _many("--param params", "NAME=VALUE", "Fix a spec's parameter.", callback=_params),
     _many("--require", "CLAIM", "Demand an optional claim."),

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from damlsec.claims.builtin import BUILT_INS
+from damlsec.claims.builtin import BUILT_INS, REQUIRED
 from damlsec.detectors.analysis import RULE, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.drafting.session import GuessingPlan
@@ -127,8 +127,17 @@ def new_gaps(plan: Plan, report: ClaimsReport, baseline: Earlier) -> ClaimsRepor
     """The report with the gaps that the baseline knows marked. The status stays what it is."""
     by_id = grouped(baseline.rows("claims"), lambda row: row["id"])
 
+    broken = [
+        row for row in baseline.rows("claims") if row["verdict"] == "violated" and row["name"] in REQUIRED
+    ]
+    of_other_releases = [row for row in broken if row.get("generator") != VERSION]
+    by_choice = grouped(of_other_releases, lambda row: (row["package"], row["template"], row["choice"]))
+
     def is_known(new: ClaimRow) -> bool:
-        is_gap = not (new.passes or new.on_draft)
-        return is_gap and any(is_same_claim_gap(plan, old, new) for old in by_id.get(new.id, ()))
+        """Another release may have filed the same run under another of the required claims."""
+        earlier = list(by_id.get(new.id, ()))
+        if new.name in REQUIRED and new.verdict == "violated":
+            earlier += by_choice.get((new.package, new.template, new.choice), ())
+        return not (new.passes or new.on_draft) and any(is_same_claim_gap(plan, old, new) for old in earlier)
 
     return replace(report, claims=tuple([replace(row, known=is_known(row)) for row in report.claims]))

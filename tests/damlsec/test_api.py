@@ -8,7 +8,9 @@ BUGGY, FIXED = (str(EXAMPLES / "bank" / f"{name}.dar") for name in ("buggy", "fi
 
 def test_certify_then_check():
     certified = damlsec.certify(damlsec.load(FIXED))
-    assert damlsec.check(damlsec.load(FIXED), certified.certificate).status == "accepted"
+    assert damlsec.check(damlsec.load(FIXED), certified.certificate).status == "conditional"
+    granting = damlsec.Options(specs=[EXAMPLES / "bank" / "policy.spec"], as_="Account.owner")
+    assert damlsec.check(damlsec.load(FIXED), certified.certificate, granting).status == "accepted"
     assert damlsec.check(damlsec.load(BUGGY), certified.certificate).status == "rejected"
     strict = damlsec.Options(require=["no-divulgence"])
     assert damlsec.check(damlsec.load(FIXED), certified.certificate, strict).status == "violated"

@@ -13,6 +13,9 @@ from tests.support.fixtures import EXAMPLES, dar_of
 BUGGY, FIXED = ((EXAMPLES / "bank" / f"{name}.lf").read_text("utf-8") for name in ("buggy", "fixed"))
 
 
+BANK_POLICY = ("--spec", EXAMPLES / "bank" / "policy.spec")
+
+
 class Outcome(NamedTuple):
     code: int
     out: str

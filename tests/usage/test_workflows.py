@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support.commands import damlsec, place
+from tests.support.commands import BANK_POLICY, FIXED, damlsec, place
 from tests.support.fixtures import fixture
 
 ROOT = Path(__file__).parents[2]
@@ -69,7 +69,15 @@ def test_the_action_passes_a_sound_project_and_keeps_its_certificate():
     folder = Path(values["steps.run.outputs.folder"])
     assert passed
     assert {path.name for path in folder.iterdir()} == {"findings.sarif", "report.html", "fixed.dcert"}
-    assert damlsec("check", "fixed.dar", folder / "fixed.dcert").code == 0
+    assert damlsec("check", "fixed.dar", folder / "fixed.dcert", *BANK_POLICY).code == 0
+
+
+def test_the_action_fails_a_change_that_the_committed_policy_does_not_cover(capfd):
+    place(FIXED.replace("arg.amount > 0.0", "arg.amount >= 0.0"), Path("fixed.dar"))
+    Path("daml.yaml").write_text("name: bank\nversion: 1.0.1\nsource: daml\nbuild-options: [-o, fixed.dar]")
+    Path("damlsec.yaml").write_text(f"specs: [{BANK_POLICY[1]}]")
+    assert not run_steps("action.yml", ["run", "judge"])[0]
+    assert "A new draft would have:" in capfd.readouterr().out
 
 
 def test_the_action_fails_on_a_bug_unless_the_baseline_has_it():
@@ -85,7 +93,7 @@ def test_the_action_fails_on_a_bug_unless_the_baseline_has_it():
 @pytest.mark.parametrize(("name", "uploads"), [("fixed", True), ("buggy", False)])
 def test_an_operator_uploads_only_what_is_accepted(name, uploads):
     Path("incoming").mkdir()
-    Path("policy.spec").write_text("")
+    shutil.copy(BANK_POLICY[1], "policy.spec")
     damlsec("certify", f"{name}.dar", "--embed", "-o", "incoming/app.dar")
     context = {"vars.LEDGER_URL": "ledger", "secrets.LEDGER_TOKEN": "token"}
     assert (

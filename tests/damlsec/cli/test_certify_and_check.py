@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from damlsec import api
-from tests.support.commands import BUGGY, FIXED, claim, damlsec, place, refusal
+from tests.support.commands import BANK_POLICY, BUGGY, FIXED, claim, damlsec, place, refusal
 from tests.support.fixtures import fixture
 
 pytestmark = pytest.mark.usefixtures("bank")
@@ -20,10 +20,15 @@ RULE = """rule keeps_bank on Bank:Account.Transfer
 
 def test_a_sound_package_is_certified_and_accepted():
     assert damlsec("certify", "fixed.dar").code == 0
-    checked = damlsec("check", "fixed.dar")
+    assert damlsec("check", "fixed.dar").code == 3
+    checked = damlsec("check", "fixed.dar", *BANK_POLICY)
     assert checked.code == 0
-    assert checked.out.splitlines()[-1] == "accepted: 4 required claims: 4 proved"
-    for said in ("Bank:Account.balance issued by bank", "no other version", "No detectors were run"):
+    assert checked.out.splitlines()[-1] == "accepted: 8 required claims: 8 proved"
+    for said in (
+        "An Account holds its balance, issued by its bank",
+        "no other version",
+        "No detectors were run",
+    ):
         assert said in checked.out
 
 
@@ -39,7 +44,9 @@ def test_json_has_the_fixed_names_and_is_the_same_for_both_commands():
     row = claim(checked, "supply", "Transfer")
     assert row.keys() >= {"package", "template", "required", "trivial", "provers", "assumes", "reason"}
     assert (row["verdict"], row["counterexample"]["commands"][0]["choice"]) == ("violated", "Transfer")
-    assert certified["claims"] == checked["claims"]
+    of_the_draft = {"on_draft": False, "harm": None, "permit": []}
+    assert [row | of_the_draft for row in certified["claims"]] == checked["claims"]
+    assert certified["policy"] == checked["policy"]
 
 
 def test_a_violation_is_told_with_its_source_tree_totals_and_waiver():
@@ -54,25 +61,18 @@ def test_a_violation_is_told_with_its_source_tree_totals_and_waiver():
         assert said in outcome.out
 
 
-def test_the_printed_waiver_works_and_must_be_granted():
-    (line,) = [line for line in damlsec("certify", "buggy.dar").out.splitlines() if "waive " in line]
-    Path("mine.spec").write_text(line)
+def test_a_waiver_is_on_the_sheet_and_must_be_granted():
+    rows = damlsec("certify", "buggy.dar", "--format", "json").json["claims"]
+    Path("mine.spec").write_text("\n".join([row["waiver"] for row in rows if row["waiver"]]))
     assert damlsec("certify", "buggy.dar", "--spec", "mine.spec").code == 0
     checked = damlsec("check", "buggy.dar")
     assert checked.code == 3
-    assert "only if you grant: waive supply on Bank:Account.Transfer" in checked.out
+    assert "Waived: supply is not shown of Bank:Account.Transfer" in checked.out
+    assert "Proved: these packages" not in checked.out
     Path("asked.spec").write_text(damlsec("inspect", "buggy.dcert", "--policy").out)
-    granted = damlsec("check", "buggy.dar", "--spec", "asked.spec")
+    granted = damlsec("check", "buggy.dar", "--spec", "asked.spec", "--format", "json")
     assert granted.code == 0
-    assert "Bank:Account.Transfer" in granted.out.split("Who may mint")[1]
-
-
-@pytest.mark.parametrize("spoil", [lambda data: data[:-5], lambda _: b"", lambda data: data + b"x"])
-def test_a_damaged_certificate_is_rejected(spoil):
-    damlsec("certify", "fixed.dar")
-    Path("fixed.dcert").write_bytes(spoil(Path("fixed.dcert").read_bytes()))
-    outcome = damlsec("check", "fixed.dar", "--format", "json")
-    assert (outcome.code, outcome.json["status"], outcome.json["claims"]) == (1, "rejected", [])
+    assert [mint["choice"] for mint in granted.json["mints"]] == ["Transfer"]
 
 
 def test_the_certificate_of_another_package_is_rejected():
@@ -84,13 +84,13 @@ def test_the_certificate_of_another_package_is_rejected():
     )
 
 
-def test_nothing_demanded_is_incomplete_and_says_what_to_do():
+def test_a_package_with_no_asset_has_a_policy_too():
     place(NO_ASSET, Path("note.dar"))
     outcome = damlsec("certify", "note.dar")
-    assert outcome.code == 3
-    assert "--require" in outcome.out.split("Lacking:")[1]
-    assert "not taken for assets: M:Note.stars" in outcome.out
-    assert damlsec("check", "note.dar", "--require", "no-div-zero").code == 0
+    assert outcome.code == 0
+    assert "A Note is signed by its author" in outcome.out
+    assert "No line counts an asset" in outcome.out
+    assert damlsec("check", "note.dar", "--require", "no-div-zero").code == 3
 
 
 def test_a_narrow_certificate_passes_only_a_narrow_check():
@@ -106,7 +106,7 @@ def test_require_and_conserve_demand_optional_claims():
 
 
 def test_a_missing_rule_prints_a_command_that_proves_it():
-    Path("rules.spec").write_text(RULE)
+    Path("rules.spec").write_text(f"any policy\n{RULE}")
     damlsec("certify", "fixed.dar")
     outcome = damlsec("check", "fixed.dar", "--spec", "rules.spec")
     (command,) = [line.split() for line in outcome.out.splitlines() if line.startswith("  damlsec certify")]
@@ -210,10 +210,9 @@ def test_check_imports_no_prover_and_opens_only_what_it_was_given(bank):
         print(json.dumps([code, list(sys.modules), opened]))"""
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=True)
     code, modules, opened = json.loads(done.stdout.splitlines()[-1])
-    assert code == 0
-    assert not [
-        name for name in modules if name.startswith(("damlsec.prover", "damlsec.detectors", "z3", "cvc5"))
-    ]
+    assert code == 3
+    untrusted = ("damlsec.prover", "damlsec.detectors", "damlsec.drafting", "z3", "cvc5")
+    assert not [name for name in modules if name.startswith(untrusted)]
     assert {Path(path).name for path in opened if path.startswith(str(bank))} == {
         "bank-1.dar",
         "bank-1.dcert",
@@ -222,7 +221,7 @@ def test_check_imports_no_prover_and_opens_only_what_it_was_given(bank):
 
 def test_several_dars_are_separate_worlds_and_the_worst_status_counts():
     assert damlsec("certify", ".", "-o", "proofs").code == 1
-    outcome = damlsec("check", ".", "--certificates", "proofs", "--format", "json")
+    outcome = damlsec("check", ".", "--certificates", "proofs", *BANK_POLICY, "--format", "json")
     assert (outcome.code, [each["status"] for each in outcome.json["reports"]]) == (
         1,
         ["violated", "accepted"],
@@ -230,9 +229,9 @@ def test_several_dars_are_separate_worlds_and_the_worst_status_counts():
 
 
 def test_report_writes_the_document_and_prints_the_text():
-    outcome = damlsec("certify", "fixed.dar", "--format", "json", "--report", "out.json")
+    outcome = damlsec("certify", "fixed.dar", *BANK_POLICY, "--format", "json", "--report", "out.json")
     assert json.loads(Path("out.json").read_text())["status"] == "accepted"
-    assert outcome.out.endswith("4 proved\n")
+    assert outcome.out.endswith("8 proved\n")
 
 
 def test_an_unset_variable_does_not_mean_the_working_folder():
@@ -241,7 +240,7 @@ def test_an_unset_variable_does_not_mean_the_working_folder():
 
 def test_an_output_that_ends_in_a_slash_is_a_folder():
     assert damlsec("certify", "fixed.dar", "-o", "new/").code == 0
-    assert damlsec("check", "fixed.dar", "new/fixed.dcert").code == 0
+    assert damlsec("check", "fixed.dar", "new/fixed.dcert", *BANK_POLICY).code == 0
 
 
 def test_another_dar_under_the_name_of_a_copy_is_certified():

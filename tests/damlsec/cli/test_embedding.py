@@ -6,7 +6,7 @@ import pytest
 from damlsec.cli.embedding import embed, embedded
 from damlsec.lf.dar import load_dar
 from tests.oracle.client import DAML_1
-from tests.support.commands import FIXED, damlsec, place
+from tests.support.commands import BANK_POLICY, FIXED, damlsec, place
 
 pytestmark = pytest.mark.usefixtures("bank")
 
@@ -17,7 +17,7 @@ def test_check_finds_the_certificate_in_the_copy():
     assert Path("fixed.dar").read_bytes() == original
     Path("elsewhere").mkdir()
     shutil.move("fixed.certified.dar", "elsewhere/app.dar")
-    assert damlsec("check", "elsewhere/app.dar").code == 0
+    assert damlsec("check", "elsewhere/app.dar", *BANK_POLICY).code == 0
     assert load_dar(Path("elsewhere/app.dar")).main.id == load_dar(Path("fixed.dar")).main.id
 
 

@@ -87,5 +87,5 @@ def test_a_closed_pipe_keeps_the_exit_status_and_prints_no_error():
 def test_progress_goes_to_standard_error(monkeypatch):
     monkeypatch.setattr(progress, "_FIRST", 0)
     outcome = damlsec("certify", "fixed.dar", "--format", "json")
-    assert outcome.json["status"] == "accepted"
+    assert outcome.json["status"] == "conditional"
     assert " of " in outcome.err

@@ -1,0 +1,188 @@
+"""The words for a line. They follow from what it means, so nothing is proved here."""
+
+from functools import cache
+
+import pytest
+
+from certs.certificate import SpecText
+from damlsec.claims.policy.lines import PowerLine
+from damlsec.claims.session import Session
+from damlsec.claims.sheet.phrases import spelt
+from damlsec.claims.sheet.places import places_named
+from damlsec.claims.sheet.sheet import statements_of
+from damlsec.lf.dar import load_dar
+from damlsec.lf.world import World
+from damlsec.verification.plan import Plan, Request
+from tests.support.fixtures import dar_of
+
+SOURCE = """module M {
+  template Token { issuer : Party, owner : Party, currency : Text, amount : Decimal, rate : Decimal } where {
+    signatories [this.issuer];
+    choice Use { actor : Party, part : Decimal, flag : Bool, permit : ContractId Permit, all_ : [Party] },
+      controllers [arg.actor] to pure ();
+  };
+  template Permit { issuer : Party, spender : Party, backers : [Party], until : Time } where {
+    signatories [this.issuer];
+    choice Spend { actor : Party, cash : ContractId Token, more : [ContractId Token], when_ : Time },
+      controllers [arg.actor] to pure ();
+  };
+  template Desk { issuer : Party } where {
+    signatories [this.issuer];
+    choice Ask { actor : Party }, controllers [arg.actor] to pure ();
+  };
+  template Note { author : Party } where {
+    signatories [this.author];
+    choice Drop { actor : Party }, controllers [arg.actor] to pure ();
+  };
+}"""
+ASSET = "asset M:Token.amount issued by issuer owned by owner per currency\n"
+TEMPLATES = "template M:Token, M:Permit, M:Desk signed by issuer\ntemplate M:Note signed by author\n"
+TOKEN, PERMIT = "power on M:Token.Use by ", "power on M:Permit.Spend by "
+TAKE = "\n  moves this to arg.actor"
+COLLECT = "\n  moves arg.cash to this.spender"
+
+
+@cache
+def session():
+    return Session(World(load_dar(dar_of(SOURCE, "2.1"))))
+
+
+def statements(text, place=None):
+    plan = Plan(session(), Request(), (SpecText("policy.spec", text),))
+    assert plan.authors.misfits == ()
+    return statements_of(plan.policy, places_named(plan.world, place) if place else ())
+
+
+def statement(power):
+    said = statements(ASSET + TEMPLATES + power)
+    return next(each[0] for line, each in said.items() if isinstance(line, PowerLine))
+
+
+@pytest.mark.parametrize(
+    "actors",
+    [
+        "anyone",
+        "arg.actor",
+        "controllers",
+        "arg.actor\n  when arg.actor == this.owner or arg.flag",
+        "arg.actor\n  when arg.actor == arg.actor",
+        "arg.actor\n  when arg.actor /= this.owner",
+        "arg.actor\n  when arg.actor in arg.all_",
+        "arg.actor\n  when arg.actor == (if arg.flag then arg.actor else this.owner)",
+        "arg.actor\n  when forall p in arg.all_. arg.actor == this.owner",
+        "arg.actor\n  when arg.actor == arg.permit.spender",
+        "arg.actor\n  when arg.actor == arg.permit.spender\n  when arg.permit.issuer == arg.actor",
+        "owner\ndef owner = arg.actor",
+    ],
+)
+def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):
+    actors, _, definition = actors.partition("\ndef")
+    words = statement(TOKEN + actors + TAKE + (definition and f"\ndef{definition}")).words
+    assert words.startswith("On a Token, anyone ")
+    assert "Its owner loses value without acting or signing for this, and gets nothing in return" in words
+    assert "Any stranger can do this" in words
+
+
+@pytest.mark.parametrize(
+    ("line", "who"),
+    [
+        (TOKEN + "arg.actor\n  when this.owner == arg.actor" + TAKE, "its owner can"),
+        (PERMIT + "arg.actor\n  when arg.actor in this.backers\n  ends this", "any one of its backers can"),
+        (
+            PERMIT + "this.backers, arg.actor\n  ends this",
+            "all of its backers (or anyone, if there are none)",
+        ),
+        (
+            TOKEN + "arg.permit.spender\n  when arg.permit.issuer == this.issuer" + TAKE,
+            "the chosen Permit's spender (whoever that is) can",
+        ),
+    ],
+)
+def test_a_limit_on_who_acts_is_said(line, who):
+    assert f", {who}" in statement(line).words
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        (TOKEN + "this.issuer\n  burns arg.part of this", "destroy any amount (the chosen part) of it"),
+        (TOKEN + "this.issuer\n  when arg.part <= arg.part + 1.0\n  burns arg.part of this", "any amount"),
+        (TOKEN + "this.issuer\n  when arg.part <= 5.0 or arg.flag\n  burns arg.part of this", "any amount"),
+        (TOKEN + "this.issuer\n  when arg.part <= 5.5\n  burns arg.part of this", "part (at most 5.5) of"),
+        (TOKEN + "this.owner\n  burns round(this.amount / 300, 2) of this", "amount / 300, rounded to 2 pl"),
+        (TOKEN + "this.owner\n  burns this.rate * 100 + 0.25 of this", "((its rate * 100) + 0.25) of it"),
+        (TOKEN + "this.owner\n  mints this", "new value in the name of its issuer, who does not act"),
+        (TOKEN + "this.owner\n  changes this { amount = arg.part }", "alters the amount of a holding"),
+        (TOKEN + 'this.owner\n  changes this { currency = "a. B" }', 'to "a. B". [Use] This alters the inst'),
+        (TOKEN + "this.owner\n  moves this to { rate = arg.part }", "No issuer agrees to the new rate"),
+        (TOKEN + "this.owner\n  regroups", "Each part of a split Token gets a full copy of rate"),
+        (TOKEN + "this.owner\n  burns arg.part of this\n  allows debts", "Amounts may be negative"),
+        (TOKEN + "this.owner\n  burns arg.part of this\n  allows overdrafts", "more may be taken than there"),
+        (TOKEN + "this.owner\n  burns any this\n  mints any this", "checked only in total"),
+        (TOKEN + "this.owner\n  moves any M:Token to M:Token", "need not have the owner and rate of what"),
+        (TOKEN + "this.owner\n  makes M:Desk", "any number of times (it is not used up), at any time"),
+        (TOKEN + "this.owner\n  makes M:Desk", "the caller's choice of issuer"),
+        (
+            TOKEN + "this.owner\n  makes M:Desk { issuer = this.issuer }",
+            "signed for its issuer, who does not",
+        ),
+        (TOKEN + "this.owner\n  moves this to this.owner\n  makes M:Desk", "once for each Token, old or new"),
+        (TOKEN + 'this.owner\n  regroups\n  because "safe"', 'author says, unchecked: "safe"'),
+        (
+            PERMIT + "this.spender" + COLLECT,
+            "may be of any issuer, even the payer; of any owner; of any curr",
+        ),
+        (PERMIT + "this.spender\n  when now < this.until\n  ends this", "once, only before its until, end"),
+        (PERMIT + "this.spender\n  when now >= this.until\n  ends this", "once, only from its until, end"),
+        (PERMIT + "this.spender\n  when now < arg.when_\n  ends this", "once, at any time"),
+        (PERMIT + "this.spender\n  when now < this.until or now >= this.until\n  ends this", "at any time"),
+    ],
+)
+def test_what_a_power_leaves_open_is_spelled_out(line, said):
+    assert said in statement(line).words
+
+
+def test_a_tie_of_each_item_holds_of_the_items_that_are_taken():
+    burn = "\n  burns c for c in arg.more"
+    tied = statement(PERMIT + "this.spender\n  when forall c in arg.more. c.owner == this.spender" + burn)
+    one = statement(PERMIT + "this.spender\n  when exists c in arg.more. c.owner == this.spender" + burn)
+    assert "without acting" not in tied.words
+    assert "of any owner" in one.words
+
+
+def test_a_long_expression_is_told_whole():
+    total = " + ".join([f"{n}.5" for n in range(100, 160)])
+    words = statement(f"{TOKEN}this.owner\n  burns {total} of this").words
+    assert all(f"{n}.5" in words for n in range(100, 160))
+
+
+def test_an_escape_cannot_make_one_name_pass_for_another():
+    assert len({spelt("owner"), spelt("$u006fwner"), spelt("$u043ewner")}) == 3
+    assert spelt("owner$u0027") == "owner'"
+
+
+def test_a_power_folds_only_if_all_signatories_act_and_it_enables_nothing():
+    make = "power on M:Desk.Ask by this.issuer\n  makes M:Permit { issuer = this.issuer }\n"
+    assert statement(make).folds
+    assert not statement(make + PERMIT + "this.spender\n  ends this").folds
+    assert not statement(PERMIT + "this.spender\n  ends this").folds
+    assert not statement(TOKEN + "this.issuer\n  burns this").folds
+
+
+def test_contracts_say_who_can_make_them():
+    asset, template = statements(
+        "asset M:Token.amount\ntemplate M:Token signed by issuer and others"
+    ).values()
+    assert "No issuer stands behind this" in asset[0].words
+    assert "Not counted as value here: a Token's rate" in asset[0].words
+    assert "its issuer and perhaps others, who together can create or end one at will" in template[0].words
+
+
+def test_a_place_keeps_what_enables_a_power_over_it():
+    powers = [
+        TOKEN + "arg.permit.spender\n  when arg.permit.issuer == this.issuer" + TAKE,
+        "power on M:Desk.Ask by anyone\n  makes M:Permit { issuer = this.issuer }",
+        "power on M:Note.Drop by anyone\n  ends this",
+    ]
+    said = statements(ASSET + TEMPLATES + "\n".join(powers), "Token.owner")
+    assert [line.text for line in said if isinstance(line, PowerLine)] == powers[:2]

@@ -132,7 +132,8 @@ class Powers:
         limits.name_the_caller(scene, phrases)
         says = self._says(use, phrases)
         cautions = [*Cautions(scene, phrases, limits.is_for_anyone(scene)).all(), *self._consequences(use)]
-        worst = max(cautions, key=lambda each: each.weight, default=None)
+        cautions.sort(key=lambda each: -each.weight)
+        worst = cautions[0] if cautions else None
         side = worst.side if worst else scene.actions[0].sides[0] if scene.actions else scene.root
         weight = worst.weight if worst else Weight.NONE
         place = place_of(self._policy, self._names, side.template, as_issuer=weight is Weight.INFLATION)

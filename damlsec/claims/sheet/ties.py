@@ -28,7 +28,8 @@ def _can_replace(term: Term, value: Term) -> bool:
     start = root.args[0].place[0] if root.op == "item" else root
     if not path or not (start.op == "arg" or (root.op == "stored" and root.args[0] != SELF)):
         return False
-    is_field = value.place[0].op in ("stored", "arg", "item")
+    # A value that mentions a field twice could double in size with each rule.
+    is_field = value.place[0].op in ("stored", "arg", "item") and all(len(t.args) < 2 for t in value.walk())
     is_fixed = _rank(value) < min(2, _rank(term))
     return value.size <= _MAX_VALUE and (is_field or is_fixed) and term not in value.walk()
 

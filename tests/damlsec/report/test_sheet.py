@@ -8,7 +8,7 @@ import pytest
 
 import damlsec as library
 from tests.support.commands import FIXED, damlsec, place, refusal
-from tests.support.fixtures import fixture
+from tests.support.fixtures import EXAMPLES, fixture
 
 pytestmark = pytest.mark.usefixtures("bank")
 HERE = ("--jobs", "1")
@@ -158,3 +158,5 @@ def test_the_quickstarts_sheet_fits_on_one_screen(quickstart):
     assert len(lines) <= 45
     assert max(map(len, lines)) <= 110
     assert "--verbose" not in "".join(lines)
+    excerpt = (EXAMPLES.parent / "README.md").read_text("utf-8").split("```text\n")[1].split("```")[0]
+    assert all(line.removesuffix("...").strip() in out for line in excerpt.splitlines())

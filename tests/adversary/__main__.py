@@ -21,7 +21,6 @@ COUNTS = {
     "openzeppelin-ownable": 25,
     "openzeppelin-access-control": 25,
     "daml-bifrost": 20,
-    "splice-test-token": 8,
     "stablecoin-escrow": 10,
     "vesting-lite": 10,
     "daml-finance-holding-3.0.0": 4,

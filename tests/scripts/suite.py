@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from hashlib import sha256
 
@@ -95,7 +95,7 @@ class Suite:
         command = step.cid, step.run.argument
         run = step.run if step.run.ok is True else unchecked_run(self.program, step.store, step.run, *command)
         if self._claims is not None:
-            report.claims += self._claims.evaluate(where, run)
+            report.claims += self._claims.evaluate(where, replace(run, before=step.store))
         for bound in self._bounds:
             try:
                 summary = self._session.summary(entry, bound)

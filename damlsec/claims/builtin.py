@@ -58,10 +58,14 @@ def is_stored(summary: Summary, contract: Contract) -> Bool:
 
 
 def only_archives(summary: Summary) -> Bool:
-    """That the root's signatories all act, and that nothing is created or archived below the root."""
+    """That the root's signatories all act, and that nothing else is created or archived."""
 
     def holds(root: Any) -> Bool:
-        writes = any_of(flatten(root.children), is_write)
+        def writes_another(node: Any) -> Bool:
+            is_root = type(node) is Exercise and eq(node.contract.id.id, root.contract.id.id)
+            return and_(is_write(node), not_(is_root))
+
+        writes = any_of(flatten(root.children), writes_another)
         return and_(not_(writes), subset(root.contract.signatories, root.controllers))
 
     return all_of(summary.effects, holds)

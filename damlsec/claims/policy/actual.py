@@ -24,7 +24,7 @@ from damlsec.lf.syntax import Name, TCon
 def whole(counting: Counting, slots: Slots, sign: int, role: Role) -> Tally:
     """The tally of one whole contract."""
     if counting.table is None:
-        return exactly(counting.kind(slots), counting.amount(slots), sign, role)
+        return exactly(counting.kind(slots), counting.amount(slots), sign, role, counting.debt(slots))
     weight = sign * 10 ** (counting.scale - counting.own_scale)
     return Tally(counting.kind(slots), (0, None, sign), (0, 0, sign), role, slots[counting.table], weight)
 

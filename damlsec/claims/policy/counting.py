@@ -10,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TypeAlias
 
-from certs.terms import Int, mul
+from certs.terms import Int, ite, lt, mul, sub
 from damlsec.claims.assets import Holder, amount_of
-from damlsec.claims.paths import NUMBERS, Path, field_of, template_leaves
-from damlsec.claims.specs.types import args, scale_of
+from damlsec.claims.paths import MAX_PARTS, NUMBERS, Path, field_of, select, template_leaves
+from damlsec.claims.specs.types import args, describe, scale_of
 from damlsec.engine.values.data import (
     Erased,
     Node,
@@ -25,24 +25,38 @@ from damlsec.engine.values.data import (
     Variant,
     forced,
     layout,
+    units_at,
 )
 from damlsec.engine.values.inputs import TEXT
-from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
+from damlsec.engine.values.sequences import has_repeat, leaves, total_of
+from damlsec.errors import BadInput
+from damlsec.lf.syntax import TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
 Slots: TypeAlias = Mapping[Path, Erased]
 """A value for some slots. One that is missing, or None, is open."""
 
 
-def slot_types(world: World, type_: Type, path: Path = (), inside: tuple[Name, ...] = ()) -> dict[Path, Type]:
+def slot_types(world: World, type_: Type) -> dict[Path, Type]:
     """A record that holds itself, or one of many nested uses of a record type, is a slot as it is."""
-    is_record = isinstance(type_, TCon) and world.data_type(type_.name).kind == "record"
-    if not is_record or not isinstance(type_, TCon) or inside.count(type_.name) > 2:
-        return {path: type_}
     found: dict[Path, Type] = {}
-    for label, member in world.members(type_):
-        found |= slot_types(world, member, (*path, label), (*inside, type_.name))
-    return found
+    stack: list[tuple[Path, Type, tuple[TCon, ...]]] = [((), type_, ())]
+    for _ in range(MAX_PARTS):
+        if not stack:
+            return found
+        path, part, inside = stack.pop()
+        is_nested = isinstance(part, TCon) and (
+            part in inside or [t.name for t in inside].count(part.name) > 2
+        )
+        if isinstance(part, TCon) and world.data_type(part.name).kind == "record" and not is_nested:
+            stack += [((*path, label), t, (*inside, part)) for label, t in reversed(world.members(part))]
+        else:
+            found[path] = part
+    raise BadInput(f"{describe(type_)} has more than {MAX_PARTS:,} parts")
+
+
+def debt_in(amount: Int) -> Int:
+    return ite(lt(amount, 0), sub(0, amount), 0)
 
 
 def starts(path: Path, prefix: Path) -> bool:
@@ -149,8 +163,18 @@ class Counting:
 
         return tuple([value(slot) for slot in self.kind_slots])
 
+    def _numbers(self, slots: Slots) -> Value:
+        return nested({slot: slots[slot] for slot in self.amount_slots}) if self.amount_slots else None
+
+    def debt(self, slots: Slots) -> Int:
+        """Several amounts in one contract are taken one by one, so that credit hides no debt."""
+        amounts = select(self._numbers(slots), self.holder.amount) if len(self.holder.numbers) == 1 else ()
+        if not has_repeat(amounts) and len(list(leaves(amounts))) < 2:
+            return debt_in(self.amount(slots))
+        return total_of(amounts, lambda amount: debt_in(units_at(amount, self.scale)))
+
     def amount(self, slots: Slots) -> Int:
         """The slots must include `amount_slots`."""
-        payload = nested({slot: slots[slot] for slot in self.amount_slots}) if self.amount_slots else None
+        payload = self._numbers(slots)
         amount, _, scale = amount_of(self.holder, payload)
         return mul(amount, 10 ** (self.scale - scale))

@@ -23,7 +23,8 @@ def _steps(
     e: Elaborator, each: Node | None, only: Node | None, scope: Scope
 ) -> tuple[list[Each | Only], Scope]:
     steps: list[Each | Only] = []
-    for source in each.parts[0].parts if each else []:
+    sources = each.parts[0].parts if each else []
+    for source in sources:
         pattern, collection = source.parts
         items = e.items(collection, scope, Use.REPEATS)
         item, scope = e.variable(items, pattern, scope)

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from certs.terms import Bool, Int, ite, le, lt, sub
+from certs.terms import Bool, Int, all_, ite, le, lt, not_, sub
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.actual import whole
-from damlsec.claims.policy.counting import Counting, Slots
+from damlsec.claims.policy.counting import Counting, Slots, debt_in
 from damlsec.claims.policy.effect_lines import is_whole
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
-from damlsec.claims.policy.tallies import Limits, Role, Tally, agree, debt_in
+from damlsec.claims.policy.tallies import Limits, Role, Share, Tally, agree
 from damlsec.claims.specs import stored
 from damlsec.claims.specs.evaluation import Evaluation
-from damlsec.engine.values.data import Segments, Value, Values
+from damlsec.claims.specs.types import args
+from damlsec.engine.values.data import ContractId, Segments, Value, Values
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import all_of, flat_map
+from damlsec.lf.syntax import Name, TCon
 
 _ROLES = {Verb.REGROUPS: Role.REGROUP, Verb.MOVES: Role.MOVE}
 
@@ -117,7 +119,15 @@ class Expected:
         fewest, most_contracts = self._count(effect, thing, sign)
         debt = self._debt(effect.bound, amount, sign)
         high: Limits = (most, debt, most_contracts)
-        return Tally(counting.kind(slots), (least, None, fewest), high, role)
+        exact = Share.WHOLE if is_whole(effect) else Share.EXACT
+        return Tally(
+            counting.kind(slots),
+            (least, None, fewest),
+            high,
+            role,
+            sign=0 if effect.verb is Verb.REGROUPS else sign,
+            share=exact if effect.bound is Bound.EXACT else Share.LOOSE,
+        )
 
     def _sides(self, effect: Effect, env: Values) -> list[tuple[Thing, Slots, Int, int]]:
         """What is taken and what is given, each with its amount and its sign."""
@@ -150,6 +160,24 @@ class Expected:
 
         return tuple([segment for effect in self.power.effects for segment in of(effect)])
 
+    def second_number(self, counting: Counting) -> Segments:
+        """The most that `mints` and `changes` add to a holder that is not its template's main one."""
+
+        def tally(effect: Effect, slots: Slots, sign: int) -> Tally:
+            if effect.bound is not Bound.ANY and all(slots.get(s) is not None for s in counting.amount_slots):
+                return whole(counting, slots, sign, Role.OTHER)
+            return Tally(counting.kind(slots), (None, None, None), (None, None, None), Role.OTHER)
+
+        def of(effect: Effect) -> Segments:
+            def give(env: Values) -> Segments:
+                ends = zip(self._ends(effect, env), (-1, 1), strict=True)
+                return tuple([tally(effect, slots, sign) for slots, sign in ends if slots is not None])
+
+            is_own = effect.things[0].template == counting.template
+            return self.each(effect, give) if is_own and effect.verb in (Verb.MINTS, Verb.CHANGES) else ()
+
+        return tuple([segment for effect in self.power.effects for segment in of(effect)])
+
     def is_proper(self, effect: Effect) -> Bool:
         """That no amount is negative unless the power allows debts, and that a move keeps its instrument."""
 
@@ -165,10 +193,33 @@ class Expected:
 
         return all_of(self.each(effect, give), lambda holds: holds)
 
-    def ended(self, effect: Effect) -> Segments:
+    def _fits_its_type(self, thing: Thing, cid: ContractId, archived: Sequence[Name]) -> Bool:
+        """Code can coerce an id. `archived` are the templates at hand that the run may archive."""
+        assert thing.id is not None
+        run, (target,) = self.evaluation.run, args(thing.id.type)
+        if thing.template is not None:
+            return stored.is_of(run, thing.template, cid)
+        if (
+            not isinstance(target, TCon)
+            or target.name not in run.world.package(target.name.package).interfaces
+        ):
+            return True
+        implementers = {run.world.tag(each) for each in run.world.implementations(target.name)}
+        return all_(
+            [not_(stored.is_of(run, t, cid)) for t in archived if run.world.tag(t) not in implementers]
+        )
+
+    def ended(self, effect: Effect, archived: Sequence[Name]) -> Segments:
         """The tallies, by id, of an effect that ends one stored contract that holds no asset."""
-        assert effect.source is not None and effect.source.id is not None
-        id_ = effect.source.id
-        low: Limits = (1 if effect.bound is Bound.EXACT else 0, None, None)
-        tally = Tally((), low, (None if effect.bound is Bound.ANY else 1, None, None), Role.OTHER)
-        return self.each(effect, lambda env: (replace(tally, kind=(self.evaluation.value(id_, env).id,)),))
+        source = effect.things[0]
+
+        def give(env: Values) -> Segments:
+            assert source.id is not None
+            cid = self.evaluation.value(source.id, env)
+            least, most = (
+                int(effect.bound is Bound.EXACT),
+                ite(self._fits_its_type(source, cid, archived), 1, 0),
+            )
+            return (Tally((cid.id,), (least, None, None), (most, None, None), Role.OTHER),)
+
+        return self.each(effect, give)

@@ -35,22 +35,26 @@ def _in_version(world: World, holder: Holder, version: Name) -> list[Holder]:
     ]
 
 
-class Holders:
-    """Lines that start with the same number are one asset, so a draft can add carriers to a line.
+def _covers(line: AssetLine, other: AssetLine) -> bool:
+    """Whether a line counts all that another does, in the same way."""
+    ours, theirs = ([replace(holder, unchecked=()) for holder in each.holders] for each in (line, other))
+    return ours[0] == theirs[0] and all(holder in ours for holder in theirs)
 
-    A power's effects on a template are counted by its *main* holder, which is the first by key. A number
-    that another line counts is a field of the kind there, so only `changes` can alter it.
+
+class Holders:
+    """A line that repeats another with more carriers takes its place, so a draft can build on a line.
+
+    A power's effects on a template are counted by its *main* holder, which is in the first line that has the
+    template. A number that a later line counts is a field of the kind there, so only `changes` can alter it.
     """
 
     def __init__(self, world: World, lines: Sequence[AssetLine]) -> None:
-        self.world, self.lines = world, tuple(sorted(lines, key=lambda line: (-len(line.holders), line.key)))
+        self.world, self.lines = world, tuple(lines)
         self.countings: list[list[Counting]] = []
         """For each asset, its holders."""
-        firsts: list[Holder] = []
-        for line in self.lines:
-            if (first := replace(line.holders[0], unchecked=())) not in firsts:
-                firsts.append(first)
-                self._add(line.holders)
+        fullest = sorted(lines, key=lambda line: (-len(line.holders), -len(line.holders[0].unchecked)))
+        for line in dict.fromkeys([next(full for full in fullest if _covers(full, each)) for each in lines]):
+            self._add(line.holders)
         self._main: dict[int, Counting] = {}
         for counting in [counting for asset in self.countings for counting in asset]:
             self._main.setdefault(world.tag(counting.template), counting)

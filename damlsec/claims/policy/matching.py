@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from certs.terms import Bool, all_, and_, iff, implies, le, lt, not_, or_
+from certs.terms import Bool, all_, and_, eq, implies, le, lt, not_, or_
+from damlsec.claims.paths import Path
 from damlsec.claims.policy import tallies
 from damlsec.claims.policy.actual import Actual
 from damlsec.claims.policy.counting import Counting
@@ -14,7 +15,18 @@ from damlsec.claims.policy.expected import Expected
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Verb
 from damlsec.claims.policy.power_lines import MAX_USES
-from damlsec.claims.policy.tallies import Column, Role, Tally, agree, is_closed, of_kind, projected, within
+from damlsec.claims.policy.tallies import (
+    Column,
+    Role,
+    Share,
+    Tally,
+    agree,
+    is_closed,
+    of_kind,
+    projected,
+    within,
+)
+from damlsec.claims.policy.things import shared_slots
 from damlsec.claims.specs import types
 from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.reading import Reader
@@ -67,27 +79,58 @@ def _is_named(actual: Segments, expected: Segments) -> Bool:
     return all_of(stored, lambda old: any_of(expected, lambda tally: agree(tally.kind, old.kind)))
 
 
-def _regroups_keep_kinds(actual: Segments, expected: Segments) -> Bool:
-    """That regrouping neither makes a kind's first holding nor ends its last.
+def _kinds_come_and_go_as_said(actual: Segments, expected: Segments) -> Bool:
+    """That only a gift makes a kind's first holding, and that only a taking ends its last.
 
-    Where a holding's amount is positive, the totals already say so.
+    Where a holding's amount is positive, or every effect bounds the number of contracts, the totals say so.
     """
-    regrouped = _kept(expected, lambda tally: tally.role is Role.REGROUP)
-    others = _kept(expected, lambda tally: tally.role is not Role.REGROUP)
 
     def holds(tally: Tally) -> Bool:
-        amount, sign = tally.high[Column.NET], tally.high[Column.COUNT]
+        amount, sign = tally.high[Column.NET], tally.sign
         assert amount is not None
         is_positive = lt(0, amount) if sign == 1 else lt(amount, 0)
         same = of_kind(actual, tally.kind)
         was_there = any_of(same, lambda other: other.role is Role.STORED)
         is_left = le(1, tallies.total(_kept(same, lambda other: other.role is Role.MADE), Column.COUNT))
-        is_only_regrouped = and_(
-            non_empty(of_kind(regrouped, tally.kind)), not_(non_empty(of_kind(others, tally.kind)))
-        )
-        return or_(is_positive, implies(is_only_regrouped, iff(was_there, is_left)))
+        said = of_kind(expected, tally.kind)
+        may_come, may_go = any_of(said, lambda each: each.sign > 0), any_of(said, lambda each: each.sign < 0)
+        comes, goes = and_(not_(was_there), is_left), and_(was_there, not_(is_left))
+        return or_(is_positive, and_(implies(comes, may_come), implies(goes, may_go)))
 
-    return not regrouped or all_of(actual, holds)
+    return all(tally.high[Column.COUNT] is not None for tally in leaves(expected)) or all_of(actual, holds)
+
+
+def _empty_contracts_arrive(actual: Segments, expected: Segments) -> Bool:
+    """That a whole contract which is given is there afterwards, even if it is worth nothing."""
+    made = _kept(actual, lambda tally: tally.role is Role.MADE and tally.sign > 0)
+
+    def holds(gift: Tally) -> Bool:
+        amount = gift.high[Column.NET]
+        assert amount is not None
+        return or_(not_(eq(amount, 0)), any_of(made, lambda tally: agree(tally.kind, gift.kind)))
+
+    return all_of(_kept(expected, lambda tally: tally.share is Share.WHOLE and tally.sign > 0), holds)
+
+
+def _kept_slots(holders: Holders, moves: Sequence[Effect]) -> dict[Counting, list[Path]]:
+    """For each holder that some moves take from or give to, the slots that all those moves keep, in step."""
+    ends = [[holders.counting(thing.template) for thing in move.things if thing.template] for move in moves]
+    first = ends[0][0]
+    alike = {
+        each: {theirs: own for own, theirs in shared_slots(first, each)} for pair in ends for each in pair
+    }
+
+    def is_kept(slot: Path) -> bool:
+        if not all(slots.get(slot) in each.kind_slots for each, slots in alike.items()):
+            return False
+        return all(
+            (alike[taking][slot], alike[giving][slot]) in move.things[1].kept
+            and alike[taking][slot] not in dict(move.things[1].fields)
+            for move, (giving, taking) in zip(moves, ends, strict=True)
+        )
+
+    kept = [slot for slot in first.kind_slots if slot in first.instrument or is_kept(slot)]
+    return {each: [slots[slot] for slot in kept] for each, slots in alike.items()}
 
 
 def _contracts_of_tables(items: Segments, *, keep_counts: bool) -> Segments:
@@ -155,60 +198,71 @@ class Match:
 
     def _holder(self, counting: Counting) -> Bool:
         actual, expected = self._actual.tallies(counting), self._expected.tallies(counting)
+        credit = not self._power.debts or tallies.credit_within(actual, expected)
         if counting.table is None:
-            parts = [_is_named(actual, expected), _regroups_keep_kinds(actual, expected)]
-            return all_([*parts, _kinds_balance(actual, expected, _ALL_COLUMNS)])
+            parts = [_is_named, _kinds_come_and_go_as_said, _empty_contracts_arrive]
+            holds = all_([part(actual, expected) for part in parts])
+            return all_([holds, credit, _kinds_balance(actual, expected, _ALL_COLUMNS)])
         done = _contracts_of_tables(actual, keep_counts=False)
         allowed = _contracts_of_tables(expected, keep_counts=True)
         contracts = and_(_is_named(done, allowed), _kinds_balance(done, allowed, (Column.NET,)))
-        return and_(contracts, _kinds_balance(actual, _entries_may_appear(expected), _ALL_COLUMNS))
+        is_whole = any(tally.table is not None for tally in leaves(expected))
+        no_debt = self._power.debts or not is_whole or within(actual, (), (Column.DEBT,))
+        entries = _kinds_balance(actual, _entries_may_appear(expected), _ALL_COLUMNS)
+        return all_([contracts, credit, no_debt, entries])
 
-    def _by_instrument(self, countings: Sequence[Counting], *, floors: bool) -> Bool:
-        """The totals for each issuer and instrument, over some holders. A move changes none of them."""
+    def _totals(self, slots: Mapping[Counting, Sequence[Path]], *, floors: bool, by_instrument: bool) -> Bool:
+        """The totals over some holders, told apart by some slots, which no loose move changes.
+
+        No move at all changes the totals `by_instrument`.
+        """
         actual: Segments = ()
         expected: Segments = ()
-        for counting in countings:
-            places = [counting.kind_slots.index(slot) for slot in counting.instrument]
+        for counting, kept in slots.items():
+            places = [counting.kind_slots.index(slot) for slot in kept]
+            is_main = self._holders.counting(counting.template) is counting
+            said = self._expected.tallies(counting) if is_main else self._expected.second_number(counting)
             actual += projected(tallies.entries_of(self._actual.tallies(counting)), places)
-            if self._holders.counting(counting.template) is counting:
-                expected += projected(tallies.entries_of(self._expected.tallies(counting)), places)
+            expected += projected(tallies.entries_of(said), places)
 
         def without_moves(tally: Tally) -> Segments:
-            if tally.role is not Role.MOVE:
+            if tally.role is not Role.MOVE or not (by_instrument or tally.share is Share.LOOSE):
                 return (tally,)
             return (replace(tally, low=(0, 0, 0), high=(0, None, 0)),) if self._power.overdrafts else ()
 
-        return within(actual, flat_map(expected, without_moves), _AMOUNTS, floors=floors)
+        expected = flat_map(expected, without_moves)
+        credit = floors or not self._power.debts or tallies.credit_within(actual, expected)
+        return and_(credit, within(actual, expected, _AMOUNTS, floors=floors))
 
-    def _has_loose_move(self, asset: int) -> bool:
-        """Whether the two ends of some move could differ in amount, as far as kinds go."""
-        return any(
-            each.verb is Verb.MOVES and each.bound is not Bound.EXACT for each in self._effects_on(asset)
+    def _by_instrument(self, countings: Sequence[Counting], *, floors: bool) -> Bool:
+        return self._totals({each: each.instrument for each in countings}, floors=floors, by_instrument=True)
+
+    def _loose_moves_balance(self, asset: int) -> Bool:
+        """Kinds alone would let the two ends of such a move differ in amount, and in the slots left open."""
+        moves = [e for e in self._effects_on(asset) if e.verb is Verb.MOVES and e.bound is not Bound.EXACT]
+        if not moves:
+            return True
+        by_instrument = self._by_instrument(self._holders.main(asset), floors=True)
+        return and_(
+            by_instrument, self._totals(_kept_slots(self._holders, moves), floors=True, by_instrument=False)
         )
 
     def asset(self, asset: int) -> Bool:
         """That the run's holdings of one asset change as the power says."""
         parts = [self._expected.is_proper(effect) for effect in self._effects_on(asset)]
         parts += [self._holder(each) for each in self._holders.main(asset) if each in self.countings]
-        if self._has_loose_move(asset):
-            parts.append(self._by_instrument(self._holders.main(asset), floors=True))
-        return all_(parts)
+        return all_([*parts, self._loose_moves_balance(asset)])
 
     def supply(self) -> Bool:
         """That no asset's total rises by more than the power mints.
 
-        A map is easier to follow key by key, and a template's second number is not an effect's amount. There
-        it is enough that the holdings change as the power says.
+        A map is easier to follow key by key. There it is enough that the holdings change as the power says.
         """
         templates, parts = {each.template for each in self.countings}, []
         for asset, holders in enumerate(self._holders.countings):
             if any(each.template in templates for each in holders):
-                is_plain = holders == self._holders.main(asset) and all(
-                    each.table is None for each in holders
-                )
-                parts.append(
-                    or_(not is_plain and self.holdings(), self._by_instrument(holders, floors=False))
-                )
+                by_key = holders == self._holders.main(asset) and any(each.table for each in holders)
+                parts.append(or_(by_key and self.asset(asset), self._by_instrument(holders, floors=False)))
         return all_(parts)
 
     def made(self, counting: Counting) -> Bool:
@@ -221,9 +275,8 @@ class Match:
             e for e in self._power.effects if e.source and not self._holders.holds_asset(e.source.template)
         ]
         described = [effect for effect in ending if effect.things[0].id is None]
-        expected = tuple(
-            [s for effect in ending if effect not in described for s in self._expected.ended(effect)]
-        )
+        archived = [each.template for each in self._actual.countings]
+        expected = tuple([s for e in ending if e not in described for s in self._expected.ended(e, archived)])
 
         def is_described(effect: Effect, contract: Contract) -> Bool:
             source = effect.things[0]

@@ -51,6 +51,13 @@ class _Reading:
         self.uses.append(template)
         return _used(template, len(self.uses) - 1)
 
+    def use_another(self, template: Name, node: Node) -> Core:
+        """One that is none of those so far."""
+        others = [_used(template, place) for place, each in enumerate(self.uses) if each == template]
+        id_ = self.use(template, node)
+        self.conditions += [make("not", types.BOOL, make("equal", types.BOOL, id_, each)) for each in others]
+        return id_
+
     def _picked(self, effect: Effect, node: Node) -> Effect:
         """Take from some contract that the run uses and that fits the description."""
         source = effect.source
@@ -82,7 +89,7 @@ def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Pow
         if name.text in reading.scope.variables:
             raise name.error(f"the name {name.text} is taken")
         reading.scope = reading.scope.bind(
-            {name.text: reading.use(following.newest(e.names, template), name)}
+            {name.text: reading.use_another(following.newest(e.names, template), name)}
         )
     reading.conditions += [e.condition(c.parts[0], reading.scope) for c in clauses if c.kind == "when"]
     effects = [(reading.effect(c), c) for c in clauses if c.kind in ("effect", "regroups")]
@@ -106,7 +113,9 @@ def power_line(context: Context, holders: Holders, node: Node) -> PowerLine:
     grants = []
     for subject in subjects:
         power = _power(context.elaborator, holders, subject, node)
+        named = [thing.template for effect in power.effects for thing in effect.things if thing.template]
+        counted_by = [holders.counting(template).holder for template in named]
         for entry in subject.entries:
-            key = f"power {context.reader.digests.of(entry, power, subject.is_wide)}"
+            key = f"power {context.reader.digests.of(entry, power, subject.is_wide, counted_by)}"
             grants.append(Grant(entry, power, not subject.is_wide, key))
     return PowerLine("\n".join(node.lines), tuple(grants), because and because.parts[0].string)

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
 from typing import TypeAlias
 
-from certs.terms import Bool, Int, all_, and_, ite, le, lt, mul, not_, or_, sub
+from certs.terms import Bool, Int, add, all_, and_, le, lt, mul, not_, or_
+from damlsec.claims.policy.counting import debt_in
 from damlsec.engine.loops import shapes
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import Map, Node, Segments, Value, Values, units
@@ -36,12 +37,19 @@ class Role(Enum):
     OTHER = "any other effect"
 
 
+class Share(Enum):
+    WHOLE = "exactly one whole contract"
+    EXACT = "an exact amount"
+    LOOSE = "`at most` or `any`"
+
+
 @dataclass(slots=True, eq=False)
 class Tally(Node):
     """`kind` has None for each slot that is open.
 
     With a `table`, it stands for one tally for each entry of that map. The key is then the last slot,
-    and the entry's amount is multiplied by `weight`.
+    and the entry's amount is multiplied by `weight`. `sign` is 1 for what is given, -1 for what is taken,
+    and 0 for a regrouping.
     """
 
     kind: Values
@@ -50,16 +58,14 @@ class Tally(Node):
     role: Role
     table: Map | None = None
     weight: int = 1
+    sign: int = 0
+    share: Share = Share.EXACT
 
 
-def debt_in(amount: Int) -> Int:
-    return ite(lt(amount, 0), sub(0, amount), 0)
-
-
-def exactly(kind: Values, amount: Int, sign: int, role: Role) -> Tally:
+def exactly(kind: Values, amount: Int, sign: int, role: Role, debt: Int | None = None) -> Tally:
     """One contract that comes or goes. A debt may be paid off within its kind, so debts have no floor."""
-    net, debt = mul(sign, amount), mul(sign, debt_in(amount))
-    return Tally(kind, (net, None, sign), (net, debt, sign), role)
+    net, debt = mul(sign, amount), mul(sign, debt_in(amount) if debt is None else debt)
+    return Tally(kind, (net, None, sign), (net, debt, sign), role, sign=sign)
 
 
 def _entry(tally: Tally, key: Value, amount: Value) -> Tally:
@@ -180,6 +186,24 @@ def at_most(actual: Segments, expected: Segments, column: Column) -> Bool:
         none_is_made = not_(any_of(actual, lambda tally: lt(0, tally.high[column])))
         return or_(holds, and_(none_is_made, le(0, limit)))  # It implies `holds`, and needs no sum.
     return holds
+
+
+def _credit_ceiling(tally: Tally) -> Int | None:
+    if tally.sign < 0 and tally.share is Share.LOOSE:
+        return 0
+    net, debt = _ceiling(tally, Column.NET), _ceiling(tally, Column.DEBT)
+    return None if net is None or debt is None else add(net, debt)
+
+
+def credit_within(actual: Segments, expected: Segments) -> Bool:
+    """That taking a negative amount removes a debt, and makes no credit. Credit is the net plus the debt."""
+
+    def holds(kind: Values) -> Bool:
+        done = of_kind(actual, kind)
+        is_free, limit = _limit(of_kind(expected, kind), _credit_ceiling)
+        return or_(is_free, le(add(total(done, Column.NET), total(done, Column.DEBT)), limit))
+
+    return for_every_kind(actual + expected, holds)
 
 
 def at_least(actual: Segments, expected: Segments, column: Column) -> Bool:

@@ -19,13 +19,16 @@ from damlsec.lf.syntax import Name, Type
 from spec_lang.syntax import Node
 
 
-def _scope(names: Names, template: Name, node: Node) -> Scope:
+def _scope(context: Context, template: Name, node: Node) -> Scope:
     """The contract is `this`, and each field also goes by its bare name."""
+    names, e = context.names, context.elaborator
     scope = payload_scope(names.kind_for(template, node), "this line speaks of one contract alone")
     payload = coercion.fields_of(scope.variables["this"])
     members = coercion.members(names, payload.type)
     fields = {demangle(label): field(payload, label, type_) for label, type_ in members.items()}
-    return replace(scope, variables={**fields, **scope.variables}, follows=True)
+    ambiguous = frozenset([word for word in fields if word in e.definitions or word in e.params])
+    bare = {word: core for word, core in fields.items() if word not in ambiguous}
+    return replace(scope, variables={**bare, **scope.variables}, follows=True, ambiguous=ambiguous)
 
 
 def place_in(names: Names, type_: Type, place: Node) -> tuple[Path, Type]:
@@ -50,7 +53,7 @@ def view_of(context: Context, template: Name, node: Node) -> View:
         names.world.instance(v, interface) for v in names.world.versions(template)
     ):
         raise word.error(f"this is no interface that {template} implements")
-    scope, fields = _scope(names, template, node), list[tuple[Path, Core]]()
+    scope, fields = _scope(context, template, node), list[tuple[Path, Core]]()
     for setting in settings.parts:
         place, value = setting.parts
         path, type_ = place_in(names, names.world.interface(interface).view, place)
@@ -61,7 +64,7 @@ def view_of(context: Context, template: Name, node: Node) -> View:
 
 def _signing(context: Context, template: Name, node: Node) -> Signing:
     _, signers, *clauses = node.parts
-    e, scope = context.elaborator, _scope(context.names, template, node)
+    e, scope = context.elaborator, _scope(context, template, node)
     return Signing(
         template,
         parties_of(e, signers.parts[0], scope),

@@ -287,5 +287,5 @@ class Cautions:
         counts = Counter([side.asset for side in loose])
         for side in loose:
             if counts[side.asset] > 1:
-                words = "The inexact effects on one asset are checked only in total, not each by itself."
-                yield Caution(Weight.NOTE, words, side)
+                words = "These amounts are pooled: what is taken in one place may go to any of the others."
+                yield Caution(Weight.UNPAID, words, side)

@@ -40,6 +40,8 @@ class Scope:
     outermost: Mapping[str, Core] | None = None
     follows: bool = False
     sees_ledger: bool = False
+    ambiguous: frozenset[str] = frozenset()
+    """Words that name a field as well as a definition or a parameter."""
     floor: int = 0
     """The levels below this are not those of quantifiers."""
 
@@ -201,6 +203,8 @@ def _variable(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     word = node.text
     if word in scope.variables and word != "_":
         return scope.variables[word]
+    if word in scope.ambiguous:
+        raise node.error(f"{word} is both a field and a name in the spec; write this.{word}, or rename it")
     if word in e.params:
         return e.params[word]()
     if word in e.definitions:

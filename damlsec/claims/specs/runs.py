@@ -95,14 +95,14 @@ class Run:
     """
 
     def __init__(self, program: Program, digests: Digests, summary: Summary, built: dict[Any, Any]) -> None:
-        self.program, self.world, self.summary, self._digests = program, program.world, summary, digests
+        self.program, self.world, self.summary, self.digests = program, program.world, summary, digests
         self.is_concrete = summary.mode is Mode.CONCRETE
         self.is_cut = summary.mode is Mode.CUT
         self._built = built
 
     def once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
         if key not in self._built:
-            with naming(f"spec {self._digests.of(*key)}/"):
+            with naming(f"spec {self.digests.of(*key)}/"):
                 self._built[key] = build()
         return self._built[key]
 

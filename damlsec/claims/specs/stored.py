@@ -1,7 +1,8 @@
 """The values that a policy's lines reach through ids and constructors.
 
 In a summary, the payload of an id and the content of an input's constructor are symbols, which are
-free wherever the thing is absent. A concrete run has a blank value there, which is one that they may take.
+free wherever the thing is absent. Any other absent content gets free symbols of its own. A concrete run has
+a blank value there, which is one that they may take.
 """
 
 from __future__ import annotations
@@ -27,9 +28,10 @@ from damlsec.engine.values.data import (
     forced,
     layout,
 )
+from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
 from damlsec.engine.values.merging import merge
-from damlsec.engine.values.origins import Aspect, Source, origin_of
+from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World
 
@@ -95,13 +97,22 @@ def is_of(run: Run, template: Name, cid: ContractId) -> Bool:
     return eq(template_of(cid.id), run.world.tag(template))
 
 
-def _is_input(selector: Erased) -> bool:
-    """Whether a term is an input's own answer to which constructor it has."""
-    if isinstance(selector, int):
+def _is_input(core: Core, selector: Erased) -> bool:
+    """Whether a value is a part of an input as it came, whose symbols are free where it is absent."""
+    while core.op in ("field", "content"):
+        core = core.operands[0]
+    if core.op not in ("this", "arg", "stored") or isinstance(selector, int):
         return False
     origin = origin_of(selector)
     is_given = origin.source in (Source.ARGUMENT, Source.PAYLOAD)
     return is_given and origin.aspect in (Aspect.IS_SOME, Aspect.CONSTRUCTOR)
+
+
+def _whichever(run: Run, core: Core) -> Erased:
+    if run.is_concrete:
+        return _Blanks(run.world).of(core.type)
+    origin = Origin(Source.ABSENT, run.digests.of(core))
+    return Inputs(run.world, run.summary.bound).value(core.type, origin)
 
 
 def content(run: Run, core: Core, value: Value) -> Erased:
@@ -113,6 +124,6 @@ def content(run: Run, core: Core, value: Value) -> Erased:
         tag = value.layout.positions[core.data]
         selector, has, held = value.tag, eq(value.tag, tag), value.payloads[tag]
     has = and_(has, held is not None)
-    if has is True or (has is not False and _is_input(selector)):
+    if has is True or (has is not False and _is_input(core, selector)):
         return held
-    return merge(has, held, _Blanks(run.world).of(core.type))
+    return merge(has, held, _whichever(run, core))

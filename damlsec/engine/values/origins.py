@@ -31,6 +31,7 @@ class Source(Enum):
     KEY_HOLDER = "{subject} with key"
     PREFERENCE = "preferred version of {subject}"
     RESULT = "result of {definition}"  # Of a function that is not followed.
+    ABSENT = "absent {subject}"  # What a policy reads where there is nothing, by the digest of the read.
     FRESH = "{subject}!{serial}"  # A value that the evaluator does not compute. The subject is a hint.
     BUILT_IN = "{subject}"  # Something that DamlSec itself names, such as a builtin function.
 

@@ -1,0 +1,5 @@
+asset M:Token.amount issued by issuer owned by owner
+template M:Token signed by issuer
+power on M:Token.Burn by this.owner
+  allows debts
+  burns any this

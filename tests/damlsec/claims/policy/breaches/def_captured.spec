@@ -1,0 +1,2 @@
+def operator = this.bank
+template M:Permit signed by operator

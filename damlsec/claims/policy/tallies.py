@@ -97,7 +97,8 @@ def agree(a: Values, b: Values) -> Bool:
 
 def is_closed(tally: Tally) -> bool:
     """Whether it has no open slot."""
-    return all(slot is not None for slot in (tally.kind if tally.table is None else tally.kind[:-1]))
+    slots = tally.kind if tally.table is None else tally.kind[:-1]
+    return all(slot is not None for slot in slots)
 
 
 def of_kind(tallies: Segments, kind: Values) -> Segments:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from damlsec.calls import library_call
-from damlsec.errors import BadInput
+from damlsec.errors import BadInput, InternalError
 from damlsec.host import on_large_stack
 
 if TYPE_CHECKING:
@@ -243,7 +243,10 @@ def draft(world: World, options: Options = DEFAULTS) -> str:
     from damlsec.report.spec_review import draft_text
 
     plan = without_policy(_authors_plan(world, options), options.only)
-    return draft_text(plan, draft_policy(plan, _mapper(options), solvers=options.solvers))
+    drafted = draft_policy(plan, _mapper(options), solvers=options.solvers)
+    if drafted.faults:
+        raise InternalError(drafted.faults[0])
+    return draft_text(plan, drafted)
 
 
 @library_call
@@ -344,6 +347,8 @@ def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = 
     plan, drafted = _with_policy(guessing, options)
     suspects = {entry: each.harm.scenario for entry, each in drafted.withheld.items()} if drafted else {}
     data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse, suspects)
+    if drafted and drafted.faults:
+        verification = verification.with_faults(drafted.faults)
     report = _report("certify", plan, certificate.read(data), verification, options, drafted)
     if drafted is None:
         changes = needed_changes(guessing, verification.results, _mapper(options), solvers=options.solvers)

@@ -16,6 +16,9 @@ from damlsec.lf.world import Entry, World
 Progress = Callable[[str, int, int], None]
 """Told what is being done, how many parts are finished, and how many there are."""
 
+NO_SUMMARY = (Unsupported, InternalError)
+"""What asking for a summary may raise. The choice's verdicts then give the cause."""
+
 
 def silent(_: str, done: int, count: int) -> None:
     pass

@@ -31,6 +31,7 @@ from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import closed
 from damlsec.engine.values.fresh import naming
+from damlsec.errors import InternalError
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.parallel.mapping import Lost, Mapper, here
@@ -56,6 +57,8 @@ class Draft:
 
     lines: tuple[str, ...]
     withheld: Mapping[Entry, Withheld] = field(default_factory=dict)
+    faults: tuple[str, ...] = ()
+    """Bugs of ours that it met. The draft may then lack an asset, or have a power that it should withhold."""
 
     @cached_property
     def declarations(self) -> frozenset[str]:
@@ -77,6 +80,7 @@ class _Choice(NamedTuple):
     powers: tuple[Drafted, ...] = ()
     closed: tuple[Name, ...] = ()
     harm: Harm | None = None
+    fault: str | None = None
 
 
 @pool_cache
@@ -121,7 +125,10 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice:
         found = _Choice(tuple(powers), tuple(interfaces))
     if not any(power.effects for power in found.powers):
         return found
-    harm = harmful_run(plan.session, task.assets, task.entry, partial(_is_waived, plan), task.solvers)
+    try:
+        harm = harmful_run(plan.session, task.assets, task.entry, partial(_is_waived, plan), task.solvers)
+    except InternalError as fault:
+        return found._replace(fault=str(fault))
     return found._replace(harm=harm)
 
 
@@ -249,4 +256,5 @@ def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = T
             for entry, each in choices.items()
             if each.harm is not None
         },
+        (*map(str, plan.session.faults.values()), *[each.fault for each in choices.values() if each.fault]),
     )

@@ -13,6 +13,7 @@ from typing import Any
 
 from damlsec.claims.assets import Holding, holdings
 from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS
+from damlsec.claims.session import NO_SUMMARY
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.values.data import Repeat, Segments, When
 from damlsec.engine.values.limits import Unsupported
@@ -50,7 +51,7 @@ def moves(plan: Plan, entry: Entry, claim: str) -> Lines:
     try:
         summary = plan.session.summary(entry)
         return tuple(sorted(line for asset in plan.assets for line in _movements(holdings(asset, summary))))
-    except Unsupported:
+    except NO_SUMMARY:
         return ()
 
 

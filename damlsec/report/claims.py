@@ -11,9 +11,9 @@ from certs.terms import Scalar
 from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS, REQUIRED
 from damlsec.claims.claim import Claim, goal_of
 from damlsec.claims.closed import spelling
+from damlsec.claims.session import NO_SUMMARY
 from damlsec.claims.sheet.places import places_named
 from damlsec.engine.core.effects import Create, Unknown, nodes
-from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import Entry
 from damlsec.notation import show_parties
@@ -52,7 +52,7 @@ def granted_lines(plan: Plan) -> list[str]:
 def _controllers(plan: Plan, entry: Entry) -> str:
     try:
         return show_parties(plan.session.summary(entry).controllers)
-    except Unsupported:
+    except NO_SUMMARY:
         return "unknown"
 
 
@@ -60,7 +60,7 @@ def _may_create_value(plan: Plan, entry: Entry) -> bool:
     holders = {name for asset in plan.assets for name in asset.templates}
     try:
         actions = nodes(plan.session.summary(entry).effects)
-    except Unsupported:
+    except NO_SUMMARY:
         return True
     return any(type(n) is Unknown or (type(n) is Create and n.contract.template in holders) for n in actions)
 
@@ -112,7 +112,7 @@ class _Rows:
     def _goal(self, claim: Claim) -> list[Scalar]:
         try:
             return [goal_of(claim, self._plan.session.summary(claim.entry), granted_for(self._plan, claim))]
-        except Unsupported:
+        except NO_SUMMARY:
             return []
 
     def _is_on_draft(self, result: Result) -> bool:

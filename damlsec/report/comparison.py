@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from damlsec.claims.builtin import UNCHECKED
-from damlsec.claims.session import Session
+from damlsec.claims.session import NO_SUMMARY, Session
 from damlsec.detectors.analysis import RULE
 from damlsec.detectors.findings import Options
 from damlsec.drafting.session import GuessingPlan
-from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.world import CREATE, Entry
 from damlsec.notation import show_parties
 from damlsec.report.baselines import is_same_claim_gap, is_same_finding, is_same_gap
@@ -82,7 +81,7 @@ class Side:
     def controllers(self, entry: Entry) -> str:
         try:
             return show_parties(self.session.summary(entry).controllers, _IN_FULL)
-        except Unsupported:
+        except NO_SUMMARY:
             return "unknown"
 
     def kind(self, entry: Entry) -> str:

@@ -12,8 +12,8 @@ from certs.terms import APP, Bool, all_, implies, subterms
 from damlsec import files
 from damlsec.claims.claim import Claim, goal_of
 from damlsec.claims.hints import Instance
+from damlsec.claims.session import NO_SUMMARY
 from damlsec.engine.values import measures
-from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
 from damlsec.prover.external import smtlib
 from damlsec.verification.judging import assumed_by, condition_of, granted_for, records_by_choice
@@ -58,7 +58,7 @@ def export(folder: Path, plan: Plan, certificate: Certificate, results: Sequence
         record = records.get(plan.label(result.entry), {}).get(result.identity)
         try:
             condition = (result.trivial and is_shown) or _condition(plan, claim, record, is_shown)
-        except Unsupported:
+        except NO_SUMMARY:
             continue
         if condition is not True:
             name = re.sub(r"[^\w.-]+", ".", f"{result.entry}.{result.name}", flags=re.ASCII)[-180:].strip(".")

@@ -10,7 +10,7 @@ from typing import Any
 from certs.terms import APP, NOT, Scalar, Symbol, Term, conjuncts, subterms
 from damlsec.claims.assets import Asset, Holder, holding_of
 from damlsec.claims.paths import Path, show_path
-from damlsec.claims.session import Session
+from damlsec.claims.session import NO_SUMMARY, Session
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.commands import scenarios
 from damlsec.engine.commands.codec import Json
@@ -30,7 +30,6 @@ from damlsec.engine.core.failures import Cause, Failure
 from damlsec.engine.ledger import privacy
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Boxed, Numeric, Record, Segments
-from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TCon
@@ -139,7 +138,7 @@ class Narrator:
         """A field that only its contract's own `ensure` looks at decides nothing."""
         summaries = []
         for run in runs:
-            with suppress(Unsupported):
+            with suppress(*NO_SUMMARY):
                 summaries.append(self._session.summary(run.entry))
         ensured = [
             part for each in summaries if each.entry.choice != CREATE for part in conjuncts(each.loaded)

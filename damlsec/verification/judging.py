@@ -62,6 +62,13 @@ class Verification:
     problems: tuple[str, ...] = ()
     internal_errors: tuple[str, ...] = ()
 
+    def with_faults(self, faults: Sequence[str]) -> Verification:
+        """With more internal errors, after which nothing passes."""
+        new = tuple([fault for fault in dict.fromkeys(faults) if fault not in self.internal_errors])
+        is_passing = self.status in (Status.ACCEPTED, Status.CONDITIONAL)
+        status = Status.INCOMPLETE if is_passing else self.status
+        return Verification(status, self.results, self.problems + new, self.internal_errors + new)
+
 
 def input_fact(claim: Claim, term: Term) -> Bool:
     """What any proof of the claim may take to be true of an input."""

@@ -13,6 +13,7 @@ from damlsec.claims.sheet.sheet import assumption_statement, statements_of
 from damlsec.claims.sheet.statements import Statement
 from damlsec.lf.world import CREATE, Entry
 from damlsec.report.model import LineChange, Point, PolicyRow
+from damlsec.report.page import grouped
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Result, Verdict
 
@@ -76,19 +77,24 @@ class _Lines:
 
 
 def _assumed(plan: Plan, results: Sequence[Result]) -> Iterator[PolicyRow]:
-    """The waivers, closed interfaces and invariants that the proofs of required claims use."""
-    keys = {each.text: each.key for each in plan.assumptions.values() if each.needs_grant}
+    """The waivers, closed interfaces and invariants that proofs use, or that the author asks for.
+
+    One that no proof uses is adopted with the rest, and the next version could use it.
+    """
+    asked = {each.text for each in plan.authors.assumptions}
     users: dict[str, list[Result]] = {}
-    for result in results:
+    for result in [each for each in results if each.required]:
         for text in result.assumes:
-            if result.required and text in keys:
-                users.setdefault(text, []).append(result)
-    for text, rows in users.items():
-        choices = _names([row.entry for row in rows])
-        said = assumption_statement(keys[text], text, [row.name for row in rows], choices)
-        granted = not any(text in row.ungranted for row in rows)
-        kind: Any = keys[text].partition(" ")[0]
-        yield PolicyRow(text, said.words, choices, granted, False, kind, _points([said]))
+            users.setdefault(text, []).append(result)
+    grants = [each for each in plan.assumptions.values() if each.needs_grant]
+    for text, parts in grouped([*plan.authors.assumptions, *grants], lambda each: each.text).items():
+        if parts[0].needs_grant and (text in asked or text in users):
+            rows = users.get(text, [])
+            choices = _names([row.entry for row in rows])
+            said = assumption_statement(parts[0].key, text, [row.name for row in rows], choices)
+            kind: Any = parts[0].key.partition(" ")[0]
+            granted = all(map(plan.is_granted, parts))
+            yield PolicyRow(text, said.words, choices, granted, False, kind, _points([said]))
 
 
 def policy_rows(plan: Plan, results: Sequence[Result], places: Sequence[Place]) -> tuple[PolicyRow, ...]:

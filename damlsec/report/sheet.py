@@ -102,7 +102,7 @@ def closing(report: ClaimsReport, laid_out: Layout) -> list[str]:
         )
     if not any(row.kind == "asset" for row in report.policy) and not report.place:
         lines.append("No line counts an asset, so nothing is said of amounts.")
-    is_waived = any(row.kind == "waiver" for row in report.policy)
+    is_waived = any(row.kind == "waiver" and row.choices for row in report.policy)
     if report.only:
         lines.append(f"Only {', '.join(report.only)} was checked. Any other choice may do anything.")
     elif not (uncovered(report) or is_waived or report.place or hidden):

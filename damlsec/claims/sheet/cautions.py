@@ -14,7 +14,7 @@ from damlsec.claims.policy.lines import Bound, Verb
 from damlsec.claims.sheet.effects import Effects, stated_slots
 from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
-from damlsec.claims.sheet.terms import Term, slot
+from damlsec.claims.sheet.terms import Expr, slot
 from damlsec.lf.world import World
 
 
@@ -39,7 +39,7 @@ def other_numbers(world: World, holder: Holder) -> list[Path]:
     return [path for path in numbers if not any(starts(path, each) for each in counted)]
 
 
-def _does(parties: list[Term]) -> str:
+def _does(parties: list[Expr]) -> str:
     return "does" if len(parties) == 1 else "do"
 
 
@@ -68,15 +68,15 @@ class Cautions:
         if source is not None and source.asset is not None:
             yield from self._of_kinds(action, source)
 
-    def _parties(self, parties: list[Term]) -> str:
+    def _parties(self, parties: list[Expr]) -> str:
         return listed(["any party" if each.op == "open" else self._phrases.operand(each) for each in parties])
 
-    def _idle(self, parties: list[Term]) -> list[Term]:
+    def _idle(self, parties: list[Expr]) -> list[Expr]:
         return [each for each in parties if not self._scene.acts(each)]
 
     # What is taken
 
-    def _agreement(self, party: Term, source: Side) -> str | None:
+    def _agreement(self, party: Expr, source: Side) -> str | None:
         """A contract that the party has signed, other than a holding that is merely picked to be taken."""
         scene = self._scene
         taken = {
@@ -95,7 +95,7 @@ class Cautions:
                 return False
         return payment.bound is Bound.EXACT and payment.steps in ((), taking.steps)
 
-    def _return(self, party: Term, taking: Action) -> str | None:
+    def _return(self, party: Expr, taking: Action) -> str | None:
         """What is lacking in the return that a party gets, if anything is."""
         given = [(each, each.target) for each in self._scene.actions if each.target and each is not taking]
         paid = [
@@ -134,7 +134,7 @@ class Cautions:
             words = f"{self._parties(idle)} signed {noun}, and {_does(idle)} not act"
             yield Caution(Weight.SIGNATURE, sentence(words), source)
 
-    def _loss(self, action: Action, source: Side, owner: Term) -> Caution:
+    def _loss(self, action: Action, source: Side, owner: Expr) -> Caution:
         who = "any owner" if owner.op == "open" else self._phrases.operand(owner)
         signed = self._agreement(owner, source)
         having = f"having signed {signed}" if signed else "or signing for this"
@@ -185,7 +185,7 @@ class Cautions:
     def _signatures(self, action: Action, target: Side) -> Iterator[Caution]:
         """A move carries over the signatures of what it takes, and issuers are spoken of apart."""
         scene, name = self._scene, self._phrases.names(target.template)
-        signers, known = scene.signers(target), list[Term]()
+        signers, known = scene.signers(target), list[Expr]()
         if action.verb in (Verb.MINTS, Verb.CHANGES):
             known = [target.slots[each] for each in target.issuer_slots]
         if action.source is not None:

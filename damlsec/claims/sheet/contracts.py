@@ -13,7 +13,7 @@ from damlsec.claims.sheet.cautions import Weight, other_numbers
 from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, sentence
 from damlsec.claims.sheet.scenes import Scene
 from damlsec.claims.sheet.statements import Statement
-from damlsec.claims.sheet.terms import SELF, Reading, Term, members
+from damlsec.claims.sheet.terms import SELF, Expr, Reading, members
 from damlsec.claims.specs import types
 from damlsec.lf.syntax import Name
 
@@ -27,7 +27,7 @@ def place_of(policy: Policy, names: Names, template: Name | None, *, as_issuer: 
 
 
 def _reading(policy: Policy, template: Name) -> Reading:
-    return Reading(policy.world, {0: Term("contract", template, (SELF,))})
+    return Reading(policy.world, {0: Expr("contract", template, (SELF,))})
 
 
 def _at_rest(policy: Policy, template: Name) -> Scene:

@@ -8,7 +8,7 @@ from damlsec.claims.paths import Path
 from damlsec.claims.policy.lines import Bound, Verb
 from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
-from damlsec.claims.sheet.terms import Term
+from damlsec.claims.sheet.terms import Expr
 
 
 def stated_slots(side: Side, action: Action) -> list[Path]:
@@ -57,7 +57,7 @@ class Effects:
             return like
         return f"a copy of {like}" if action.is_whole or side.asset is None else f"new value in {like}"
 
-    def _amount(self, amount: Term, source: Side | None) -> str:
+    def _amount(self, amount: Expr, source: Side | None) -> str:
         words = self._phrases.operand(amount)
         if not amount.is_free:
             return words
@@ -73,7 +73,7 @@ class Effects:
             return f"all, part or none of {thing}" if at_most else thing
         return f"{'up to ' * at_most}{self._amount(action.amount, action.source)} of {thing}"
 
-    def _party(self, party: Term) -> str:
+    def _party(self, party: Expr) -> str:
         is_anyone = self._scene.is_open(party) and not self._scene.acts(party) and party.op != "open"
         words = self._phrases.operand(party)
         return "anyone" if party.op == "open" else f"anyone ({words})" if is_anyone else words
@@ -105,7 +105,7 @@ class Effects:
         parts = [f"{whose} {field_name(each)} to {self._value(target.slots[each])}" for each in target.given]
         return f"set {listed(parts)}" if parts else f"replace {noun} with a copy"
 
-    def _value(self, value: Term) -> str:
+    def _value(self, value: Expr) -> str:
         is_given = value.place[0].op == "arg" and self._scene.ceiling(value, None) is None
         words = self._phrases.operand(value)
         return f"anything ({words})" if is_given else words

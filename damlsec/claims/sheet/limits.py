@@ -5,20 +5,20 @@ from __future__ import annotations
 from damlsec.claims.policy.lines import Verb
 from damlsec.claims.sheet.phrases import Phrases, listed, membership
 from damlsec.claims.sheet.scenes import Action, Scene
-from damlsec.claims.sheet.terms import NOW, Term
+from damlsec.claims.sheet.terms import NOW, Expr
 from damlsec.claims.specs import types
 from damlsec.lf.syntax import Name
 
 _TIMES = {"<": "before", "<=": "up to", "==": "at", ">=": "from", ">": "after"}
 
 
-def _among(scene: Scene, party: Term) -> Term | None:
+def _among(scene: Scene, party: Expr) -> Expr | None:
     """A list that the party must be in, and that the caller cannot fill."""
     tests = [found for found in map(membership, scene.ties.rest) if found]
     return next((items for value, items in tests if value == party and not scene.is_open(items)), None)
 
 
-def _is_limited(scene: Scene, party: Term) -> bool:
+def _is_limited(scene: Scene, party: Expr) -> bool:
     return not scene.is_open(party) or _among(scene, party) is not None
 
 
@@ -38,7 +38,7 @@ def name_the_caller(scene: Scene, phrases: Phrases) -> None:
 
 
 def who(scene: Scene, phrases: Phrases) -> str:
-    def one(party: Term) -> str:
+    def one(party: Expr) -> str:
         if (items := _among(scene, party)) is not None and scene.is_open(party):
             return f"any one of {phrases.operand(items)}"
         words = phrases.operand(party)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Context, Decimal
 
 from damlsec.claims.paths import Path
-from damlsec.claims.sheet.terms import SELF, Term, negated
+from damlsec.claims.sheet.terms import SELF, Expr, negated
 from damlsec.claims.specs import types
 from damlsec.engine.commands.codec import Codec
 from damlsec.lf.pretty import demangle
@@ -89,7 +89,7 @@ def quoted(text: str) -> str:
     return json.dumps(text)
 
 
-def membership(term: Term) -> tuple[Term, Term] | None:
+def membership(term: Expr) -> tuple[Expr, Expr] | None:
     """The value and the list, if a test says just that the one is in the other."""
     if term.op != "any" or term.args[1].op != "equal":
         return None
@@ -120,11 +120,11 @@ class Phrases:
 
     def __init__(self, names: Names) -> None:
         self.names = names
-        self.aliases: dict[Term, str] = {}
-        self._items: dict[Term, str] = {}
-        self._contracts: dict[tuple[Term, Name | None], str] = {}
+        self.aliases: dict[Expr, str] = {}
+        self._items: dict[Expr, str] = {}
+        self._contracts: dict[tuple[Expr, Name | None], str] = {}
 
-    def contract(self, id_: Term, template: Name | None) -> str:
+    def contract(self, id_: Expr, template: Name | None) -> str:
         if id_ == SELF:
             return "it"
         if id_.op == "item":
@@ -136,7 +136,7 @@ class Phrases:
             self._contracts[id_, template] = f"{label} #{taken + 1}" if taken else label
         return self._contracts[id_, template]
 
-    def of(self, term: Term) -> str:
+    def of(self, term: Expr) -> str:
         if term in self.aliases:
             return self.aliases[term]
         if term.op in _FORMS:
@@ -145,11 +145,11 @@ class Phrases:
             return self.test(term)
         return _SPECIAL.get(term.op, Phrases._call)(self, term)
 
-    def operand(self, term: Term) -> str:
+    def operand(self, term: Expr) -> str:
         is_simple = term.op in _SIMPLE or term in self.aliases
         return self.of(term) if is_simple else f"({self.of(term)})"
 
-    def test(self, term: Term, holds: bool = True) -> str:
+    def test(self, term: Expr, holds: bool = True) -> str:
         """That a Boolean is true, or that it is false."""
         no = "" if holds else "not "
         if term.op == "less" and term.args[not holds].op == "number":
@@ -175,16 +175,16 @@ class Phrases:
                 return f"{self.operand(term.args[0])} is {no}{a(self.names(term.data))}"
         return f"{self.operand(term)} is {'true' if holds else 'false'}"
 
-    def clause(self, term: Term, holds: bool = True) -> str:
+    def clause(self, term: Expr, holds: bool = True) -> str:
         """A test that stands beside others."""
         inner = term.args[0] if term.op == "not" else term
         is_compound = inner.op == "and" or (inner.op == "any" and not membership(inner))
         return f"({self.test(term, holds)})" if is_compound else self.test(term, holds)
 
-    def each(self, item: Term) -> str:
+    def each(self, item: Expr) -> str:
         return f"{self.of(item)} in {self.operand(item.args[0])}"
 
-    def _quantified(self, term: Term, holds: bool) -> str:
+    def _quantified(self, term: Expr, holds: bool) -> str:
         if found := membership(term):
             return f"{self.operand(found[0])} is {'' if holds else 'not '}among {self.operand(found[1])}"
         item, body = term.args
@@ -192,7 +192,7 @@ class Phrases:
             return f"for some {self.each(item)}, {self.test(body)}"
         return f"for each {self.each(item)}, {self.test(negated(body))}"
 
-    def _field(self, term: Term) -> str:
+    def _field(self, term: Expr) -> str:
         root, path = term.place
         if root.op == "item" and root.args[0].op == "entries":
             path = ("key" if path[0] == "_1" else "value", *path[1:])
@@ -204,48 +204,48 @@ class Phrases:
             return f"{owner} {'shown ' * (root.op == 'view')}{name}"
         return f"{self.operand(root)}.{name}" if name else self.operand(root)
 
-    def _item(self, term: Term) -> str:
+    def _item(self, term: Expr) -> str:
         return self._items.setdefault(term, f"x{len(self._items) + 1}" if self._items else "x")
 
-    def _constant(self, term: Term) -> str:
+    def _constant(self, term: Expr) -> str:
         if isinstance(term.data, bool):
             return str(term.data).lower()
         if term.type in (types.TIME, types.DATE):
             return quoted(str(Codec(None).write(term.type, term.data)))  # type: ignore[arg-type]
         return quoted(term.data) if isinstance(term.data, str) else str(term.data)
 
-    def _number(self, term: Term) -> str:
+    def _number(self, term: Expr) -> str:
         return f"{_EXACT.divide(Decimal(term.data.numerator), Decimal(term.data.denominator)):f}"
 
-    def _rounded(self, term: Term) -> str:
+    def _rounded(self, term: Expr) -> str:
         top, bottom = term.args
         is_whole = bottom.op == "number" and bottom.data == 1
         value = self.of(top) if is_whole else f"{self.operand(top)} / {self.operand(bottom)}"
         return f"{value}, {'rounded' if term.op == 'quotient' else 'cut'} to {term.data} places"
 
-    def _case(self, term: Term) -> str:
+    def _case(self, term: Expr) -> str:
         arms = list(zip(term.args[::2], term.args[1::2], strict=True))
         first = [f"{self.operand(result)} if {self.clause(test)}, else " for test, result in arms[:-1]]
         return "".join([*first, self.operand(arms[-1][1])])
 
-    def _record(self, term: Term) -> str:
+    def _record(self, term: Expr) -> str:
         pairs = zip(term.data[1], term.args, strict=True)
         return f"{{{', '.join([f'{spelt(label)} = {self.operand(value)}' for label, value in pairs])}}}"
 
-    def _all(self, terms: Sequence[Term]) -> str:
+    def _all(self, terms: Sequence[Expr]) -> str:
         return ", ".join(map(self.operand, terms))
 
-    def _call(self, term: Term) -> str:
+    def _call(self, term: Expr) -> str:
         return f"{term.op}({self._all(term.args)})"
 
 
-def _flat(p: Phrases, term: Term) -> str:
+def _flat(p: Phrases, term: Expr) -> str:
     item, body = term.args
     one = body.args[0] if body.op == "list" and len(body.args) == 1 else body
     return f"{p.operand(one)} for each {p.each(item)}"
 
 
-_SPECIAL: dict[str, Callable[[Phrases, Term], str]] = {
+_SPECIAL: dict[str, Callable[[Phrases, Expr], str]] = {
     **dict.fromkeys(("field", "content", "payload"), Phrases._field),
     **dict.fromkeys(("stored", "view", "contract"), lambda p, t: p.contract(t.args[0], t.data)),
     **dict.fromkeys(("quotient", "truncated"), Phrases._rounded),

@@ -16,7 +16,7 @@ from damlsec.claims.sheet.effects import Effects
 from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, quoted, sentence, spelt
 from damlsec.claims.sheet.scenes import Action, Scene
 from damlsec.claims.sheet.statements import Statement
-from damlsec.claims.sheet.terms import NOW, Term
+from damlsec.claims.sheet.terms import NOW, Expr
 from damlsec.lf.syntax import Name
 
 _MAX_NAMED = 4
@@ -56,7 +56,7 @@ def _is_new(action: Action) -> bool:
     )
 
 
-def _is_said_elsewhere(scene: Scene, condition: Term) -> bool:
+def _is_said_elsewhere(scene: Scene, condition: Expr) -> bool:
     """A limit on the time is in the first words. That a chosen id names a contract goes without saying."""
     test = condition.args[0] if condition.op == "not" else condition
     limits_ = [other for _, other in scene.comparisons(NOW) if not scene.is_open(other)]

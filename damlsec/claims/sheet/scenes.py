@@ -14,12 +14,12 @@ from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
 from damlsec.claims.policy.power_lines import MAX_USES
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.sheet.phrases import membership
-from damlsec.claims.sheet.terms import SELF, Reading, Term, members, rewritten, slot
+from damlsec.claims.sheet.terms import SELF, Expr, Reading, members, rewritten, slot
 from damlsec.claims.sheet.ties import Ties
 from damlsec.claims.specs import types
 from damlsec.lf.syntax import Name
 
-_ANY = Term("some contract")
+_ANY = Expr("some contract")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +31,8 @@ class Side:
     """
 
     counting: Counting | None
-    id: Term | None
-    slots: Mapping[Path, Term]
+    id: Expr | None
+    slots: Mapping[Path, Expr]
     given: tuple[Path, ...] = ()
 
     @property
@@ -74,7 +74,7 @@ class Side:
         return next(iter(self.at(self.counting.holder.owner)), None) if self.counting else None
 
     @property
-    def owner(self) -> Term | None:
+    def owner(self) -> Expr | None:
         return self.slots[self.owner_slot] if self.owner_slot else None
 
     @property
@@ -88,10 +88,10 @@ class Action:
 
     verb: Verb
     bound: Bound
-    amount: Term | None
+    amount: Expr | None
     source: Side | None
     target: Side | None
-    steps: tuple[tuple[bool, Term], ...]
+    steps: tuple[tuple[bool, Expr], ...]
 
     @property
     def sides(self) -> list[Side]:
@@ -130,7 +130,7 @@ class Scene:
     def __init__(self, policy: Policy, template: Name, power: Power) -> None:
         self.policy, self.power, self._numbers = policy, power, count()
         self.template = policy.world.versions(template)[-1]
-        picked = {n: Term("picked", (n, name)) for n, name in enumerate(power.uses)}
+        picked = {n: Expr("picked", (n, name)) for n, name in enumerate(power.uses)}
         self._reading = Reading(policy.world, picked)
         self.ties = Ties(map(self._reading.term, power.conditions))
         self.root = self.stored(self.template, SELF)
@@ -140,10 +140,10 @@ class Scene:
         named += [party for party, among in tested if among.op == "controllers"]
         self.actors = list(dict.fromkeys([self.ties.value(each) for each in named]))
 
-    def _open(self, type_: object) -> Term:
-        return Term("open", next(self._numbers), (), types.PARTY if type_ == types.PARTY else types.UNIT)
+    def _open(self, type_: object) -> Expr:
+        return Expr("open", next(self._numbers), (), types.PARTY if type_ == types.PARTY else types.UNIT)
 
-    def stored(self, template: Name | None, id_: Term) -> Side:
+    def stored(self, template: Name | None, id_: Expr) -> Side:
         if template is None:
             return Side(None, id_, {})
         counting = self.policy.holders.counting(template)
@@ -173,7 +173,7 @@ class Scene:
         return Side(counting, id_, slots, tuple([path for path, _ in thing.fields]))
 
     def _action(self, effect: Effect) -> Action:
-        reading, level, steps = self._reading, MAX_USES, list[tuple[bool, Term]]()
+        reading, level, steps = self._reading, MAX_USES, list[tuple[bool, Expr]]()
         for step in effect.steps:
             if isinstance(step, Each):
                 item, reading = reading.bound(level, reading.term(step.items))
@@ -187,7 +187,7 @@ class Scene:
         return Action(effect.verb, effect.bound, amount, source, target, tuple(steps))
 
     @cached_property
-    def terms(self) -> list[Term]:
+    def terms(self) -> list[Expr]:
         """All that the line mentions."""
         found = [*self.actors, *self.ties.rest, *self.ties.rules, *self.ties.rules.values()]
         for action in self.actions:
@@ -210,19 +210,19 @@ class Scene:
         return {(root.data, path) for root, path in places if root.op == "stored"}
 
     @cached_property
-    def _mentions(self) -> Counter[Term]:
+    def _mentions(self) -> Counter[Expr]:
         return Counter([each for term in self.terms for each in term.walk()])
 
-    def is_any(self, value: Term) -> bool:
+    def is_any(self, value: Expr) -> bool:
         """Whether a field's value is open, or is an argument that the line says nothing else of."""
         return value.op == "open" or (value.place[0].op == "arg" and self._mentions[value] == 1)
 
-    def signers(self, side: Side) -> list[Term]:
+    def signers(self, side: Side) -> list[Expr]:
         """Those whom the `template` lines prove to sign."""
         if side.counting is None:
             return []
         template, kinds = side.counting.template, side.counting.types
-        reading = Reading(self.policy.world, {0: Term("contract", template, (_ANY,))})
+        reading = Reading(self.policy.world, {0: Expr("contract", template, (_ANY,))})
         values = {slot(template, _ANY, path, kinds[path]): value for path, value in side.slots.items()}
         cores = [core for _, each in self.policy.signings(template).values() for core in each.signers]
         return list(
@@ -233,15 +233,15 @@ class Scene:
         signings = self.policy.signings(side.template).values() if side.template else ()
         return all(signing.others for _, signing in signings)
 
-    def acts(self, party: Term) -> bool:
-        all_sign = Term("parties", "signatories", (SELF,)) in self.actors
+    def acts(self, party: Expr) -> bool:
+        all_sign = Expr("parties", "signatories", (SELF,)) in self.actors
         return party in self.actors or (all_sign and party in self.signers(self.root))
 
-    def vouchers(self, side: Side) -> list[Term]:
+    def vouchers(self, side: Side) -> list[Expr]:
         """The signers of a contract that the caller has no say in, and that do not act."""
         return [p for p in self.signers(side) if p.type == types.PARTY and not p.is_free and not self.acts(p)]
 
-    def is_open(self, term: Term, besides: Side | None = None) -> bool:
+    def is_open(self, term: Expr, besides: Side | None = None) -> bool:
         """Whether the caller can give it any value. They cannot make up what someone else signs."""
         root = term.place[0]
         if root.op == "stored" and root.is_free:
@@ -251,7 +251,7 @@ class Scene:
             return term.is_free
         return any(self.is_open(each, besides) for each in term.args)
 
-    def comparisons(self, term: Term) -> Iterator[tuple[str, Term]]:
+    def comparisons(self, term: Expr) -> Iterator[tuple[str, Expr]]:
         """The conditions that compare a term with something else: `<`, `<=`, `==`, `>=` or `>`, and that."""
         for condition in self.ties.rest:
             holds = condition.op != "not"
@@ -264,7 +264,7 @@ class Scene:
                 relation = ((">=", "<="), ("<", ">"))[holds][not is_left]
                 yield "==" if test.op == "equal" else relation, other
 
-    def ceiling(self, amount: Term, source: Side | None) -> Term | None:
+    def ceiling(self, amount: Expr, source: Side | None) -> Expr | None:
         """An amount's upper limit, if there is one that is not the caller's to choose."""
         limits = [other for relation, other in self.comparisons(amount) if relation in ("<", "<=", "==")]
         return next((each for each in limits if not self.is_open(each, source)), None)

@@ -44,8 +44,10 @@ def assumption_statement(key: str, text: str, claims: Sequence[str], choices: Se
     """
     kind, where = key.partition(" ")[0], listed(choices)
     if kind == "waiver":
-        says = f"Waived: {listed(claims)} is not shown of {where}, which may do what this sheet does not say."
-        return Statement(EXCEPTIONS, Weight.UNPROVED, (f"{says} The waiver reads {quoted(text)}.",))
+        says = f"Waived: whatever {quoted(text)} covers may do what this sheet does not say."
+        used = f"So {listed(claims)} is not shown of {where}."
+        unused = "No proof uses this now, but if you grant it, a later version can."
+        return Statement(EXCEPTIONS, Weight.UNPROVED, (says,), (used if choices else unused,))
     if kind == "closed":
         says = f"Assumed: only the packages at hand implement {text.partition(' ')[2]}."
         return Statement(

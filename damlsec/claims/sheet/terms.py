@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 from damlsec.claims.paths import Path
@@ -19,8 +18,8 @@ _STEPS = ("field", "content", "payload")
 _ARITHMETIC = ("units", "add", "subtract", "multiply", "quotient", "truncated", "total")
 
 
-@dataclass(frozen=True)
-class Term:
+@dataclass(frozen=True, slots=True)
+class Expr:
     """The operations are those of a core, and a few more.
 
     `self` is the id of the contract that a line is about, and `picked` that of one that the caller picks.
@@ -29,23 +28,19 @@ class Term:
 
     op: str
     data: Any = None
-    args: tuple[Term, ...] = ()
+    args: tuple[Expr, ...] = ()
     type: Type = field(default=types.UNIT, compare=False)
+    ops: frozenset[str] = field(init=False, compare=False)
+    size: int = field(init=False, compare=False)
+    _hash: int = field(init=False, compare=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ops", frozenset([self.op]).union(*[each.ops for each in self.args]))
+        object.__setattr__(self, "size", 1 + sum([each.size for each in self.args]))
+        object.__setattr__(self, "_hash", hash((self.op, self.data, self.args)))
 
     def __hash__(self) -> int:
         return self._hash
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash((self.op, self.data, self.args))
-
-    @cached_property
-    def ops(self) -> frozenset[str]:
-        return frozenset([self.op]).union(*[each.ops for each in self.args])
-
-    @cached_property
-    def size(self) -> int:
-        return 1 + sum([each.size for each in self.args])
 
     @property
     def is_free(self) -> bool:
@@ -53,7 +48,7 @@ class Term:
         return not _CALLERS.isdisjoint(self.ops)
 
     @property
-    def place(self) -> tuple[Term, Path]:
+    def place(self) -> tuple[Expr, Path]:
         """What this is a field of, and which field. An Optional is opened without a word."""
         root, labels = self, list[str]()
         while root.op in _STEPS:
@@ -62,59 +57,59 @@ class Term:
             root = root.args[0]
         return root, tuple(labels)
 
-    def walk(self) -> Iterator[Term]:
+    def walk(self) -> Iterator[Expr]:
         pending = [self]
         while pending:
             yield (term := pending.pop())
             pending += reversed(term.args)
 
 
-SELF, NOW, TRUE = Term("self"), Term("now"), Term("constant", True)
+SELF, NOW, TRUE = Expr("self"), Expr("now"), Expr("constant", True)
 
 
-def slot(template: Name, id_: Term, path: Path, type_: Type) -> Term:
+def slot(template: Name, id_: Expr, path: Path, type_: Type) -> Expr:
     """A field of a stored contract."""
-    term = Term("stored", template, (id_,))
+    term = Expr("stored", template, (id_,))
     for label in path:
-        term = Term("field", label, (term,))
+        term = Expr("field", label, (term,))
     return replace(term, type=type_)
 
 
-def negated(term: Term) -> Term:
-    return term.args[0] if term.op == "not" else Term("not", None, (term,), types.BOOL)
+def negated(term: Expr) -> Expr:
+    return term.args[0] if term.op == "not" else Expr("not", None, (term,), types.BOOL)
 
 
-def conjuncts(term: Term) -> list[Term]:
+def conjuncts(term: Expr) -> list[Expr]:
     if term.op == "and":
         return [part for each in term.args for part in conjuncts(each)]
     return [] if term == TRUE else [term]
 
 
-def members(term: Term) -> list[Term]:
+def members(term: Expr) -> list[Expr]:
     """The single parties, and the collections of them, that a list of parties is made of."""
     if term.op == "append":
         return [part for each in term.args for part in members(each)]
     return list(term.args) if term.op == "list" else [term]
 
 
-def rewritten(term: Term, rules: Mapping[Term, Term]) -> Term:
+def rewritten(term: Expr, rules: Mapping[Expr, Expr]) -> Expr:
     """Operands first. No rule may lead back to its own left side."""
     args = tuple([rewritten(each, rules) for each in term.args])
     term = term if args == term.args else replace(term, args=args)
     return rewritten(rules[term], rules) if term in rules else term
 
 
-def item_of(items: Term, variables: Mapping[int, Term]) -> Term:
+def item_of(items: Expr, variables: Mapping[int, Expr]) -> Expr:
     """The items of loops over one list, one inside the other, are numbered apart."""
     outer = sum(each.op == "item" and each.args == (items,) for each in variables.values())
-    return Term("item", outer, (items,))
+    return Expr("item", outer, (items,))
 
 
-def _times(term: Term, exponent: int) -> Term:
+def _times(term: Expr, exponent: int) -> Expr:
     factor = Fraction(10) ** exponent
     if term.op == "number":
-        return Term("number", term.data * factor)
-    return Term("multiply", None, (term, Term("number", factor))) if exponent else term
+        return Expr("number", term.data * factor)
+    return Expr("multiply", None, (term, Expr("number", factor))) if exponent else term
 
 
 def _shift(core: Core) -> int:
@@ -137,17 +132,17 @@ class Reading:
     """Turns cores into terms. `variables` go by level."""
 
     world: World
-    variables: Mapping[int, Term]
+    variables: Mapping[int, Expr]
 
-    def bound(self, level: int, items: Term) -> tuple[Term, Reading]:
+    def bound(self, level: int, items: Expr) -> tuple[Expr, Reading]:
         outer = {n: each for n, each in self.variables.items() if n < level}
         item = item_of(items, outer)
         return item, Reading(self.world, {**outer, level: item})
 
-    def term(self, core: Core) -> Term:
+    def term(self, core: Core) -> Expr:
         return replace(self._untyped(core), type=core.type)
 
-    def _untyped(self, core: Core) -> Term:
+    def _untyped(self, core: Core) -> Expr:
         if core.op == "numeric":
             return self._scaled(core.operands[0], core.data)
         if core.type == types.INT and (core.op in _ARITHMETIC or core.op == "constant"):
@@ -158,32 +153,32 @@ class Reading:
             case "this":
                 is_plain = core.data.templates and not (core.data.interface or core.data.bindings)
                 newest = self.world.versions(core.data.templates[-1])[-1] if is_plain else None
-                return Term("contract", newest, (SELF,))
+                return Expr("contract", newest, (SELF,))
             case "arg" | "now" | "controllers":
-                return Term(core.op)
+                return Expr(core.op)
             case "any" | "flat":
                 item, inner = self.bound(core.data, self.term(core.operands[0]))
-                return Term(core.op, None, (item, inner.term(core.operands[1])))
+                return Expr(core.op, None, (item, inner.term(core.operands[1])))
         return self._operation(core, tuple([self.term(each) for each in core.operands]))
 
-    def _operation(self, core: Core, args: tuple[Term, ...]) -> Term:
+    def _operation(self, core: Core, args: tuple[Expr, ...]) -> Expr:
         """A set and an Optional stand for their members, and a span of time for its length."""
         if core.op == "field" and args[0].op == "contract":
             template, (id_,) = args[0].data, args[0].args
             if core.data == "fields":
-                return Term("stored" if template else "view", template, (id_,))
-            return id_ if core.data == "id" else Term("parties", core.data, (id_,))
+                return Expr("stored" if template else "view", template, (id_,))
+            return id_ if core.data == "id" else Expr("parties", core.data, (id_,))
         is_unwrapped = core.op == "field" and (core.type == types.DURATION or types.head(core.type) == "SET")
         if is_unwrapped or core.op in ("optional items", "keys", "set"):
             return args[0]
         if core.op == "not":
             return negated(args[0])
-        return Term(core.op, None if core.op == "entries" else core.data, args)
+        return Expr(core.op, None if core.op == "entries" else core.data, args)
 
-    def _scaled(self, core: Core, places: int) -> Term:
+    def _scaled(self, core: Core, places: int) -> Expr:
         """An integer, divided by ten to the `places`."""
         if core.op == "constant":
-            return _times(Term("number", Fraction(core.data)), -places)
+            return _times(Expr("number", Fraction(core.data)), -places)
         if core.op not in _ARITHMETIC or core.type != types.INT:
             return _times(self.term(core), -places)
         first, last = core.operands[0], core.operands[-1]
@@ -191,13 +186,13 @@ class Reading:
             return _times(self.term(first), _places(core) - places)
         if core.op == "total":
             own = types.scale_of(types.args(first.type)[0]) or 0
-            return _times(Term("total", None, (self.term(first),)), own - places)
+            return _times(Expr("total", None, (self.term(first),)), own - places)
         if 0 < _shift(core) <= places:
             return self._scaled(first, places - _shift(core))
         if core.op == "multiply":
             own = _places(first)
-            return Term(core.op, None, (self._scaled(first, own), self._scaled(last, places - own)))
+            return Expr(core.op, None, (self._scaled(first, own), self._scaled(last, places - own)))
         if core.op in ("quotient", "truncated"):
             own = _places(last)
-            return Term(core.op, places, (self._scaled(first, own + places), self._scaled(last, own)))
-        return Term(core.op, None, (self._scaled(first, places), self._scaled(last, places)))
+            return Expr(core.op, places, (self._scaled(first, own + places), self._scaled(last, own)))
+        return Expr(core.op, None, (self._scaled(first, places), self._scaled(last, places)))

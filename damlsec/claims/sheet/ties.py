@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from damlsec.claims.sheet.terms import SELF, Term, conjuncts, negated, rewritten
+from damlsec.claims.sheet.terms import SELF, Expr, conjuncts, negated, rewritten
 
 _MAX_VALUE = 40
 """The size of the largest expression that stands in for a field wherever that is mentioned."""
 
 
-def _rank(term: Term) -> int:
+def _rank(term: Expr) -> int:
     """Of two equal terms, the one with the lower rank stands for both."""
     if "item" in term.ops:
         return 4
@@ -22,7 +22,7 @@ def _rank(term: Term) -> int:
     return int(any(each.op == "stored" and each.args[0] != SELF for each in term.walk()))
 
 
-def _can_replace(term: Term, value: Term) -> bool:
+def _can_replace(term: Expr, value: Expr) -> bool:
     """A field of another contract is described with that contract, and an argument needs no mention."""
     root, path = term.place
     start = root.args[0].place[0] if root.op == "item" else root
@@ -34,7 +34,7 @@ def _can_replace(term: Term, value: Term) -> bool:
     return value.size <= _MAX_VALUE and (is_field or is_fixed) and term not in value.walk()
 
 
-def _unguarded(condition: Term) -> tuple[Term | None, Term]:
+def _unguarded(condition: Expr) -> tuple[Expr | None, Expr]:
     """Of "if this id is of that template, then ...": the contract, and what is said of it.
 
     That the id is of no other template follows, so a guard that says so too changes nothing.
@@ -48,32 +48,32 @@ def _unguarded(condition: Term) -> tuple[Term | None, Term]:
     template, ids = tests[0].data, tests[0].args
     others = [negated(each) for each in guards if each is not tests[0]]
     if all(each.op == "is of" and each.args == ids and each.data != template for each in others):
-        return Term("stored", template, ids), negated(last)
+        return Expr("stored", template, ids), negated(last)
     return None, condition
 
 
 class Ties:
     """`rules` give the value of each field that is tied, and `rest` are the other conditions."""
 
-    def __init__(self, conditions: Iterable[Term]) -> None:
-        self.rules: dict[Term, Term] = {}
+    def __init__(self, conditions: Iterable[Expr]) -> None:
+        self.rules: dict[Expr, Expr] = {}
         parts = [part for condition in conditions for part in conjuncts(condition)]
         # An equation between ids is smaller than one about their fields, and must come first.
         left = {part: self._left_of(part) for part in sorted(parts, key=lambda part: part.size)}
         self.rest = list(dict.fromkeys([self.value(each) for part in parts for each in left[part]]))
 
-    def value(self, term: Term) -> Term:
+    def value(self, term: Expr) -> Expr:
         return rewritten(term, self.rules)
 
-    def _left_of(self, condition: Term) -> list[Term]:
+    def _left_of(self, condition: Expr) -> list[Expr]:
         """What remains to be said of a condition, once its equations are taken."""
         if condition.op == "not" and condition.args[0].op == "any":
             item, body = condition.args[0].args
             left = [each for each in conjuncts(negated(body)) if not self._takes(each, item)]
-            return [negated(Term("any", None, (item, negated(each)))) for each in left]
+            return [negated(Expr("any", None, (item, negated(each)))) for each in left]
         return [] if self._takes(condition, None) else [condition]
 
-    def _takes(self, condition: Term, item: Term | None) -> bool:
+    def _takes(self, condition: Expr, item: Expr | None) -> bool:
         """What is said of each `item` of a list ties only that item, since the list may be empty."""
         contract, condition = _unguarded(condition)
         if condition.op != "equal":

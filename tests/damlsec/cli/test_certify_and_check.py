@@ -63,11 +63,12 @@ def test_a_violation_is_told_with_its_source_tree_totals_and_waiver():
 
 def test_a_waiver_is_on_the_sheet_and_must_be_granted():
     rows = damlsec("certify", "buggy.dar", "--format", "json").json["claims"]
-    Path("mine.spec").write_text("\n".join([row["waiver"] for row in rows if row["waiver"]]))
+    waivers = [row["waiver"] for row in rows if row["waiver"]]
+    Path("mine.spec").write_text("\n".join([BANK_POLICY[1].read_text(), *waivers]))
     assert damlsec("certify", "buggy.dar", "--spec", "mine.spec").code == 0
     checked = damlsec("check", "buggy.dar")
     assert checked.code == 3
-    assert "Waived: supply is not shown of Bank:Account.Transfer" in checked.out
+    assert "So supply is not shown of Bank:Account.Transfer" in checked.out
     assert "Proved: these packages" not in checked.out
     Path("asked.spec").write_text(damlsec("inspect", "buggy.dcert", "--policy").out)
     granted = damlsec("check", "buggy.dar", "--spec", "asked.spec", "--format", "json")

@@ -68,6 +68,15 @@ def test_a_withheld_power_is_told_once_and_its_line_permits_it():
     assert damlsec("certify", "buggy.dar", *HERE, "--spec", "mine.spec").code == 0
 
 
+def test_a_waiver_that_no_proof_uses_is_shown_since_it_would_be_adopted():
+    Path("author.spec").write_text('waive custody on every choice because "later"')
+    certify(FIXED, "--spec", "author.spec")
+    assert "waive custody" in damlsec("inspect", "app.dar", "--policy").out
+    row = damlsec("check", "app.dar", *HERE, "--format", "json").json["policy"][-1]
+    assert (row["kind"], row["granted"], row["proved"]) == ("waiver", False, False)
+    assert "a later version can" in row["words"]
+
+
 def test_a_place_narrows_the_sheet_and_nothing_else():
     source = fixture("twins/amount_as_text_right").source
     whole = certify(source, "--format", "json").json

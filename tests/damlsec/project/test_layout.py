@@ -32,8 +32,9 @@ def test_the_dar_and_its_sources_are_found_from_a_subfolder(monkeypatch):
     )
     assert Path("../.daml/dist/app-1.10.dcert").exists()
     assert damlsec("check").code == 1
-    (result,) = damlsec("certify", "--format", "sarif").json["runs"][0]["results"]
-    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "app/daml/Bank.daml"
+    results = damlsec("certify", "--format", "sarif").json["runs"][0]["results"]
+    places = {result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for result in results}
+    assert places == {"app/daml/Bank.daml"}
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,9 @@ def test_a_project_with_no_dar_says_why(text, cause):
 
 @pytest.mark.usefixtures("project")
 def test_a_project_is_one_world_and_checks_in_another_folder():
-    Path("rules.spec").write_text("rule positive on Bank:Account.Transfer ensures arg.amount > 0.0")
+    Path("rules.spec").write_text(
+        "any policy rule positive on Bank:Account.Transfer ensures arg.amount > 0.0"
+    )
     assert damlsec("certify", "--spec", "rules.spec").code == 0
     Path("received").mkdir()
     for path in Path().glob("*/.daml/dist/*"):
@@ -69,7 +72,8 @@ def test_a_project_is_one_world_and_checks_in_another_folder():
     outcome = damlsec("check", "received", "--spec", "rules.spec", "--format", "json")
     assert outcome.code == 0
     assert {row["package"] for row in outcome.json["claims"]} >= {"bank", "shop"}
-    assert damlsec("check", "received/shop-1.10.dar", "--with", "received/bank-1.10.dar").code == 0
+    apart = ("received/shop-1.10.dar", "--with", "received/bank-1.10.dar", "--spec", "rules.spec")
+    assert damlsec("check", *apart).code == 0
 
 
 @pytest.mark.usefixtures("project")
@@ -98,8 +102,8 @@ def test_real_packages_certify_together_and_check_apart_from_their_project():
         damlsec("check", "received", *only),
     )
     assert len(checked.json["given"]) == 1
-    assert (checked.code, checked.json["status"]) == (certified.code, certified.json["status"])
-    assert checked.json["status"] != "rejected"
+    assert (certified.code, certified.json["status"]) == (0, "conditional")
+    assert (checked.code, checked.json["status"]) == (3, "conditional")
 
 
 @pytest.mark.parametrize("variable", ["app.version", "app_version"])

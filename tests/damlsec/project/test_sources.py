@@ -103,7 +103,7 @@ def test_an_old_dar_may_be_judged_on_purpose():
     assert damlsec("certify", "app").code == 0
     edit()
     assert damlsec("inspect", shutil.copy(DAR, "app/release.dar")).code == 0
-    assert damlsec("check", DAR).code == 0
+    assert damlsec("check", DAR, "--format", "json").json["status"] == "conditional"
     assert damlsec("diff", DAR, "fixed.dar").code == 0
 
 

@@ -131,6 +131,8 @@ class Accounts:
         account.pool(taken)
         if self._is_of_kind(taken, hub):
             self.regrouped.append(taken)
+        elif taken.site.guard is not True:
+            raise CannotSay  # Both ends of such a move share one sum, which is too hard to take apart.
         else:
             range_, to = self._words.range(taken.site), self._words.destination(taken, hub)
             self._effects.append(f"moves {range_.bound}{self._words.named(taken)} to {to}{range_.words}")

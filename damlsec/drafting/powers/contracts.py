@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from damlsec.claims.paths import Path
-from damlsec.drafting.powers.lines import Candidate
+from damlsec.drafting.powers.lines import Allowance, Candidate, Stage
 from damlsec.drafting.powers.writes import Range, Settings, Write, Writes, changed, is_together, is_within
 
 
@@ -81,7 +82,13 @@ class Contracts:
                 effects.append(f"makes {'' if is_sure else 'at most '}{thing}{range_.words}")
         return [self._end(old, exact=exact) for old in ended] + effects
 
-    def candidates(self) -> Iterator[Candidate]:
+    def stages(self) -> list[Stage]:
+        return [islice(self._counted(), 1), self._counted(), self._any_number()]
+
+    def allowances(self) -> list[Allowance]:
+        return [Allowance.NONE]
+
+    def _counted(self) -> Stage:
         """Lists and the like are the first slots to be left open, since proofs about them are the hardest."""
         structured = {slot for made in self._made for slot in self._slots if not made.is_scalar(slot)}
         differing = {slot for made in self._made for slot in self._differing(made)}
@@ -91,6 +98,8 @@ class Contracts:
                 yield Candidate(self._bounded(ranges, left, exact=True))
             for left in (structured, structured | differing):
                 yield Candidate(self._bounded(ranges, left, exact=False))
+
+    def _any_number(self) -> Stage:
         makes = [f"makes any {self._described(made)}{self._writes.only_if(made.site)}" for made in self._made]
         for exact in (True, False):
             ends = [self._end(old, exact=exact) for old in self._ended]

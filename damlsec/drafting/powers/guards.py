@@ -19,6 +19,7 @@ from certs.terms import (
     all_,
     any_,
     conjuncts,
+    eq,
     not_,
     subterms,
 )
@@ -96,7 +97,7 @@ class _Facts:
                 formula = Substitution({choice: arm})(fact.formula)
                 yield from self.of(formula, any_([fact.unless, not_(case)]), fact.loops)
         else:
-            yield fact
+            yield self._plainest(fact)
 
     def _of_disjunction(self, negated: Term, fact: _Fact) -> Iterator[_Fact]:
         """The other facts may rule out some of its parts, or imply one of them."""
@@ -109,7 +110,15 @@ class _Facts:
             site = Site(fact.loops, not_(fact.unless))
             equations = [each.args[0] for each in negated.args if each.op is NOT and sides_of(each.args[0])]
             true = next((each for each in equations if self._scene.holds(each, site)), fact.formula)
-            yield fact._replace(formula=true)
+            yield self._plainest(fact._replace(formula=true))
+
+    def _plainest(self, fact: _Fact) -> _Fact:
+        """An equation about each item of a list, with the best name for its other side."""
+        sides = sides_of(fact.formula)
+        if not fact.loops or sides is None:
+            return fact
+        formula = eq(self._scene.best(sides[0]), self._scene.best(sides[1]))
+        return fact._replace(formula=formula) if isinstance(formula, Term) else fact
 
 
 class Conditions:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice, product
 
 from certs.terms import le
 from damlsec.claims.paths import Path
 from damlsec.drafting.powers.accounts import Accounts, Slack
 from damlsec.drafting.powers.holding_words import HoldingWords
-from damlsec.drafting.powers.lines import Allowance, Candidate
+from damlsec.drafting.powers.lines import Allowance, Candidate, Stage
 from damlsec.drafting.powers.tables import entry_changes
 from damlsec.drafting.powers.writes import Write, Writes, is_together
 from damlsec.drafting.spelling.text import CannotSay
@@ -23,15 +24,16 @@ class Holdings:
         self._given = [write for write in own if write.is_made]
         self._has_table = any(write.counting.table is not None for write in own)
 
-    def candidates(self) -> Iterator[Candidate]:
-        for words in self._wordings():
-            yield from self._netted(words, Slack.NONE)
-            with suppress(CannotSay):
-                yield Candidate(self._one_by_one(words))
-        for slack in (Slack.CEILING, Slack.ANY):
-            for words in self._wordings():
-                yield from self._netted(words, slack)
-        yield from map(Candidate, self._any_amounts())
+    def stages(self) -> list[Stage]:
+        return [
+            self._netted([Slack.NONE]),
+            self._one_by_one(islice(self._wordings(), 1), Slack.NONE),
+            self._one_by_one(islice(self._wordings(), 1, None), Slack.NONE),
+            self._netted([Slack.CEILING, Slack.ANY]),
+            self._any_moves(),
+            self._one_by_one(self._wordings(), Slack.ANY),
+            self._any_at_all(),
+        ]
 
     def allowances(self) -> list[Allowance]:
         """What the power may have to allow, the least first."""
@@ -59,13 +61,14 @@ class Holdings:
             if left:
                 yield HoldingWords(self._writes, left)
 
-    def _netted(self, words: HoldingWords, slack: Slack) -> Iterator[Candidate]:
+    def _netted(self, slacks: Sequence[Slack]) -> Stage:
         """The effects as changes to the totals of kinds. A map's are those of its entries."""
-        for trusting in (True, False):
-            with suppress(CannotSay):
-                own = entry_changes(self._writes, self._own) if self._has_table else self._own
-                accounts = Accounts(words, own, slack, trusting=trusting)
-                yield Candidate(accounts.effects(), accounts.regrouped)
+        for words in self._wordings():
+            for slack, trusting in product(slacks, (True, False)):
+                with suppress(CannotSay):
+                    own = entry_changes(self._writes, self._own) if self._has_table else self._own
+                    accounts = Accounts(words, own, slack, trusting=trusting)
+                    yield Candidate(accounts.effects(), accounts.regrouped)
 
     def _mint(self, words: HoldingWords, given: Write) -> str:
         counting, range_ = given.counting, words.range(given.site)
@@ -75,21 +78,38 @@ class Holdings:
         amount = words.amount(given.amount, given, given.site)
         return f"mints {range_.bound}{amount} of {words.pattern(given)}{range_.words}"
 
-    def _one_by_one(self, words: HoldingWords) -> list[str]:
+    def _give(self, words: HoldingWords, given: Write, taken: list[Write]) -> str:
+        """If the new holding is an old one changed, that one leaves `taken`."""
+        range_ = words.range(given.site)
+        alike = [each for each in taken if each.counting is given.counting]
+        same = [each for each in alike if is_together(each.site, given.site, self._scene)]
+        if not same or not range_.is_exact:
+            return self._mint(words, given)
+        old = min(same, key=lambda each: len(words.differences(each, given)))
+        effect = words.change(old, given) + range_.words
+        taken.remove(old)
+        return effect
+
+    def _burn(self, words: HoldingWords, old: Write) -> str:
+        range_ = words.range(old.site)
+        return f"burns {range_.bound}{words.named(old)}{range_.words}"
+
+    def _one_by_one(self, wordings: Iterable[HoldingWords], slack: Slack) -> Stage:
         """Each archived holding burned, and each new one minted, unless it is the old one changed."""
-        effects, taken = [], list(self._taken)
-        for given in self._given:
-            range_ = words.range(given.site)
-            alike = [each for each in taken if each.counting is given.counting]
-            same = [each for each in alike if is_together(each.site, given.site, self._scene)]
-            if same and range_.is_exact:
-                old = min(same, key=lambda each: len(words.differences(each, given)))
-                taken.remove(old)
-                effects.append(words.change(old, given) + range_.words)
-            else:
-                effects.append(self._mint(words, given))
-        ranges = {old: words.range(old.site) for old in taken}
-        return [f"burns {at.bound}{words.named(old)}{at.words}" for old, at in ranges.items()] + effects
+
+        def say(write: Write, effect: Callable[[], str]) -> str:
+            try:
+                return effect()
+            except CannotSay:
+                if slack is Slack.NONE:
+                    raise
+                return self._any_of(write)
+
+        for words in wordings:
+            taken = list(self._taken)
+            with suppress(CannotSay):
+                gifts = [say(given, partial(self._give, words, given, taken)) for given in self._given]
+                yield Candidate([say(old, partial(self._burn, words, old)) for old in taken] + gifts)
 
     # Any amount
 
@@ -97,18 +117,23 @@ class Holdings:
         settings = self._writes.fixed(write, [slot for slot in write.kind if write.is_scalar(slot)])
         return self._writes.template(write.counting) + self._writes.braces(write, settings)
 
-    def _any_amounts(self) -> Iterator[list[str]]:
-        """Moves alone say that nothing is minted or burned."""
-        sources = list(dict.fromkeys(map(self._described, self._taken)))
-        targets = list(dict.fromkeys(map(self._described, self._given)))
-        burns = [f"burns any {each}" for each in sources]
+    def _any_of(self, write: Write) -> str:
+        verb = "mints" if write.is_made else "burns"
+        return f"{verb} any {self._described(write)}{self._writes.only_if(write.site)}"
+
+    def _all_described(self, writes: Sequence[Write]) -> list[str]:
+        return list(dict.fromkeys(map(self._described, writes)))
+
+    def _any_moves(self) -> Stage:
+        """These say that nothing is minted."""
+        sources, targets = self._all_described(self._taken), self._all_described(self._given)
         if sources and targets:
             pairs = [(sources[0], each) for each in targets] + [(each, targets[0]) for each in sources[1:]]
             moves = [f"moves any {source} to {target}" for source, target in pairs]
-            yield moves
-            yield moves + burns
-        mints = [
-            f"mints any {self._described(each)}{self._writes.only_if(each.site)}" for each in self._given
-        ]
-        yield burns + list(dict.fromkeys(mints))
-        yield burns + [f"mints any {each}" for each in targets]
+            yield Candidate(moves)
+            yield Candidate(moves + [f"burns any {each}" for each in sources])
+
+    def _any_at_all(self) -> Stage:
+        burns = [f"burns any {each}" for each in self._all_described(self._taken)]
+        yield Candidate(burns + list(dict.fromkeys(map(self._any_of, self._given))))
+        yield Candidate(burns + [f"mints any {each}" for each in self._all_described(self._given)])

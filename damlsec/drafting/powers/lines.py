@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -26,6 +26,10 @@ class Candidate(NamedTuple):
 
     effects: Sequence[str]
     regrouped: Sequence[Write] = ()
+
+
+Stage = Iterator[Candidate]
+"""Candidates that are about as hard to prove, the narrowest first. It ends where the steps run out."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
@@ -16,8 +16,8 @@ from damlsec.drafting.powers.contracts import Contracts
 from damlsec.drafting.powers.glances import has_measure
 from damlsec.drafting.powers.guards import Conditions
 from damlsec.drafting.powers.holdings import Holdings
-from damlsec.drafting.powers.lines import Allowance, Candidate, Drafted, widest
-from damlsec.drafting.powers.scene import Scene, Site
+from damlsec.drafting.powers.lines import Allowance, Drafted, Stage, widest
+from damlsec.drafting.powers.scene import Outcome, Scene, Site
 from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.powers.writes import Write, Writes
 from damlsec.engine.commands.summary import Summary
@@ -28,8 +28,9 @@ from damlsec.engine.values.sequences import has_repeat, leaves
 
 _QUICK, _THOROUGH = 150_000, 1_500_000
 """The steps for proving one candidate, of a choice with no loop of actions and with one."""
-_MAX_THOROUGH_FAILURES = 4
 _MAX_HALVINGS = 2
+_MAX_MISSES = 3
+"""After so many conditions on which the steps run out, the others get only a glance."""
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
 
@@ -53,7 +54,9 @@ class _Case:
         self.scene = Scene(summary, assumed)
         self.writes = Writes(self.scene, trial.actual(summary), trial.holders)
         self._blank = Drafted(uses=tuple(self.writes.uses))
-        self._thorough_tries = _MAX_THOROUGH_FAILURES if has_repeat(summary.actions) else 0
+        self._steps = _THOROUGH if has_repeat(summary.actions) else _QUICK
+        self._is_hard = False
+        self._tried: set[tuple[str, ...]] = set()
         self._regrouped: list[Write] = []
 
     def _formula(self, power: Drafted, holds: Holds) -> Bool:
@@ -61,37 +64,37 @@ class _Case:
 
     # Effects
 
-    def _is_proved(self, power: Drafted, holds: Holds) -> bool:
-        if (formula := self._formula(power, holds)) is False:
-            return False
-        is_proved, ran_out = self.scene.proves(formula, _THOROUGH if self._thorough_tries > 0 else _QUICK)
-        self._thorough_tries -= ran_out
-        return is_proved
+    def _outcome(self, power: Drafted, holds: Holds) -> Outcome:
+        outcome = self.scene.proves(self._formula(power, holds), self._steps)
+        self._is_hard |= outcome.ran_out
+        return outcome
 
-    def _first(
-        self, candidates: Iterable[Candidate], allowances: Sequence[Allowance], holds: Holds
-    ) -> Drafted | None:
-        tried: set[tuple[str, ...]] = set()
-        for candidate in candidates:
-            if (effects := tuple(candidate.effects)) in tried:
+    def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:
+        """The most that may be allowed is the easiest to prove, so it is tried first."""
+        for candidate in stage:
+            if (effects := tuple(candidate.effects)) in self._tried:
                 continue
-            tried.add(effects)
-            for allowance in allowances:
-                if self._is_proved(
-                    power := replace(self._blank, effects=effects, allowance=allowance), holds
-                ):
-                    self._regrouped += candidate.regrouped
-                    return power
+            self._tried.add(effects)
+            *narrower, power = [replace(self._blank, effects=effects, allowance=each) for each in allowances]
+            if (outcome := self._outcome(power, holds)).is_proved:
+                self._regrouped += candidate.regrouped
+                while narrower and self._outcome(narrower[-1], holds).is_proved:
+                    power = narrower.pop()
+                return power
+            if outcome.ran_out:
+                break
         return None
 
     def _narrowest(self, own: Sequence[Write]) -> Drafted | None:
         """Of the writes of one asset, or of one template that holds none."""
-        counting = own[0].counting
-        if (asset := counting.asset) is None:
-            candidates = Contracts(self.writes, own).candidates()
-            return self._first(candidates, [Allowance.NONE], lambda match: match.template(counting))
-        holdings = Holdings(self.writes, own)
-        return self._first(holdings.candidates(), holdings.allowances(), lambda match: match.asset(asset))
+        counting, asset = own[0].counting, own[0].counting.asset
+        source = Contracts(self.writes, own) if asset is None else Holdings(self.writes, own)
+        allowances = source.allowances()
+
+        def holds(match: Match) -> Bool:
+            return match.template(counting) if asset is None else match.asset(asset)
+
+        return next(filter(None, (self._first(stage, allowances, holds) for stage in source.stages())), None)
 
     def _part(self, own: Sequence[Write]) -> Drafted:
         with suppress(*FAILURES), evaluating(self.scene.world):
@@ -126,10 +129,14 @@ class _Case:
         """Those that hold, each with what is left to prove of it once the facts are put in."""
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
-        found = {}
+        found, misses = {}, 0
         for words in conditions.candidates():
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
-            if self.scene.holds_throughout(formula) or self.scene.proves(formula, _QUICK).is_proved:
+            is_shown = self.scene.holds_throughout(formula)
+            if not is_shown and misses < _MAX_MISSES:
+                is_shown, ran_out = self.scene.proves(formula, _QUICK)
+                misses += ran_out
+            if is_shown and formula is not True:
                 found[words] = self.scene.simplified(formula)
         return found
 
@@ -149,8 +156,9 @@ class _Case:
         hard = [words for words, formula in conditions.items() if has_measure(formula)]
         if not has_repeat(self._summary.actions):
             hard = []
+        halvings = 0 if self._is_hard else _MAX_HALVINGS
         easy = tuple([words for words in conditions if words not in hard])
-        return self._bearable(replace(power, conditions=easy), sorted(hard, key=len), _MAX_HALVINGS)
+        return self._bearable(replace(power, conditions=easy), sorted(hard, key=len), halvings)
 
     # Cases
 
@@ -192,7 +200,7 @@ def _cases(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[_Cas
 
 def _narrow_powers(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
     powers = list(dict.fromkeys([case.power() for case in _cases(trial, summary, assumed)]))
-    is_plain = len(powers) == 1 and not powers[0].conditions
+    is_plain = summary.entry.choice == "Archive" and len(powers) == 1 and not powers[0].conditions
     return [] if is_plain and Scene(summary, assumed).holds(only_archives(summary)) else powers
 
 
@@ -206,7 +214,7 @@ def _widest_power(trial: Trial, summary: Summary) -> Drafted:
 
 
 def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
-    """None for a choice that cannot succeed, or that only lets its signatories archive at will.
+    """None for a choice that cannot succeed, or for an `Archive` that its signatories may use at will.
 
     Whatever goes wrong in the search costs precision alone.
     """

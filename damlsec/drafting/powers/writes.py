@@ -81,21 +81,18 @@ class Writes:
 
     def _name_unnamed(self) -> None:
         """Give a variable to each stored contract that every run uses and that no id names, as with a key."""
-        places = self.scene.speller.places
+        scene, places = self.scene, self.scene.speller.places
         for contract, site in [*self._contracts(Exercise), *self._contracts(Fetch)]:
             id_, template = contract.id.id, contract.template
-            if site.loops or not isinstance(id_, Term) or le(0, id_) is not True or template is None:
+            if site.loops or not isinstance(id_, Term) or template is None or len(self.uses) == MAX_USES:
                 continue
-            try:
-                places.id_of(id_)
-            except CannotSay:
-                is_spelt = self.scene.spell(contract.id, id_type(template), site) is not None
-                if not is_spelt and len(self.uses) < MAX_USES and self.scene.holds(site.guard):
-                    word = template.name[:1].lower() + template.name[1:]
-                    taken = [each.words for each in places.ids.values()]
-                    name = word if is_variable(word) and word not in taken else f"used{len(self.uses) + 1}"
-                    places.ids[id_] = Place(name, id_type(template))
-                    self.uses.append(f"uses {name} : {name_of(self.scene.world, template)}")
+            is_spelt = scene.spell(contract.id, id_type(template), site) is not None
+            if not is_spelt and scene.holds(and_(site.guard, le(0, id_))):
+                word = template.name[:1].lower() + template.name[1:]
+                taken = [each.words for each in places.ids.values()]
+                name = word if is_variable(word) and word not in taken else f"used{len(self.uses) + 1}"
+                places.ids[id_] = Place(name, id_type(template))
+                self.uses.append(f"uses {name} : {name_of(scene.world, template)}")
 
     def _archived(self) -> list[Write]:
         """One contract that several branches archive is one write."""
@@ -147,7 +144,7 @@ class Writes:
     def named(self, write: Write) -> str | None:
         """A stored contract, by its id."""
         try:
-            return self.scene.speller.places.contract(write.id, write.counting.template)
+            return self.scene.speller_at(write.site).places.contract(write.id, write.counting.template)
         except CannotSay:
             return None
 

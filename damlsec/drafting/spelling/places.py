@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from certs.terms import APP, Int, Term
+from certs.terms import APP, ITE, Int, Term
 from damlsec.claims.specs.core import is_library
 from damlsec.claims.specs.types import TEXT, TIME, args, head
-from damlsec.drafting.spelling.text import CannotSay, Text, is_variable, label, name_of, text
+from damlsec.drafting.spelling.text import CannotSay, Level, Text, is_variable, label, name_of, text
 from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.values import measures
 from damlsec.engine.values.fresh import fresh
@@ -100,10 +101,14 @@ def is_member(term: Int, loop: Loop) -> bool:
 
 @dataclass
 class Places:
-    """`key_of` gives the key that a search of a map looks for, as an expression of the key's type."""
+    """`key_of` gives the key that a search of a map looks for, as an expression of the key's type.
+
+    `scalar` gives the words for an id that a condition picks.
+    """
 
     summary: Summary
     key_of: Callable[[Term, Type], Text]
+    scalar: Callable[[Term, Type], Text]
     ids: dict[Term, Place] = field(default_factory=dict)
     """The variables of `uses`."""
     _loops: dict[tuple[Int, Int, tuple[Term, ...]], Loop] = field(default_factory=dict)
@@ -152,7 +157,20 @@ class Places:
             raise CannotSay
         if id_ is self_id():
             return Place("self", TBuiltin("CONTRACT_ID", (TCon(self.summary.entry.template),)))
-        return self.ids.get(id_) or self.of(id_)
+        if id_ in self.ids or id_.op is not ITE:
+            return self.ids.get(id_) or self.of(id_)
+        type_ = self._type_of_id(id_)
+        return Place(self.scalar(id_, type_).at(Level.ATOM), type_)
+
+    def _type_of_id(self, id_: Term) -> Type:
+        """That of the first id among those that conditions pick from which has a name."""
+        if id_ in self.ids or id_.op is not ITE:
+            return self.id_of(id_).type
+        for arm in id_.args[1:]:
+            if isinstance(arm, Term):
+                with suppress(CannotSay):
+                    return self._type_of_id(arm)
+        raise CannotSay
 
     def contract(self, id_: Int, template: Name) -> str:
         """The stored contract with this id, as one whose fields can be read."""

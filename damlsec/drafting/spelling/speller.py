@@ -76,7 +76,7 @@ class Speller:
 
     def __init__(self, summary: Summary, known: Known) -> None:
         self.world, self.known = summary.world, known
-        self.places = Places(summary, self._key_of)
+        self.places = Places(summary, self._key_of, lambda id_, type_: self.scalar(id_, type_, ()))
         self.numbers = Numbers(self.places, self.choose, self.condition)
         self.is_noise: Callable[[Bool], bool] = lambda _: False
         self._steps = 0
@@ -121,7 +121,7 @@ class Speller:
             return self.numbers.point(term, type_, around)
         if not isinstance(term, Term):
             return self._constant(term, type_)
-        if term.op is ITE:
+        if term.op is ITE and term not in self.places.ids:
             condition, a, b = term.args
             return self.choose(
                 condition,

@@ -66,18 +66,20 @@ class _Search:
                 if self._divides(path, flow, made):
                     self._note(path, SPLIT, flow, made)
         is_paperwork = says((self.name.name,), names.PAPERWORK) or ("spender",) in profile.parties
-        for path in profile.numbers if not is_paperwork and self._is_held() else ():
+        held = profile.numbers if not is_paperwork and self._is_held() else ()
+        for path in held:
             for flow, made in self.recreations:
                 if self._changes(path, made):
                     self._note(path, CHANGE, flow, made)
         for path in self._transferable():
             self._transfers(path)
-        for path in profile.numbers if not is_paperwork and self._is_held() else ():
+        for path in held:
             if payout := next(self._payouts(path), None):
                 self._note(path, PAYOUT, payout)
         if not is_paperwork and self._is_named_a_holding():
-            shown = {path for path, each in found.items() if VIEW in each.kinds or is_amount(path)}
-            for path in [] if shown else [path for path in profile.numbers if self._is_main(path)]:
+            is_shown = any(VIEW in each.kinds or is_amount(path) for path, each in found.items())
+            main = [] if is_shown else list(filter(self._is_main, profile.numbers))
+            for path in main:
                 self._note(path, NAMES)
         return found
 
@@ -188,7 +190,8 @@ class _Search:
                     )
                     if says(party, names.OWNER) or party in self._controllers(flow) or takes:
                         self._hand_over(path, TRANSFER, party, flow, made)
-            for source, inner in sorted(number.added) if is_whole else ():
+            sources = sorted(number.added) if is_whole else []
+            for source, inner in sources:
                 if source != self.name and source in flow.exercised:
                     for first, wrapped in self.survey.creations[source]:
                         if self.name in first.exercised and (self.name, path) in wrapped.numbers[inner].added:

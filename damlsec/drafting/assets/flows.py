@@ -25,6 +25,7 @@ from damlsec.engine.values.data import (
     Erased,
     Lazy,
     Node,
+    Numeric,
     Repeat,
     Segments,
     Value,
@@ -182,7 +183,8 @@ def scalars(value: Value) -> Iterator[Scalar | str]:
         for item in leaves(value):
             yield from scalars(item)
     elif isinstance(value, Node) and type(value) is not Lazy:
-        for part in parts(value)[:1] if hasattr(value, "scale") else parts(value):
+        inside = (value.units,) if type(value) is Numeric else parts(value)
+        for part in inside:
             if type(part) is not bool:
                 yield from scalars(part)
 

@@ -206,10 +206,13 @@ class Inference:
             return False
         if not kinds & {VIEW, TRANSFER, HANDED_ON}:
             return True
-        return any(
-            _place(holder) in {*number.added, *_drawn_on(flow, number.plus)}
+        numbers = [
+            (flow, made.numbers[carrier.amount])
             for flow, made in self.survey.creations[carrier.template]
-            for number in ([made.numbers[carrier.amount]] if holder.template in flow.consumed else [])
+            if holder.template in flow.consumed
+        ]
+        return any(
+            _place(holder) in {*number.added, *_drawn_on(flow, number.plus)} for flow, number in numbers
         )
 
     def _wraps(self, carrier: Holder, holder: Holder) -> bool:
@@ -341,8 +344,9 @@ def _as_version(holder: Holder, version: Profile) -> Holder:
 
 def _drawn_on(flow: Flow, terms: frozenset[Term]) -> Iterator[Place]:
     """The numbers that a choice makes again, less one of these terms."""
-    for made in flow.creations:
-        for path, number in made.numbers.items() if made.template in flow.consumed else ():
+    remade = [made for made in flow.creations if made.template in flow.consumed]
+    for made in remade:
+        for path, number in made.numbers.items():
             if (made.template, path) in number.added and number.minus & terms:
                 yield made.template, path
 

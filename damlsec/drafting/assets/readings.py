@@ -42,7 +42,8 @@ class Reader:
             if owner and (is_just(owner, names.OWNER) or owner in self.found.given_away)
         ]
         shown = [reading.holder.owner for reading in found]
-        others = [owner for owner in (named if views else owners) if owner not in shown]
+        candidates = named if views else owners
+        others = [owner for owner in candidates if owner not in shown]
         found += [self._reading(owner, None) for owner in others]
         distinct = {(r.holder, frozenset(r.slots.values())): r for r in reversed(found)}
         return [reading for reading in found if any(reading is kept for kept in distinct.values())]

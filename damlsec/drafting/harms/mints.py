@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from certs.terms import Bool, all_, and_, any_, eq, lt, not_, or_
-from damlsec.claims.assets import Holding, change, same_instrument
+from certs.terms import Bool, add, all_, and_, any_, eq, lt, not_, or_
+from damlsec.claims.assets import Holder, Holding, change, same_instrument
 from damlsec.claims.paths import NUMBERS, Leaf, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import is_amount
@@ -14,7 +14,7 @@ from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.origins import Source
+from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 
 
@@ -129,6 +129,28 @@ def _has_terms(s: Scene, old: Holding, new: Holding) -> Bool:
     terms = [s.counts_on(contract, leaf) or is_lowered(leaf) for leaf in fields(*NUMBERS)]
     flags = [is_flipped(leaf) for leaf in fields(*SWITCHES) if leaf.is_single]
     return and_(signed_by(contract, new.issuers), any_([overlap(agents, s.actors), *terms, *flags]))
+
+
+def profitable_round_trip(s: Scene) -> Bool:
+    """One asset is drawn on another at more than par, though a choice puts it back at par."""
+
+    def goes_back_at_par(new: Holder, old: Holder) -> bool:
+        made = s.habits.survey.creations.get(old.template, ())
+        numbers = [each.numbers[old.amount] for flow, each in made if new.template in flow.consumed]
+        return any((new.template, new.amount) in number.added for number in numbers)
+
+    def profits(new: Holding, old: Holding) -> Bool:
+        ours, theirs = s.holder(new), s.holder(old)
+        if s.asset(new) is s.asset(old) or new.scale != old.scale or not (ours.amount and theirs.amount):
+            return False
+        has_terms = any(
+            origin_of(term).source is not Source.ARGUMENT for term in s.amounts - inputs(old.amount)
+        )
+        if not s.seen(not has_terms) or not goes_back_at_par(ours, theirs):
+            return False
+        return and_(lt(0, add(s.supply_change(new), s.supply_change(old))), _is_foreign(s, new))
+
+    return any_of(s.given, lambda new: any_of(s.taken, lambda old: profits(new, old)))
 
 
 def copied_holding(s: Scene) -> Bool:

@@ -56,6 +56,12 @@ RULES = (
     Rule(
         "supply", _takes, mints.erased_debt, "It shrinks a debt to an issuer who does not act.", of_debts=True
     ),
+    Rule(
+        "supply",
+        _takes,
+        mints.profitable_round_trip,
+        "It pays out more than it takes, and what it pays can be put back in full.",
+    ),
     Rule("supply", _makes, mints.copied_holding, "It makes a copy of a holding, and leaves the original."),
     Rule(
         "custody", _takes, strangers.seized_holding, "It lets a stranger take, change or destroy a holding."

@@ -8,6 +8,7 @@ from itertools import islice
 from damlsec.claims.paths import Path
 from damlsec.drafting.powers.lines import Allowance, Candidate, Stage
 from damlsec.drafting.powers.writes import Range, Settings, Write, Writes, changed, is_together, is_within
+from damlsec.drafting.spelling.shapes import is_nonlinear
 
 
 class Contracts:
@@ -89,12 +90,13 @@ class Contracts:
         return [Allowance.NONE]
 
     def _counted(self) -> Stage:
-        """Lists and the like are the first slots to be left open, since proofs about them are the hardest."""
+        """Products and lists are the first slots to be left open, since proofs about them are the hardest."""
         structured = {slot for made in self._made for slot in self._slots if not made.is_scalar(slot)}
+        products = {slot for made in self._made for slot in self._slots if is_nonlinear(made.slots[slot])}
         differing = {slot for made in self._made for slot in self._differing(made)}
         ranges = {made: found for made in self._made if (found := self._writes.range_of(made.site))}
         if len(ranges) == len(self._made):
-            for left in (set(), structured & differing, structured):
+            for left in (set(), products, structured & differing | products, structured | products):
                 yield Candidate(self._bounded(ranges, left, exact=True))
             for left in (structured, structured | differing):
                 yield Candidate(self._bounded(ranges, left, exact=False))

@@ -11,19 +11,23 @@ from damlsec.claims.policy.things import shared_slots
 from damlsec.claims.specs.types import numeric
 from damlsec.drafting.powers.scene import Site
 from damlsec.drafting.powers.writes import Range, Settings, Write, Writes, changed
+from damlsec.drafting.spelling.shapes import is_nonlinear
 from damlsec.drafting.spelling.text import CannotSay, Level
 from damlsec.engine.values.data import Numeric
 
 
 @dataclass(frozen=True, slots=True)
 class HoldingWords:
-    """The slots in `left_open` are not given for any new holding."""
+    """The slots in `left_open` are not given for any new holding. `is_linear` leaves products unsaid."""
 
     writes: Writes
     left_open: frozenset[Path] = frozenset()
+    is_linear: bool = False
 
     def amount(self, amount: Int, write: Write, site: Site) -> str:
         """In the units of a write's holder."""
+        if self.is_linear and is_nonlinear(amount):
+            raise CannotSay
         scene, scale = self.writes.scene, write.counting.scale
         form, constant = linear(amount)
         best = weighted([(scene.best(atom), factor) for atom, factor in form.items()], constant)
@@ -79,4 +83,6 @@ class HoldingWords:
         counting = new.counting
         slots = [slot for slot in counting.types if slot not in (*counting.unchecked, counting.key_slot)]
         settings = self.settings(new, changed(self.writes, old, new, slots))
+        if any(settings.get(slot, "") is None for slot in counting.amount_slots):
+            raise CannotSay
         return f"changes {self.named(old)}{self.writes.braces(new, settings) or ' {}'}"

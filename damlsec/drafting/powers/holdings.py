@@ -26,10 +26,11 @@ class Holdings:
 
     def stages(self) -> list[Stage]:
         return [
-            self._netted([Slack.NONE]),
+            self._netted(self._wordings(), [Slack.NONE]),
             self._one_by_one(islice(self._wordings(), 1), Slack.NONE),
             self._one_by_one(islice(self._wordings(), 1, None), Slack.NONE),
-            self._netted([Slack.CEILING, Slack.ANY]),
+            self._netted(self._wordings(), [Slack.CEILING, Slack.ANY]),
+            self._netted([HoldingWords(self._writes, is_linear=True)], [Slack.CEILING, Slack.ANY]),
             self._any_moves(),
             self._one_by_one(self._wordings(), Slack.ANY),
             self._any_at_all(),
@@ -61,9 +62,9 @@ class Holdings:
             if left:
                 yield HoldingWords(self._writes, left)
 
-    def _netted(self, slacks: Sequence[Slack]) -> Stage:
+    def _netted(self, wordings: Iterable[HoldingWords], slacks: Sequence[Slack]) -> Stage:
         """The effects as changes to the totals of kinds. A map's are those of its entries."""
-        for words in self._wordings():
+        for words in wordings:
             for slack, trusting in product(slacks, (True, False)):
                 with suppress(CannotSay):
                     own = entry_changes(self._writes, self._own) if self._has_table else self._own

@@ -111,7 +111,9 @@ class Scene:
             return Outcome(claim, False)
         turns = Turns(Goal(implies(self.premise, claim), self.premise), {})
         found = turns.refute((), Effort(steps, solvers=False, seconds=_SECONDS), steps, _SECONDS)
-        return Outcome(isinstance(found, Refuted), not isinstance(found, Refuted) and found.kind == "solver")
+        return Outcome(
+            isinstance(found, Refuted), not isinstance(found, Refuted) and 2 * turns.budget.spent > steps
+        )
 
     def _known(self, condition: Bool, path: Bool, loops: Loops) -> bool | None:
         site = Site(loops, all_([self._site.guard, path]))

@@ -26,8 +26,8 @@ from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.sequences import has_repeat, leaves
 
-_QUICK, _THOROUGH = 150_000, 1_500_000
-"""The steps for proving one candidate, of a choice with no loop of actions and with one."""
+_QUICK, _THOROUGH, _SPARING = 150_000, 2_500_000, 800_000
+"""The steps for one candidate: with no loop of actions, with one, and once the steps have run out."""
 _MAX_HALVINGS = 2
 _MAX_MISSES = 3
 """After so many conditions on which the steps run out, the others get only a glance."""
@@ -66,7 +66,8 @@ class _Case:
 
     def _outcome(self, power: Drafted, holds: Holds) -> Outcome:
         outcome = self.scene.proves(self._formula(power, holds), self._steps)
-        self._is_hard |= outcome.ran_out
+        if outcome.ran_out:
+            self._is_hard, self._steps = True, min(self._steps, _SPARING)
         return outcome
 
     def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:

@@ -16,7 +16,7 @@ from damlsec.claims.specs.following import id_type
 from damlsec.claims.specs.types import PARTY
 from damlsec.drafting.powers.scene import TOP, Scene, Site
 from damlsec.drafting.spelling.places import Place
-from damlsec.drafting.spelling.shapes import mentions
+from damlsec.drafting.spelling.shapes import is_nonlinear, mentions
 from damlsec.drafting.spelling.text import CannotSay, Level, Text, is_variable, name_of, place
 from damlsec.drafting.spelling.values import copy_of
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, is_write
@@ -178,11 +178,12 @@ class Writes:
         return {slot: self._spelt[write, slot] for slot in slots}
 
     def fixed(self, write: Write, slots: Sequence[Path]) -> Settings:
-        """Those of the slots that have the same words in every round of the loops around a write."""
+        """Those of the slots that have the same plain words in every round of the loops around a write."""
         indices = [loop.index for loop in write.site.loops]
 
         def words_for(slot: Path) -> str | None:
-            is_steady = write.is_made and not mentions(write.slots[slot], indices)
+            value = write.slots[slot]
+            is_steady = write.is_made and not mentions(value, indices) and not is_nonlinear(value)
             words = self.settings(write, [slot])[slot] if is_steady else None
             return words or (self._equal_input(write, slot) if write.counting.types[slot] == PARTY else None)
 

@@ -68,6 +68,8 @@ class Numbers:
     choose: Callable[[Bool, Callable[[], Text], Callable[[], Text], Loops], Text]
     unless: Callable[[Bool, Loops], Text | bool]
     """The words for a condition, or its value if it is known."""
+    is_in_product: bool = False
+    """Within a product or a quotient, nothing is simplified: the prover could not follow."""
 
     def sort(self, term: Int) -> Type | None:
         """The type of a term, as far as its symbols show it. A computed number is an Int here."""
@@ -162,6 +164,14 @@ class Numbers:
         return self._scaled(factor, scale - own, self._computed(atom, own, around))
 
     def _computed(self, term: Term, scale: int, around: Loops) -> Text:
+        outer = self.is_in_product
+        self.is_in_product = outer or term.op is MUL or _division_in(term) is not None
+        try:
+            return self._operation(term, scale, around)
+        finally:
+            self.is_in_product = outer
+
+    def _operation(self, term: Term, scale: int, around: Loops) -> Text:
         if (division := _division_in(term)) is not None:
             return self._quotient(*division, scale, around)
         if term.op is MUL:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from certs.terms import APP, EQ, LE, NOT, Bool, Int, Term, le, lt, not_, subterms, weighted
+from certs.terms import APP, DIV, EQ, LE, MUL, NOT, ROUND, Bool, Int, Term, le, lt, not_, subterms, weighted
 from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Lazy, Node, Value
 from damlsec.engine.values.origins import Aspect, origin_of
@@ -54,6 +54,10 @@ def terms_in(value: Value) -> Iterator[Term]:
 
 def mentions(value: Value, symbols: Collection[Term]) -> bool:
     return bool(symbols) and any(term in symbols for term in subterms(list(terms_in(value))))
+
+
+def is_nonlinear(value: Value) -> bool:
+    return any(term.op in (MUL, DIV, ROUND) for term in subterms(list(terms_in(value))))
 
 
 def sides_of(term: Bool) -> tuple[Term, Int] | None:

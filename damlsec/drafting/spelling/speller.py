@@ -160,7 +160,7 @@ class Speller:
 
     def condition(self, term: Bool, around: Loops) -> Text | bool:
         """One that holds exactly where the term does, in the runs that are being described."""
-        known = self.known(term, self._path, around)
+        known = None if self.numbers.is_in_product else self.known(term, self._path, around)
         return self.formula(term, around, None) if known is None else known
 
     def formula(self, term: Bool, around: Loops, slack: bool | None) -> Text | bool:
@@ -193,8 +193,8 @@ class Speller:
 
     def _junction(self, core: Term, is_or: bool, around: Loops, slack: bool | None) -> Text | bool:
         found: dict[Text, bool] = {}
-        # Two sums are shown equal at once only if their bodies have the same shape.
-        is_exact_body = bool(around) and slack is None
+        # Two sums, or two products, are shown equal at once only if they have the same shape.
+        is_exact_body = (bool(around) or self.numbers.is_in_product) and slack is None
         terms = conjuncts(core) if is_exact_body else tightened(conjuncts(core))
         for each in terms:
             part = not_(each) if is_or else each

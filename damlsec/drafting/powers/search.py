@@ -26,7 +26,7 @@ from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.sequences import has_repeat, leaves
 
-_QUICK, _THOROUGH, _SPARING = 150_000, 2_500_000, 800_000
+_QUICK, _THOROUGH, _SPARING = 150_000, 3_000_000, 800_000
 """The steps for one candidate: with no loop of actions, with one, and once the steps have run out."""
 _MAX_HALVINGS = 2
 _MAX_MISSES = 3

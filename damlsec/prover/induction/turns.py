@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 
-from damlsec.claims.hints import Hint
+from certs.terms import AND, NOT, Bool, Term, conjuncts, not_, subterms
+from damlsec.claims.hints import Hint, Invariant
+from damlsec.engine.values import measures
 from damlsec.prover.budget import Budget, Exhausted
 from damlsec.prover.decide import Effort, Unsat
 from damlsec.prover.induction.goals import Goal
@@ -14,7 +17,7 @@ from damlsec.prover.induction.invariants import InvariantSearch, is_about_probe
 from damlsec.prover.induction.refuter import Lessons, Refuter, TurnOver
 from damlsec.prover.induction.slicing import Slice, narrow_slices, whole_slice
 
-_FIRST_TURN = 250_000
+_FIRST_TURN, _LAST_TURN = 250_000, 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,16 +42,35 @@ _NO_INVARIANT = Stuck("loop", "no invariant was found that shows it")
 _NONLINEAR = Stuck("solver", "the arithmetic is nonlinear")
 
 
+def _measures_in(formula: Bool) -> int:
+    return sum(1 for term in subterms((formula,)) if measures.definition(term))
+
+
+def _cases(formulas: Sequence[Bool]) -> Iterator[list[Bool]]:
+    """The ways in which some formulas can all hold, by the disjunction that has the most measures, if any."""
+    choices = [f for f in formulas if isinstance(f, Term) and f.op is NOT and f.args[0].op is AND]
+    widest = max(choices, key=_measures_in, default=None)
+    if widest is not None and _measures_in(widest) > 1:
+        others = [each for each in formulas if each is not widest]
+        yield from ([*others, *conjuncts(not_(part))] for part in widest.args[0].args)
+
+
 class Turns:
     """A narrow slice may lack a fact and the whole may drown in them, so two searches take turns.
 
     Every search is kept, so a later call with more steps or fewer assumptions goes on from what
     the earlier ones learnt.
+
+    A claim of many parts is harder than they are one by one. If a first turn does not settle it, each
+    part gets a search of its own, and the whole starts again from their hints.
     """
 
-    def __init__(self, goal: Goal, lessons: Lessons) -> None:
+    def __init__(self, goal: Goal, lessons: Lessons, whole: Turns | None = None) -> None:
         self.goal, self.lessons = goal, dict(lessons)
-        self.budget = Budget(owner="the invariant search")
+        self.budget: Budget = whole.budget if whole else Budget(owner="the invariant search")
+        self._cases = iter(()) if whole else _cases(goal.own)
+        self._part: Turns | None = None
+        self._from_parts: Lessons = {}
         self._slices = narrow_slices([*goal.own, *goal.assumptions], goal.hypotheses, goal.small_inputs)
         self._narrow: list[InvariantSearch] = []
         self._whole: InvariantSearch | None = None
@@ -87,6 +109,8 @@ class Turns:
                 return found
         for narrow in self._narrow_searches():
             while (found := self._take_turn(narrow, kept, effort, steps)) is None:
+                if (found := self._by_parts(kept, effort)) is not None:
+                    return found
                 if (found := self._take_turn(self.whole(), kept, effort, steps // 2)) is not None:
                     return found
                 steps *= 2
@@ -95,6 +119,31 @@ class Turns:
         while (found := self._take_turn(self.whole(), kept, effort, steps)) is None:
             steps *= 2
         return found
+
+    def _next_part(self) -> Turns | None:
+        if (own := next(self._cases, None)) is None:
+            return None
+        goal = copy(self.goal)
+        goal.own = own
+        return Turns(goal, self._from_parts, self)
+
+    def _by_parts(self, kept: Sequence[int], effort: Effort) -> Refuted | None:
+        """None if the goal has no parts, if one is not refuted, or if this has been tried."""
+        self._part = self._part or self._next_part()
+        while self._part is not None:
+            found = self._part._alternate(kept, effort)
+            if isinstance(found, Stuck):
+                self._part, self._cases, self._from_parts = None, iter(()), {}
+                return None
+            invariants = [hint for hint in found.refuter.facts if isinstance(hint, Invariant)]
+            usable = [hint for hint in (*invariants, *found.hints) if not is_about_probe(hint)]
+            self._from_parts |= {hint: found.refuter.reasons[hint] for hint in usable}
+            self._part = self._next_part()
+        if not self._from_parts:
+            return None
+        self.lessons, self._from_parts, self._whole = self.lessons | self._from_parts, {}, None
+        outcome = self._take_turn(self.whole(), kept, effort, _LAST_TURN)
+        return outcome if isinstance(outcome, Refuted) else None
 
     def _take_turn(
         self, search: InvariantSearch, kept: Sequence[int], effort: Effort, steps: int

@@ -220,6 +220,8 @@ class Accounts:
     def _settle(self) -> None:
         """What is left goes to an account that gains, or is burned. A gain with no payer is minted."""
         scene, open_ = self._scene, list(filter(self._is_open, self._accounts))
+        if any(has_measure(each.left, [measures.Kind.STATE]) for each in open_):
+            raise CannotSay  # Whether a recursion gains or loses is more than a short search can tell.
         gaining = [each for each in open_ if each.returns and scene.is_shown(le(each.left, 0), each.site)]
         if len(open_) == 2 and not gaining and scene.is_shown(eq(add(open_[0].left, open_[1].left), 0)):
             gaining = [each for each in reversed(open_) if each.returns][:1]

@@ -23,7 +23,7 @@ from certs.terms import (
     not_,
     subterms,
 )
-from damlsec.drafting.powers.glances import has_kind
+from damlsec.drafting.powers.glances import has_kind, has_measure
 from damlsec.drafting.powers.scene import TOP, Scene, Site
 from damlsec.drafting.powers.writes import Write
 from damlsec.drafting.spelling.numbers import Loops
@@ -192,8 +192,10 @@ class Conditions:
         return {self_id(), *read, *[write.id for write in self._archived if write.site.guard is True]}
 
     def candidates(self) -> list[str]:
-        checked = set(_Facts(self._scene).of(all_(list(self._checks))))
+        checked = dict.fromkeys(_Facts(self._scene).of(all_(list(self._checks))))
         spelt = {fact: self._words(fact) for fact in dict.fromkeys(self._facts()) if fact not in checked}
+        # A list that an `ensure` walks may have new symbols each time, and then only the words are the same.
+        repeated = {self._words(fact) for fact in checked if has_measure(fact.formula)}
         told = self._told_ids([fact for fact, words in spelt.items() if words])
         found = {words for fact, words in spelt.items() if words and tested_id(fact.formula) not in told}
-        return sorted(sorted(found, key=lambda words: (len(words), words))[:MAX_CONDITIONS])
+        return sorted(sorted(found - repeated, key=lambda words: (len(words), words))[:MAX_CONDITIONS])

@@ -14,6 +14,7 @@ from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.data import Segments, Value
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.origins import Origin
 from damlsec.lf.syntax import Type
 from damlsec.lf.world import Entry
 
@@ -29,7 +30,7 @@ class Assumption:
 
     One that `limits_ledger` says which contracts there are. It could leave a choice with nothing to
     run on, so a proof that uses it also needs a run that meets it. `gap` says why it cannot be granted
-    with the packages at hand.
+    with the packages at hand. One with a `switch` only sets the symbol of that origin.
     """
 
     key: str
@@ -40,6 +41,7 @@ class Assumption:
     needs_grant: bool = True
     limits_ledger: bool = False
     gap: str | None = None
+    switch: Origin | None = None
 
 
 @dataclass(frozen=True, eq=False)

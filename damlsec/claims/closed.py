@@ -6,6 +6,7 @@ from certs.terms import Bool
 from damlsec.claims.claim import Assumption
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.ledger.interfaces import closed
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 
@@ -31,4 +32,5 @@ def closed_world(world: World, interface: Name) -> Assumption:
         formula,
         limits_ledger=True,
         gap=None if world.implementations(interface) else gap,
+        switch=Origin(Source.CLOSED, world.exact_name(interface)),
     )

@@ -16,10 +16,8 @@ from damlsec.claims.small_inputs import all_small
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
-from damlsec.engine.ledger.interfaces import CLOSED
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.measures import is_bool
-from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CALL
 from damlsec.prover.decide import Effort
@@ -142,16 +140,12 @@ class Attempt:
     def assumptions(self) -> list[Assumption]:
         """Those that could matter, the ungranted first."""
         usable = [each for each in self.plan.usable(self.claim) if each not in self.standing]
-        is_open = any(each.key.startswith(CLOSED) for each in usable)
+        is_open = any(each.switch for each in usable)
         origins = {each.origin for each in all_symbols((self.goal,))} if is_open else set()
         found = [
             each
             for each in usable
-            if (
-                Origin(Source.CLOSED, each.key.removeprefix(CLOSED)) in origins
-                if each.key.startswith(CLOSED)
-                else formula_of(each, self.summary) is not True
-            )
+            if (each.switch in origins if each.switch else formula_of(each, self.summary) is not True)
         ]
         return sorted(found, key=self.plan.is_granted)
 

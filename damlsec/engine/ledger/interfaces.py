@@ -36,8 +36,6 @@ from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Expr, Instance, Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
-CLOSED = "closed "
-
 
 def closed(world: World, interface: Name) -> Term:
     """That an interface has no implementations but those at hand."""

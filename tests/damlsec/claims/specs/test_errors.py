@@ -52,7 +52,7 @@ def test_an_error_gives_the_place_the_text_and_a_suggestion():
         (ON + "ensures null(creatd(Till))", "did you mean created?"),
         (ON + "ensures reslt == self", "did you mean result?"),
         (ON + 'ensures now < "noon"', "not a valid Time"),
-        ("invariant i on Till now == now", "one contract alone"),
+        ("invariant i on Till now == now", "of no run"),
         ("param n : Int waive supply on Till.Sell when n > 0", "fix it with --param"),
         ("waive suply on Till.Sell", "did you mean supply?"),
         ("lemma l on Till.Sell ensures False waive l on Till.Sell", "no built-in claim or rule l"),

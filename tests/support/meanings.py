@@ -10,7 +10,7 @@ from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program
-from damlsec.engine.ledger import actions, contracts, interfaces, keys, upgrades
+from damlsec.engine.ledger import actions, contracts, keys, upgrades
 from damlsec.engine.loops.shapes import segments_of
 from damlsec.engine.values import ordering
 from damlsec.engine.values.data import (
@@ -102,7 +102,7 @@ class Meanings:
             return function.hi - self._new_ids
         if self._bound and name.endswith(end := f"[{self._bound - 1}]#present"):
             self.cut_short = name.removesuffix(end)
-        if name.startswith(interfaces.CLOSED):
+        if name.startswith("closed "):
             return self._is_closed
         if name.startswith("protocol version >= "):
             return self._store.protocol >= int(name.split()[-1])

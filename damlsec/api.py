@@ -196,19 +196,32 @@ def inspect(world: World, options: Options = DEFAULTS, *, assets: bool = False) 
 
 
 @library_call
-def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence[bytes] = ()) -> Difference:
-    """Certify and analyse two versions with the same options, and compare them.
+def diff(
+    old: World,
+    new: World,
+    options: Options = DEFAULTS,
+    *,
+    reuse: Sequence[bytes] = (),
+    same: Sequence[str] = (),
+) -> Difference:
+    """Compare what each choice of two versions does, and certify and analyse both with the same options.
 
+    `same` are the globs of the choices that must behave as they did.
     The new version reuses the old one's proofs, so an unchanged condition cannot lose its proof to chance.
     """
+    from damlsec.claims.session import silent
     from damlsec.detectors.analysis import require_search
     from damlsec.prover.certification import make_certificate
     from damlsec.report.comparison import Side, difference
+    from damlsec.report.upgrades import behaviour
     from damlsec.verification.scope import every_entry
 
     earlier, asked = list(reuse), _search_options(options)
     require_search(asked)
     _require_members(options, old, new)
+    if isinstance(same, str):
+        raise BadInput("same takes a list")
+    rows, faults = behaviour(old, new, options.only, same, _limits(options), options.progress or silent)
 
     def side(world: World, other: World) -> Side:
         plan = _authors_plan(world, options, tuple(map(str, every_entry(other))))
@@ -220,7 +233,7 @@ def diff(old: World, new: World, options: Options = DEFAULTS, *, reuse: Sequence
     def results_of(plan: Plan) -> Sequence[Result]:
         return make_certificate(plan, _limits(options), _mapper(options), earlier)[1].results
 
-    return difference(side(old, new), side(new, old), asked, results_of)
+    return difference(side(old, new), side(new, old), asked, results_of, rows, faults)
 
 
 @library_call

@@ -184,12 +184,13 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
 @click.command()
 @click.argument("old", type=PATH)
 @click.argument("new", type=PATH)
+@options.same
 @options.detectors
 @options.shared
 @options.config
 @options.formats("html")
-def diff(old: Path, new: Path, fail_on: Level | None, **flags: Any) -> Exit:
-    """Compare two versions: claims, findings, choices, controllers and assets.
+def diff(old: Path, new: Path, same: tuple[str, ...], fail_on: Level | None, **flags: Any) -> Exit:
+    """Compare two versions: what each choice does, the claims and the findings.
 
     It shows where the drafted policy got wider, and fails on a lost proof, a lost asset or a new finding.
     """
@@ -206,7 +207,7 @@ def diff(old: Path, new: Path, fail_on: Level | None, **flags: Any) -> Exit:
     )
     asked = replace(job.options, source_roots=roots, members=members)
     report = config.suppressed_in_difference(
-        api.diff(before.world, job.world, asked, reuse=beside), job.config
+        api.diff(before.world, job.world, asked, reuse=beside, same=same), job.config
     )
     report = job.noted(replace(report, fail_on=fail_on or job.config.fail_on or "note"))
     run.show([report])

@@ -152,6 +152,7 @@ config = _all(
     ),
     _flag("--no-config", f"Read no {FILE}."),
 )
+same = _many("--same", "GLOB", "Fail unless these choices behave as they did. !GLOB leaves some out.")
 exports = _one("--export", "DIR", "Write each condition as SMT-LIB, in DIR/open and DIR/proved.", type=PATH)
 place = _many(
     "--as place",

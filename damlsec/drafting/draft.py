@@ -31,11 +31,11 @@ from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import closed
 from damlsec.engine.values.fresh import naming
+from damlsec.engine.values.measures import all_symbols
 from damlsec.errors import InternalError
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.parallel.mapping import Lost, Mapper, here
-from damlsec.prover.induction.slicing import all_symbols
 from spec_lang.syntax import SpecError
 
 NAME = "draft.spec"

@@ -134,6 +134,10 @@ class World:
         arguments = dict(zip(definition.params, type_.args, strict=True))
         return tuple((label, instantiate(member, arguments)) for label, member in definition.members)
 
+    def input_members(self, name: Name) -> int:
+        """How many of a type's fields or constructors a command's inputs may use: all, but in an upgrade."""
+        return len(self.data_type(name).members)
+
     @cached_property
     def templates(self) -> tuple[Name, ...]:
         """Every template. The versions of one package come oldest first."""

@@ -17,14 +17,13 @@ from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.limits import Unsupported
-from damlsec.engine.values.measures import is_bool
+from damlsec.engine.values.measures import all_symbols, is_bool
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CALL
 from damlsec.prover.decide import Effort
 from damlsec.prover.induction.goals import Goal
 from damlsec.prover.induction.proofs import ProofSearch
 from damlsec.prover.induction.refuter import Lessons
-from damlsec.prover.induction.slicing import all_symbols
 from damlsec.prover.induction.suggestions import suggested
 from damlsec.prover.induction.turns import Stuck, is_provable
 from damlsec.prover.runs.search import Found, NoRun, Undecided, find_run

@@ -19,6 +19,7 @@ from damlsec.report.model import (
     About,
     AnalysisReport,
     AssetRow,
+    Behaviour,
     Change,
     ChoiceRow,
     ClaimRow,
@@ -221,12 +222,20 @@ def _is_fixed(row: FindingRow, new: Side) -> bool:
     return all(each.subject != row.subject for each, _ in new.entries().values())
 
 
-def difference(old: Side, new: Side, options: Options, results_of: Prove) -> Difference:
+def difference(
+    old: Side,
+    new: Side,
+    options: Options,
+    results_of: Prove,
+    behaviour: tuple[Behaviour, ...],
+    faults: Sequence[str],
+) -> Difference:
+    """`faults` are the bugs of DamlSec's own that comparing the `behaviour` met."""
     claims, choices = list(_claims(old, new)), list(_choices(old, new))
     gone = grouped(_only_in(old.findings(), new.findings()), lambda row: _is_fixed(row, new))
     problems = [each for each in new.claims.problems if each not in old.claims.problems]
     reports = (old.claims, old.analysis, new.claims, new.analysis)
-    faults = [fault for report in reports for fault in report.internal_errors]
+    faults = [*faults, *[fault for report in reports for fault in report.internal_errors]]
 
     def of(kind: str) -> tuple[Change, ...]:
         return tuple([change for each, change, _ in claims if each == kind])
@@ -251,6 +260,7 @@ def difference(old: Side, new: Side, options: Options, results_of: Prove) -> Dif
         ),
         gaps=_new_gaps(old, new),
         policy_changes=_policy_changes(old, new, results_of),
+        behaviour=behaviour,
         notes=new.claims.notes,
         skipped=new.analysis.skipped,
         problems=tuple(dict.fromkeys([*problems, *new.analysis.problems, *faults])),

@@ -423,6 +423,43 @@ class Change(About):
 
 
 @dataclass(frozen=True, eq=False)
+class Beside:
+    """A line of the old version's run, and the line of the new one's beside it. Either may be empty."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, eq=False)
+class Divergence:
+    """A command on which two versions differ, replayed on both. The new one cannot use the `unusable`."""
+
+    direction: Literal["newly allowed", "other effects", "now refused"]
+    counterexample: Any
+    contracts: Lines
+    command: str
+    unusable: Lines
+    lines: tuple[Beside, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Behaviour(About):
+    """Whether a choice does what it did. `demanded` is by --same, and `reason` says why it is unknown.
+
+    The `basis` of `same` is identical code, or a proof that the kernel checked. `counterexample` is that of
+    the first of the `runs`. `new_inputs` are the fields and constructors that were left unused.
+    """
+
+    verdict: Literal["same", "differs", "unknown", "added", "removed"]
+    demanded: bool
+    counterexample: Any = None
+    runs: tuple[Divergence, ...] = ()
+    basis: Literal["code", "proof"] | None = None
+    reason: str | None = None
+    new_inputs: Lines = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Difference(Report):
     """What `diff` reports. `package` is the new one.
 
@@ -452,6 +489,7 @@ class Difference(Report):
     fail_on: Level = field(default="note", metadata=OPTIONAL)
     internal_errors: Lines = field(default=(), metadata=OPTIONAL)
     policy_changes: tuple[LineChange, ...] = field(default=(), metadata=OPTIONAL)
+    behaviour: tuple[Behaviour, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

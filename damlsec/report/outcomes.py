@@ -54,7 +54,9 @@ def _exit_by_content(report: Report) -> Exit:
             return _claims_exit(report)
         case Difference():
             is_worse = report.lost or report.removed_assets or _fails(report.new_findings, report.fail_on)
-            return _exit(is_worse, report.unsearched or report.gaps or report.problems)
+            unmet = {row.verdict for row in report.behaviour if row.demanded} - {"same"}
+            undecided = report.unsearched or report.gaps or report.problems or unmet
+            return _exit(is_worse or unmet - {"unknown"}, undecided)
         case ReplayReport():
             is_open = not report.runs or any(run.reason is not None for run in report.runs)
             return _exit(any(run.reproduces for run in report.runs), is_open)

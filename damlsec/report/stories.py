@@ -72,7 +72,7 @@ def _field(origin: Origin) -> _Field:
     return origin.subject if origin.source is Source.PAYLOAD else None, origin.outer_labels
 
 
-def _failure(failure: Failure) -> str:
+def failure_text(failure: Failure) -> str:
     thrown = failure.thrown.value if type(failure.thrown) is Boxed else failure.thrown
     message = thrown["message"] if type(thrown) is Record and "message" in thrown.layout.labels else ""
     detail = message or failure.detail
@@ -177,7 +177,7 @@ class Narrator:
         failure = None if run.ok is True else run.first_failure
         tree = self._events(run.effects, (), True) if run.ok is True else ()
         refused = next((n for n in nodes(run.effects) if getattr(n, "authorized", True) is False), None)
-        why = _failure(failure) if failure else None if run.success is True else Cause.AUTHORITY.value
+        why = failure_text(failure) if failure else None if run.success is True else Cause.AUTHORITY.value
         culprit = failure or refused
         return Step(
             _parties(command["actAs"]),

@@ -19,6 +19,7 @@ from damlsec.report.outcomes import style_of
 from damlsec.report.page import Page, counted, grouped
 from damlsec.report.text_claims import assets, title, violation, violations
 from damlsec.report.text_stories import tell
+from damlsec.report.text_upgrades import behaviour_parts, write_behaviour
 
 SEVERITIES = ("error", "warning", "note")
 
@@ -137,7 +138,7 @@ def difference_line(report: Difference) -> str:
         parts.append(f"{counted(len(report.removed_assets), 'asset')} removed")
     if unsearched := {row.subject for row in (*report.gaps, *report.unsearched)}:
         parts.append(f"{counted(len(unsearched), 'choice')} not searched to the end")
-    return "; ".join(parts) + _limits(report)
+    return "; ".join(parts + behaviour_parts(report.behaviour)) + _limits(report)
 
 
 def write_difference(page: Page, report: Difference) -> None:
@@ -146,6 +147,7 @@ def write_difference(page: Page, report: Difference) -> None:
         f"  package id {report.old.id[:16]} -> {report.package.id[:16]}",
     )
     sheet.write_changes(page, "Policy", report.command, report.policy_changes)
+    write_behaviour(page, report.behaviour)
     for claim in page.some(violations(report.counterexamples), 3):
         violation(page, claim)
     for row in report.new_findings:

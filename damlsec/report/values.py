@@ -57,18 +57,18 @@ def show_value(world: World, type_: Type, value: Erased) -> str:
     return str(Codec(world).write(type_, value))
 
 
-def _flat(world: World, type_: Type, value: Erased, path: Path) -> Iterator[tuple[Path, str]]:
+def whole_fields(world: World, type_: Type, value: Erased, path: Path = ()) -> Iterator[tuple[Path, str]]:
     if isinstance(type_, TCon) and _is_record(world, type_):
         for (label, member), part in zip(world.members(type_), value.fields, strict=True):
-            yield from _flat(world, member, part, (*path, label))
+            yield from whole_fields(world, member, part, (*path, label))
     else:
-        text = show_value(world, type_, value)
-        yield path, text if len(text) <= MAX_WIDTH else f"{text[:MAX_WIDTH]}..."
+        yield path, show_value(world, type_, value)
 
 
 def fields_of(world: World, type_: Type, value: Value) -> dict[Path, str]:
-    """The fields, with nested records flattened."""
-    return dict(_flat(world, type_, value, ()))
+    """The fields, with nested records flattened and long values cut short."""
+    fields = whole_fields(world, type_, value)
+    return {path: text if len(text) <= MAX_WIDTH else f"{text[:MAX_WIDTH]}..." for path, text in fields}
 
 
 def shown(name: str, fields: dict[Path, str], matters: Callable[[Path], bool]) -> Shown:

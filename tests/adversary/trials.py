@@ -144,6 +144,15 @@ class Side:
         return _effects(run) if run.success else None
 
 
+def of_each_kind(mutations, count, seed):
+    """As many of each kind as there can be."""
+    rng, kinds = random.Random(seed), {}
+    for mutation in rng.sample(mutations, len(mutations)):
+        kinds.setdefault(mutation.kind, []).append(mutation)
+    ranked = [(place, each) for own in kinds.values() for place, each in enumerate(own)]
+    return [each for _, each in sorted(ranked, key=lambda pair: pair[0])[:count]]
+
+
 class Subject:
     """A DAR to plant bugs in."""
 
@@ -157,12 +166,7 @@ class Subject:
         return self.original.mutations(self.side.plan.session.program.values)
 
     def sample(self, count, seed):
-        """As many of each kind as there can be."""
-        rng, kinds = random.Random(seed), {}
-        for mutation in rng.sample(self.mutations, len(self.mutations)):
-            kinds.setdefault(mutation.kind, []).append(mutation)
-        ranked = [(place, each) for own in kinds.values() for place, each in enumerate(own)]
-        return [each for _, each in sorted(ranked, key=lambda pair: pair[0])[:count]]
+        return of_each_kind(self.mutations, count, seed)
 
     def trial(self, mutation):
         trial, old = Trial(str(mutation), mutation.kind), self.side

@@ -151,7 +151,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Erase
 def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summary:
     """The summary for lists of up to `bound` items, or of any length. May raise `Unsupported`."""
     world = program.world
-    with naming(""), evaluating(world):
+    with naming(program.side), evaluating(world):
         argument = Inputs(world, bound).value(world.argument_type(entry), Origin(Source.ARGUMENT))
         m = Machine(program, bound=bound)
         return in_one_frame(lambda: summary_of(entry, m, ContractId(self_id()), argument))

@@ -107,9 +107,14 @@ def _hazards(operations: frozenset[str]) -> list[Cause]:
     ]
 
 
+def _hazards_on(m: Machine, operations: frozenset[str]) -> list[Cause]:
+    """A run that never ends breaks no claim, but in a comparison it differs from one that succeeds."""
+    return [*_hazards(operations), Cause.ERROR] if m.program.side else _hazards(operations)
+
+
 def hazards_of(m: Machine, function: Value) -> list[Cause]:
     """The ways in which a function's code can fail."""
-    return _hazards(_operations(m, function))
+    return _hazards_on(m, _operations(m, function))
 
 
 def may_fail_by(m: Machine, *causes: Cause) -> None:
@@ -197,7 +202,7 @@ def arbitrary_result(m: Machine, code: Code, args: Values) -> Erased:
         return None
     result, rearranges = declared
     operations = _operations(m, (Closure(code, (), 0), args))
-    may_fail_by(m, *_hazards(operations))
+    may_fail_by(m, *_hazards_on(m, operations))
     if _is_function(result):
         return Closure(_CONTINUES, (fresh("result"), operations, result.args[1]), 1)
     if rearranges:
@@ -209,7 +214,7 @@ def _continue(m: Machine, operands: Values) -> Erased:
     """Call the function that a skipped call returned. Its first operand is there to make it symbolic."""
     term, operations, result, argument = operands
     operations |= _operations(m, argument)
-    may_fail_by(m, *_hazards(operations))
+    may_fail_by(m, *_hazards_on(m, operations))
     if _is_function(result):
         return Closure(_CONTINUES, (term, operations, result.args[1]), 1)
     return Inputs(m.world, m.bound).any(result, "result")

@@ -82,6 +82,7 @@ class Definitions(Protocol):
 
     world: World
     thresholds: Thresholds
+    side: str
     reach: Reach
     values: dict[Name, Value]
     loaded: dict[Any, Any]

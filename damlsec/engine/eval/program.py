@@ -26,10 +26,14 @@ T = TypeVar("T")
 
 
 class Program:
-    """The compiled code of a world, and the top-level values that have been evaluated so far."""
+    """The compiled code of a world, and the top-level values that have been evaluated so far.
 
-    def __init__(self, world: World, thresholds: Thresholds | None = None) -> None:
-        self.world = world
+    One with a `side` makes summaries that are compared with another program's. Its fresh names start with
+    that, a function that it skips may not end, and the ids that its loops create are named as the other's.
+    """
+
+    def __init__(self, world: World, thresholds: Thresholds | None = None, side: str = "") -> None:
+        self.world, self.side = world, side
         self.thresholds: Thresholds = thresholds or Thresholds()
         self.reach = Reach(world)
         self.values: dict[Name, Value] = {}

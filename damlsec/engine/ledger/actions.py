@@ -39,7 +39,7 @@ from damlsec.engine.values.data import (
     Value,
     Values,
 )
-from damlsec.engine.values.fresh import fresh, open_indices
+from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
 from damlsec.engine.values.merging import as_set, when
 from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.origins import Origin, Source
@@ -79,7 +79,14 @@ def _new_id(m: Machine, name: Name, payload: Value) -> ContractId:
     if m.store is not None:
         return ContractId(m.store.new_id())
     m.new_ids += 1
-    id_ = fresh("new contract", hi=FIRST_LOOP_ID) if open_indices() else -m.new_ids
+    id_: Int = -m.new_ids
+    if indices := open_indices():
+        origin = (
+            Origin(Source.BUILT_IN, f"new contract {m.new_ids}")
+            if m.program.side
+            else fresh_origin("new contract")
+        )
+        id_ = origin.term(indices, hi=FIRST_LOOP_ID)
     return ContractId(id_, Optional(True, Packed(name, payload)))
 
 

@@ -228,12 +228,19 @@ def _descend(m: Machine, callee: Callee, args: Values, depth: Int) -> tuple[Repe
     raise Unsupported("loop", f"the arguments of {callee.name} keep changing their shape", m.location)
 
 
+def _note(m: Machine, descent: Descent) -> None:
+    """A run that never ends breaks no claim, but in a comparison it differs from one that succeeds."""
+    m.descents.append(descent)
+    if m.program.side:
+        m.require(fresh("recursion ends", is_bool=True), Cause.ERROR)
+
+
 def _linear(m: Machine, callee: Callee, args: Values) -> Value:
     """Follow the arguments down to the last level, and fold its result back up through the others."""
     levels, last = _descend(m, callee, args, fresh(f"depth of {callee.name}", lo=0))
     bottom, calls = _until_call(m, callee, last)
     step = all_([*m.guards, m.ok, any_guard(calls)]), last, merge_all(calls)
-    m.descents.append(Descent(callee.name, callee.key, None if open_indices() else step))
+    _note(m, Descent(callee.name, callee.key, None if open_indices() else step))
     base = m.absorb(bottom)
     postpone = callee.postpone if is_action(base) else None
 
@@ -258,7 +265,7 @@ def _linear(m: Machine, callee: Callee, args: Values) -> Value:
 
 def _branching(m: Machine, callee: Callee, args: Values) -> Value:
     """Some calls in an unknown order, each with any arguments and result of the shapes that occur."""
-    m.descents.append(Descent(callee.name, callee.key, None))
+    _note(m, Descent(callee.name, callee.key, None))
     shapes: tuple[Shape, Shape] = Fixed(args), None
     postpone: Body | None = None
     calls: list[Values] = []

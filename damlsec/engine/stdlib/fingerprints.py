@@ -46,8 +46,8 @@ class Fingerprint:
     types: dict[str, Name]
 
 
-class _Unrecognisable(Exception):
-    pass
+class TooLarge(Exception):
+    """The code has more tokens than are written."""
 
 
 def signature(type_: Type) -> list[Type]:
@@ -60,7 +60,7 @@ def signature(type_: Type) -> list[Type]:
     return [*found, type_]
 
 
-class _Writer:
+class CodeWriter:
     """Writes code in prefix form. Definitions are numbered as they are met."""
 
     def __init__(self, world: World) -> None:
@@ -83,7 +83,7 @@ class _Writer:
     def write(self, token: object, scope: Scope, *children: Expr) -> None:
         self.tokens.append((token, len(children)))
         if len(self.tokens) > _MAX_TOKENS:
-            raise _Unrecognisable
+            raise TooLarge
         for child in children:
             self.expr(child, scope)
 
@@ -138,12 +138,12 @@ class _Writer:
 
 def fingerprint(world: World, name: Name) -> Fingerprint | None:
     """None if the code is too large to be a library function."""
-    writer, arity = _Writer(world), len(signature(world.value(name).type)) - 1
+    writer, arity = CodeWriter(world), len(signature(world.value(name).type)) - 1
     writer.value(name)
     try:
         for each in writer.values:
             writer.write((arity, world.package(each.package).lf.major), (), world.value(each).body)
-    except _Unrecognisable:
+    except TooLarge:
         return None
     digest = sha256(ascii(writer.tokens).encode()).hexdigest()[:40]
     return Fingerprint(digest, arity, {each.name: each for each in reversed(writer.types)})

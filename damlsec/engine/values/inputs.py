@@ -14,6 +14,7 @@ from damlsec.engine.values.data import (
     MIN_DATE,
     MIN_INT64,
     MIN_TIME,
+    NONE,
     OPAQUE,
     UNIT,
     ContractId,
@@ -53,6 +54,7 @@ TEXT = TBuiltin("TEXT")
 PARTIES = TBuiltin("LIST", (TBuiltin("PARTY"),))
 Operands = tuple[Int, ...]
 _MAX_SELF_NESTING = 5
+_GIVEN = (Source.ARGUMENT, Source.PAYLOAD)
 
 
 @dataclass(slots=True)
@@ -136,18 +138,19 @@ class Inputs:
         if kind == "interface" or (kind != "record" and not members):
             return OPAQUE
         shape = layout_of(self.world, type_.name)
+        used = (
+            len(members)
+            if self.may_be_local or origin.source not in _GIVEN
+            else self.world.input_members(type_.name)
+        )
         parts = []
-        for position, (label, member) in enumerate(members):
+        for position, (label, member) in enumerate(members[:used]):
             step = Member(label, position if self.numbered else None)
             parts.append(self._value(member, origin.then(step), args, inside))
         if kind == "record":
-            return Record(shape, tuple(parts))
-        tag = (
-            self._leaf(origin.asking(Aspect.CONSTRUCTOR), args, 0, len(members) - 1)
-            if len(members) > 1
-            else 0
-        )
-        return Variant(shape, tag, tuple(parts))
+            return Record(shape, (*parts, *[NONE] * (len(members) - used)))
+        tag = self._leaf(origin.asking(Aspect.CONSTRUCTOR), args, 0, used - 1) if used > 1 else 0
+        return Variant(shape, tag, (*parts, *[None] * (len(members) - used)))
 
     def _items(
         self, key: Type | None, item: Type, origin: Origin, args: Operands, inside: tuple[TCon, ...]

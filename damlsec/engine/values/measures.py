@@ -29,6 +29,7 @@ from certs.terms import (
     Int,
     Scalar,
     Substitution,
+    Symbol,
     Term,
     add,
     all_,
@@ -81,6 +82,17 @@ def definition(term: Term) -> Definition | None:
     """What a measure means. It is the origin of its symbol."""
     origin = term.data.origin if term.op is APP else None
     return origin if type(origin) is Definition else None
+
+
+def all_symbols(formulas: Sequence[Scalar]) -> set[Symbol]:
+    """Those inside the definitions of measures too."""
+    found, pending = set[Symbol](), [formulas]
+    while pending:
+        for term in subterms(pending.pop()):
+            if term.op is APP and term.data not in found:
+                found.add(term.data)
+                pending += [meaning.bodies] if (meaning := definition(term)) else []
+    return found
 
 
 def _meaning(measure: Term) -> Definition:

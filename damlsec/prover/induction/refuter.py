@@ -8,11 +8,12 @@ from dataclasses import replace
 from certs.terms import APP, Bool, Scalar, Term, all_, conjuncts, subterms
 from damlsec.claims.hints import Hint, Instance, Invariant
 from damlsec.engine.values import measures
+from damlsec.engine.values.measures import all_symbols
 from damlsec.prover.budget import Budget, Exhausted
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
 from damlsec.prover.induction.goals import Goal
 from damlsec.prover.induction.instances import Candidate, Instances, View
-from damlsec.prover.induction.slicing import NONLINEAR, Slice, all_symbols
+from damlsec.prover.induction.slicing import NONLINEAR, Slice
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.relevance import justify
 

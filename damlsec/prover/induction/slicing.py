@@ -48,17 +48,6 @@ _FORMS = (Aspect.IS_SOME, Aspect.CONSTRUCTOR, Aspect.LENGTH)
 _NONE: Symbols = frozenset()
 
 
-def all_symbols(formulas: Sequence[Scalar]) -> set[Symbol]:
-    """Those inside the definitions of measures too."""
-    found, pending = set[Symbol](), [formulas]
-    while pending:
-        for term in subterms(pending.pop()):
-            if term.op is APP and term.data not in found:
-                found.add(term.data)
-                pending += [meaning.bodies] if (meaning := measures.definition(term)) else []
-    return found
-
-
 def _gives_form(function: Symbol) -> bool:
     """Whether a symbol gives the form of a value. Inside a loop, everything mentions those."""
     return isinstance(function.origin, Origin) and function.origin.aspect in _FORMS
@@ -208,7 +197,7 @@ def whole_slice() -> Slice:
 def narrow_slices(own: Sequence[Bool], hypotheses: Sequence[Bool], about_overflow: bool) -> Iterator[Slice]:
     """Ever wider slices, starting from the symbols of the claim's own formulas."""
     subjects = Subjects(not about_overflow)
-    slice_ = Slice(subjects, frozenset(all_symbols(own)), True)
+    slice_ = Slice(subjects, frozenset(measures.all_symbols(own)), True)
     yield slice_
     for _ in range(2):
         wider = slice_.wider(hypotheses)

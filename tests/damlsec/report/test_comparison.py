@@ -36,10 +36,10 @@ def test_a_lost_proof_fails_and_shows_its_counterexample():
 
 def test_a_rebuild_changes_nothing():
     outcome = against_fixed("\n\n" + FIXED.replace("1.0.1", "1.0.2"))
+    report = outcome.json
+    assert {row["verdict"] for row in report.pop("behaviour")} == {"same"}
     tables = [
-        value
-        for value in outcome.json.values()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
+        value for value in report.values() if isinstance(value, list) and value and isinstance(value[0], dict)
     ]
     assert (outcome.code, tables) == (0, [])
 

@@ -1,0 +1,133 @@
+"""Whether two versions run the same code, and whether their types differ only as an upgrade's may."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from damlsec.claims.upgrades.outlines import Kind, Outline, Part
+from damlsec.claims.upgrades.unseen import held_by
+from damlsec.claims.upgrades.worlds import Upgrade
+from damlsec.engine.stdlib.fingerprints import TooLarge
+from damlsec.lf.syntax import Name, PackageId, Type
+from damlsec.lf.world import World
+
+Pair = tuple[Part, Part]
+
+
+class _Match:
+    """Two parts have the same tokens. They behave alike if each pair that they refer to does.
+
+    That is, unless a run can see the records of a type in `differing`, whose literals are not the same.
+    """
+
+    def __init__(self, old: Outline, new: Outline) -> None:
+        self._outlines = old, new
+        self.pairs = tuple(dict.fromkeys(zip(old.parts, new.parts, strict=True)))
+        self.catches = old.catches
+        constants = zip(old.constants, new.constants, strict=True)
+        self.differing = {name for was, now in constants if was[1] != now[1] for name in (was[0], now[0])}
+
+    @cached_property
+    def seen(self) -> set[Name]:
+        """The record types that this code looks into. To compare values, code must give their type."""
+        found: set[Name] = set()
+        for each in self._outlines:
+            found |= each.read | held_by(each.world, each.exposed)
+            found |= held_by(each.world, each.given_away, by_functions=True)
+        return found
+
+
+def _match(old: Outline, new: Outline) -> _Match | None:
+    return _Match(old, new) if old.tokens == new.tokens else None
+
+
+def _keeps_order(pairs: Iterable[Pair]) -> bool:
+    """Types are sorted by their package's id, which a new version changes."""
+    groups: dict[str, set[tuple[PackageId, PackageId]]] = {}
+    for old, new in pairs:
+        if old.kind is Kind.TAG:
+            groups.setdefault(old.label, set()).add((old.name.package, new.name.package))
+    return all((a < b) == (x < y) for packages in groups.values() for a, x in packages for b, y in packages)
+
+
+class CodeComparison:
+    def __init__(self, old: World, new: Upgrade) -> None:
+        self._old, self._new = old, new
+        self._templates = set(map(old.lineage, old.templates))
+        self._matches: dict[tuple[Pair, bool], _Match | None] = {}
+
+    def _outlines(self, exact: bool) -> tuple[Outline, Outline]:
+        def is_known(template: Name) -> bool:
+            return self._new.lineage(template) in self._templates
+
+        return Outline(self._old, lambda _: True, exact), Outline(self._new, is_known, exact)
+
+    def _data(self, old: Name, new: Name) -> _Match | None:
+        """The new type may have the further members that no input uses."""
+        was, now = self._old.data_type(old), self._new.data_type(new)
+        if len(was.members) != self._new.input_members(new):
+            return None
+        outlines = self._outlines(False)
+        for outline, definition in zip(outlines, (was, now), strict=True):
+            outline.tokens.append((str(definition.name), definition.kind, definition.serializable))
+            outline.tokens.append(definition.serializable and definition.params)
+            for label, type_ in definition.members[: len(was.members)]:
+                outline.tokens.append(label)
+                if definition.serializable:
+                    outline.type(type_)
+        return _match(*outlines)
+
+    def _compared(self, old: Part, new: Part, exact: bool) -> _Match | None:
+        if old.kind is Kind.DATA:
+            return self._data(old.name, new.name)
+        outlines = self._outlines(exact)
+        try:
+            outlines[0].part(old)
+            outlines[1].part(new)
+        except (TooLarge, RecursionError, LookupError, ValueError, AssertionError):
+            return None  # The summaries say why, and whether the code is ill-typed.
+        return _match(*outlines)
+
+    def _reached(self, roots: Iterable[Pair], exact: bool) -> dict[Pair, _Match] | None:
+        """Every pair that the roots depend on, if all of them match."""
+        reached: dict[Pair, _Match] = {}
+        pending = list(roots)
+        while pending:
+            if (pair := pending.pop()) in reached:
+                continue
+            if (pair, exact) not in self._matches:
+                self._matches[pair, exact] = self._compared(*pair, exact)
+            if (found := self._matches[pair, exact]) is None:
+                return None
+            reached[pair] = found
+            pending += found.pairs
+        return reached
+
+    def is_identical(self, old: Part, new: Part, *, exact: bool = False) -> bool:
+        """With `exact`, even in the exceptions that nothing catches."""
+        reached = self._reached([(old, new)], exact)
+        if reached and not exact and any(each.catches for each in reached.values()):
+            return self.is_identical(old, new, exact=True)
+        if reached is None or not _keeps_order(reached):
+            return False
+        differing = set[Name]().union(*[each.differing for each in reached.values()])
+        code = [match for (part, _), match in reached.items() if part.kind is not Kind.DATA]
+        return not differing or all(differing.isdisjoint(each.seen) for each in code)
+
+    def _data_within(self, old: Type, new: Type) -> dict[Pair, _Match] | None:
+        outlines = self._outlines(False)
+        outlines[0].type(old)
+        outlines[1].type(new)
+        found = _match(*outlines)
+        return None if found is None else self._reached(found.pairs, False)
+
+    def lines_up(self, old: Type, new: Type) -> bool:
+        """Whether each value of the old type is one of the new type, with the same meaning."""
+        return self._data_within(old, new) is not None
+
+    def new_members(self, old: Type, new: Type) -> Iterator[tuple[Name, str]]:
+        """The fields and constructors that only values of the new type can hold."""
+        for _, part in self._data_within(old, new) or ():
+            for label, _ in self._new.data_type(part.name).members[self._new.input_members(part.name) :]:
+                yield part.name, label

@@ -1,0 +1,230 @@
+"""Edits of one package: those that change nothing are `same`, and no other is."""
+
+import pytest
+
+from damlsec.claims.upgrades.comparison import Comparison
+from damlsec.lf.dar import load_dar
+from damlsec.lf.world import World
+from damlsec.prover.attempts import Limits
+from damlsec.prover.upgrades import Differs, Same, compare
+from tests.support.fixtures import dar_of
+
+SOURCE = """
+metadata ('shop' : '1.0.0')
+module Shop {
+  record Seen = { worth : Int64 };
+  record Line = { number : Int64 };
+  variant Speed = Slow : () | Fast : ();
+  exception Refused { why : Text } where { message this.why };
+
+  val here : Line = Line { number = 7 };
+  val hidden : Line -> Int64 = \\line -> 1;
+  val total : List Int64 -> Int64 = \\xs -> foldl (\\sum x -> sum + x) 0 xs;
+
+  interface Priced where {
+    viewtype Seen;
+    method discount : Int64;
+  };
+
+  template Coin { bank : Party, owner : Party, amount : Int64 } where {
+    ensure this.amount > 0;
+    signatories [this.bank];
+    observers [this.owner];
+
+    implements Priced { view = Seen { worth = this.amount }; method discount = 5; };
+
+    choice Give { to_ : Party } : ContractId Coin, controllers [this.owner] to do {
+      assertMsg "To yourself" (arg.to_ /= this.owner);
+      create { this with owner = arg.to_ }
+    };
+
+    choice Split { parts : List Int64 } : List (ContractId Coin), controllers [this.bank] to do {
+      assertMsg "Wrong total" (total arg.parts == this.amount);
+      mapA (\\part -> create { this with amount = part }) arg.parts
+    };
+
+    choice Route { speed : Speed } : ContractId Coin, controllers [this.bank] to
+      if arg.speed == Fast () then create { this with amount = 1 } else create { this with amount = 2 };
+  };
+
+  template Desk { clerk : Party } where {
+    signatories [this.clerk];
+
+    choice @nonConsuming Look { coin : ContractId Coin } : Int64, controllers [this.clerk] to do {
+      coin <- fetch arg.coin;
+      pure coin.amount
+    };
+
+    choice @nonConsuming Count { n : Int64 } : Int64, controllers [this.clerk] to pure (hidden here);
+
+    choice @nonConsuming Catch {} : Text, controllers [this.clerk]
+      to try (throw Refused { why = "closed" })
+      catch e -> case from_any_exception @Refused e of None -> None | Some r -> Some (pure r.why);
+  };
+}
+"""
+ALLOWED, OTHER, REFUSED = "newly allowed", "other effects", "now refused"
+SPLIT = "(total arg.parts == this.amount)"
+
+
+def edited(source, *edits):
+    for before, after in edits:
+        assert before in source
+        source = source.replace(before, after)
+    return source
+
+
+def comparison_of(old, new, lf="2.1"):
+    return Comparison(*[World(load_dar(dar_of(each, lf))) for each in (old, new.replace("1.0.0", "2.0.0"))])
+
+
+def verdict(choice, *edits, old=SOURCE, lf="2.1"):
+    """`code`, `proof`, `unknown`, or the directions in which it differs."""
+    comparison = comparison_of(old, edited(old, *edits), lf)
+    was, now = next(pair for pair in comparison.entries if str(pair[0]) == f"Shop:{choice}")
+    found = compare(comparison, was, now, Limits(solvers=False))
+    if isinstance(found, Differs):
+        return [run.direction.value for run in found.runs]
+    return "unknown" if not isinstance(found, Same) else "code" if found.is_identical else "proof"
+
+
+@pytest.mark.parametrize("lf", ["2.1", "1.15", "1.17"])
+@pytest.mark.parametrize("edit", [("total", "summed"), ("'shop'", "'store'")])
+def test_names_make_no_difference(lf, edit):
+    comparison = comparison_of(SOURCE, SOURCE.replace(*edit).replace("Wrong summed", "Wrong total"), lf)
+    changed = [str(was) for was, now in comparison.entries if not comparison.is_identical(was, now)]
+    assert set(changed) <= {"Shop:Desk.Catch"}
+
+
+@pytest.mark.parametrize(
+    ("choice", "before", "after"),
+    [
+        ("Coin.Give", "To yourself", "Not to the owner"),
+        ("Coin.Give", "arg.to_ /= this.owner", "not (this.owner == arg.to_)"),
+        (
+            "Coin.Give",
+            "{ this with owner = arg.to_ }",
+            "Coin { bank = this.bank, owner = arg.to_, amount = this.amount }",
+        ),
+        ("Coin.Split", "Wrong total", "The parts must add up"),
+        ("Coin.Split", "sum + x", "x + sum"),
+        ("Coin.(create)", "this.amount > 0", "this.amount >= 1"),
+        ("Coin.(create)", "observers [this.owner]", "observers [this.bank, this.owner]"),
+        ("Desk.Look", "this.amount > 0", "this.amount >= 0"),
+        (
+            "Coin.Route",
+            "Fast () then create { this with amount = 1 } else create { this with amount = 2 }",
+            "Slow () then create { this with amount = 2 } else create { this with amount = 1 }",
+        ),
+    ],
+)
+def test_a_harmless_edit_is_proved_the_same(choice, before, after):
+    assert verdict(choice, (before, after)) == "proof"
+
+
+@pytest.mark.parametrize(
+    ("choice", "before", "after", "directions"),
+    [
+        ("Coin.Give", "arg.to_ /= this.owner", "True", [ALLOWED]),
+        ("Coin.Give", "arg.to_ /= this.owner", "arg.to_ /= this.bank", [ALLOWED, REFUSED]),
+        ("Coin.Give", "controllers [this.owner]", "controllers [this.owner, this.bank]", [REFUSED]),
+        ("Coin.Give", "controllers [this.owner]", "controllers [arg.to_]", [ALLOWED, REFUSED]),
+        ("Coin.Give", "choice Give", "choice @nonConsuming Give", [OTHER]),
+        (
+            "Coin.Give",
+            "owner = arg.to_",
+            "owner = if this.amount == 4242 then this.bank else arg.to_",
+            [OTHER],
+        ),
+        ("Coin.Split", "amount = part", "amount = part + 1", [ALLOWED, OTHER, REFUSED]),
+        ("Coin.Split", "part }) arg.parts", "part }) (reverse arg.parts)", [OTHER]),
+        ("Coin.Route", "Slow : () | Fast : ()", "Fast : ()", [REFUSED]),
+        ("Coin.(create)", "this.amount > 0", "this.amount >= 0", [ALLOWED]),
+        ("Coin.(create)", "observers [this.owner]", "observers []", [OTHER]),
+        ("Coin.(create)", "signatories [this.bank]", "signatories [this.bank, this.owner]", [REFUSED]),
+        ("Coin.(create)", "worth = this.amount", "worth = 0", [OTHER]),
+        ("Coin.Archive", "observers [this.owner]", "observers []", [REFUSED]),
+        ("Desk.Look", "this.amount > 0", "this.amount > 9", [REFUSED]),
+        ("Desk.Look", "pure coin.amount", "pure 1", [OTHER]),
+        ("Desk.Look", "{ coin : ContractId Coin }", "{ coin : ContractId Coin, fee : Int64 }", [REFUSED]),
+        ("Desk.Catch", '"closed"', '"open"', [OTHER]),
+    ],
+)
+def test_a_change_is_shown_with_its_directions(choice, before, after, directions):
+    assert verdict(choice, (before, after)) == directions
+
+
+def test_a_change_that_needs_a_long_list_is_unknown():
+    longer = "(length arg.parts > 40 || total arg.parts == this.amount)"
+    assert verdict("Coin.Split", (SPLIT, longer)) == "unknown"
+
+
+@pytest.mark.parametrize("module", ["Own", "DA.Math"])
+def test_a_call_that_never_ends_is_not_the_same(module):
+    """The engine skips the functions of the second module."""
+    spin = f"module {module} {{ val spin : List Int64 -> Text = \\xs -> spin xs; }}\nmodule Shop"
+    call = f'let unused = {module}:spin arg.parts; assertMsg "Wrong'
+    assert verdict("Coin.Split", ("module Shop", spin), ('assertMsg "Wrong', call)) == "unknown"
+
+
+def test_the_unknowns_of_two_versions_are_not_taken_for_one():
+    texts = 'map (\\x -> if x == 918273 && length xs > 9 then "a" else "") xs'
+    body = f"length (EXPLODE_TEXT (IMPLODE_TEXT ({texts})))"
+    pick = "val here", f"val pick : List Int64 -> Int64 = \\xs -> {body};\n  val here"
+    old = edited(
+        SOURCE, ("{ n : Int64 }", "{ n : List Int64 }"), ("pure (hidden here)", "pure (pick arg.n)"), pick
+    )
+    assert verdict("Desk.Count", ('then "a"', 'then "aa"'), old=old) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [("1", "code"), ("line.number", [OTHER]), ("if line == Line { number = 3 + 4 } then 1 else 0", [OTHER])],
+)
+def test_a_constant_record_counts_only_if_code_can_see_it(use, expected):
+    old = edited(SOURCE, ("\\line -> 1", f"\\line -> {use}"))
+    assert verdict("Desk.Count", ("number = 7", "number = 8"), old=old) == expected
+
+
+def test_new_fields_and_constructors_are_unused_and_listed():
+    edits = (
+        ("{ speed : Speed }", "{ speed : Speed, note : Optional Text }"),
+        ("Fast : ()", "Fast : () | Instant : ()"),
+        ("if arg.speed ==", "if isSome arg.note || arg.speed == Instant () || arg.speed =="),
+    )
+    assert verdict("Coin.Route", *edits) == "proof"
+    comparison = comparison_of(SOURCE, edited(SOURCE, *edits))
+    pair = next(pair for pair in comparison.entries if pair[0].choice == "Route")
+    assert [label for _, label in comparison.new_inputs(*pair)] == ["note", "Instant"]
+
+
+@pytest.mark.parametrize(("value", "expected"), [("None", "proof"), ('Some "moved"', [OTHER])])
+def test_a_new_field_that_a_choice_sets_is_a_difference(value, expected):
+    field = "amount : Int64 } where", "amount : Int64, note : Optional Text } where"
+    assert verdict("Coin.Give", field, ("owner = arg.to_", f"owner = arg.to_, note = {value}")) == expected
+
+
+def test_constructors_that_change_places_are_not_the_same():
+    edits = ("Slow : () | Fast : ()", "Fast : () | Slow : ()"), ("== Fast", "== Slow")
+    assert verdict("Coin.Route", *edits) == [OTHER]
+
+
+def test_a_method_that_only_other_packages_call_is_unknown():
+    assert verdict("Coin.(create)", ("discount = 5", "discount = 6")) == "unknown"
+
+
+def test_an_old_interface_refuses_a_contract_whose_view_has_changed():
+    comparison = comparison_of(SOURCE, edited(SOURCE, ("worth = this.amount", "worth = 0")), "1.17")
+    was, now = next(pair for pair in comparison.entries if pair[0].interface)
+    assert not isinstance(compare(comparison, was, now, Limits(solvers=False)), Same)
+
+
+def test_a_changed_key_is_a_difference():
+    old = edited(
+        SOURCE,
+        (
+            "signatories [this.bank];",
+            "signatories [this.bank]; key @(Party, Int64) (this.bank, 1) (\\k -> [k._1]);",
+        ),
+    )
+    assert verdict("Coin.(create)", ("(this.bank, 1)", "(this.bank, 2)"), old=old, lf="1.15") == [OTHER]

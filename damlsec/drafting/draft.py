@@ -111,7 +111,7 @@ def _needs_closing(summary: Summary) -> bool:
     )
 
 
-def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice:
+def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
     """A choice with no summary gets no power, and its claims then say why they are open."""
     trial, world = _trial(plan, task.asset_lines), plan.world
     if task.entry.choice == CREATE:

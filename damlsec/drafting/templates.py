@@ -127,8 +127,13 @@ class _Template:
         return replace(base, facts=facts, views=tuple([self._view(scene, base, each) for each in interfaces]))
 
 
-def signed_of(trial: Trial, template: Name) -> Signed:
-    """Whatever goes wrong in the search costs precision alone."""
-    with suppress(*FAILURES), naming("draft/"), evaluating(trial.session.world):
+def signed_of(trial: Trial, template: Name) -> Signed | None:
+    """Whatever goes wrong in the search costs precision alone. None if no line can name the template."""
+    world = trial.session.world
+    try:
+        template_line(trial.context(), trial.node(Signed().of(world, name_of(world, template))))
+    except SpecError:
+        return None
+    with suppress(*FAILURES), naming("draft/"), evaluating(world):
         return _Template(trial, template).signed()
     return Signed()

@@ -109,7 +109,7 @@ class Accounts:
             self._accounts.append(_Account(taken, self._words.named(taken), taken.amount, taken.amount))
 
     def _hub(self, taken: Write) -> Write | None:
-        """The kind in which the holdings that a loop takes are gathered: that of the change, if any."""
+        """The kind in which the holdings that a loop takes are gathered: the change's, or the only new one's."""
         if not taken.site.loops:
             return None
         outside = [replace(each, site=TOP) for each in self._given if not each.site.loops]
@@ -119,11 +119,11 @@ class Accounts:
         if any(self._can_pay(taken, given) for given in self._given if given.site.loops):
             return None  # Each one pays for what its own round gives.
 
-        def rank(hub: Write) -> tuple[bool, bool, int]:
-            differences = self._words.differences(taken, hub)
-            return not self._has_same_owner(hub, taken), not has_measure(hub.amount), len(differences)
+        def rank(hub: Write) -> tuple[bool, int]:
+            return not has_measure(hub.amount), len(self._words.differences(taken, hub))
 
-        return min(payable, key=rank, default=None)
+        fitting = [each for each in payable if len(self._given) == 1 or self._has_same_owner(each, taken)]
+        return min(fitting, key=rank, default=None)
 
     def _gather(self, taken: Write, hub: Write) -> None:
         if (account := self._home(hub)) is None:

@@ -121,11 +121,20 @@ class Scene:
 
     # Inputs that the guards make equal
 
+    def _of_first_items(self) -> Iterator[Bool]:
+        """What is true of all the items of a list that has some, said of its first. That one has no name."""
+        for fact in self.facts:
+            if isinstance(fact, Term) and fact.op is NOT and has_kind(search := fact.args[0], Kind.ANY):
+                parts = conjuncts(not_(measures.bodies_at(search, 0)[0]))
+                equations = list(filter(sides_of, parts))
+                if equations and self.holds(measures.within(search.args[0], 0, search.args[1])):
+                    yield from equations
+
     @cached_property
     def _best(self) -> dict[Term, Int]:
         """For each input that a fact equates with others, the one that tells a reader most."""
         groups: dict[Int, list[Int]] = {}
-        for fact in self.facts:
+        for fact in (*self.facts, *self._of_first_items()):
             if (pair := sides_of(fact)) and (isinstance(pair[1], Term) or is_named(pair[0])):
                 merged = list(dict.fromkeys([each for side in pair for each in groups.get(side, [side])]))
                 groups |= dict.fromkeys(merged, merged)

@@ -217,7 +217,7 @@ def _widest_power(trial: Trial, summary: Summary) -> Drafted:
 def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
     """None for a choice that cannot succeed, or for an `Archive` that its signatories may use at will.
 
-    Whatever goes wrong in the search costs precision alone.
+    Whatever goes wrong in the search costs precision alone. A choice that no line can name has no power.
     """
     if summary.success is False:
         return []
@@ -225,4 +225,5 @@ def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[D
         powers = _narrow_powers(trial, summary, assumed)
         if all(trial.power(each, summary) is not None for each in powers):
             return powers
-    return [_widest_power(trial, summary)]
+    power = _widest_power(trial, summary)
+    return [] if trial.power(power, summary) is None else [power]

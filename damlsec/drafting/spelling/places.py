@@ -75,6 +75,13 @@ def is_of_root(term: Int) -> bool:
     return isinstance(term, Term) and origin_of(term).source is Source.PAYLOAD and term.args[0] is self_id()
 
 
+def _goes_through_a_position(term: Term) -> bool:
+    """Whether it lies in, say, the first item of a list, which no expression names."""
+    return any(
+        not isinstance(arg, Term) or (is_named(arg) and _goes_through_a_position(arg)) for arg in term.args
+    )
+
+
 def rank(term: Int) -> tuple[int, int]:
     """Of terms that are equal, the least tells a reader most: the contract's own, then a constant, then the
     argument, then other contracts."""
@@ -82,6 +89,8 @@ def rank(term: Int) -> tuple[int, int]:
         return 1, 0
     if not is_named(term):
         return (9 if term.args else 1), term.key
+    if _goes_through_a_position(term):
+        return 8, term.key
     if origin_of(term).source is not Source.PAYLOAD:
         return 2, term.key
     return (0 if is_of_root(term) else 3 if is_of_root(term.args[0]) else 4), term.key

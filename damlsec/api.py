@@ -354,6 +354,8 @@ def _to_search(plan: GuessingPlan, options: Options, claims: Iterable[str]) -> G
 def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = ()) -> tuple[Plan, Certified]:
     from certs import certificate
     from damlsec.prover.certification import make_certificate
+    from damlsec.report.histories import with_histories
+    from damlsec.report.naming import Sources
     from damlsec.report.redrafts import needed_changes
 
     _clear_export(options)
@@ -363,6 +365,8 @@ def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = 
     if drafted and drafted.faults:
         verification = verification.with_faults(drafted.faults)
     report = _report("certify", plan, certificate.read(data), verification, options, drafted)
+    sources = Sources(plan.world, options.source_roots)
+    report = with_histories(guessing.session, plan, report, verification.results, sources, options.bound)
     if drafted is None:
         changes = needed_changes(guessing, verification.results, _mapper(options), solvers=options.solvers)
         report = replace(report, policy_changes=changes)

@@ -30,7 +30,7 @@ from damlsec.report.outcomes import Exit, exit_of, worst_exit
 @options.baseline("Silence the findings of this earlier JSON report.")
 @options.shared
 @options.config
-@options.formats("html", "sarif")
+@options.formats("html", "sarif", "daml")
 def analyze(
     paths: Sequence[Path],
     together: bool,
@@ -102,7 +102,7 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
 @options.place
 @options.exports
 @options.config
-@options.formats("html", "sarif")
+@options.formats("html", "sarif", "daml")
 def certify(
     paths: Sequence[Path],
     together: bool,

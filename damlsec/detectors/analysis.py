@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 
 from certs.pools import pool_cache
@@ -31,6 +32,9 @@ from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Aspect, Item, origin_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError
+from damlsec.histories.actors import WHO, History
+from damlsec.histories.search import find_history
+from damlsec.histories.violations import history_of_violation
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import CREATE, Entry
 from damlsec.parallel.mapping import LOST, Lost, Mapper, here
@@ -60,6 +64,8 @@ class _Visit:
     sightings: dict[tuple[str, str], _Sighting] = field(default_factory=dict)
     undecided: dict[str, None] = field(default_factory=dict)
     rules_met: list[str] = field(default_factory=list)
+    histories: dict[tuple[str, str], Callable[[], History | None]] = field(default_factory=dict)
+    """The search for each sighting's history. They run last, so that they cannot cost a finding."""
 
 
 @pool_cache
@@ -115,11 +121,13 @@ def _run_detector(detector: Detector, probe: Probe, visit: _Visit) -> None:
                 property=suspicion.property,
                 location=suspicion.location or _definition(plan, entry),
                 fix=detector.fix,
-                scenario=shown[0],
+                scenario=shown[0].scenario,
                 fields=shown[1],
                 key=suspicion.key,
             )
             visit.sightings[key] = _Sighting(finding, suspicion.cause, _exercised(probe), len(probe.nodes))
+            if suspicion.severity != "note":
+                visit.histories[key] = partial(find_history, plan.session, shown[0])
 
 
 def broken_message(name: str) -> str:
@@ -148,6 +156,9 @@ def _run_claim(plan: GuessingPlan, options: Options, claim: Claim, visit: _Visit
                 key=claim.name,
             )
             visit.sightings[RULE, claim.identity] = _Sighting(finding, "")
+            visit.histories[RULE, claim.identity] = partial(
+                history_of_violation, plan.session, plan, claim, run.scenario, bound
+            )
             visit.undecided.pop(claim.name, None)
             visit.rules_met.append(claim.name)
             return
@@ -249,6 +260,8 @@ def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -
     outcome = _examine(facts, entry, wanted, visit) if wanted else without_detectors
     for claim in claims:
         _run_claim(plan, options, claim, visit)
+    for key, search in visit.histories.items():
+        visit.sightings[key].finding = replace(visit.sightings[key].finding, history=search())
     return outcome
 
 
@@ -297,6 +310,11 @@ def _one_for_each_cause(sightings: list[_Sighting]) -> list[Finding]:
     return findings
 
 
+def _gravity(finding: Finding) -> tuple[int, int]:
+    """A finding with no history is not put back for that."""
+    return SEVERITIES.index(finding.severity), WHO.index(finding.history.who) if finding.history else 0
+
+
 def require_search(options: Options) -> None:
     """Refuse options under which nothing could be found."""
     if not chosen(options):
@@ -332,7 +350,7 @@ def analyze(plan: GuessingPlan, options: Options = Options(), mapper: Mapper = h
     ]
     rank = [RULE, *[detector.name for detector in chosen(options)]]
     findings = _one_for_each_cause([each for _, sightings in results for each in sightings])
-    findings.sort(key=lambda f: (SEVERITIES.index(f.severity), rank.index(f.detector), str(f.entry), f.id))
+    findings.sort(key=lambda f: (*_gravity(f), rank.index(f.detector), str(f.entry), f.id))
     faults = [coverage.reason for coverage, _ in results if coverage.is_internal_error]
     choices = tuple([coverage for coverage, _ in results])
     return Analysis(

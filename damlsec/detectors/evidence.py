@@ -15,6 +15,7 @@ from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.values.origins import Source, origin_of
+from damlsec.histories.search import Sought
 from damlsec.prover.decide import GaveUp, Sat
 from damlsec.prover.runs.search import realize
 from damlsec.prover.smt.models import Model
@@ -88,8 +89,8 @@ def _fields(probe: Probe, model: Model, formula: Bool) -> tuple[tuple[str, str],
 
 def demonstrate(
     probe: Probe, suspicion: Suspicion, assumed: Sequence[Assumption]
-) -> tuple[Json, tuple[tuple[str, str], ...]] | None:
-    """A scenario, and the fields that matter in it."""
+) -> tuple[Sought, tuple[tuple[str, str], ...]] | None:
+    """A scenario with what it shows, and the fields that matter in it."""
     plan, summary = probe.facts.plan, probe.summary
     target = _target(suspicion, probe.run, assumed)
     if (target := and_(target, suspicion.hint)) is False:
@@ -105,4 +106,7 @@ def demonstrate(
         plan.session.program, summary, formula, model, confirm, extend, is_doubtful=bool(suspicion.confirm)
     )
     probe.doubts += shown is None and suspicion.confirm is None and suspicion.sequel is None
-    return None if shown is None else (shown.scenario, _fields(probe, shown.model, formula))
+    if shown is None:
+        return None
+    sought = Sought(summary, formula, shown.scenario, confirm, extend, assumed)
+    return sought, _fields(probe, shown.model, formula)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from damlsec.engine.commands.codec import Json
+from damlsec.histories.actors import History
 from damlsec.lf.syntax import Location, PackageId
 from damlsec.lf.world import Entry
 
@@ -54,6 +55,7 @@ class Finding:
     also: tuple[Entry, ...] = ()
     repeated_in: tuple[Entry, ...] = ()
     key: str = ""
+    history: History | None = None
 
 
 @dataclass(frozen=True, slots=True)

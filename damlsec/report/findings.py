@@ -9,6 +9,7 @@ from damlsec.drafting.session import GuessingPlan
 from damlsec.lf.world import CALL
 from damlsec.report.causes import moves
 from damlsec.report.claims import granted_lines
+from damlsec.report.histories import history_row
 from damlsec.report.holdings import asset_rows
 from damlsec.report.model import AnalysisReport, ChoiceRow, FindingRow, Place
 from damlsec.report.naming import Sources, about, heading
@@ -30,6 +31,7 @@ def analysis_report(
         return sources.declaration(finding.entry) if is_template or not found else found
 
     def row(finding: Finding) -> FindingRow:
+        program, history = plan.session.program, finding.history
         claim = finding.key if finding.detector == RULE else detectors()[finding.detector].claim
         return FindingRow(
             *about(world, finding.entry),
@@ -46,6 +48,7 @@ def analysis_report(
             key=finding.key,
             repeated_in=tuple(map(str, finding.repeated_in)),
             moves=moves(plan, finding.entry, claim) if claim else (),
+            history=history_row(program, narrator, history, finding.fields) if history else None,
         )
 
     ran = [detector.name for detector in chosen(options)]

@@ -73,4 +73,10 @@ def as_html(reports: Sequence[Report]) -> str:
     return without_log_commands(text, lambda c: f"&#{ord(c)};")
 
 
-DOCUMENTS = {"json": as_json, "sarif": as_sarif, "html": as_html}
+def as_daml(reports: Sequence[Report]) -> str:
+    from damlsec.report.scripts.module import module
+
+    return module(reports)
+
+
+DOCUMENTS = {"daml": as_daml, "json": as_json, "sarif": as_sarif, "html": as_html}

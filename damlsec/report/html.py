@@ -23,6 +23,7 @@ from damlsec.report.text_claims import (
     violations,
 )
 from damlsec.report.text_findings import difference_line, findings_line, scope_lines
+from damlsec.report.text_stories import history_lines
 
 
 def _flat(events: Sequence[Event], depth: int = 0) -> Iterator[tuple[int, Event]]:
@@ -58,6 +59,7 @@ def page(reports: Sequence[Report]) -> str:
         difference_line,
         extent,
         findings_line,
+        history_lines,
         scope_lines,
         standing,
         status_line,

@@ -130,6 +130,32 @@ class Story:
 
 
 @dataclass(frozen=True, eq=False)
+class Script:
+    """A history as the body of a Daml Script test, or the `reason` why it cannot be written as one."""
+
+    imports: Lines
+    statements: Lines
+    reason: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class HistoryRow:
+    """A way from an empty ledger to a bug. The first `set_up` commands of `run` lead up to it.
+
+    `actors` exploit it. `others` approve what they ask for, or for a misconfiguration they make it.
+    """
+
+    who: Literal["alone", "approval", "misconfiguration"]
+    actors: Lines
+    others: Lines
+    words: str
+    run: Any
+    set_up: int
+    replay: Story
+    script: Script
+
+
+@dataclass(frozen=True, eq=False)
 class AssetRow:
     """A field that bears value. Rows with one `group` add up. `declaration` is as a spec would say it."""
 
@@ -208,6 +234,7 @@ class ClaimRow(About):
     on_draft: bool = field(default=False, metadata=OPTIONAL)
     harm: str | None = field(default=None, metadata=OPTIONAL)
     permit: Lines = field(default=(), metadata=OPTIONAL)
+    history: HistoryRow | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -390,6 +417,7 @@ class FindingRow(About):
     key: str = field(default="", metadata=OPTIONAL)
     repeated_in: Lines = field(default=(), metadata=OPTIONAL)
     moves: Lines = field(default=(), metadata=OPTIONAL)
+    history: HistoryRow | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -496,7 +524,8 @@ class Difference(Report):
 class Replayed(About):
     """One counterexample of an earlier report, run again. `name` is its detector or its claim.
 
-    `reason` says why it could not be run, and then nothing is known of its bug.
+    `reason` says why it could not be run, and then nothing is known of its bug. If its `history` still
+    leads from an empty ledger to the bug, that is the run which `replay` tells of.
     """
 
     id: str
@@ -504,6 +533,9 @@ class Replayed(About):
     reproduces: bool
     reason: str | None
     replay: Story | None
+    history: Literal["reproduces", "does not reproduce", "cannot be run"] | None = field(
+        default=None, metadata=OPTIONAL
+    )
 
 
 @dataclass(frozen=True, eq=False)

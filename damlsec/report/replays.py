@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from damlsec.claims.builtin import BUILT_INS
 from damlsec.claims.claim import Claim
@@ -12,8 +13,10 @@ from damlsec.detectors.analysis import RULE, broken_message, reproduces
 from damlsec.detectors.findings import Options
 from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.drafting.session import GuessingPlan
+from damlsec.engine.commands.codec import Json
 from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput
+from damlsec.histories.forwards import after_set_up
 from damlsec.report.claims import granted_lines
 from damlsec.report.earlier import Earlier, Row
 from damlsec.report.model import MAX_BOUND, Replayed, ReplayReport
@@ -45,6 +48,15 @@ def _shows(plan: GuessingPlan, options: Options, row: Row) -> bool:
         is_rule = row.get("message") not in [broken_message(name) for name in BUILT_INS]
         return _breaks(plan, row, lambda claim: broken_message(claim.name) == row.get("message"), is_rule)
     return reproduces(plan, row["detector"], row["counterexample"], options)
+
+
+def _ending_of(plan: GuessingPlan, history: Any) -> Json | None:
+    match history:
+        case {"run": {"contracts": [], "commands": list(commands)}, "set_up": int(n)} if (
+            0 <= n < len(commands)
+        ):
+            return after_set_up(plan.session.program, history["run"], n)
+    raise BadInput("a history is malformed")
 
 
 def _subject(row: Row) -> str:
@@ -81,12 +93,26 @@ def replay_report(plan: GuessingPlan, options: Options, earlier: Earlier, source
         except (_CannotTell, Unsupported) as fault:
             return result(False, str(fault), story)
 
+    def with_history(row: Row, name: str) -> Replayed:
+        """A fix may break the set-up and leave the counterexample, or the other way round."""
+        run = again(row, name)
+        if run.reason or not row.get("history"):
+            return run
+        try:
+            ending = _ending_of(plan, row["history"])
+            if ending is None or not _shows(plan, options, row | {"counterexample": ending}):
+                return replace(run, history="does not reproduce")
+            story = narrator.story(row["history"]["run"])
+        except (BadInput, _CannotTell, Unsupported):
+            return replace(run, history="cannot be run")
+        return replace(run, reproduces=True, replay=story, history="reproduces")
+
     def wanted(table: str) -> list[Row]:
         rows = [row for row in earlier.rows(table) if row.get("counterexample")]
         return [row for row in rows if in_scope(_subject(row), plan.request.only)]
 
-    runs = [again(row, row["detector"]) for row in wanted("findings")]
-    runs += [again(row, row["name"]) for row in wanted("claims")]
+    runs = [with_history(row, row["detector"]) for row in wanted("findings")]
+    runs += [with_history(row, row["name"]) for row in wanted("claims")]
     return ReplayReport(
         *heading(plan.world, "replay", granted_lines(plan), plan.request.only), runs=tuple(runs)
     )

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from damlsec.report import sheet
 from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Report
 from damlsec.report.page import Page, counted, grouped
-from damlsec.report.text_stories import tell
+from damlsec.report.text_stories import tell, tell_history
 
 VERDICTS = ("proved", "vacuous", "conditional", "bounded", "unknown", "violated")
 
@@ -70,6 +70,8 @@ def violation(page: Page, row: ClaimRow) -> None:
             page.block(row.text)
         assert row.replay is not None
         tell(page, row.replay)
+        if row.history:
+            tell_history(page, row.history)
         if row.harm:
             page.wrapped(f"The draft has no power for this choice, since it looks like a bug. {row.harm}")
         if row.permit:
@@ -77,10 +79,16 @@ def violation(page: Page, row: ClaimRow) -> None:
                 page.block("\n".join(row.permit))
 
 
+def _needs_help(row: ClaimRow) -> tuple[bool, bool]:
+    """A violation with no history is not put back for that."""
+    who = row.history and row.history.who
+    return who == "misconfiguration", who == "approval"
+
+
 def violations(rows: Sequence[ClaimRow]) -> list[ClaimRow]:
     """A power that the draft withholds may break several claims. One run of its choice tells of it."""
     groups = grouped(rows, lambda row: (row.package, row.version, row.subject) if row.harm else id(row))
-    return [group[0] for group in groups.values()]
+    return sorted([group[0] for group in groups.values()], key=_needs_help)
 
 
 def _subjects(page: Page, rows: Sequence[ClaimRow]) -> str:

@@ -18,7 +18,7 @@ from damlsec.report.model import (
 from damlsec.report.outcomes import style_of
 from damlsec.report.page import Page, counted, grouped
 from damlsec.report.text_claims import assets, title, violation, violations
-from damlsec.report.text_stories import tell
+from damlsec.report.text_stories import tell, tell_history
 from damlsec.report.text_upgrades import behaviour_parts, write_behaviour
 
 SEVERITIES = ("error", "warning", "note")
@@ -42,6 +42,8 @@ def finding(page: Page, row: FindingRow) -> None:
             page.wrapped(f"What should hold: {row.property}")
         if row.replay and (row.severity != "note" or page.verbose):
             tell(page, row.replay)
+        if row.history:
+            tell_history(page, row.history)
         if row.also:
             page.wrapped(f"Also reached from {page.listed(row.also, 4)}")
         page.wrapped(f"How to fix it: {row.fix}")
@@ -187,6 +189,8 @@ def write_replay(page: Page, report: ReplayReport) -> None:
         with page.under(outcome, ("title", f": {run.name} on {run.subject}")):
             if run.reason:
                 page.wrapped(run.reason)
+            if run.history:
+                page.line(f"Its history from an empty ledger {run.history}.")
             if run.replay:
                 tell(page, run.replay)
             elif not run.reason:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from damlsec.report.model import Event, Step, Story
+from damlsec.report.model import Event, HistoryRow, Step, Story
 from damlsec.report.page import Page, Part
 
 
@@ -68,3 +68,37 @@ def tell(page: Page, story: Story) -> None:
         _step(page, step)
     if story.protocol:
         page.wrapped(f"This run needs {story.protocol}.")
+
+
+def _made(events: Sequence[Event]) -> Iterator[str]:
+    for event in events:
+        if event.kind == "create":
+            yield f"{event.contract} {event.template}"
+        elif event.kind != "rollback":
+            yield from _made(event.children)
+
+
+def history_lines(history: HistoryRow) -> Iterator[str]:
+    """One sentence for each command. A time is given where it has moved on."""
+    steps = history.replay.steps
+    for earlier, step, command in zip((steps[0], *steps), steps, history.run["commands"], strict=False):
+        line = f"At {step.time}, " * (step.time != earlier.time) + " and ".join(step.actors)
+        verb, made = step.verb + "s" * (len(step.actors) == 1), ", ".join(_made(step.tree))
+        if step.contract:
+            line += f" {verb} {step.command} on {step.contract}" + f", which creates {made}" * bool(made)
+        else:
+            line += (
+                f" {verb} {step.tree[0].contract} {step.command}" if step.tree else f" {verb} {step.command}"
+            )
+        if readers := command.get("readAs"):
+            line += f" (with disclosure from {' and '.join(readers)})"
+        yield line + f". It fails: {step.failure}" * bool(step.failure)
+
+
+def tell_history(page: Page, history: HistoryRow) -> None:
+    """A set-up that only creates the counterexample's contracts is not worth its lines."""
+    page.wrapped(f"Who must act: {history.words}.")
+    if page.verbose or any(step.contract for step in history.replay.steps[: history.set_up]):
+        with page.under(("title", "From an empty ledger")):
+            for number, line in enumerate(history_lines(history), 1):
+                page.wrapped(f"{number}. {line}", "   ")

@@ -8,7 +8,16 @@ from damlsec.lf.package_decoder import decode_fully
 from tests.support.fixtures import Expectation, fixture, fixture_dar, fixture_names
 
 NAMES = fixture_names()
-JUDGED_ELSEWHERE = ("detectors/", "proofs/", "twins/", "designs/", "patterns/", "ledger/", "bugs/")
+JUDGED_ELSEWHERE = (
+    "detectors/",
+    "proofs/",
+    "twins/",
+    "designs/",
+    "patterns/",
+    "ledger/",
+    "histories/",
+    "bugs/",
+)
 
 
 @pytest.mark.parametrize("name", NAMES)

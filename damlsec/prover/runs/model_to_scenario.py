@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from certs.terms import APP, Scalar, Symbol, Term, subterms
 from damlsec.engine.builtins.texts import time_text
@@ -36,6 +36,7 @@ from damlsec.lf.world import CALL, CREATE
 from damlsec.prover.runs.readable_models import DAY, START_DAY
 from damlsec.prover.smt.models import Model
 
+T = TypeVar("T")
 Params = Sequence[tuple[str, Type, Value]]
 Point = tuple[Symbol, tuple[int, ...]]
 _FIRST_SPARE = 1 << 80
@@ -137,12 +138,14 @@ class ScenarioBuilder:
 
     def _name_everything(self) -> None:
         literals = {number: text for text, number in self.model.texts.items()} | {0: ""}
-        people = [*_PEOPLE, *[f"Party{n:03}" for n in range(len(self._parties))]]
+        people = [name for name in _PEOPLE if name not in self.model.texts]
+        people += [f"Party{n:03}" for n in range(len(self._parties))]
         unnamed = [number for number in self._parties if number not in literals]
         self._names = dict(zip(sorted(unnamed) if self.ordered else unnamed, people, strict=False)) | literals
         for position, number in enumerate(sorted(set(self._texts) - set(self._names))):
             below = max(other for other in literals if other < number)
             pretty = chr(ord("A") + position % 26) * (1 + position // 26)
+            pretty += str(position) * (pretty in self.model.texts)
             self._names[number] = f"{literals[below]}-{position:03}" if self.ordered else pretty
         if self.ordered:
             by_place = sorted(self._ids, key=lambda id_: (self.model(place_of(id_)), id_))
@@ -163,7 +166,6 @@ class ScenarioBuilder:
     def scenario(self, summary: Summary, formulas: Sequence[Scalar], params: Params = ()) -> Json:
         world, entry = self.program.world, summary.entry
         codec = Codec(world)
-        self._fixed = {self._point(term) for term in subterms(formulas) if term.op is APP}
         root = [] if entry.choice == CALL else [entry.template]
         stored = self._contracts([*formulas, summary.ok, summary.loaded], *root)
 
@@ -197,6 +199,11 @@ class ScenarioBuilder:
                 "nextContractId": f"#{len(self._ids)}",
             } | given
 
+        return self.named(formulas, build)
+
+    def named(self, formulas: Sequence[Scalar], build: Callable[[], T]) -> T:
+        """What `build` makes of the values that it reads, once they have names. The model fits `formulas`."""
+        self._fixed = {self._point(term) for term in subterms(formulas) if term.op is APP}
         build()
         self._name_everything()
         return build()

@@ -30,7 +30,7 @@ def _readable_values(term: Term) -> list[int]:
     return []
 
 
-def _wishes(term: Term, position: int) -> list[Bool]:
+def wishes_for(term: Term, position: int) -> list[Bool]:
     """Conditions that would make an input read well, best first."""
     if term.is_bool:
         return [not_(term)] if origin_of(term).aspect in (Aspect.IS_PRESENT, Aspect.IS_SOME) else []
@@ -96,7 +96,7 @@ def most_readable(formula: Bool, model: Model) -> Model:
     factors = set(subterms(products)).intersection(numbers)
 
     def wishes(skipped: set[Term]) -> list[list[Bool]]:
-        return [_wishes(term, position) for position, term in enumerate(inputs) if term not in skipped]
+        return [wishes_for(term, position) for position, term in enumerate(inputs) if term not in skipped]
 
     found = _concede(formula, wishes(set())) if len(products) <= _FEW_PRODUCTS else None
     for fixed in (factors, factors.union(filter(is_number, numbers))):

@@ -44,7 +44,7 @@ def test_json_has_the_fixed_names_and_is_the_same_for_both_commands():
     row = claim(checked, "supply", "Transfer")
     assert row.keys() >= {"package", "template", "required", "trivial", "provers", "assumes", "reason"}
     assert (row["verdict"], row["counterexample"]["commands"][0]["choice"]) == ("violated", "Transfer")
-    of_the_draft = {"on_draft": False, "harm": None, "permit": []}
+    of_the_draft = {"history": None, "on_draft": False, "harm": None, "permit": []}
     assert [row | of_the_draft for row in certified["claims"]] == checked["claims"]
     assert certified["policy"] == checked["policy"]
 

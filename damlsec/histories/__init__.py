@@ -1,0 +1,1 @@
+"""Leading up to a counterexample from an empty ledger: search backwards, and replay forwards."""

@@ -1,0 +1,36 @@
+"""The history of a run that breaks a claim."""
+
+from __future__ import annotations
+
+from certs.terms import not_
+from damlsec.claims.claim import Claim, goal_of
+from damlsec.drafting.session import GuessingSession
+from damlsec.engine.commands.codec import Json
+from damlsec.engine.values.limits import Unsupported
+from damlsec.histories.actors import History
+from damlsec.histories.search import Sought, find_history
+from damlsec.verification.judging import granted_for, refutes
+from damlsec.verification.plan import Plan
+
+
+def _longest_list(json: Json) -> int:
+    parts = list(json.values()) if type(json) is dict else json if type(json) is list else []
+    return max([len(json) if type(json) is list else 0, *map(_longest_list, parts)])
+
+
+def history_of_violation(
+    session: GuessingSession, plan: Plan, claim: Claim, scenario: Json, bound: int, *, is_exact: bool = False
+) -> History | None:
+    """With `is_exact` it ends in this very run, and otherwise in any that breaks the claim."""
+    assumed = granted_for(plan, claim)
+    inputs = {"argument": scenario["commands"][0]["argument"]} | dict(enumerate(scenario["contracts"]))
+    try:
+        summary = session.summary(claim.entry, max(1, min(bound, _longest_list(inputs))))
+        broken = not_(goal_of(claim, summary, assumed))
+    except Unsupported:
+        return None
+
+    def confirm(ending: Json) -> bool:
+        return refutes(plan, claim, ending, assumed)
+
+    return find_history(session, Sought(summary, broken, scenario, confirm, None, assumed, is_exact))

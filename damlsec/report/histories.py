@@ -1,0 +1,78 @@
+"""A history as part of a report."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from damlsec.drafting.session import GuessingSession
+from damlsec.engine.commands.scenarios import replay
+from damlsec.engine.eval.program import Program
+from damlsec.errors import InternalError
+from damlsec.histories.actors import History
+from damlsec.histories.violations import history_of_violation
+from damlsec.report.model import ClaimRow, ClaimsReport, HistoryRow
+from damlsec.report.naming import Sources
+from damlsec.report.scripts.commands import script_of
+from damlsec.report.stories import Narrator
+from damlsec.verification.plan import Plan
+from damlsec.verification.verdicts import Result
+
+
+def _words(history: History) -> str:
+    actors, others = " and ".join(history.actors), " and ".join(history.others)
+    alone = f"{actors} {'alone' if len(history.actors) == 1 else 'together'}"
+    return {
+        "alone": alone + ", after an ordinary set-up" * bool(history.set_up),
+        "approval": f"{actors}, with the routine approval of {others}",
+        "misconfiguration": f"{others}, by creating directly what no choice was found to make",
+    }[history.who]
+
+
+def history_row(
+    program: Program, narrator: Narrator, history: History, fields: Sequence[tuple[str, str]] = ()
+) -> HistoryRow:
+    """`fields` are as for a story."""
+    runs = replay(program, history.run, checks_authority=False)
+    return HistoryRow(
+        who=history.who,
+        actors=history.actors,
+        others=history.others,
+        words=_words(history),
+        run=history.run,
+        set_up=history.set_up,
+        replay=narrator.story(history.run, fields=fields, runs=runs),
+        script=script_of(program.world, history, runs),
+    )
+
+
+def with_histories(
+    session: GuessingSession,
+    plan: Plan,
+    report: ClaimsReport,
+    results: Sequence[Result],
+    sources: Sources,
+    bound: int,
+) -> ClaimsReport:
+    """Add a history to each violation of a required claim. The report has one row for each result.
+
+    Any run breaks a claim about a power that the draft withholds, so there it must be the harmful one.
+    """
+    narrator, faults = Narrator(session, sources, plan.assets), list[str]()
+
+    def told(row: ClaimRow, result: Result) -> ClaimRow:
+        if not row.required or row.counterexample is None:
+            return row
+        claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
+        try:
+            found = history_of_violation(
+                session, plan, claim, row.counterexample, bound, is_exact=bool(row.harm)
+            )
+        except InternalError as fault:
+            faults.append(str(fault))
+            return row
+        return replace(row, history=history_row(session.program, narrator, found)) if found else row
+
+    claims = tuple(map(told, report.claims, results))
+    problems, errors = (*report.problems, *faults), (*report.internal_errors, *faults)
+    return replace(report, claims=claims, problems=problems, internal_errors=errors)

@@ -1,0 +1,1 @@
+"""Histories as Daml Script tests, in the part of Daml's syntax that is also Haskell's."""

@@ -28,7 +28,6 @@ from damlsec.drafting.spelling.text import CannotSay, choice_of, name_of
 from damlsec.drafting.templates import Signed, signed_of
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
-from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import closed
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.measures import all_symbols
@@ -120,7 +119,7 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
     with suppress(*FAILURES):
         summary = plan.session.summary(task.entry)
         interfaces = _to_close(summary) if _needs_closing(summary) else []
-        with naming("draft/"), evaluating(world):
+        with naming("draft/"):
             powers = powers_of(trial, summary, [closed(world, name) for name in interfaces])
         found = _Choice(tuple(powers), tuple(interfaces))
     if not any(power.effects for power in found.powers):

@@ -109,7 +109,7 @@ class Accounts:
             self._accounts.append(_Account(taken, self._words.named(taken), taken.amount, taken.amount))
 
     def _hub(self, taken: Write) -> Write | None:
-        """The kind in which the holdings that a loop takes are gathered: the change's, or the only new one's."""
+        """The kind in which a loop's holdings are gathered: the change's, or the only new one's."""
         if not taken.site.loops:
             return None
         outside = [replace(each, site=TOP) for each in self._given if not each.site.loops]

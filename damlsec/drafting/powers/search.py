@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
-from certs.terms import Bool, Term, all_, conjuncts, not_, subterms
+from certs.terms import Bool, Term, conjuncts, not_, subterms
 from damlsec.claims.builtin import only_archives
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.matching import Match
@@ -21,14 +21,13 @@ from damlsec.drafting.powers.scene import Outcome, Scene, Site
 from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.powers.writes import Write, Writes
 from damlsec.engine.commands.summary import Summary
-from damlsec.engine.core.effects import Create, Unknown
+from damlsec.engine.core.effects import Create, Unknown, is_write
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.sequences import has_repeat, leaves
 
 _QUICK, _THOROUGH, _SPARING = 150_000, 3_000_000, 800_000
 """The steps for one candidate: with no loop of actions, with one, and once the steps have run out."""
-_MAX_HALVINGS = 2
 _MAX_MISSES = 3
 """After so many conditions on which the steps run out, the others get only a glance."""
 _MAX_CASES = 4
@@ -42,8 +41,15 @@ def _widest_over(scene: Scene, own: Sequence[Write]) -> Drafted:
     return widest(scene.world, taken, [write.counting for write in own if write.is_made])
 
 
-def _as_a_whole(match: Match) -> Bool:
-    return all_([match.applies(), match.holdings(), match.others()])
+def _actors(trial: Trial, scene: Scene, blank: Drafted) -> tuple[str, ...]:
+    """A list may be empty, so they are tried together, then without each one, and then each alone."""
+    found = tuple(parties.actors(scene))
+    tries = [found, *[found[:n] + found[n + 1 :] for n in range(len(found))], *product(found)]
+    for some in filter(None, dict.fromkeys(tries)):
+        formula = trial.formula(replace(blank, actors=some), scene.summary, Match.applies)
+        if scene.proves(formula, _QUICK).is_proved:
+            return some
+    return ()
 
 
 class _Case:
@@ -55,7 +61,6 @@ class _Case:
         self.writes = Writes(self.scene, trial.actual(summary), trial.holders)
         self._blank = Drafted(uses=tuple(self.writes.uses))
         self._steps = _THOROUGH if has_repeat(summary.actions) else _QUICK
-        self._is_hard = False
         self._tried: set[tuple[str, ...]] = set()
         self._regrouped: list[Write] = []
 
@@ -67,7 +72,7 @@ class _Case:
     def _outcome(self, power: Drafted, holds: Holds) -> Outcome:
         outcome = self.scene.proves(self._formula(power, holds), self._steps)
         if outcome.ran_out:
-            self._is_hard, self._steps = True, min(self._steps, _SPARING)
+            self._steps = min(self._steps, _SPARING)
         return outcome
 
     def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:
@@ -113,24 +118,13 @@ class _Case:
         effects = tuple([effect for part in parts for effect in part.effects])
         return replace(self._blank, effects=effects, allowance=allowance)
 
-    # Who acts, and when
+    # When
 
-    def _actors(self) -> tuple[str, ...]:
-        """A list may be empty, so they are tried together, then without each one, and then each alone."""
-        found = tuple(parties.actors(self.scene))
-        tries = [found, *[found[:n] + found[n + 1 :] for n in range(len(found))], *product(found)]
-        for some in filter(None, dict.fromkeys(tries)):
-            if self.scene.proves(
-                self._formula(replace(self._blank, actors=some), Match.applies), _QUICK
-            ).is_proved:
-                return some
-        return ()
-
-    def _conditions(self) -> dict[str, Bool]:
-        """Those that hold, each with what is left to prove of it once the facts are put in."""
+    def _conditions(self) -> tuple[str, ...]:
+        """Those that hold, but not of every run whatever."""
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
-        found, misses = {}, 0
+        found, misses = [], 0
         for words in conditions.candidates():
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
             is_shown = self.scene.holds_throughout(formula)
@@ -138,28 +132,12 @@ class _Case:
                 is_shown, ran_out = self.scene.proves(formula, _QUICK)
                 misses += ran_out
             if is_shown and formula is not True:
-                found[words] = self.scene.simplified(formula)
-        return found
-
-    def _bearable(self, power: Drafted, hard: Sequence[str], halvings: int) -> Drafted:
-        """With as many of the hard conditions as can be proved together with the rest of the power."""
-        more = replace(power, conditions=tuple(sorted([*power.conditions, *hard])))
-        if not hard or self.scene.proves(self._formula(more, _as_a_whole), _THOROUGH).is_proved:
-            return more
-        if not halvings or len(hard) == 1:
-            return power
-        half = len(hard) // 2
-        return self._bearable(self._bearable(power, hard[:half], halvings - 1), hard[half:], halvings - 1)
+                found.append(words)
+        return tuple(found)
 
     def power(self) -> Drafted:
-        """Conditions about lists may be too hard together, or beside the effects of a loop."""
-        power, conditions = replace(self._effects(), actors=self._actors()), self._conditions()
-        hard = [words for words, formula in conditions.items() if has_measure(formula)]
-        if not has_repeat(self._summary.actions):
-            hard = []
-        halvings = 0 if self._is_hard else _MAX_HALVINGS
-        easy = tuple([words for words in conditions if words not in hard])
-        return self._bearable(replace(power, conditions=easy), sorted(hard, key=len), halvings)
+        power = replace(self._effects(), actors=_actors(self._trial, self.scene, self._blank))
+        return replace(power, conditions=self._conditions())
 
     # Cases
 
@@ -205,13 +183,16 @@ def _narrow_powers(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> l
     return [] if is_plain and Scene(summary, assumed).holds(only_archives(summary)) else powers
 
 
-def _widest_power(trial: Trial, summary: Summary) -> Drafted:
+def _widest_power(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> Drafted:
     taken: list[Counting] = []
     given: list[Counting] = []
-    for node in leaves(trial.actual(summary).writes):
+    for node in filter(is_write, leaves(summary.actions)):
         if type(node) is not Unknown and node.contract.template is not None:
             (given if type(node) is Create else taken).append(trial.holders.counting(node.contract.template))
-    return widest(summary.world, taken, given)
+    power = widest(summary.world, taken, given)
+    with suppress(*FAILURES), evaluating(summary.world):
+        return replace(power, actors=_actors(trial, Scene(summary, assumed), Drafted()))
+    return power
 
 
 def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
@@ -225,5 +206,5 @@ def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[D
         powers = _narrow_powers(trial, summary, assumed)
         if all(trial.power(each, summary) is not None for each in powers):
             return powers
-    power = _widest_power(trial, summary)
+    power = _widest_power(trial, summary, assumed)
     return [] if trial.power(power, summary) is None else [power]

@@ -10,7 +10,10 @@ from damlsec.claims.builtin import REQUIRED
 from damlsec.report.model import ClaimRow, ClaimsReport, LineChange, Point, PolicyRow
 from damlsec.report.page import Page, counted, grouped
 
-LEGEND = '"It" is the contract that a line starts with. "Chosen" is picked by the caller. [Choices] do it.'
+LEGEND = (
+    'Each line is an upper bound: the packages may do less. "It" is the contract that a line starts with. '
+    '"Chosen" is picked by the caller. [Choices] do it.'
+)
 WITHHELD = "That looks like a bug, so a draft has it only as a comment."
 _ROOM_FOR_POWERS, _ROOM_FOR_OTHERS = 8_000, 3_000
 """In characters, unless `--verbose` is given."""
@@ -116,7 +119,7 @@ def write(page: Page, report: ClaimsReport) -> None:
     if not report.policy:
         return
     with page.section(heading(report)):
-        page.line(("faint", LEGEND))
+        page.wrapped(LEGEND, style="faint")
         for line in page.some(gaps, 8):
             page.wrapped(f"! {line}", style="error")
         for place, items in laid_out.groups.items():

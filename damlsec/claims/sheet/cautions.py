@@ -1,4 +1,7 @@
-"""What a reader might miss in a power: who bears it without acting, and which bounds it lacks."""
+"""What a reader might miss in a power: who bears it without acting, and which bounds it lacks.
+
+A policy is an upper bound. So a caution says what "may" or "need not" be, and never what a package does.
+"""
 
 from __future__ import annotations
 
@@ -11,6 +14,7 @@ from damlsec.claims.assets import Holder
 from damlsec.claims.paths import NUMBERS, Path, template_leaves
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.lines import Bound, Verb
+from damlsec.claims.sheet import limits
 from damlsec.claims.sheet.effects import Effects, stated_slots
 from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
@@ -25,11 +29,12 @@ class Weight(IntEnum):
 
 
 class Caution(NamedTuple):
-    """`side` is what it concerns."""
+    """`side` is what it concerns, and `of_signers` that it concerns those who sign that, not its owner."""
 
     weight: Weight
     words: str
     side: Side
+    of_signers: bool = False
 
 
 def other_numbers(world: World, holder: Holder) -> list[Path]:
@@ -39,15 +44,17 @@ def other_numbers(world: World, holder: Holder) -> list[Path]:
     return [path for path in numbers if not any(starts(path, each) for each in counted)]
 
 
-def _does(parties: list[Expr]) -> str:
-    return "does" if len(parties) == 1 else "do"
+def _shifts_value(action: Action) -> bool:
+    """All effects on a holding do, but for a change that keeps its owner, amount and instrument."""
+    counting = action.sides[0].counting
+    if action.verb is not Verb.CHANGES or counting is None:
+        return True
+    return action.altered != action.restated or not set(counting.instrument).isdisjoint(action.altered)
 
 
 class Cautions:
-    """`by_anyone` says that nothing limits who acts."""
-
-    def __init__(self, scene: Scene, phrases: Phrases, by_anyone: bool) -> None:
-        self._scene, self._phrases, self._by_anyone = scene, phrases, by_anyone
+    def __init__(self, scene: Scene, phrases: Phrases) -> None:
+        self._scene, self._phrases, self._by_anyone = scene, phrases, limits.is_for_anyone(scene)
         self._noun = Effects(scene, phrases).noun
 
     def all(self) -> list[Caution]:
@@ -67,12 +74,16 @@ class Cautions:
             yield from self._signatures(action, target)
         if source is not None and source.asset is not None:
             yield from self._of_kinds(action, source)
+            yield from self._left_behind(action, source)
 
     def _parties(self, parties: list[Expr]) -> str:
         return listed(["any party" if each.op == "open" else self._phrases.operand(each) for each in parties])
 
     def _idle(self, parties: list[Expr]) -> list[Expr]:
         return [each for each in parties if not self._scene.acts(each)]
+
+    def _unless(self, *terms: Expr) -> str:
+        return "unless the conditions rule it out, " * any(map(self._scene.is_conditioned, terms))
 
     # What is taken
 
@@ -109,9 +120,9 @@ class Cautions:
             return None
         made = [side for each, side in given if each.verb is Verb.MAKES and party in side.slots.values()]
         if paid:
-            return "may get nothing in return"
+            return "may get as little as nothing in return"
         names = listed([a(self._phrases.names(side.template)) for side in made])
-        return f"gets nothing in return but {names}" if made else "gets nothing in return"
+        return f"is promised nothing in return but {names}" if made else "is promised nothing in return"
 
     def _taking(self, action: Action, source: Side) -> Iterator[Caution]:
         scene, noun, owner = self._scene, self._noun(source), source.owner
@@ -127,37 +138,66 @@ class Cautions:
             yield Caution(Weight.UNAGREED, f"The policy names no owner of {noun}, so none need act.", source)
         if is_stranger:
             weight = Weight.ANYONE if self._by_anyone else Weight.AGREED
-            who = "Any stranger can do this, and" if self._by_anyone else "Whoever acts"
             has = "own or sign" if source.asset is not None else "sign"
-            yield Caution(weight, f"{who} need not {has} {noun}.", source)
+            yield Caution(weight, f"{self._whoever()} need not {has} {noun}.", source)
         elif action.verb is Verb.ENDS and (idle := self._idle(signers)):
-            words = f"{self._parties(idle)} signed {noun}, and {_does(idle)} not act"
+            words = f"{self._parties(idle)} signed {noun}, and need not act"
             yield Caution(Weight.SIGNATURE, sentence(words), source)
+
+    def _whoever(self) -> str:
+        if not self._by_anyone:
+            return "Whoever acts"
+        if limits.is_caller_conditioned(self._scene):
+            return "Only the conditions limit who acts, and they"
+        return "The policy does not limit who acts, and they"
+
+    def _leavers(self, action: Action, source: Side) -> list[Expr]:
+        """Those who sign a holding that is taken, and neither own nor sign what it becomes."""
+        if action.verb not in (Verb.MOVES, Verb.BURNS) or source.asset is None:
+            return []
+        staying = [source.owner, *[source.slots[each] for each in source.issuer_slots]]
+        if action.target is not None:
+            staying += [action.target.owner, *self._scene.signers(action.target)]
+        return [each for each in self._scene.signers(source) if each not in staying]
+
+    def _left_behind(self, action: Action, source: Side) -> Iterator[Caution]:
+        """`owned by` is the author's word. Any other signatory may have as much at stake."""
+        for party in self._leavers(action, source):
+            who, noun = self._parties([party]), self._noun(source)
+            words = f"{who} signed {noun}, and may stop being a party to the value"
+            if self._scene.acts(party):
+                yield Caution(Weight.NOTE, sentence(words), source)
+                continue
+            lack = self._return(party, action)
+            words += f" without acting{f', and {lack}' * bool(lack)}"
+            yield Caution(Weight.UNPAID if lack else Weight.AGREED, sentence(words), source, of_signers=True)
 
     def _loss(self, action: Action, source: Side, owner: Expr) -> Caution:
         who = "any owner" if owner.op == "open" else self._phrases.operand(owner)
-        signed = self._agreement(owner, source)
+        who, signed = self._unless(owner) * owner.is_free + who, self._agreement(owner, source)
         having = f"having signed {signed}" if signed else "or signing for this"
         without = f"without acting{',' * bool(signed)} {having}"
         if action.target is not None and action.target.owner == owner:
             weight = Weight.SIGNATURE if signed else Weight.UNBOUNDED
-            return Caution(weight, sentence(f"{who} has a holding altered {without}"), source)
+            return Caution(weight, sentence(f"{who} may have a holding altered {without}"), source)
         lack = self._return(owner, action)
         weight = Weight.UNAGREED if not signed else Weight.UNPAID if lack else Weight.AGREED
-        return Caution(weight, sentence(f"{who} loses value {without}{f', and {lack}' * bool(lack)}"), source)
+        return Caution(
+            weight, sentence(f"{who} may lose value {without}{f', and {lack}' * bool(lack)}"), source
+        )
 
     # What is made
 
     def _issuers_do_not(self, side: Side) -> tuple[Weight, str]:
         issuers = [side.slots[each] for each in side.issuer_slots]
         if idle := self._idle(issuers):
-            return Weight.INFLATION, f" in the name of {self._parties(idle)}, who {_does(idle)} not act"
+            return Weight.INFLATION, f" in the name of {self._parties(idle)}, who need not act"
         return (Weight.NOTE, "") if issuers else (Weight.INFLATION, ", which no issuer stands behind")
 
     def _minting(self, target: Side) -> Iterator[Caution]:
         weight, words = self._issuers_do_not(target)
         if words:
-            yield Caution(weight, f"This makes new value{words}.", target)
+            yield Caution(weight, f"This may make new value{words}.", target)
 
     def _revaluing(self, action: Action) -> Iterator[Caution]:
         source, target = action.sides
@@ -175,11 +215,13 @@ class Cautions:
         altered = [role for role, slots in roles.items() if set(slots) & set(action.altered)]
         weight, words = self._issuers_do_not(target)
         if altered and action.verb is Verb.CHANGES:
-            said = f"This alters the {listed(altered)} of a holding, so it can make or destroy value{words}."
-            yield Caution(max(weight, Weight.AGREED), said, source)
+            said = f"This may alter the {listed(altered)} of a holding{words}"
+            yield Caution(
+                max(weight, Weight.AGREED), f"{said}: no line says that value is conserved.", source
+            )
         elif action.restated and words:
             fields = listed(map(field_name, action.restated))
-            said = f"No issuer agrees to the new {fields}, which the policy does not count as value."
+            said = f"No issuer need agree to the new {fields}, which the policy does not count as value."
             yield Caution(Weight.AGREED, said, source)
 
     def _signatures(self, action: Action, target: Side) -> Iterator[Caution]:
@@ -191,13 +233,14 @@ class Cautions:
         if action.source is not None:
             before = scene.signers(action.source)
             known = before if action.verb is Verb.MOVES else known
-            if lost := self._idle([p for p in before if p not in signers and p != action.source.owner]):
+            told = [action.source.owner, *self._leavers(action, action.source)]
+            if lost := self._idle([p for p in before if p not in signers and p not in told]):
                 words = f"the new {name} need not carry the signature of {self._parties(lost)}"
                 yield Caution(Weight.AGREED, sentence(words), action.source)
         idle = self._idle([each for each in signers if each not in known])
         words = f"the {'changed' if action.verb is Verb.CHANGES else 'new'} {name}"
         if idle:
-            words += f" is signed for {self._parties(idle)}, who {_does(idle)} not act"
+            words += f" may be signed for {self._parties(idle)}, who need not act"
             yield Caution(Weight.UNAGREED if self._by_anyone else Weight.SIGNATURE, sentence(words), target)
         elif scene.has_unnamed_signers(target):
             yield Caution(Weight.SIGNATURE, sentence(f"{words} may be signed for others, unnamed"), target)
@@ -221,8 +264,8 @@ class Cautions:
         untied = [each for each in side.counting.amount_slots if self._is_untied(side, each)]
         if not (is_whole and untied):
             return []
-        limits = {r[0] for r, v in scene.comparisons(side.slots[untied[0]]) if not scene.is_open(v, side)}
-        lacking = [word for sign, word in ((">", "small"), ("<", "large")) if sign not in limits]
+        signs = {r[0] for r, v in scene.comparisons(side.slots[untied[0]]) if not scene.is_open(v, side)}
+        lacking = [word for sign, word in ((">", "small"), ("<", "large")) if sign not in signs]
         return [f"any amount, however {listed(lacking, 'or')}"] if lacking else []
 
     def _untied(self, side: Side) -> Iterator[Caution]:
@@ -237,7 +280,9 @@ class Cautions:
         untied = [s for s in counting.kind_slots if s != counting.key_slot and self._is_untied(side, s)]
         if counting.asset is None:
             if len(untied) == len(counting.kind_slots) and side.id is not None and side.id.is_free:
-                yield Caution(Weight.UNBOUNDED, sentence(f"{noun} may be any one at all"), side)
+                yield Caution(
+                    Weight.UNBOUNDED, sentence(f"{self._unless(side.id)}{noun} may be any one at all"), side
+                )
             return
         yield from self._untied_holding(side, counting.instrument, untied)
 
@@ -245,23 +290,27 @@ class Cautions:
         self, side: Side, instrument: Sequence[Path], untied: list[Path]
     ) -> Iterator[Caution]:
         """For a holding that is taken, and whose `untied` slots no condition fixes."""
+        assert side.counting is not None
         noun = self._noun(side)
         untied = [each for each in untied if not self._scene.acts(side.slots[each])]
         words_for = {each: f"any {field_name(each)}" for each in (*instrument, side.owner_slot) if each}
         words_for |= dict.fromkeys(side.issuer_slots, "any issuer, even the payer")
         if gaps := [*[words_for[each] for each in untied if each in words_for], *self._any_amount(side)]:
-            yield Caution(
-                Weight.UNBOUNDED, sentence(f"{noun} may be of {'; of '.join(dict.fromkeys(gaps))}"), side
-            )
-        if rest := list(map(field_name, side.grouped([each for each in untied if each not in words_for]))):
-            yield Caution(Weight.NOTE, sentence(f"{noun} may have any {listed(rest)}"), side)
+            unless = self._unless(*[side.slots[each] for each in (*untied, *side.counting.amount_slots)])
+            words = f"{unless}{noun} may be of {'; of '.join(dict.fromkeys(gaps))}"
+            yield Caution(Weight.UNBOUNDED, sentence(words), side)
+        if rest := [each for each in untied if each not in words_for]:
+            unless = self._unless(*[side.slots[each] for each in rest])
+            words = f"{unless}{noun} may have any {listed(map(field_name, side.grouped(rest)))}"
+            yield Caution(Weight.NOTE, sentence(words), side)
 
     def _of_kinds(self, action: Action, source: Side) -> Iterator[Caution]:
         assert source.counting is not None
         counting, name = source.counting, self._phrases.names(source.template)
         is_split = action.verb is Verb.REGROUPS or (action.verb is Verb.MOVES and not action.is_whole)
-        if is_split and (numbers := other_numbers(self._scene.policy.world, counting.holder)):
-            words = f"Each part of a split {name} gets a full copy of {listed(map(field_name, numbers))}."
+        numbers = other_numbers(self._scene.policy.world, counting.holder)
+        if is_split and (copied := [field_name(each) for each in numbers if each not in action.altered]):
+            words = f"If this splits {a(name)}, each part may get a full copy of {listed(copied)}."
             yield Caution(Weight.AGREED, words, source)
         opened = [s for s in stated_slots(source, action) if source.slots[s].op == "open"]
         opened = [each for each in opened if each not in counting.instrument and each != counting.key_slot]
@@ -276,9 +325,13 @@ class Cautions:
         if on_assets and power.overdrafts:
             words = "Amounts may be negative, and more may be taken than there is, which leaves a debt."
             yield Caution(Weight.UNBOUNDED, words, on_assets[0].sides[0])
-        elif on_assets and power.debts:
-            words = "Amounts may be negative: a debt can be passed on, and a payment can run backwards."
+        elif power.debts and any(map(_shifts_value, on_assets)):
+            words = (
+                "Amounts may be negative: the policy does not stop a debt from being passed off as a payment."
+            )
             yield Caution(Weight.UNPAID, words, on_assets[0].sides[0])
+        elif on_assets and power.debts:
+            yield Caution(Weight.NOTE, "The holding's amount may be negative.", on_assets[0].sides[0])
         loose = [
             each.sides[0]
             for each in on_assets

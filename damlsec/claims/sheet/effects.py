@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.lines import Bound, Verb
-from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
+from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, a, field_name, listed, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
 from damlsec.claims.sheet.terms import Expr
 
@@ -31,7 +31,7 @@ class Effects:
             f"{field_name(s)} = {self._phrases.operand(v)}" for s, v in values.items() if s not in opened
         ]
         if opened:
-            parts.append(f"the caller's choice of {listed(map(field_name, side.grouped(opened)))}")
+            parts.append(f"no limit on {listed(map(field_name, side.grouped(opened)))}")
         return f" ({lead} {', '.join(parts)})" if parts else ""
 
     def noun(self, side: Side) -> str:
@@ -63,7 +63,9 @@ class Effects:
             return words
         if (limit := self._scene.ceiling(amount, source)) is not None:
             return f"{words} (at most {self._phrases.operand(limit)})"
-        return f"any amount ({self._phrases.of(amount)})" if self._scene.is_open(amount, source) else words
+        if not self._scene.is_open(amount, source):
+            return words
+        return f"any amount{AS_ALLOWED * self._scene.may_be_capped(amount)} ({self._phrases.of(amount)})"
 
     def _share(self, action: Action, thing: str) -> str:
         if action.bound is Bound.ANY:
@@ -75,8 +77,8 @@ class Effects:
 
     def _party(self, party: Expr) -> str:
         is_anyone = self._scene.is_open(party) and not self._scene.acts(party) and party.op != "open"
-        words = self._phrases.operand(party)
-        return "anyone" if party.op == "open" else f"anyone ({words})" if is_anyone else words
+        words, proviso = self._phrases.operand(party), AS_ALLOWED * self._scene.is_conditioned(party)
+        return "anyone" if party.op == "open" else f"anyone{proviso} ({words})" if is_anyone else words
 
     def _destination(self, action: Action) -> str:
         source, target = action.sides
@@ -95,7 +97,9 @@ class Effects:
         rest = self.settings(target, [each for each in slots if each != target.owner_slot])
         if target.owner is None:
             return f"{into.strip() or 'to a new one'}{rest}"
-        same = "the same owner" if target.owner == source.owner else self._party(target.owner)
+        # "Owner" is the word of the policy's author, so across templates the party goes by its own field.
+        is_same = target.owner == source.owner and (not into or target.owner.op == "open")
+        same = "the same owner" if is_same else self._party(target.owner)
         return f"{into}{'for' if into else 'to'} {same}{rest}"
 
     def _changes(self, action: Action) -> str:
@@ -108,7 +112,7 @@ class Effects:
     def _value(self, value: Expr) -> str:
         is_given = value.place[0].op == "arg" and self._scene.ceiling(value, None) is None
         words = self._phrases.operand(value)
-        return f"anything ({words})" if is_given else words
+        return f"anything{AS_ALLOWED * self._scene.is_conditioned(value)} ({words})" if is_given else words
 
     def _plain(self, action: Action) -> str:
         side = action.sides[0]

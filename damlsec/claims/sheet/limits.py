@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from damlsec.claims.policy.lines import Verb
-from damlsec.claims.sheet.phrases import Phrases, listed, membership
+from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, listed, membership
 from damlsec.claims.sheet.scenes import Action, Scene
-from damlsec.claims.sheet.terms import NOW, Expr
+from damlsec.claims.sheet.terms import NOW, Expr, conjuncts, negated
 from damlsec.claims.specs import types
 from damlsec.lf.syntax import Name
 
@@ -18,8 +18,24 @@ def _among(scene: Scene, party: Expr) -> Expr | None:
     return next((items for value, items in tests if value == party and not scene.is_open(items)), None)
 
 
+def _alternatives(scene: Scene, party: Expr) -> list[Expr]:
+    """The parties of a condition "it is this one or that one", if the caller can pick none of them."""
+    for condition in scene.ties.rest:
+        tests = [negated(each) for each in conjuncts(negated(condition))]
+        if all(each.op == "equal" and party in each.args for each in tests):
+            others = [each.args[each.args[0] == party] for each in tests]
+            if others and not any(map(scene.is_open, others)):
+                return others
+    return []
+
+
 def _is_limited(scene: Scene, party: Expr) -> bool:
-    return not scene.is_open(party) or _among(scene, party) is not None
+    return not scene.is_open(party) or _among(scene, party) is not None or bool(_alternatives(scene, party))
+
+
+def is_caller_conditioned(scene: Scene) -> bool:
+    """Whether a condition mentions those who act, and so may limit them."""
+    return any(map(scene.is_conditioned, [Expr("controllers"), *scene.actors]))
 
 
 def is_for_anyone(scene: Scene) -> bool:
@@ -41,6 +57,8 @@ def who(scene: Scene, phrases: Phrases) -> str:
     def one(party: Expr) -> str:
         if (items := _among(scene, party)) is not None and scene.is_open(party):
             return f"any one of {phrases.operand(items)}"
+        if scene.is_open(party) and (others := _alternatives(scene, party)):
+            return f"either {listed(map(phrases.operand, others), 'or')}"
         words = phrases.operand(party)
         if party.type != types.PARTY:
             return f"all of {words}"
@@ -50,16 +68,17 @@ def who(scene: Scene, phrases: Phrases) -> str:
     unlimited = [each for each in scene.actors if not _is_limited(scene, each)]
     others = listed([phrases.operand(each) for each in unlimited if each not in phrases.aliases])
     if not limited:
-        return f"anyone (as {others})" if others else "anyone"
+        anyone = f"anyone{AS_ALLOWED * is_caller_conditioned(scene)}"
+        return f"{anyone} (as {others})" if others else anyone
     if is_for_anyone(scene):
-        return f"{limited} (or anyone, if there are none), with {others},"
-    return f"{limited}, with {others}," if others else limited
+        return f"{limited} (or anyone, if there are none), with {others}"
+    return f"{limited}, with {others}" if others else limited
 
 
 def when(scene: Scene, phrases: Phrases) -> str:
     limits = [(relation, other) for relation, other in scene.comparisons(NOW) if not scene.is_open(other)]
     words = [f"{_TIMES[relation]} {phrases.operand(other)}" for relation, other in limits]
-    return f"only {listed(words)}" if words else "at any time"
+    return f"only {listed(words)}" if words else f"at any time{AS_ALLOWED * scene.is_conditioned(NOW)}"
 
 
 def _certain_takings(scene: Scene) -> list[Action]:

@@ -15,11 +15,13 @@ from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 
+AS_ALLOWED = " that the conditions allow"
+"""Follows "any ...", where a condition mentions the thing and sets it no plain limit."""
 _EXACT = Context(prec=100_000)
 _FORMS = {
     "now": "the time",
     "controllers": "those who act",
-    "open": "the caller's choice",
+    "open": "any value",
     "arg": "what the caller gives",
     "none": "nothing",
     "some": "{0}",

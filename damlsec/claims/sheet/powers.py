@@ -93,7 +93,7 @@ class Powers:
                         Weight.NOTE, f"The {field_name(path)} matters to {self._named(relying)}.", side
                     )
                 if (side.template, path) in shown_fields(self._policy, side.template):
-                    words = f"The {field_name(path)} affects what a view shows to other applications."
+                    words = f"The {field_name(path)} may affect what a view shows to other applications."
                     yield Caution(Weight.AGREED, words, side)
 
     def _folds(self, use: Use) -> bool:
@@ -111,7 +111,7 @@ class Powers:
         for side in scene.others:
             effects.noun(side)  # Contracts of one template are numbered in the order of the line.
         head = (
-            f"On {a(self._names(scene.template))}, {limits.who(scene, phrases)} can, "
+            f"On {a(self._names(scene.template))}, the policy lets {limits.who(scene, phrases)}, "
             f"{limits.how_often(scene, phrases)}, {limits.when(scene, phrases)},"
         )
         *firsts, last = [effects.of(action) for action in scene.actions] or [
@@ -131,12 +131,14 @@ class Powers:
         scene, phrases = use.scene, Phrases(self._names)
         limits.name_the_caller(scene, phrases)
         says = self._says(use, phrases)
-        cautions = [*Cautions(scene, phrases, limits.is_for_anyone(scene)).all(), *self._consequences(use)]
+        cautions = [*Cautions(scene, phrases).all(), *self._consequences(use)]
         cautions.sort(key=lambda each: -each.weight)
         worst = cautions[0] if cautions else None
         side = worst.side if worst else scene.actions[0].sides[0] if scene.actions else scene.root
         weight = worst.weight if worst else Weight.NONE
         place = place_of(self._policy, self._names, side.template, as_issuer=weight is Weight.INFLATION)
+        if worst and worst.of_signers:
+            place = f"If you sign or rely on {a(self._names(side.template))}"
         words = tuple(dict.fromkeys([each.words for each in cautions]))
         return Statement(
             place, max(weight, Weight.NOTE), says, words, weight < Weight.UNPAID and self._folds(use)

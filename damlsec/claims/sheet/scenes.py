@@ -264,6 +264,17 @@ class Scene:
                 relation = ((">=", "<="), ("<", ">"))[holds][not is_left]
                 yield "==" if test.op == "equal" else relation, other
 
+    def is_conditioned(self, term: Expr) -> bool:
+        """Whether a condition that ties nothing down by itself mentions a term, and so may limit it."""
+        tests = [test for action in self.actions for is_loop, test in action.steps if not is_loop]
+        return any(term in condition.walk() for condition in (*self.ties.rest, *tests))
+
+    def may_be_capped(self, amount: Expr) -> bool:
+        """Whether a condition other than a plain floor mentions something that the caller puts into it."""
+        chosen = {each for each in amount.walk() if each.is_free and each.place[1]}
+        floors = [other for relation, other in self.comparisons(amount) if relation in (">", ">=")]
+        return sum(not chosen.isdisjoint(each.walk()) for each in self.ties.rest) > len(floors)
+
     def ceiling(self, amount: Expr, source: Side | None) -> Expr | None:
         """An amount's upper limit, if there is one that is not the caller's to choose."""
         limits = [other for relation, other in self.comparisons(amount) if relation in ("<", "<=", "==")]

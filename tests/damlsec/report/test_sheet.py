@@ -47,7 +47,7 @@ def test_the_sheet_comes_first_and_tells_each_ungranted_line_once():
     text, page = (damlsec("check", "app.dar", *HERE, "--format", form).out for form in ("text", "html"))
     for out in (text, page):
         assert out.index("If you own an Account") < out.index("Required")
-        assert out.count("On an Account, its owner can") == 1
+        assert out.count("On an Account, the policy lets its owner") == 1
         assert "only if you grant" not in out
     rows = damlsec("check", "app.dar", *HERE, "--format", "json").json["policy"]
     assert [(row["kind"], row["choices"], row["granted"]) for row in rows] == [

@@ -30,6 +30,11 @@ SOURCE = """module M {
     signatories [this.issuer];
     choice Ask { actor : Party }, controllers [arg.actor] to pure ();
   };
+  template Loan { issuer : Party, lender : Party, borrower : Party, currency : Text,
+    pledge : Decimal } where {
+    signatories [this.issuer, this.lender, this.borrower];
+    choice Seize {}, controllers [this.lender] to pure ();
+  };
   template Note { author : Party } where {
     signatories [this.author];
     choice Drop { actor : Party }, controllers [arg.actor] to pure ();
@@ -78,28 +83,28 @@ def statement(power):
 def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):
     actors, _, definition = actors.partition("\ndef")
     words = statement(TOKEN + actors + TAKE + (definition and f"\ndef{definition}")).words
-    assert words.startswith("On a Token, anyone ")
-    assert "Its owner loses value without acting or signing for this, and gets nothing in return" in words
-    assert "Any stranger can do this" in words
+    assert words.startswith("On a Token, the policy lets anyone")
+    assert "ts owner may lose value without acting or signing for this, and is promised nothing" in words
+    assert "limit who acts, and they need not own or sign it" in words
 
 
 @pytest.mark.parametrize(
     ("line", "who"),
     [
-        (TOKEN + "arg.actor\n  when this.owner == arg.actor" + TAKE, "its owner can"),
-        (PERMIT + "arg.actor\n  when arg.actor in this.backers\n  ends this", "any one of its backers can"),
+        (TOKEN + "arg.actor\n  when this.owner == arg.actor" + TAKE, "its owner,"),
+        (PERMIT + "arg.actor\n  when arg.actor in this.backers\n  ends this", "any one of its backers,"),
         (
             PERMIT + "this.backers, arg.actor\n  ends this",
             "all of its backers (or anyone, if there are none)",
         ),
         (
             TOKEN + "arg.permit.spender\n  when arg.permit.issuer == this.issuer" + TAKE,
-            "the chosen Permit's spender (whoever that is) can",
+            "the chosen Permit's spender (whoever that is),",
         ),
     ],
 )
 def test_a_limit_on_who_acts_is_said(line, who):
-    assert f", {who}" in statement(line).words
+    assert f"the policy lets {who}" in statement(line).words
 
 
 @pytest.mark.parametrize(
@@ -111,20 +116,23 @@ def test_a_limit_on_who_acts_is_said(line, who):
         (TOKEN + "this.issuer\n  when arg.part <= 5.5\n  burns arg.part of this", "part (at most 5.5) of"),
         (TOKEN + "this.owner\n  burns round(this.amount / 300, 2) of this", "amount / 300, rounded to 2 pl"),
         (TOKEN + "this.owner\n  burns this.rate * 100 + 0.25 of this", "((its rate * 100) + 0.25) of it"),
-        (TOKEN + "this.owner\n  mints this", "new value in the name of its issuer, who does not act"),
-        (TOKEN + "this.owner\n  changes this { amount = arg.part }", "alters the amount of a holding"),
-        (TOKEN + 'this.owner\n  changes this { currency = "a. B" }', 'to "a. B". [Use] This alters the inst'),
-        (TOKEN + "this.owner\n  moves this to { rate = arg.part }", "No issuer agrees to the new rate"),
-        (TOKEN + "this.owner\n  regroups", "Each part of a split Token gets a full copy of rate"),
+        (TOKEN + "this.owner\n  mints this", "new value in the name of its issuer, who need not act"),
+        (TOKEN + "this.owner\n  changes this { amount = arg.part }", "may alter the amount of a holding"),
+        (
+            TOKEN + 'this.owner\n  changes this { currency = "a. B" }',
+            'to "a. B". [Use] This may alter the inst',
+        ),
+        (TOKEN + "this.owner\n  moves this to { rate = arg.part }", "No issuer need agree to the new rate"),
+        (TOKEN + "this.owner\n  regroups", "If this splits a Token, each part may get a full copy of rate"),
         (TOKEN + "this.owner\n  burns arg.part of this\n  allows debts", "Amounts may be negative"),
         (TOKEN + "this.owner\n  burns arg.part of this\n  allows overdrafts", "more may be taken than there"),
-        (TOKEN + "this.owner\n  burns any this\n  mints any this", "checked only in total"),
+        (TOKEN + "this.owner\n  burns any this\n  mints any this", "These amounts are pooled"),
         (TOKEN + "this.owner\n  moves any M:Token to M:Token", "need not have the owner and rate of what"),
         (TOKEN + "this.owner\n  makes M:Desk", "any number of times (it is not used up), at any time"),
-        (TOKEN + "this.owner\n  makes M:Desk", "the caller's choice of issuer"),
+        (TOKEN + "this.owner\n  makes M:Desk", "no limit on issuer"),
         (
             TOKEN + "this.owner\n  makes M:Desk { issuer = this.issuer }",
-            "signed for its issuer, who does not",
+            "signed for its issuer, who need not",
         ),
         (TOKEN + "this.owner\n  moves this to this.owner\n  makes M:Desk", "once for each Token, old or new"),
         (TOKEN + 'this.owner\n  regroups\n  because "safe"', 'author says, unchecked: "safe"'),
@@ -140,6 +148,68 @@ def test_a_limit_on_who_acts_is_said(line, who):
 )
 def test_what_a_power_leaves_open_is_spelled_out(line, said):
     assert said in statement(line).words
+
+
+@pytest.mark.parametrize(
+    ("line", "said", "unsaid"),
+    [
+        (TOKEN + "arg.actor" + TAKE, "The policy does not limit who acts", "conditions"),
+        (
+            TOKEN + "arg.actor\n  when arg.actor == this.owner or this.issuer == arg.actor" + TAKE,
+            "lets either its owner or its issuer,",
+            "limit who",
+        ),
+        (
+            TOKEN + "arg.actor\n  when arg.actor == this.owner or arg.flag" + TAKE,
+            "Only the conditions limit who acts",
+            "does not limit",
+        ),
+        (TOKEN + "this.owner\n  changes this { rate = any }", "set its rate to any value", "caller"),
+        (
+            PERMIT + "this.spender\n  when microseconds(now - this.until) > 5\n  ends this",
+            "at any time that the conditions allow,",
+            "at any time,",
+        ),
+        (
+            TOKEN + "this.owner\n  when arg.part + this.rate <= 5.0\n  burns arg.part of this",
+            "any amount that the conditions allow (the chosen part)",
+            "any amount (",
+        ),
+        (TOKEN + "this.owner\n  when arg.part > 0.0\n  burns arg.part of this", "any amount (", "allow"),
+        (
+            PERMIT + "this.spender\n  when arg.cash.owner == this.spender or now < this.until" + COLLECT,
+            "Unless the conditions rule it out, the chosen Token's owner may lose value",
+            "The chosen Token may be of any",
+        ),
+        (
+            TOKEN + "this.owner\n  changes this { amount = this.amount + 0.0 }",
+            "no line says that value is conserved",
+            "make or destroy",
+        ),
+        (TOKEN + "this.owner\n  moves arg.part of this to { rate = 1.0 }", "the new rate", "split"),
+        (TOKEN + "this.owner\n  changes this { rate = 1.0 }\n  allows debts", "may be negative", "payment"),
+        (TOKEN + "this.owner\n  changes this { owner = arg.actor }\n  allows debts", "payment", "holding's"),
+    ],
+)
+def test_what_a_policy_fails_to_exclude_is_not_said_of_the_packages(line, said, unsaid):
+    words = statement(line).words
+    assert said in words
+    assert unsaid not in words
+
+
+@pytest.mark.parametrize("effect", ["moves this to M:Token", "burns this"])
+def test_a_signatory_who_is_not_called_the_owner_is_told_of_their_loss(effect):
+    policy = f"""{ASSET}  also held in M:Loan.pledge issued by issuer owned by lender per currency
+{TEMPLATES}template M:Loan signed by issuer, lender, borrower
+power on M:Loan.Seize by this.lender
+  {effect}"""
+    *_, (said,) = statements(policy).values()
+    assert said.place == "If you sign or rely on a Loan"
+    assert said.cautions[0] == (
+        "Its borrower signed it, and may stop being a party to the value without acting, "
+        "and is promised nothing in return."
+    )
+    assert "same owner" not in said.words
 
 
 def test_a_tie_of_each_item_holds_of_the_items_that_are_taken():

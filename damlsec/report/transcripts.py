@@ -85,7 +85,8 @@ def _node(world: World, node: Any, depth: int) -> _Node:
     choice = world.choice(Entry(template, node.choice, node.interface))
     details += [_parties("controlled by", node.controllers), _parties("shown to", node.observers)]
     details += _fields(world, choice.arg_type, node.argument, "arg")
-    details += _fields(world, choice.result_type, node.result, "result")
+    if node.result is not None:  # It has none if it threw, and was rolled back.
+        details += _fields(world, choice.result_type, node.result, "result")
     target += "" if node.consuming else ", nonconsuming"
     return _Node(depth, f"exercise {demangle(node.choice)} on {target}", details)
 

@@ -36,7 +36,8 @@ def _told(world, node):
         parts.append(show_value(world, TCon(contract.template), contract.payload))
     if hasattr(node, "controllers"):
         choice = world.choice(Entry(contract.template, node.choice, node.interface))
-        parts += [set(node.controllers), show_value(world, choice.result_type, node.result)]
+        parts.append(set(node.controllers))
+        parts.append(node.result is not None and show_value(world, choice.result_type, node.result))
     return parts
 
 

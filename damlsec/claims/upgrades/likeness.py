@@ -89,6 +89,8 @@ class Likeness:
         self._known: dict[tuple[Node, Node], Bool] = {}
 
     def of(self, old: Erased, new: Erased) -> Bool:
+        if old is None and new is None:  # The results of exercises that threw, and were rolled back.
+            return True
         if type(old) in _SCALARS and type(new) in _SCALARS:
             return measures.is_bool(old) == measures.is_bool(new) and equal(old, new)
         if type(old) is Lazy and type(new) is Lazy:

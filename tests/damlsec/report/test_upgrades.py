@@ -83,3 +83,22 @@ def test_same_is_a_gate_that_only_does_not_narrow(globs, code):
 @pytest.mark.parametrize(("glob", "message"), [("*.Nock", "matches no"), ("!*", "leaves out every choice")])
 def test_a_glob_that_demands_nothing_is_refused(glob, message):
     assert message in refusal(*arguments("--same", glob))
+
+
+RETRIES = """
+module Door {
+  template Door { owner : Party } where {
+    signatories [this.owner];
+    choice @nonConsuming Force {} : Int64, controllers [this.owner] to do { assert False; pure 0 };
+    choice @nonConsuming Open {} : Int64, controllers [this.owner]
+      to try (exercise self Force {}) catch _ -> Some (pure RESULT);
+  };
+}
+"""
+
+
+@pytest.mark.parametrize(("result", "verdict"), [("(2 - 1)", "same"), ("2", "differs")])
+def test_an_exercise_that_is_rolled_back_has_no_result_to_compare(result, verdict):
+    old, new = (dar_of(RETRIES.replace("RESULT", each)) for each in ("1", result))
+    report = json.loads(damlsec("diff", old, new, "--jobs", "1", "--no-config", "--format", "json").out)
+    assert [row["verdict"] for row in report["behaviour"] if row["choice"] == "Open"] == [verdict]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 from certs.terms import APP, EQ, LE, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
 from damlsec.drafting.spelling.shapes import terms_in
@@ -84,8 +85,8 @@ class Reading:
             return True
         if not comes_from(Source.NOW, self.tested):
             return False
-        early: dict[Scalar, Scalar] = {summary.now: MIN_TIME - 1}
+        early: dict[Scalar, Any] = {summary.now: MIN_TIME - 1}
         for term in subterms([summary.ok]):
             if any(arg in early for arg in term.args):
                 early[term] = rebuild(term, [early.get(arg, arg) for arg in term.args])
-        return not_(early.get(summary.ok, summary.ok))  # type: ignore[arg-type]
+        return not_(early.get(summary.ok, summary.ok))

@@ -13,7 +13,16 @@ from damlsec.errors import BadInput
 GROUP = "damlsec.detectors"
 BUILT_IN = (
     *("unbound-input", "conservation", "open-actor", "deadline", "dead-choice", "sign", "caller-time"),
-    *("consumption", "stuck", "implicit-abort", "div-zero", "duplicate", "guard-gap", "forgeable"),
+    *(
+        "consumption",
+        "stuck",
+        "dangling-id",
+        "implicit-abort",
+        "div-zero",
+        "duplicate",
+        "guard-gap",
+        "forgeable",
+    ),
     *("ignored-input", "rounding", "privacy", "key", "overflow"),
 )
 

@@ -366,7 +366,9 @@ def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = 
         verification = verification.with_faults(drafted.faults)
     report = _report("certify", plan, certificate.read(data), verification, options, drafted)
     sources = Sources(plan.world, options.source_roots)
-    report = with_histories(guessing.session, plan, report, verification.results, sources, options.bound)
+    report = with_histories(
+        guessing.session, plan, report, verification.results, sources, options.bound, suspects
+    )
     if drafted is None:
         changes = needed_changes(guessing, verification.results, _mapper(options), solvers=options.solvers)
         report = replace(report, policy_changes=changes)

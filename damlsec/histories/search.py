@@ -315,7 +315,10 @@ def find_history(session: GuessingSession, sought: Sought) -> History | None:
         with naming("history/"), evaluating(session.world):
             strict, lax = _Search(session, sought, is_strict=True), _Search(session, sought, is_strict=False)
             found = strict.run() or lax.run()
-            has_read_all = len(session.flows) == len(session.entries)
-            return found or (_misconfigured(session, sought) if lax.is_exhaustive and has_read_all else None)
+            # That no choice leads to one exact run says nothing of the others that show the bug.
+            is_ruled_out = (
+                lax.is_exhaustive and not sought.is_exact and len(session.flows) == len(session.entries)
+            )
+            return found or (_misconfigured(session, sought) if is_ruled_out else None)
     except Unsupported:
         return None

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from damlsec.drafting.session import GuessingSession
+from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.eval.program import Program
 from damlsec.errors import InternalError
 from damlsec.histories.actors import History
 from damlsec.histories.violations import history_of_violation
+from damlsec.lf.world import Entry
 from damlsec.report.model import ClaimRow, ClaimsReport, HistoryRow
 from damlsec.report.naming import Sources
 from damlsec.report.scripts.commands import script_of
@@ -53,10 +55,11 @@ def with_histories(
     results: Sequence[Result],
     sources: Sources,
     bound: int,
+    harmful: Mapping[Entry, Json],
 ) -> ClaimsReport:
     """Add a history to each violation of a required claim. The report has one row for each result.
 
-    Any run breaks a claim about a power that the draft withholds, so there it must be the harmful one.
+    Any run breaks a claim about a power that the draft withholds, so a `harmful` run is kept as it is.
     """
     narrator, faults = Narrator(session, sources, plan.assets), list[str]()
 
@@ -64,10 +67,9 @@ def with_histories(
         if not row.required or row.counterexample is None:
             return row
         claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
+        is_exact = row.counterexample == harmful.get(result.entry)
         try:
-            found = history_of_violation(
-                session, plan, claim, row.counterexample, bound, is_exact=bool(row.harm)
-            )
+            found = history_of_violation(session, plan, claim, row.counterexample, bound, is_exact=is_exact)
         except InternalError as fault:
             faults.append(str(fault))
             return row

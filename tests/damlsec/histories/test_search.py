@@ -97,3 +97,19 @@ def test_a_violation_has_a_history_too():
     report = damlsec.certify(damlsec.load(fixture_dar("ledger/votes_wrong")), options("ledger/votes")).report
     (row,) = [row for row in report.claims if (row.name, row.verdict) == ("one_vote", "violated")]
     assert choices(row.history) == ["(create)", "Vote", "Vote"]
+
+
+def violations(name):
+    report = damlsec.certify(damlsec.load(fixture_dar(f"twins/{name}_wrong")), options(None)).report
+    return {row.name: row.history for row in report.claims if row.harm}
+
+
+def test_each_violation_of_one_choice_has_its_own_actors():
+    """Any proposal can be lost, but only one with a negative amount raises the supply."""
+    histories = violations("reject_burns_funds")
+    assert (histories["custody"].who, histories["supply"].who) == ("alone", "misconfiguration")
+
+
+def test_a_harmful_run_with_odd_values_is_not_blamed_on_a_signatory():
+    history = violations("shared_end_point_destroyed")["consent"]
+    assert history is None or history.who == "alone"

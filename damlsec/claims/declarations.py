@@ -24,6 +24,7 @@ from damlsec.claims.specs.elaboration import Elaborator
 from damlsec.claims.specs.files import declarations_of, refusing
 from damlsec.claims.specs.functions import FUNCTIONS
 from damlsec.claims.specs.names import Names, NeedsPackages, Unbound
+from damlsec.claims.specs.native import CONVERSIONS, NATIVES
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import RUN_WORDS
 from damlsec.claims.specs.types import Kind
@@ -35,7 +36,7 @@ from spec_lang.syntax import Node, SpecError, suggestion
 _QUOTED = ("INT64", "NUMERIC", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
 _FREE_NAMES = frozenset(
     ("run", "all", "insert", "delete", "truncate", "microseconds", "consent", "unchecked")
-)
+) | {*NATIVES, *CONVERSIONS, "keyTaken"}
 """A spec may use these for definitions and rules of its own, which then hide the built-in ones."""
 _DECLARE: dict[str, Callable[[Context, Node], None]] = {
     "role": roles.declare_role,

@@ -20,6 +20,7 @@ from damlsec.drafting.powers.scene import TOP, Scene
 from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.spelling.text import CannotSay, Level, name_of, place
 from damlsec.engine.eval.program import evaluating
+from damlsec.engine.ledger import keys
 from damlsec.engine.values.data import List
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.origins import origin_of
@@ -50,11 +51,20 @@ class Signed:
     others: bool = False
     facts: tuple[str, ...] = ()
     views: tuple[Shown, ...] = ()
+    observed: str = ""
+    keyed: str = ""
 
     def of(self, world: World, templates: str) -> str:
         signers = f"template {templates} signed by {', '.join(self.signers)}{' and others' * self.others}"
         views = [f"shows {view.words(world)}" for view in self.views]
-        return "\n  ".join([signers, *[f"ensures {fact}" for fact in self.facts], *views])
+        return "\n  ".join(
+            [
+                signers + self.observed,
+                *filter(None, [self.keyed]),
+                *[f"ensures {fact}" for fact in self.facts],
+                *views,
+            ]
+        )
 
 
 class _Template:
@@ -92,6 +102,28 @@ class _Template:
         sure = [each for each in dict.fromkeys(paths + sources) if self._is_proved(Signed((each,), True))]
         return Signed(tuple(sure), True) if sure else Signed()
 
+    def _observed(self, scene: Scene, base: Signed) -> Signed:
+        assert scene.summary.this is not None
+        paths = [
+            each for each in party_paths(scene, scene.summary.this.observers) if each not in base.signers
+        ]
+        observed = replace(base, observed=f" observed by {', '.join(paths) or 'nobody'}")
+        return self._either(observed, base)
+
+    def _either(self, narrow: Signed, base: Signed) -> Signed:
+        with suppress(*FAILURES):
+            return narrow if self._is_proved(narrow) else base
+        return base
+
+    def _keyed(self, scene: Scene, base: Signed) -> Signed:
+        assert scene.summary.this is not None
+        template = scene.summary.entry.template
+        key = self._world.template(template).key
+        if key is None or (words := scene.spell(scene.summary.this.key, key.type, TOP)) is None:
+            return base
+        how = "keyed uniquely by" if keys.is_unique(self._world, template) else "keyed by"
+        return self._either(replace(base, keyed=f"{how} {words.at(Level.SUM)}"), base)
+
     def _proved(self, candidates: list[str], with_: Callable[[tuple[str, ...]], Signed]) -> tuple[str, ...]:
         """Those that hold. Most do, so they are tried together first, and then by halves."""
         if not candidates or self._is_proved(with_(tuple(candidates))):
@@ -121,7 +153,7 @@ class _Template:
         if not self._scenes:
             return Signed()
         scene = self._scenes[-1]
-        base = self._signers(scene)
+        base = self._keyed(scene, self._observed(scene, self._signers(scene)))
         facts = self._proved(Conditions(scene, None).candidates(), lambda some: replace(base, facts=some))
         interfaces = self._world.implemented_by(scene.summary.entry.template)
         return replace(base, facts=facts, views=tuple([self._view(scene, base, each) for each in interfaces]))

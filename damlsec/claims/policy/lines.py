@@ -83,6 +83,7 @@ class Power:
 
     Variable n is the id of some stored contract of the template `uses[n]` that the run fetches or
     exercises. `actors` are lists of parties who must all be controllers; with none, anyone may act.
+    If they act `alone`, there is no other controller.
     With `debts` an amount may be negative, and with `overdrafts` a holding may become so.
     """
 
@@ -92,6 +93,7 @@ class Power:
     effects: tuple[Effect, ...]
     debts: bool = False
     overdrafts: bool = False
+    alone: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +120,8 @@ class Signing:
     """Who signs a template, and what else is true of each of its contracts, which is variable 0.
 
     `signers` are lists of parties. Unless there are `others`, they are all the signatories.
+    Unless `observers` is None, these lists and the signatories are exactly the stakeholders.
+    `key` is its key, if the line gives one, and `is_unique` says that no two active contracts share it.
     """
 
     template: Name
@@ -125,6 +129,9 @@ class Signing:
     others: bool
     facts: tuple[Core, ...]
     views: tuple[View, ...]
+    observers: tuple[Core, ...] | None = None
+    key: Core | None = None
+    is_unique: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -168,7 +168,9 @@ class Match:
         """That the power's actors are controllers. A list of nobody would let anyone act."""
         lists = [self._evaluation.value(core, self._expected.env).items for core in self._power.actors]
         parties = tuple([segment for items in lists for segment in items])
-        return not lists or and_(non_empty(parties), subset(parties, self._actual.run.summary.controllers))
+        controllers = self._actual.run.summary.controllers
+        are_all = not self._power.alone or subset(controllers, parties)
+        return not lists or all_([non_empty(parties), subset(parties, controllers), are_all])
 
     def condition(self, core: Core) -> Bool:
         holds: Bool = self._evaluation.value(core, self._expected.env)

@@ -102,6 +102,7 @@ def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Pow
         tuple([effect for effect, _ in effects]),
         debts="debts" in kinds or "overdrafts" in kinds,
         overdrafts="overdrafts" in kinds,
+        alone=actors.kind != "anyone" and actors.parts[1] is not None,
     )
 
 

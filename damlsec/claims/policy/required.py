@@ -27,6 +27,7 @@ from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
+from damlsec.engine.ledger import keys
 from damlsec.engine.values.data import Erased
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.sequences import non_empty
@@ -152,6 +153,29 @@ class OnCreate:
         ]
         return implies(readable, all_(agree))
 
+    def _is_observed(self, summary: Summary, signing: Signing) -> Bool:
+        """A signatory sees the contract anyway, so it may be among the observers or not."""
+        assert summary.this is not None
+        if signing.observers is None:
+            return True
+        evaluation, this = self.policy.reader.evaluation(summary), self._this(summary)[0]
+        said = tuple([s for core in signing.observers for s in evaluation.value(core, (this,)).items])
+        contract = summary.this
+        return and_(
+            subset(said, contract.stakeholders), subset(contract.observers, said + contract.signatories)
+        )
+
+    def _is_keyed(self, summary: Summary, signing: Signing) -> Bool:
+        assert summary.this is not None
+        if signing.key is None:
+            return True
+        world, reader = self.policy.world, self.policy.reader
+        own = world.template(self.template).key
+        if own is None or (signing.is_unique and not keys.is_unique(world, self.template)):
+            return False
+        said = reader.evaluation(summary).value(signing.key, (self._this(summary)[0],))
+        return equal(reader.run(summary).upgraded(summary.this.key, own.type, signing.key.type), said)
+
     def is_signed(self, summary: Summary, signing: Signing) -> Bool:
         assert summary.this is not None
         evaluation, this = self.policy.reader.evaluation(summary), self._this(summary)[0]
@@ -163,6 +187,8 @@ class OnCreate:
                 non_empty(signers) if signing.others else subset(signatories, signers),
                 *[evaluation.value(fact, (this,)) for fact in signing.facts],
                 *[self.shows(summary, view) for view in signing.views],
+                self._is_observed(summary, signing),
+                self._is_keyed(summary, signing),
             ]
         )
 

@@ -62,15 +62,23 @@ def view_of(context: Context, template: Name, node: Node) -> View:
     return View(template, interface, tuple(sorted(fields, key=lambda each: each[0])))
 
 
+def _observers(context: Context, listed: Node, scope: Scope) -> tuple[Core, ...]:
+    return () if listed.kind == "nobody" else parties_of(context.elaborator, listed, scope)
+
+
 def _signing(context: Context, template: Name, node: Node) -> Signing:
-    _, signers, *clauses = node.parts
+    _, signers, observed, keyed, *clauses = node.parts
     e, scope = context.elaborator, _scope(context, template, node)
+    key = keyed and e.typed(keyed.parts[1], scope, following.key_type(context.names, template, keyed))
     return Signing(
         template,
         parties_of(e, signers.parts[0], scope),
         others=signers.parts[1] is not None,
         facts=tuple([e.condition(each.parts[0], scope) for each in clauses if each.kind == "ensures"]),
         views=tuple([view_of(context, template, each) for each in clauses if each.kind == "shows"]),
+        observers=_observers(context, observed.parts[0], scope) if observed else None,
+        key=key,
+        is_unique=keyed is not None and keyed.parts[0] is not None,
     )
 
 

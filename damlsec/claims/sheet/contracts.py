@@ -123,10 +123,16 @@ def signing_statement(policy: Policy, names: Names, signing: Signing) -> Stateme
             f"{a(name)} is signed by {who}, who {'' if is_one else 'together '}can create or end one at will"
         )
     ]
+    if signing.key is not None:
+        sharing = "No two have the same" if signing.is_unique else "Several may have the same"
+        parts.append(f"Its key is {phrases.operand(reading.term(signing.key))}. {sharing}.")
     if signing.facts:
         parts.append(
             f"Always, {'; and '.join([phrases.test(reading.term(each)) for each in signing.facts])}."
         )
+    if signing.observers is not None:
+        seers = [phrases.operand(each) for core in signing.observers for each in members(reading.term(core))]
+        parts.append(f"It is also shown to {listed(seers)}." if seers else "It has no other observer.")
     parts += [_view(policy, names, view) for view in signing.views]
     cautions = ["The policy does not say who the others are."] * signing.others
     root = _at_rest(policy, signing.template).root

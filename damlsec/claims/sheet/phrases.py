@@ -10,6 +10,7 @@ from decimal import Context, Decimal
 from damlsec.claims.paths import Path
 from damlsec.claims.sheet.terms import SELF, Expr, negated
 from damlsec.claims.specs import types
+from damlsec.claims.specs.native import NATIVES
 from damlsec.engine.commands.codec import Codec
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name
@@ -37,7 +38,10 @@ _FORMS = {
     "count": "the number of {0}",
     "lookup": "the entry for {1} in {0}",
     "delete": "{0} without {1}",
+    "date": "the UTC date of {0}",
 }
+_BUILTINS = {each.builtin: each.words for each in NATIVES.values()}
+"""The others turn a value into a text."""
 _TESTS = {
     "equal": ("{0} is {1}", "{0} is not {1}"),
     "less": ("{0} is less than {1}", "{1} is at most {0}"),
@@ -143,7 +147,7 @@ class Phrases:
             return self.aliases[term]
         if term.op in _FORMS:
             return _FORMS[term.op].format(*map(self.operand, term.args))
-        if term.op in _TESTS or term.op in ("not", "and", "any", "is", "is of"):
+        if term.op in _TESTS or term.op in ("not", "and", "any", "is", "is of", "key taken"):
             return self.test(term)
         return _SPECIAL.get(term.op, Phrases._call)(self, term)
 
@@ -175,7 +179,22 @@ class Phrases:
                 return f"{self.operand(term.args[0])} is {no}the case {spelt(term.data)}"
             case "is of":
                 return f"{self.operand(term.args[0])} is {no}{a(self.names(term.data))}"
+        return self._plain_test(term, holds)
+
+    def _plain_test(self, term: Expr, holds: bool) -> str:
+        if term.op == "key taken":
+            name = self.names(term.data)
+            return f"{a(name) if holds else f'no {name}'} has the key {self.operand(term.args[0])} beforehand"
+        if term.op == "builtin" and holds:
+            return self.of(term)
         return f"{self.operand(term)} is {'true' if holds else 'false'}"
+
+    def _builtin(self, term: Expr) -> str:
+        return _BUILTINS.get(term.data, "{0} as a text").format(*map(self.operand, term.args))
+
+    def _since_epoch(self, term: Expr) -> str:
+        unit = "days" if term.args[0].type == types.DATE else "microseconds"
+        return f"the {unit} from 1970 to {self.operand(term.args[0])}"
 
     def clause(self, term: Expr, holds: bool = True) -> str:
         """A test that stands beside others."""
@@ -231,6 +250,8 @@ class Phrases:
         return "".join([*first, self.operand(arms[-1][1])])
 
     def _record(self, term: Expr) -> str:
+        if len(term.args) > 1 and all(label == f"_{n + 1}" for n, label in enumerate(term.data[1])):
+            return f"({self._all(term.args)})"
         pairs = zip(term.data[1], term.args, strict=True)
         return f"{{{', '.join([f'{spelt(label)} = {self.operand(value)}' for label, value in pairs])}}}"
 
@@ -258,6 +279,8 @@ _SPECIAL: dict[str, Callable[[Phrases, Expr], str]] = {
     "constant": Phrases._constant,
     "number": Phrases._number,
     "case": Phrases._case,
+    "builtin": Phrases._builtin,
+    "since epoch": Phrases._since_epoch,
     "record": Phrases._record,
     "flat": _flat,
     "list": lambda p, t: f"[{p._all(t.args)}]",

@@ -270,7 +270,12 @@ def _list(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
     return make("list", types.list_of(found[0].type if found else HOLE), *found)
 
 
-def _tuple(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
+def _tuple(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
+    """It is one of Daml's own tuples where its place asks for that."""
+    known = coercion.members(e.names, hint) if isinstance(hint, TCon) else {}
+    if isinstance(hint, TCon) and list(known) == [f"_{n + 1}" for n in range(len(node.parts))]:
+        fields = [e.typed(part, scope, type_) for part, type_ in zip(node.parts, known.values(), strict=True)]
+        return make("record", hint, *fields, data=(hint.name, tuple(known)))
     parts = [e.expression(part, scope) for part in node.parts]
     return make("tuple", TStruct(tuple([(f"_{n + 1}", part.type) for n, part in enumerate(parts)])), *parts)
 

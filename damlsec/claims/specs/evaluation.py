@@ -26,8 +26,9 @@ from certs.terms import (
     symbol,
     term_count,
 )
-from damlsec.claims.specs import stored
+from damlsec.claims.specs import engine_calls, stored
 from damlsec.claims.specs.core import STORED_VIEW, Core
+from damlsec.claims.specs.native import DAY
 from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.builtins import numbers, texts
@@ -201,6 +202,17 @@ def _all(e: Evaluation, core: Core, _: Values) -> List:
     return List(e.ledger.every(core.data))
 
 
+def _builtin(e: Evaluation, core: Core, env: Values) -> Erased:
+    operands = tuple([e.value(operand, env) for operand in core.operands])
+    e.spend(100 + sum([len(each) for each in operands if type(each) is str]) // 100)
+    return engine_calls.builtin(e.run, core, operands)
+
+
+def _key_taken(e: Evaluation, core: Core, env: Values) -> Bool:
+    e.spend(1_000)
+    return engine_calls.is_key_taken(e.run, core.data, e.value(core.operands[0], env))
+
+
 class _UnknownIds(Codec):
     """Nobody knows which contract a ledger gives an id to. It may be one that the run creates."""
 
@@ -224,6 +236,8 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "flat": _flat,
     "active": _active,
     "all": _all,
+    "builtin": _builtin,
+    "key taken": _key_taken,
     "stored": lambda e, core, env: stored.payload(e.run, core.data, e.value(core.operands[0], env)),
     "is of": lambda e, core, env: stored.is_of(e.run, core.data, e.value(core.operands[0], env)),
     "content": lambda e, core, env: stored.content(e.run, core, e.value(core.operands[0], env)),
@@ -301,6 +315,8 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "multiply": _multiply,
     "quotient": _quotient,
     "truncated": lambda _, a, b: numbers.signed_quotient(a, b, numbers.truncated),
+    "date": lambda _, time: numbers.signed_quotient(time, DAY, numbers.truncated),
+    "since epoch": lambda _, point: point,
     "join": lambda _, a, b: texts.append(a, b),
     "record": lambda data, *fields: Record(layout(*data), fields),
     "insert": lambda _, table, key, value=UNIT: maps.write(table, key, Optional(True, value)),

@@ -39,6 +39,12 @@ def newest(names: Names, node: Node) -> Name:
     return names.world.versions(whole(node, names.template(node))[-1])[-1]
 
 
+def key_type(names: Names, template: Name, node: Node) -> Type:
+    if (key := names.world.template(template).key) is None:
+        raise node.error(f"{template} has no key")
+    return key.type
+
+
 def cast(names: Names, core: Core, operand: Node, template: Node) -> Core:
     if (id_ := id_in(core)) is None:
         raise operand.error(f"a contract id is needed here, not {describe(core.type)}")

@@ -5,11 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from damlsec.claims.specs import coercion, types
+from damlsec.claims.specs import coercion, following, types
 from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.core import OUTCOME, STORED_VIEW, WITNESSES, Core, constant, field, make
 from damlsec.claims.specs.elaboration import Elaborator, Function, Scope
-from damlsec.claims.specs.types import BOOL, DURATION, INT, PARTY, TEXT, Kind, args, describe, head
+from damlsec.claims.specs.native import DAY, NATIVES, SHOWN, SHOWN_NUMERIC
+from damlsec.claims.specs.types import (
+    BOOL,
+    DATE,
+    DURATION,
+    INT,
+    PARTY,
+    TEXT,
+    TIME,
+    Kind,
+    args,
+    describe,
+    head,
+)
 from damlsec.lf.syntax import Name, TCon, Type
 from spec_lang.syntax import Node
 
@@ -20,7 +33,7 @@ _MICROSECONDS = {
     "seconds": 10**6,
     "minutes": 60 * 10**6,
     "hours": 3_600 * 10**6,
-    "days": 86_400 * 10**6,
+    "days": DAY,
 }
 
 
@@ -155,6 +168,18 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
     return make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
 
 
+@defines("keyTaken", arity=(2,))
+def _key_taken(call: Call, word: Node, key: Node) -> Core:
+    """A power may ask this too, since it is about the ledger before the run."""
+    if "controllers" not in call.scope.given:
+        raise call.node.error("only a rule or a power on a choice can ask whether a key is taken")
+    if word.kind != "name":
+        raise word.error("a template is needed here")
+    template = following.newest(call.e.names, word)
+    wanted = following.key_type(call.e.names, template, word)
+    return make("key taken", BOOL, call.e.typed(key, call.scope, wanted), data=template)
+
+
 def _id(contract: Core) -> Core:
     return field(contract, "id", types.id_of(contract.type))
 
@@ -267,3 +292,40 @@ def _duration(call: Call, operand: Node) -> Core:
         return make("multiply", INT, span, constant(INT, 1))
     count = call.e.typed(operand, call.scope, INT)
     return make("multiply", DURATION, count, constant(INT, _MICROSECONDS[call.name]))
+
+
+@defines("toDateUTC")
+def _to_date(call: Call, operand: Node) -> Core:
+    return make("date", DATE, call.e.typed(operand, call.scope, TIME))
+
+
+@defines("unixDays", "unixMicroseconds")
+def _since_epoch(call: Call, operand: Node) -> Core:
+    point = call.e.typed(operand, call.scope, DATE if call.name == "unixDays" else TIME)
+    return make("since epoch", INT, point)
+
+
+# Text
+
+
+@defines(*NATIVES, arity=(1, 3))
+def _native(call: Call, *operands: Node) -> Core:
+    native = NATIVES[call.name]
+    if len(operands) != native.arity:
+        raise call.node.error(f"{call.name} takes {native.arity} operand{'s' * (native.arity > 1)}")
+    texts = [call.e.typed(operand, call.scope, TEXT) for operand in operands]
+    return make("builtin", native.result, *texts, data=native.builtin)
+
+
+@defines("partyToText")
+def _party_to_text(call: Call, operand: Node) -> Core:
+    return make("builtin", TEXT, call.e.typed(operand, call.scope, PARTY), data="PARTY_TO_TEXT")
+
+
+@defines("show")
+def _show(call: Call, operand: Node) -> Core:
+    value = call.value(operand)
+    builtin = SHOWN_NUMERIC if head(value.type) == "NUMERIC" else SHOWN.get(value.type)
+    if builtin is None:
+        raise operand.error(f"a number, a date or a time is needed here, not {describe(value.type)}")
+    return make("builtin", TEXT, value, data=builtin)

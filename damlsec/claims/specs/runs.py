@@ -106,7 +106,7 @@ class Run:
                 self._built[key] = build()
         return self._built[key]
 
-    def _evaluate(self, body: Callable[[Machine], object]) -> Outcome:
+    def evaluate(self, body: Callable[[Machine], object]) -> Outcome:
         """Evaluate beside the run. The outcome is `ok` only where the evaluation ends."""
         before = self.summary.before or Store()
         m = Machine(self.program, bound=self.summary.bound, store=before if self.is_concrete else None)
@@ -140,7 +140,7 @@ class Run:
         """A value at the type of another version. If it might not fit there, the claim is undecided."""
         if own == wanted:
             return value
-        outcome = self._evaluate(lambda m: upgrades.convert(m, value, wanted))
+        outcome = self.evaluate(lambda m: upgrades.convert(m, value, wanted))
         if outcome.ok is not True:
             raise Unsupported("construct", "one version of a package cannot read another's value")
         return outcome.value
@@ -153,11 +153,11 @@ class Run:
     def _view_by(self, interface: Name, reader: Name, contract: Contract) -> tuple[Outcome, Bool]:
         """The view that one version computes, and whether the payload fits that version."""
         if reader == contract.template:
-            return self._evaluate(lambda m: interfaces.view(m, (interface, interfaces.pack(contract)))), True
-        payload = self._evaluate(lambda m: upgrades.convert(m, contract.payload, TCon(reader)))
+            return self.evaluate(lambda m: interfaces.view(m, (interface, interfaces.pack(contract)))), True
+        payload = self.evaluate(lambda m: upgrades.convert(m, contract.payload, TCon(reader)))
         if payload.ok is False:
             return payload, False
-        return self._evaluate(
+        return self.evaluate(
             lambda m: interfaces.view(m, (interface, Packed(reader, payload.value)))
         ), payload.ok
 
@@ -169,7 +169,7 @@ class Run:
         interface = kind.interface
         assert interface is not None
         if contract.template is None:
-            return self._evaluate(lambda m: interfaces.view(m, (interface, contract.payload))).value, True
+            return self.evaluate(lambda m: interfaces.view(m, (interface, contract.payload))).value, True
         *others, own = self._readers(kind, contract.template)
         outcome, fits = self._view_by(interface, own, contract)
         view, readable = outcome.value, and_(fits, outcome.ok)
@@ -300,7 +300,7 @@ class Run:
 
     def _load(self, version: Name, cid: ContractId) -> tuple[list[tuple[Contract, Bool]], Bool]:
         """What a fetch at one version may give, each with its condition, and whether it gives anything."""
-        outcome = self._evaluate(lambda m: actions.fetch(m, (version, cid)))
+        outcome = self.evaluate(lambda m: actions.fetch(m, (version, cid)))
         if outcome.ok is False:
             return [], False
         return [
@@ -334,7 +334,7 @@ class Run:
                 refused = and_(refused, not_(loads))
         if (interface := kind.interface) is not None and self.is_cut:
             is_other = all_([not_(eq(template_of(cid.id), tag)) for tag in lineages])
-            foreign = self._evaluate(lambda m: interfaces.load_foreign(m, interface, cid))
+            foreign = self.evaluate(lambda m: interfaces.load_foreign(m, interface, cid))
             yield foreign.value, and_(is_other, foreign.ok)
 
     def active(self, kind: Kind, cid: ContractId) -> tuple[Segments, Bool]:

@@ -41,9 +41,10 @@ class Drafted:
     conditions: tuple[str, ...] = ()
     effects: tuple[str, ...] = ()
     allowance: Allowance = Allowance.NONE
+    alone: bool = False
 
     def on(self, targets: str) -> str:
-        head = f"power on {targets} by {', '.join(self.actors) or 'anyone'}"
+        head = f"power on {targets} by {', '.join(self.actors) or 'anyone'}{' alone' * self.alone}"
         clauses = [*self.uses, *[f"when {each}" for each in self.conditions], *self.effects, self.allowance]
         return "\n  ".join([head, *filter(None, clauses)])
 

@@ -41,15 +41,19 @@ def _widest_over(scene: Scene, own: Sequence[Write]) -> Drafted:
     return widest(scene.world, taken, [write.counting for write in own if write.is_made])
 
 
-def _actors(trial: Trial, scene: Scene, blank: Drafted) -> tuple[str, ...]:
-    """A list may be empty, so they are tried together, then without each one, and then each alone."""
+def _with_actors(trial: Trial, scene: Scene, power: Drafted) -> Drafted:
+    """A list may be empty, so they are tried together, then without each one, and then one by one."""
+
+    def is_proved(actors: tuple[str, ...], *, alone: bool) -> bool:
+        tried = Drafted(actors, power.uses, alone=alone)
+        return scene.proves(trial.formula(tried, scene.summary, Match.applies), _QUICK).is_proved
+
     found = tuple(parties.actors(scene))
     tries = [found, *[found[:n] + found[n + 1 :] for n in range(len(found))], *product(found)]
     for some in filter(None, dict.fromkeys(tries)):
-        formula = trial.formula(replace(blank, actors=some), scene.summary, Match.applies)
-        if scene.proves(formula, _QUICK).is_proved:
-            return some
-    return ()
+        if is_proved(some, alone=False):
+            return replace(power, actors=some, alone=is_proved(some, alone=True))
+    return power
 
 
 class _Case:
@@ -136,7 +140,7 @@ class _Case:
         return tuple(found)
 
     def power(self) -> Drafted:
-        power = replace(self._effects(), actors=_actors(self._trial, self.scene, self._blank))
+        power = _with_actors(self._trial, self.scene, self._effects())
         return replace(power, conditions=self._conditions())
 
     # Cases
@@ -191,7 +195,7 @@ def _widest_power(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> Dr
             (given if type(node) is Create else taken).append(trial.holders.counting(node.contract.template))
     power = widest(summary.world, taken, given)
     with suppress(*FAILURES), evaluating(summary.world):
-        return replace(power, actors=_actors(trial, Scene(summary, assumed), Drafted()))
+        return _with_actors(trial, Scene(summary, assumed), power)
     return power
 
 

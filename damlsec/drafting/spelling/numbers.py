@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from certs.terms import DIV, ITE, MUL, ROUND, SUM, Bool, Int, Term, linear, round_div, sub, weighted
 from damlsec.claims.specs.core import is_library
+from damlsec.claims.specs.native import DAY
 from damlsec.claims.specs.types import DATE, INT, TIME, scale_of
+from damlsec.drafting.spelling import natives
 from damlsec.drafting.spelling.places import Loop, Places, is_named
 from damlsec.drafting.spelling.text import CannotSay, Level, Text, decimal, quoted, text
 from damlsec.engine.builtins.numbers import signed_quotient, truncated
@@ -18,7 +20,7 @@ from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME
 from damlsec.engine.values.origins import Aspect, origin_of
 from damlsec.lf.syntax import Type
 
-_UNITS = {"days": 86_400 * 10**6, "hours": 3_600 * 10**6, "minutes": 60 * 10**6, "seconds": 10**6}
+_UNITS = {"days": DAY, "hours": 3_600 * 10**6, "minutes": 60 * 10**6, "seconds": 10**6}
 _MAX_PLACES = 76
 Loops = tuple[Loop, ...]
 
@@ -68,8 +70,17 @@ class Numbers:
     choose: Callable[[Bool, Callable[[], Text], Callable[[], Text], Loops], Text]
     unless: Callable[[Bool, Loops], Text | bool]
     """The words for a condition, or its value if it is known."""
+    call: Callable[[Term, Loops], Text]
+    """The words for a builtin function's result."""
     is_in_product: bool = False
     """Within a product or a quotient, nothing is simplified: the prover could not follow."""
+
+    def _time_behind(self, term: Term) -> Int | None:
+        """The time, if the term is its date."""
+        match _division_in(term):
+            case "truncate", time, bottom if bottom == DAY and self.sort(time) == TIME:
+                return time
+        return None
 
     def sort(self, term: Int) -> Type | None:
         """The type of a term, as far as its symbols show it. A computed number is an Int here."""
@@ -77,6 +88,8 @@ class Numbers:
             return None
         if is_named(term):
             return INT if origin_of(term).aspect is Aspect.LENGTH else self.places.of(term).type
+        if self._time_behind(term) is not None:
+            return DATE
         if term.op is ITE and _division_in(term) is None:
             return self.sort(term.args[1]) or self.sort(term.args[2])
         if term.op is SUM:
@@ -84,11 +97,11 @@ class Numbers:
             for point in (TIME, DATE):
                 if sum(factor for atom, factor in form.items() if self.sort(atom) == point) == 1:
                     return point
-        return INT
+        return natives.result_type(term) or INT
 
     def scale(self, term: Int, around: Loops) -> int:
         """The decimal places at which a term most likely counts."""
-        if not isinstance(term, Term):
+        if not isinstance(term, Term) or natives.result_type(term) is not None:
             return 0
         if is_named(term):
             return scale_of(self.sort(term) or INT) or 0
@@ -129,8 +142,10 @@ class Numbers:
         parts = [
             self._times(atom, factor, scale, around) for atom, factor in form.items() if atom not in points
         ]
-        if points:
+        if len(points) == 2 and sum(points.values()) == 0 and len(set(map(self.sort, points))) == 1:
             parts.append(self._span(points, scale, around))
+        else:
+            parts += [self._scaled(n, scale, self._since_epoch(atom, around)) for atom, n in points.items()]
         if constant or not parts:
             parts.append((constant < 0, Text(decimal(abs(constant), scale, point=scale > 0))))
         return _signed_sum(parts)
@@ -141,10 +156,12 @@ class Numbers:
             return factor < 0, words
         return factor < 0, text(f"{words.at(Level.PRODUCT)} * {literal}", Level.PRODUCT)
 
+    def _since_epoch(self, term: Term, around: Loops) -> Text:
+        function, type_ = ("unixDays", DATE) if self.sort(term) == DATE else ("unixMicroseconds", TIME)
+        return text(f"{function}({self.point(term, type_, around).words})")
+
     def _span(self, points: dict[Term, int], scale: int, around: Loops) -> tuple[bool, Text]:
         """A multiple of the distance between two times, or between two dates."""
-        if len(points) != 2 or sum(points.values()) != 0:
-            raise CannotSay
         (late, factor), (early, _) = sorted(points.items(), key=lambda each: -each[1])
         type_ = self.sort(late) or TIME
         end, start = self.point(late, type_, around), self.point(early, type_, around)
@@ -160,6 +177,8 @@ class Numbers:
             if (own := scale_of(place.type)) is None or origin_of(atom).aspect is not Aspect.VALUE:
                 raise CannotSay
             return self._scaled(factor, scale - own, Text(place.words))
+        if natives.result_type(atom) == INT:
+            return self._scaled(factor, scale, self.call(atom, around))
         own = max(scale - _zeros(factor), 0)
         return self._scaled(factor, scale - own, self._computed(atom, own, around))
 
@@ -234,6 +253,8 @@ class Numbers:
             return quoted(show(term))
         if is_named(term) and self.sort(term) == type_:
             return Text(self.places.of(term).words)
+        if type_ == DATE and (time := self._time_behind(term)) is not None:
+            return text(f"toDateUTC({self.point(time, TIME, around).words})")
         if term.op is ITE:
             condition, a, b = term.args
             return self.choose(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from certs.terms import (
     AND,
@@ -23,6 +24,7 @@ from certs.terms import (
 )
 from damlsec.claims.specs import types
 from damlsec.claims.specs.types import BOOL, DATE, TIME, head, scale_of
+from damlsec.drafting.spelling import natives
 from damlsec.drafting.spelling.numbers import Loops, Numbers
 from damlsec.drafting.spelling.places import Loop, Places, is_member, is_named, rank
 from damlsec.drafting.spelling.shapes import (
@@ -71,13 +73,21 @@ def _reads_better_last(a: Int, b: Term) -> bool:
     return b.op is not TEXT and (not isinstance(a, Term) or a.op is TEXT or rank(a) < rank(b))
 
 
+def _is_joined(term: Term) -> bool:
+    return term.op is APP and len(term.args) == 2 and texts.append(*term.args) is term
+
+
+def _test(words: Text, is_negated: bool) -> Text:
+    return text(f"not {words.words}", Level.NOT) if is_negated else words
+
+
 class Speller:
     """Spells scalars and conditions. `is_noise` marks what a weaker condition may leave out."""
 
     def __init__(self, summary: Summary, known: Known) -> None:
         self.world, self.known = summary.world, known
         self.places = Places(summary, self._key_of, lambda id_, type_: self.scalar(id_, type_, ()))
-        self.numbers = Numbers(self.places, self.choose, self.condition)
+        self.numbers = Numbers(self.places, self.choose, self.condition, self._call)
         self.is_noise: Callable[[Bool], bool] = lambda _: False
         self._steps = 0
         self._path: Bool = True
@@ -131,7 +141,14 @@ class Speller:
             )
         if head(type_) == "CONTRACT_ID":
             return Text(self.places.id_of(term).words)
-        return Text(self.places.of(term).words) if is_named(term) else self._text(term, around)
+        if not is_named(term):
+            return self._text(term, around)
+        place = self.places.of(term)
+        is_shown = (place.type, type_) == (types.PARTY, types.TEXT)
+        return text(f"partyToText({place.words})") if is_shown else Text(place.words)
+
+    def _call(self, term: Term, around: Loops) -> Text:
+        return natives.call(term, lambda operand, type_: self.scalar(operand, type_, around))
 
     def _constant(self, number: int, type_: Type) -> Text:
         if isinstance(type_, TCon) and 0 <= number < len(members := self.world.members(type_)):
@@ -145,9 +162,9 @@ class Speller:
             return quoted(term.data)
         if term is embed(""):
             return quoted("")
-        if term.op is APP and len(term.args) == 2 and texts.append(*term.args) is term:
+        if _is_joined(term):
             return joined([self.scalar(part, types.TEXT, around) for part in term.args], "++", Level.SUM)
-        raise CannotSay
+        return self._call(term, around)
 
     def _key_of(self, search: Term, type_: Type) -> Text:
         """The key that a search of a map compares each entry's with."""
@@ -189,6 +206,11 @@ class Speller:
             return bool(core.data[1] > 0) != is_negated
         if (meaning := measures.definition(core)) is not None and meaning.kind is measures.Kind.ANY:
             return self._quantified(core, is_negated, around, slack)
+        if slack is not None and origin_of(core).source is Source.HAS_KEY:
+            words = natives.key_test(self.places, core, lambda part, type_: self.scalar(part, type_, around))
+            return _test(words, is_negated)
+        if slack is not None and natives.mixes_templates(self.places, core):
+            return is_negated
         return self._atom(core, is_negated, around)
 
     def _junction(self, core: Term, is_or: bool, around: Loops, slack: bool | None) -> Text | bool:
@@ -239,12 +261,14 @@ class Speller:
                 return text(f"not {left.at(Level.SUM)} is {right.words}", Level.NOT)
             relation = _OPPOSITE[relation] if is_negated else relation
             return text(f"{left.at(Level.SUM)} {relation} {right.at(Level.SUM)}", Level.COMPARISON)
+        if not is_named(core):
+            return _test(self._call(core, around), is_negated)
         place = self.places.of(core)
         if origin_of(core).aspect is Aspect.IS_SOME:
             return text(f"{place.words} is {'None' if is_negated else 'Some'}", Level.COMPARISON)
         if place.type != BOOL:
             raise CannotSay
-        return text(f"not {place.words}", Level.NOT) if is_negated else Text(place.words)
+        return _test(Text(place.words), is_negated)
 
     def _template_test(self, core: Term, id_: Int) -> tuple[Text, str, Text]:
         found = [name for name in self.world.templates if eq(core.args[0], self.world.tag(name)) is core]
@@ -267,7 +291,7 @@ class Speller:
 
     def _sorts(self, core: Term) -> Iterator[Type]:
         for atom in core.args:
-            if atom.op is TEXT or (atom.op is APP and atom is embed("")):
+            if atom.op is TEXT or (atom.op is APP and atom is embed("")) or _is_joined(atom):
                 yield types.TEXT
             elif atom in self.places.ids or (atom.op is APP and not atom.args and not is_named(atom)):
                 yield self.places.id_of(atom).type
@@ -281,14 +305,19 @@ class Speller:
         relation = "==" if core.op is EQ else "<" if is_strict else "<="
         sorts = sorted(self._sorts(core), key=lambda sort: (scale_of(sort) is not None, sort == types.TEXT))
         sort = sorts[0] if sorts else types.INT
-        if scale_of(sort) is not None or (sort in (TIME, DATE) and max(map(abs, core.data[0])) > 1):
+        if sort == types.PARTY and types.TEXT in sorts and all(atom.op is not TEXT for atom in core.args):
+            sort = types.TEXT
+        if sort in (TIME, DATE) and max(map(abs, core.data[0])) == 1:
+            with suppress(CannotSay):
+                return self.scalar(left, sort, around), relation, self.scalar(right, sort, around)
+        if scale_of(sort) is not None or sort in (TIME, DATE):
             scale = max(self.numbers.scale(side, around) for side in (left, right))
             return (
                 self.numbers.number(left, scale, around),
                 relation,
                 self.numbers.number(right, scale, around),
             )
-        if core.op is LE and sort not in (TIME, DATE):
+        if core.op is LE:
             raise CannotSay
         if isinstance(sort, TCon) and isinstance(right, int):
             relation = "is"

@@ -61,6 +61,13 @@ def label(name: str) -> str:
     return word
 
 
+def record(fields: Sequence[tuple[str, Text]]) -> Text:
+    """For a place that tells its type."""
+    if len(fields) > 1 and all(name == f"_{n + 1}" for n, (name, _) in enumerate(fields)):
+        return text(f"({', '.join([value.at(Level.OR) for _, value in fields])})")
+    return text(f"{{ {', '.join([f'{label(name)} = {value.at(Level.OR)}' for name, value in fields])} }}")
+
+
 def is_variable(word: str) -> bool:
     return bool(_VARIABLE.fullmatch(word)) and word not in _GIVEN and word not in keywords()
 

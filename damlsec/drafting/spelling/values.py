@@ -10,7 +10,7 @@ from damlsec.claims.specs.types import BOOL, args
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.places import is_named
 from damlsec.drafting.spelling.speller import Speller
-from damlsec.drafting.spelling.text import CannotSay, Level, Text, joined, label, text
+from damlsec.drafting.spelling.text import CannotSay, Level, Text, joined, label, record, text
 from damlsec.engine.values.data import (
     ContractId,
     Erased,
@@ -97,10 +97,7 @@ class _Parts:
                 value, [(n, *each) for n, each in enumerate(members) if value.payloads[n] is not None]
             )
         pairs = zip(members, value.fields, strict=True)
-        settings = [
-            f"{label(name)} = {self._value(part, type_).at(Level.OR)}" for (name, type_), part in pairs
-        ]
-        return text(f"{{ {', '.join(settings)} }}")
+        return record([(name, self._value(part, type_)) for (name, type_), part in pairs])
 
     def _value(self, value: Value, type_: Type) -> Text:
         return value_of(self._speller, value, type_, self._around)
@@ -147,10 +144,13 @@ class _Parts:
             return copied
         loop = self._speller.places.loop(item.lo, item.hi, around)
         body = body_at(item, loop.index)
+        inside, test = (*around, loop), ""
+        if len(body) == 1 and type(body[0]) is When:
+            test, body = f" if {value_of(self._speller, body[0].guard, BOOL, inside).words}", body[0].items
         if item.order != Order.ASCENDING or len(body) != 1 or type(body[0]) in (When, Repeat):
             raise CannotSay
-        result = value_of(self._speller, body[0], args(self._type)[0], (*around, loop))
-        return text(f"[{result.at(Level.OR)} for {loop.source}]")
+        result = value_of(self._speller, body[0], args(self._type)[0], inside)
+        return text(f"[{result.at(Level.OR)} for {loop.source}{test}]")
 
     def _writes(self, writes: Segments) -> Text:
         """Some insertions and deletions on top of an input map."""

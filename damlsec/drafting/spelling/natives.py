@@ -1,0 +1,81 @@
+"""The engine's symbols for builtin functions and for keys, as calls of a spec's functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from certs.terms import APP, Int, Term
+from damlsec.claims.specs import types
+from damlsec.claims.specs.native import NATIVES, SHOWN, SHOWN_NUMERIC
+from damlsec.claims.specs.types import TEXT, args, head
+from damlsec.drafting.spelling.places import Places
+from damlsec.drafting.spelling.shapes import sides_of
+from damlsec.drafting.spelling.text import CannotSay, Text, name_of, record, text
+from damlsec.engine.core.effects import Lookup, nodes
+from damlsec.engine.values.origins import Source, origin_of
+from damlsec.lf.syntax import TCon, Type
+
+Scalar = Callable[[Int, Type], Text]
+_IS_INT = "is an Int64"
+
+
+def _signature(term: Term) -> tuple[str, Type, Type] | None:
+    """The call with a place for its operands, their type, and the type of the result."""
+    origin = origin_of(term)
+    if term.op is not APP or origin.source is not Source.BUILT_IN:
+        return None
+    builtin, _, scale = origin.subject.partition(" ")
+    if builtin == SHOWN_NUMERIC:
+        return "show({})", types.numeric(int(scale)), TEXT
+    if origin.subject == _IS_INT:
+        return "(parseInt({}) is Some)", TEXT, types.BOOL
+    for name, native in NATIVES.items():
+        if native.builtin == origin.subject:
+            is_optional = head(native.result) == "OPTIONAL"
+            form = f"(case {name}({{}}) of Some(n) -> n | None -> 0)" if is_optional else f"{name}({{}})"
+            return form, TEXT, args(native.result)[0] if is_optional else native.result
+    return next((("show({})", type_, TEXT) for type_, each in SHOWN.items() if each == origin.subject), None)
+
+
+def result_type(term: Term) -> Type | None:
+    """None unless a spec has a function for the term."""
+    signature = _signature(term)
+    return signature[2] if signature else None
+
+
+def call(term: Term, scalar: Scalar) -> Text:
+    if (signature := _signature(term)) is None:
+        raise CannotSay
+    form, type_, _ = signature
+    return text(form.format(", ".join([scalar(each, type_).words for each in term.args])))
+
+
+def _key(places: Places, type_: Type, row: Iterator[Int], scalar: Scalar) -> Text:
+    if isinstance(type_, TCon) and places.world.data_type(type_.name).kind == "record":
+        return record([(name, _key(places, each, row, scalar)) for name, each in places.world.members(type_)])
+    if (part := next(row, None)) is None:
+        raise CannotSay
+    return scalar(part, type_)
+
+
+def key_test(places: Places, term: Term, scalar: Scalar) -> Text:
+    """Only of a key that the code looks up. What a create or a fetch demands, other lines say."""
+    world = places.world
+    template = places.template_by(origin_of(term).subject)
+    sought = [node.template for node in nodes(places.summary.effects) if type(node) is Lookup]
+    if (key := world.template(template).key) is None or set(sought).isdisjoint(world.versions(template)):
+        raise CannotSay
+    return text(
+        f"keyTaken({name_of(world, template)}, {_key(places, key.type, iter(term.args), scalar).words})"
+    )
+
+
+def mixes_templates(places: Places, term: Term) -> bool:
+    """Whether it says that the contract with some key is one whose id is of another template."""
+    sides = sides_of(term)
+    for holder, other in (sides, sides[::-1]) if sides else ():
+        if isinstance(holder, Term) and origin_of(holder).source is Source.KEY_HOLDER:
+            (target,) = args(places.id_of(other).type)
+            if isinstance(target, TCon) and target.name in places.world.templates:
+                return places.world.lineage(target.name) != origin_of(holder).subject
+    return False

@@ -26,6 +26,7 @@ from damlsec.lf.world import Entry
 from damlsec.notation import show_invariant
 from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
 from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note, Shared
+from damlsec.prover.external.solvers import has_solvers
 from damlsec.prover.induction.turns import Stuck
 from damlsec.verification import judging
 from damlsec.verification.judging import (
@@ -56,9 +57,7 @@ _NEXT_STEPS = {
     ReasonKind.ILL_TYPED: "rebuild the DAR",
     ReasonKind.SIZE: "demand the claim with --require",
     ReasonKind.LOOP: "give the loop an invariant in a spec, or see the open condition with --export",
-    ReasonKind.SOLVER: (
-        "install the solvers extra or raise --timeout, or see the open condition with --export"
-    ),
+    ReasonKind.SOLVER: "raise --timeout, or see the open condition with --export",
     ReasonKind.MODEL: "see the open condition with --export",
 }
 
@@ -160,7 +159,8 @@ def _explained(plan: Plan, result: Result, record: Record | None) -> Result:
         message += f"; no counterexample has lists of up to {note.bound} items"
         message += "" if note.has_run or not result.required else ", but no successful run was found either"
     kind = ReasonKind(note.kind)
-    reason = Reason(kind, message, _NEXT_STEPS[kind], _place(plan, result.entry))
+    install = "install the solvers extra or " if kind is ReasonKind.SOLVER and not has_solvers() else ""
+    reason = Reason(kind, message, install + _NEXT_STEPS[kind], _place(plan, result.entry))
     return replace(result, reason=reason, verdict=Verdict.UNKNOWN if note.bound is None else Verdict.BOUNDED)
 
 

@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from damlsec.report import sheet
-from damlsec.report.model import Event, Report
+from damlsec.report import overview, sheet
+from damlsec.report.excerpts import excerpt, flat
+from damlsec.report.model import Report
 from damlsec.report.outcomes import style_of
 from damlsec.report.page import counted, grouped, plain
 from damlsec.report.text_claims import (
     awaits_consent,
     changes_title,
     consent_line,
-    extent,
     on_sheet,
+    provisos,
     standing,
     status_line,
+    trivially,
     violations,
 )
 from damlsec.report.text_findings import difference_line, findings_line, scope_lines
 from damlsec.report.text_stories import history_lines
-
-
-def _flat(events: Sequence[Event], depth: int = 0) -> Iterator[tuple[int, Event]]:
-    for event in events:
-        yield depth, event
-        yield from _flat(event.children, depth + 1)
 
 
 def _by(rows: Sequence[Any], *names: str) -> list[list[Any]]:
@@ -57,7 +53,10 @@ def page(reports: Sequence[Report]) -> str:
         violations,
         counted,
         difference_line,
-        extent,
+        excerpt,
+        flat,
+        provisos,
+        trivially,
         findings_line,
         history_lines,
         scope_lines,
@@ -66,7 +65,7 @@ def page(reports: Sequence[Report]) -> str:
         style_of,
     )
     environment.globals |= {function.__name__: function for function in functions} | {
-        "flat": _flat,
+        "overview": overview,
         "by": _by,
         "sheet": sheet,
     }

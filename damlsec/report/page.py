@@ -13,7 +13,8 @@ from typing import Any, TypeVar
 
 import click
 
-from damlsec.report.model import Place
+from damlsec.report.excerpts import excerpt
+from damlsec.report.model import Place, Story
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
@@ -112,15 +113,13 @@ class Page:
         hidden = 0 if self.verbose or len(names) <= most + 1 else len(names) - most
         return ", ".join(names[: len(names) - hidden]) + (f" and {hidden:,} more" if hidden else "")
 
-    def source(self, place: Place | None) -> None:
+    def source(self, place: Place | None, story: Story | None = None) -> None:
         if place is None or not place.source:
             return
-        width = len(str(place.line + len(place.source)))
-        lines = place.source[: None if self.verbose else SOURCE_LINES]
-        for number, text in enumerate(lines, place.line):
-            self.line(("margin", f"{number:>{width}} | "), text.expandtabs())
-        if place.line + len(lines) <= place.end_line:
-            self.line(("margin", f"{'':>{width}} | ..."))
+        lines = excerpt(place, story, None if self.verbose else SOURCE_LINES)
+        width = len(str(max([line.number or 0 for line in lines])))
+        for line in lines:
+            self.line(("margin", f"{line.number or '':>{width}} {line.sign or '|'} "), line.text.expandtabs())
         if place.line == place.end_line and place.column <= (length := len(place.source[0].expandtabs())):
             marks = "^" * max(min(place.end_column - 1, length) - place.column + 1, 1)
             self.line(("margin", f"{'':>{width}} | "), " " * (place.column - 1), ("error", marks))

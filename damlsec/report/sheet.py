@@ -21,11 +21,12 @@ _OF_THE_POLICY = ("asset", "template", "power")
 
 
 class Item(NamedTuple):
-    """`marks` say what keeps its words from being a guarantee."""
+    """`marks` say what keeps its words from being a guarantee. `number` is its own within a report."""
 
     row: PolicyRow
     point: Point
     marks: str
+    number: int
 
 
 class Layout(NamedTuple):
@@ -68,12 +69,13 @@ def layout(report: ClaimsReport, verbose: bool) -> Layout:
     """The worst comes first. A line that is marked as not granted or not proved is never folded."""
     is_partly = is_partly_granted(report)
 
-    def item(row: PolicyRow, point: Point) -> Item:
+    def item(number: int, row: PolicyRow, point: Point) -> Item:
         marks = ["Not granted."] * (is_partly and not row.granted)
         marks += ["Not proved:"] * (not row.proved and row.kind in _OF_THE_POLICY)
-        return Item(row, point, " ".join(marks))
+        return Item(row, point, " ".join(marks), number)
 
-    items = [item(row, point) for row in report.policy for point in row.points]
+    points = [(row, point) for row in report.policy for point in row.points]
+    items = [item(number, *each) for number, each in enumerate(points, 1)]
     items.sort(key=lambda each: (not (is_partly and not each.row.granted), -each.point.weight))
     folded = [each for each in items if each.point.folds and not each.marks and not verbose]
     told = [each for each in items if verbose or each.marks or not each.point.folds]

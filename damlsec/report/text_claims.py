@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 
 from damlsec.report import sheet
 from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Report
+from damlsec.report.overview import VERDICTS, counts
 from damlsec.report.page import Page, counted, grouped
-from damlsec.report.text_stories import tell, tell_history
-
-VERDICTS = ("proved", "vacuous", "conditional", "bounded", "unknown", "violated")
+from damlsec.report.text_stories import tell, tell_history, tell_outcome
 
 
 def title(page: Page, report: Report) -> None:
@@ -21,26 +19,29 @@ def title(page: Page, report: Report) -> None:
 
 
 def tally(rows: Sequence[ClaimRow]) -> str:
-    counts = Counter[str](row.verdict for row in rows)
-    return ", ".join([f"{counts[verdict]:,} {verdict}" for verdict in VERDICTS if verdict in counts])
+    return ", ".join([count.words for count in counts(rows)])
 
 
-def extent(rows: Sequence[ClaimRow]) -> str:
-    """The verdicts of one claim, with the choices that it has nothing to say about counted apart."""
-    telling = [row for row in rows if not (row.trivial and row.passes)]
-    trivial = len(rows) - len(telling)
-    return ", ".join(filter(None, [tally(telling), f"{trivial:,} trivial" * bool(trivial)]))
+def trivially(rows: Sequence[ClaimRow]) -> str:
+    """Follows a tally, with how many of its proofs are of choices that the claim has nothing to say about."""
+    trivial = sum(row.trivial and row.verdict == "proved" for row in rows)
+    return f"; {trivial:,} of the proved trivially" if trivial else ""
+
+
+def provisos(report: ClaimsReport) -> str:
+    """What a reader of the status alone must know."""
+    known = sum(row.known for row in report.claims if row.required)
+    said = f"; the baseline knows {counted(known, 'gap')}" if known else ""
+    said += "; powers were not reviewed (`any policy`)" if report.any_policy else ""
+    return said + (f"; only for {', '.join(report.only)}" if report.only else "")
 
 
 def status_line(report: ClaimsReport) -> str:
     required = [row for row in report.claims if row.required]
-    known = sum(row.known for row in required)
     said = report.problems[0] if report.status == "rejected" else "no required claim"
     if required:
         said = f"{counted(len(required), 'required claim')}: {tally(required)}"
-    said += f"; the baseline knows {counted(known, 'gap')}" if known else ""
-    said += "; powers were not reviewed (`any policy`)" if report.any_policy else ""
-    return said + (f"; only for {', '.join(report.only)}" if report.only else "")
+    return said + provisos(report)
 
 
 def assets(page: Page, rows: Sequence[AssetRow], others: Sequence[FieldRow]) -> None:
@@ -63,12 +64,13 @@ def violation(page: Page, row: ClaimRow) -> None:
         where, ("error" if row.required else "note", "violated"), ("title", f"[{row.name}]: {row.subject}")
     )
     with page.under():
-        page.source(row.location)
+        page.source(row.location, row.replay)
         if row.origin == "built-in":
             page.wrapped(f"The claim is that {row.text}. This run breaks it, and was replayed.")
         else:
             page.block(row.text)
         assert row.replay is not None
+        tell_outcome(page, row.replay)
         tell(page, row.replay)
         if row.history:
             tell_history(page, row.history)
@@ -136,7 +138,7 @@ def _claims(page: Page, heading: str, rows: Sequence[ClaimRow], detailed: bool, 
                 (standing(group), f"{standing(group):<12}"),
                 ("title", first.name),
                 meaning,
-                ("faint", f"  ({extent(group)})"),
+                ("faint", f"  ({tally(group)}{trivially(group)})"),
             )
             with page.under(), page.under():
                 if first.origin != "built-in":

@@ -35,7 +35,7 @@ def finding(page: Page, row: FindingRow) -> None:
     page.gap()
     headline(page, row)
     with page.under():
-        page.source(row.location)
+        page.source(row.location, row.replay)
         if "\n" in row.property:
             page.block(row.property)
         else:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from damlsec.report.model import Event, HistoryRow, Step, Story
+from damlsec.report.overview import outcome
 from damlsec.report.page import Page, Part
 
 
@@ -55,6 +56,11 @@ def _step(page: Page, step: Step) -> None:
             for asset, (whole, *shares) in [(a, list(g)) for a, g in groupby(step.totals, lambda t: t.asset)]:
                 owners = ", ".join([f"{share.owner} {share.change}" for share in shares])
                 page.wrapped(f"{asset}: {whole.change}" + (f" ({owners})" if owners else ""))
+
+
+def tell_outcome(page: Page, story: Story) -> None:
+    for line in outcome(story):
+        page.wrapped(line)
 
 
 def tell(page: Page, story: Story) -> None:

@@ -297,7 +297,11 @@ def verify(
 ) -> Verification:
     """`judge_all` may spread `judge` over other processes. By default it runs here."""
     try:
-        require(certificate.main == plan.world.main.id, "the certificate is for another package")
+        require(
+            certificate.main == plan.world.main.id,
+            f"the certificate is for another package, whose id is {certificate.main[:64]}. "
+            "Get the certificate of this DAR, or make one with `damlsec certify`",
+        )
         try:
             _ = plan.authors
         except BadInput as fault:

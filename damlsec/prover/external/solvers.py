@@ -33,6 +33,10 @@ def _model(formulas: Sequence[Term], probes: list[Term], values: list[int | bool
     return model if model.orders_texts() and all(map(model, formulas)) else None
 
 
+def has_solvers() -> bool:
+    return all(find_spec(name) is not None for name in _SHARES)
+
+
 def consult(
     formulas: Sequence[Term], seconds: float, *, lemmas: bool = False, only: str | None = None
 ) -> Model | Refutation | None:

@@ -79,9 +79,11 @@ def test_a_waiver_is_on_the_sheet_and_must_be_granted():
 def test_the_certificate_of_another_package_is_rejected():
     damlsec("certify", "fixed.dar")
     outcome = damlsec("check", "buggy.dar", "fixed.dcert")
+    other = damlsec("inspect", "fixed.dar", "--format", "json").json["package"]["id"]
     assert (outcome.code, outcome.out.splitlines()[-1]) == (
         1,
-        "rejected: the certificate is for another package",
+        f"rejected: the certificate is for another package, whose id is {other}. "
+        "Get the certificate of this DAR, or make one with `damlsec certify`",
     )
 
 

@@ -1,0 +1,58 @@
+"""The source to show with a run: the start of the choice, and each line that the run goes through."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from damlsec.report.model import Event, Place, Story
+
+_STATEMENT_LINES = 3
+"""Of a statement that the run goes through, this many lines are shown."""
+
+
+class Line(NamedTuple):
+    """The run goes through a line that is marked `run`, and fails at a `fault`. A `gap` has no number."""
+
+    number: int | None
+    text: str
+    mark: Literal["", "run", "fault", "gap"]
+
+    @property
+    def sign(self) -> str:
+        return {"run": ">", "fault": "!"}.get(self.mark, "")
+
+
+_GAP = Line(None, "...", "gap")
+
+
+def flat(events: Sequence[Event], depth: int = 0) -> Iterator[tuple[int, Event]]:
+    for event in events:
+        yield depth, event
+        yield from flat(event.children, depth + 1)
+
+
+def _visits(story: Story) -> Iterator[tuple[Place | None, bool]]:
+    """Each place that the last command goes through, and whether it fails there."""
+    for step in story.steps[-1:]:
+        yield from ((event.location, not event.authorized) for _, event in flat(step.tree))
+        yield step.failed_at, True
+
+
+def excerpt(place: Place, story: Story | None, most: int | None = None) -> list[Line]:
+    """The first `most` lines of a place, and those further down in it that the run goes through."""
+    lines = {n: Line(n, text, "") for n, text in enumerate(place.source[:most], place.line)}
+    visits = [(at, is_fault) for at, is_fault in _visits(story) if at] if story and lines else []
+    for at, is_fault in sorted(visits, key=lambda visit: visit[1]):
+        if at.file != place.file or not place.line <= at.line <= place.end_line:
+            continue
+        for number, text in enumerate(at.source[:_STATEMENT_LINES], at.line):
+            lines.setdefault(number, Line(number, text, ""))
+        if at.line in lines:
+            lines[at.line] = lines[at.line]._replace(mark="fault" if is_fault else "run")
+    shown: list[Line] = []
+    for number in sorted(lines):
+        shown.append(lines[number])
+        if number + 1 not in lines and number < place.end_line:
+            shown.append(_GAP)
+    return shown

@@ -1,0 +1,117 @@
+"""The pages as chromium lays them out: on a laptop, on a phone and on paper."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.support.commands import BUGGY, damlsec, place
+
+pytestmark = pytest.mark.usefixtures("bank")
+LAPTOP, PHONE, A4 = (1280, 720), (390, 844), (718, 1040)
+LONG = BUGGY.replace("Transfer", "Transfer" + "ToAnotherAccount" * 6)
+BEYOND_THE_EDGE = """() => [...document.querySelectorAll('body *')].filter(each => {
+  const box = each.getBoundingClientRect(), clips = getComputedStyle(each).overflowX != 'visible';
+  const is_cut = clips && each.tagName != 'SELECT' && each.scrollWidth > each.clientWidth + 1;
+  return box.width && (box.right > innerWidth + 1 || is_cut);
+}).map(each => each.outerHTML.slice(0, 80))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_context(offline=True, color_scheme="dark") as context:
+        yield context.new_page()
+
+
+def show(page, command):
+    damlsec(*command.split(), "--jobs", "1", "--format", "html", "--report", "report.html")
+    page.goto(Path("report.html").absolute().as_uri())
+
+
+def resize(page, size):
+    page.set_viewport_size({"width": size[0], "height": size[1]})
+
+
+def bottom(page, selector):
+    box = page.locator(selector).first.bounding_box()
+    return box["y"] + box["height"]
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE])
+def test_the_first_screen_answers(page, size):
+    resize(page, size)
+    damlsec("certify", "buggy.dar", "--jobs", "1")
+    show(page, "check buggy.dar")
+    for selector in ("h1", "text=buggy.dcert", ".banner", ".glance .violated", ".assumed"):
+        assert bottom(page, selector) <= size[1]
+    assert bottom(page, ".violated-edge") < bottom(page, "#r1-sheet") < bottom(page, ".matrix")
+
+
+def test_the_worst_lines_are_on_the_first_screen_and_lead_to_the_sheet(page):
+    fee = "choice Fee {}, controllers [this.bank] to create { this with balance = this.balance - 1.0 };\n"
+    place(BUGGY.replace("    choice ", f"{fee}    choice ", 1), Path("fee.dar"))
+    Path("my.spec").write_text(
+        "asset Bank:Account.balance issued by bank owned by owner\ntemplate Bank:Account signed by bank\n"
+        "power on Bank:Account.Fee by this.bank\n  burns any this\n  allows overdrafts"
+    )
+    resize(page, LAPTOP)
+    show(page, "certify fee.dar --spec my.spec")
+    assert bottom(page, ".worst") <= LAPTOP[1]
+    page.click(".worst a")
+    assert "Its owner may lose value" in page.inner_text(":target")
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["analyze long.dar --claims", "diff fixed.dar long.dar", "diff long.dar fixed.dar", "check long.dar x"],
+)
+def test_nothing_is_cut_off_on_a_phone_or_on_paper(page, command):
+    place(LONG, Path("long.dar"))
+    if command.startswith("check"):
+        damlsec("certify", "fixed.dar", "--jobs", "1", "-o", "x")
+    show(page, command)
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    for size, media in ((PHONE, "screen"), (A4, "print")):
+        resize(page, size)
+        page.emulate_media(media=media)
+        assert page.evaluate(BEYOND_THE_EDGE) == []
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+
+
+@pytest.mark.parametrize("size", [LAPTOP, PHONE])
+def test_the_matrix_is_filtered_by_verdict_and_by_choice(page, size):
+    def choices():
+        return page.locator(".matrix .choice:visible > :first-child").all_inner_texts()
+
+    resize(page, size)
+    show(page, "certify buggy.dar")
+    every = choices()
+    page.click(".banner a:has-text('violated')")
+    assert page.inner_text(":target") == "What is not proved"
+    page.click(".filters .violated")
+    assert choices() == ["Transfer"] != every
+    page.click("text=any verdict")
+    page.select_option("select", label="Archive")
+    assert choices() == ["Archive"]
+    page.emulate_media(media="print")
+    assert choices() == every
+    label = page.locator(".matrix .violated").first.evaluate("e => getComputedStyle(e, '::before').content")
+    assert label == '"supply: "'
+
+
+def test_a_fixed_finding_does_not_look_like_an_open_one(page):
+    show(page, "diff buggy.dar fixed.dar")
+    assert page.locator(".error-edge").count() == 0
+    assert page.locator("header code").count() == 2
+    page.click(".contents .better:has-text('findings fixed')")
+    page.click(".fixed-edge .permalink")
+    assert "gains" in page.locator(":target .outcome").text_content()

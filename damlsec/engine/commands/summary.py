@@ -60,7 +60,7 @@ class Summary:
     effects: Segments
     failures: Failures
     descents: tuple[Descent, ...] = ()
-    skipped: frozenset[Expr] = frozenset()
+    skipped: frozenset[Expr | None] = frozenset()
     """The recursions that were cut and the functions that were skipped. With neither, every run ends."""
     before: Store | None = None
     params: Any = None

@@ -19,13 +19,24 @@ from damlsec.engine.core.functions import Closure, Code, Native
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.values.data import (
     OPAQUE,
+    Boxed,
+    ContractId,
     Erased,
+    Foreign,
     Lazy,
     List,
+    Map,
     Node,
+    Numeric,
+    Optional,
+    Packed,
+    Record,
     Repeat,
+    Union,
     Value,
     Values,
+    Variant,
+    When,
     embed,
     units,
 )
@@ -56,21 +67,28 @@ _HAZARDS = {
     Cause.ERROR: f"EQUAL LESS GREATER GENMAP_ {_UNSEEN}",
 }
 """The prefixes of the builtins and forms that can fail in each way. Comparing functions is an error."""
+_HOLDERS = frozenset(
+    (Numeric, Record, Variant, Optional, List, Map, When, ContractId, Packed, Foreign, Boxed, Union)
+)
+"""The nodes that hold nothing but their parts. An Update is not one: it may stand for a recursive call."""
 
 
 def _contents(value: Value) -> Iterator[object]:
-    """The terms, repeats and functions in a value, and the parts that cannot be looked into."""
+    """The terms, repeats, lazy values and functions in a value. A part that may hide more is OPAQUE."""
     stack: list[object] = [value]
     seen: set[int] = set()
     while stack:
         part = stack.pop()
-        if type(part) is Term or type(part) is Lazy or part is OPAQUE:
+        if type(part) is Term or part is OPAQUE:
             yield part
-        elif (type(part) is tuple or isinstance(part, Node)) and id(part) not in seen:
+        elif type(part) is tuple and id(part) not in seen:
             seen.add(id(part))
-            if type(part) is Closure or type(part) is Repeat:
-                yield part
-            stack.extend(part if isinstance(part, tuple) else parts(part))
+            stack.extend(part)
+        elif isinstance(part, Node) and id(part) not in seen:
+            seen.add(id(part))
+            if type(part) not in _HOLDERS:
+                yield part if type(part) in (Closure, Repeat, Lazy) else OPAQUE
+            stack.extend(part.sources if type(part) is Lazy else parts(part))
 
 
 def is_symbolic(value: Value) -> bool:
@@ -83,19 +101,27 @@ def _is_small(m: Machine, value: Value) -> bool:
     return len(parts) <= m.program.thresholds.shown_scalars and all(type(part) is Term for part in parts)
 
 
-def _operations(m: Machine, value: Value) -> frozenset[str]:
-    """The builtins and forms that the functions in a value can reach."""
-    found: set[str] = set()
-    for part in _contents(value):
-        if part is OPAQUE:
-            found.add(_UNKNOWN_CODE)
-        elif type(part) is Closure:
-            code = part.code
-            m.skipped.update([code.source] if code.source else ())
-            found |= (
-                m.program.reach.operations(code.source) if code.source else {code.operation or _UNKNOWN_CODE}
-            )
-    return frozenset(found)
+def _operations(m: Machine, part: object) -> frozenset[str]:
+    """The builtins and forms that one of a value's contents can reach."""
+    if type(part) is not Closure:
+        return frozenset([_UNKNOWN_CODE] if part is OPAQUE else [])
+    code = part.code
+    if code.source is None:
+        return frozenset([code.operation or _UNKNOWN_CODE])
+    return m.program.reach.operations(code.source)
+
+
+def skip(m: Machine, *operands: Value) -> frozenset[str]:
+    """Note that the functions in these values may run unseen. Gives the builtins and forms they reach.
+
+    All code that is skipped goes through here, with everything that it is given.
+    """
+    contents = list(_contents(operands))
+    found = frozenset[str]().union(*[_operations(m, part) for part in contents])
+    m.skipped += [part.code.source for part in contents if type(part) is Closure and part.code.source]
+    if any(operation.startswith(tuple(_UNSEEN.split())) for operation in found):
+        m.skipped.append(None)
+    return found
 
 
 @pool_cache
@@ -107,14 +133,12 @@ def _hazards(operations: frozenset[str]) -> list[Cause]:
     ]
 
 
-def _hazards_on(m: Machine, operations: frozenset[str]) -> list[Cause]:
-    """A run that never ends breaks no claim, but in a comparison it differs from one that succeeds."""
+def hazards(m: Machine, operations: frozenset[str]) -> list[Cause]:
+    """The ways in which code that reaches these builtins and forms can fail.
+
+    A run that never ends breaks no claim, but in a comparison it differs from one that succeeds.
+    """
     return [*_hazards(operations), Cause.ERROR] if m.program.side else _hazards(operations)
-
-
-def hazards_of(m: Machine, function: Value) -> list[Cause]:
-    """The ways in which a function's code can fail."""
-    return _hazards_on(m, _operations(m, function))
 
 
 def may_fail_by(m: Machine, *causes: Cause) -> None:
@@ -201,8 +225,8 @@ def arbitrary_result(m: Machine, code: Code, args: Values) -> Erased:
     if code.owner is None or (declared := _declared(m.world, code)) is None:
         return None
     result, rearranges = declared
-    operations = _operations(m, (Closure(code, (), 0), args))
-    may_fail_by(m, *_hazards_on(m, operations))
+    operations = skip(m, Closure(code, (), 0), args)
+    may_fail_by(m, *hazards(m, operations))
     if _is_function(result):
         return Closure(_CONTINUES, (fresh("result"), operations, result.args[1]), 1)
     if rearranges:
@@ -213,8 +237,8 @@ def arbitrary_result(m: Machine, code: Code, args: Values) -> Erased:
 def _continue(m: Machine, operands: Values) -> Erased:
     """Call the function that a skipped call returned. Its first operand is there to make it symbolic."""
     term, operations, result, argument = operands
-    operations |= _operations(m, argument)
-    may_fail_by(m, *_hazards_on(m, operations))
+    operations |= skip(m, argument)
+    may_fail_by(m, *hazards(m, operations))
     if _is_function(result):
         return Closure(_CONTINUES, (term, operations, result.args[1]), 1)
     return Inputs(m.world, m.bound).any(result, "result")

@@ -120,8 +120,8 @@ class Machine:
         self.forgetful = False
         """Whether a loop may have created or consumed contracts that `created` and `consumed` lack."""
         self.descents: list[Descent] = []
-        self.skipped: set[Expr] = set()
-        """The functions that `havoc.py` skipped. Nothing shows that they end."""
+        self.skipped: list[Expr | None] = []
+        """The functions that `havoc.skip` passed over, each time. None is code that is not known."""
         self.new_ids = 0
         self.calls = 0
         self.patience = MAX_CALLS
@@ -364,6 +364,8 @@ class Machine:
             if len(args) == missing:
                 return run(self, function.held + args)
             function, args = run(self, function.held + args[:missing]), args[missing:]
+        if type(function) is tuple and function:
+            raise Unsupported("construct", "a function that is not followed is called", self.location)
         return self.each(Union(function.arms), lambda arm: self.apply(arm, args))
 
     def run(self, action: Erased) -> Erased:

@@ -113,11 +113,19 @@ class Reach:
             self._operations[expr] = found.operations.union(*[self.of(v).operations for v in found.values])
         return self._operations[expr]
 
+    def leads_to(self, expr: Expr, owner: Name, inner: Expr) -> bool:
+        """Whether running an expression may run `inner`, a part of the top-level value `owner`."""
+        values = mentions(expr).values
+        is_named = owner in values or any(owner in self.of(value).values for value in values)
+        return is_named or inner in subexpressions(expr)
+
     def is_recursive(self, name: Name) -> bool:
         return name in self.direct(name).values or name in self.of(name).values
 
-    def may_loop(self, function: Expr) -> bool:
+    def may_loop(self, function: Expr | None) -> bool:
         """Code loops only by naming itself, by running unseen code, or by taking a function from a value."""
+        if function is None:  # Code that is not known.
+            return True
         direct = mentions(function).values
         names = direct.union(*[self.of(name).values for name in direct])
         if any(map(self.is_recursive, names)):

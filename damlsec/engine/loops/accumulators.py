@@ -41,9 +41,10 @@ from damlsec.engine.loops.shapes import (
     put_together,
     segments_of,
     take_apart,
+    uses_next,
 )
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import Erased, List, Map, Order, Repeat, Segments, Value, embed
+from damlsec.engine.values.data import Erased, List, Map, Order, Repeat, Segments, Value, Values, embed
 from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
 from damlsec.engine.values.rewriting import Rewriter
 from damlsec.engine.values.sequences import length, opposite
@@ -70,13 +71,17 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Growth:
-    """A map that a loop looks into and writes to. `so_far` has `size` writes, and a round adds `added`."""
+    """A map that a loop looks into and writes to. `so_far` has `size` writes, and a round adds `added`.
+
+    Where `is_used` is false, the map is the payload of an absent Optional or constructor, and means nothing.
+    """
 
     initial: Map | None
     so_far: Map
     size: Term
     added: Segments
     final: Map
+    is_used: Bool
 
 
 @dataclass(slots=True)
@@ -192,7 +197,7 @@ class Accumulator:
         elif pending:
             self._recur(pending, current, span)
         in_round = Rewriter(current)
-        return in_round, self._final(self._root, in_round, span)
+        return in_round, self._final(self._root, in_round, span, True)
 
     def _solvable(
         self, pending: dict[Term, list[Scalar]], current: dict[Term, Scalar], span: Span
@@ -217,12 +222,13 @@ class Accumulator:
                 zip(states, measures.recurrence(step, states, initial, bodies, sub(hi, lo)), strict=True)
             )
 
-    def _final(self, cell: _Cell, in_round: Rewriter, span: Span) -> Erased:
+    def _final(self, cell: _Cell, in_round: Rewriter, span: Span, is_used: Bool) -> Erased:
         shape = cell.shape
         if isinstance(shape, Parts):
-            return put_together(
-                shape.key, tuple([self._final(child, in_round, span) for child in cell.children])
-            )
+            done: Values = ()
+            for child in cell.children:
+                done += (self._final(child, in_round, span, and_(is_used, uses_next(shape.key, done))),)
+            return put_together(shape.key, done)
         if cell.variable is None:
             return arbitrary_of(shape)
         final = self._finals[cell.variable]
@@ -241,7 +247,7 @@ class Accumulator:
         )
         whole = collection(shape.is_map, before + segments_of(cell.initial) + after)
         if type(whole) is Map and not shape.probing and not after:
-            self.growths.append(Growth(cell.initial, cell.value, cell.variable, ends[0], whole))
+            self.growths.append(Growth(cell.initial, cell.value, cell.variable, ends[0], whole, is_used))
         return whole
 
 

@@ -85,7 +85,7 @@ def _loop(m: Machine, repeat: Repeat, acc: Value, step: Step, backward: bool, am
             continue
         conclude(m, span, outcome)
         for growth in state.growths:
-            m.assume(all_(tallies(growth, span, in_round)))
+            m.assume(implies(growth.is_used, all_(tallies(growth, span, in_round))))
         return final
     raise Unsupported("loop", "the value that a loop carries keeps changing its shape", m.location)
 

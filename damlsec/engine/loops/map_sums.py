@@ -37,7 +37,7 @@ def _total(table: Map | None, path: Path) -> Int:
 
 
 def tallies(growth: Growth, span: Span, in_round: Rewriter) -> Iterator[Bool]:
-    """What holds of the final map if every round succeeds."""
+    """What holds of the final map if it is used and every round succeeds."""
     writes = slots(growth.added)
     if span.order == Order.UNKNOWN or len(writes) != 1 or type(writes[0][1]) is not tuple:
         return

@@ -3,6 +3,9 @@
 With at most one recursive call on each path, the levels are exact: the arguments flow down to
 some depth and the result flows back. Otherwise there are some calls, with unknown arguments.
 Bounded mode unfolds instead.
+
+Exact levels evaluate the body three times: on the way down, at the last level and on the way up. These
+fit together only if each sees every recursive call, so none may skip code that can make one.
 """
 
 from __future__ import annotations
@@ -22,12 +25,12 @@ from damlsec.engine.loops.accumulators import Accumulator, Span
 from damlsec.engine.loops.folds import conclude, fold
 from damlsec.engine.loops.shapes import Fixed, Shape, arbitrary_of, widen
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import UNIT, Erased, List, Order, Record, Repeat, Value, Values
+from damlsec.engine.values.data import OPAQUE, UNIT, Erased, List, Order, Record, Repeat, Value, Values
 from damlsec.engine.values.fresh import fresh, index, open_indices
-from damlsec.engine.values.limits import MAX_WIDENINGS, Unsupported
+from damlsec.engine.values.limits import MAX_WIDENINGS, MIXED_TYPES, Unsupported
 from damlsec.engine.values.merging import merge_all
 from damlsec.engine.values.sequences import leaves
-from damlsec.lf.syntax import Name
+from damlsec.lf.syntax import Expr, Name
 
 Body = Callable[[Values], Value]
 
@@ -45,6 +48,7 @@ class Callee:
     is_cheap: bool = False
     is_update: bool = False
     """Whether this is the running of a function's Update, so that a last call adds nothing to the tree."""
+    source: Expr | None = None
 
 
 @dataclass(slots=True)
@@ -179,6 +183,15 @@ def _level(m: Machine, callee: Callee, args: Values, instead: Body) -> Value:
     return _within(m, callee, _Activation(args, 0, True, instead=call), args)
 
 
+def _may_hide_call(m: Machine, callee: Callee, skipped: Expr | None) -> bool:
+    """Skipped code is pure: it can call a function, but it cannot run an Update or a choice."""
+    if not callee.is_cheap:
+        return False
+    if skipped is None or callee.owner is None or callee.source is None:
+        return True
+    return m.program.reach.leads_to(skipped, callee.owner, callee.source)
+
+
 def _until_call(m: Machine, callee: Callee, args: Values) -> tuple[Outcome, list[tuple[Bool, Value]]]:
     token = object()
     with m.setting(consumed=m.consumed[:], created=m.created[:], forgetful=True, pending=[None]):
@@ -199,11 +212,14 @@ def _cut(m: Machine, callee: Callee, args: Values) -> Erased:
 
 
 def _in_order(m: Machine, callee: Callee, args: Values) -> Outcome:
-    """Cut a recursion into exact levels, unless a `try` may catch one of its failures.
+    """Cut a recursion into exact levels, unless a call may be hidden or a `try` may catch a failure.
 
     Each level's effects are recorded on the way back up, so a failure further down would lose them.
     """
+    skips = len(m.skipped)
     outcome = m.scope(True, lambda: _linear(m, callee, args))
+    if any(_may_hide_call(m, callee, skipped) for skipped in set(m.skipped[skips:])):
+        raise _NotLinear(callee)
     if m.tries and not callee.is_cheap and any(failure.catchable for failure in leaves(outcome.failures)):
         raise _NotLinear(callee)
     return outcome
@@ -257,10 +273,18 @@ def _linear(m: Machine, callee: Callee, args: Values) -> Value:
 
         m.assume(level[0])
         result = _level(m, callee, level[1], call)
+        if postpone:
+            _expect_update(m, result)
         return UNIT if postpone else result
 
     result = fold(m, (levels,), UNIT if postpone else base, ascend, backward=True)
     return postpone(args) if postpone else result
+
+
+def _expect_update(m: Machine, result: Value) -> None:
+    """An Update may stand for each recursive call only if every level gives one."""
+    if result is not None and result is not OPAQUE and not is_action(result):
+        raise Unsupported("loop", MIXED_TYPES, m.location)
 
 
 def _branching(m: Machine, callee: Callee, args: Values) -> Value:
@@ -282,6 +306,8 @@ def _branching(m: Machine, callee: Callee, args: Values) -> Value:
         if postpone is None and callee.postpone and outcome.value is not None and is_action(outcome.value):
             postpone = callee.postpone
             continue
+        if postpone:
+            _expect_update(m, outcome.value)
         wider = shapes[0]
         while calls:
             wider = widen(wider, calls.pop())
@@ -310,7 +336,8 @@ def _builder(m: Machine, code: Code, args: Values) -> Callee:
     def postpone(inner: Values) -> Value:
         return Action(_perform, (code, inner, None))
 
-    return Callee(_key(code, args), _name(code), lambda inner: code.run(m, inner), code.owner, postpone, True)
+    body = partial(code.run, m)
+    return Callee(_key(code, args), _name(code), body, code.owner, postpone, True, source=code.source)
 
 
 def call(m: Machine, code: Code, args: Values) -> Erased:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from certs.terms import Int, Term
+from certs.terms import Bool, Int, Term, eq
 from damlsec.engine.values.data import (
     NONE,
     OPAQUE,
@@ -33,7 +33,7 @@ from damlsec.engine.values.data import (
     Variant,
 )
 from damlsec.engine.values.fresh import fresh
-from damlsec.engine.values.limits import Unsupported
+from damlsec.engine.values.limits import MIXED_TYPES, Unsupported
 from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.merging import arms_of, same_but_for_bounds, slots
 from damlsec.engine.values.rewriting import parts
@@ -165,6 +165,15 @@ def take_apart(key: tuple[Any, ...], value: Erased) -> Values:
     return (value.units,) if kind is Numeric else tuple(parts(value))
 
 
+def uses_next(key: tuple[Any, ...], earlier: Values) -> Bool:
+    """Where the part that follows the `earlier` ones means something. A payload does only if it is there."""
+    kind = key[0]
+    if kind is Variant and earlier:
+        return eq(earlier[0], len(earlier) - 1)
+    is_there: Bool = earlier[-1] if kind in (Optional, Union) and len(earlier) % 2 else True
+    return is_there
+
+
 def put_together(key: tuple[Any, ...], children: Values) -> Value:
     kind = key[0]
     if kind is Union:
@@ -245,7 +254,7 @@ def widen(shape: Shape, value: Erased, suffixes: bool = False) -> Shape:
             return _UNFOLLOWED if value.data_type.args else Like(value)
         case Parts():
             return _widen_parts(shape, value, suffixes)
-    raise Unsupported("loop", "a recursive function is called at more than one type")
+    raise Unsupported("loop", MIXED_TYPES)
 
 
 def _is_suffix(items: Segments, repeat: Repeat) -> bool:
@@ -283,7 +292,7 @@ def _widen_parts(shape: Parts, value: Value, suffixes: bool) -> Shape:
         added = [tag for tag in key[1:] if tag not in shape.key]
         key, children = (*shape.key, *added), children + (Leaf(True), None) * len(added)
     elif key != shape.key:
-        raise Unsupported("loop", "a recursive function is called at more than one type")
+        raise Unsupported("loop", MIXED_TYPES)
     pairs = zip(children, take_apart(key, value), strict=True)
     return Parts(key, tuple([widen(child, part, suffixes) for child, part in pairs]))
 

@@ -21,6 +21,7 @@ from damlsec.engine.values.data import (
     Value,
 )
 from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import as_set, when
 from damlsec.engine.values.sequences import (
     dense_item,
@@ -37,7 +38,6 @@ from damlsec.engine.values.sequences import (
 )
 
 PRELUDE = "DA.Internal.Prelude"
-_CONS = native(2, lambda _, operands: (OPAQUE, List((operands[0], *operands[1][1].items))))
 
 
 def _least(a: Int, b: Int) -> Int:
@@ -81,12 +81,23 @@ def _all(call: Call, holds: Value, xs: List) -> Value:
     return holds_of_all(_has_members(xs), lambda x: call.total(holds, x))
 
 
+def _listed(so_far: Erased) -> Segments:
+    """The items that stand for a function. Under other types, a `foldr` can bring a function of its own."""
+    if type(so_far) is not tuple:
+        raise Unsupported("construct", "a foldr makes its own accumulator")
+    items: Segments = so_far[1].items
+    return items
+
+
+_CONS = native(2, lambda _, operands: (OPAQUE, List((operands[0], *_listed(operands[1])))))
+
+
 @summarizes("DA.Foldable:$$dmfoldl")
 def _fold_left(call: Call, step: Value, initial: Value, container: Value) -> Erased:
     """It folds from the right to build a function. That fold can build a list instead, as long as
-    the list can no more be compared than the function."""
-    listed = call.total(call.method("foldr"), _CONS, (OPAQUE, NIL), container)[1]
-    return fold_list(call.m, step, initial, listed.items, False)
+    the list can no more be compared than the function, and nothing calls it."""
+    listed = call.total(call.method("foldr"), _CONS, (OPAQUE, NIL), container)
+    return fold_list(call.m, step, initial, _listed(listed), False)
 
 
 @summarizes(f"{PRELUDE}:length")

@@ -32,7 +32,7 @@ from certs.terms import (
     variable,
 )
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.core.havoc import hazards_of, may_fail_by
+from damlsec.engine.core.havoc import hazards, may_fail_by, skip
 from damlsec.engine.loops.shapes import Leaf, Parts, Shape, put_together, shape_of_items
 from damlsec.engine.stdlib.table import Call, Declined, summarizes
 from damlsec.engine.values import maps, ordering
@@ -127,9 +127,9 @@ def _sort_key(call: Call, compare: Value, items: Segments) -> Key | None:
 
 def _compare_some(call: Call, compare: Value, items: Segments) -> None:
     """Fail as a comparison may on some two of the items."""
-    hazards = hazards_of(call.m, compare)
-    if set(hazards) <= {Cause.ERROR}:
-        may_fail_by(call.m, *hazards)
+    causes = hazards(call.m, skip(call.m, compare, items))
+    if set(causes) <= {Cause.ERROR}:
+        may_fail_by(call.m, *causes)
     elif (x := some_item(items)) is not None:
         pair = (x, some_item(items))
         is_reached = and_(fresh("compared", is_bool=True), non_empty(items))

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, fi
 
 from certs.pools import pool_cache
 from certs.terms import Bool, Int, Scalar, Term, app, mul, symbol, text
-from damlsec.engine.values.limits import Unsupported
+from damlsec.engine.values.limits import MIXED_TYPES, Unsupported
 from damlsec.lf.syntax import Name, TCon, TVar, Type
 from damlsec.lf.world import World
 
@@ -158,6 +158,9 @@ class Order:
 class Repeat(Node, Generic[Item]):
     """`body` for each `lo <= index < hi`, where `0 <= lo <= hi`.
 
+    A value that is not used, such as the tail of an empty list, may have any bounds. So a fact about a
+    repeat may be assumed only where the repeat is used.
+
     If the order is unknown, then so is that of all the items inside, across any inner repeats. The
     object then stands for every such order: see `identity.py`.
     """
@@ -253,6 +256,10 @@ class Procedure(Node):
     """A function or an Update. Here it can be held and merged. Only the machine can run it."""
 
     __slots__ = ()
+
+    def __bool__(self) -> bool:
+        """An Update stands for a recursive call, and that call gives a Bool. It must not count as True."""
+        raise Unsupported("loop", MIXED_TYPES)
 
 
 @final

@@ -14,6 +14,7 @@ MAX_ITEMS = 1_000_000
 MAX_INPUT_LEAVES = 200_000
 MAX_VALUE_NESTING = 100
 MAX_WIDENINGS = 8
+MIXED_TYPES = "a recursive function is called at more than one type"
 
 
 @dataclass(frozen=True, slots=True)

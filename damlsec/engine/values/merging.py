@@ -30,6 +30,7 @@ from damlsec.engine.values.data import (
     embed,
     forced,
 )
+from damlsec.engine.values.limits import MIXED_TYPES, Unsupported
 from damlsec.engine.values.rewriting import free_variables
 
 T = TypeVar("T")
@@ -43,14 +44,30 @@ def merge(condition: Bool, a: Value, b: Erased) -> Erased:
         return b
     if a is OPAQUE or b is OPAQUE:
         return OPAQUE
-    if type(a) is Term or type(a) is bool or type(a) is int or type(a) is str:
-        return _merge_scalars(condition, a, b)
     if type(a) is Lazy or type(b) is Lazy:
         lazy: Lazy = a if type(a) is Lazy else b
         return lazy.derived(
             lambda: merge(condition, forced(a), forced(b)), free_variables((condition, a, b)), (a, b)
         )
+    if _form(a) != _form(b):
+        raise Unsupported("loop", MIXED_TYPES)
+    if type(a) is Term or type(a) is bool or type(a) is int or type(a) is str:
+        return _merge_scalars(condition, a, b)
     return _MERGES.get(type(a), _unite)(condition, a, b)
+
+
+def _form(value: Erased) -> object:
+    """What two values of one type have in common. Only the levels of a recursion can differ in it."""
+    kind = type(value)
+    if kind is Term:
+        return bool if value.is_bool else int
+    if kind is Record or kind is Variant:
+        return kind, value.layout.labels
+    if kind is Numeric or kind is tuple:
+        return kind, value.scale if kind is Numeric else len(value)
+    if kind is Union:
+        return _form(value.arms[0][1])
+    return int if kind is str else Packed if kind is Foreign else kind
 
 
 def _merge_scalars(condition: Bool, a: Scalar | str, b: Erased) -> Scalar | str:

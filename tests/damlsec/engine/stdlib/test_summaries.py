@@ -4,13 +4,18 @@ import pytest
 
 from certs.terms import not_
 from damlsec.engine.commands.summary import evaluate
+from damlsec.engine.core.failures import Cause
+from damlsec.engine.core.functions import native
 from damlsec.engine.eval.program import Program
 from damlsec.engine.stdlib import known, summarized
 from damlsec.engine.stdlib.fingerprints import fingerprint
 from damlsec.engine.stdlib.table import SUMMARIES
+from damlsec.engine.values.data import List, Record, layout
 from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.maps import has_duplicate
 from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.sequences import flat_map, leaves, length
 from damlsec.lf.dar import load_dar
 from damlsec.lf.syntax import Name, TBuiltin
 from damlsec.lf.world import World
@@ -69,3 +74,47 @@ def test_a_fingerprint_ignores_names_and_follows_calls():
         return fingerprint(world, Name(world.main.id, "M", "f")).digest
 
     assert digest("x", "g", 1) == digest("y", "h", 1) != digest("x", "g", 2)
+
+
+OURS = r"""module M {
+  enum Ordering = LT | EQ | GT;
+  val order (f : Int -> Int) (g : Int -> Int) : Ordering = if f 0 < g 0 then LT else GT;
+  val divide (x : Int) : Int = 100 / x;
+  val step (sum : Int) (x : Int) : Int = sum + x;
+  val calls (f : Int -> (Int -> Int) -> Int -> Int) (k : Int -> Int) (x : Int) : Int -> Int =
+    let unused = k x in k;
+  val brings (f : Int -> (Int -> Int) -> Int -> Int) (k : Int -> Int) (x : Int) : Int -> Int = f x (\z -> z);
+  val returns (f : Int -> (Int -> Int) -> Int -> Int) (k : Int -> Int) (x : Int) : Int -> Int =
+    let own = (\z -> z + x) in own;
+}"""
+
+
+def ours(name):
+    program = Program(World(load_dar(dar_of(OURS))))
+    return program.value(None, Name(program.world.main.id, "M", name))
+
+
+def call_library(label, arguments):
+    """The outcome of a function of the real library, whose arguments are made from a list of any length."""
+    program = Program(World(corpus_dar("vesting-lite")))
+    names = {str(name): name for package in program.world.packages.values() for name in package.values}
+    items = Inputs(program.world, None).value(TBuiltin("LIST", (TBuiltin("INT64"),)), "items").items
+    return evaluate(program, lambda m: m.apply(program.value(m, names[label]), arguments(items)))
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("name", ["sortBy", "dedupBy", "dedupSortBy", "uniqueBy"])
+def test_a_comparison_can_fail_in_the_functions_that_it_compares(name):
+    order, divide = ours("order"), ours("divide")
+    outcome = call_library(
+        f"DA.List:{name}", lambda items: (order, List(flat_map(items, lambda _: (divide,))))
+    )
+    assert Cause.DIVISION_BY_ZERO in {failure.cause for failure in leaves(outcome.failures)}
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize("foldr", ["calls", "brings", "returns"])
+def test_a_foldr_that_knows_its_accumulator_for_a_function_is_left_unknown(foldr):
+    dictionary = Record(layout(None, ("m_foldr",)), (native(1, lambda *_: ours(foldr)),))
+    with pytest.raises(Unsupported, match=r"not followed|its own accumulator"):
+        call_library("DA.Foldable:$$dmfoldl", lambda items: (dictionary, ours("step"), 0, length(items)))

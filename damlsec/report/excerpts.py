@@ -12,7 +12,7 @@ _STATEMENT_LINES = 3
 
 
 class Line(NamedTuple):
-    """The run goes through a line that is marked `run`, and fails at a `fault`. A `gap` has no number."""
+    """The run acts on the ledger at a line marked `run`, and fails at a `fault`. A `gap` has no number."""
 
     number: int | None
     text: str

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from damlsec.report import overview, sheet
+from damlsec.report.diagrams import sequence
 from damlsec.report.excerpts import excerpt, flat
 from damlsec.report.model import Report
 from damlsec.report.outcomes import style_of
@@ -60,6 +61,7 @@ def page(reports: Sequence[Report]) -> str:
         findings_line,
         history_lines,
         scope_lines,
+        sequence,
         standing,
         status_line,
         style_of,

@@ -115,3 +115,12 @@ def test_a_fixed_finding_does_not_look_like_an_open_one(page):
     page.click(".contents .better:has-text('findings fixed')")
     page.click(".fixed-edge .permalink")
     assert "gains" in page.locator(":target .outcome").text_content()
+
+
+def test_a_history_is_drawn_with_a_row_for_each_command(page):
+    show(page, "analyze buggy.dar")
+    card = page.locator(".error-edge").first
+    assert card.locator(".message").count() == card.locator("ol > li").count() > 1
+    assert card.locator(".party").all_text_contents() == ["Alice", "Bob", "Carol"]
+    assert "Transfer on #0" in card.locator(".message.last").text_content()
+    assert (card.locator(".last circle").count(), card.locator(".last .arrow").count()) == (1, 2)

@@ -64,6 +64,8 @@ class Claim:
     by_author: bool = False
     checks_authority: bool = True
     small_inputs: bool = False
+    is_step: bool = False
+    """Whether it says that a choice keeps an invariant."""
     params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
     """The inputs of a rule's own, for which a scenario must give values."""
     lines: Callable[[Summary], list[Assumption]] = lambda _: []

@@ -101,6 +101,9 @@ class Actual:
 
         return flat_map(self._writes_of(counting.template, Create), created) + flat_map(archived, from_a_loop)
 
+    def archived(self, template: Name) -> Segments:
+        return self._writes_of(template, Exercise)
+
     def tallies(self, counting: Counting) -> Segments:
         def gone(contract: Contract) -> Segments:
             if (is_stored := self._is_stored(contract)) is False:

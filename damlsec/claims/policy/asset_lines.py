@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from damlsec.claims.assets import Holder
 from damlsec.claims.paths import NUMBERS, Path, template_leaves
-from damlsec.claims.policy.counting import Counting, starts
+from damlsec.claims.policy.counting import Counting, counts_by
 from damlsec.claims.policy.lines import AssetLine, View
 from damlsec.claims.policy.template_lines import place_in, view_of
 from damlsec.claims.specs.context import Context
@@ -106,11 +106,10 @@ def _carrier(names: Names, first: Holder, name: Node, parts: Sequence[Node]) -> 
 
 
 def _with_unchecked(names: Names, holder: Holder, parts: Sequence[Node]) -> Holder:
-    counted = [*holder.numbers, *holder.issuers, *holder.instrument, holder.owner]
     paths = []
     for place in [place for part in parts if part.kind == "unchecked" for place in part.parts]:
         path = place_in(names, TCon(holder.template), place)[0]
-        if any(isinstance(each, tuple) and (starts(each, path) or starts(path, each)) for each in counted):
+        if counts_by(holder, path):
             raise place.error("the line counts by this field, so it cannot be unchecked")
         paths.append(path)
     return replace(holder, unchecked=tuple(sorted(set(paths))))

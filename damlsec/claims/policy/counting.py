@@ -63,6 +63,11 @@ def starts(path: Path, prefix: Path) -> bool:
     return path[: len(prefix)] == prefix
 
 
+def counts_by(holder: Holder, field: Path) -> bool:
+    counted = [*holder.numbers, *holder.issuers, *holder.instrument, holder.owner]
+    return any(isinstance(each, tuple) and (starts(each, field) or starts(field, each)) for each in counted)
+
+
 def _without_amount(value: Value, path: Path) -> Value:
     """The same Optional or variant with zero for the number at a path. A list or a map stays as it is."""
     value = forced(value)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from certs.terms import Bool, Int, all_, ite, le, lt, not_, sub
+from certs.terms import Bool, Int, all_, eq, ite, le, lt, not_, sub
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.actual import whole
 from damlsec.claims.policy.counting import Counting, Slots, debt_in
@@ -18,7 +18,7 @@ from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.types import args
 from damlsec.engine.values.data import ContractId, Segments, Value, Values
 from damlsec.engine.values.merging import when
-from damlsec.engine.values.sequences import all_of, flat_map
+from damlsec.engine.values.sequences import all_of, any_of, flat_map
 from damlsec.lf.syntax import Name, TCon
 
 _ROLES = {Verb.REGROUPS: Role.REGROUP, Verb.MOVES: Role.MOVE}
@@ -160,23 +160,37 @@ class Expected:
 
         return tuple([segment for effect in self.power.effects for segment in of(effect)])
 
-    def second_number(self, counting: Counting) -> Segments:
-        """The most that `mints` and `changes` add to a holder that is not its template's main one."""
+    def second_number(self, counting: Counting, verbs: Sequence[Verb]) -> Segments:
+        """What some verbs do to a number that a later line counts. It goes with whole contracts."""
 
         def tally(effect: Effect, slots: Slots, sign: int) -> Tally:
-            if effect.bound is not Bound.ANY and all(slots.get(s) is not None for s in counting.amount_slots):
+            if effect.bound is Bound.EXACT and all(slots.get(s) is not None for s in counting.amount_slots):
                 return whole(counting, slots, sign, Role.OTHER)
-            return Tally(counting.kind(slots), (None, None, None), (None, None, None), Role.OTHER)
+            low, high = (0, None) if sign > 0 else (None, 0)
+            return Tally(counting.kind(slots), (low, None, None), (high, high, None), Role.OTHER)
 
         def of(effect: Effect) -> Segments:
             def give(env: Values) -> Segments:
-                ends = zip(self._ends(effect, env), (-1, 1), strict=True)
-                return tuple([tally(effect, slots, sign) for slots, sign in ends if slots is not None])
+                ends = zip((effect.source, effect.target), self._ends(effect, env), (-1, 1), strict=True)
+                own = [(s, sign) for thing, s, sign in ends if thing and thing.template == counting.template]
+                return tuple([tally(effect, slots or {}, sign) for slots, sign in own])
 
-            is_own = effect.things[0].template == counting.template
-            return self.each(effect, give) if is_own and effect.verb in (Verb.MINTS, Verb.CHANGES) else ()
+            is_new = effect.verb is Verb.MINTS and effect.things[0].id is None
+            return (
+                self.each(effect, give) if effect.verb in verbs and (effect.amount is None or is_new) else ()
+            )
 
         return tuple([segment for effect in self.power.effects for segment in of(effect)])
+
+    def takes_its_source(self, effect: Effect, archived: Callable[[Name], Segments]) -> Bool:
+        """That a whole contract which is taken is archived itself, and not another of its kind."""
+        source = effect.source
+        if source is None or not is_whole(effect) or effect.bound is not Bound.EXACT:
+            return True
+        id_, template = source.id, source.template
+        assert id_ is not None and template is not None
+        ids = self.each(effect, lambda env: (self.evaluation.value(id_, env).id,))
+        return all_of(ids, lambda own: any_of(archived(template), lambda contract: eq(contract.id.id, own)))
 
     def is_proper(self, effect: Effect) -> Bool:
         """That no amount is negative unless the power allows debts, and that a move keeps its instrument."""

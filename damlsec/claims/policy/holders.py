@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.paths import Path, innermost, type_at
-from damlsec.claims.policy.counting import Counting
+from damlsec.claims.policy.counting import Counting, counts_by
 from damlsec.claims.policy.lines import AssetLine
 from damlsec.claims.specs.types import scale_of
 from damlsec.lf.syntax import Name, TCon
@@ -54,10 +54,16 @@ class Holders:
         """For each asset, its holders."""
         fullest = sorted(lines, key=lambda line: (-len(line.holders), -len(line.holders[0].unchecked)))
         for line in dict.fromkeys([next(full for full in fullest if _covers(full, each)) for each in lines]):
-            self._add(line.holders)
+            self._add([self._less_counted(holder) for holder in line.holders])
         self._main: dict[int, Counting] = {}
         for counting in [counting for asset in self.countings for counting in asset]:
             self._main.setdefault(world.tag(counting.template), counting)
+
+    def _less_counted(self, holder: Holder) -> Holder:
+        """A field that any line counts by is not unchecked."""
+        others = [each for line in self.lines for each in line.holders if each.template == holder.template]
+        kept = [path for path in holder.unchecked if not any(counts_by(each, path) for each in others)]
+        return replace(holder, unchecked=tuple(kept))
 
     def _add(self, holders: Sequence[Holder]) -> None:
         numbers = [type_at(self.world, TCon(h.template), path) for h in holders for path in h.numbers]
@@ -74,6 +80,11 @@ class Holders:
     def holds_asset(self, template: Name | None) -> bool:
         counting = None if template is None else self._main.get(self.world.tag(template))
         return counting is not None and counting.asset is not None
+
+    def seconds(self, main: Counting) -> list[Counting]:
+        """The holders of the same template in later lines."""
+        every = [each for asset in self.countings for each in asset]
+        return [each for each in every if each.template == main.template and each is not main]
 
     def main(self, asset: int) -> list[Counting]:
         return [each for each in self.countings[asset] if self.counting(each.template) is each]

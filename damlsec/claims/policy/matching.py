@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from certs.terms import Bool, all_, and_, eq, implies, le, lt, not_, or_
+from certs.terms import Bool, Int, all_, and_, eq, implies, le, lt, not_, or_
 from damlsec.claims.paths import Path
 from damlsec.claims.policy import tallies
 from damlsec.claims.policy.actual import Actual
@@ -34,11 +34,12 @@ from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, Values
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty, total_of
 
 NOTHING = Power((), (), (), ())
 """What a choice with no power may do."""
 _ALL_COLUMNS = tuple(Column)
+_ADDING = (Verb.MINTS, Verb.CHANGES)
 _AMOUNTS = (Column.NET, Column.DEBT)
 
 
@@ -74,9 +75,26 @@ def _kinds_balance(actual: Segments, expected: Segments, columns: Sequence[Colum
 
 
 def _is_named(actual: Segments, expected: Segments) -> Bool:
-    """That a power names the kind of each stored holding that is archived, even if it comes back the same."""
+    """That a power names the kind of each stored holding that is archived, even if it comes back the same.
+
+    What is given in a bounded amount may join one holding, and so accounts for one.
+    """
     stored = _kept(actual, lambda tally: tally.role is Role.STORED)
-    return all_of(stored, lambda old: any_of(expected, lambda tally: agree(tally.kind, old.kind)))
+
+    def is_gift(tally: Tally) -> bool:
+        return tally.sign > 0 and tally.role is not Role.REGROUP and tally.high[Column.COUNT] is not None
+
+    def count(items: Segments, kind: Values) -> Int:
+        return total_of(of_kind(items, kind), lambda _: 1)
+
+    def is_named(old: Tally) -> Bool:
+        is_taken = any_of(expected, lambda tally: not is_gift(tally) and agree(tally.kind, old.kind))
+        gifts = _kept(expected, is_gift)
+        if is_taken is True or not gifts:
+            return is_taken
+        return or_(is_taken, le(count(stored, old.kind), count(gifts, old.kind)))
+
+    return all_of(stored, is_named)
 
 
 def _kinds_come_and_go_as_said(actual: Segments, expected: Segments) -> Bool:
@@ -102,12 +120,16 @@ def _kinds_come_and_go_as_said(actual: Segments, expected: Segments) -> Bool:
 
 def _empty_contracts_arrive(actual: Segments, expected: Segments) -> Bool:
     """That a whole contract which is given is there afterwards, even if it is worth nothing."""
-    made = _kept(actual, lambda tally: tally.role is Role.MADE and tally.sign > 0)
+    made = _kept(actual, lambda tally: tally.role is Role.MADE)
+    all_stay = all(tally.sign > 0 for tally in leaves(made))
 
     def holds(gift: Tally) -> Bool:
         amount = gift.high[Column.NET]
         assert amount is not None
-        return or_(not_(eq(amount, 0)), any_of(made, lambda tally: agree(tally.kind, gift.kind)))
+        same = of_kind(made, gift.kind)
+        return or_(
+            not_(eq(amount, 0)), non_empty(same) if all_stay else le(1, tallies.total(same, Column.COUNT))
+        )
 
     return all_of(_kept(expected, lambda tally: tally.share is Share.WHOLE and tally.sign > 0), holds)
 
@@ -223,7 +245,11 @@ class Match:
         for counting, kept in slots.items():
             places = [counting.kind_slots.index(slot) for slot in kept]
             is_main = self._holders.counting(counting.template) is counting
-            said = self._expected.tallies(counting) if is_main else self._expected.second_number(counting)
+            said = (
+                self._expected.tallies(counting)
+                if is_main
+                else self._expected.second_number(counting, _ADDING)
+            )
             actual += projected(tallies.entries_of(self._actual.tallies(counting)), places)
             expected += projected(tallies.entries_of(said), places)
 
@@ -252,6 +278,7 @@ class Match:
     def asset(self, asset: int) -> Bool:
         """That the run's holdings of one asset change as the power says."""
         parts = [self._expected.is_proper(effect) for effect in self._effects_on(asset)]
+        parts += [self._expected.takes_its_source(e, self._actual.archived) for e in self._effects_on(asset)]
         parts += [self._holder(each) for each in self._holders.main(asset) if each in self.countings]
         return all_([*parts, self._loose_moves_balance(asset)])
 
@@ -303,8 +330,19 @@ class Match:
         """The part of `others` that is about one template, for a power that speaks of no other."""
         return and_(self.ended(counting), self.made(counting))
 
+    def _second_number(self, counting: Counting) -> Bool:
+        """That each owner's total of a number that a later line counts changes only with whole contracts."""
+        slots = [*counting.instrument, *counting.slots_at(counting.holder.owner or ("",))]
+        places = [counting.kind_slots.index(slot) for slot in slots if slot in counting.kind_slots]
+        said = self._expected.second_number(counting, (*_ADDING, Verb.BURNS, Verb.MOVES))
+        ours, theirs = (
+            projected(tallies.entries_of(t), places) for t in (self._actual.tallies(counting), said)
+        )
+        return within(ours, theirs, (Column.NET,))
+
     def holdings(self) -> Bool:
-        return all_([self.asset(asset) for asset in self.assets])
+        seconds = [each for main in self.countings for each in self._holders.seconds(main)]
+        return all_([*map(self.asset, self.assets), *map(self._second_number, seconds)])
 
     def others(self) -> Bool:
         return all_([self.ended(), *[self.made(each) for each in self.countings if each.asset is None]])

@@ -2,14 +2,19 @@
 
 They are proved together, by induction over the choices. No choice governs what signatories create or archive
 directly, so an invariant trusts them not to break it that way.
+
+Anyone can sign a contract of their own that breaks it. So the induction is for the contracts of some *honest*
+parties, who may be any, and a claim about a choice assumes it only of those that are signed as the root is.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TypeAlias
 
-from certs.terms import Bool, all_, implies, not_, or_
+from certs.terms import Bool, all_, and_, implies, not_, or_
 from damlsec.claims.builtin import only_archives, runs_unknown_code
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.paths import select, template_leaves
@@ -22,14 +27,17 @@ from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import payload_scope
 from damlsec.claims.specs.types import Kind, contract_of
-from damlsec.engine.commands.summary import Summary
+from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.values import maps
-from damlsec.engine.values.data import Erased, Segments, Value
-from damlsec.engine.values.ordering import member
+from damlsec.engine.values.data import Erased, Segments
+from damlsec.engine.values.ordering import member, subset
+from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import all_of, any_of
 from damlsec.lf.world import CREATE, Entry
 from spec_lang.syntax import Node
+
+_Counts: TypeAlias = Callable[[Summary, Erased], Bool]
 
 
 def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
@@ -42,6 +50,15 @@ def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
                 yield each.data
 
 
+def _signatories(contract: Erased) -> Segments:
+    return maps.key_set(contract["signatories"])
+
+
+def _is_honest(summary: Summary, party: Erased) -> Bool:
+    """Only a proof tells parties apart. A counterexample to a step is a ledger on which all keep it."""
+    return summary.mode is not Mode.CUT or Origin(Source.BUILT_IN, "is honest").term((party,), is_bool=True)
+
+
 @dataclass(frozen=True, slots=True)
 class _OfOneContract:
     """An invariant that reads only `this`, so a choice need only create contracts that meet it."""
@@ -50,19 +67,28 @@ class _OfOneContract:
     kind: Kind
     statement: Core
 
-    def _of_all(self, summary: Summary, contracts: Segments) -> Bool:
+    def is_trusted(self, summary: Summary, contract: Erased) -> Bool:
+        """One honest signatory is enough to keep a bad one from being created."""
+        return any_of(_signatories(contract), partial(_is_honest, summary))
+
+    def is_the_roots(self, summary: Summary, contract: Erased) -> Bool:
+        return summary.this is not None and subset(summary.this.signatories, _signatories(contract))
+
+    def _of_all(self, summary: Summary, contracts: Segments, counts: _Counts) -> Bool:
         evaluation = self.reader.evaluation(summary)
-        return all_of(contracts, lambda contract: evaluation.value(self.statement, (contract,)))
+        return all_of(
+            contracts, lambda c: implies(counts(summary, c), evaluation.value(self.statement, (c,)))
+        )
 
     def _new(self, summary: Summary) -> Segments:
         created = Actions("created", self.kind, contract_of(self.kind, True))
         return () if summary.success is False else self.reader.run(summary).actions(created, False)[0]
 
     def is_kept(self, summary: Summary) -> Bool:
-        return implies(summary.success, self._of_all(summary, self._new(summary)))
+        return implies(summary.success, self._of_all(summary, self._new(summary), self.is_trusted))
 
-    def holds_before(self, summary: Summary) -> Bool:
-        return self._of_all(summary, self.reader.run(summary).stored(self.kind))
+    def holds_before(self, counts: _Counts, summary: Summary) -> Bool:
+        return self._of_all(summary, self.reader.run(summary).stored(self.kind), counts)
 
     def speaks(self, summary: Summary) -> bool:
         return bool(self._new(summary))
@@ -77,43 +103,56 @@ class _OfTheLedger:
     statement: Core
     others: tuple[Kind, ...]
 
-    def _of_all(self, summary: Summary, ledger: Ledger, contracts: Segments) -> Bool:
+    def is_trusted(self, summary: Summary, contract: Erased) -> Bool:
+        """Any of its signatories could break it with other contracts."""
+        return all_of(_signatories(contract), partial(_is_honest, summary))
+
+    def is_the_roots(self, summary: Summary, contract: Erased) -> Bool:
+        ours, theirs = summary.this.signatories if summary.this else (), _signatories(contract)
+        return and_(subset(ours, theirs), subset(theirs, ours))
+
+    def _of_all(self, summary: Summary, ledger: Ledger, contracts: Segments, counts: _Counts) -> Bool:
         evaluation = replace(self.reader.evaluation(summary), ledger=ledger)
-        return all_of(contracts, lambda contract: evaluation.value(self.statement, (contract,)))
+        return all_of(
+            contracts, lambda c: implies(counts(summary, c), evaluation.value(self.statement, (c,)))
+        )
 
     def speaks(self, summary: Summary) -> bool:
         templates = {name for kind in (self.kind, *self.others) for name in kind.templates}
         writes = filter(is_write, nodes(summary.effects))
         return any(type(node) is Unknown or node.contract.template in templates for node in writes)
 
-    def holds_before(self, summary: Summary) -> Bool:
+    def holds_before(self, counts: _Counts, summary: Summary) -> Bool:
         before = Before(self.reader.run(summary))
-        holds = self._of_all(summary, before, before.each(self.kind))
+        holds = self._of_all(summary, before, before.each(self.kind), counts)
         return (
             implies(summary.ok, holds) if any(map(before.needs_success, (self.kind, *self.others))) else holds
         )
 
-    def _parties_of(self, contract: Erased) -> Segments:
-        leaves = template_leaves(self.reader.world, self.kind.templates[-1])
-        named = [
-            each for leaf in leaves if leaf.kind == "PARTY" for each in select(contract["fields"], leaf.path)
+    def _held(self, contract: Erased, kind: str) -> Segments:
+        """The parties or the ids in its fields."""
+        paths = [
+            leaf.path
+            for leaf in template_leaves(self.reader.world, self.kind.templates[-1])
+            if leaf.kind == kind
         ]
-        return (*maps.key_set(contract["stakeholders"]), *named)
+        return tuple([each for path in paths for each in select(contract["fields"], path)])
 
     def _is_safe_from_strangers(self, summary: Summary) -> Bool:
         """That a direct create or archive breaks it only for contracts that name one of the signatories.
 
-        The signatories of a contract that is named by its id are no strangers either.
+        The signatories of a contract whose id it holds are no strangers either.
         """
         assert summary.this is not None
-        signatories, after = summary.this.signatories, After(self.reader.run(summary), keeps_ids=True)
+        signatories, run = summary.this.signatories, self.reader.run(summary)
 
-        def is_safe(contract: Value) -> Bool:
-            parties = self._parties_of(contract)
-            is_trusted = any_of(signatories, lambda party: member(party, parties))
-            return or_(is_trusted, self._of_all(summary, after, (contract,)))
+        def is_safe(contract: Erased) -> Bool:
+            parties = (*maps.key_set(contract["stakeholders"]), *self._held(contract, "PARTY"))
+            is_named = any_of(signatories, lambda party: member(party, parties))
+            after = After(run, self._held(contract, "CONTRACT_ID"))
+            return or_(is_named, self._of_all(summary, after, (contract,), self.is_trusted))
 
-        return all_of(after.bystanders(self.kind), is_safe)
+        return all_of(After(run).bystanders(self.kind), is_safe)
 
     def is_kept(self, summary: Summary) -> Bool:
         if summary.success is False or not self.speaks(summary):
@@ -125,7 +164,7 @@ class _OfTheLedger:
         if is_direct is not True:
             after = After(self.reader.run(summary))
             left = after.bystanders(self.kind) + after.made(self.kind)
-            parts.append(or_(is_direct, self._of_all(summary, after, left)))
+            parts.append(or_(is_direct, self._of_all(summary, after, left, self.is_trusted)))
         return implies(summary.success, all_(parts))
 
 
@@ -135,10 +174,11 @@ def _trust(name: str, statement: Node, kind: Kind, others: tuple[Kind, ...]) -> 
             f"invariant {name} assumes {statement.line} of each {kind.templates[-1]} that its "
             "signatories create directly, or through other packages"
         )
-    templates = " and ".join(dict.fromkeys([str(each.templates[-1]) for each in (kind, *others)]))
+    templates = " or ".join(dict.fromkeys([str(each.templates[-1]) for each in (kind, *others)]))
     return (
-        f"invariant {name} trusts the signatories of {templates} not to break it by creating or "
-        "archiving one directly, or through other packages"
+        f"invariant {name} trusts the parties that a {kind.templates[-1]} names, and the signatories of "
+        f"contracts whose ids it holds, not to break it by creating or archiving {templates} directly, or "
+        "through other packages"
     )
 
 
@@ -156,12 +196,25 @@ def declare_invariant(context: Context, node: Node) -> None:
     invariant = _OfTheLedger(reader, kind, holds, others) if others else _OfOneContract(reader, kind, holds)
     counted = dict.fromkeys([each for listed in _kinds_read(holds, "all") for each in listed.templates])
     context.rules += [
-        Claim(name.text, identity, entry, True, invariant.is_kept, invariant.speaks, text=node.line)
+        Claim(
+            name.text,
+            identity,
+            entry,
+            True,
+            invariant.is_kept,
+            invariant.speaks,
+            text=node.line,
+            is_step=True,
+        )
         for entry in [*reader.session.entries, *[Entry(each, CREATE) for each in counted]]
     ]
-    context.assumptions.append(
+    context.assumptions += [
         Assumption(
-            identity, node.line, lambda _: True, invariant.holds_before, (identity,), limits_ledger=True
+            key, node.line, applies, partial(invariant.holds_before, counts), (identity,), limits_ledger=True
         )
-    )
+        for key, applies, counts in (
+            (identity, lambda claim: not claim.is_step, invariant.is_the_roots),
+            (f"{identity} in a step", lambda claim: claim.is_step, invariant.is_trusted),
+        )
+    ]
     context.notes.append(_trust(name.text, statement, kind, others))

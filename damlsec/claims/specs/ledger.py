@@ -10,7 +10,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from certs.terms import Bool, Int, all_, and_, eq, le, not_
+from certs.terms import Bool, Int, all_, and_, eq, le, not_, or_
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.types import Kind, contract_of
@@ -131,10 +131,10 @@ class Before:
 
 
 class After:
-    """The ledger that a successful run leaves. With `keeps_ids`, an id still gives what it gave before."""
+    """The ledger that a successful run leaves. The ids in `kept` still give what they gave before."""
 
-    def __init__(self, run: Run, *, keeps_ids: bool = False) -> None:
-        self._run, self._before, self._keeps_ids = run, Before(run), keeps_ids
+    def __init__(self, run: Run, kept: Segments = ()) -> None:
+        self._run, self._before, self._kept = run, Before(run), kept
 
     def _left(self, kind: Kind, contracts: Segments) -> Segments:
         return flat_map(contracts, lambda c: when(not_(self._before.is_archived(kind, _id_of(c))), (c,)))
@@ -153,7 +153,6 @@ class After:
 
     def active(self, kind: Kind, cid: ContractId) -> Segments:
         stored = self._before.active(kind, cid)
-        if self._keeps_ids:
-            return stored
+        is_kept = any_of(self._kept, lambda other: eq(other.id, cid.id))
         new = flat_map(self.made(kind), lambda contract: when(eq(_id_of(contract), cid.id), (contract,)))
-        return when(not_(self._before.is_archived(kind, cid.id)), stored) + new
+        return when(or_(is_kept, not_(self._before.is_archived(kind, cid.id))), stored) + new

@@ -147,13 +147,13 @@ def test_an_invariant_that_a_choice_breaks_proves_nothing():
         assert found == {"natural": "violated", "r": "unknown"}
 
 
-def test_an_empty_induction_needs_a_grant():
+def test_an_invariant_is_not_assumed_of_what_a_stranger_signs():
     name = "misleading/empty_induction"
     options = whole(fixture_dar(name))
     made, _ = certify(load_specs([fixture(name).spec]), **options)
     verification = check(made, adopting(made), **options)
     assert verification.status != "accepted"
-    assert verdict_of(verification, "supply", "Collect") == "conditional"
+    assert verdict_of(verification, "supply", "Collect") == "violated"
 
 
 def test_a_lemma_is_used_only_if_it_is_proved():

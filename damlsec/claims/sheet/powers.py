@@ -120,6 +120,8 @@ class Powers:
         parts = [f"{last}.", *filter(None, map(effects.about, scene.others))]
         if conditions := [each for each in scene.ties.rest if not _is_said_elsewhere(scene, each)]:
             parts.append(f"Only if {'; and '.join(map(phrases.test, conditions))}.")
+        if scene.power.actors and not scene.power.alone:
+            parts.append("Others may have to agree.")
         if use.line.because is not None:
             parts.append(f"The line's author says, unchecked: {quoted(use.line.because)}.")
         rest = " ".join([*parts, f"[{', '.join(use.choices)}]"])

@@ -35,20 +35,24 @@ from damlsec.engine.values.data import (
     Map,
     Numeric,
     Optional,
+    Order,
     Packed,
     Record,
+    Repeat,
     Segments,
     Tagged,
     Union,
     Value,
     Values,
     Variant,
+    When,
     embed,
     forced,
 )
 from damlsec.engine.values.fresh import fresh, index
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import arms_of
+from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (
     all_of,
     any_of,
@@ -232,7 +236,8 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
         return aligned
     if has_repeat(a) and has_repeat(b):
         unknown = fresh("equal", is_bool=True)
-        return all_([unknown, eq(length(a), length(b)), subset(a, b), subset(b, a)])
+        may_be = all_([unknown, eq(length(a), length(b)), subset(a, b), subset(b, a)])
+        return or_(_filtered_alike(a, b), may_be)
     if not a or not b:
         return not_(non_empty(a + b))
     (here, x, a), (there, y, b) = uncons(a), uncons(b)
@@ -248,6 +253,22 @@ def _equal_repeats(a: Segments, b: Segments) -> Bool | None:
             alike = equal(dense_item(x, i), dense_item(y, add(y.lo, sub(i, x.lo))))
         return and_(eq(length(a), length(b)), measures.forall(i, x.lo, x.hi, alike))
     return None
+
+
+def _filtered_alike(a: Segments, b: Segments) -> Bool:
+    """Enough for equality: two repeats over one range keep the same rounds, and have equal items there."""
+    if len(a) != 1 or len(b) != 1 or type(a[0]) is not Repeat or type(b[0]) is not Repeat:
+        return False
+    x, y = a[0], b[0]
+    if x.order == Order.UNKNOWN or (x.order, x.lo, x.hi) != (y.order, y.lo, y.hi):
+        return False
+    with index() as i:
+        match body_at(x, i), body_at(y, i):
+            case (When(here, ours),), (When(there, theirs),) if is_plain(ours) and is_plain(theirs):
+                alike = and_(iff(here, there), implies(here, equal_sequences(ours, theirs)))
+            case _:
+                return False
+    return measures.forall(i, x.lo, x.hi, alike)
 
 
 def _equal_maps(a: Map, b: Map) -> Bool:

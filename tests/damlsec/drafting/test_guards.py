@@ -18,7 +18,8 @@ SOURCE = """module M {
     observers [];
     KEY
   };
-  template Desk { registrar : Party, user : Party, lock : Text, due : Date, size : Int } where {
+  template Desk { registrar : Party, user : Party, lock : Text, due : Date, size : Int,
+    crew : [Party] } where {
     signatories [this.registrar];
     observers [this.user];
     choice Use { word : Text, proof : Text }, controllers [this.user] to do {
@@ -106,6 +107,24 @@ def test_a_key_and_its_uniqueness_are_kept(key, version):
     right, wrong = package("", KEY, "1.15"), package("", key, version)
     said = "Its key is (its registrar, its name). No two have the same."
     assert_told_apart(right, wrong, "keyed uniquely by (registrar, name)", said)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    ["filter (\\p -> p == this.user) this.crew", "reverse (filter (\\p -> p /= this.user) this.crew)"],
+)
+def test_a_filtered_list_is_kept(wrong):
+    right = "filter (\\p -> p /= this.user) this.crew"
+    paths = [package(change=("rivals = []", f"rivals = {each}")) for each in (right, wrong)]
+    assert_told_apart(*paths, "for item in this.crew if", "its crew")
+
+
+def test_a_power_that_is_not_alone_says_so():
+    spec = draft_of(package()).spec.text
+    said = [
+        "Others may have to agree" in sheet(each, package()) for each in (spec, spec.replace(" alone", ""))
+    ]
+    assert said == [False, True]
 
 
 def test_nobody_gains_a_veto():

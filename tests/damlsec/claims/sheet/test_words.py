@@ -119,7 +119,7 @@ def test_a_limit_on_who_acts_is_said(line, who):
         (TOKEN + "this.owner\n  mints this", "new value in the name of its issuer, who need not act"),
         (TOKEN + "this.owner\n  changes this { amount = arg.part }", "may alter the amount of a holding"),
         (
-            TOKEN + 'this.owner\n  changes this { currency = "a. B" }',
+            TOKEN + 'this.owner alone\n  changes this { currency = "a. B" }',
             'to "a. B". [Use] This may alter the inst',
         ),
         (TOKEN + "this.owner\n  moves this to { rate = arg.part }", "No issuer need agree to the new rate"),

@@ -73,7 +73,9 @@ def key_test(places: Places, term: Term, scalar: Scalar) -> Text:
 def mixes_templates(places: Places, term: Term) -> bool:
     """Whether it says that the contract with some key is one whose id is of another template."""
     sides = sides_of(term)
-    for holder, other in (sides, sides[::-1]) if sides else ():
+    if not sides:
+        return False
+    for holder, other in (sides, sides[::-1]):
         if isinstance(holder, Term) and origin_of(holder).source is Source.KEY_HOLDER:
             (target,) = args(places.id_of(other).type)
             if isinstance(target, TCon) and target.name in places.world.templates:

@@ -181,6 +181,8 @@ class Conditions:
             sources = ", ".join([loop.source for loop in fact.loops])
         except CannotSay:
             return None
+        if case == words:
+            return None
         body = words.words if case is True else f"{case.at(Level.OR)} implies {words.at(Level.OR)}"
         whole = f"forall {sources}. {body}" if sources else body
         return whole if len(whole) <= _MAX_LENGTH else None

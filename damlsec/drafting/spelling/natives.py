@@ -8,11 +8,12 @@ from certs.terms import APP, Int, Term
 from damlsec.claims.specs import types
 from damlsec.claims.specs.native import NATIVES, SHOWN, SHOWN_NUMERIC
 from damlsec.claims.specs.types import TEXT, args, head
-from damlsec.drafting.spelling.places import Places
-from damlsec.drafting.spelling.shapes import sides_of
+from damlsec.drafting.spelling.places import Places, is_named
+from damlsec.drafting.spelling.shapes import sides_of, terms_in
 from damlsec.drafting.spelling.text import CannotSay, Text, name_of, record, text
 from damlsec.engine.core.effects import Lookup, nodes
-from damlsec.engine.values.origins import Source, origin_of
+from damlsec.engine.values.data import Value
+from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.lf.syntax import TCon, Type
 
 Scalar = Callable[[Int, Type], Text]
@@ -58,12 +59,20 @@ def _key(places: Places, type_: Type, row: Iterator[Int], scalar: Scalar) -> Tex
     return scalar(part, type_)
 
 
+def _symbols(value: Value) -> set[Origin]:
+    """The inputs in a key, whichever round of a loop it is of."""
+    return {origin_of(each) for each in terms_in(value) if is_named(each)}
+
+
 def key_test(places: Places, term: Term, scalar: Scalar) -> Text:
     """Only of a key that the code looks up. What a create or a fetch demands, other lines say."""
     world = places.world
     template = places.template_by(origin_of(term).subject)
-    sought = [node.template for node in nodes(places.summary.effects) if type(node) is Lookup]
-    if (key := world.template(template).key) is None or set(sought).isdisjoint(world.versions(template)):
+    lookups = [node for node in nodes(places.summary.effects) if type(node) is Lookup]
+    sought = [_symbols(node.key) for node in lookups if node.template in world.versions(template)]
+    if (key := world.template(template).key) is None or not any(
+        _symbols(term.args) <= each for each in sought
+    ):
         raise CannotSay
     return text(
         f"keyTaken({name_of(world, template)}, {_key(places, key.type, iter(term.args), scalar).words})"
@@ -72,8 +81,7 @@ def key_test(places: Places, term: Term, scalar: Scalar) -> Text:
 
 def mixes_templates(places: Places, term: Term) -> bool:
     """Whether it says that the contract with some key is one whose id is of another template."""
-    sides = sides_of(term)
-    if not sides:
+    if (sides := sides_of(term)) is None:
         return False
     for holder, other in (sides, sides[::-1]):
         if isinstance(holder, Term) and origin_of(holder).source is Source.KEY_HOLDER:

@@ -65,6 +65,7 @@ class _Case:
         self.writes = Writes(self.scene, trial.actual(summary), trial.holders)
         self._blank = Drafted(uses=tuple(self.writes.uses))
         self._steps = _THOROUGH if has_repeat(summary.actions) else _QUICK
+        self._is_hard = False
         self._tried: set[tuple[str, ...]] = set()
         self._regrouped: list[Write] = []
 
@@ -76,7 +77,7 @@ class _Case:
     def _outcome(self, power: Drafted, holds: Holds) -> Outcome:
         outcome = self.scene.proves(self._formula(power, holds), self._steps)
         if outcome.ran_out:
-            self._steps = min(self._steps, _SPARING)
+            self._is_hard, self._steps = has_repeat(self._summary.actions), min(self._steps, _SPARING)
         return outcome
 
     def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:
@@ -125,7 +126,10 @@ class _Case:
     # When
 
     def _conditions(self) -> tuple[str, ...]:
-        """Those that hold, but not of every run whatever."""
+        """Those that hold, but not of every run whatever.
+
+        Where the steps ran out on the effects, they would on a condition about lists that is no plain fact.
+        """
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
         found, misses = [], 0
@@ -135,7 +139,8 @@ class _Case:
             if not is_shown and misses < _MAX_MISSES:
                 is_shown, ran_out = self.scene.proves(formula, _QUICK)
                 misses += ran_out
-            if is_shown and formula is not True:
+            is_a_burden = self._is_hard and has_measure(self.scene.simplified(formula))
+            if is_shown and formula is not True and not is_a_burden:
                 found.append(words)
         return tuple(found)
 

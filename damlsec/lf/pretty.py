@@ -37,6 +37,9 @@ from damlsec.lf.syntax import (
 )
 
 _ESCAPE = re.compile(r"\$(?:\$|u([0-9a-f]{4})|U(000[0-9a-f]{5}))")
+_IDENTIFIER = re.compile(r"[\w$]+")
+_NEEDS_ESCAPE = re.compile(r"^[0-9]|[^A-Za-z0-9_]")
+_SEPARATOR = re.compile(r"[.:]\w")
 _TUPLE = re.compile(r"DA\.Types:Tuple([2-9]|1[0-9]|20)")
 _DAML_TYPES = {
     "UNIT": "()",
@@ -50,14 +53,22 @@ _COMPOUND_TYPES = {"TEXTMAP": "TextMap", "BIGNUMERIC": "BigNumeric"}
 
 
 def demangle(name: str) -> str:
-    """The source name. An escape for a space or an unprintable character stays as it is."""
+    """The source name. An identifier that could pass for another, or for a path, keeps its escapes."""
+    return _IDENTIFIER.sub(lambda found: _source_name(found[0]), name) if "$" in name else name
 
-    def character(escape: re.Match[str]) -> str:
-        digits = escape[1] or escape[2]
-        text = chr(int(digits, 16)) if digits else "$"
-        return text if text.isprintable() and text != " " else escape[0]
 
-    return _ESCAPE.sub(character, name)
+def _source_name(identifier: str) -> str:
+    text = _ESCAPE.sub(lambda found: chr(int(found[1] or found[2] or "24", 16)), identifier)
+    is_plain = text.isprintable() and " " not in text and not _SEPARATOR.search(text)
+    return text if is_plain and _NEEDS_ESCAPE.sub(_escape, text) == identifier else identifier
+
+
+def _escape(character: re.Match[str]) -> str:
+    """As the compiler writes it."""
+    if character[0] == "$":
+        return "$$"
+    code = ord(character[0])
+    return f"$u{code:04x}" if code < 2**16 else f"$U{code:08x}"
 
 
 def show_type(shown: Type) -> str:

@@ -155,10 +155,15 @@ class Plan:
                 (name, leaf.path)
                 for name in self.world.templates
                 for leaf in template_leaves(self.world, name)
-                if leaf.kind in NUMBERS and field == f"{name}.{show_path(leaf.path)}"
+                if leaf.kind in NUMBERS
+                and field in [f"{each}.{show_path(leaf.path)}" for each in (name, self.world.lineage(name))]
             ]
             if not places:
                 raise BadInput(f"--conserve {field}: there is no such numeric Module:Template.field")
+            meanings = dict.fromkeys([(self.world.lineage(name), path) for name, path in places])
+            if len(meanings) > 1:
+                known = " or ".join([f"{show_path(path)} of {lineage}" for lineage, path in meanings])
+                raise BadInput(f"--conserve {field} is ambiguous: it could be {known}")
             holding = [a for a in self.assets if any((h.template, h.amount) in places for h in a.holders)]
             found += holding or [Asset(tuple([Holder(*place) for place in places]))]
         return found

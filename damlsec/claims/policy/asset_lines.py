@@ -12,8 +12,7 @@ from damlsec.claims.policy.lines import AssetLine, View
 from damlsec.claims.policy.template_lines import place_in, view_of
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.names import Names
-from damlsec.claims.specs.places import among, record_fields, words_of
-from damlsec.lf.pretty import demangle
+from damlsec.claims.specs.places import among, label_in, record_fields, words_of
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import World
 from spec_lang.syntax import Node
@@ -72,15 +71,15 @@ def embedded(first: Holder, template: Name, inner: Path) -> Holder:
     )
 
 
-def _field_of_type(world: World, template: Name, words: Path, wanted: Name) -> Path | None:
+def _field_of_type(world: World, template: Name, words: Path, wanted: Name, node: Node) -> Path | None:
     """The field that the words name, if it holds a payload of the template `wanted`."""
     path, type_ = list[str](), TCon(template)
     for word in words:
-        members = world.members(type_) if world.data_type(type_.name).kind == "record" else ()
-        found = next(((label, t) for label, t in members if word in (label, demangle(label))), None)
-        if found is None or not isinstance(found[1], TCon):
+        members = dict(world.members(type_)) if world.data_type(type_.name).kind == "record" else {}
+        label = label_in(members, word, node)
+        if label is None or not isinstance(member := members[label], TCon):
             return None
-        path, type_ = [*path, found[0]], found[1]
+        path, type_ = [*path, label], member
     return tuple(path) if path and type_.name == wanted else None
 
 
@@ -91,7 +90,7 @@ def _named(names: Names, name: Node) -> tuple[Name, Path]:
 
 def _carrier(names: Names, first: Holder, name: Node, parts: Sequence[Node]) -> Holder:
     template, words = _named(names, name)
-    inner = _field_of_type(names.world, template, words, first.template)
+    inner = _field_of_type(names.world, template, words, first.template, name)
     if inner is not None:
         if extra := [part for part in parts if part.kind not in ("shown", "unchecked")]:
             raise extra[0].error(f"this holds a whole {first.template}, so it is counted as that is")

@@ -12,6 +12,7 @@ from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import Core, field
 from damlsec.claims.specs.elaboration import Scope
 from damlsec.claims.specs.names import Names, whole
+from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.subjects import payload_scope
 from damlsec.claims.specs.types import describe
 from damlsec.lf.pretty import demangle
@@ -26,6 +27,8 @@ def _scope(context: Context, template: Name, node: Node) -> Scope:
     payload = coercion.fields_of(scope.variables["this"])
     members = coercion.members(names, payload.type)
     fields = {demangle(label): field(payload, label, type_) for label, type_ in members.items()}
+    for word in fields:
+        label_in(members, word, node)  # Refuses two fields that go by one name.
     ambiguous = frozenset([word for word in fields if word in e.definitions or word in e.params])
     bare = {word: core for word, core in fields.items() if word not in ambiguous}
     return replace(scope, variables={**bare, **scope.variables}, follows=True, ambiguous=ambiguous)
@@ -36,7 +39,7 @@ def place_in(names: Names, type_: Type, place: Node) -> tuple[Path, Type]:
     path: Path = ()
     for word in place.parts:
         known, text = coercion.members(names, type_), word.text.lstrip(".")
-        label = coercion.label_in(known, text)
+        label = label_in(known, text, word)
         if label is None and text == "this" and word is place.parts[0] and place.parts[1:]:
             continue
         if label is None:

@@ -13,9 +13,8 @@ from damlsec.claims.policy.template_lines import place_in
 from damlsec.claims.specs import coercion, following
 from damlsec.claims.specs.core import Core, field
 from damlsec.claims.specs.elaboration import Elaborator, Scope
-from damlsec.claims.specs.places import words_of
+from damlsec.claims.specs.places import path_in, words_of
 from damlsec.claims.specs.types import PARTY, describe
-from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import TCon, Type
 from spec_lang.syntax import Node
 
@@ -116,7 +115,7 @@ class Things:
 
     def _place(self, counting: Counting, place: Node) -> tuple[Path, Type]:
         key = counting.key_slot
-        if key is not None and words_of(place) in (key, tuple(map(demangle, key))):
+        if key is not None and path_in([key], words_of(place), place):
             return key, counting.types[key]
         path, type_ = place_in(self._e.names, TCon(counting.template), place)
         if not all(starts(slot, path) for slot in counting.slots_at(path)):

@@ -7,6 +7,7 @@ from enum import Enum
 from damlsec.claims.specs import types
 from damlsec.claims.specs.core import Core, constant, field, is_library, make, negation, retyped
 from damlsec.claims.specs.names import Names
+from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import BOOL, DATE, DURATION, INT, TEXT, TIME, UNIT, args, describe, head
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import TBuiltin, TCon, TStruct, Type
@@ -48,14 +49,10 @@ def members(names: Names, type_: Type, kind: str = "record") -> dict[str, Type]:
     return {}
 
 
-def label_in(known: dict[str, Type], word: str) -> str | None:
-    return word if word in known else next((label for label in known if demangle(label) == word), None)
-
-
 def project(names: Names, core: Core, node: Node) -> Core:
     record, word = fields_of(core), node.text.lstrip(".")
     known = members(names, record.type)
-    if (label := label_in(known, word)) is not None:
+    if (label := label_in(known, word, node)) is not None:
         return field(record, label, known[label])
     if head(record.type) == "OPTIONAL":
         raise node.error(f"this is an {describe(record.type)}; use `forall x in` or `exists x in` to open it")

@@ -9,6 +9,7 @@ from damlsec.claims.specs import coercion, core, following, types
 from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.core import Core, conjunction, constant, make, negation
 from damlsec.claims.specs.names import Names
+from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import BOOL, HOLE, INT, TEXT, args, describe, head
 from damlsec.engine.commands.codec import Codec
 from damlsec.errors import BadInput
@@ -152,7 +153,7 @@ class Elaborator:
 
     def constructor(self, word: Node, type_: Type) -> tuple[str, Type]:
         known = self.constructors(type_)
-        label = coercion.label_in(known, word.text)
+        label = label_in(known, word.text, word)
         if label is None:
             raise word.error(f"{describe(type_)} has no constructor {word.text}", map(demangle, known))
         return label, known[label]
@@ -402,7 +403,7 @@ def _record(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
     given: dict[str, Core] = {}
     for setting in node.parts[0].parts:
         place, value = setting.parts
-        label = coercion.label_in(known, place.text)
+        label = label_in(known, place.text, place)
         if label is None or label in given or value.kind == "any":
             raise place.error(f"give each field of {describe(hint)} one value", map(demangle, known))
         given[label] = e.typed(value, scope, known[label])

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from damlsec.claims.specs import coercion, types
 from damlsec.claims.specs.core import Core, field, make, retyped
 from damlsec.claims.specs.names import Names, whole
+from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import args, describe, head
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from spec_lang.syntax import Node
@@ -62,7 +63,7 @@ def part_of(names: Names, core: Core, word: Node, constructors: Mapping[str, Typ
         if template is None:
             raise word.error("say which template this id names: (id as Module:Template).field")
         core = make("stored", TCon(template), core, data=template)
-    elif (label := coercion.label_in(dict(constructors), word.text[1:])) not in (None, "None"):
+    elif (label := label_in(constructors, word.text[1:], word)) not in (None, "None"):
         assert label is not None
         return make("content", constructors[label], core, data=label)
     return coercion.project(names, core, word)

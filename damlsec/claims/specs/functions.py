@@ -24,6 +24,7 @@ from damlsec.claims.specs.types import (
     head,
 )
 from damlsec.lf.syntax import Name, TCon, Type
+from damlsec.lf.world import Entry, World
 from spec_lang.syntax import Node
 
 FUNCTIONS: dict[str, Function] = {}
@@ -113,6 +114,13 @@ def _contracts(call: Call, operand: Node) -> Core:
     return _actions(Actions(call.name, kind, types.contract_of(kind, True)))
 
 
+def _share_types(world: World, entries: Sequence[Entry]) -> bool:
+    """Whether they are versions of one choice, or take and give the same types."""
+    lineages = {world.lineage(entry.template) for entry in entries}
+    signatures = {(choice.arg_type, choice.result_type) for choice in map(world.choice, entries)}
+    return len(lineages) == 1 or len(signatures) == 1
+
+
 @defines("exercised")
 def _exercised(call: Call, operand: Node) -> Core:
     names = call.e.names
@@ -125,7 +133,7 @@ def _exercised(call: Call, operand: Node) -> Core:
     }
     entries = names.choice(operand)[1] if rest else []
     choices = tuple(dict.fromkeys([(entry.choice, entry.interface) for entry in entries]))
-    if len(choices) == 1:
+    if len(choices) == 1 and _share_types(names.world, entries):
         choice = names.world.choice(entries[-1])
         fields |= {"arg": choice.arg_type, "result": choice.result_type}
     return _actions(Actions(call.name, kind, types.struct(**fields), choices))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from damlsec.claims.specs import types
+from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import EVERYTHING, Kind, Path
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, Package, TCon, Type
@@ -81,18 +82,43 @@ class Names:
         qualifier, _, text = node.text.partition(":") if node.text.count(":") == 2 else ("", "", node.text)
         module, colon, tail = text.rpartition(":")
         words = tail.split(".")
+        splits = []
         for count in range(len(words), 0, -1):
             names = index.get(module + colon + ".".join(words[:count]), ())
             if names := [n for n in names if _in_package(self.world.package(n.package), qualifier)]:
-                lineages = dict.fromkeys(map(self.world.lineage, names))
-                if len(lineages) > 1:
-                    raise node.error(f"this {what} is ambiguous; write one of {', '.join(lineages)}")
-                return Found(tuple(names), tuple(words[count:]))
+                splits.append(Found(tuple(names), tuple(words[count:])))
+        if splits:
+            return self._only(node, what, splits)
         given = module + colon + words[0]
         choices = [key for key in (*index, *self.roles) if (":" in key) == bool(colon)]
         if qualifier:
             given, choices = node.text, [self.world.lineage(n) for key in choices for n in index.get(key, ())]
         raise absent(node, f"there is no {what} {given}", choices, given)
+
+    def _only(self, node: Node, what: str, splits: list[Found]) -> Found:
+        """A name may hold dots, so `A.B` could be one definition, or a choice or a field of another."""
+        found, *others = [split for split in splits if self._resolves(split)] or splits[:1]
+        if others:
+            meanings = [
+                " with .".join([self.world.lineage(s.versions[-1]), *s.rest[:1]]) for s in (found, *others)
+            ]
+            raise node.error(f"this is ambiguous: it could be {' or '.join(meanings)}")
+        lineages = dict.fromkeys(map(self.world.lineage, found.versions))
+        if len(lineages) > 1:
+            raise node.error(f"this {what} is ambiguous; write one of {', '.join(lineages)}")
+        return found
+
+    def _resolves(self, split: Found) -> bool:
+        parts = [part for name in split.versions for part in self._parts(name)] if split.rest else []
+        return not split.rest or split.rest[0] in (*parts, *map(demangle, parts))
+
+    def _parts(self, name: Name) -> list[str]:
+        """The choices and fields that can follow a name."""
+        if self.is_interface(name):
+            return list(self.world.interface(name).choices)
+        if name not in self.world.package(name.package).templates:
+            return []
+        return [*[entry.choice for entry in self.world.entries(name)], *dict(self.world.members(TCon(name)))]
 
     def owner(self, node: Node) -> Found:
         return self._find(node, "template or interface", lambda p: (*p.templates, *p.interfaces))
@@ -155,7 +181,8 @@ class Names:
         if kind.interface and not entries:
             own = self.world.interface(kind.interface).choices
             entries = [Entry(kind.interface, choice, kind.interface) for choice in own]
-        named = [entry for entry in entries if rest[0] in (entry.choice, demangle(entry.choice))]
+        choice = label_in([entry.choice for entry in entries], rest[0], node)
+        named = [entry for entry in entries if entry.choice == choice]
         if not named:
             raise node.error(f"there is no choice {rest[0]} here", [e.choice for e in entries], rest[0])
         return kind, named

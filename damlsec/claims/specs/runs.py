@@ -140,6 +140,8 @@ class Run:
         """A value at the type of another version. If it might not fit there, the claim is undecided."""
         if own == wanted:
             return value
+        if not upgrades.line_up(self.world, own, wanted, by_name=True):
+            raise Unsupported("construct", "two versions of a type differ in their names or fields")
         outcome = self.evaluate(lambda m: upgrades.convert(m, value, wanted))
         if outcome.ok is not True:
             raise Unsupported("construct", "one version of a package cannot read another's value")

@@ -67,10 +67,11 @@ def _named(names: Names, node: Node) -> Iterator[Subject]:
     kind, entries = names.choice(node.parts[0])
     if node.parts[1] is not None:
         entries = _declared_by(names, node.parts[1], entries)
-    groups: dict[tuple[Name | None, str], list[Entry]] = {}
+    groups: dict[tuple[Name | None, str, str], list[Entry]] = {}
     for entry in entries:
         if entry.template != entry.interface:
-            groups.setdefault((entry.interface, names.world.lineage(entry.template)), []).append(entry)
+            key = entry.interface, names.world.lineage(entry.template), entry.choice
+            groups.setdefault(key, []).append(entry)
     for group in groups.values():
         choice = names.world.choice(group[-1])
         arg, result = _leaf("arg", choice.arg_type), _leaf("result", choice.result_type, OUTCOME)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from certs.terms import Bool, Int, all_, eq, ite, le, lt, not_, sub
+from certs.terms import Bool, Int, all_, ite, le, lt, not_, sub
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.actual import whole
 from damlsec.claims.policy.counting import Counting, Slots, debt_in
@@ -18,7 +18,7 @@ from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.types import args
 from damlsec.engine.values.data import ContractId, Segments, Value, Values
 from damlsec.engine.values.merging import when
-from damlsec.engine.values.sequences import all_of, any_of, flat_map
+from damlsec.engine.values.sequences import all_of, flat_map
 from damlsec.lf.syntax import Name, TCon
 
 _ROLES = {Verb.REGROUPS: Role.REGROUP, Verb.MOVES: Role.MOVE}
@@ -182,15 +182,16 @@ class Expected:
 
         return tuple([segment for effect in self.power.effects for segment in of(effect)])
 
-    def takes_its_source(self, effect: Effect, archived: Callable[[Name], Segments]) -> Bool:
-        """That a whole contract which is taken is archived itself, and not another of its kind."""
-        source = effect.source
-        if source is None or not is_whole(effect) or effect.bound is not Bound.EXACT:
-            return True
-        id_, template = source.id, source.template
-        assert id_ is not None and template is not None
-        ids = self.each(effect, lambda env: (self.evaluation.value(id_, env).id,))
-        return all_of(ids, lambda own: any_of(archived(template), lambda contract: eq(contract.id.id, own)))
+    def whole_sources(self, counting: Counting) -> Segments:
+        """The ids of the whole holdings that are taken. Each must itself be archived."""
+
+        def of(effect: Effect) -> Segments:
+            id_ = effect.things[0].id
+            assert id_ is not None
+            return self.each(effect, lambda env: (self.evaluation.value(id_, env).id,))
+
+        exact = [each for each in self.power.effects if is_whole(each) and each.bound is Bound.EXACT]
+        return tuple([s for e in exact if e.source and e.source.template == counting.template for s in of(e)])
 
     def is_proper(self, effect: Effect) -> Bool:
         """That no amount is negative unless the power allows debts, and that a move keeps its instrument."""

@@ -134,6 +134,17 @@ def _empty_contracts_arrive(actual: Segments, expected: Segments) -> Bool:
     return all_of(_kept(expected, lambda tally: tally.share is Share.WHOLE and tally.sign > 0), holds)
 
 
+def _each_is_archived(ids: Segments, archived: Segments) -> Bool:
+    """Each at least as often as it is listed, so that none is listed twice."""
+    done = flat_map(archived, lambda contract: (tallies.exactly((contract.id.id,), 1, 1, Role.STORED),))
+    said = flat_map(ids, lambda id_: (Tally((id_,), (1, None, None), (None, None, None), Role.OTHER),))
+
+    def holds(kind: Values) -> Bool:
+        return tallies.at_least(of_kind(done, kind), of_kind(said, kind), Column.NET)
+
+    return tallies.for_every_kind(said, holds)
+
+
 def _kept_slots(holders: Holders, moves: Sequence[Effect]) -> dict[Counting, list[Path]]:
     """For each holder that some moves take from or give to, the slots that all those moves keep, in step."""
     ends = [[holders.counting(thing.template) for thing in move.things if thing.template] for move in moves]
@@ -223,17 +234,19 @@ class Match:
     def _holder(self, counting: Counting) -> Bool:
         actual, expected = self._actual.tallies(counting), self._expected.tallies(counting)
         credit = not self._power.debts or tallies.credit_within(actual, expected)
+        archived = self._actual.archived(counting.template)
+        taken = _each_is_archived(self._expected.whole_sources(counting), archived)
         if counting.table is None:
             parts = [_is_named, _kinds_come_and_go_as_said, _empty_contracts_arrive]
             holds = all_([part(actual, expected) for part in parts])
-            return all_([holds, credit, _kinds_balance(actual, expected, _ALL_COLUMNS)])
+            return all_([holds, credit, taken, _kinds_balance(actual, expected, _ALL_COLUMNS)])
         done = _contracts_of_tables(actual, keep_counts=False)
         allowed = _contracts_of_tables(expected, keep_counts=True)
         contracts = and_(_is_named(done, allowed), _kinds_balance(done, allowed, (Column.NET,)))
         is_whole = any(tally.table is not None for tally in leaves(expected))
         no_debt = self._power.debts or not is_whole or within(actual, (), (Column.DEBT,))
         entries = _kinds_balance(actual, _entries_may_appear(expected), _ALL_COLUMNS)
-        return all_([contracts, credit, no_debt, entries])
+        return all_([contracts, credit, taken, no_debt, entries])
 
     def _totals(self, slots: Mapping[Counting, Sequence[Path]], *, floors: bool, by_instrument: bool) -> Bool:
         """The totals over some holders, told apart by some slots, which no loose move changes.
@@ -278,7 +291,6 @@ class Match:
     def asset(self, asset: int) -> Bool:
         """That the run's holdings of one asset change as the power says."""
         parts = [self._expected.is_proper(effect) for effect in self._effects_on(asset)]
-        parts += [self._expected.takes_its_source(e, self._actual.archived) for e in self._effects_on(asset)]
         parts += [self._holder(each) for each in self._holders.main(asset) if each in self.countings]
         return all_([*parts, self._loose_moves_balance(asset)])
 

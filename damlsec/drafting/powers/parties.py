@@ -9,7 +9,7 @@ from damlsec.claims.paths import select, template_leaves
 from damlsec.claims.specs.types import PARTY
 from damlsec.drafting.powers.scene import Scene
 from damlsec.drafting.spelling.places import is_named, is_of_root
-from damlsec.drafting.spelling.text import CannotSay, Level
+from damlsec.drafting.spelling.text import CannotSay, Level, Text
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import member
 from damlsec.engine.values.sequences import leaves
@@ -50,3 +50,15 @@ def actors(scene: Scene) -> list[str]:
             if scene.holds(member(party, summary.controllers)):
                 found = party_paths(scene, (party,)) + found
     return list(dict.fromkeys(found))
+
+
+def cosigners(scene: Scene) -> list[str]:
+    """Conditions that say who must act in some runs only."""
+    found = []
+    for party, site in scene.opened(scene.summary.controllers):
+        if site.guard is True or site.loops:
+            continue
+        case, words = scene.spell_guard(site), scene.spell(party, PARTY, site)
+        if isinstance(case, Text) and words is not None:
+            found.append(f"{case.at(Level.OR)} implies {words.at(Level.SUM)} in controllers")
+    return found

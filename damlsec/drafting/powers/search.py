@@ -132,15 +132,15 @@ class _Case:
         """
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
-        found, misses = [], 0
-        for words in conditions.candidates():
+        found, misses, cosigners = [], 0, parties.cosigners(self.scene)
+        for words in [*conditions.candidates(), *cosigners]:
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
             is_shown = self.scene.holds_throughout(formula)
             if not is_shown and misses < _MAX_MISSES:
                 is_shown, ran_out = self.scene.proves(formula, _QUICK)
                 misses += ran_out
             is_a_burden = self._is_hard and has_measure(self.scene.simplified(formula))
-            if is_shown and formula is not True and not is_a_burden:
+            if is_shown and (formula is not True or words in cosigners) and not is_a_burden:
                 found.append(words)
         return tuple(found)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+import damlsec
 from certs.certificate import SpecText
 from damlsec.claims.session import Session
 from damlsec.claims.sheet.limits import AS_ALLOWED
@@ -164,3 +165,9 @@ def test_the_functions_on_constants(fact):
 def test_a_spec_may_use_the_new_words_as_its_own_names():
     spec = "def sha256(alone) = alone\ndef keyed = 1\nrule r on M:Desk.Use ensures sha256(keyed) == 1"
     assert [r.verdict for r in certify(spec, package())[1].results if r.name == "r"] == ["proved"]
+
+
+def test_a_controller_of_some_runs_only_is_kept():
+    both = "controllers (if arg.word == this.lock then [this.user, this.registrar] else [this.user])"
+    source = SOURCE.replace("KEY", "").replace("GUARD", "").replace("controllers [this.user]", both)
+    assert "implies this.registrar in controllers" in damlsec.draft(damlsec.load(dar_of(source)))

@@ -85,7 +85,7 @@ def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
     for (entry, name), rows in found.items():
         telling = [r for r in rows if r.required or (r.identity in BUILT_INS and r.name in ABOUT_VALUE)]
         breaks = tuple([r.name for r in telling if r.verdict is Verdict.VIOLATED])
-        is_main = all(r.verdict in _SETTLED for r in telling if r.required)
+        is_main = all(r.verdict in (*_SETTLED, Verdict.CONDITIONAL) for r in telling if r.required)
         yield CycleRow(
             *about(plan.world, entry),
             demangle(name),

@@ -272,7 +272,7 @@ class Match:
             return (replace(tally, low=(0, 0, 0), high=(0, None, 0)),) if self._power.overdrafts else ()
 
         expected = flat_map(expected, without_moves)
-        credit = floors or not self._power.debts or tallies.credit_within(actual, expected)
+        credit = not self._power.debts or tallies.credit_within(actual, expected)
         return and_(credit, within(actual, expected, _AMOUNTS, floors=floors))
 
     def _by_instrument(self, countings: Sequence[Counting], *, floors: bool) -> Bool:

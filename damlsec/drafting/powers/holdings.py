@@ -31,7 +31,8 @@ class Holdings:
             self._one_by_one(islice(self._wordings(), 1, None), Slack.NONE),
             self._netted(self._wordings(), [Slack.CEILING, Slack.ANY]),
             self._netted([HoldingWords(self._writes, is_linear=True)], [Slack.CEILING, Slack.ANY]),
-            self._any_moves(),
+            self._any_moves(may_burn=False),
+            self._any_moves(may_burn=True),
             self._one_by_one(self._wordings(), Slack.ANY),
             self._any_at_all(),
         ]
@@ -114,8 +115,12 @@ class Holdings:
 
     # Any amount
 
-    def _described(self, write: Write) -> str:
+    def _described(self, write: Write, *, keeps: bool = True) -> str:
+        """The target of a move `keeps` the source's other fields, unless they are set to `any`."""
         settings = self._writes.fixed(write, [slot for slot in write.kind if write.is_scalar(slot)])
+        if not keeps:
+            named = {*settings, *write.counting.instrument, write.counting.key_slot}
+            settings = {**settings, **{slot: None for slot in write.kind if slot not in named}}
         return self._writes.template(write.counting) + self._writes.braces(write, settings)
 
     def _any_of(self, write: Write) -> str:
@@ -125,14 +130,14 @@ class Holdings:
     def _all_described(self, writes: Sequence[Write]) -> list[str]:
         return list(dict.fromkeys(map(self._described, writes)))
 
-    def _any_moves(self) -> Stage:
+    def _any_moves(self, *, may_burn: bool) -> Stage:
         """These say that nothing is minted."""
-        sources, targets = self._all_described(self._taken), self._all_described(self._given)
+        sources = self._all_described(self._taken)
+        targets = list(dict.fromkeys([self._described(write, keeps=False) for write in self._given]))
         if sources and targets:
             pairs = [(sources[0], each) for each in targets] + [(each, targets[0]) for each in sources[1:]]
             moves = [f"moves any {source} to {target}" for source, target in pairs]
-            yield Candidate(moves)
-            yield Candidate(moves + [f"burns any {each}" for each in sources])
+            yield Candidate(moves + [f"burns any {each}" for each in sources if may_burn])
 
     def _any_at_all(self) -> Stage:
         burns = [f"burns any {each}" for each in self._all_described(self._taken)]

@@ -27,7 +27,7 @@ from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.sequences import has_repeat, leaves
 
 _QUICK, _THOROUGH, _SPARING = 150_000, 3_000_000, 800_000
-"""The steps for one candidate: with no loop of actions, with one, and once the steps have run out."""
+"""The steps for one candidate: with no loop, with one, and once they have run out on a loop of actions."""
 _MAX_MISSES = 3
 """After so many conditions on which the steps run out, the others get only a glance."""
 _MAX_CASES = 4
@@ -64,7 +64,10 @@ class _Case:
         self.scene = Scene(summary, assumed)
         self.writes = Writes(self.scene, trial.actual(summary), trial.holders)
         self._blank = Drafted(uses=tuple(self.writes.uses))
-        self._steps = _THOROUGH if has_repeat(summary.actions) else _QUICK
+        has_sums = any(
+            has_measure(write.amount) for write in self.writes.all if write.counting.asset is not None
+        )
+        self._steps = _THOROUGH if has_repeat(summary.actions) or has_sums else _QUICK
         self._is_hard = False
         self._tried: set[tuple[str, ...]] = set()
         self._regrouped: list[Write] = []
@@ -76,8 +79,8 @@ class _Case:
 
     def _outcome(self, power: Drafted, holds: Holds) -> Outcome:
         outcome = self.scene.proves(self._formula(power, holds), self._steps)
-        if outcome.ran_out:
-            self._is_hard, self._steps = has_repeat(self._summary.actions), min(self._steps, _SPARING)
+        if outcome.ran_out and has_repeat(self._summary.actions):
+            self._is_hard, self._steps = True, _SPARING
         return outcome
 
     def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:

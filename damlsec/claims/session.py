@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from certs.terms import term_count
+from damlsec.claims.paths import template_leaves
 from damlsec.engine.commands.summary import Summary, summarize
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.eval.program import Program
@@ -33,7 +34,9 @@ class Session:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """Every choice of every template."""
+        """Every choice of every template. A template with too many parts is refused before any is run."""
+        for template in self.world.templates:
+            template_leaves(self.world, template)
         return [entry for template in self.world.templates for entry in self.world.entries(template)]
 
     def summary(self, entry: Entry, bound: int | None = None) -> Summary:

@@ -54,4 +54,5 @@ def test_each_python_makes_the_same_certificate_and_accepts_it(version, tmp_path
     assert certify([sys.executable], dar, ours, "1", "1") == certify(
         [python], dar, tmp_path / "theirs", "2", "1"
     )
-    assert subprocess.run([python, *MAIN, "check", dar, ours], cwd=ROOT, capture_output=True).returncode == 0
+    checked = subprocess.run([python, *MAIN, "check", dar, ours], cwd=ROOT, capture_output=True, text=True)
+    assert checked.stdout.splitlines()[-1].startswith("conditional: ")

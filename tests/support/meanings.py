@@ -77,7 +77,7 @@ class Meanings:
         self._is_closed = len(self._unread) == len(store.active)
         self._new_ids = 0
         self.cut_short = ""
-        """A list that is no input, such as the pieces of a text, but that the bound limits too."""
+        """A list that is longer than the bound, or that may be, such as the pieces of a text."""
         self._bind(actions.now(), store.time, {})
         self._bind(self_id(), cid.id if cid else 0, {})
         self._bind(summary.argument, argument, {})
@@ -191,3 +191,4 @@ class Meanings:
                 self._bind(segment.items[0], items[position], indices)
         if len(items) > len(segments):
             self._bind(earlier[-1], _TOO_LONG, indices)
+            self.cut_short = earlier[-1].data.name

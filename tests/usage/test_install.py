@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import damlsec
+from tests.support.commands import BANK_POLICY, damlsec
 
 ROOT = Path(__file__).parents[2]
 SHIPPED = ("damlsec", "spec_lang", "certs", "checker", "pyproject.toml", "README.md", "LICENSE")
@@ -86,7 +86,7 @@ def with_uv(source):
 def test_an_install_without_solvers_certifies_and_checks(repository, wheel, install, from_git):
     install(f"git+{repository.as_uri()}" if from_git else wheel)
     call("bin/damlsec", "certify", "fixed.dar")
-    assert "<b>Accepted.</b>" in call("bin/damlsec", "check", "fixed.dar", "--format", "html")
-    assert damlsec("check", "fixed.dar").code == 0
+    assert "<b>Accepted.</b>" in call("bin/damlsec", "check", "fixed.dar", *BANK_POLICY, "--format", "html")
+    assert damlsec("check", "fixed.dar", *BANK_POLICY).code == 0
     Path("rules.spec").write_text("rule positive on Bank:Account.Transfer ensures arg.amount > 0.0")
     call("bin/damlsec", "analyze", "fixed.dar", "--spec", "rules.spec", "--fail-on", "warning")

@@ -72,6 +72,12 @@ class Inputs:
     _leaves: int = 0
     _is_key: bool = False
 
+    def _count(self) -> None:
+        """A record counts too, since it may hold nothing but other records."""
+        self._leaves += 1
+        if self._leaves > MAX_INPUT_LEAVES:
+            raise Unsupported("limit", f"an input has more than {MAX_INPUT_LEAVES:,} fields")
+
     def _leaf(
         self,
         origin: Origin,
@@ -80,9 +86,7 @@ class Inputs:
         hi: int | None = None,
         is_bool: bool = False,
     ) -> Term:
-        self._leaves += 1
-        if self._leaves > MAX_INPUT_LEAVES:
-            raise Unsupported("limit", f"an input has more than {MAX_INPUT_LEAVES:,} fields")
+        self._count()
         if self._is_key:
             origin = origin._replace(is_distinct=True)
         return origin.term(args, is_bool=is_bool, lo=lo, hi=hi)
@@ -137,6 +141,7 @@ class Inputs:
         kind, members = self.world.data_type(type_.name).kind, self.world.members(type_)
         if kind == "interface" or (kind != "record" and not members):
             return OPAQUE
+        self._count()
         shape = layout_of(self.world, type_.name)
         used = (
             len(members)

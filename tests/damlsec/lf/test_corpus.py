@@ -26,8 +26,6 @@ def test_every_definition_decodes(name):
     for package_id in loaded.packages.keys() - decoded:
         decode_fully(loaded.packages[package_id])
         decoded.add(package_id)
-    # Keeping the whole corpus in memory would slow every later test's garbage collection.
-    dar._read_dalf.cache_clear()
 
 
 @pytest.mark.corpus

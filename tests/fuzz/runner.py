@@ -56,8 +56,9 @@ def short_run(target, runs, scratch):
 
     pytest.importorskip("atheris")
     options = ["-seed=1", f"-runs={runs}", f"-artifact_prefix={scratch}/"]
+    # libFuzzer limits the peak size of its process, which a direct child would inherit from the test's.
     result = subprocess.run(
-        [sys.executable, "-m", f"tests.fuzz.{target}", *options],
+        ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-m", f"tests.fuzz.{target}", *options],
         cwd=Path(__file__).parents[2],
         env={**os.environ, "TMPDIR": str(scratch), "PYTHONHASHSEED": "0"},
         capture_output=True,

@@ -143,10 +143,8 @@ class Match:
         if not moves:
             return True
         by_instrument = self._by_instrument(self._holders.main(asset), floors=True)
-        return and_(
-            by_instrument,
-            self._totals(kinds.kept_slots(self._holders, moves), floors=True, by_instrument=False),
-        )
+        kept = kinds.kept_slots(self._holders, moves)
+        return and_(by_instrument, self._totals(kept, floors=True, by_instrument=False))
 
     def asset(self, asset: int) -> Bool:
         """That the run's holdings of one asset change as the power says."""

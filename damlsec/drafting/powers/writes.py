@@ -87,7 +87,11 @@ class Writes:
             if site.loops or not isinstance(id_, Term) or template is None or len(self.uses) == MAX_USES:
                 continue
             is_spelt = scene.spell(contract.id, id_type(template), site) is not None
-            if not is_spelt and scene.holds(and_(site.guard, le(0, id_))):
+            # The contracts that a power uses must differ.
+            differs = [
+                not_(eq(id_, other)) for other in places.ids if places.ids[other].type == id_type(template)
+            ]
+            if not is_spelt and scene.holds(all_([site.guard, le(0, id_), *differs])):
                 word = template.name[:1].lower() + template.name[1:]
                 taken = [each.words for each in places.ids.values()]
                 name = word if is_variable(word) and word not in taken else f"used{len(self.uses) + 1}"

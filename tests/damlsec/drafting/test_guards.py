@@ -171,3 +171,9 @@ def test_a_controller_of_some_runs_only_is_kept():
     both = "controllers (if arg.word == this.lock then [this.user, this.registrar] else [this.user])"
     source = SOURCE.replace("KEY", "").replace("GUARD", "").replace("controllers [this.user]", both)
     assert "implies this.registrar in controllers" in damlsec.draft(damlsec.load(dar_of(source)))
+
+
+def test_two_keys_that_may_find_one_contract_are_not_drafted_as_two():
+    fetches = "".join(f"fetch_by_key @Name (this.registrar, arg.{word});" for word in ("word", "proof"))
+    source = SOURCE.replace("KEY", KEY).replace("GUARD", fetches)
+    assert damlsec.certify(damlsec.load(dar_of(source, "1.15"))).report.status == "conditional"

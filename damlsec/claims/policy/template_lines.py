@@ -39,10 +39,9 @@ def place_in(names: Names, type_: Type, place: Node) -> tuple[Path, Type]:
     path: Path = ()
     for word in place.parts:
         known, text = coercion.members(names, type_), word.text.lstrip(".")
-        label = label_in(known, text, word)
-        if label is None and text == "this" and word is place.parts[0] and place.parts[1:]:
+        if text == "this" and word is place.parts[0] and place.parts[1:]:
             continue
-        if label is None:
+        if (label := label_in(known, text, word)) is None:
             raise word.error(f"{describe(type_)} has no field {text}", map(demangle, known), text)
         path, type_ = (*path, label), known[label]
     return path, type_

@@ -378,6 +378,8 @@ def _divide(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
 def _is(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     value = e.expression(node.parts[0], scope)
     if scope.follows and head(value.type) == "CONTRACT_ID":
+        if ":" not in node.parts[1].text:
+            raise node.parts[1].error("write Module:Template, which cannot be taken for a constructor")
         return following.is_of(e.names, value, node.parts[1])
     return make("is", BOOL, value, data=e.constructor(node.parts[1], value.type)[0])
 

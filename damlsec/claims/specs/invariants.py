@@ -26,7 +26,7 @@ from damlsec.claims.specs.ledger import After, Before
 from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import payload_scope
-from damlsec.claims.specs.types import Kind, contract_of
+from damlsec.claims.specs.types import Kind, contract_of, is_contract
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.values import maps
@@ -40,14 +40,22 @@ from spec_lang.syntax import Node
 _Counts: TypeAlias = Callable[[Summary, Erased], Bool]
 
 
-def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
+def _parts(core: Core) -> Iterator[Core]:
     seen, stack = set[Core](), [core]
     while stack:
         if (each := stack.pop()) not in seen:
             seen.add(each)
             stack += each.operands
-            if each.op in ops:
-                yield each.data
+            yield each
+
+
+def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
+    return (each.data for each in _parts(core) if each.op in ops)
+
+
+def _reads_observers(core: Core) -> bool:
+    fields = [each for each in _parts(core) if each.op == "field" and each.data == "observers"]
+    return any(is_contract(each.operands[0].type) for each in fields)
 
 
 def _signatories(contract: Erased) -> Segments:
@@ -193,6 +201,8 @@ def declare_invariant(context: Context, node: Node) -> None:
     if context.is_repeat(identity, name.text):
         return
     others = tuple(dict.fromkeys(_kinds_read(holds, "all", "active")))
+    if _reads_observers(holds) and any(len(each.templates) > 1 for each in (kind, *others)):
+        raise statement.error("versions of a template may differ in their observers; speak of stakeholders")
     invariant = _OfTheLedger(reader, kind, holds, others) if others else _OfOneContract(reader, kind, holds)
     counted = dict.fromkeys([each for listed in _kinds_read(holds, "all") for each in listed.templates])
     context.rules += [

@@ -166,14 +166,17 @@ def declare_rule(context: Context, node: Node) -> None:
 
 
 def _lemma(context: Context, lemma: Claim, rule: Rule) -> Assumption:
-    """A lemma as an assumption. Another lemma may use it only if declared later, so none rests on itself."""
+    """A lemma as an assumption. Another lemma may use it only if declared later, so none rests on itself.
+
+    An invariant's step may not, since a lemma may assume an invariant of a stranger's root.
+    """
     order = context.declared
 
     def applies(claim: Claim) -> bool:
         is_earlier = (
             claim.identity.startswith(LEMMA) and order.get(claim.identity, (-1, "")) <= order[lemma.identity]
         )
-        return claim.entry == lemma.entry and not is_earlier
+        return claim.entry == lemma.entry and not is_earlier and not claim.is_step
 
     key = f"{lemma.identity} of {rule.reader.digests.of(lemma.entry)}"
     return Assumption(

@@ -37,7 +37,6 @@ from damlsec.engine.ledger.contracts import check_parties, describe
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId
 from damlsec.engine.values.limits import Unsupported
-from damlsec.engine.values.origins import Source, origin_of
 
 MAX_CONDITIONS = 80
 _MAX_FACTS = 4_000
@@ -187,17 +186,16 @@ class Conditions:
         whole = f"forall {sources}. {body}" if sources else body
         return whole if len(whole) <= _MAX_LENGTH else None
 
-    def _told_ids(self, facts: Sequence[_Fact]) -> set[Int]:
-        """The ids whose template goes without saying: they are archived, or their fields are read."""
-        terms = subterms([fact.formula for fact in facts])
-        read = [term.args[0] for term in terms if origin_of(term).source is Source.PAYLOAD]
-        return {self_id(), *read, *[write.id for write in self._archived if write.site.guard is True]}
+    def _told_ids(self) -> set[Int]:
+        """The ids whose template goes without saying. That of one which is only read does not: a later
+        version could give it the type of a contract that anyone can make."""
+        return {self_id(), *[write.id for write in self._archived if write.site.guard is True]}
 
     def candidates(self) -> list[str]:
         checked = dict.fromkeys(_Facts(self._scene).of(all_(list(self._checks))))
         spelt = {fact: self._words(fact) for fact in dict.fromkeys(self._facts()) if fact not in checked}
         # A list that an `ensure` walks may have new symbols each time, and then only the words are the same.
         repeated = {self._words(fact) for fact in checked if has_measure(fact.formula)}
-        told = self._told_ids([fact for fact, words in spelt.items() if words])
+        told = self._told_ids()
         found = {words for fact, words in spelt.items() if words and tested_id(fact.formula) not in told}
         return sorted(sorted(found - repeated, key=lambda words: (len(words), words))[:MAX_CONDITIONS])

@@ -177,3 +177,11 @@ def test_two_keys_that_may_find_one_contract_are_not_drafted_as_two():
     fetches = "".join(f"fetch_by_key @Name (this.registrar, arg.{word});" for word in ("word", "proof"))
     source = SOURCE.replace("KEY", KEY).replace("GUARD", fetches)
     assert damlsec.certify(damlsec.load(dar_of(source, "1.15"))).report.status == "conditional"
+
+
+def test_the_template_of_an_id_that_is_only_read_is_kept():
+    guard = "name <- fetch arg.proof; assert (name.registrar == this.registrar);"
+    source = (
+        SOURCE.replace("KEY", "").replace("GUARD", guard).replace("proof : Text", "proof : ContractId Name")
+    )
+    assert "when arg.proof is M:Name" in damlsec.draft(damlsec.load(dar_of(source)))

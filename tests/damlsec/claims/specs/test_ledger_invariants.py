@@ -83,3 +83,11 @@ def test_what_an_invariant_cannot_say(tmp_path, text, error):
     (tmp_path / "bad.spec").write_text(text)
     with pytest.raises(damlsec.BadInput, match=error):
         judged(source_of("sale_right"), tmp_path / "bad.spec")
+
+
+def test_versions_need_not_agree_on_observers(tmp_path):
+    template = "module M { template T { p : Party } where { signatories [this.p]; }; }"
+    source = "".join(f"metadata ('app' : '{version}.0.0') {template}\n" for version in (1, 2))
+    (tmp_path / "seen.spec").write_text("invariant seen on M:T this.p in observers(this)")
+    with pytest.raises(damlsec.BadInput, match="speak of stakeholders"):
+        judged(source, tmp_path / "seen.spec")

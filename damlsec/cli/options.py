@@ -157,6 +157,6 @@ exports = _one("--export", "DIR", "Write each condition as SMT-LIB, in DIR/open 
 place = _many(
     "--as place",
     "PLACE",
-    "Show only what can affect a party in this place, such as Iou.owner.",
+    "Show only what can affect a party in this place, such as Token.owner.",
     callback=_once,
 )

@@ -1,4 +1,4 @@
-"""A party's place, such as `Iou.owner`, and the powers that can affect them there."""
+"""A party's place, such as `Token.owner`, and the powers that can affect them there."""
 
 from __future__ import annotations
 

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from damlsec.verification.verdicts import Result
 
 File: TypeAlias = str | os.PathLike[str]
+_LISTS = ("specs", "bind", "require", "conserve", "only", "detectors", "skip", "exclude", "members")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,6 +42,7 @@ class Options:
 
     `members` are the ids of the other main packages of a project, which count as the DAR's own does.
     `source_roots` gives, by package id, the folder that locations should start with.
+    `exclude` narrows only the search for findings: `certify` and `check` always take the whole.
     """
 
     specs: Sequence[File] = ()
@@ -52,6 +54,7 @@ class Options:
     as_: str | None = None
     detectors: Sequence[str] = ()
     skip: Sequence[str] = ()
+    exclude: Sequence[str] = ()
     all_packages: bool = False
     members: Sequence[str] = ()
     bound: int = 2
@@ -64,7 +67,7 @@ class Options:
     progress: Progress | None = None
 
     def __post_init__(self) -> None:
-        for name in ("specs", "bind", "require", "conserve", "only", "detectors", "skip", "members"):
+        for name in _LISTS:
             value = getattr(self, name)
             if isinstance(value, str | bytes | os.PathLike) or not isinstance(value, Iterable):
                 raise BadInput(f"the option {name} takes a list")
@@ -111,9 +114,12 @@ def analyze(world: World, options: Options = DEFAULTS, *, baseline: File | None 
 
     Each finding has a counterexample that was replayed. Those of the JSON report `baseline` are suppressed.
     """
+    from damlsec.detectors import exclusion
     from damlsec.report.baselines import new_findings
 
     _require_members(options, world)
+    exclusion.require_matches(options.exclude, [world])
+    world = exclusion.without(world, options.exclude)
     plan, known = _authors_plan(world, options), _baseline(baseline, "findings", "analyze")
     plan = _to_search(plan, options, options.require)
     report = _analyze(plan, options)
@@ -210,6 +216,7 @@ def diff(
     The new version reuses the old one's proofs, so an unchanged condition cannot lose its proof to chance.
     """
     from damlsec.claims.session import silent
+    from damlsec.detectors import exclusion
     from damlsec.detectors.analysis import require_search
     from damlsec.prover.certification import make_certificate
     from damlsec.report.comparison import Side, difference
@@ -219,6 +226,7 @@ def diff(
     earlier, asked = list(reuse), _search_options(options)
     require_search(asked)
     _require_members(options, old, new)
+    exclusion.require_matches(options.exclude, [old, new])
     if isinstance(same, str):
         raise BadInput("same takes a list")
     rows, faults = behaviour(old, new, options.only, same, _limits(options), options.progress or silent)
@@ -228,7 +236,12 @@ def diff(
         proved, certified = _certify(plan, options, earlier)
         earlier.append(certified.certificate)
         plan = type(plan)(plan.session, plan.request, proved.author_specs)
-        return Side(plan, certified.report, _analyze(plan, options))
+        narrower, searched = exclusion.without(world, options.exclude), plan
+        if narrower is not world:
+            searched = type(plan)(
+                plan.session_type(narrower, plan.session.progress), plan.request, plan.author_specs
+            )
+        return Side(plan, certified.report, _analyze(searched, options), searched)
 
     def results_of(plan: Plan) -> Sequence[Result]:
         return make_certificate(plan, _limits(options), _mapper(options), earlier)[1].results
@@ -239,11 +252,13 @@ def diff(
 @library_call
 def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayReport:
     """Run the counterexamples of a JSON report again, on the same packages or on later ones."""
+    from damlsec.detectors import exclusion
     from damlsec.report.earlier import Earlier
     from damlsec.report.naming import Sources
     from damlsec.report.replays import replay_report
 
     earlier = Earlier.read(Path(report))
+    world = exclusion.without(world, earlier.excluded())
     plan = _to_search(_authors_plan(world, options), options, earlier.broken_claims())
     return replay_report(plan, _search_options(options), earlier, Sources(world, options.source_roots))
 

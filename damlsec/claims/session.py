@@ -37,7 +37,7 @@ class Session:
         """Every choice of every template. A template with too many parts is refused before any is run."""
         for template in self.world.templates:
             template_leaves(self.world, template)
-        return [entry for template in self.world.templates for entry in self.world.entries(template)]
+        return [entry for template in self.world.included for entry in self.world.entries(template)]
 
     def summary(self, entry: Entry, bound: int | None = None) -> Summary:
         """May raise `Unsupported` or `InternalError`."""

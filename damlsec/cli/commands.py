@@ -21,6 +21,18 @@ from damlsec.report.model import Level, Report
 from damlsec.report.outcomes import Exit, exit_of, worst_exit
 
 
+def _with_own_exclusions(jobs: Sequence[Job]) -> list[Job]:
+    """Of several DARs, a glob of --exclude need match in only one."""
+    from damlsec.detectors.exclusion import matching, require_matches
+
+    require_matches(jobs[0].options.exclude, [job.world for job in jobs])
+    own = [[glob for glob in job.options.exclude if matching(job.world, glob)] for job in jobs]
+    return [
+        job._replace(options=replace(job.options, exclude=globs))
+        for job, globs in zip(jobs, own, strict=True)
+    ]
+
+
 @click.command()
 @options.dars
 @options.detectors
@@ -42,7 +54,7 @@ def analyze(
 ) -> Exit:
     """Find bugs, each with a counterexample that was replayed."""
     run, reports = Invocation(**flags), list[Report]()
-    for job in run.each(run.load(targets(paths, together))):
+    for job in run.each(_with_own_exclusions(run.load(targets(paths, together)))):
         report = config.suppressed(api.analyze(job.world, job.options, baseline=baseline), job.config)
         reports.append(job.noted(replace(report, fail_on=fail_on or job.config.fail_on or default_level)))
         if claims:

@@ -73,6 +73,7 @@ class Invocation:
     others: Sequence[Path] = ()
     detectors: Sequence[str] = ()
     skip: Sequence[str] = ()
+    exclude: Sequence[str] = ()
     bound: int = api.DEFAULTS.bound
     timeout: float | None = None
     jobs: int | None = None
@@ -174,6 +175,7 @@ class Invocation:
             as_=self.place,
             detectors=self.detectors or settings.detectors,
             skip=(*[name for name in settings.skip if name not in self.detectors], *self.skip),
+            exclude=(*settings.exclude, *self.exclude),
             all_packages=self.all_packages,
             members=[dar.main.id for dar in world.others[: len(target.dars) - 1]],
             bound=self.bound,

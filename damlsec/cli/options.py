@@ -137,6 +137,9 @@ all_packages = _flag("--all-packages", "Take the bundled packages' templates too
 detectors = _all(
     _many("--detector detectors", "NAME", "Run only this detector.", shell_complete=complete_detector),
     _many("--skip", "NAME", "Do not run this detector.", shell_complete=complete_detector),
+    _many(
+        "--exclude", "GLOB", "Find bugs without the templates whose Module:Template matches, such as mocks."
+    ),
     all_packages,
     click.option(
         "--fail-on", type=click.Choice(LEVELS), help="The least severity that exits 1 (default: note)."

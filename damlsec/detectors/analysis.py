@@ -192,7 +192,12 @@ def _gap(probe: Probe) -> str:
     if probe.summary.success is False or probe.cannot(True):
         world, facts = probe.world, probe.facts
         if lacking := facts.unimplemented(probe.entry):
-            return f"no package implements {world.exact_name(lacking[0])}; give one with --with"
+            name = world.exact_name(lacking[0])
+            if world.implementations(lacking[0]):
+                return f"--exclude leaves no implementation of {name}; give one with --with"
+            return f"no package implements {name}; give one with --with"
+        if facts.succeeds_only_with_excluded(probe.entry, probe.summary.bound or 1):
+            return "no run succeeds without the templates that --exclude leaves out"
     return ""
 
 
@@ -340,7 +345,8 @@ def analyze(plan: GuessingPlan, options: Options = Options(), mapper: Mapper = h
     require_search(options)
     plan.prepare()
     roots = scope.roots(plan, options)
-    entries, is_root = plan.subjects if scope.demanded(plan) else roots, set(roots).__contains__
+    entries = plan.subjects if scope.demanded(plan) else list(dict.fromkeys([*roots, *plan.rules]))
+    is_root = set(roots).__contains__
     tasks = [(entry, options, is_root(entry)) for entry in entries]
     results: list[tuple[Coverage, list[_Sighting]]] = [
         (Coverage(entry, "incomplete", LOST.message), []) if isinstance(result, Lost) else result

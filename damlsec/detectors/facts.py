@@ -12,6 +12,7 @@ from certs.terms import Bool, Int, le, not_
 from damlsec.claims.assets import Holder
 from damlsec.claims.claim import Claim, vacuity
 from damlsec.claims.paths import Leaf, Path, select
+from damlsec.claims.session import Session
 from damlsec.detectors.findings import Options
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template
@@ -22,9 +23,10 @@ from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, any_of, flat_map
 from damlsec.lf.syntax import Form, Name
-from damlsec.lf.world import CREATE, Entry
+from damlsec.lf.world import CREATE, Entry, World
 from damlsec.prover.attempts import Attempt, Limits
-from damlsec.prover.decide import Effort, Outcome, solve
+from damlsec.prover.decide import Effort, Outcome, Unsat, solve
+from damlsec.verification.plan import Plan, Request
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -55,6 +57,13 @@ class Facts:
     @cached_property
     def holders(self) -> dict[Name, Holder]:
         return {holder.template: holder for asset in self.plan.assets for holder in asset.holders}
+
+    @cached_property
+    def _whole(self) -> Plan:
+        """The plan for proofs. A choice may succeed only with a template that is excluded."""
+        if not self.world.excluded:
+            return self.plan
+        return Plan(Session(World(self.world.dar, self.world.others)), Request())
 
     def probe(self, entry: Entry, bound: int = 1) -> Probe | None:
         """None if the choice has no summary or its contract cannot exist.
@@ -90,10 +99,16 @@ class Facts:
         never = vacuity(Claim("", "", entry, False, lambda *_: True))
         limits = Limits(self.options.bound, self.options.seconds, False)
         try:
-            attempt = Attempt(self.plan, never, self.session.summary(entry), limits)
+            attempt = Attempt(self._whole, never, self._whole.session.summary(entry), limits)
             return isinstance(attempt.prove((), True), Proof)
         except Unsupported:
             return False
+
+    def succeeds_only_with_excluded(self, entry: Entry, bound: int) -> bool:
+        """Of a choice that has no successful run here."""
+        if not self.world.excluded:
+            return False
+        return not isinstance(self.solve_alone(self._whole.session.summary(entry, bound).success), Unsat)
 
     def reached(self, entry: Entry) -> list[Name]:
         """The top-level values that a choice's own code can call."""
@@ -102,11 +117,11 @@ class Facts:
 
     @fact
     def unimplemented(self, entry: Entry) -> list[Name]:
-        """The interfaces that a choice's own code uses, and that no template implements."""
+        """The interfaces that a choice's own code uses, and that no included template implements."""
         bodies = [self.world.choice(entry).body, *[self.world.value(v).body for v in self.reached(entry)]]
         forms = [node for each in bodies for node in subexpressions(each) if isinstance(node, Form)]
         used = [form.refs[0] for form in forms if form.kind in ("fetch_interface", "exercise_interface")]
-        return [name for name in used if not self.world.implementations(name)]
+        return [name for name in used if self.world.excluded.issuperset(self.world.implementations(name))]
 
     @fact
     def creators(self, template: Name, on: Name | None = None) -> list[Entry]:

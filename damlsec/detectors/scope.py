@@ -10,7 +10,7 @@ from damlsec.detectors.findings import Coverage, Options
 from damlsec.drafting.session import GuessingPlan
 from damlsec.lf.world import CREATE, Entry
 from damlsec.verification.gaps import gaps_of_specs
-from damlsec.verification.scope import every_entry, in_scope
+from damlsec.verification.scope import in_scope
 
 
 def _has_code(entry: Entry) -> bool:
@@ -23,14 +23,16 @@ def roots(plan: GuessingPlan, options: Options) -> list[Entry]:
 
     The bundled packages take their place if they have no choice, or none that a glob of --only matches.
     """
-    own = {plan.world.main.id, *options.packages}
-    at_home = [entry for entry in every_entry(plan.world) if entry.template.package in own]
+    world, own = plan.world, {plan.world.main.id, *options.packages}
+    subjects = [entry for entry in plan.subjects if entry.template not in world.excluded]
+    at_home = [entry for name in world.templates if name.package in own for entry in world.entries(name)]
     if options.all_packages or not any(map(_has_code, at_home)):
-        return plan.subjects
+        return subjects
+    at_home += [Entry(name, CREATE) for name in world.templates if name.package in own]
     abroad = [glob for glob in plan.request.only if not any(in_scope(entry, [glob]) for entry in at_home)]
     return [
         entry
-        for entry in plan.subjects
+        for entry in subjects
         if entry.template.package in own or entry in plan.rules or (abroad and in_scope(entry, abroad))
     ]
 
@@ -51,7 +53,9 @@ def claims_to_try(plan: GuessingPlan, entry: Entry) -> list[Claim]:
 def lacking(plan: GuessingPlan, choices: Sequence[Coverage]) -> list[str]:
     """What was asked for and could not be searched, so that finding nothing would mean nothing."""
     problems = gaps_of_specs(plan)
-    if not choices and not plan.request.only:
+    if not choices and plan.world.excluded:
+        problems.append("--exclude leaves no template to search")
+    elif not choices and not plan.request.only:
         problems.append("no package here has a template to search")
     tried = {claim.name for choice in choices for claim in claims_to_try(plan, choice.entry)}
     met = {name for choice in choices for name in choice.rules_met}

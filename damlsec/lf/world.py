@@ -74,10 +74,14 @@ def _found(table: Mapping[Name, T], name: Name) -> T:
 
 
 class World:
-    """A DAR's packages, and those of any DARs given with it."""
+    """A DAR's packages, and those of any DARs given with it.
 
-    def __init__(self, dar: Dar, others: Iterable[Dar] = ()) -> None:
-        self.dar = dar
+    `excluded` templates have no contracts to start from, and no interface leads to a stored one. Only a
+    search for bugs excludes any.
+    """
+
+    def __init__(self, dar: Dar, others: Iterable[Dar] = (), excluded: frozenset[Name] = frozenset()) -> None:
+        self.dar, self.excluded = dar, excluded
         self.others = tuple(others)
         self.main = dar.main
         packages = {id_: p for each in (*self.others, dar) for id_, p in each.packages.items()}
@@ -142,6 +146,10 @@ class World:
     def templates(self) -> tuple[Name, ...]:
         """Every template. The versions of one package come oldest first."""
         return tuple(name for package in self.packages.values() for name in sorted(package.templates))
+
+    @cached_property
+    def included(self) -> tuple[Name, ...]:
+        return tuple(name for name in self.templates if name not in self.excluded)
 
     @cached_property
     def interfaces(self) -> tuple[Name, ...]:

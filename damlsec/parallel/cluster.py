@@ -14,6 +14,7 @@ from certs.pools import Pool, using
 from damlsec.errors import BadInput
 from damlsec.host import borrowed_settings, on_large_stack
 from damlsec.lf.dar import Shelf, read_dar
+from damlsec.lf.syntax import Name
 from damlsec.lf.world import World
 from damlsec.parallel.mapping import Lost, Mapper
 from damlsec.parallel.workers import Function, attempt, gather, longest_first
@@ -29,6 +30,7 @@ class _Recipe:
 
     version: str
     archives: tuple[bytes, ...]
+    excluded: frozenset[Name]
     plan_type: type[Plan]
     request: Request
     author_specs: tuple[SpecText, ...]
@@ -51,10 +53,8 @@ class _Site:
         if self._plan is None:
             shelf: Shelf = {}
             dar, *others = [read_dar(archive, shelf) for archive in self.recipe.archives]
-            plan_type = self.recipe.plan_type
-            plan = plan_type(
-                plan_type.session_type(World(dar, others)), self.recipe.request, self.recipe.author_specs
-            )
+            plan_type, world = self.recipe.plan_type, World(dar, others, self.recipe.excluded)
+            plan = plan_type(plan_type.session_type(world), self.recipe.request, self.recipe.author_specs)
             plan.prepare()
             self._plan = plan
         return self._plan
@@ -77,7 +77,7 @@ def _remote(address: str, plan: Plan, function: Function, tasks: Sequence[Any]) 
     except ImportError:
         raise BadInput("--scheduler needs Dask: install DamlSec with the `cluster` extra") from None
     archives = tuple([dar.archive for dar in (plan.world.dar, *plan.world.others)])
-    recipe = _Recipe(VERSION, archives, type(plan), plan.request, plan.author_specs)
+    recipe = _Recipe(VERSION, archives, plan.world.excluded, type(plan), plan.request, plan.author_specs)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

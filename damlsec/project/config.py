@@ -17,7 +17,18 @@ from damlsec.report.model import LEVELS, AnalysisReport, Difference, FindingRow,
 
 FILE = "damlsec.yaml"
 _LOOK_ALIKE = re.compile(r"\.?damlsec\.ya?ml(\.txt|\.ya?ml)?", re.IGNORECASE)
-_KEYS = ("specs", "bind", "params", "require", "conserve", "detectors", "skip", "fail-on", "suppress")
+_KEYS = (
+    "specs",
+    "bind",
+    "params",
+    "require",
+    "conserve",
+    "detectors",
+    "skip",
+    "exclude",
+    "fail-on",
+    "suppress",
+)
 
 
 class Suppression(NamedTuple):
@@ -47,6 +58,7 @@ class Config:
     conserve: tuple[str, ...] = ()
     detectors: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     fail_on: Level | None = None
     suppress: tuple[Suppression, ...] = ()
 
@@ -94,6 +106,7 @@ def load(path: Path) -> Config:
         conserve=tuple(strings(path, content, "conserve")),
         detectors=tuple(strings(path, content, "detectors")),
         skip=tuple(strings(path, content, "skip")),
+        exclude=tuple(strings(path, content, "exclude")),
         fail_on=level,
         suppress=tuple([_suppression(path, number, row) for number, row in enumerate(rows, 1)]),
     )

@@ -47,11 +47,12 @@ _IN_FULL = 5_000
 
 @dataclass(frozen=True, slots=True)
 class Side:
-    """What is known of one version."""
+    """What is known of one version. `searched` is the plan of the analysis, which may exclude templates."""
 
     plan: GuessingPlan
     claims: ClaimsReport
     analysis: AnalysisReport
+    searched: GuessingPlan
 
     @property
     def session(self) -> Session:
@@ -193,7 +194,7 @@ def _new_findings(old: Side, new: Side, options: Options) -> tuple[FindingRow, .
 
     def is_new(row: FindingRow) -> bool:
         was = before.get((new.key(row), row.detector, row.key))
-        return was is None or not is_same_finding(new.plan, options, _stored(was), row)
+        return was is None or not is_same_finding(new.searched, options, _stored(was), row)
 
     return tuple(filter(is_new, new.analysis.findings))
 
@@ -263,6 +264,7 @@ def difference(
         behaviour=behaviour,
         notes=new.claims.notes,
         skipped=new.analysis.skipped,
+        excluded=new.analysis.excluded,
         problems=tuple(dict.fromkeys([*problems, *new.analysis.problems, *faults])),
         internal_errors=tuple(dict.fromkeys(faults)),
     )

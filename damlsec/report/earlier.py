@@ -50,6 +50,11 @@ class Earlier:
         for each in _NEEDED:
             self.rows(each)
 
+    def excluded(self) -> list[str]:
+        """The templates that its findings were made without. Claims are about all of them."""
+        lists = [] if self.has("claims") else [report.get("excluded") for report in self.reports]
+        return [str(name) for names in lists if isinstance(names, list) for name in names]
+
     def broken_claims(self) -> set[str]:
         """The names of the claims that its counterexamples break."""
         rows = [

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from damlsec.detectors.analysis import RULE
+from damlsec.detectors.exclusion import excluded_names
 from damlsec.detectors.findings import Analysis, Finding, Options
 from damlsec.detectors.registry import chosen, detectors
 from damlsec.drafting.session import GuessingPlan
@@ -57,6 +58,7 @@ def analysis_report(
         bound=options.bound,
         detectors=tuple(ran),
         skipped=tuple([name for name in detectors() if name not in ran]),
+        excluded=excluded_names(world),
         problems=(*analysis.problems, *analysis.internal_errors),
         internal_errors=analysis.internal_errors,
         notes=plan.verifiers.notes,

@@ -425,7 +425,7 @@ class AnalysisReport(Report):
     """What `analyze` reports. `suppressed` are the findings that a baseline or a config file silences.
 
     `skipped` are the detectors that did not run, and `problems` what was asked for and could not be searched.
-    `fail_on` is the least severity that fails the run.
+    `fail_on` is the least severity that fails the run. `excluded` are the templates that were left out.
     """
 
     bound: int
@@ -439,6 +439,7 @@ class AnalysisReport(Report):
     problems: Lines = field(default=(), metadata=OPTIONAL)
     fail_on: Level = field(default="note", metadata=OPTIONAL)
     internal_errors: Lines = field(default=(), metadata=OPTIONAL)
+    excluded: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -518,6 +519,7 @@ class Difference(Report):
     internal_errors: Lines = field(default=(), metadata=OPTIONAL)
     policy_changes: tuple[LineChange, ...] = field(default=(), metadata=OPTIONAL)
     behaviour: tuple[Behaviour, ...] = field(default=(), metadata=OPTIONAL)
+    excluded: Lines = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,6 +54,7 @@ def _limits(report: AnalysisReport | Difference) -> str:
     """What a reader of the last line alone must know was left out."""
     said = f"; only for {', '.join(report.only)}" if report.only else ""
     said += f"; {counted(len(report.skipped), 'detector')} skipped" if report.skipped else ""
+    said += f"; {counted(len(report.excluded), 'template')} excluded" if report.excluded else ""
     return said + ("; incomplete" if report.problems else "")
 
 
@@ -62,6 +63,8 @@ def scope_lines(report: AnalysisReport | Difference) -> list[str]:
     lines = [*report.assumptions, *report.notes]
     if report.skipped:
         lines.append(f"skipped detectors: {', '.join(report.skipped)}")
+    if report.excluded:
+        lines.append(f"excluded from the search for findings: {', '.join(report.excluded)}")
     if report.fail_on != "note":
         lines.append(f"fail-on: {report.fail_on}")
     return lines

@@ -11,7 +11,7 @@ from damlsec.lf.world import CALL, CREATE, Entry, World
 
 def every_entry(world: World) -> list[Entry]:
     """The create and the choices of each template."""
-    return [entry for name in world.templates for entry in (Entry(name, CREATE), *world.entries(name))]
+    return [entry for name in world.included for entry in (Entry(name, CREATE), *world.entries(name))]
 
 
 def in_scope(entry: Entry | str, only: Sequence[str]) -> bool:

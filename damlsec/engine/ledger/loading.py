@@ -174,8 +174,10 @@ def with_implementation(
         )
 
     def stored() -> Erased:
-        return _by_tag(
-            m, cid, {tag: partial(stored_as, names) for tag, names in implementing.items()}, otherwise
-        )
+        included = {
+            tag: [n for n in names if n not in m.world.excluded] for tag, names in implementing.items()
+        }
+        uses = {tag: partial(stored_as, names) for tag, names in included.items() if names}
+        return _by_tag(m, cid, uses, otherwise)
 
     return _as_created(m, cid, known, stored)

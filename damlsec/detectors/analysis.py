@@ -18,6 +18,7 @@ from damlsec.detectors.facts import Facts
 from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Finding, Options, Status
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.registry import chosen
+from damlsec.detectors.stand_ins import home_of, named_in, plan_for
 from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.detectors.suspicions import Detector, Suspicion
 from damlsec.detectors.triage import Trait, traits
@@ -111,7 +112,7 @@ def _run_detector(detector: Detector, probe: Probe, visit: _Visit) -> None:
     assumed = _assumed(plan, detector, entry)
     for suspicion in _suspicions(detector, probe):
         key = detector.name, suspicion.key
-        if key not in visit.sightings and (shown := demonstrate(probe, suspicion, assumed)):
+        if key not in visit.sightings and (shown := demonstrate(suspicion.on or probe, suspicion, assumed)):
             finding = Finding(
                 id=_fingerprint(plan, detector.name, entry, suspicion.key),
                 detector=detector.name,
@@ -120,14 +121,14 @@ def _run_detector(detector: Detector, probe: Probe, visit: _Visit) -> None:
                 message=suspicion.message,
                 property=suspicion.property,
                 location=suspicion.location or _definition(plan, entry),
-                fix=detector.fix,
+                fix=suspicion.fix or detector.fix,
                 scenario=shown[0].scenario,
                 fields=shown[1],
                 key=suspicion.key,
             )
             visit.sightings[key] = _Sighting(finding, suspicion.cause, _exercised(probe), len(probe.nodes))
-            if suspicion.severity != "note":
-                visit.histories[key] = partial(find_history, plan.session, shown[0])
+            if suspicion.severity != "note" and not named_in(plan.world, finding.scenario):
+                visit.histories[key] = partial(find_history, home_of(plan).session, shown[0])
 
 
 def broken_message(name: str) -> str:
@@ -193,9 +194,7 @@ def _gap(probe: Probe) -> str:
         world, facts = probe.world, probe.facts
         if lacking := facts.unimplemented(probe.entry):
             name = world.exact_name(lacking[0])
-            if world.implementations(lacking[0]):
-                return f"--exclude leaves no implementation of {name}; give one with --with"
-            return f"no package implements {name}; give one with --with"
+            return f"no run succeeds with a made-up implementation of {name}; give one with --with"
         if facts.succeeds_only_with_excluded(probe.entry, probe.summary.bound or 1):
             return "no run succeeds without the templates that --exclude leaves out"
     return ""
@@ -262,7 +261,7 @@ def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -
     plan, options = facts.plan, facts.options
     claims = scope.claims_to_try(plan, entry)
     without_detectors: tuple[Status, str] = _up_to(options.bound) if claims else ("complete", "")
-    outcome = _examine(facts, entry, wanted, visit) if wanted else without_detectors
+    outcome = _examine(facts.about(entry), entry, wanted, visit) if wanted else without_detectors
     for claim in claims:
         _run_claim(plan, options, claim, visit)
     for key, search in visit.histories.items():
@@ -332,7 +331,7 @@ def _assumptions(options: Options, choices: Sequence[Coverage], left_out: list[s
     lines = [
         f"lists and maps have at most {options.bound} items",
         "input numbers are at most 10^12, and times lie between 1970 and 2200",
-        "an interface has no implementations but those in these packages",
+        "an interface has the implementations in these packages, or with none an arbitrary one",
     ]
     if left_out:
         lines.append(f"without --all-packages, the detectors leave out choices of {', '.join(left_out)}")
@@ -380,7 +379,7 @@ def reproduces(
     It raises `BadInput` if the scenario does not fit them, and `Unsupported` if the choice cannot be read.
     """
     entry = entry_of(plan.world, scenario["commands"][0])
-    if starts_from_forbidden_contract(plan.session.program, scenario):
+    if starts_from_forbidden_contract(plan_for(plan, scenario).session.program, scenario):
         return False
     if name == RULE:
         claims = (
@@ -388,8 +387,8 @@ def reproduces(
         )
         return any(refutes(plan, claim, scenario, granted_for(plan, claim)) for claim in claims)
     (detector,) = chosen(Options(enable=(name,)))
-    facts, assumed = _facts_of(plan, options), _assumed(plan, detector, entry)
-    plan.session.summary(entry, 1)
+    facts, assumed = _facts_of(plan, options).about(entry), _assumed(plan, detector, entry)
+    facts.session.summary(entry, 1)
     for bound in range(1, options.bound + 1):
         for probe in facts.probes([entry], bound):
             suspicions = (each for each in _suspicions(detector, probe) if key in (None, each.key))

@@ -10,6 +10,7 @@ from damlsec.claims.claim import Assumption, formula_of
 from damlsec.detectors.findings import ARGUMENT
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
+from damlsec.detectors.stand_ins import plan_for
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
@@ -32,8 +33,8 @@ def _target(suspicion: Suspicion, run: Run, assumed: Sequence[Assumption]) -> Bo
 def bears_out(
     plan: GuessingPlan, suspicion: Suspicion, assumed: Sequence[Assumption], scenario: Json
 ) -> bool:
-    program = plan.session.program
-    runs = replay(program, scenario, checks_authority=suspicion.checks_authority)
+    plan = plan_for(plan, scenario)
+    runs = replay(plan.session.program, scenario, checks_authority=suspicion.checks_authority)
     if runs[0].success is suspicion.fails:
         return False
     return (

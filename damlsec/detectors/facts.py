@@ -16,13 +16,14 @@ from damlsec.claims.session import Session
 from damlsec.detectors.findings import Options
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template
+from damlsec.detectors.stand_ins import StandIn, home_of, opened
 from damlsec.drafting.session import GuessingPlan
-from damlsec.engine.core.effects import Contract
-from damlsec.engine.core.reach import mentions, subexpressions
+from damlsec.engine.core.effects import Contract, Exercise, Fetch, nodes
+from damlsec.engine.core.reach import mentions
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, any_of, flat_map
-from damlsec.lf.syntax import Form, Name
+from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.decide import Effort, Outcome, Unsat, solve
@@ -116,12 +117,25 @@ class Facts:
         return sorted(direct.union(*[self.session.program.reach.of(value).values for value in direct]))
 
     @fact
+    def open_actions(self, entry: Entry) -> list[Any]:
+        """The fetches and exercises, at any depth, that may reach an implementation that is not at hand."""
+        flow = self.session.flows.get(entry)
+        found = nodes(flow.summary.effects) if flow else ()
+        return [node for node in found if type(node) in (Exercise, Fetch) and node.contract.template is None]
+
     def unimplemented(self, entry: Entry) -> list[Name]:
-        """The interfaces that a choice's own code uses, and that no included template implements."""
-        bodies = [self.world.choice(entry).body, *[self.world.value(v).body for v in self.reached(entry)]]
-        forms = [node for each in bodies for node in subexpressions(each) if isinstance(node, Form)]
-        used = [form.refs[0] for form in forms if form.kind in ("fetch_interface", "exercise_interface")]
-        return [name for name in used if self.world.excluded.issuperset(self.world.implementations(name))]
+        """The interfaces that a choice uses, and that no included template implements."""
+        world, used = home_of(self.plan).world, {node.interface for node in self.open_actions(entry)}
+        return [name for name in sorted(used) if world.excluded.issuperset(world.implementations(name))]
+
+    @fact
+    def among(self, stand_ins: frozenset[StandIn]) -> Facts:
+        return Facts(opened(self.plan, stand_ins), self.options)
+
+    def about(self, entry: Entry) -> Facts:
+        """With an arbitrary implementation of each interface that the choice needs and the packages lack."""
+        lacking = self.unimplemented(entry)
+        return self.among(frozenset(map(StandIn, lacking))) if lacking else self
 
     @fact
     def creators(self, template: Name, on: Name | None = None) -> list[Entry]:

@@ -51,6 +51,10 @@ class Suspicion:
     allows_negatives: bool = False
     sequel: Sequel | None = None
     confirm: Callable[[Json], bool] | None = None
+    fix: str = ""
+    """If the detector's own would not describe this run."""
+    on: Probe | None = None
+    """The same choice among other stand-ins, if the run is to be sought there."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from certs.terms import APP, NOT, Scalar, Symbol, Term, conjuncts, subterms
 from damlsec.claims.assets import Asset, Holder, holding_of
 from damlsec.claims.paths import Path, show_path
 from damlsec.claims.session import NO_SUMMARY, Session
+from damlsec.detectors.stand_ins import world_for
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.commands import scenarios
 from damlsec.engine.commands.codec import Json
@@ -103,7 +104,9 @@ class Narrator:
         Without any, they are those that the `formulas` or the commands' success depend on.
         `runs` are the scenario's, if it was replayed already.
         """
-        program, world = self._session.program, self._world
+        program, world = self._session.program, world_for(self._world, scenario)
+        if world is not self._world:
+            return Narrator(Session(world), self._sources, self._assets).story(scenario, formulas, fields)
         runs = runs or scenarios.replay(program, scenario, checks_authority=False)
         if fields:
             lineages = {world.exact_name(name): world.lineage(name) for name in world.templates}

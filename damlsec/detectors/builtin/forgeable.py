@@ -4,18 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
-from certs.terms import Bool, all_, not_
-from damlsec.claims.paths import Path, field_of, show_path, type_at
+from certs.terms import Bool, all_, any_, not_
+from damlsec.claims.closed import closed_world
+from damlsec.claims.paths import Path, field_of, leaves_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
-from damlsec.detectors.runs import Run, of_template
+from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.stand_ins import StandIn, is_made_up
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.drafting.harms.reading import comes_from, inputs
 from damlsec.drafting.queries import apart
+from damlsec.engine.core.effects import Create, Exercise, Unknown, nodes
 from damlsec.engine.values.data import Segments
-from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.sequences import any_of, non_empty
+from damlsec.engine.values.ordering import equal, member
+from damlsec.engine.values.origins import Source
+from damlsec.engine.values.sequences import any_of, leaves, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
 
@@ -99,6 +105,55 @@ def _records_as_evidence(probe: Probe) -> Iterator[Suspicion]:
             )
 
 
+def _usurps(interface: Name, run: Run) -> Bool:
+    """A stranger's contract, which the caller passes, acts in the name of a party who does not act."""
+    world, entry = run.summary.world, run.summary.entry
+    ids = [leaf for leaf in leaves_of(world, world.argument_type(entry)) if leaf.kind == "CONTRACT_ID"]
+    passed = run.values_of([Field("arg", leaf) for leaf in ids])
+
+    def forges(node: Any) -> Bool:
+        if type(node) is not Exercise or node.interface != interface:
+            return False
+        signers = node.contract.signatories
+        made = [each.contract for each in leaves(node.children) if type(each) is Create]
+        forged = [each for each in made if is_made_up(run.plan, each.template)]
+        return all_(
+            [
+                member(node.contract.id, passed),
+                apart(signers, run.named(run.this) + run.controllers + node.controllers),
+                any_([apart(each.signatories, run.controllers + signers) for each in forged]),
+            ]
+        )
+
+    return any_of(run.actions, forges)
+
+
+def _own_implementation(probe: Probe) -> Iterator[Suspicion]:
+    facts, entry = probe.facts, probe.entry
+    lent = {
+        node.interface: node.choice
+        for node in facts.open_actions(entry)
+        if type(node) is Exercise and Unknown in map(type, nodes(node.children))
+        if comes_from(Source.ARGUMENT, inputs(node.contract.id.id))
+        if closed_world(probe.world, node.interface).key not in facts.plan.granted
+    }
+    for interface, choice in lent.items():
+        others = [StandIn(name) for name in facts.unimplemented(entry) if name != interface]
+        if on := facts.among(frozenset([StandIn(interface, is_hostile=True), *others])).probe(entry):
+            yield Suspicion(
+                "warning",
+                f"The choice exercises {choice} on whichever {interface.name} the caller picks. The caller's "
+                "own implementation then runs any code with the authority of a party who does not act.",
+                f"the {interface.name} is of a known template, or a trusted party signs it",
+                partial(_usurps, interface),
+                key="implementation",
+                cause=f"implementation for {entry.template}",
+                fix="Fetch the contract first and check its signatories, or fetch it as a known template. "
+                "Its view proves nothing, since the implementation computes it.",
+                on=on,
+            )
+
+
 @detector(
     "forgeable",
     "Have the relying party sign the evidence, and pass it by contract id.",
@@ -110,8 +165,12 @@ def forgeable(probe: Probe) -> Iterator[Suspicion]:
     One choice makes a confirmation and works out its terms, but the confirmation can also be created
     directly, with any terms. Or a template's record is passed as data and checked as if it were a contract.
 
-    It is quiet for proposals, whose terms are the proposer's to choose. An implementation of an interface
-    that is in no package at hand cannot be replayed; `certify` covers that case.
+    Or the caller passes an implementation of an interface that they wrote, and it runs with another party's
+    authority. The counterexample then has a made-up template.
+
+    It is quiet for proposals, whose terms are the proposer's to choose.
     """
+    if probe.summary.bound == 1:
+        yield from _own_implementation(probe)
     yield from _unsigned_evidence(probe)
     yield from _records_as_evidence(probe)

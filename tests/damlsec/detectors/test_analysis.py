@@ -112,7 +112,7 @@ def test_a_waiver_quiets_what_it_covers(condition, count):
     assert len(findings_of("faucet_wrong", spec)) == count
 
 
-def test_a_missing_implementation_is_not_cleared():
+def test_a_missing_implementation_is_made_up():
     source = """module M {
       record View = { owner : Party };
       interface Thing where { viewtype View; };
@@ -125,8 +125,7 @@ def test_a_missing_implementation_is_not_cleared():
     }"""
     analysis = analyze(plan_of(dar_of(source)), INNER)
     (look,) = [choice for choice in analysis.choices if choice.entry.choice == "Look"]
-    assert (look.status, analysis.findings) == ("incomplete", ())
-    assert "no package implements" in look.reason
+    assert (look.status, analysis.findings) == ("complete", ())
 
 
 @pytest.mark.corpus

@@ -125,7 +125,7 @@ def test_a_missing_implementation_is_made_up():
     }"""
     analysis = analyze(plan_of(dar_of(source)), INNER)
     (look,) = [choice for choice in analysis.choices if choice.entry.choice == "Look"]
-    assert (look.status, analysis.findings) == ("complete", ())
+    assert (look.status, analysis.findings) == ("bounded", ())
 
 
 @pytest.mark.corpus

@@ -49,5 +49,5 @@ def test_a_stored_report_replays_until_the_signatory_is_checked(tmp_path):
 
 def test_an_interface_that_nothing_implements_gets_an_arbitrary_implementation():
     report = analysed(dar_of(UNIMPLEMENTED))
-    assert {choice.status for choice in report.choices} == {"complete"}
+    assert "incomplete" not in {choice.status for choice in report.choices}
     assert {"open-actor", "forgeable"} <= {finding.detector for finding in report.findings}

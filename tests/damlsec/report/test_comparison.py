@@ -96,14 +96,15 @@ def test_a_bug_that_moves_to_a_bundled_package_is_not_fixed():
 
 def test_a_new_choice_that_cannot_be_searched_is_incomplete():
     plain = """module M {
-      interface I where { viewtype () ; };
+      interface I where { viewtype () ; method odd : Update AnyException; };
       template T { p : Party } where { signatories [this.p];
         choice Keep {}, controllers [this.p] to pure (); %s }; }"""
-    look = "choice Look { it : ContractId I }, controllers [this.p] to do { fetch arg.it; pure () };"
+    look = """choice Look { it : ContractId I }, controllers [this.p]
+      to do { i <- fetch arg.it; i.odd; pure () };"""
     place(plain % "", Path("old.dar")), place(plain % look, Path("new.dar"))
     outcome = damlsec("diff", "old.dar", "new.dar", "--fail-on", "never")
     assert outcome.code == 3
-    assert "M:T.Look: no package implements" in outcome.out
+    assert "M:T.Look: no run succeeds with a made-up implementation" in outcome.out
 
 
 def test_a_glob_may_match_in_one_version_but_must_match_in_some():

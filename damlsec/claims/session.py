@@ -7,6 +7,7 @@ from functools import cached_property
 
 from certs.terms import term_count
 from damlsec.claims.paths import template_leaves
+from damlsec.claims.upgrades.twins import twins_of
 from damlsec.engine.commands.summary import Summary, summarize
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.eval.program import Program
@@ -38,6 +39,11 @@ class Session:
         for template in self.world.templates:
             template_leaves(self.world, template)
         return [entry for template in self.world.included for entry in self.world.entries(template)]
+
+    @cached_property
+    def twins(self) -> dict[Entry, Entry]:
+        """Each choice or create whose code a later version shares, with that version's."""
+        return twins_of(self.world)
 
     def summary(self, entry: Entry, bound: int | None = None) -> Summary:
         """May raise `Unsupported` or `InternalError`."""

@@ -17,6 +17,7 @@ from damlsec.claims.policy.asset_lines import asset_line
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import AssetLine
+from damlsec.claims.upgrades.twins import later_versions
 from damlsec.drafting import asset_lines
 from damlsec.drafting.assets.guess import guess_assets
 from damlsec.drafting.harms import Harm, harmful_run
@@ -26,6 +27,7 @@ from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.session import GuessingPlan
 from damlsec.drafting.spelling.text import CannotSay, choice_of, name_of
 from damlsec.drafting.templates import Signed, signed_of
+from damlsec.drafting.versions import keeps_to
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.ledger.interfaces import closed
@@ -73,6 +75,8 @@ class _Task(NamedTuple):
     assets: tuple[Asset, ...]
     asset_lines: tuple[str, ...]
     solvers: bool
+    newest: tuple[Drafted, ...] = ()
+    """The powers of the choice's newest version, if this is an older one."""
 
 
 class _Choice(NamedTuple):
@@ -120,7 +124,9 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
         summary = plan.session.summary(task.entry)
         interfaces = _to_close(summary) if _needs_closing(summary) else []
         with naming("draft/"):
-            powers = powers_of(trial, summary, [closed(world, name) for name in interfaces])
+            assumed = [closed(world, name) for name in interfaces]
+            is_kept = keeps_to(trial, summary, assumed, task.newest)
+            powers = task.newest if is_kept else powers_of(trial, summary, assumed)
         found = _Choice(tuple(powers), tuple(interfaces))
     if not any(power.effects for power in found.powers):
         return found
@@ -225,6 +231,35 @@ def _lines(
     yield from (body.of(world, names) for names, body in _grouped(bodies))
 
 
+def _draft_all(
+    plan: GuessingPlan, tasks: Sequence[_Task], mapper: Mapper
+) -> dict[Entry, Signed | _Choice | Lost]:
+    """The newest versions go first. A twin gets its later version's draft, unless that looks like a bug."""
+    found: dict[Entry, Signed | _Choice | Lost] = {}
+
+    def run(some: Sequence[_Task]) -> None:
+        if some:
+            found.update(
+                zip([task.entry for task in some], mapper(plan, _draft_one, some, "Drafting"), strict=True)
+            )
+
+    def harmless(entry: Entry | None) -> _Choice | None:
+        choice = found.get(entry) if entry else None
+        return choice if isinstance(choice, _Choice) and choice.harm is None else None
+
+    def after_newest(task: _Task) -> _Task:
+        return task._replace(
+            newest=(harmless(later_versions(plan.world, task.entry)[-1]) or _Choice()).powers
+        )
+
+    twins = {} if any(each.switch is None for each in plan.assumptions.values()) else plan.session.twins
+    run([task for task in tasks if not later_versions(plan.world, task.entry)])
+    run([after_newest(task) for task in tasks if task.entry not in found and task.entry not in twins])
+    found |= {twin: choice for twin, later in twins.items() if (choice := harmless(later))}
+    run([after_newest(task) for task in tasks if task.entry not in found])
+    return {task.entry: found[task.entry] for task in tasks}
+
+
 def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = True) -> Draft:
     """For the choices in scope. It builds on the author's `asset`, `waive` and `closed` lines."""
     world = plan.world
@@ -235,10 +270,7 @@ def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = T
         *[Entry(name, CREATE) for name in roots],
         *[each for each in plan.entries if each.choice != CREATE],
     ]
-    results = mapper(
-        plan, _draft_one, [_Task(entry, tuple(assets), texts, solvers) for entry in entries], "Drafting"
-    )
-    found = {entry: each for entry, each in zip(entries, results, strict=True) if not isinstance(each, Lost)}
+    found = _draft_all(plan, [_Task(entry, tuple(assets), texts, solvers) for entry in entries], mapper)
     signed = {entry.template: each for entry, each in found.items() if isinstance(each, Signed)}
     choices = {entry: each for entry, each in found.items() if isinstance(each, _Choice)}
     harmless = {entry: each._replace(powers=()) if each.harm else each for entry, each in choices.items()}

@@ -20,7 +20,7 @@ def check_certificate(plan: Plan, certificate: Certificate, mapper: Mapper = her
     def judge_all(tasks: Sequence[Task]) -> Iterator[list[Result]]:
         for task, results in zip(tasks, mapper(plan, _judge, tasks, "Checking"), strict=True):
             if isinstance(results, Lost):
-                yield [undecided(claim, LOST) for claim in plan.claims(task.entry)]
+                yield [undecided(claim, LOST) for claim in plan.own_claims(task.entry)]
             else:
                 yield results
 

@@ -175,7 +175,7 @@ def _fault_note(plan: Plan, fault: Exception, limits: Limits) -> Note:
 
 def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     """The records of one choice, and what the checker makes of them."""
-    claims = [claim for claim in plan.claims(task.entry) if task.only in (None, claim.identity)]
+    claims = [claim for claim in plan.own_claims(task.entry) if task.only in (None, claim.identity)]
     records: dict[str, Record] = {}
     shared = Shared()
     for claim in claims:
@@ -224,7 +224,7 @@ def _outcomes(
         if not isinstance(outcome, Lost):
             yield outcome
             continue
-        claims = plan.claims(task.entry)
+        claims = plan.own_claims(task.entry)
         singly = [task._replace(only=claim.identity) for claim in claims]
         for claim, each in zip(claims, mapper(plan, certify_choice, singly, AGAIN), strict=True):
             yield ([], [undecided(claim, LOST)]) if isinstance(each, Lost) else each

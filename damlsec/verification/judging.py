@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -279,7 +280,7 @@ def judge(
 ) -> list[Result]:
     """The result of each claim about one choice, or of some of them."""
     if claims is None:
-        claims = plan.claims(task.entry)
+        claims = plan.own_claims(task.entry)
     return list(map(_Judge(plan, task, describe).result, claims))
 
 
@@ -316,9 +317,33 @@ def verify(
     return conclude(plan, results)
 
 
+def _as_twin(plan: Plan, claim: Claim, later: Result) -> Result:
+    """The result of a claim about a twin, from its later version's. A counterexample is replayed again."""
+    if later.verdict is not Verdict.VIOLATED:
+        return replace(later, entry=claim.entry)
+    *before, last = later.counterexample["commands"]
+    command = last | {"templateId": plan.world.exact_name(claim.entry.template)}
+    scenario = later.counterexample | {"commands": [*before, command]}
+    with suppress(Unsupported, BadInput):
+        if _breaks(claim, scenario, _last(claim, plan.replayed(claim, scenario)), granted_for(plan, claim)):
+            return replace(later, entry=claim.entry, counterexample=scenario)
+    return undecided(claim, NO_PROOF)
+
+
+def _with_twins(plan: Plan, judged: Sequence[Result]) -> list[Result]:
+    by_claim = {(result.entry, result.identity): result for result in judged}
+    borrowed = [
+        _as_twin(plan, claim, by_claim[later, claim.identity])
+        for twin, later in plan.shared.items()
+        for claim in plan.built_in_claims(twin)
+    ]
+    places = {entry: place for place, entry in enumerate(plan.subjects)}
+    return sorted([*borrowed, *judged], key=lambda result: places[result.entry])
+
+
 def conclude(plan: Plan, judged: Sequence[Result]) -> Verification:
     """The one way to a status, for `certify` and `check` alike."""
-    results = settle(judged)
+    results = settle(_with_twins(plan, judged))
     problems = gaps(plan, results)
     faults = _faults(results)
     problems += faults

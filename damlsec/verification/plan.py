@@ -33,6 +33,7 @@ from damlsec.errors import BadInput
 from damlsec.lf.world import CREATE, Entry
 from damlsec.verification.consent import Consent
 from damlsec.verification.scope import every_entry, in_scope, require_matches
+from damlsec.verification.sharing import have_same_lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -170,7 +171,7 @@ class Plan:
 
     def prepare(self) -> None:
         """Do what all choices share, and raise what is wrong with the request."""
-        _ = self.assets, self.consent, self._conserved, self.subjects
+        _ = self.assets, self.consent, self._conserved, self.subjects, self.shared
 
     def claims(self, entry: Entry) -> list[Claim]:
         if entry not in self._in_scope:
@@ -178,6 +179,31 @@ class Plan:
         required = [self._required(name, entry) for name in self.policy.names(entry)]
         optional = [self._optional(name, entry) for name in OPTIONAL if self._applies(name, entry)]
         return [*required, *optional, *self.rules.get(entry, ())]
+
+    def built_in_claims(self, entry: Entry) -> list[Claim]:
+        return [claim for claim in self.claims(entry) if claim.identity in BUILT_INS]
+
+    @cached_property
+    def shared(self) -> dict[Entry, Entry]:
+        """The twins whose built-in claims have the verdicts of a later version's, each with that version.
+
+        A waiver, an invariant or a lemma may tell two versions apart, and `closed` cannot.
+        """
+
+        def is_plain(entry: Entry) -> bool:
+            usable = [each for claim in self.built_in_claims(entry) for each in self.usable(claim)]
+            return entry in self._in_scope and all(each.switch is not None for each in usable)
+
+        return {
+            twin: later
+            for twin, later in self.session.twins.items()
+            if is_plain(twin) and is_plain(later) and have_same_lines(self.policy, self.consent, twin, later)
+        }
+
+    def own_claims(self, entry: Entry) -> list[Claim]:
+        """Those that need a record of their own."""
+        is_shared = entry in self.shared
+        return [claim for claim in self.claims(entry) if not (is_shared and claim.identity in BUILT_INS)]
 
     def _applies(self, name: str, entry: Entry) -> bool:
         has_value = self.assets or (name == CONSERVES and self._conserved)

@@ -6,6 +6,7 @@ rules with one digest mean the same, whatever they call things and however they 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
@@ -66,8 +67,8 @@ def retyped(core: Core, type_: Type) -> Core:
 class Digests:
     """Names go in without their package ids where the world allows, so that a rebuild keeps them."""
 
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, world: World, name_of: Callable[[Name], str] | None = None) -> None:
+        self._name_of = name_of or (lambda name: world.exact_name(name))
         self._known: dict[Core, str] = {}
         self._names: dict[Name, str] = {}
 
@@ -78,7 +79,7 @@ class Digests:
             return self._known[value]
         if isinstance(value, Name):
             if value not in self._names:
-                self._names[value] = self._world.exact_name(value)
+                self._names[value] = self._name_of(value)
             return ["name", self._names[value]]
         if isinstance(value, tuple | list):
             return tuple([self._plain(part) for part in value])

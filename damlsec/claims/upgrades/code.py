@@ -9,7 +9,7 @@ from damlsec.claims.upgrades.outlines import Kind, Outline, Part
 from damlsec.claims.upgrades.unseen import held_by
 from damlsec.claims.upgrades.worlds import Upgrade
 from damlsec.engine.stdlib.fingerprints import TooLarge
-from damlsec.lf.syntax import Name, PackageId, Type
+from damlsec.lf.syntax import DataType, Name, PackageId, Type
 from damlsec.lf.world import World
 
 Pair = tuple[Part, Part]
@@ -51,24 +51,24 @@ def _keeps_order(pairs: Iterable[Pair]) -> bool:
     return all((a < b) == (x < y) for packages in groups.values() for a, x in packages for b, y in packages)
 
 
-class CodeComparison:
-    def __init__(self, old: World, new: Upgrade) -> None:
-        self._old, self._new = old, new
-        self._templates = set(map(old.lineage, old.templates))
+class CodeMatcher:
+    """Compares parts of an old and a new version. A subclass says how each side is written."""
+
+    def __init__(self) -> None:
         self._matches: dict[tuple[Pair, bool], _Match | None] = {}
 
     def _outlines(self, exact: bool) -> tuple[Outline, Outline]:
-        def is_known(template: Name) -> bool:
-            return self._new.lineage(template) in self._templates
+        raise NotImplementedError
 
-        return Outline(self._old, lambda _: True, exact), Outline(self._new, is_known, exact)
+    def _may_extend(self, old: DataType, new: DataType) -> bool:
+        """Whether the new type's further members, if it has any, are such as no input uses."""
+        raise NotImplementedError
 
     def _data(self, old: Name, new: Name) -> _Match | None:
-        """The new type may have the further members that no input uses."""
-        was, now = self._old.data_type(old), self._new.data_type(new)
-        if len(was.members) != self._new.input_members(new):
-            return None
         outlines = self._outlines(False)
+        was, now = outlines[0].world.data_type(old), outlines[1].world.data_type(new)
+        if not self._may_extend(was, now):
+            return None
         for outline, definition in zip(outlines, (was, now), strict=True):
             outline.tokens.append((str(definition.name), definition.kind, definition.serializable))
             outline.tokens.append(definition.serializable and definition.params)
@@ -114,6 +114,24 @@ class CodeComparison:
         differing = set[Name]().union(*[each.differing for each in reached.values()])
         code = [match for (part, _), match in reached.items() if part.kind is not Kind.DATA]
         return not differing or all(differing.isdisjoint(each.seen) for each in code)
+
+
+class CodeComparison(CodeMatcher):
+    """Each version is in a world of its own."""
+
+    def __init__(self, old: World, new: Upgrade) -> None:
+        super().__init__()
+        self._old, self._new = old, new
+        self._templates = set(map(old.lineage, old.templates))
+
+    def _outlines(self, exact: bool) -> tuple[Outline, Outline]:
+        def is_known(template: Name) -> bool:
+            return self._new.lineage(template) in self._templates
+
+        return Outline(self._old, lambda _: True, exact), Outline(self._new, is_known, exact)
+
+    def _may_extend(self, old: DataType, new: DataType) -> bool:
+        return len(old.members) == self._new.input_members(new.name)
 
     def _data_within(self, old: Type, new: Type) -> dict[Pair, _Match] | None:
         outlines = self._outlines(False)

@@ -209,10 +209,13 @@ class Outline(CodeWriter):
             if part.interface:
                 self.refer(Kind.INTERFACE, part.interface)
             return
-        for interface in self.world.implemented_by(part.name):
+        self.views(part.name)
+
+    def views(self, template: Name) -> None:
+        for interface in self.world.implemented_by(template):
             self._identity(interface)
             self.type(self.world.interface(interface).view)
-            self.refer(Kind.MEMBER, part.name, "", interface)
+            self.refer(Kind.MEMBER, template, "", interface)
 
 
 _WRITERS: dict[Kind, Callable[[Outline, Part], None]] = {

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from damlsec import api, files
-from damlsec.cli import advice, certificates, options
+from damlsec.cli import advice, certificates, nodes, options
 from damlsec.cli.invocation import Invocation, Job
 from damlsec.cli.options import PATH, PATH_AS_TYPED
 from damlsec.cli.targets import Target, targets
@@ -100,6 +100,7 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
     type=PATH_AS_TYPED,
     help="The certificate, or a folder for several (default: beside the DAR).",
 )
+@options.apart
 @click.option(
     "--embed", is_flag=True, help="Also write NAME.certified.dar, a copy with the certificate inside."
 )
@@ -118,16 +119,23 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
 def certify(
     paths: Sequence[Path],
     together: bool,
+    apart: bool,
     output: str | None,
     embed: bool,
     reuse: Sequence[Path],
     baseline: Path | None,
     **flags: Any,
 ) -> Exit:
-    """Prove claims, and write a certificate."""
+    """Prove claims, and write a certificate.
+
+    DARs that hold several versions of a package are one world, as on a node that vets them all.
+    """
     run = Invocation(**flags)
+    if apart and together:
+        raise BadInput("give --apart or --together, not both")
     # A copy that --embed writes elsewhere does not replace the one beside the DAR.
     found = _without_copies(targets(paths, together), embed and output is None)
+    found = found if apart else nodes.as_vetted(found, run.shelf)
     jobs, reports = run.load(found), []
     in_use = run.inputs(found) + [path for path in (run.report, baseline) if path]
     outputs = certificates.outputs([dar for job in jobs for dar in job.dars], output, embed, in_use)
@@ -188,7 +196,8 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
             advice.next_command(run, job, report),
             advice.adopt(run, job, report, group[0].origin),
         )
-        reports.append(replace(report, certificates=read, next_command=next_command, adopt=adopt))
+        report = replace(report, certificates=read, next_command=next_command, adopt=adopt)
+        reports.append(nodes.judged_apart(report, job.world, [each.world for each in jobs]))
     run.show(reports)
     return worst_exit(reports)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from damlsec import api, files
-from damlsec.cli import certificates, options
+from damlsec.cli import certificates, nodes, options
 from damlsec.cli.invocation import Invocation
 from damlsec.cli.options import PATH
 from damlsec.cli.streams import say
@@ -89,7 +89,7 @@ def draft(paths: Sequence[Path], together: bool, **flags: Any) -> None:
     run.refuse("`policy`, which judges nothing; use `damlsec certify`", "require", "conserve")
     run.refuse("`policy`, whose search has fixed limits", "bound", "timeout")
     run.refuse("`policy`, since no line of a policy has a parameter", "params")
-    found = targets(paths, together)
+    found = nodes.as_vetted(targets(paths, together), run.shelf)
     if len(found) > 1:
         raise BadInput("a policy is for one DAR or one project; give one, or --together")
     (job,) = run.load(found)

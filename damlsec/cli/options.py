@@ -133,6 +133,7 @@ shared = _all(
     _one("--scheduler", "ADDRESS", "Run the tasks on the Dask cluster with this scheduler."),
     _flag("--no-solvers", "Use the inner prover alone, without cvc5 and z3."),
 )
+apart = _flag("--apart", "Certify each DAR alone, even if they hold several versions of a package.")
 all_packages = _flag("--all-packages", "Take the bundled packages' templates too.")
 detectors = _all(
     _many("--detector detectors", "NAME", "Run only this detector.", shell_complete=complete_detector),

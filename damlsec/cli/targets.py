@@ -54,6 +54,11 @@ def _in(path: Path) -> list[Target]:
     return [*projects, *[Target((dar,)) for dar in loose if os.path.realpath(dar) not in built]]
 
 
+def joined(found: Sequence[Target]) -> Target:
+    dars = dict.fromkeys(dar for target in found for dar in target.dars)
+    return Target(tuple(dars), tuple([member for target in found for member in target.members]))
+
+
 def targets(paths: Sequence[Path], together: bool = False) -> list[Target]:
     if not paths:
         if members := layout.members(Path()):
@@ -61,7 +66,4 @@ def targets(paths: Sequence[Path], together: bool = False) -> list[Target]:
             return [_project(members)._replace(home=home)]
         raise BadInput("give a DAR, or run this inside a Daml project")
     found = list(dict.fromkeys(target for path in paths for target in _in(path)))
-    if not together:
-        return found
-    dars = dict.fromkeys(dar for target in found for dar in target.dars)
-    return [Target(tuple(dars), tuple([member for target in found for member in target.members]))]
+    return [joined(found)] if together else found

@@ -202,6 +202,16 @@ class World:
             for id_, package in self.packages.items()
         }
 
+    @cached_property
+    def upgraded(self) -> dict[str, list[Package]]:
+        """The versions, oldest first, of each package that has templates and several versions."""
+        versions: dict[str, list[Package]] = {}
+        for id_, package in self.packages.items():
+            versions.setdefault(self._lineages[id_], []).append(package)
+        return {
+            name: each for name, each in versions.items() if len(each) > 1 and any(p.templates for p in each)
+        }
+
     def lineage(self, name: Name) -> str:
         """What a definition shares with its other versions, and with nothing else.
 

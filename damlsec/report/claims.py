@@ -24,6 +24,7 @@ from damlsec.report.naming import Sources, about, heading, package_info
 from damlsec.report.policies import disagreements, policy_rows, unbound_templates
 from damlsec.report.spec_review import unless
 from damlsec.report.stories import Narrator
+from damlsec.report.versions import exposures
 from damlsec.verification.judging import Verification, granted_for
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Reason, ReasonKind, Result, Status, Verdict, failing
@@ -39,7 +40,12 @@ _NO_RUN = Reason(
 
 def standing_assumptions(plan: Plan) -> list[str]:
     return [
-        f"the ledger runs these {len(plan.world.packages)} package ids, and no other version of them",
+        f"the node vets these {len(plan.world.packages)} package ids, and no other version of their names",
+        *[
+            f"a submitter can run each of {name} {', '.join([each.version for each in versions])} "
+            "on the contracts of all of them"
+            for name, versions in plan.world.upgraded.items()
+        ],
         "no two active contracts share a key, in the Daml-LF versions that make keys unique",
         "the ledger validates each package before it vets it",
     ]
@@ -180,6 +186,7 @@ def claims_report(
             [replace(r, reason=_NO_RUN) if r.reason and r.reason.kind == _NO_RUN.kind else r for r in results]
         )
     rows = _Rows(plan, sources, results, draft) if is_judged else None
+    exposed, unvet = exposures(plan, results) if is_judged else ((), ())
     return ClaimsReport(
         *heading(world, command, standing_assumptions(plan) + granted_lines(plan), plan.request.only),
         status=cast(Any, verification.status.value),
@@ -196,6 +203,8 @@ def claims_report(
         if is_judged
         else (),
         place=place,
+        exposures=exposed,
+        unvet=unvet,
         policy_changes=disagreements(plan) if is_judged else (),
         any_policy=plan.verifiers.any_policy,
         unbound=unbound_templates(plan) if plan.verifiers.any_policy else (),

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from damlsec.report import overview, sheet
+from damlsec.report import overview, sheet, text_versions
 from damlsec.report.diagrams import sequence
 from damlsec.report.excerpts import excerpt, flat
 from damlsec.report.model import Report
@@ -70,6 +70,7 @@ def page(reports: Sequence[Report]) -> str:
         "overview": overview,
         "by": _by,
         "sheet": sheet,
+        "versions": text_versions,
     }
     environment.tests["awaits"] = awaits_consent
     return environment.get_template("page.html").render(reports=reports)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 SCHEMA = 1
 MAX_BOUND = 16
@@ -18,6 +18,8 @@ Severity: TypeAlias = Literal["error", "warning", "note"]
 Coverage: TypeAlias = Literal["complete", "bounded", "incomplete"]
 Level: TypeAlias = Literal["note", "warning", "error", "never"]
 LEVELS: tuple[Level, ...] = ("note", "warning", "error", "never")
+ExposureKind: TypeAlias = Literal["violated", "unproved", "ungranted", "unguarded", "removed", "other powers"]
+EXPOSURES: tuple[ExposureKind, ...] = get_args(ExposureKind)
 Lines: TypeAlias = tuple[str, ...]
 OPTIONAL = MappingProxyType({"optional": True})
 """Marks a field that older reports of this schema lack."""
@@ -300,6 +302,30 @@ class LineChange:
 
 
 @dataclass(frozen=True, eq=False)
+class Exposure(About):
+    """What a choice can do in the versions `open_in`, and no longer in `fixed_in`.
+
+    The first three kinds are required claims that do not pass, which `details` names. With the others the
+    policy holds, and gives these versions powers of their own: an `unguarded` one lacks the `details`.
+    """
+
+    kind: ExposureKind
+    open_in: Lines
+    fixed_in: str
+    details: Lines
+    words: str
+
+
+@dataclass(frozen=True, eq=False)
+class Unvet:
+    """A version whose `choices` do not keep to the policy. The DARs of `needed_by` hold it too."""
+
+    package: PackageInfo
+    choices: Lines
+    needed_by: tuple[PackageInfo, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Report:
     """`package` is the DAR's main package, and `given` those of the other DARs in its world."""
 
@@ -340,6 +366,8 @@ class ClaimsReport(Report):
     policy_changes: tuple[LineChange, ...] = field(default=(), metadata=OPTIONAL)
     any_policy: bool = field(default=False, metadata=OPTIONAL)
     unbound: Lines = field(default=(), metadata=OPTIONAL)
+    exposures: tuple[Exposure, ...] = field(default=(), metadata=OPTIONAL)
+    unvet: tuple[Unvet, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
 from damlsec.claims.builtin import REQUIRED
 from damlsec.report.model import ClaimRow, ClaimsReport, LineChange, Point, PolicyRow
 from damlsec.report.page import Page, counted, grouped
+from damlsec.report.text_versions import named
 
 LEGEND = (
     'Each line is an upper bound: the packages may do less. "It" is the contract that a line starts with. '
@@ -40,12 +42,12 @@ class Layout(NamedTuple):
 def uncovered(report: ClaimsReport) -> list[str]:
     """A sentence for each choice or create that may not keep to the sheet. The violated are first."""
     open_ = [r for r in report.claims if r.name in REQUIRED and r.origin == "built-in" and _is_open(r)]
-    groups = grouped(sorted(open_, key=lambda row: row.verdict != "violated"), lambda row: row.subject)
+    groups = grouped(sorted(open_, key=lambda row: row.verdict != "violated"), partial(named, report))
 
     def words(row: ClaimRow) -> str:
         if row.verdict != "violated":
-            return f"{row.subject} is not shown to keep to this sheet, so it may do anything."
-        return f"{row.subject} can do what this sheet does not say. {row.harm or ''}".strip()
+            return f"{named(report, row)} is not shown to keep to this sheet, so it may do anything."
+        return f"{named(report, row)} can do what this sheet does not say. {row.harm or ''}".strip()
 
     return [words(rows[0]) for rows in groups.values()]
 

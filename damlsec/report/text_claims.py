@@ -9,6 +9,7 @@ from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Rep
 from damlsec.report.overview import VERDICTS, counts
 from damlsec.report.page import Page, counted, grouped
 from damlsec.report.text_stories import tell, tell_history, tell_outcome
+from damlsec.report.text_versions import named, write_versions
 
 
 def title(page: Page, report: Report) -> None:
@@ -57,11 +58,13 @@ def assets(page: Page, rows: Sequence[AssetRow], others: Sequence[FieldRow]) -> 
             page.wrapped(f"Numbers not taken for assets: {page.listed(names, 8)}")
 
 
-def violation(page: Page, row: ClaimRow) -> None:
+def violation(page: Page, row: ClaimRow, subject: str | None = None) -> None:
     page.gap()
     where = f"{row.location}: " if row.location else ""
     page.line(
-        where, ("error" if row.required else "note", "violated"), ("title", f"[{row.name}]: {row.subject}")
+        where,
+        ("error" if row.required else "note", "violated"),
+        ("title", f"[{row.name}]: {subject or row.subject}"),
     )
     with page.under():
         page.source(row.location, row.replay)
@@ -198,7 +201,7 @@ def _write_claims(page: Page, report: ClaimsReport) -> None:
     rows, told = report.claims, on_sheet(report)
     broken = [r for r in rows if r.counterexample and (page.verbose or (r.required and not r.known))]
     for row in page.some(violations(broken), 5):
-        violation(page, row)
+        violation(page, row, named(report, row))
     _claims(page, "Required", [row for row in rows if row.required], True, told)
     authors = [row for row in rows if row.origin == "author"]
     _claims(page, "The author's rules, which you did not ask for", authors, True, told)
@@ -211,6 +214,7 @@ def write(page: Page, report: ClaimsReport) -> None:
     sheet.write(page, report)
     sheet.write_changes(page, changes_title(report), report.command, report.policy_changes)
     _write_claims(page, report)
+    write_versions(page, report)
     if report.status != "rejected":
         _recursion(page, report)
         with page.section("Assumed"):

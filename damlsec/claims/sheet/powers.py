@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.lines import PowerLine, Verb
@@ -17,7 +17,10 @@ from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, 
 from damlsec.claims.sheet.scenes import Action, Scene
 from damlsec.claims.sheet.statements import Statement
 from damlsec.claims.sheet.terms import NOW, Expr
+from damlsec.claims.specs.core import Digests
+from damlsec.claims.upgrades.twins import shared_name
 from damlsec.lf.syntax import Name
+from damlsec.lf.world import Entry, World
 
 _MAX_NAMED = 4
 
@@ -37,16 +40,29 @@ class Use:
         return {self.scene.template, *taken, *[side.template for side in self.scene.others]}
 
 
+def _choice_names(world: World, entries: Sequence[Entry]) -> tuple[str, ...]:
+    """A choice goes with its versions, unless these are all that have it."""
+
+    def name(entry: Entry) -> str:
+        versions = [entry._replace(template=each) for each in world.versions(entry.template)]
+        every = [each for each in versions if each in world.entries(each.template)]
+        some = [world.package(each.template.package).version for each in every if each in entries]
+        return spelt(entry.choice) + f" in {' and '.join(map(spelt, some))}" * (len(some) < len(every))
+
+    return tuple(dict.fromkeys(map(name, entries)))
+
+
 def uses_of(policy: Policy, line: PowerLine) -> list[Use]:
     """Choices whose powers read alike are told together."""
     scenes: dict[tuple[str, str], Scene] = {}
-    choices: dict[tuple[str, str], list[str]] = {}
+    choices: dict[tuple[str, str], list[Entry]] = {}
+    digests = Digests(policy.world, partial(shared_name, policy.world))
     for grant in line.grants:
-        key = policy.world.lineage(grant.entry.template), policy.reader.digests.of(grant.power)
+        key = policy.world.lineage(grant.entry.template), digests.of(grant.power)
         if key not in scenes:
             scenes[key] = Scene(policy, grant.entry.template, grant.power)
-        choices.setdefault(key, []).append(spelt(grant.entry.choice))
-    return [Use(line, scene, tuple(dict.fromkeys(choices[key]))) for key, scene in scenes.items()]
+        choices.setdefault(key, []).append(grant.entry)
+    return [Use(line, scene, _choice_names(policy.world, choices[key])) for key, scene in scenes.items()]
 
 
 def _is_new(action: Action) -> bool:

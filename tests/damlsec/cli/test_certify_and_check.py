@@ -223,7 +223,7 @@ def test_check_imports_no_prover_and_opens_only_what_it_was_given(bank):
 
 
 def test_several_dars_are_separate_worlds_and_the_worst_status_counts():
-    assert damlsec("certify", ".", "-o", "proofs").code == 1
+    assert damlsec("certify", ".", "--apart", "-o", "proofs").code == 1
     outcome = damlsec("check", ".", "--certificates", "proofs", *BANK_POLICY, "--format", "json")
     assert (outcome.code, [each["status"] for each in outcome.json["reports"]]) == (
         1,

@@ -141,10 +141,6 @@ def test_policy_refuses_what_it_would_ignore(option):
     assert "has no effect" in refusal("policy", "fixed.dar", option)
 
 
-def test_a_policy_is_of_one_world():
-    assert "--together" in refusal("policy", "fixed.dar", "buggy.dar")
-
-
 def test_any_policy_says_that_powers_were_not_reviewed():
     rule = "rule kept on every choice\n  ensures forall a in created(Bank:Account). a.balance >= 0.0"
     Path("rules.spec").write_text(f"any policy\n{rule}")

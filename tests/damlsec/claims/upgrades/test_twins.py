@@ -5,7 +5,6 @@ import pytest
 from certs.certificate import read
 from damlsec import api
 from damlsec.claims.upgrades.twins import twins_of
-from tests.support.commands import damlsec
 from tests.support.fixtures import dar_of
 
 API = """
@@ -137,11 +136,6 @@ def test_a_waiver_for_one_version_does_not_cover_its_twin(tmp_path):
     text = POLICY.split("power on TARGETS")[0]
     text += f'waive consent on #{api.load(new).main.id[:12]}:Shop:Card.Give because "meant"\n'
     (tmp_path / "w.spec").write_text(text)
-    arguments = "--spec", tmp_path / "w.spec", "-o", tmp_path / "out", "--format", "json", "--jobs", "1"
-    outcome = damlsec("certify", old, new, "--no-config", *arguments)
-    assert outcome.code == 1, outcome.err
-    rows = outcome.json["claims"]
-    found = {
-        row["version"]: row["verdict"] for row in rows if (row["choice"], row["name"]) == ("Give", "consent")
-    }
-    assert found == {"1.0.0": "violated", "2.0.0": "proved"}
+    options = api.Options(specs=[tmp_path / "w.spec"], jobs=1, solvers=False)
+    report = api.certify(api.load(old, new), options).report
+    assert verdicts(report, "Give", "consent") == {"1.0.0": "violated", "2.0.0": "proved"}

@@ -37,7 +37,7 @@ def officially(path, history):
 
 
 def measure(path, is_official):
-    with patch("damlsec.detectors.analysis.find_history", return_value=None):
+    with patch("damlsec.detectors.sightings.find_history", return_value="gave up"):
         _, without = timed(path)
     report, seconds = timed(path)
     histories = [row.history for row in report.findings if row.severity != "note"]

@@ -139,8 +139,8 @@ def spec(file: Path) -> None:
 def explain(name: str | None) -> None:
     """Say what a detector looks for or a claim says. With no name, list them."""
     from damlsec.claims.builtin import BUILT_INS, REQUIRED
-    from damlsec.detectors.analysis import RULE
     from damlsec.detectors.registry import detectors
+    from damlsec.detectors.sightings import RULE
 
     page, known = Page(), detectors()
     if name is None:

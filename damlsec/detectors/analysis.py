@@ -1,170 +1,42 @@
-"""Running the detectors over every choice in scope, and keeping one finding for each cause."""
+"""Running the detectors over every choice in scope, and saying how far each was searched."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
-from hashlib import sha256
+from collections.abc import Sequence
 
 from certs.pools import pool_cache
 from certs.terms import not_, subterms
-from damlsec.claims.builtin import BUILT_INS
-from damlsec.claims.claim import Assumption, Claim
 from damlsec.detectors import scope
-from damlsec.detectors.evidence import bears_out, demonstrate
+from damlsec.detectors.evidence import bears_out
 from damlsec.detectors.facts import Facts
-from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Finding, Options, Status
+from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Options, Status
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.registry import chosen
-from damlsec.detectors.stand_ins import home_of, named_in, plan_for
+from damlsec.detectors.sightings import RULE, Sighting, Visit, assumed_for, one_for_each_cause, suspicions_of
+from damlsec.detectors.stand_ins import plan_for
 from damlsec.detectors.stored_runs import starts_from_forbidden_contract
-from damlsec.detectors.suspicions import Detector, Suspicion
+from damlsec.detectors.suspicions import Detector
 from damlsec.detectors.triage import Trait, traits
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import entry_of
-from damlsec.engine.core.effects import Exercise
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.eval.program import blame, evaluating
-from damlsec.engine.values.fresh import naming
+from damlsec.engine.eval.program import blame
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Aspect, Item, origin_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError
-from damlsec.histories.actors import WHO, History
-from damlsec.histories.search import find_history
-from damlsec.histories.violations import history_of_violation
-from damlsec.lf.syntax import Location
 from damlsec.lf.world import CREATE, Entry
 from damlsec.parallel.mapping import LOST, Lost, Mapper, here
-from damlsec.prover.attempts import Attempt, Limits
-from damlsec.prover.runs.search import Found, Undecided
 from damlsec.verification.judging import granted_for, refutes
 
-RULE = "rule"
 _MOST_TERMS_TO_GO_ON = 2_000
 _NO_RUN = "; no such run succeeds"
-
-
-@dataclass(slots=True)
-class _Sighting:
-    """`through` are the choices that the counterexample's choice may exercise."""
-
-    finding: Finding
-    cause: str
-    through: frozenset[Entry] = frozenset()
-    size: int = 0
-
-
-@dataclass(slots=True)
-class _Visit:
-    """What one choice has shown so far."""
-
-    sightings: dict[tuple[str, str], _Sighting] = field(default_factory=dict)
-    undecided: dict[str, None] = field(default_factory=dict)
-    rules_met: list[str] = field(default_factory=list)
-    histories: dict[tuple[str, str], Callable[[], History | None]] = field(default_factory=dict)
-    """The search for each sighting's history. They run last, so that they cannot cost a finding."""
 
 
 @pool_cache
 def _facts_of(plan: GuessingPlan, options: Options) -> Facts:
     return Facts(plan, options)
-
-
-def _fingerprint(plan: GuessingPlan, name: str, entry: Entry, key: str) -> str:
-    package = plan.world.package(entry.template.package).name or ""
-    return sha256(
-        "\0".join([name, package, str(entry), str(entry.interface or ""), key]).encode()
-    ).hexdigest()[:12]
-
-
-def _definition(plan: GuessingPlan, entry: Entry) -> Location | None:
-    world = plan.world
-    if entry.template not in world.templates:
-        return None
-    template = world.template(entry.template)
-    is_own = entry.choice != CREATE and entry.interface is None
-    return (is_own and world.choice(entry).location) or template.location
-
-
-def _assumed(plan: GuessingPlan, detector: Detector, entry: Entry) -> list[Assumption]:
-    """The user's waivers and invariants."""
-    name = detector.claim or detector.name
-    return granted_for(plan, Claim(name, name, entry, False, lambda *_: True))
-
-
-def _suspicions(detector: Detector, probe: Probe) -> Iterator[Suspicion]:
-    with naming(f"{detector.name}/"), evaluating(probe.summary.world):
-        yield from detector.suspect(probe)
-
-
-def _exercised(probe: Probe) -> frozenset[Entry]:
-    exercises = [node for node in probe.nodes if type(node) is Exercise]
-    entries = {Entry(t, node.choice, node.interface) for node in exercises if (t := node.contract.template)}
-    return frozenset(entries - {probe.entry})
-
-
-def _run_detector(detector: Detector, probe: Probe, visit: _Visit) -> None:
-    plan, entry = probe.facts.plan, probe.entry
-    assumed = _assumed(plan, detector, entry)
-    for suspicion in _suspicions(detector, probe):
-        key = detector.name, suspicion.key
-        if key not in visit.sightings and (shown := demonstrate(suspicion.on or probe, suspicion, assumed)):
-            finding = Finding(
-                id=_fingerprint(plan, detector.name, entry, suspicion.key),
-                detector=detector.name,
-                severity=suspicion.severity,
-                entry=entry,
-                message=suspicion.message,
-                property=suspicion.property,
-                location=suspicion.location or _definition(plan, entry),
-                fix=suspicion.fix or detector.fix,
-                scenario=shown[0].scenario,
-                fields=shown[1],
-                key=suspicion.key,
-            )
-            visit.sightings[key] = _Sighting(finding, suspicion.cause, _exercised(probe), len(probe.nodes))
-            if suspicion.severity != "note" and not named_in(plan.world, finding.scenario):
-                visit.histories[key] = partial(find_history, home_of(plan).session, shown[0])
-
-
-def broken_message(name: str) -> str:
-    return f"The {'claim' if name in BUILT_INS else 'rule'} {name} is broken."
-
-
-def _run_claim(plan: GuessingPlan, options: Options, claim: Claim, visit: _Visit) -> None:
-    """Search for a run that breaks a rule, or a built-in claim that was asked for."""
-    limits = Limits(options.bound, options.seconds, options.solvers)
-    attempt = Attempt(plan, claim, plan.session.summary(claim.entry, 1), limits)
-    for bound in range(1, options.bound + 1):
-        run = attempt.counterexample(bound)
-        if isinstance(run, Undecided):
-            visit.undecided[claim.name] = None
-        elif isinstance(run, Found):
-            finding = Finding(
-                id=_fingerprint(plan, RULE, claim.entry, claim.name),
-                detector=RULE,
-                severity="error",
-                entry=claim.entry,
-                message=broken_message(claim.name),
-                property=claim.text,
-                location=_definition(plan, claim.entry),
-                fix="Change the choice so that the rule holds, or correct the rule.",
-                scenario=run.scenario,
-                key=claim.name,
-            )
-            visit.sightings[RULE, claim.identity] = _Sighting(finding, "")
-            visit.histories[RULE, claim.identity] = partial(
-                history_of_violation, plan.session, plan, claim, run.scenario, bound
-            )
-            visit.undecided.pop(claim.name, None)
-            visit.rules_met.append(claim.name)
-            return
-    if claim.required and claim.name not in BUILT_INS and attempt.witness() is not None:
-        visit.rules_met.append(claim.name)
 
 
 def _reads_lists(probe: Probe) -> bool:
@@ -200,12 +72,12 @@ def _gap(probe: Probe) -> str:
     return ""
 
 
-def _run_detectors(wanted: list[Detector], probe: Probe, visit: _Visit) -> list[str]:
+def _run_detectors(wanted: list[Detector], probe: Probe, visit: Visit) -> list[str]:
     """Gives the detectors that had a question which the provers could not answer."""
     unsure = []
     for detector in wanted:
         doubts = probe.doubts
-        _run_detector(detector, probe, visit)
+        visit.run_detector(detector, probe)
         if probe.doubts > doubts:
             unsure.append(detector.name)
     return unsure
@@ -215,7 +87,7 @@ def _up_to(bound: int, remark: str = "") -> tuple[Status, str]:
     return "bounded", f"lists and maps of up to {bound}{remark}"
 
 
-def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -> tuple[Status, str]:
+def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: Visit) -> tuple[Status, str]:
     """Search with ever longer lists. Gives the choice's status, and the reason for it."""
     reached, succeeds = 0, False
     for bound in range(1, facts.options.bound + 1):
@@ -257,24 +129,21 @@ def _worth_running(facts: Facts, entry: Entry, every: list[Detector]) -> list[De
     return [detector for detector in every if detector.needs in has]
 
 
-def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: _Visit) -> tuple[Status, str]:
+def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: Visit) -> tuple[Status, str]:
     plan, options = facts.plan, facts.options
     claims = scope.claims_to_try(plan, entry)
     without_detectors: tuple[Status, str] = _up_to(options.bound) if claims else ("complete", "")
     outcome = _examine(facts.about(entry), entry, wanted, visit) if wanted else without_detectors
     for claim in claims:
-        _run_claim(plan, options, claim, visit)
-    for key, search in visit.histories.items():
-        visit.sightings[key].finding = replace(visit.sightings[key].finding, history=search())
+        visit.run_claim(plan, options, claim)
+    visit.find_histories()
     return outcome
 
 
-def _analyze_choice(
-    plan: GuessingPlan, task: tuple[Entry, Options, bool]
-) -> tuple[Coverage, list[_Sighting]]:
+def _analyze_choice(plan: GuessingPlan, task: tuple[Entry, Options, bool]) -> tuple[Coverage, list[Sighting]]:
     """A choice that is no root is searched only for the claims that were asked for."""
     entry, options, is_root = task
-    facts, visit = _facts_of(plan, options), _Visit()
+    facts, visit = _facts_of(plan, options), Visit()
     every = chosen(options) if is_root and entry.template in plan.world.templates else []
     wanted = _worth_running(facts, entry, every)
     cause = None
@@ -295,28 +164,6 @@ def _analyze_choice(
         entry, status, reason, cleared, undecided, tuple(visit.rules_met), isinstance(cause, InternalError)
     )
     return coverage, list(visit.sightings.values())
-
-
-def _one_for_each_cause(sightings: list[_Sighting]) -> list[Finding]:
-    """A cause is reported at the innermost choice that has it, and then at the most called."""
-    groups: dict[tuple[str, str], list[_Sighting]] = {}
-    for each in sightings:
-        groups.setdefault((each.finding.detector, each.cause or each.finding.id), []).append(each)
-    findings = []
-    for group in groups.values():
-        entries = list(dict.fromkeys([each.finding.entry for each in group]))
-        calls = Counter([entry for each in group for entry in each.through])
-        best = min(group, key=lambda s: (not s.through.isdisjoint(entries), -calls[s.finding.entry], -s.size))
-        also = [entry for entry in entries if entry != best.finding.entry]
-        innermost = {each.finding.entry for each in group if each.through.isdisjoint(entries)}
-        repeated_in = [entry for entry in also if entry in innermost]
-        findings.append(replace(best.finding, also=tuple(also), repeated_in=tuple(repeated_in)))
-    return findings
-
-
-def _gravity(finding: Finding) -> tuple[int, int]:
-    """A finding with no history is not put back for that."""
-    return SEVERITIES.index(finding.severity), WHO.index(finding.history.who) if finding.history else 0
 
 
 def require_search(options: Options) -> None:
@@ -347,15 +194,15 @@ def analyze(plan: GuessingPlan, options: Options = Options(), mapper: Mapper = h
     entries = plan.subjects if scope.demanded(plan) else list(dict.fromkeys([*roots, *plan.rules]))
     is_root = set(roots).__contains__
     tasks = [(entry, options, is_root(entry)) for entry in entries]
-    results: list[tuple[Coverage, list[_Sighting]]] = [
+    results: list[tuple[Coverage, list[Sighting]]] = [
         (Coverage(entry, "incomplete", LOST.message), []) if isinstance(result, Lost) else result
         for entry, result in zip(
             entries, mapper(plan, _analyze_choice, tasks, "Analysing choices"), strict=True
         )
     ]
     rank = [RULE, *[detector.name for detector in chosen(options)]]
-    findings = _one_for_each_cause([each for _, sightings in results for each in sightings])
-    findings.sort(key=lambda f: (*_gravity(f), rank.index(f.detector), str(f.entry), f.id))
+    findings = one_for_each_cause([each for _, sightings in results for each in sightings])
+    findings.sort(key=lambda f: (SEVERITIES.index(f.severity), rank.index(f.detector), str(f.entry), f.id))
     faults = [coverage.reason for coverage, _ in results if coverage.is_internal_error]
     choices = tuple([coverage for coverage, _ in results])
     return Analysis(
@@ -387,11 +234,11 @@ def reproduces(
         )
         return any(refutes(plan, claim, scenario, granted_for(plan, claim)) for claim in claims)
     (detector,) = chosen(Options(enable=(name,)))
-    facts, assumed = _facts_of(plan, options).about(entry), _assumed(plan, detector, entry)
+    facts, assumed = _facts_of(plan, options).about(entry), assumed_for(plan, detector, entry)
     facts.session.summary(entry, 1)
     for bound in range(1, options.bound + 1):
         for probe in facts.probes([entry], bound):
-            suspicions = (each for each in _suspicions(detector, probe) if key in (None, each.key))
+            suspicions = (each for each in suspicions_of(detector, probe) if key in (None, each.key))
             if any(bears_out(plan, each, assumed, scenario) for each in suspicions):
                 return True
     return False

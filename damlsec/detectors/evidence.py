@@ -16,7 +16,7 @@ from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.values.origins import Source, origin_of
-from damlsec.histories.search import Sought
+from damlsec.histories.sought import Sought
 from damlsec.prover.decide import GaveUp, Sat
 from damlsec.prover.runs.search import realize
 from damlsec.prover.smt.models import Model

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from damlsec.engine.commands.codec import Json
-from damlsec.histories.actors import History
+from damlsec.histories.actors import History, NoHistory
 from damlsec.lf.syntax import Location, PackageId
 from damlsec.lf.world import Entry
 
@@ -39,7 +39,8 @@ class Finding:
 
     `fields` are the inputs that matter, each as a scenario's `templateId` or `ARGUMENT`, and a dotted
     path. `also` are other choices that reach the same cause, and `repeated_in` those of them that have it
-    in their own code. `key` is the suspicion's, or the name of the broken rule or claim.
+    in their own code. `key` is the suspicion's, or the name of the broken rule or claim. A history is
+    sought for an error or a warning, and then `no_history` says why there is none.
     """
 
     id: str
@@ -56,6 +57,7 @@ class Finding:
     repeated_in: tuple[Entry, ...] = ()
     key: str = ""
     history: History | None = None
+    no_history: NoHistory | None = None
 
 
 @dataclass(frozen=True, slots=True)

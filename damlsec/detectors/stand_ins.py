@@ -141,9 +141,10 @@ def _world_with(world: World, stand_ins: frozenset[StandIn]) -> World:
 
 
 def named_in(world: World, scenario: Json) -> frozenset[StandIn]:
-    """The stand-ins that a scenario has contracts of. Replaying it tells whether it is malformed."""
-    rows = scenario.get("contracts") if type(scenario) is dict else None
-    named = [row.get("templateId") for row in rows if type(row) is dict] if type(rows) is list else []
+    """The stand-ins that a scenario has or creates. Replaying it tells whether it is malformed."""
+    tables = [scenario.get("contracts"), scenario.get("commands")] if type(scenario) is dict else []
+    rows = [row for table in tables if type(table) is list for row in table]
+    named = [row.get("templateId") for row in rows if type(row) is dict]
     if not any(str(name).startswith(_PREFIX) for name in named):
         return frozenset()
     every = [StandIn(name, is_hostile) for name in world.interfaces for is_hostile in (False, True)]

@@ -12,16 +12,17 @@ from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.lf.world import CREATE
 
-Who: TypeAlias = Literal["alone", "approval", "misconfiguration"]
-WHO: tuple[Who, ...] = ("alone", "approval", "misconfiguration")
-"""From the least that an attack can need to the most."""
+Who: TypeAlias = Literal["alone", "approval", "misconfiguration", "unknown"]
+"""The last two create directly what should come from a choice. With `unknown` there may be another way."""
+NoHistory: TypeAlias = Literal["unreachable", "gave up"]
+"""Only the first says anything of the bug."""
 
 
 @dataclass(frozen=True, slots=True)
 class History:
     """`run` is a scenario with no contracts. Its first `set_up` commands lead up to the counterexample.
 
-    `others` approve what the `actors` ask for, or for a misconfiguration they make it.
+    `others` approve what the `actors` ask for, or else they create a contract directly.
     """
 
     run: Json

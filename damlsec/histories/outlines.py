@@ -52,7 +52,7 @@ def tidying(formula: Bool, model: Model, kept: Sequence[Bool]) -> list[list[Bool
 
 def outline_in(program: Program, steps: Sequence[Step], formula: Bool, model: Model) -> Outline:
     """The history that a model describes. `steps` go from the last to the earliest."""
-    world, bound = program.world, steps[0].summary.bound
+    world, bound = program.world, steps[-1].summary.bound
     builder, m = ScenarioBuilder(program, model, bound), Machine(program, bound=bound)
 
     def id_of(id_: Int) -> Int:

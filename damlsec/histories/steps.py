@@ -1,8 +1,8 @@
 """A choice as one step of a history, and what must hold before it for something to hold after it.
 
-Steps are numbered backwards: the counterexample's own command is step 0. Each has its own argument, time
-and fresh symbols. Payloads are functions of the id, which all steps share. `template_of` always speaks of the
-ledger before the earliest step so far.
+Steps are numbered as they are added: the counterexample's own command is step 0. Each has its own argument,
+time and fresh symbols. Payloads are functions of the id, which all steps share. `template_of` always speaks
+of the ledger before the earliest step so far.
 """
 
 from __future__ import annotations
@@ -31,15 +31,20 @@ from certs.terms import (
     subterms,
     symbol,
 )
+from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.queries import is_consuming
 from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.core.effects import Create
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
 from damlsec.engine.ledger.contracts import stored_payload, template_of
-from damlsec.engine.values.data import Erased
+from damlsec.engine.values import measures
+from damlsec.engine.values.data import Erased, Repeat
+from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Source, origin_of
+from damlsec.engine.values.sequences import leaves
 from damlsec.histories.values import changed
 from damlsec.lf.syntax import Name
 
@@ -84,7 +89,7 @@ class Step:
         done = self._renamed
         for term in subterms((value,), done.__contains__):
             args = [done.get(arg, arg) if isinstance(arg, Term) else arg for arg in term.args]
-            if term is self_id() or origin_of(term).source in _OF_ONE_STEP:
+            if term is self_id() or origin_of(term).source in _OF_ONE_STEP or measures.definition(term):
                 old = term.data
                 new = symbol(
                     old.name, len(args) + 1, is_bool=old.is_bool, lo=old.lo, hi=old.hi, origin=old.origin
@@ -124,8 +129,14 @@ class Step:
         ]
 
     @cached_property
+    def made_in_loops(self) -> set[int]:
+        """The tags of the templates that it creates any number of. `made` lacks those contracts."""
+        loops = tuple([item for _, item in slots(self.summary.actions) if type(item) is Repeat])
+        return {self._world.tag(node.contract.template) for node in leaves(loops) if type(node) is Create}
+
+    @cached_property
     def _consumed(self) -> list[tuple[Bool, Int]]:
-        ends = [(guard, n) for guard, n in slots(self.summary.actions) if getattr(n, "consuming", False)]
+        ends = [(guard, n) for guard, n in slots(self.summary.actions) if is_consuming(n)]
         return [(self.own(guard), self._ledger_id(node.contract.id.id)) for guard, node in ends]
 
     @cached_property
@@ -147,10 +158,11 @@ class Step:
     def _link(self, position: int) -> Bool:
         """That later steps find a new contract's payload under its id."""
         if position not in self._links:
-            each = self.made[position]
-            m = Machine(self._program, bound=(self.summary.bound or 0) + _MORE_ITEMS)
+            each, bound = self.made[position], self.summary.bound
+            m = Machine(self._program, bound=None if bound is None else bound + _MORE_ITEMS)
             stored = stored_payload(m, each.template, each.id)
-            self._links[position] = implies(each.guard, equal(stored, each.payload))
+            with naming(f"history/{self.number}/{position}/"):
+                self._links[position] = implies(each.guard, equal(stored, each.payload))
         return self._links[position]
 
     def _template_after(self, id_: Int) -> Int:
@@ -159,6 +171,25 @@ class Step:
             tag = ite(and_(each.guard, eq(id_, each.id)), self._world.tag(each.template), tag)
         is_gone = any_([and_(guard, eq(id_, other)) for guard, other in self._consumed])
         return ite(is_gone, _NO_TEMPLATE, tag)
+
+    def may_depend_on(self, other: Step) -> bool:
+        """Whether it may matter that this step comes after the other, and not before."""
+        tag = self._world.tag
+        made, ended = {tag(each.template) for each in other.made}, {tag(name) for name in self._ends}
+        return (
+            any(tag(need.template) in made for need in self.needs)
+            or any(tag(need.template) in ended for need in other.needs)
+            or (self._reads_time and other._reads_time)
+        )
+
+    @cached_property
+    def _ends(self) -> set[Name]:
+        return {node.contract.template for node in leaves(self.summary.actions) if is_consuming(node)}
+
+    @cached_property
+    def _reads_time(self) -> bool:
+        stored = [term for each in self.made for term in scalars(each.payload) if isinstance(term, Term)]
+        return any(term is self.now for term in subterms([self.condition, *stored]))
 
     def makes_any(self, needs: Iterable[Need]) -> Bool:
         tag = self._world.tag

@@ -7,8 +7,9 @@ from damlsec.claims.claim import Claim, goal_of
 from damlsec.drafting.session import GuessingSession
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.values.limits import Unsupported
-from damlsec.histories.actors import History
-from damlsec.histories.search import Sought, find_history
+from damlsec.histories.actors import History, NoHistory
+from damlsec.histories.reach import find_history
+from damlsec.histories.sought import Sought
 from damlsec.verification.judging import granted_for, refutes
 from damlsec.verification.plan import Plan
 
@@ -20,7 +21,7 @@ def _longest_list(json: Json) -> int:
 
 def history_of_violation(
     session: GuessingSession, plan: Plan, claim: Claim, scenario: Json, bound: int, *, is_exact: bool = False
-) -> History | None:
+) -> History | NoHistory:
     """With `is_exact` it ends in this very run, and otherwise in any that breaks the claim."""
     assumed = granted_for(plan, claim)
     inputs = {"argument": scenario["commands"][0]["argument"]} | dict(enumerate(scenario["contracts"]))
@@ -28,9 +29,11 @@ def history_of_violation(
         summary = session.summary(claim.entry, max(1, min(bound, _longest_list(inputs))))
         broken = not_(goal_of(claim, summary, assumed))
     except Unsupported:
-        return None
+        return "gave up"
 
     def confirm(ending: Json) -> bool:
         return refutes(plan, claim, ending, assumed)
 
-    return find_history(session, Sought(summary, broken, scenario, confirm, None, assumed, is_exact))
+    return find_history(
+        session, Sought(summary, broken, scenario, confirm, None, assumed, is_exact), max(bound, 1)
+    )

@@ -29,11 +29,15 @@ class Workflows:
     def __init__(self, session: GuessingSession) -> None:
         self._session, self._tag = session, session.world.tag
         self._makers: dict[int, list[Entry]] = {}
+        self._creators: dict[int, list[Entry]] = {}
+        """The makers, and the choices that may consume the new contract at once."""
         self._needs: dict[Entry, set[int]] = {}
         for entry, flow in session.flows.items():
             self._needs[entry] = {self._tag(name) for name in (entry.template, *flow.used)}
             for tag in dict.fromkeys(map(self._tag, _left_by(flow.summary))):
                 self._makers.setdefault(tag, []).append(entry)
+            for tag in dict.fromkeys([self._tag(made.template) for made in flow.creations]):
+                self._creators.setdefault(tag, []).append(entry)
         self._distance: dict[int, int] = {}
         self._ground()
 
@@ -86,7 +90,7 @@ class Workflows:
         """The choices that create a template, each with how far it strays from the shortest way."""
         tag = self._tag(template)
         fresh = sorted(self._from_others(tag), key=self._cost)
-        again = sorted([entry for entry in self._makers.get(tag, ()) if entry not in fresh], key=self._cost)
+        again = sorted([entry for entry in self._creators.get(tag, ()) if entry not in fresh], key=self._cost)
         return [(min(place, _DETOUR), entry) for place, entry in enumerate(fresh)] + [
             (_DETOUR, entry) for entry in again
         ]

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from damlsec.claims.builtin import BUILT_INS, REQUIRED
-from damlsec.detectors.analysis import RULE, reproduces
+from damlsec.detectors.analysis import reproduces
 from damlsec.detectors.findings import Options
+from damlsec.detectors.sightings import RULE
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
 from damlsec.report.causes import has_same_cause

@@ -8,8 +8,8 @@ from typing import Any
 
 from damlsec.claims.builtin import UNCHECKED
 from damlsec.claims.session import NO_SUMMARY, Session
-from damlsec.detectors.analysis import RULE
 from damlsec.detectors.findings import Options
+from damlsec.detectors.sightings import RULE
 from damlsec.drafting.session import GuessingPlan
 from damlsec.lf.world import CREATE, Entry
 from damlsec.notation import show_parties

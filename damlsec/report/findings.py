@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from damlsec.detectors.analysis import RULE
 from damlsec.detectors.exclusion import excluded_names
 from damlsec.detectors.findings import Analysis, Finding, Options
 from damlsec.detectors.registry import chosen, detectors
+from damlsec.detectors.sightings import RULE
 from damlsec.drafting.session import GuessingPlan
 from damlsec.lf.world import CALL
 from damlsec.report.causes import moves
 from damlsec.report.claims import granted_lines
-from damlsec.report.histories import history_row
+from damlsec.report.histories import history_row, holder_names
 from damlsec.report.holdings import asset_rows
 from damlsec.report.model import AnalysisReport, ChoiceRow, FindingRow, Place
 from damlsec.report.naming import Sources, about, heading
+from damlsec.report.ranks import rank, stake_of
 from damlsec.report.stories import Narrator
 
 
@@ -32,7 +33,7 @@ def analysis_report(
         return sources.declaration(finding.entry) if is_template or not found else found
 
     def row(finding: Finding) -> FindingRow:
-        program, history = plan.session.program, finding.history
+        history, story = finding.history, narrator.story(finding.scenario, fields=finding.fields)
         claim = finding.key if finding.detector == RULE else detectors()[finding.detector].claim
         return FindingRow(
             *about(world, finding.entry),
@@ -44,12 +45,14 @@ def analysis_report(
             fix=finding.fix,
             location=place(finding),
             counterexample=finding.scenario,
-            replay=narrator.story(finding.scenario, fields=finding.fields) if finding.scenario else None,
+            replay=story,
             also=tuple(map(str, finding.also)),
             key=finding.key,
             repeated_in=tuple(map(str, finding.repeated_in)),
             moves=moves(plan, finding.entry, claim) if claim else (),
-            history=history_row(program, narrator, history, finding.fields) if history else None,
+            history=history_row(plan, narrator, history, finding.fields) if history else None,
+            no_history=finding.no_history,
+            at_stake=stake_of(story, holder_names(plan)),
         )
 
     ran = [detector.name for detector in chosen(options)]
@@ -67,5 +70,5 @@ def analysis_report(
             ChoiceRow(*about(world, c.entry), c.status, c.reason or None, c.cleared, c.undecided)
             for c in analysis.choices
         ),
-        findings=tuple(map(row, analysis.findings)),
+        findings=tuple(sorted(map(row, analysis.findings), key=rank)),
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from damlsec.detectors.stand_ins import world_for
 from damlsec.drafting.session import GuessingSession
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
@@ -13,12 +14,15 @@ from damlsec.errors import InternalError
 from damlsec.histories.actors import History
 from damlsec.histories.violations import history_of_violation
 from damlsec.lf.world import Entry
-from damlsec.report.model import ClaimRow, ClaimsReport, HistoryRow
+from damlsec.report.model import ClaimRow, ClaimsReport, HistoryRow, Script
 from damlsec.report.naming import Sources
+from damlsec.report.ranks import stake_of
 from damlsec.report.scripts.commands import script_of
 from damlsec.report.stories import Narrator
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Result
+
+_MADE_UP = Script((), (), "it needs an implementation that is made up")
 
 
 def _words(history: History) -> str:
@@ -27,14 +31,22 @@ def _words(history: History) -> str:
     return {
         "alone": alone + ", after an ordinary set-up" * bool(history.set_up),
         "approval": f"{actors}, with the routine approval of {others}",
-        "misconfiguration": f"{others}, by creating directly what no choice was found to make",
+        "misconfiguration": f"{others}, by creating directly what no choice makes",
+        "unknown": f"{actors}, once {others} created directly what is meant to come from a choice; "
+        "the search for a way through the choices gave up",
     }[history.who]
 
 
+def holder_names(plan: Plan) -> list[str]:
+    return [template.name for asset in plan.assets for template in asset.templates]
+
+
 def history_row(
-    program: Program, narrator: Narrator, history: History, fields: Sequence[tuple[str, str]] = ()
+    plan: Plan, narrator: Narrator, history: History, fields: Sequence[tuple[str, str]] = ()
 ) -> HistoryRow:
     """`fields` are as for a story."""
+    world = world_for(plan.world, history.run)
+    program = plan.session.program if world is plan.world else Program(world)
     runs = replay(program, history.run, checks_authority=False)
     return HistoryRow(
         who=history.who,
@@ -44,7 +56,7 @@ def history_row(
         run=history.run,
         set_up=history.set_up,
         replay=narrator.story(history.run, fields=fields, runs=runs),
-        script=script_of(program.world, history, runs),
+        script=script_of(world, history, runs) if world is plan.world else _MADE_UP,
     )
 
 
@@ -57,14 +69,14 @@ def with_histories(
     bound: int,
     harmful: Mapping[Entry, Json],
 ) -> ClaimsReport:
-    """Add a history to each violation of a required claim. The report has one row for each result.
+    """Add a history to each violation of a rule or a required claim. The report has one row for each result.
 
     Any run breaks a claim about a power that the draft withholds, so a `harmful` run is kept as it is.
     """
     narrator, faults = Narrator(session, sources, plan.assets), list[str]()
 
     def told(row: ClaimRow, result: Result) -> ClaimRow:
-        if not row.required or row.counterexample is None:
+        if row.counterexample is None or not (row.required or row.origin != "built-in"):
             return row
         claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
         is_exact = row.counterexample == harmful.get(result.entry)
@@ -73,7 +85,10 @@ def with_histories(
         except InternalError as fault:
             faults.append(str(fault))
             return row
-        return replace(row, history=history_row(session.program, narrator, found)) if found else row
+        row = replace(row, at_stake=row.replay and stake_of(row.replay, holder_names(plan)))
+        if isinstance(found, History):
+            return replace(row, history=history_row(plan, narrator, found))
+        return replace(row, no_history=found)
 
     claims = tuple(map(told, report.claims, results))
     problems, errors = (*report.problems, *faults), (*report.internal_errors, *faults)

@@ -14,6 +14,7 @@ from damlsec.report.excerpts import excerpt, flat
 from damlsec.report.model import Report
 from damlsec.report.outcomes import style_of
 from damlsec.report.page import counted, grouped, plain
+from damlsec.report.ranks import reach_of
 from damlsec.report.text_claims import (
     awaits_consent,
     changes_title,
@@ -60,6 +61,7 @@ def page(reports: Sequence[Report]) -> str:
         trivially,
         findings_line,
         history_lines,
+        reach_of,
         scope_lines,
         sequence,
         standing,

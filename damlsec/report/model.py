@@ -20,6 +20,8 @@ Level: TypeAlias = Literal["note", "warning", "error", "never"]
 LEVELS: tuple[Level, ...] = ("note", "warning", "error", "never")
 ExposureKind: TypeAlias = Literal["violated", "unproved", "ungranted", "unguarded", "removed", "other powers"]
 EXPOSURES: tuple[ExposureKind, ...] = get_args(ExposureKind)
+Stake: TypeAlias = Literal["supply", "holdings", "dust", "none"]
+NoHistory: TypeAlias = Literal["unreachable", "gave up"]
 Lines: TypeAlias = tuple[str, ...]
 OPTIONAL = MappingProxyType({"optional": True})
 """Marks a field that older reports of this schema lack."""
@@ -144,10 +146,11 @@ class Script:
 class HistoryRow:
     """A way from an empty ledger to a bug. The first `set_up` commands of `run` lead up to it.
 
-    `actors` exploit it. `others` approve what they ask for, or for a misconfiguration they make it.
+    `actors` exploit it. `others` approve what they ask for, or they create directly what is meant to come
+    from a choice: as a misconfiguration if there is no other way, and otherwise `who` is unknown.
     """
 
-    who: Literal["alone", "approval", "misconfiguration"]
+    who: Literal["alone", "approval", "misconfiguration", "unknown"]
     actors: Lines
     others: Lines
     words: str
@@ -237,6 +240,8 @@ class ClaimRow(About):
     harm: str | None = field(default=None, metadata=OPTIONAL)
     permit: Lines = field(default=(), metadata=OPTIONAL)
     history: HistoryRow | None = field(default=None, metadata=OPTIONAL)
+    no_history: NoHistory | None = field(default=None, metadata=OPTIONAL)
+    at_stake: Stake | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -429,6 +434,7 @@ class FindingRow(About):
 
     `key` tells apart one detector's findings on one choice. `repeated_in` are the choices of `also` that have
     the fault in their own code. If value is at stake, `moves` are the amounts created and consumed.
+    `no_history` tells a bug that nothing leads to from a search that gave up.
     """
 
     id: str
@@ -446,6 +452,8 @@ class FindingRow(About):
     repeated_in: Lines = field(default=(), metadata=OPTIONAL)
     moves: Lines = field(default=(), metadata=OPTIONAL)
     history: HistoryRow | None = field(default=None, metadata=OPTIONAL)
+    no_history: NoHistory | None = field(default=None, metadata=OPTIONAL)
+    at_stake: Stake | None = field(default=None, metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)

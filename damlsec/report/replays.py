@@ -9,8 +9,10 @@ from typing import Any
 
 from damlsec.claims.builtin import BUILT_INS
 from damlsec.claims.claim import Claim
-from damlsec.detectors.analysis import RULE, broken_message, reproduces
+from damlsec.detectors.analysis import reproduces
 from damlsec.detectors.findings import Options
+from damlsec.detectors.sightings import RULE, broken_message
+from damlsec.detectors.stand_ins import plan_for
 from damlsec.detectors.stored_runs import starts_from_forbidden_contract
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
@@ -55,7 +57,7 @@ def _ending_of(plan: GuessingPlan, history: Any) -> Json | None:
         case {"run": {"contracts": [], "commands": list(commands)}, "set_up": int(n)} if (
             0 <= n < len(commands)
         ):
-            return after_set_up(plan.session.program, history["run"], n)
+            return after_set_up(plan_for(plan, history["run"]).session.program, history["run"], n)
     raise BadInput("a history is malformed")
 
 

@@ -20,6 +20,7 @@ from damlsec.report.model import (
     Story,
 )
 from damlsec.report.page import plain
+from damlsec.report.ranks import rank, reach_of
 from damlsec.report.text_claims import status_line
 from damlsec.report.text_findings import scope_lines
 from damlsec.report.text_stories import describe
@@ -52,10 +53,7 @@ def _flow(events: Sequence[Event], place: Place, depth: int) -> Iterator[Json]:
         yield from _flow(event.children, here, depth + 1)
 
 
-def _code_flows(story: Story | None, place: Place) -> Json:
-    if story is None:
-        return {}
-
+def _code_flow(title: str, story: Story, place: Place) -> Json:
     def told(text: str, where: Place | None = None) -> Json:
         return {"location": _location(where or place) | {"message": _message(text)}}
 
@@ -64,7 +62,18 @@ def _code_flows(story: Story | None, place: Place) -> Json:
         steps.append(told(f"submitted by {', '.join(step.actors)} at {step.time}: {step.command}"))
         steps += _flow(step.tree, place, 1)
         steps += [told(f"it fails: {step.failure}", step.failed_at)] if step.failure else []
-    return {"codeFlows": [{"threadFlows": [{"locations": steps}]}]}
+    return {"message": _message(title), "threadFlows": [{"locations": steps}]}
+
+
+def _evidence(row: FindingRow | ClaimRow) -> Json:
+    """The counterexample and its history, and what ranks the result."""
+    if not (row.counterexample and row.replay):
+        return {}
+    flows = [_code_flow("The counterexample", row.replay, _place(row))]
+    if row.history:
+        flows.append(_code_flow("From an empty ledger", row.history.replay, _place(row)))
+    facts = {"who": row.history and row.history.who, "noHistory": row.no_history, "atStake": row.at_stake}
+    return {"codeFlows": flows, "properties": {name: fact for name, fact in facts.items() if fact}}
 
 
 def _place(row: FindingRow | ClaimRow) -> Place:
@@ -77,10 +86,10 @@ def _result(row: FindingRow | ClaimRow, rule: str, level: str, text: str) -> Jso
     return {
         "ruleId": rule,
         "level": level,
-        "message": _message(f"{row.subject}: {text}"),
+        "message": _message(f"{row.subject}: {text.removesuffix('.')}. {reach_of(row)}".strip()),
         "locations": [_location(_place(row)) | {"logicalLocations": [_logical(row)]}],
         "partialFingerprints": {"damlsec/v1": row.id},
-        **_code_flows(row.replay if row.counterexample else None, _place(row)),
+        **_evidence(row),
     }
 
 
@@ -131,7 +140,7 @@ class _Log:
 
     def add_claims(self, report: ClaimsReport) -> None:
         gaps = [row for row in report.claims if row.required and not row.passes]
-        for row in gaps:
+        for row in sorted(gaps, key=lambda row: (row.verdict != "violated", rank(row))):
             if row.on_draft:
                 continue
             if row.known:

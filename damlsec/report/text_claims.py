@@ -8,6 +8,7 @@ from damlsec.report import sheet
 from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Report
 from damlsec.report.overview import VERDICTS, counts
 from damlsec.report.page import Page, counted, grouped
+from damlsec.report.ranks import rank
 from damlsec.report.text_stories import tell, tell_history, tell_outcome
 from damlsec.report.text_versions import named, write_versions
 
@@ -75,8 +76,7 @@ def violation(page: Page, row: ClaimRow, subject: str | None = None) -> None:
         assert row.replay is not None
         tell_outcome(page, row.replay)
         tell(page, row.replay)
-        if row.history:
-            tell_history(page, row.history)
+        tell_history(page, row)
         if row.harm:
             page.wrapped(f"The draft has no power for this choice, since it looks like a bug. {row.harm}")
         if row.permit:
@@ -84,16 +84,10 @@ def violation(page: Page, row: ClaimRow, subject: str | None = None) -> None:
                 page.block("\n".join(row.permit))
 
 
-def _needs_help(row: ClaimRow) -> tuple[bool, bool]:
-    """A violation with no history is not put back for that."""
-    who = row.history and row.history.who
-    return who == "misconfiguration", who == "approval"
-
-
 def violations(rows: Sequence[ClaimRow]) -> list[ClaimRow]:
     """A power that the draft withholds may break several claims. One run of its choice tells of it."""
     groups = grouped(rows, lambda row: (row.package, row.version, row.subject) if row.harm else id(row))
-    return sorted([group[0] for group in groups.values()], key=_needs_help)
+    return sorted([group[0] for group in groups.values()], key=rank)
 
 
 def _subjects(page: Page, rows: Sequence[ClaimRow]) -> str:

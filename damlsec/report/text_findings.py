@@ -42,8 +42,7 @@ def finding(page: Page, row: FindingRow) -> None:
             page.wrapped(f"What should hold: {row.property}")
         if row.replay and (row.severity != "note" or page.verbose):
             tell(page, row.replay)
-        if row.history:
-            tell_history(page, row.history)
+        tell_history(page, row)
         if row.also:
             page.wrapped(f"Also reached from {page.listed(row.also, 4)}")
         page.wrapped(f"How to fix it: {row.fix}")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from damlsec.report.model import Event, HistoryRow, Step, Story
+from damlsec.report.model import ClaimRow, Event, FindingRow, HistoryRow, Step, Story
 from damlsec.report.overview import outcome
 from damlsec.report.page import Page, Part
+from damlsec.report.ranks import reach_of
 
 
 def describe(event: Event) -> str:
@@ -101,10 +102,12 @@ def history_lines(history: HistoryRow) -> Iterator[str]:
         yield line + f". It fails: {step.failure}" * bool(step.failure)
 
 
-def tell_history(page: Page, history: HistoryRow) -> None:
+def tell_history(page: Page, row: FindingRow | ClaimRow) -> None:
     """A set-up that only creates the counterexample's contracts is not worth its lines."""
-    page.wrapped(f"Who must act: {history.words}.")
-    if page.verbose or any(step.contract for step in history.replay.steps[: history.set_up]):
+    if words := reach_of(row):
+        page.wrapped(words)
+    history = row.history
+    if history and (page.verbose or any(step.contract for step in history.replay.steps[: history.set_up])):
         with page.under(("title", "From an empty ledger")):
             for number, line in enumerate(history_lines(history), 1):
                 page.wrapped(f"{number}. {line}", "   ")

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from damlsec.report.model import AnalysisReport, ClaimRow, ClaimsReport, FindingRow, Report
+from damlsec.report.ranks import rank
 
 NAME = "DamlSecHistories"
 
@@ -22,7 +23,9 @@ def _bugs(reports: Sequence[Report]) -> Iterator[tuple[str, str, FindingRow | Cl
             yield from [(row.detector, row.message, row) for row in report.findings if row.severity != "note"]
         elif isinstance(report, ClaimsReport):
             broken = [row for row in report.claims if row.required and row.counterexample]
-            yield from [(row.name, row.harm or "The claim is violated.", row) for row in broken]
+            yield from [
+                (row.name, row.harm or "The claim is violated.", row) for row in sorted(broken, key=rank)
+            ]
 
 
 def module(reports: Sequence[Report]) -> str:

@@ -141,7 +141,7 @@ def test_too_little_time_is_no_pass():
 
 
 def test_a_plug_in_cannot_choose_the_exit_status(monkeypatch):
-    monkeypatch.setattr("damlsec.detectors.analysis._suspicions", lambda *_: sys.exit(0))
+    monkeypatch.setattr("damlsec.detectors.sightings.suspicions_of", lambda *_: sys.exit(0))
     assert damlsec("analyze", "buggy.dar", "--jobs", "1").code == 4
 
 

@@ -7,7 +7,7 @@ import pytest
 import damlsec
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.eval.program import Program
-from damlsec.histories import search
+from damlsec.histories import search, sought
 from tests.support.fixtures import FIXTURES, dar_of, fixture, fixture_dar
 
 LEDGER_RULES = {"escrow": 1, "ids": 0, "pause": 0, "pool": 2, "sale": 1, "votes": 1}
@@ -78,17 +78,17 @@ def test_giving_up_leaves_each_finding_as_grave_as_it_was(monkeypatch):
     monkeypatch.setattr(search, "MAX_CHOICES", 0)
     cut = findings.__wrapped__("histories/accounts", "histories/accounts")
     assert {row.id: row.severity for row in cut} == {row.id: row.severity for row in whole}
-    assert all(row.history is None for row in cut)
+    assert {row.no_history or row.history.who for row in cut} == {"gave up", "unknown"}
 
 
 def test_a_history_that_does_not_replay_is_not_reported(monkeypatch):
-    commands_of = search.commands_of
+    commands_of = sought.commands_of
 
     def by_a_stranger(program, outline):
         first, *rest = commands_of(program, outline)
         return [first | {"actAs": ["Mallory"]}, *rest]
 
-    monkeypatch.setattr(search, "commands_of", by_a_stranger)
+    monkeypatch.setattr(sought, "commands_of", by_a_stranger)
     rows = findings.__wrapped__("ledger/escrow_wrong", "ledger/escrow")
     assert [row.history for row in rows] == [None]
 
@@ -112,4 +112,4 @@ def test_each_violation_of_one_choice_has_its_own_actors():
 
 def test_a_harmful_run_with_odd_values_is_not_blamed_on_a_signatory():
     history = violations("shared_end_point_destroyed")["consent"]
-    assert history is None or history.who == "alone"
+    assert history.who in ("alone", "unknown")

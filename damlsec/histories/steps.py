@@ -132,7 +132,8 @@ class Step:
     def made_in_loops(self) -> set[int]:
         """The tags of the templates that it creates any number of. `made` lacks those contracts."""
         loops = tuple([item for _, item in slots(self.summary.actions) if type(item) is Repeat])
-        return {self._world.tag(node.contract.template) for node in leaves(loops) if type(node) is Create}
+        made = [node.contract.template for node in leaves(loops) if type(node) is Create]
+        return {self._world.tag(name) for name in made if name}
 
     @cached_property
     def _consumed(self) -> list[tuple[Bool, Int]]:

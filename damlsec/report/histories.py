@@ -76,7 +76,7 @@ def with_histories(
     narrator, faults = Narrator(session, sources, plan.assets), list[str]()
 
     def told(row: ClaimRow, result: Result) -> ClaimRow:
-        if row.counterexample is None or not (row.required or row.origin != "built-in"):
+        if not (row.counterexample and row.replay) or (row.origin == "built-in" and not row.required):
             return row
         claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
         is_exact = row.counterexample == harmful.get(result.entry)
@@ -85,7 +85,7 @@ def with_histories(
         except InternalError as fault:
             faults.append(str(fault))
             return row
-        row = replace(row, at_stake=row.replay and stake_of(row.replay, holder_names(plan)))
+        row = replace(row, at_stake=stake_of(row.replay, holder_names(plan)))
         if isinstance(found, History):
             return replace(row, history=history_row(plan, narrator, found))
         return replace(row, no_history=found)

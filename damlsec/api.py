@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -28,12 +29,27 @@ if TYPE_CHECKING:
     from damlsec.prover.attempts import Limits
     from damlsec.report.earlier import Earlier
     from damlsec.report.model import AnalysisReport, ClaimsReport, Difference, Inspection, ReplayReport
+    from damlsec.report.upgrades import Compared
     from damlsec.verification.judging import Verification
     from damlsec.verification.plan import Plan, Request
+    from damlsec.verification.sameness import Pair
     from damlsec.verification.verdicts import Result
 
 File: TypeAlias = str | os.PathLike[str]
-_LISTS = ("specs", "bind", "require", "conserve", "only", "detectors", "skip", "exclude", "members")
+_LISTS = (
+    "specs",
+    "bind",
+    "require",
+    "conserve",
+    "only",
+    "detectors",
+    "skip",
+    "exclude",
+    "members",
+    "same",
+    "new_inputs",
+    "old",
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -51,6 +67,9 @@ class Options:
     require: Sequence[str] = ()
     conserve: Sequence[str] = ()
     only: Sequence[str] = ()
+    same: Sequence[str] = ()
+    new_inputs: Sequence[str] = ()
+    old: Sequence[File] = ()
     as_: str | None = None
     detectors: Sequence[str] = ()
     skip: Sequence[str] = ()
@@ -137,7 +156,7 @@ def certify(
     """
     _require_place(options, world)
     guessing, known = _authors_plan(world, options), _baseline(baseline, "claims", "certify")
-    plan, certified = _certify(guessing, options, reuse)
+    plan, certified = _certify(guessing, options, reuse, _compare(world, _demanded(world, options), options))
     if known is None:
         return certified
     from damlsec.report.baselines import new_gaps
@@ -156,15 +175,17 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
     from damlsec.verification.verdicts import Status
 
     _require_place(options, world)
-    session, request = _session(world, options), _request(options)
+    session, request, pairs = _session(world, options), _request(options), _demanded(world, options)
     _clear_export(options)
     try:
         content = read(certificate)
+        compared = _compare(world, pairs, options, content)
     except Rejected as fault:
         rejection = Verification(Status.REJECTED, (), (str(fault),))
         return _report("check", Plan(session, request), None, rejection, options)
     plan = Plan(session, request, content.specs)
-    report = _report("check", plan, content, check_certificate(plan, content, _mapper(options)), options)
+    verification = check_certificate(plan, content, _mapper(options))
+    report = _report("check", plan, content, verification, options, compared=compared)
     if report.status == "incomplete" and (absent := len(set(content.packages) - world.packages.keys())):
         lack = f"the certificate was made with {absent} more packages; give their DARs too, or use --with"
         return replace(report, problems=(*report.problems, lack))
@@ -208,28 +229,26 @@ def diff(
     options: Options = DEFAULTS,
     *,
     reuse: Sequence[bytes] = (),
-    same: Sequence[str] = (),
 ) -> Difference:
     """Compare what each choice of two versions does, and certify and analyse both with the same options.
 
-    `same` are the globs of the choices that must behave as they did.
     The new version reuses the old one's proofs, so an unchanged condition cannot lose its proof to chance.
     """
-    from damlsec.claims.session import silent
     from damlsec.detectors import exclusion
     from damlsec.detectors.analysis import require_search
     from damlsec.prover.certification import make_certificate
     from damlsec.report.comparison import Side, difference
-    from damlsec.report.upgrades import behaviour
-    from damlsec.verification.scope import every_entry
+    from damlsec.verification.sameness import pairs_of
+    from damlsec.verification.scope import every_entry, in_scope
 
     earlier, asked = list(reuse), _search_options(options)
     require_search(asked)
     _require_members(options, old, new)
     exclusion.require_matches(options.exclude, [old, new])
-    if isinstance(same, str):
-        raise BadInput("same takes a list")
-    rows, faults = behaviour(old, new, options.only, same, _limits(options), options.progress or silent)
+    pairs = pairs_of([(old, new)], options.same, options.new_inputs)
+    pairs = [pair for pair in pairs if pair.is_demanded or in_scope(pair.entry, options.only)]
+    compared = _compare(new, pairs, options)
+    rows, faults = tuple([each.row for each in compared]), [each.fault for each in compared if each.fault]
 
     def side(world: World, other: World) -> Side:
         plan = _authors_plan(world, options, tuple(map(str, every_entry(other))))
@@ -320,6 +339,37 @@ def _require_place(options: Options, world: World) -> None:
         places_named(world, options.as_)
 
 
+def _demanded(world: World, options: Options) -> list[Pair]:
+    """The choices that must behave as in an older version."""
+    if not (options.same or options.new_inputs or options.old):
+        return []
+    from damlsec.lf.dar import load_dar
+    from damlsec.verification.sameness import pairs_of, releases_of
+
+    if not options.same:
+        raise BadInput("--old and --new-inputs are for --same, so they need that")
+    releases = releases_of(world, [load_dar(Path(each)) for each in options.old])
+    return [pair for pair in pairs_of(releases, options.same, options.new_inputs) if pair.is_demanded]
+
+
+def _compare(
+    world: World, pairs: Sequence[Pair], options: Options, certificate: Certificate | None = None
+) -> list[Compared]:
+    """By the certificate's records if there is one, and else by the prover. A cluster has no old version."""
+    if not pairs:
+        return []
+    from damlsec.report.upgrades import by_records, compare_all
+    from damlsec.verification.judging import records_by_choice
+    from damlsec.verification.plan import Plan, Request
+
+    plan, mapper = Plan(_session(world, options), Request()), _mapper(replace(options, scheduler=None))
+    if certificate is not None:
+        return compare_all(plan, pairs, partial(by_records, records_by_choice(certificate)), mapper)
+    from damlsec.prover.upgrades import settle
+
+    return compare_all(plan, pairs, partial(settle, _limits(options)), mapper)
+
+
 def _search_options(options: Options) -> findings.Options:
     from damlsec.detectors import findings
 
@@ -366,7 +416,9 @@ def _to_search(plan: GuessingPlan, options: Options, claims: Iterable[str]) -> G
     return type(plan)(plan.session, plan.request, _with_policy(plan, options)[0].author_specs)
 
 
-def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = ()) -> tuple[Plan, Certified]:
+def _certify(
+    guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = (), compared: Sequence[Compared] = ()
+) -> tuple[Plan, Certified]:
     from certs import certificate
     from damlsec.prover.certification import make_certificate
     from damlsec.report.histories import with_histories
@@ -379,7 +431,10 @@ def _certify(guessing: GuessingPlan, options: Options, reuse: Sequence[bytes] = 
     data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse, suspects)
     if drafted and drafted.faults:
         verification = verification.with_faults(drafted.faults)
-    report = _report("certify", plan, certificate.read(data), verification, options, drafted)
+    content = certificate.read(data)
+    if records := [record for each in compared for record in each.records]:
+        data = certificate.write(replace(content, records=(*content.records, *records)))
+    report = _report("certify", plan, content, verification, options, drafted, compared)
     sources = Sources(plan.world, options.source_roots)
     report = with_histories(
         guessing.session, plan, report, verification.results, sources, options.bound, suspects
@@ -450,6 +505,7 @@ def _report(
     verification: Verification,
     options: Options,
     drafted: Draft | None = None,
+    compared: Sequence[Compared] = (),
 ) -> ClaimsReport:
     from damlsec.report.claims import claims_report
     from damlsec.report.naming import Sources
@@ -458,6 +514,10 @@ def _report(
         from damlsec.report.export import export
 
         export(Path(options.export), plan, certificate, verification.results)
-    return claims_report(
-        command, plan, verification, Sources(plan.world, options.source_roots), drafted, options.as_
-    )
+    if compared:
+        from damlsec.report.upgrades import concluded
+
+        verification = concluded(verification, compared)
+    sources = Sources(plan.world, options.source_roots)
+    report = claims_report(command, plan, verification, sources, drafted, options.as_)
+    return replace(report, behaviour=tuple([each.row for each in compared]))

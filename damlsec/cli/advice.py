@@ -40,6 +40,9 @@ def _demands(run: Invocation) -> list[str]:
             "--require": run.require,
             "--conserve": run.conserve,
             "--only": run.only,
+            "--same": run.same,
+            "--new-inputs": run.new_inputs,
+            "--old": run.old,
         }
     )
 

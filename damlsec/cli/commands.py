@@ -112,6 +112,8 @@ def _write(job: Job, certified: api.Certified, outputs: dict[Path, certificates.
 )
 @options.baseline("Fail only on gaps that this earlier JSON report does not have.")
 @options.shared
+@options.same
+@options.old
 @options.place
 @options.exports
 @options.config
@@ -163,6 +165,8 @@ def certify(
     help="Where the .dcert files are (default: beside the DARs).",
 )
 @options.shared
+@options.same
+@options.old
 @options.place
 @options.exports
 @options.formats("html", "sarif")
@@ -210,7 +214,7 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
 @options.shared
 @options.config
 @options.formats("html")
-def diff(old: Path, new: Path, same: tuple[str, ...], fail_on: Level | None, **flags: Any) -> Exit:
+def diff(old: Path, new: Path, fail_on: Level | None, **flags: Any) -> Exit:
     """Compare two versions: what each choice does, the claims and the findings.
 
     It shows where the drafted policy got wider, and fails on a lost proof, a lost asset or a new finding.
@@ -228,7 +232,7 @@ def diff(old: Path, new: Path, same: tuple[str, ...], fail_on: Level | None, **f
     )
     asked = replace(job.options, source_roots=roots, members=members)
     report = config.suppressed_in_difference(
-        api.diff(before.world, job.world, asked, reuse=beside, same=same), job.config
+        api.diff(before.world, job.world, asked, reuse=beside), job.config
     )
     report = job.noted(replace(report, fail_on=fail_on or job.config.fail_on or "note"))
     run.show([report])

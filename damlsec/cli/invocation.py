@@ -69,6 +69,9 @@ class Invocation:
     require: Sequence[str] = ()
     conserve: Sequence[str] = ()
     only: Sequence[str] = ()
+    same: Sequence[str] = ()
+    new_inputs: Sequence[str] = ()
+    old: Sequence[Path] = ()
     place: str | None = None
     others: Sequence[Path] = ()
     detectors: Sequence[str] = ()
@@ -106,7 +109,7 @@ class Invocation:
     def inputs(self, targets: Sequence[Target]) -> list[Path]:
         dars, settings = [dar for target in targets for dar in target.dars], self.settings
         named = [*settings.specs, *settings.bind, *filter(None, [settings.path])]
-        return [*dars, *self.others, *self.specs, *self.bind, *named]
+        return [*dars, *self.others, *self.old, *self.specs, *self.bind, *named]
 
     def load(self, targets: Sequence[Target], *more_inputs: Path | None) -> list[Job]:
         """Everything is read before any long work starts."""
@@ -172,6 +175,9 @@ class Invocation:
             require=(*settings.require, *self.require),
             conserve=(*settings.conserve, *self.conserve),
             only=self.only,
+            same=self.same,
+            new_inputs=self.new_inputs,
+            old=self.old,
             as_=self.place,
             detectors=self.detectors or settings.detectors,
             skip=(*[name for name in settings.skip if name not in self.detectors], *self.skip),

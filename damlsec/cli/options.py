@@ -156,7 +156,11 @@ config = _all(
     ),
     _flag("--no-config", f"Read no {FILE}."),
 )
-same = _many("--same", "GLOB", "Fail unless these choices behave as they did. !GLOB leaves some out.")
+same = _all(
+    _many("--same", "GLOB", "Fail unless these choices behave as they did. !GLOB leaves some out."),
+    _many("--new-inputs", "GLOB", "Under --same, let new fields change what these choices do."),
+)
+old = _many("--old", "DAR", "The older version for --same. It is no part of the world.", type=PATH)
 exports = _one("--export", "DIR", "Write each condition as SMT-LIB, in DIR/open and DIR/proved.", type=PATH)
 place = _many(
     "--as place",

@@ -142,6 +142,10 @@ class World:
         """How many of a type's fields or constructors a command's inputs may use: all, but in an upgrade."""
         return len(self.data_type(name).members)
 
+    def older_members(self, name: Name) -> int:
+        """How many of those the version that this one is compared with has too."""
+        return self.input_members(name)
+
     @cached_property
     def templates(self) -> tuple[Name, ...]:
         """Every template. The versions of one package come oldest first."""

@@ -2,153 +2,144 @@
 
 from __future__ import annotations
 
+import json
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TypeAlias
+from dataclasses import replace
 
+from certs.certificate import Counterexample, Proof, Record
+from certs.digests import digest
 from certs.terms import Bool, not_
-from checker import kernel
 from damlsec.claims.claim import Claim
 from damlsec.claims.upgrades.comparison import Comparison, Direction
-from damlsec.claims.upgrades.replays import Replays, replay_both
+from damlsec.claims.upgrades.judging import NO_PROOF, Same, Unknown, Verdict, claim_of, verdict_of
+from damlsec.claims.upgrades.replays import replay_both
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.values.limits import Unsupported
-from damlsec.lf.world import CREATE, Entry
+from damlsec.lf.world import Entry
 from damlsec.prover.attempts import OPTIONAL, QUICK, Limits
 from damlsec.prover.decide import Effort
 from damlsec.prover.induction.proofs import ProofSearch
 from damlsec.prover.induction.turns import Stuck
 from damlsec.prover.runs.search import Found, find_run
-from damlsec.verification.judging import condition_of
+from damlsec.verification.sameness import Outcome, Pair
 
 _STEPS_FOR_A_RUN = 600_000
-
-
-@dataclass(frozen=True, slots=True)
-class Same:
-    """Unless the code `is_identical`, the kernel has checked a proof that no run differs."""
-
-    is_identical: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Differs:
-    """One run for each direction that was found, the most alarming first."""
-
-    runs: tuple[Replays, ...]
-
-
-@dataclass(frozen=True, slots=True)
-class Unknown:
-    reason: str
-
-
-Verdict: TypeAlias = Same | Differs | Unknown
+_SAID = {Direction.ALLOWED: "newly allowed", Direction.OTHER: "different", Direction.REFUSED: "now refused"}
 
 
 class _Attempt:
-    def __init__(self, comparison: Comparison, old: Entry, new: Entry, limits: Limits) -> None:
+    """Its `records` are filed under `label`."""
+
+    def __init__(
+        self, comparison: Comparison, old: Entry, new: Entry, limits: Limits, label: str = ""
+    ) -> None:
         self._comparison, self._old, self._new, self._limits = comparison, old, new, limits
-        self._open = dict.fromkeys(Direction, "")
+        self._label = label
+        self.records: dict[str, Record] = {}
+        self._open = dict.fromkeys(comparison.ways, "")
         """The ways of differing that are not ruled out, each with the reason."""
         self._goals: dict[Direction, Bool] = {}
-        self._bounded: dict[int, dict[Direction, Bool]] = {}
+        self._shown: set[Direction] = set()
 
     def _effort(self, steps: int, solvers: bool) -> Effort:
         """A choice may take several queries."""
         return replace(self._limits.effort(steps, solvers), seconds=self._limits.seconds / 4)
 
-    def _stuck(self, goal: Bool, steps: int) -> str | None:
-        """Why there is no proof, or None if the kernel accepts one."""
+    def _stuck(self, way: Direction, goal: Bool, steps: int) -> str | None:
+        """Why there is no proof, or None if there is one."""
         if goal is True:
             return None
-        claim = Claim("same", "same", self._old, True, lambda _: goal)
+        name = claim_of(self._comparison, way)
+        claim = Claim(name, name, self._old, True, lambda _: goal)
         search = ProofSearch(claim, self._comparison.old.summary(self._old), (), (), (), {})
         effort = self._effort(steps, solvers=steps > QUICK)
         found = search.prove(steps, self._limits.seconds, lambda _: effort)
         if isinstance(found, Stuck):
             return found.message
         assert found.proof is not None
-        kernel.check(condition_of(claim, goal, found.hints)[1], found.proof.data)
+        self.records[name] = Proof(self._label, name, digest(goal), (), found.hints, found.proof.data)
         return None
 
     def _prove(self, steps: int) -> None:
         for way, goal in self._goals.items():
             if way not in self._open:
                 continue
-            if reason := self._stuck(goal, steps):
-                self._open[way] = f"it has changed, and a run that is {_SAID[way]} is not ruled out: {reason}"
+            if reason := self._stuck(way, goal, steps):
+                self._open[way] = f"a run that is {_SAID[way]} is not ruled out: {reason}"
             else:
                 del self._open[way]
 
-    def _run(self, way: Direction, formula: Bool, bound: int, solvers: bool = False) -> Replays | None:
+    def _run(self, way: Direction, formula: Bool, bound: int, solvers: bool = False) -> None:
         """Who submits a run that is newly allowed is as the new version says."""
         if formula is False:
-            return None
+            return
         comparison = self._comparison
-        summary = comparison.old.summary(self._old, bound)
+        side, entry = (
+            (comparison.new, self._new) if comparison.takes_new_inputs else (comparison.old, self._old)
+        )
+        summary = side.summary(entry, bound)
         if way is Direction.ALLOWED:
             summary = replace(summary, controllers=comparison.new.summary(self._new, bound).controllers)
 
-        def differs(scenario: Json) -> bool:
-            return replay_both(comparison, scenario, self._new).direction is not None
+        def direction(scenario: Json) -> Direction | None:
+            found = replay_both(comparison, scenario, self._old, self._new).direction
+            return found if found in comparison.ways else None
 
         effort = self._effort(_STEPS_FOR_A_RUN, solvers)
-        found = find_run(comparison.old.program, summary, formula, differs, effort)
-        return replay_both(comparison, found.scenario, self._new) if isinstance(found, Found) else None
+        found = find_run(side.program, summary, formula, lambda each: direction(each) is not None, effort)
+        if isinstance(found, Found) and (shown := direction(found.scenario)) and shown not in self._shown:
+            self._shown.add(shown)
+            name = claim_of(comparison, shown)
+            self.records[name] = Counterexample(self._label, name, b"", run=json.dumps(found.scenario))
 
-    def _formulas(self, bound: int) -> dict[Direction, Bool]:
-        if bound not in self._bounded:
-            try:
-                self._bounded[bound] = self._comparison.differences(self._old, self._new, bound)
-            except Unsupported:
-                self._bounded[bound] = dict.fromkeys(Direction, False)
-        return self._bounded[bound]
-
-    def _search(self, solvers: bool) -> list[Replays]:
+    def _search(self, solvers: bool) -> None:
         """Once the versions are known to differ, longer lists are tried only for what is newly allowed."""
-        found: list[Replays] = []
         for bound in range(1, self._limits.bound + 1):
-            wanted = {Direction.ALLOWED} - {run.direction for run in found} if found else set(Direction)
+            wanted = {Direction.ALLOWED} - self._shown if self._shown else set(Direction)
             for way in filter(wanted.__contains__, self._open):
-                run = self._run(way, self._formulas(bound)[way], bound, solvers and not found)
-                found += [run] if run else []
-        return found
+                with suppress(Unsupported):
+                    formula = self._comparison.differences(self._old, self._new, bound)[way]
+                    self._run(way, formula, bound, solvers and not self._shown)
 
-    def _any_run(self) -> list[Replays]:
+    def _any_run(self) -> None:
         """Where a type has changed, or a formula is too hard, the first run that succeeds may differ."""
         with suppress(Unsupported):
-            if run := self._run(Direction.REFUSED, self._comparison.old.summary(self._old, 1).success, 1):
-                return [run]
-        return []
+            if not self._shown and not self._comparison.takes_new_inputs:
+                self._run(Direction.REFUSED, self._comparison.old.summary(self._old, 1).success, 1)
 
-    def settle(self) -> Verdict:
+    def _settle(self) -> None:
         """Cheap things first."""
-        try:
+        with suppress(Unsupported):
             formulas = self._comparison.differences(self._old, self._new)
-            self._goals = {way: not_(formula) for way, formula in formulas.items()}
-        except Unsupported as reason:
-            self._open = dict.fromkeys(Direction, reason.message)
+            self._goals = {way: not_(formulas[way]) for way in self._open}
         self._prove(QUICK)
         if not self._open:
-            return Same(False)
-        found = self._search(False) or self._any_run()
-        if not found:
+            return
+        self._search(False)
+        self._any_run()
+        if not self._shown:
             self._prove(OPTIONAL)
-            found = self._search(True) if self._limits.solvers else []
-        if by_direction := {run.direction: run for run in reversed(found)}:
-            return Differs(tuple([by_direction[way] for way in Direction if way in by_direction]))
-        return Unknown(next(iter(self._open.values()))) if self._open else Same(False)
+        if not self._shown and self._limits.solvers:
+            self._search(True)
 
-
-_SAID = {Direction.ALLOWED: "newly allowed", Direction.OTHER: "different", Direction.REFUSED: "now refused"}
+    def verdict(self) -> Verdict:
+        """What the checker makes of the records that are found."""
+        if not self._comparison.is_identical(self._old, self._new):
+            self._settle()
+        verdict = verdict_of(self._comparison, self._old, self._new, self.records)
+        return Unknown(next(iter(self._open.values()))) if verdict is NO_PROOF else verdict
 
 
 def compare(comparison: Comparison, old: Entry, new: Entry, limits: Limits) -> Verdict:
-    """A template's own verdict, under its create, is also about its views and its methods."""
-    is_identical = comparison.is_identical(old, new)
-    verdict = Same(True) if is_identical else _Attempt(comparison, old, new, limits).settle()
-    if isinstance(verdict, Same) and old.choice == CREATE:
-        for method in comparison.unseen_methods(old.template, new.template):
-            return Unknown(f"the method {method} has changed, and no choice of its interface calls it")
-    return verdict
+    return _Attempt(comparison, old, new, limits).verdict()
+
+
+def settle(limits: Limits, pair: Pair) -> tuple[Outcome, list[Record]]:
+    """What `pair.judge` makes of the records, with the prover's reasons for what is unknown."""
+    assert pair.old and pair.new
+    attempt = _Attempt(pair.comparison, pair.old, pair.new, limits, pair.label)
+    verdict = attempt.verdict()
+    if not isinstance(verdict, Same) or not pair.new_inputs():
+        return Outcome(verdict), list(attempt.records.values())
+    further = _Attempt(pair.comparison.with_new_inputs, pair.old, pair.new, limits, pair.label)
+    return Outcome(verdict, further.verdict()), [*attempt.records.values(), *further.records.values()]

@@ -28,6 +28,7 @@ from damlsec.report.text_claims import (
 )
 from damlsec.report.text_findings import difference_line, findings_line, scope_lines
 from damlsec.report.text_stories import history_lines
+from damlsec.report.text_upgrades import new_input_words
 
 
 def _by(rows: Sequence[Any], *names: str) -> list[list[Any]]:
@@ -51,6 +52,7 @@ def page(reports: Sequence[Report]) -> str:
     functions = (
         changes_title,
         consent_line,
+        new_input_words,
         on_sheet,
         violations,
         counted,

@@ -331,6 +331,58 @@ class Unvet:
 
 
 @dataclass(frozen=True, eq=False)
+class Beside:
+    """A line of the old version's run, and the line of the new one's beside it. Either may be empty."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, eq=False)
+class Divergence:
+    """A command on which two versions differ, replayed on both. The other one cannot use the `unusable`."""
+
+    direction: Literal["newly allowed", "other effects", "now refused"]
+    counterexample: Any
+    contracts: Lines
+    command: str
+    unusable: Lines
+    lines: tuple[Beside, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class NewInputs:
+    """The new fields and constructors that a choice can be given, and whether they change what it does.
+
+    `unused` is proved. Each of the `runs` is a command of the new version, beside the old one's without them.
+    """
+
+    names: Lines
+    verdict: Literal["unused", "used", "unknown"]
+    runs: tuple[Divergence, ...] = ()
+    reason: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Behaviour(About):
+    """Whether a choice does what it did in the version `since`. `reason` says why that is unknown.
+
+    The `basis` of `same` is identical code, or a proof that the kernel checked. `counterexample` is that of
+    the first of the `runs`. It `passes` unless it is `demanded` by --same, and does not meet that.
+    """
+
+    verdict: Literal["same", "differs", "unknown", "added", "removed"]
+    demanded: bool
+    passes: bool
+    since: str
+    counterexample: Any = None
+    runs: tuple[Divergence, ...] = ()
+    basis: Literal["code", "proof"] | None = None
+    reason: str | None = None
+    new_inputs: NewInputs | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Report:
     """`package` is the DAR's main package, and `given` those of the other DARs in its world."""
 
@@ -373,6 +425,7 @@ class ClaimsReport(Report):
     unbound: Lines = field(default=(), metadata=OPTIONAL)
     exposures: tuple[Exposure, ...] = field(default=(), metadata=OPTIONAL)
     unvet: tuple[Unvet, ...] = field(default=(), metadata=OPTIONAL)
+    behaviour: tuple[Behaviour, ...] = field(default=(), metadata=OPTIONAL)
 
 
 @dataclass(frozen=True, eq=False)
@@ -485,43 +538,6 @@ class Change(About):
     name: str
     old: str | None
     new: str | None
-
-
-@dataclass(frozen=True, eq=False)
-class Beside:
-    """A line of the old version's run, and the line of the new one's beside it. Either may be empty."""
-
-    old: str
-    new: str
-
-
-@dataclass(frozen=True, eq=False)
-class Divergence:
-    """A command on which two versions differ, replayed on both. The new one cannot use the `unusable`."""
-
-    direction: Literal["newly allowed", "other effects", "now refused"]
-    counterexample: Any
-    contracts: Lines
-    command: str
-    unusable: Lines
-    lines: tuple[Beside, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Behaviour(About):
-    """Whether a choice does what it did. `demanded` is by --same, and `reason` says why it is unknown.
-
-    The `basis` of `same` is identical code, or a proof that the kernel checked. `counterexample` is that of
-    the first of the `runs`. `new_inputs` are the fields and constructors that were left unused.
-    """
-
-    verdict: Literal["same", "differs", "unknown", "added", "removed"]
-    demanded: bool
-    counterexample: Any = None
-    runs: tuple[Divergence, ...] = ()
-    basis: Literal["code", "proof"] | None = None
-    reason: str | None = None
-    new_inputs: Lines = ()
 
 
 @dataclass(frozen=True, eq=False)

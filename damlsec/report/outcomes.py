@@ -8,6 +8,7 @@ from enum import IntEnum
 from damlsec.report.model import (
     LEVELS,
     AnalysisReport,
+    Behaviour,
     ClaimsReport,
     Difference,
     FindingRow,
@@ -29,13 +30,23 @@ def _fails(findings: Sequence[FindingRow], least: Level) -> bool:
     return any(LEVELS.index(finding.severity) >= LEVELS.index(least) for finding in findings)
 
 
+def _breaks_same(rows: Sequence[Behaviour]) -> bool:
+    """Whether a choice is shown not to meet --same, and is not merely unknown."""
+    verdicts = [
+        row.new_inputs.verdict if row.verdict == "same" and row.new_inputs else row.verdict
+        for row in rows
+        if not row.passes
+    ]
+    return any(verdict != "unknown" for verdict in verdicts)
+
+
 def _claims_exit(report: ClaimsReport) -> Exit:
     """The status, but for the gaps that a baseline knows, and for `certify`'s own draft."""
     gaps = [row for row in report.claims if row.required and not row.passes]
     if not any(row.known or row.on_draft for row in gaps):
         return _exit(report.status in ("violated", "rejected"), report.status != "accepted")
     new = [row.verdict for row in gaps if not (row.known or row.on_draft)]
-    return _exit("violated" in new, new or report.problems)
+    return _exit("violated" in new or _breaks_same(report.behaviour), new or report.problems)
 
 
 def exit_of(report: Report) -> Exit:
@@ -54,9 +65,9 @@ def _exit_by_content(report: Report) -> Exit:
             return _claims_exit(report)
         case Difference():
             is_worse = report.lost or report.removed_assets or _fails(report.new_findings, report.fail_on)
-            unmet = {row.verdict for row in report.behaviour if row.demanded} - {"same"}
+            unmet = [row for row in report.behaviour if not row.passes]
             undecided = report.unsearched or report.gaps or report.problems or unmet
-            return _exit(is_worse or unmet - {"unknown"}, undecided)
+            return _exit(is_worse or _breaks_same(unmet), undecided)
         case ReplayReport():
             is_open = not report.runs or any(run.reason is not None for run in report.runs)
             return _exit(any(run.reproduces for run in report.runs), is_open)

@@ -10,6 +10,7 @@ from damlsec.report.overview import VERDICTS, counts
 from damlsec.report.page import Page, counted, grouped
 from damlsec.report.ranks import rank
 from damlsec.report.text_stories import tell, tell_history, tell_outcome
+from damlsec.report.text_upgrades import write_behaviour
 from damlsec.report.text_versions import named, write_versions
 
 
@@ -35,6 +36,9 @@ def provisos(report: ClaimsReport) -> str:
     known = sum(row.known for row in report.claims if row.required)
     said = f"; the baseline knows {counted(known, 'gap')}" if known else ""
     said += "; powers were not reviewed (`any policy`)" if report.any_policy else ""
+    if report.behaviour:
+        met = sum(row.passes for row in report.behaviour)
+        said += f"; {met:,} of {counted(len(report.behaviour), 'choice')} shown to meet --same"
     return said + (f"; only for {', '.join(report.only)}" if report.only else "")
 
 
@@ -209,6 +213,7 @@ def write(page: Page, report: ClaimsReport) -> None:
     sheet.write_changes(page, changes_title(report), report.command, report.policy_changes)
     _write_claims(page, report)
     write_versions(page, report)
+    write_behaviour(page, report.behaviour)
     if report.status != "rejected":
         _recursion(page, report)
         with page.section("Assumed"):

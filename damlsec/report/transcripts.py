@@ -125,7 +125,9 @@ def _differences(old: _Node, new: _Node) -> Iterator[Beside]:
         yield Beside(old.below(left), new.below(right))
 
 
-def side_by_side(programs: tuple[Program, Program], old: Summary, new: Summary | None) -> tuple[Beside, ...]:
+def side_by_side(
+    programs: tuple[Program, Program], old: Summary | None, new: Summary | None
+) -> tuple[Beside, ...]:
     """Every node of both runs, and the details in which they differ."""
     was, now = list(_transcript(programs[0], old)), list(_transcript(programs[1], new))
     matcher = SequenceMatcher(None, list(map(_Node.title, was)), list(map(_Node.title, now)), autojunk=False)

@@ -13,6 +13,7 @@ from contextlib import suppress
 from damlsec.calls import call
 from damlsec.claims.session import Session
 from damlsec.claims.upgrades.comparison import Comparison
+from damlsec.claims.upgrades.judging import Differs, Same
 from damlsec.engine.commands.scenarios import initial_store, replay
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.values.limits import Unsupported
@@ -22,7 +23,7 @@ from damlsec.lf.dar import read_dar
 from damlsec.lf.syntax import TCon
 from damlsec.lf.world import Entry, World
 from damlsec.prover.runs.search import Found, find_run
-from damlsec.prover.upgrades import Differs, Same, compare
+from damlsec.prover.upgrades import compare
 from damlsec.report.values import show_value
 from tests.adversary.mutants import Original
 from tests.adversary.trials import LIMITS, RANDOM_RUNS, disturbed, of_each_kind

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from damlsec.claims.upgrades.outlines import Kind, Outline, Part
@@ -13,6 +13,7 @@ from damlsec.lf.syntax import DataType, Name, PackageId, Type
 from damlsec.lf.world import World
 
 Pair = tuple[Part, Part]
+_UNREADABLE = (TooLarge, RecursionError, LookupError, ValueError, AssertionError)
 
 
 class _Match:
@@ -85,7 +86,7 @@ class CodeMatcher:
         try:
             outlines[0].part(old)
             outlines[1].part(new)
-        except (TooLarge, RecursionError, LookupError, ValueError, AssertionError):
+        except _UNREADABLE:
             return None  # The summaries say why, and whether the code is ill-typed.
         return _match(*outlines)
 
@@ -122,6 +123,7 @@ class CodeComparison(CodeMatcher):
     def __init__(self, old: World, new: Upgrade) -> None:
         super().__init__()
         self._old, self._new = old, new
+        self._parts: dict[Part, Sequence[Part] | None] = {}
         self._templates = set(map(old.lineage, old.templates))
 
     def _outlines(self, exact: bool) -> tuple[Outline, Outline]:
@@ -144,8 +146,23 @@ class CodeComparison(CodeMatcher):
         """Whether each value of the old type is one of the new type, with the same meaning."""
         return self._data_within(old, new) is not None
 
-    def new_members(self, old: Type, new: Type) -> Iterator[tuple[Name, str]]:
-        """The fields and constructors that only values of the new type can hold."""
-        for _, part in self._data_within(old, new) or ():
-            for label, _ in self._new.data_type(part.name).members[self._new.input_members(part.name) :]:
-                yield part.name, label
+    def _parts_of(self, part: Part) -> Sequence[Part] | None:
+        """Those that a part of the new version refers to, or None if it cannot be read."""
+        if part not in self._parts:
+            outline = Outline(self._new, lambda _: True, exact=True)
+            try:
+                outline.part(part)
+                self._parts[part] = list({each for each in outline.parts if each.kind is not Kind.DATA})
+            except _UNREADABLE:
+                self._parts[part] = None
+        return self._parts[part]
+
+    def templates_reached(self, root: Part) -> set[Name]:
+        """The templates whose contracts a part of the new version may read."""
+        seen, pending = {root}, [root]
+        while pending:
+            if (parts := self._parts_of(pending.pop())) is None:
+                return set(self._new.templates)
+            pending += [each for each in parts if each not in seen]
+            seen.update(parts)
+        return {part.name for part in seen if part.kind is Kind.CONTRACT}

@@ -6,16 +6,18 @@ is each side's own, since one name need not be one value in two programs.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from enum import Enum
-from functools import partial
+from functools import cached_property, partial
 
 from certs.terms import APP, EQ, Bool, Symbol, Term, all_, and_, eq, iff, implies, le, not_, subterms
 from damlsec.claims.session import Session
 from damlsec.claims.upgrades.code import CodeComparison
 from damlsec.claims.upgrades.likeness import Likeness
 from damlsec.claims.upgrades.outlines import Kind, Part, entry_part
-from damlsec.claims.upgrades.worlds import entries_by_key, paired, shared_name
+from damlsec.claims.upgrades.unseen import held_by
+from damlsec.claims.upgrades.worlds import Upgrade, entries_by_key, paired, shared_name
 from damlsec.engine.commands.summary import Mode, Summary, evaluate
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, nodes
 from damlsec.engine.core.machine import Machine, Outcome
@@ -34,7 +36,7 @@ from damlsec.engine.values.origins import Origin, Source
 from damlsec.lf.syntax import Expr, Form, Name, TCon, Type
 from damlsec.lf.world import CREATE, Entry, World
 
-_OLD, _NEW, _BOTH = "old version/", "new version/", "both versions/"
+_OLD, _NEW, _NEW_INPUTS, _BOTH = "old version/", "new version/", "new inputs/", "both versions/"
 _SHARED = (
     *(Source.ARGUMENT, Source.NOW, Source.PAYLOAD, Source.HAS_KEY, Source.KEY_HOLDER),
     *(Source.CLOSED, Source.VIEW, Source.IMPLEMENTS, Source.BUILT_IN),
@@ -52,10 +54,19 @@ def _unknown(message: str) -> Unsupported:
     return Unsupported("construct", message)
 
 
-def _session(world: World, side: str) -> Session:
-    session = Session(world)
-    session.program = Program(world, side=side)
-    return session
+class _Side(Session):
+    def __init__(self, world: World, side: str) -> None:
+        super().__init__(world)
+        self.program = Program(world, side=side)
+        self.reads_by_id: set[Entry] = set()
+        """The choices whose cut summaries may read a contract of their own making as a stored one."""
+
+    def summary(self, entry: Entry, bound: int | None = None) -> Summary:
+        before = self.program.local_reads
+        found = super().summary(entry, bound)
+        if bound is None and self.program.local_reads > before:
+            self.reads_by_id.add(entry)
+        return found
 
 
 def views(program: Program, run: Summary) -> dict[str, tuple[Name, Outcome]]:
@@ -81,14 +92,30 @@ class Comparison:
 
     def __init__(self, old: World, new: World) -> None:
         old, upgrade = paired(old, new)
-        self.old, self.new = _session(old, _OLD), _session(upgrade, _NEW)
+        self.old, self.new = _Side(old, _OLD), _Side(upgrade, _NEW)
         self.code = CodeComparison(old, upgrade)
         before, after = entries_by_key(old), entries_by_key(upgrade)
         self.entries = [(before.get(key), after.get(key)) for key in after | before]
         self.successors = {was.template: now.template for was, now in self.entries if was and now}
+        self.takes_new_inputs = False
+        self._differences: dict[tuple[Entry, int | None], dict[Direction, Bool]] = {}
+
+    @cached_property
+    def with_new_inputs(self) -> Comparison:
+        """The new version may be given new fields and constructors, and the old one gets the rest."""
+        other = copy(self)
+        other.new = _Side(Upgrade(self.old.world, self.new.world, takes_new_inputs=True), _NEW_INPUTS)
+        other.takes_new_inputs, other._differences = True, {}
+        return other
+
+    @property
+    def ways(self) -> list[Direction]:
+        """A run with a new input that is refused makes nothing possible."""
+        return [way for way in Direction if not (self.takes_new_inputs and way is Direction.REFUSED)]
 
     def is_identical(self, old: Entry, new: Entry) -> bool:
-        return self.code.is_identical(entry_part(old), entry_part(new))
+        """Even identical code can tell values apart by a new field, when it compares them."""
+        return not self.takes_new_inputs and self.code.is_identical(entry_part(old), entry_part(new))
 
     def _members(self, old: Name, new: Name, interface: Name, label: str) -> list[tuple[Part, Part]]:
         """A method or view of both versions of a template, if the new one has the interface too."""
@@ -117,16 +144,28 @@ class Comparison:
         arguments = self.old.world.argument_type(old), self.new.world.argument_type(new)
         return [arguments, (TCon(old.template), TCon(new.template))]
 
-    def new_inputs(self, old: Entry, new: Entry) -> list[tuple[Name, str]]:
-        """What the argument and the contract can hold only in the new version."""
-        return sorted({each for pair in self.input_types(old, new) for each in self.code.new_members(*pair)})
+    def _new_members(self, types: Iterable[Type]) -> list[str]:
+        world = self.new.world
+        return [
+            f"{name}.{label}"
+            for name in sorted(held_by(world, types, by_ids=False))
+            for label, _ in world.data_type(name).members[world.older_members(name) :]
+        ]
+
+    @cached_property
+    def _has_new_payloads(self) -> bool:
+        return bool(self._new_members(map(TCon, self.new.world.templates)))
+
+    def new_inputs(self, new: Entry) -> list[str]:
+        """What only the new version has, of the argument and of the contracts that a choice may read."""
+        read = self.code.templates_reached(entry_part(new)) if self._has_new_payloads else ()
+        return self._new_members([self.new.world.argument_type(new), *map(TCon, read)])
 
     def _likeness(self, old: Summary, new: Summary) -> Likeness:
         """A new contract that is read as a stored one has symbols of its id, which must keep its number."""
-        loaded = [*self.old.program.loaded, *self.new.program.loaded]
-        reads_by_id = any(may_be_local for _, bound, may_be_local in loaded if bound is None)
-        is_bounded = old.mode is Mode.BOUNDED
-        return Likeness(self._is_same_name, is_bounded, (old, new) if is_bounded or not reads_by_id else None)
+        reads_by_id = old.entry in self.old.reads_by_id or new.entry in self.new.reads_by_id
+        runs = None if reads_by_id and old.mode is Mode.CUT else (old, new)
+        return Likeness(self._is_same_name, old.mode is Mode.BOUNDED, runs, self.takes_new_inputs)
 
     def is_unchanged(self, old: Contract, new: Contract) -> bool:
         """Whether both versions give a concrete contract the same parties and key."""
@@ -148,6 +187,11 @@ class Comparison:
 
         May raise `Unsupported`.
         """
+        if (old, bound) not in self._differences:
+            self._differences[old, bound] = self._ways_to_differ(old, new, bound)
+        return self._differences[old, bound]
+
+    def _ways_to_differ(self, old: Entry, new: Entry, bound: int | None) -> dict[Direction, Bool]:
         was, now = self.old.summary(old, bound), self.new.summary(new, bound)
         with naming(f"{_BOTH}{bound}/"), evaluating(self.new.world):
             likeness = self._likeness(was, now)
@@ -258,7 +302,7 @@ class Comparison:
         """The unknowns of loading a contract are named after its template, so both sides have them."""
         if origin.source is not Source.FRESH:
             return origin.source in _SHARED
-        if origin.serial.startswith((_OLD, _NEW, _BOTH)):
+        if origin.serial.startswith((_OLD, _NEW, _NEW_INPUTS, _BOTH)):
             return True
         scope = origin.serial.rpartition("/")[0].removesuffix("~")
         return any(

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import accumulate
 
-from certs.terms import Bool, Int, Term, add, all_, and_, eq, iff, implies, ite, sub
+from certs.terms import Bool, Int, Term, add, all_, and_, eq, iff, implies, ite, le, or_, sub
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, Rollback, children_of
 from damlsec.engine.values import maps, measures
@@ -31,6 +31,7 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.fresh import index
 from damlsec.engine.values.merging import as_set, from_slots, slots
 from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.origins import Aspect, Origin
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import all_of, has_repeat, leaves
 from damlsec.lf.syntax import Name
@@ -74,17 +75,30 @@ def _first_symbol(value: Erased) -> Term | None:
     return inside if type(inside) is Term else None
 
 
+def _is_an_input(tag: Int) -> bool:
+    """Whether nothing but the constructors of some inputs decides a constructor."""
+    origins = [each.origin for each in measures.all_symbols((tag,))]
+    return bool(origins) and all(
+        type(each) is Origin and each.aspect is Aspect.CONSTRUCTOR for each in origins
+    )
+
+
 class Likeness:
     """`is_same_name` pairs the templates and interfaces of two runs.
 
     `doubt` stands for the likeness of what a summary leaves open, such as an unknown order or unknown code.
     With both `runs`, the contracts that they create are paired by their order, and otherwise by their ids.
+    With `new_inputs`, the new run's values may hold new fields and constructors that it was given.
     """
 
     def __init__(
-        self, is_same_name: Callable[[Name, Name], bool], doubt: bool, runs: tuple[Summary, Summary] | None
+        self,
+        is_same_name: Callable[[Name, Name], bool],
+        doubt: bool,
+        runs: tuple[Summary, Summary] | None,
+        new_inputs: bool = False,
     ) -> None:
-        self._is_same_name, self._doubt = is_same_name, doubt
+        self._is_same_name, self._doubt, self._new_inputs = is_same_name, doubt, new_inputs
         self._old_id, self._new_id = [_renumbering(runs[side].effects if runs else ()) for side in (0, 1)]
         self._known: dict[tuple[Node, Node], Bool] = {}
 
@@ -146,7 +160,8 @@ class Likeness:
         count = len(old.fields)
         if old.layout.labels != new.layout.labels[:count]:
             return False
-        unset = [type(field) is Optional and iff(field.present, False) for field in new.fields[count:]]
+        added = () if self._new_inputs else new.fields[count:]
+        unset = [type(field) is Optional and iff(field.present, False) for field in added]
         return all_([self.of(old.fields, new.fields[:count]), *unset])
 
     def _variants(self, old: Variant, new: Variant) -> Bool:
@@ -159,7 +174,8 @@ class Likeness:
                 parts.append(implies(chosen, False))
             else:
                 parts.append(implies(chosen, and_(eq(new.tag, other), self.of(payload, new.payloads[other]))))
-        return all_(parts)
+        is_carried = self._new_inputs and _is_an_input(new.tag) and le(len(old.payloads), new.tag)
+        return or_(is_carried, all_(parts))
 
     def _optionals(self, old: Optional, new: Optional) -> Bool:
         both = old.value is not None and new.value is not None and and_(old.present, new.present)

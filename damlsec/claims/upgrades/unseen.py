@@ -60,8 +60,11 @@ def always_fails(world: World, expr: Expr, operands: int = 0, calls: int = _MOST
     return False
 
 
-def held_by(world: World, types: Iterable[Type], *, by_functions: bool = False) -> set[Name]:
+def held_by(
+    world: World, types: Iterable[Type], *, by_functions: bool = False, by_ids: bool = True
+) -> set[Name]:
     """The data types whose values a value of one of these types may hold. Functions cannot be compared."""
+    closed = ["ARROW"] * (not by_functions) + ["CONTRACT_ID"] * (not by_ids)
     pending, seen, names = list(types), set[int](), set[Name]()
     while pending:
         if id(type_ := pending.pop()) in seen or isinstance(type_, TNat):
@@ -71,7 +74,7 @@ def held_by(world: World, types: Iterable[Type], *, by_functions: bool = False) 
             pending.append(type_.body)
         elif isinstance(type_, TStruct):
             pending += [field for _, field in type_.fields]
-        elif by_functions or not (isinstance(type_, TBuiltin) and type_.name == "ARROW"):
+        elif not (isinstance(type_, TBuiltin) and type_.name in closed):
             pending += type_.args
         if isinstance(type_, TCon | TSyn) and type_.name not in names:
             names.add(type_.name)

@@ -22,11 +22,14 @@ def _named(world: World, name: str) -> World:
 
 
 class Upgrade(World):
-    """The inputs of a command are such as `old` has: a new field is None, and a new constructor is unused."""
+    """The inputs of a command are such as `old` has: a new field is None, and a new constructor is unused.
 
-    def __init__(self, old: World, new: World) -> None:
+    That is, unless it `takes_new_inputs`.
+    """
+
+    def __init__(self, old: World, new: World, takes_new_inputs: bool = False) -> None:
         super().__init__(new.dar, new.others)
-        self.old = old
+        self.old, self._takes_new_inputs = old, takes_new_inputs
 
     @cached_property
     def _earlier_packages(self) -> dict[PackageId, PackageId]:
@@ -39,6 +42,9 @@ class Upgrade(World):
         return changed | {self.main.id: self.old.main.id}
 
     def input_members(self, name: Name) -> int:
+        return super().input_members(name) if self._takes_new_inputs else self.older_members(name)
+
+    def older_members(self, name: Name) -> int:
         now, package = self.data_type(name), self._earlier_packages.get(name.package)
         was = package and self.old.package(package).data_types.get(name._replace(package=package))
         if not was or was.kind != now.kind or len(was.members) >= len(now.members):

@@ -39,6 +39,8 @@ class Program:
         self.values: dict[Name, Value] = {}
         self.loaded: dict[Any, Any] = {}
         """What loading a contract of each template does, for an id that is a variable."""
+        self.local_reads = 0
+        """How often a contract was read as a stored one, though the run itself may have created it."""
         self._compiled: dict[tuple[Expr, Name], Compiled] = {}
 
     def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Erased:

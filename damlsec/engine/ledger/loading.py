@@ -53,6 +53,7 @@ def _load_any(m: Machine, name: Name, id_: Term, may_be_local: bool) -> Outcome:
 def _load_stored(m: Machine, name: Name, cid: ContractId) -> Contract:
     least = bounds(cid.id)[0]
     may_be_local = least is None or least < 0
+    m.program.local_reads += may_be_local
     identity = (name, m.bound, may_be_local)
     if identity not in m.program.loaded:
         id_ = variable()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
-from certs.terms import Bool, Int, Term, and_, app, eq, implies, le, lt, symbol, variable
+from certs.terms import Bool, Int, Term, and_, app, eq, implies, ite, le, lt, symbol, variable
 from damlsec.engine.values.data import (
     MAX_DATE,
     MAX_INT64,
@@ -143,18 +143,21 @@ class Inputs:
             return OPAQUE
         self._count()
         shape = layout_of(self.world, type_.name)
-        used = (
-            len(members)
-            if self.may_be_local or origin.source not in _GIVEN
-            else self.world.input_members(type_.name)
-        )
+        is_given = origin.source in _GIVEN and not self.may_be_local
+        used = self.world.input_members(type_.name) if is_given else len(members)
         parts = []
         for position, (label, member) in enumerate(members[:used]):
             step = Member(label, position if self.numbered else None)
             parts.append(self._value(member, origin.then(step), args, inside))
         if kind == "record":
             return Record(shape, (*parts, *[NONE] * (len(members) - used)))
-        tag = self._leaf(origin.asking(Aspect.CONSTRUCTOR), args, 0, used - 1) if used > 1 else 0
+        older = self.world.older_members(type_.name) if is_given else used
+        tag = self._leaf(origin.asking(Aspect.CONSTRUCTOR), args, 0, older - 1) if older > 1 else 0
+        if used > older:  # The version that this one is compared with reads the first symbol alone.
+            newer = self._leaf(
+                origin.then(Member("(new)")).asking(Aspect.CONSTRUCTOR), args, older - 1, used - 1
+            )
+            tag = ite(le(older, newer), newer, tag)
         return Variant(shape, tag, (*parts, *[None] * (len(members) - used)))
 
     def _items(

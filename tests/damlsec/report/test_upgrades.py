@@ -47,7 +47,10 @@ def test_json_has_a_verdict_for_each_choice_of_either_version():
     assert rows["Widen"]["template"] == "Door:Door"
     assert rows["Widen"]["counterexample"]["commands"][0]["choice"] == "Widen"
     assert rows["Widen"]["runs"][0]["direction"] == "other effects"
-    assert rows["Knock"]["new_inputs"] == ["Door:Knock.loud"]
+    assert (rows["Knock"]["new_inputs"]["names"], rows["Knock"]["new_inputs"]["verdict"]) == (
+        ["Door:Knock.loud"],
+        "unused",
+    )
     assert "not ruled out" in rows["Ring"]["reason"]
 
 
@@ -59,7 +62,7 @@ def test_the_runs_are_side_by_side():
         "create #1 Door | create #1 Door",
         "width = 1 ! width = 2",
     ]
-    assert "Door:Door.Knock: Door:Knock.loud" in lines
+    assert "Door:Door.Knock: it does the same whatever is in Door:Knock.loud" in lines
     assert "<td>      width = 2</td>" in damlsec(*arguments("--format", "html")).out
 
 

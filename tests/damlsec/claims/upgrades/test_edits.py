@@ -3,10 +3,11 @@
 import pytest
 
 from damlsec.claims.upgrades.comparison import Comparison
+from damlsec.claims.upgrades.judging import Differs, Same
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.prover.attempts import Limits
-from damlsec.prover.upgrades import Differs, Same, compare
+from damlsec.prover.upgrades import compare
 from tests.support.fixtures import dar_of
 
 SOURCE = """

@@ -140,7 +140,13 @@ BACKDOORS = {
         *("Vault.Open", "mode : Mode } where", "mode : Mode, master : Optional Bool } where"),
         *("pass.mode == Fast", "pass.mode == Fast || pass.master == Some True"),
     ),
-    "a constructor": ("Vault.Rush", "Slow | Fast", "Slow | Fast | Any", "arg.mode == Fast", "arg.mode /= Slow"),
+    "a constructor": (
+        "Vault.Rush",
+        "Slow | Fast",
+        "Slow | Fast | Any",
+        "arg.mode == Fast",
+        "arg.mode /= Slow",
+    ),
     "a field that identical code compares": (
         "Vault.Close",
         "voter : Party",

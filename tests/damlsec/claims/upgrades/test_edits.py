@@ -196,7 +196,7 @@ def test_new_fields_and_constructors_are_unused_and_listed():
     assert verdict("Coin.Route", *edits) == "proof"
     comparison = comparison_of(SOURCE, edited(SOURCE, *edits))
     pair = next(pair for pair in comparison.entries if pair[0].choice == "Route")
-    assert [label for _, label in comparison.new_inputs(*pair)] == ["note", "Instant"]
+    assert comparison.new_inputs(pair[1]) == ["Shop:Route.note", "Shop:Speed.Instant"]
 
 
 @pytest.mark.parametrize(("value", "expected"), [("None", "proof"), ('Some "moved"', [OTHER])])

@@ -45,13 +45,14 @@ class Proof(_Filed):
     """`steps` are for the kernel. `witness` is a scenario, as JSON text, which shows that the choice can run.
 
     A goal that simplifies to true needs no steps, unless there is a witness: in the file, a run
-    without steps is a counterexample.
+    without steps is a counterexample. `route` is the sequence of choices that a `can` rule takes.
     """
 
     hints: bytes = b""
     steps: bytes = b""
     provers: tuple[str, ...] = ()
     witness: str | None = None
+    route: str = ""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -89,7 +90,9 @@ class Row(NamedTuple):
         filed = record.choice, record.claim, record.goal, record.assumes
         match record:
             case Proof():
-                return Row(*filed, record.hints, record.steps, record.provers, record.witness or "")
+                return Row(
+                    *filed, record.hints, record.steps, record.provers, record.witness or "", record.route
+                )
             case Counterexample():
                 return Row(*filed, run=record.run)
             case Open():
@@ -101,7 +104,7 @@ class Row(NamedTuple):
             return Counterexample(*filed, run=self.run)
         if self.note and not self.proof:
             return Open(*filed, note=self.note)
-        return Proof(*filed, self.hints, self.proof, self.provers, self.run or None)
+        return Proof(*filed, self.hints, self.proof, self.provers, self.run or None, self.note)
 
 
 @dataclass(frozen=True, slots=True)

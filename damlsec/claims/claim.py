@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from certs.terms import Bool, all_, implies, not_
 from damlsec.engine.commands.summary import Summary
@@ -44,6 +45,19 @@ class Assumption:
     switch: Origin | None = None
 
 
+class Ability(Protocol):
+    """What a `can` rule has besides its formulas, which are about a state and not about one command."""
+
+    def along(self, claim: Claim, route: str) -> Claim:
+        """The claim that a certificate's sequence of choices works. May raise `Rejected`."""
+
+    def state(self, base: Summary) -> Summary:
+        """From the summary of the claim's entry."""
+
+    def replayed(self, runs: Sequence[Summary]) -> Summary | None:
+        """From the commands of a scenario."""
+
+
 @dataclass(frozen=True, eq=False)
 class Claim:
     """`holds` is true of every run, a failing one too.
@@ -66,6 +80,7 @@ class Claim:
     small_inputs: bool = False
     is_step: bool = False
     """Whether it says that a choice keeps an invariant."""
+    ability: Ability | None = None
     params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
     """The inputs of a rule's own, for which a scenario must give values."""
     lines: Callable[[Summary], list[Assumption]] = lambda _: []

@@ -17,7 +17,7 @@ from damlsec.claims.policy.lines import AssetLine, Line
 from damlsec.claims.policy.power_lines import power_line
 from damlsec.claims.policy.template_lines import template_line
 from damlsec.claims.session import Session
-from damlsec.claims.specs import grants, invariants, roles, rules, termination, types
+from damlsec.claims.specs import abilities, grants, invariants, roles, rules, termination, types
 from damlsec.claims.specs.context import Checked, Context
 from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.elaboration import Elaborator
@@ -35,7 +35,7 @@ from spec_lang.syntax import Node, SpecError, suggestion
 
 _QUOTED = ("INT64", "NUMERIC", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
 _FREE_NAMES = frozenset(
-    ("run", "all", "insert", "delete", "truncate", "microseconds", "consent", "unchecked")
+    ("run", "all", "made", "insert", "delete", "truncate", "microseconds", "consent", "unchecked")
 ) | {*NATIVES, *CONVERSIONS, "keyTaken"}
 """A spec may use these for definitions and rules of its own, which then hide the built-in ones."""
 _DECLARE: dict[str, Callable[[Context, Node], None]] = {
@@ -45,6 +45,7 @@ _DECLARE: dict[str, Callable[[Context, Node], None]] = {
     "invariant": invariants.declare_invariant,
     "lemma": rules.declare_rule,
     "rule": rules.declare_rule,
+    "can": abilities.declare_can,
     "waive": grants.declare_waiver,
     "loop": rules.declare_loop,
     "decreases": termination.declare_decreases,
@@ -96,7 +97,7 @@ def _check_names(declarations: Sequence[Node]) -> None:
     for node in declarations:
         if node.kind == "import":
             raise node.error("a spec in a certificate or in a comment cannot import")
-        if node.kind in ("param", "def", "rule", "lemma", "invariant"):
+        if node.kind in ("param", "def", "rule", "lemma", "invariant", "can"):
             name, taken = node.parts[0], values if node.kind in ("param", "def") else claims
             if name.text in taken:
                 raise name.error(f"the name {name.text} is taken")

@@ -191,7 +191,9 @@ def analyze(plan: GuessingPlan, options: Options = Options(), mapper: Mapper = h
     require_search(options)
     plan.prepare()
     roots = scope.roots(plan, options)
-    entries = plan.subjects if scope.demanded(plan) else list(dict.fromkeys([*roots, *plan.rules]))
+    entries = scope.searchable(plan)
+    if not scope.demanded(plan):
+        entries = list(dict.fromkeys([*roots, *[entry for entry in plan.rules if entry in entries]]))
     is_root = set(roots).__contains__
     tasks = [(entry, options, is_root(entry)) for entry in entries]
     results: list[tuple[Coverage, list[Sighting]]] = [

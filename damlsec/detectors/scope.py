@@ -8,7 +8,7 @@ from damlsec.claims.builtin import BUILT_INS, CONSERVES
 from damlsec.claims.claim import Claim
 from damlsec.detectors.findings import Coverage, Options
 from damlsec.drafting.session import GuessingPlan
-from damlsec.lf.world import CREATE, Entry
+from damlsec.lf.world import CAN, CREATE, Entry
 from damlsec.verification.gaps import gaps_of_specs
 from damlsec.verification.scope import in_scope
 
@@ -18,13 +18,18 @@ def _has_code(entry: Entry) -> bool:
     return entry.choice not in (CREATE, "Archive")
 
 
+def searchable(plan: GuessingPlan) -> list[Entry]:
+    """No single run breaks a `can` rule, so those are left to `certify`."""
+    return [entry for entry in plan.subjects if entry.choice != CAN]
+
+
 def roots(plan: GuessingPlan, options: Options) -> list[Entry]:
     """The choices that the detectors search: the main packages' own, and those with a rule.
 
     The bundled packages take their place if they have no choice, or none that a glob of --only matches.
     """
     world, own = plan.world, {plan.world.main.id, *options.packages}
-    subjects = [entry for entry in plan.subjects if entry.template not in world.excluded]
+    subjects = [entry for entry in searchable(plan) if entry.template not in world.excluded]
     at_home = [entry for name in world.templates if name.package in own for entry in world.entries(name)]
     if options.all_packages or not any(map(_has_code, at_home)):
         return subjects
@@ -60,7 +65,7 @@ def lacking(plan: GuessingPlan, choices: Sequence[Coverage]) -> list[str]:
     tried = {claim.name for choice in choices for claim in claims_to_try(plan, choice.entry)}
     met = {name for choice in choices for name in choice.rules_met}
     for name in dict.fromkeys(
-        [*demanded(plan), *[rule.name for rule in plan.verifiers.rules if rule.required]]
+        [*demanded(plan), *[rule.name for rule in plan.verifiers.rules if rule.required and not rule.ability]]
     ):
         if name in BUILT_INS and name not in tried:
             problems.append(f"{name} is demanded, but no choice or asset was found that it speaks of")

@@ -7,16 +7,13 @@ from damlsec.claims.claim import Claim, goal_of
 from damlsec.drafting.session import GuessingSession
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.values.limits import Unsupported
+from damlsec.histories.abilities import history_of_stuck_state
 from damlsec.histories.actors import History, NoHistory
 from damlsec.histories.reach import find_history
 from damlsec.histories.sought import Sought
+from damlsec.prover.runs.model_to_scenario import longest_list
 from damlsec.verification.judging import granted_for, refutes
 from damlsec.verification.plan import Plan
-
-
-def _longest_list(json: Json) -> int:
-    parts = list(json.values()) if type(json) is dict else json if type(json) is list else []
-    return max([len(json) if type(json) is list else 0, *map(_longest_list, parts)])
 
 
 def history_of_violation(
@@ -26,7 +23,9 @@ def history_of_violation(
     assumed = granted_for(plan, claim)
     inputs = {"argument": scenario["commands"][0]["argument"]} | dict(enumerate(scenario["contracts"]))
     try:
-        summary = session.summary(claim.entry, max(1, min(bound, _longest_list(inputs))))
+        if claim.ability:
+            return history_of_stuck_state(session, plan, claim, bound)
+        summary = session.summary(claim.entry, max(1, min(bound, longest_list(inputs))))
         broken = not_(goal_of(claim, summary, assumed))
     except Unsupported:
         return "gave up"

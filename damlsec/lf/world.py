@@ -48,6 +48,8 @@ class Entry(NamedTuple):
 
 
 CREATE = "(create)"
+CAN = "(can)"
+"""What a `can` rule is filed under: a command that only needs its contract to be active."""
 CALL = "(call)"
 """The entry of a pure top-level function, whose name stands where a template's would."""
 
@@ -190,6 +192,8 @@ class World:
     def argument_type(self, entry: Entry) -> Type:
         if entry.choice == CALL:
             return TCon(entry.template._replace(name=entry.template.name + CALL))
+        if entry.choice == CAN:
+            return TBuiltin("UNIT")
         return TCon(entry.template) if entry.choice == CREATE else self.choice(entry).arg_type
 
     def package_name(self, id_: PackageId) -> str:

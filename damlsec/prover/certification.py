@@ -25,6 +25,7 @@ from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
 from damlsec.notation import show_invariant
 from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
+from damlsec.prover.abilities.search import RouteSearch
 from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note, Shared
 from damlsec.prover.external.solvers import has_solvers
 from damlsec.prover.induction.turns import Stuck
@@ -58,6 +59,7 @@ _NEXT_STEPS = {
     ReasonKind.SIZE: "demand the claim with --require",
     ReasonKind.LOOP: "give the loop an invariant in a spec, or see the open condition with --export",
     ReasonKind.SOLVER: "raise --timeout, or see the open condition with --export",
+    ReasonKind.ROUTE: "give the choices and their arguments with `via`",
     ReasonKind.MODEL: "see the open condition with --export",
 }
 
@@ -110,6 +112,12 @@ def _vacuity_record(plan: Plan, claim: Claim, summary: Summary, task: Task) -> R
 def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], shared: Shared) -> None:
     """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
     summary = plan.session.summary(task.entry)
+    if claim.ability:
+        found = RouteSearch(plan, claim, task.limits).record(task.earlier.get(claim.identity, ()))
+        records[claim.identity] = found
+        if isinstance(found, Proof) and not found.witness:
+            records[vacuity(claim).identity] = _vacuity_record(plan, claim, summary, task)
+        return
     if sum(1 for _ in nodes(summary.effects)) > _MOST_ACTIONS:
         task = task._replace(limits=replace(task.limits, bound=min(task.limits.bound, 1)))
         if not claim.required and claim.premise is None and claim.speaks(summary):

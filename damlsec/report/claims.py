@@ -15,8 +15,9 @@ from damlsec.claims.session import NO_SUMMARY
 from damlsec.claims.sheet.places import places_named
 from damlsec.engine.core.effects import Create, Unknown, nodes
 from damlsec.lf.pretty import demangle
-from damlsec.lf.world import Entry
+from damlsec.lf.world import CAN, Entry
 from damlsec.notation import show_parties
+from damlsec.report.abilities import shortfall
 from damlsec.report.causes import moves
 from damlsec.report.holdings import asset_rows, other_numbers
 from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
@@ -52,7 +53,9 @@ def standing_assumptions(plan: Plan) -> list[str]:
 
 
 def granted_lines(plan: Plan) -> list[str]:
-    return [f"granted: {each.text}" for each in plan.granted.values() if each.needs_grant]
+    return list(
+        dict.fromkeys([f"granted: {each.text}" for each in plan.granted.values() if each.needs_grant])
+    )
 
 
 def _controllers(plan: Plan, entry: Entry) -> str:
@@ -107,9 +110,16 @@ class _Rows:
         self._narrator = Narrator(plan.session, sources, plan.assets)
         self._failing = {id(result) for result in failing(results)}
 
+    def _claim(self, result: Result) -> Claim:
+        return next(each for each in self._plan.claims(result.entry) if each.identity == result.identity)
+
+    def _shortfall(self, result: Result) -> str:
+        claim = self._claim(result)
+        return shortfall(claim, self._plan.replayed(claim, result.counterexample))
+
     def _story(self, result: Result) -> Story:
         plan = self._plan
-        claim = next(each for each in plan.claims(result.entry) if each.identity == result.identity)
+        claim = self._claim(result)
         if result.counterexample is None:
             return self._narrator.story(result.witness, self._goal(claim))
         runs = plan.replayed(claim, result.counterexample)
@@ -161,6 +171,7 @@ class _Rows:
             waiver=waiver if violated and r.identity in ("supply", "custody") else None,
             passes=id(r) not in self._failing if r.required else r.verdict in _SETTLED,
             moves=moves(self._plan, r.entry, r.name) if violated else (),
+            shortfall=self._shortfall(r) if violated and r.entry.choice == CAN else None,
             on_draft=self._is_on_draft(r),
             harm=withheld.harm.words if withheld else None,
             permit=withheld.lines if withheld else (),

@@ -16,7 +16,7 @@ from damlsec.claims.session import NO_SUMMARY
 from damlsec.engine.values import measures
 from damlsec.errors import BadInput
 from damlsec.prover.external import smtlib
-from damlsec.verification.judging import assumed_by, condition_of, granted_for, records_by_choice
+from damlsec.verification.judging import as_proved, assumed_by, condition_of, granted_for, records_by_choice
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Result, Verdict
 
@@ -26,7 +26,8 @@ _SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)
 
 def _condition(plan: Plan, claim: Claim, record: Record | None, is_shown: bool) -> Bool:
     """An open condition has no hints, so it gets what its sums and searches say outright."""
-    summary = plan.session.summary(claim.entry)
+    claim = as_proved(claim, record)
+    summary = plan.summary(claim)
     if is_shown:
         goal = goal_of(claim, summary, assumed_by(plan, claim, record.assumes if record else ()) or ())
         return (

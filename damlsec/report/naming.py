@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Location, Package, PackageId
-from damlsec.lf.world import CALL, CREATE, Entry, World
+from damlsec.lf.world import CALL, CAN, CREATE, Entry, World
 from damlsec.report.model import SCHEMA, Lines, PackageInfo, Place
 from damlsec.version import VERSION
 
@@ -71,7 +71,7 @@ class Sources:
         if entry.choice == CALL:
             return self.place(self._world.value(entry.template).location)
         template = self._world.template(entry.template).location
-        if entry.choice in (CREATE, "Archive"):
+        if entry.choice in (CREATE, CAN, "Archive"):
             return self.place(template)
         own = None if entry.interface else self._world.choice(entry).location
         return self.place(own or (template and self._within(template, entry)) or template)

@@ -80,6 +80,8 @@ def violation(page: Page, row: ClaimRow, subject: str | None = None) -> None:
         assert row.replay is not None
         tell_outcome(page, row.replay)
         tell(page, row.replay)
+        if row.shortfall:
+            page.wrapped(row.shortfall)
         tell_history(page, row)
         if row.harm:
             page.wrapped(f"The draft has no power for this choice, since it looks like a bug. {row.harm}")

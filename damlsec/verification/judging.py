@@ -83,7 +83,14 @@ def condition_of(claim: Claim, goal: Bool, hinted: bytes) -> tuple[list[hints.Hi
 
 
 def _last(claim: Claim, runs: Sequence[Summary]) -> Summary | None:
+    if claim.ability:
+        return claim.ability.replayed(runs)
     return runs[-1] if runs and runs[-1].entry == claim.entry else None
+
+
+def as_proved(claim: Claim, record: Record | None) -> Claim:
+    """A `can` rule says that some sequence of choices works, and its proof says which."""
+    return claim.ability.along(claim, record.route) if claim.ability and isinstance(record, Proof) else claim
 
 
 def run_of(plan: Plan, claim: Claim, scenario: Any) -> Summary | None:
@@ -176,7 +183,8 @@ class _Judge:
         """A record of another release may fail through no fault of its author, so it is only stale."""
         record = self._task.records.get(claim.identity)
         try:
-            summary = self._plan.session.summary(claim.entry)
+            claim = as_proved(claim, record)
+            summary = self._plan.summary(claim)
             with naming("speaks/"), evaluating(summary.world):
                 trivial = is_stub(summary) or not claim.speaks(summary)
             cycles = tuple(dict.fromkeys(node.name for node in nodes(summary.effects) if type(node) is Cycle))

@@ -239,6 +239,11 @@ class Plan:
             lines=lines,
         )
 
+    def summary(self, claim: Claim, bound: int | None = None) -> Summary:
+        """What the claim is a formula over. May raise `Unsupported`."""
+        summary = self.session.summary(claim.entry, bound)
+        return claim.ability.state(summary) if claim.ability else summary
+
     def replayed(self, claim: Claim, scenario: Any) -> list[Summary]:
         """The runs of a record's scenario. They are kept, for claims that share it and for the report."""
         key = json.dumps(scenario), claim.checks_authority

@@ -44,6 +44,7 @@ class ReasonKind(StrEnum):
     SIZE = "size"
     SOLVER = "solver"
     MODEL = "model"
+    ROUTE = "route"
     CRASH = "crash"
 
 

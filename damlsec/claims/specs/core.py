@@ -6,7 +6,7 @@ rules with one digest mean the same, whatever they call things and however they 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any
@@ -42,6 +42,15 @@ def make(op: str, type_: Type, *operands: Core, data: Any = None, reads: tuple[A
     size = 1 + sum([operand.size for operand in operands])
     depth = 1 + max([operand.depth for operand in operands], default=0)
     return Core(op, type_, data, operands, size, depth, frozenset(reads).union(*[o.reads for o in operands]))
+
+
+def parts_of(core: Core) -> Iterator[Core]:
+    seen, stack = set[Core](), [core]
+    while stack:
+        if (each := stack.pop()) not in seen:
+            seen.add(each)
+            stack += each.operands
+            yield each
 
 
 def constant(type_: Type, value: bool | int | str) -> Core:

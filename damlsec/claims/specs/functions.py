@@ -28,6 +28,7 @@ from damlsec.lf.world import Entry, World
 from spec_lang.syntax import Node
 
 FUNCTIONS: dict[str, Function] = {}
+MADE = "made"
 PARTIES = types.set_of(PARTY)
 _MICROSECONDS = {
     "microseconds": 1,
@@ -154,6 +155,14 @@ def _all(call: Call, operand: Node) -> Core:
     return make("all", types.bag_of(types.contract_of(kind, False)), data=kind)
 
 
+@defines(MADE)
+def _made(call: Call, word: Node) -> Core:
+    if not call.scope.is_route or word.kind != "name":
+        raise call.node.error("made(Module:Template) stands only after `via`, for the last one created")
+    kind = call.e.names.kind_for(following.newest(call.e.names, word), word)
+    return make(MADE, types.id_of(types.contract_of(kind, False)), data=kind.templates[-1])
+
+
 @defines("active", arity=(1, 2))
 def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
     cid = call.value(operand)
@@ -179,7 +188,7 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
 @defines("keyTaken", arity=(2,))
 def _key_taken(call: Call, word: Node, key: Node) -> Core:
     """A power may ask this too, since it is about the ledger before the run."""
-    if "controllers" not in call.scope.given:
+    if "now" not in call.scope.given:
         raise call.node.error("only a rule or a power on a choice can ask whether a key is taken")
     if word.kind != "name":
         raise word.error("a template is needed here")

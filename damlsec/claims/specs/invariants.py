@@ -19,7 +19,7 @@ from damlsec.claims.builtin import only_archives, runs_unknown_code
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.paths import select, template_leaves
 from damlsec.claims.specs.context import Context
-from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.core import Core, parts_of
 from damlsec.claims.specs.evaluation import Ledger
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.ledger import After, Before
@@ -40,21 +40,12 @@ from spec_lang.syntax import Node
 _Counts: TypeAlias = Callable[[Summary, Erased], Bool]
 
 
-def _parts(core: Core) -> Iterator[Core]:
-    seen, stack = set[Core](), [core]
-    while stack:
-        if (each := stack.pop()) not in seen:
-            seen.add(each)
-            stack += each.operands
-            yield each
-
-
 def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
-    return (each.data for each in _parts(core) if each.op in ops)
+    return (each.data for each in parts_of(core) if each.op in ops)
 
 
 def _reads_observers(core: Core) -> bool:
-    fields = [each for each in _parts(core) if each.op == "field" and each.data == "observers"]
+    fields = [each for each in parts_of(core) if each.op == "field" and each.data == "observers"]
     return any(is_contract(each.operands[0].type) for each in fields)
 
 
@@ -65,6 +56,10 @@ def _signatories(contract: Erased) -> Segments:
 def _is_honest(summary: Summary, party: Erased) -> Bool:
     """Only a proof tells parties apart. A counterexample to a step is a ledger on which all keep it."""
     return summary.mode is not Mode.CUT or Origin(Source.BUILT_IN, "is honest").term((party,), is_bool=True)
+
+
+def _signs_the_root(summary: Summary, party: Erased) -> Bool:
+    return summary.this is not None and member(party, summary.this.signatories)
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +92,14 @@ class _OfOneContract:
 
     def holds_before(self, counts: _Counts, summary: Summary) -> Bool:
         return self._of_all(summary, self.reader.run(summary).stored(self.kind), counts)
+
+    def holds_in(self, state: Summary) -> Bool:
+        """For a `can` rule, which takes the signatories of its own contract to be the honest parties."""
+
+        def counts(_: Summary, contract: Erased) -> Bool:
+            return any_of(_signatories(contract), partial(_signs_the_root, state))
+
+        return self._of_all(state, Before(self.reader.run(state)).stored(self.kind).named, counts)
 
     def speaks(self, summary: Summary) -> bool:
         return bool(self._new(summary))
@@ -135,6 +138,11 @@ class _OfTheLedger:
         holds = self._of_all(summary, before, before.each(self.kind), counts)
         return (
             implies(summary.ok, holds) if any(map(before.needs_success, (self.kind, *self.others))) else holds
+        )
+
+    def holds_in(self, state: Summary) -> Bool:
+        return self.holds_before(
+            lambda _, contract: all_of(_signatories(contract), partial(_signs_the_root, state)), state
         )
 
     def _held(self, contract: Erased, kind: str) -> Segments:
@@ -218,13 +226,13 @@ def declare_invariant(context: Context, node: Node) -> None:
         )
         for entry in [*reader.session.entries, *[Entry(each, CREATE) for each in counted]]
     ]
+    before = invariant.holds_before
     context.assumptions += [
-        Assumption(
-            key, node.line, applies, partial(invariant.holds_before, counts), (identity,), limits_ledger=True
-        )
-        for key, applies, counts in (
-            (identity, lambda claim: not claim.is_step, invariant.is_the_roots),
-            (f"{identity} in a step", lambda claim: claim.is_step, invariant.is_trusted),
+        Assumption(key, node.line, applies, formula, (identity,), limits_ledger=True)
+        for key, applies, formula in (
+            (identity, lambda c: not (c.is_step or c.ability), partial(before, invariant.is_the_roots)),
+            (f"{identity} in a step", lambda c: c.is_step, partial(before, invariant.is_trusted)),
+            (f"{identity} in a state", lambda c: c.ability is not None, invariant.holds_in),
         )
     ]
     context.notes.append(_trust(name.text, statement, kind, others))

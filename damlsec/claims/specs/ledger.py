@@ -75,6 +75,7 @@ class Before:
         this = self._summary.this
         used = [this, *used] if this is not None and this.template in kind.templates else used
         ids = [contract.id.id for contract in used]
+        ids += [id_ for template, id_ in self._summary.mentions if template in kind.templates]
         return list(
             dict.fromkeys([id_ for id_ in ids if not free_variables(id_) and le(0, id_) is not False])
         )

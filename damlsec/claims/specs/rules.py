@@ -57,7 +57,7 @@ def has_subject(summary: Summary) -> bool:
     return summary.entry.choice == CALL or (summary.this is not None and summary.loaded is not False)
 
 
-def _commits(reader: Reader, summary: Summary) -> Bool:
+def commits(reader: Reader, summary: Summary) -> Bool:
     """That the run ends and succeeds when its controllers submit it.
 
     A replay has authority checks off, and one whose actors are not the controllers shows nothing.
@@ -106,7 +106,7 @@ class Rule:
         refused = [self._implies(run, False) for run in self.reader.run(summary).refused()]
         if not has_subject(summary):
             return all_(refused)
-        return all_([*refused, self._implies(summary, _commits(self.reader, summary))])
+        return all_([*refused, self._implies(summary, commits(self.reader, summary))])
 
     def holds(self, summary: Summary) -> Bool:
         demands_success = self.clauses.outcome == "succeeds"

@@ -92,17 +92,20 @@ class Run:
     """What a spec can ask of one summary: its root contract, its actions and the ledger before it.
 
     Each list is built once, under names of its own, so that a lemma and a rule share its symbols.
+    Runs that meet in one formula need different prefixes.
     """
 
-    def __init__(self, program: Program, digests: Digests, summary: Summary, built: dict[Any, Any]) -> None:
+    def __init__(
+        self, program: Program, digests: Digests, summary: Summary, built: dict[Any, Any], prefix: str = ""
+    ) -> None:
         self.program, self.world, self.summary, self.digests = program, program.world, summary, digests
         self.is_concrete = summary.mode is Mode.CONCRETE
         self.is_cut = summary.mode is Mode.CUT
-        self._built = built
+        self._built, self._prefix = built, prefix
 
     def once(self, key: tuple[Any, ...], build: Callable[[], Any]) -> Any:
         if key not in self._built:
-            with naming(f"spec {self.digests.of(*key)}/"):
+            with naming(f"{self._prefix}spec {self.digests.of(*key)}/"):
                 self._built[key] = build()
         return self._built[key]
 

@@ -16,14 +16,14 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating, in_one_frame
 from damlsec.engine.ledger import actions, interfaces, keys
 from damlsec.engine.ledger.loading import with_contract
-from damlsec.engine.values.data import ContractId, Erased, Segments
+from damlsec.engine.values.data import UNIT, ContractId, Erased, Segments
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import any_of, leaves
-from damlsec.lf.syntax import Expr
-from damlsec.lf.world import CALL, CREATE, Entry, World
+from damlsec.lf.syntax import Expr, Name
+from damlsec.lf.world import CALL, CAN, CREATE, Entry, World
 
 
 class Mode(Enum):
@@ -67,6 +67,8 @@ class Summary:
     """The ledger that a replayed run started from, and its scenario's values for a rule's parameters."""
     target: ContractId | None = None
     """The id that the command exercises."""
+    mentions: tuple[tuple[Name, Int], ...] = ()
+    """The templates and ids of further contracts that a claim is about."""
     world: World = field(kw_only=True)
 
     @property
@@ -109,6 +111,8 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Erase
     def exercise(contract: Contract) -> Erased:
         keys.note_loaded(m, contract)
         this.append((contract, and_(m.guards[-1], m.ok)))
+        if entry.choice == CAN:
+            return UNIT
         if entry.interface is not None:
             interfaces.check_view(m, entry.interface, contract)
         return actions.exercise_on(m, contract, entry.interface, entry.choice, argument)

@@ -115,6 +115,8 @@ class Machine:
         self.active: dict[Any, Any] = {}
         """The calls under way, for noticing recursion."""
         self.authority: Segments | None = None
+        self.time: Int | None = None
+        """The ledger time of a summary's command, where several follow one another."""
         self.consumed: list[tuple[Bool, Int]] = []
         self.created: list[tuple[Bool, Contract]] = []
         self.forgetful = False

@@ -56,7 +56,9 @@ def now() -> Term:
 
 
 def get_time(m: Machine, _: Values) -> Int:
-    return now() if m.store is None else m.store.time
+    if m.store is not None:
+        return m.store.time
+    return now() if m.time is None else m.time
 
 
 def time_is_before(m: Machine, operands: Values) -> Value:

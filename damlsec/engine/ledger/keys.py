@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from certs.terms import (
     Bool,
     Int,
     Term,
     add,
+    all_,
     and_,
     div,
     eq,
@@ -17,6 +20,7 @@ from certs.terms import (
     not_,
     or_,
     sub,
+    subterms,
 )
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.machine import Machine, any_guard
@@ -38,7 +42,7 @@ from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.measures import as_int
 from damlsec.engine.values.merging import from_slots, merge_all
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.origins import Origin, Source
+from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.engine.values.sequences import repeat_of
 from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import World
@@ -70,6 +74,20 @@ def _holder(m: Machine, template: Name, key: Value) -> tuple[Bool, Int] | None:
     name = m.world.lineage(template)
     exists = Origin(Source.HAS_KEY, name).term(tuple(row), is_bool=True)
     return exists, Origin(Source.KEY_HOLDER, name).term(tuple(row), lo=0)
+
+
+def asked_keys(world: World, formula: Bool) -> Iterator[tuple[Name, Term, Int]]:
+    """Each question outside loops whether a key was taken, with the template and the id of its holder."""
+    by_lineage = {world.lineage(name): world.versions(name)[-1] for name in world.templates}
+    for term in subterms((formula,)):
+        if not term.vars and (origin := origin_of(term)).source is Source.HAS_KEY:
+            holder = Origin(Source.KEY_HOLDER, origin.subject).term(term.args, lo=0)
+            yield by_lineage[origin.subject], term, holder
+
+
+def is_asked_key(question: Term, key: Value) -> Bool:
+    row = _scalars(key)
+    return row is None or all_([eq(a, b) for a, b in zip(row, question.args, strict=True)])
 
 
 def note_loaded(m: Machine, contract: Contract) -> None:

@@ -56,6 +56,11 @@ _PEOPLE = (
 )
 
 
+def longest_list(json: Json) -> int:
+    parts = list(json.values()) if type(json) is dict else json if type(json) is list else []
+    return max([len(json) if type(json) is list else 0, *map(longest_list, parts)])
+
+
 @dataclass(slots=True)
 class ScenarioBuilder:
     """Reads values twice: once to collect the parties, texts and ids, and again with names for them.

@@ -118,9 +118,10 @@ def multiply(a: Core, b: Core, node: Node) -> Core:
 
 
 def fit(core: Core, wanted: Type) -> Core | None:
-    """The same value at another type, if nothing is lost."""
-    if types.join(wanted, core.type) == wanted:
-        return retyped(core, wanted)
+    """The same value at another type, if nothing is lost. An id takes on no other's template."""
+    common = types.join(wanted, core.type)
+    if common is not None and types.with_any_ids(common) == types.with_any_ids(wanted):
+        return retyped(core, common)
     own, places = types.scale_of(core.type), types.scale_of(wanted)
     if head(wanted) == "NUMERIC" and own is not None and places is not None and own <= places:
         return make("numeric", wanted, units(core, places), data=places)

@@ -284,6 +284,9 @@ def _tuple(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
 
 def _with(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     def update(record: Core, path: Sequence[Node], value: Node) -> Core:
+        if types.is_contract(record.type):
+            fields = update(coercion.fields_of(record), path, value)
+            return make("update", record.type, record, fields, data="fields")
         old = coercion.project(e.names, record, path[0])
         new = update(old, path[1:], value) if path[1:] else e.typed(value, scope, old.type)
         return make("update", record.type, record, new, data=old.data)

@@ -14,6 +14,7 @@ DURATION = TBuiltin("DURATION")
 """A RelTime, as its microseconds."""
 HOLE = TBuiltin("_")
 """The item of `[]` or `None`."""
+_ANY_ID = TBuiltin("CONTRACT_ID", (HOLE,))
 Path = tuple[str, ...]
 
 
@@ -109,11 +110,13 @@ def scale_of(type_: Type) -> int | None:
 
 
 def join(a: Type, b: Type) -> Type | None:
-    """The type that two values have in common as they stand. Ids of any templates are alike."""
-    if a == b or b == HOLE or head(a) == head(b) == "CONTRACT_ID":
+    """The type that two values have in common as they stand. That of two templates' ids names neither."""
+    if a == b or b == HOLE:
         return a
     if a == HOLE:
         return b
+    if head(a) == head(b) == "CONTRACT_ID":
+        return _ANY_ID
     if is_contract(a) and is_contract(b):
         return TBuiltin(max(head(a), head(b)), args(a)) if args(a) == args(b) else None
     parts = [part for x, y in zip(args(a), args(b), strict=False) if (part := join(x, y))]
@@ -126,6 +129,17 @@ def join(a: Type, b: Type) -> Type | None:
     if isinstance(a, TBuiltin | TCon) and type(b) is type(a) and a.name == b.name:
         return type(a)(a.name, tuple(parts))  # type: ignore[arg-type]
     return None
+
+
+def with_any_ids(type_: Type) -> Type:
+    """The same type, but that its ids name no template."""
+    if head(type_) == "CONTRACT_ID":
+        return _ANY_ID
+    if isinstance(type_, TStruct):
+        return TStruct(tuple([(label, with_any_ids(member)) for label, member in type_.fields]))
+    if isinstance(type_, TBuiltin | TCon):
+        return type(type_)(type_.name, tuple(map(with_any_ids, type_.args)))  # type: ignore[arg-type]
+    return type_
 
 
 def _plain(type_: Type) -> Type:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from damlsec.errors import BadInput
+from tests.support.fixtures import dar_of
 from tests.support.specs import verdict
 
 ALWAYS = {
@@ -74,6 +76,30 @@ def test_true_of_every_run(choice, statement):
 @pytest.mark.parametrize(("choice", "statement"), cases(SOMETIMES))
 def test_true_of_some_runs(choice, statement):
     assert both(choice, statement) == ["violated", "violated"]
+
+
+TWO_IDS = """module M {
+  template A { p : Party, n : Int } where { signatories [this.p]; };
+  template B { p : Party, n : Int } where { signatories [this.p]; };
+  template T { p : Party, id : Int } where { signatories [this.p];
+    choice Go { a : ContractId A, more : [ContractId A], b : ContractId B } : (), controllers [this.p]
+      to do { fetch arg.a; fetch arg.b; pure () }; };
+}"""
+
+
+def test_with_changes_a_field_of_a_contract_inside_a_record():
+    rule = "rule r on T.Go ensures forall x in exercised(T). (x with this.id = 5).this.id == %s"
+    assert [verdict(rule % id_, dar_of(TWO_IDS)) for id_ in ("5", "x.this.id")] == ["proved", "violated"]
+
+
+@pytest.mark.parametrize(
+    "ids", ["[arg.a, arg.b]", "arg.more ++ [arg.b]", "(if this.id > 0 then Some(arg.a) else Some(arg.b))"]
+)
+def test_an_id_does_not_take_the_template_of_another(ids):
+    rule = f"rule r on T.Go ensures forall i in {ids}, c in active(%s). cid(c) /= arg.b"
+    assert verdict(rule % "i, B", dar_of(TWO_IDS)) == "violated"
+    with pytest.raises(BadInput, match="say what to read it as"):
+        verdict(rule % "i", dar_of(TWO_IDS))
 
 
 def test_a_definition_does_not_capture_its_operand():

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from damlsec.claims.specs import types
+from damlsec.claims.specs.archives import Archives
 from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import EVERYTHING, Kind, Path
 from damlsec.lf.pretty import demangle
@@ -66,6 +68,10 @@ class Names:
         if self._world is None:
             raise NeedsPackages
         return self._world
+
+    @cached_property
+    def archives(self) -> Archives:
+        return Archives(self.world)
 
     def _index(self, what: str, defined: Callable[[Package], Iterable[Name]]) -> dict[str, list[Name]]:
         if what not in self._indices:

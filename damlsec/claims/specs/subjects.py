@@ -116,7 +116,16 @@ def _excepted(names: Names, node: Node, entries: list[Entry]) -> list[Entry]:
         found = [entry for entry in entries if entry.choice == node.text]
     if names.has_packages and set(found).isdisjoint(entries):
         raise node.error("this excepts no choice", [entry.choice for entry in entries])
+    if node.text.rpartition(".")[2] == "Archive":
+        _require_plain(names, node, [entry for entry in entries if entry in found])
     return found
+
+
+def _require_plain(names: Names, node: Node, archives: list[Entry]) -> None:
+    """Whoever excepts Archive means the usual one, so the name must hide no other code."""
+    for entry in archives:
+        if not names.archives.is_plain(entry):
+            raise node.error(f"{entry} may not be the usual Archive; name the choices that you mean")
 
 
 def subjects_of(names: Names, targets: Node) -> list[Subject]:

@@ -3,6 +3,7 @@
 import pytest
 
 from damlsec.errors import BadInput
+from tests.support.corpus import corpus_path
 from tests.support.fixtures import dar_of
 from tests.support.specs import plan_of, verdict
 
@@ -85,6 +86,33 @@ def test_a_name_that_splits_in_two_ways_is_refused():
     with pytest.raises(BadInput, match="ambiguous"):
         planned(TWO_PACKAGES % "Token.Mint", spec % "Mint")
     assert outcome(TWO_PACKAGES % "Token.Other", spec % "Other") == "proved"
+
+
+@pytest.mark.parametrize("excepted", ["Archive", "M:T.Archive"])
+@pytest.mark.parametrize(
+    "archive",
+    [
+        "Archive {} : (), controllers [this.p] to do { create this; pure () }",
+        "Archive { who : Party } : (), controllers [arg.who] to pure ()",
+        "Archive { who : Party } : (), controllers [this.p], observers [arg.who] to pure ()",
+        "@nonConsuming Archive {} : (), controllers [this.p] to pure ()",
+    ],
+)
+def test_only_the_usual_archive_is_excepted(archive, excepted):
+    source = """module M { template T { p : Party } where { signatories [this.p];
+      choice Look {} : (), controllers [this.p] to pure (); %s }; }"""
+    spec = f"rule r on any choice of M:T except {excepted} ensures null(created(M:T))"
+    assert outcome(source % "", spec) == "proved"
+    with pytest.raises(BadInput, match="may not be the usual Archive"):
+        planned(source % f"choice {archive};", spec)
+
+
+@pytest.mark.corpus
+def test_the_compilers_archive_is_excepted_where_a_set_signs():
+    spec = "rule r on every choice except Archive ensures True"
+    assert "Archive" not in {
+        entry.choice for entry in plan_of(spec, corpus_path("daml-finance-account")).rules
+    }
 
 
 def test_conserve_does_not_add_up_unrelated_templates():

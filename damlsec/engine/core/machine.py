@@ -114,6 +114,8 @@ class Machine:
         """What runs after the current Update, outermost first: a bind's function, or else None."""
         self.active: dict[Any, Any] = {}
         """The calls under way, for noticing recursion."""
+        self.call_kinds: dict[Any, bool] = {}
+        """For a function that calls itself, whether those calls are taken to give Updates."""
         self.authority: Segments | None = None
         self.time: Int | None = None
         """The ledger time of a summary's command, where several follow one another."""

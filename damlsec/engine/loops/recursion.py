@@ -344,10 +344,22 @@ def call(m: Machine, code: Code, args: Values) -> Erased:
     """Call a top-level function."""
     if havoc.can_be_vague(m, code):
         return _call_or_skip(m, code, args)
-    result = enter(m, _builder(m, code, args), args)
+    builder = _builder(m, code, args)
+    result = enter(m, builder, args)
+    if not is_action(result) and m.active.get(builder.key):
+        _settle_kind(m, builder, is_update=False)
     if not is_action(result) or (type(result) is Action and result.operands[:2] == (code, args)):
         return result
     return Action(_perform, (code, args, result))
+
+
+def _settle_kind(m: Machine, builder: Callee, *, is_update: bool) -> None:
+    """Types are erased, so an Update may stand for a function's own calls only if none gave anything else.
+
+    Each call is evaluated in full before its Update runs, so one of another type is always seen.
+    """
+    if m.call_kinds.setdefault(builder.key, is_update) != is_update:
+        raise Unsupported("construct", MIXED_TYPES, m.location)
 
 
 def _call_or_skip(m: Machine, code: Code, args: Values) -> Erased:
@@ -379,6 +391,7 @@ def _perform(m: Machine, operands: Values) -> Erased:
         if is_built:
             return m.run(built)
         builder = _builder(m, code, inner)
+        _settle_kind(m, builder, is_update=True)
         return m.run(_within(m, builder, _Activation(inner, 0, True, instead=builder.postpone), inner))
 
     return enter(

@@ -37,6 +37,7 @@ from damlsec.engine.values.data import (
     Optional,
     Order,
     Packed,
+    Procedure,
     Record,
     Repeat,
     Segments,
@@ -182,6 +183,8 @@ def equal(a: Value, b: Erased) -> Bool:
     if type(a) is bool or (type(a) is Term and a.is_bool):
         return iff(a, b)
     if type(a) is Term or type(a) is str or type(a) is int:
+        if isinstance(b, Procedure):  # An Update that stands for a recursive call of another type.
+            raise Incomparable
         return a == b if type(a) is str and type(b) is str else eq(embed(a), embed(b))
     if type(a) is Lazy and type(b) is Lazy:
         return _is_one_value(a, b) or fresh("equal", is_bool=True)

@@ -165,9 +165,13 @@ class Can:
         met = [evaluation.value(goal, start.env) for goal in self.demand.goals]
         return all_([walk.succeeds, not_(any_(unreadable)), *met])
 
-    def follow(self, state: Summary, start: Start, route: Route, times: Sequence[Int]) -> Walk:
-        """The parties must see each contract whose fields the route reads."""
+    def follow(
+        self, state: Summary, start: Start, route: Route, times: Sequence[Int], other: Walk | None = None
+    ) -> Walk:
+        """The parties must see each contract whose fields the route reads. `other` is the route before."""
         walk, evaluation = self.walk(state, start), self.reader.evaluation(state)
+        if other is not None:
+            walk.avoid_ids_of(other)
         for step, time in zip(route, times, strict=True):
             walk.follow(step, evaluation, start.env, time)
         parts = [part for step in route for core in (step.target, step.argument) for part in parts_of(core)]
@@ -199,7 +203,9 @@ class Can:
         if (start := self.start(base)).is_there is False:
             return base
         timed = [(route, self._times(base, route)) for route in routes]
-        walks = [self.follow(base, start, route, times) for route, times in timed]
+        walks: list[Walk] = []
+        for route, times in timed:
+            walks.append(self.follow(base, start, route, times, *walks[-1:]))
         used = [n.contract for walk in walks for n in nodes(walk.effects) if type(n) in (Exercise, Fetch)]
         given = zip(self.demand.kinds, self.ids(base), strict=True)
         mentions = [(kind.templates[-1], cid.id) for kind, cid in given]

@@ -156,6 +156,10 @@ class Walk:
     def effects(self) -> Segments:
         return tuple([root for run in self.runs for root in run.effects])
 
+    def avoid_ids_of(self, other: Walk) -> None:
+        """Two walks make different contracts, so the order of one's new ids says nothing of the other's."""
+        self._machine.new_ids = other._machine.new_ids
+
     def _includes_an_actor(self, parties: Segments) -> Bool:
         return any_of(self._actors, lambda actor: member(actor, parties))
 

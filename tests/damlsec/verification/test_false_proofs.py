@@ -17,7 +17,8 @@ def false_rules(spec, dar):
     text, notes = "\n".join([each.text for each in spec]), "\n".join(plan_of(spec, dar).verifiers.notes)
     listed_as = dict(re.findall(r"^(\w+) says the same as (\w+)", notes, re.MULTILINE))
     return {
-        listed_as.get(name, name) for name in re.findall(r"^(?:rule|invariant) (f_\w+)", text, re.MULTILINE)
+        listed_as.get(name, name)
+        for name in re.findall(r"^(?:rule|invariant|can) (f_\w+)", text, re.MULTILINE)
     }
 
 

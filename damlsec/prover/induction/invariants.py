@@ -31,6 +31,7 @@ from certs.terms import (
     sub,
     subterms,
     symbol,
+    weighted,
 )
 from damlsec.claims.hints import Hint, Instance, Invariant, round_number
 from damlsec.claims.small_inputs import small_range
@@ -38,11 +39,13 @@ from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Kind
 from damlsec.prover.decide import Unsat
 from damlsec.prover.external.spacer import Moment, find_invariant
+from damlsec.prover.induction.equalities import Equalities, by_loop
 from damlsec.prover.induction.instances import View, kind_of
 from damlsec.prover.induction.linear_invariants import (
     RoundRange,
     Vector,
     at_round,
+    growth,
     initial_value,
     is_counted,
     round_ranges,
@@ -53,6 +56,7 @@ from damlsec.prover.induction.refuter import Refuter
 _MAX_TESTS = 24
 _MAX_NESTING = 2
 _SHORT = 2
+_PER_SUM = 100_000
 _TIGHT = 10**30
 _PROBE = "a round under test"
 """The origin of the symbols that stand for such a round."""
@@ -136,7 +140,8 @@ class InvariantSearch:
             return any(self._linear(each, each.candidates(size, counting), case, nesting) for each in ranges)
 
         return (
-            linear(1)
+            (not nesting and self._many_sums(view, case))
+            or linear(1)
             or linear(2)
             or (not nesting and self._split(view, terms))
             or self._predicates(view, terms, case, nesting)
@@ -267,6 +272,52 @@ class InvariantSearch:
                 self._failed.add((holds, hi, *case))
                 rounds.sample(outcome.model, probe)
         return bool(covered)
+
+    def _equalities(self, view: View, count: Term, sums: Sequence[Term], case: Sequence[Bool]) -> bool:
+        """Adopt, as one invariant, every equality among some sums that each round keeps, if there is any."""
+        if view.active.keys().isdisjoint(sums) or (count, *case) in self._asked:
+            return False
+        self._asked.add((count, *case))
+        self.refuter.turn_ends += _PER_SUM * len(sums)
+        series, candidates = list(map(series_of, sums)), Equalities(len(sums))
+        probe, kept, used = self._probe(0, count), list[Vector](), list[Hint]()
+        steps, during = [growth(each, probe) for each in series], [le(0, probe), lt(probe, count)]
+        parts = [step for step in steps if isinstance(step, Term)]
+        while candidates.basis:
+            vector = candidates.take()
+            changes = not_(eq(weighted(zip(steps, vector, strict=True)), 0))
+            # Every step is among the goals, or the model might give the others values that no round has.
+            outcome = self.refuter.refute([changes, *during, *parts], [changes, *during, *case])
+            if isinstance(outcome, Unsat):
+                kept.append(vector)
+                used += self.refuter.used_hints()
+            else:
+                candidates.eliminate(vector, tuple(map(outcome.model, steps)))
+        holds = all_([eq(weighted(zip(series, vector, strict=True)), 0) for vector in kept])
+        chosen = [each for each, *factors in zip(series, *kept, strict=True) if any(factors)]
+        if not isinstance(holds, Term) or not self._adopt(holds, 0, count, chosen):
+            return False
+        self._repeat_at(Invariant(holds, 0, count).first_failure(), probe, used)
+        return True
+
+    def _repeat_at(self, first: Term, probe: Term, used: Sequence[Hint]) -> None:
+        """What showed that the round under test keeps an invariant shows it of the one before it fails."""
+        moved = Substitution({probe: sub(first, 1)})
+        for hint in used:
+            if isinstance(hint, Instance):
+                measure, at = moved(hint.measure), hint.position
+                self.refuter.learn(Instance(measure, None if at is None else moved(at)), first)
+
+    def _many_sums(self, view: View, case: Sequence[Bool]) -> bool:
+        """At first the case counts only as far as it tells which way the run goes."""
+        given = set(subterms(self.refuter.goal.hypotheses))
+        path = [each for each in case if each in given or not_(each) in given]
+        loops = by_loop(self.refuter.goal.own)
+        for known in (path, case):
+            adopted = [self._equalities(view, count, sums, known) for count, sums in loops.items()]
+            if any(adopted):
+                return True
+        return False
 
     def _predicates(self, view: View, terms: Sequence[Term], case: Sequence[Bool], nesting: int) -> bool:
         """That a state keeps its first value, or never meets a condition that the model has it meet."""

@@ -88,10 +88,10 @@ class RoundRange:
         return le(now, weighted(zip(map(initial_value, self.series[:-1]), vector, strict=False)))
 
     def sample(self, model: Model, position: Int) -> None:
-        self.samples.append((*[model(_growth(each, position)) for each in self.series[:-1]], 1))
+        self.samples.append((*[model(growth(each, position)) for each in self.series[:-1]], 1))
 
 
-def _growth(series: Term, position: Int) -> Int:
+def growth(series: Term, position: Int) -> Int:
     here = app(series.data, (position, *series.args[1:]))
     body = measures.bodies_at(here, position)[measures.states_at(here, position).index(here)]
     return body if kind_of(series) is Kind.SUM else sub(body, here)

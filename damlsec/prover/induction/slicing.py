@@ -13,6 +13,7 @@ from certs.terms import (
     AND,
     APP,
     DIV,
+    EQ,
     LE,
     MUL,
     NOT,
@@ -51,6 +52,13 @@ _NONE: Symbols = frozenset()
 def _gives_form(function: Symbol) -> bool:
     """Whether a symbol gives the form of a value. Inside a loop, everything mentions those."""
     return isinstance(function.origin, Origin) and function.origin.aspect in _FORMS
+
+
+def _picks_a_branch(formula: Term) -> bool:
+    """Whether it tests the constructor of a list's item. Without it, an item could pass as another kind."""
+    test = formula.args[0] if formula.op is NOT else formula
+    tested = test.args[0] if test.op is EQ and len(test.args) == 1 else test
+    return tested.op is APP and _gives_form(tested.data) and Item() in origin_of(tested).path
 
 
 def _checks_overflow(term: Term) -> bool:
@@ -99,7 +107,8 @@ class Subjects:
 class Slice:
     """Keeps the conjuncts about the `relevant` symbols, or all if that is None.
 
-    If `is_linear`, products and quotients become unknown functions, and `axioms` gives their signs.
+    If `is_linear`, products and quotients become unknown functions, and `axioms` gives their signs, and
+    that the order of factors does not matter.
     """
 
     def __init__(self, subjects: Subjects, relevant: Symbols | None, is_linear: bool) -> None:
@@ -118,7 +127,7 @@ class Slice:
         if formula not in self._weakened:
             result: Bool = formula
             if not self.matters(formula):
-                result = True
+                result = formula if _picks_a_branch(formula) else True
             elif formula.op is AND:
                 result = all_([self.weaken(part) for part in formula.args])
             elif formula.op is NOT and formula.args[0].op is AND:
@@ -186,6 +195,7 @@ def _signs(term: Term, result: Term, a: Scalar, b: Scalar) -> list[Bool]:
             implies(and_(le(0, a), le(0, b)), le(0, result)),
             implies(and_(lt(0, a), lt(0, b)), lt(0, result)),
             implies(or_(eq(a, 0), eq(b, 0)), eq(result, 0)),
+            eq(result, app(result.data, (b, a))),
         ]
     return [implies(le(0, a), le(0, result)), implies(le(a, 0), le(result, 0))]
 

@@ -18,6 +18,7 @@ _KEPT = {
     "NAME": "a name",
     "CLAIM": "a claim's name",
     "FIELD": "",
+    "GLOB": "",
     "NUMBER": "a number",
     "STRING": "a text in quotes",
     "RELATION": "a comparison",

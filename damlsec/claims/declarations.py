@@ -97,8 +97,8 @@ def _check_names(declarations: Sequence[Node]) -> None:
     for node in declarations:
         if node.kind == "import":
             raise node.error("a spec in a certificate or in a comment cannot import")
-        if node.kind in ("param", "def", "rule", "lemma", "invariant", "can"):
-            name, taken = node.parts[0], values if node.kind in ("param", "def") else claims
+        if node.kind in ("param", "def", "effects", "rule", "lemma", "invariant", "can"):
+            name, taken = node.parts[0], values if node.kind in ("param", "def", "effects") else claims
             if name.text in taken:
                 raise name.error(f"the name {name.text} is taken")
             taken.add(name.text)
@@ -110,6 +110,8 @@ def _note_names(context: Context, declarations: Sequence[Node], params: Mapping[
         name = node.parts[0].text if node.parts else ""
         if node.kind == "def":
             context.elaborator.definitions[name] = node
+        elif node.kind == "effects":
+            context.elaborator.effects[name] = node
         elif node.kind == "param":
             context.elaborator.params[name] = partial(_param, context, node, params.get(name))
         elif node.kind == "rule":
@@ -117,6 +119,11 @@ def _note_names(context: Context, declarations: Sequence[Node], params: Mapping[
         elif node.kind == "waive":
             for word in node.parts[0].parts:
                 context.waivers[word.text] = (*context.waivers.get(word.text, ()), place)
+
+
+def _is_for_the_rest(node: Node) -> bool:
+    """A line on `every other` template or choice is read after those that name theirs."""
+    return node.kind in _OF_A_POLICY and node.parts[0].kind in ("other_templates", "other_choices")
 
 
 class Reading:
@@ -136,7 +143,7 @@ class Reading:
         for kind, declare in _DECLARE.items():
             self._read_all(kind, partial(declare, self.context))
         self._read_all("asset", partial(self._add_line, asset_line))
-        self._read_all("template", partial(self._add_line, template_line))
+        self._read_all("template", partial(self._add_line, partial(template_line, earlier=self.lines)))
         self._read_all("power", partial(self._add_line, self._power_line))
         self._read_all("param", lambda node: self.context.elaborator.params[node.parts[0].text]())
 
@@ -144,7 +151,7 @@ class Reading:
         if self._holders is None:
             assets = [line for line in self.lines if isinstance(line, AssetLine)]
             self._holders = Holders(context.names.world, assets)
-        return power_line(context, self._holders, node)
+        return power_line(context, self._holders, node, self.lines)
 
     def _add_line(self, line_of: Callable[[Context, Node], Line], node: Node) -> None:
         line = line_of(self.context, node)
@@ -155,7 +162,7 @@ class Reading:
     def _read_all(self, kind: str, declare: Callable[[Node], object]) -> None:
         """A policy outlives the version that it was written for, so a line that does not fit is set aside."""
         may_not_fit = self.is_policy and kind in (*_OF_A_POLICY, "asset", "closed")
-        for node in [node for node in self.declarations if node.kind == kind]:
+        for node in sorted([node for node in self.declarations if node.kind == kind], key=_is_for_the_rest):
             self.context.params = []
             try:
                 declare(node)

@@ -17,6 +17,7 @@ from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Unkno
 from damlsec.engine.ledger.actions import FIRST_LOOP_ID
 from damlsec.engine.values.data import Erased, Segments
 from damlsec.engine.values.merging import when
+from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, leaves
 from damlsec.lf.syntax import Name, TCon
 
@@ -57,12 +58,6 @@ class Actual:
         world = self.run.world
         return contract.template is not None and world.tag(contract.template) == world.tag(template)
 
-    def _writes_of(self, template: Name, kind: type[Create | Exercise]) -> Segments:
-        def of(node: Any) -> Segments:
-            return (node.contract,) if type(node) is kind and self._is_of(template, node.contract) else ()
-
-        return flat_map(self.writes, of)
-
     def _is_stored(self, contract: Contract) -> Bool:
         return is_stored(self._summary, contract)
 
@@ -76,16 +71,17 @@ class Actual:
             else own
         )
 
-    def made(self, counting: Counting) -> Segments:
+    def made(self, counting: Counting, *, but_own: bool = False) -> Segments:
         """The tallies of the new contracts that are left at the end.
 
         One with a known id is left out if it is archived. Those that a loop makes have no known ids, so
         each counts, and archiving one counts against it.
         """
-        archived = self._writes_of(counting.template, Exercise)
+        archived = stored.writes_of(self.run, counting.template, Exercise)
 
-        def tally(contract: Contract, sign: int) -> Tally:
-            return whole(counting, self.made_slots(counting, contract), sign, Role.MADE)
+        def tally(contract: Contract, sign: int) -> Segments:
+            counts = not but_own or not_(self.is_own(contract))
+            return when(counts, (whole(counting, self.made_slots(counting, contract), sign, Role.MADE),))
 
         def created(contract: Contract) -> Segments:
             id_ = contract.id.id
@@ -93,25 +89,38 @@ class Actual:
             is_gone = in_loop is not True and and_(
                 not_(in_loop), any_of(archived, lambda c: eq(c.id.id, id_))
             )
-            return () if is_gone is True else when(not_(is_gone), (tally(contract, 1),))
+            return () if is_gone is True else when(not_(is_gone), tally(contract, 1))
 
         def from_a_loop(contract: Contract) -> Segments:
             in_loop = le(contract.id.id, FIRST_LOOP_ID)
-            return () if in_loop is False else when(in_loop, (tally(contract, -1),))
+            return () if in_loop is False else when(in_loop, tally(contract, -1))
 
-        return flat_map(self._writes_of(counting.template, Create), created) + flat_map(archived, from_a_loop)
+        return flat_map(stored.writes_of(self.run, counting.template, Create), created) + flat_map(
+            archived, from_a_loop
+        )
 
     def archived(self, template: Name) -> Segments:
-        return self._writes_of(template, Exercise)
+        return stored.writes_of(self.run, template, Exercise)
+
+    def stored(self, template: Name) -> Segments:
+        """The contracts from before the run that it archives."""
+        return flat_map(
+            self.archived(template), lambda contract: when(self._is_stored(contract), (contract,))
+        )
+
+    def gone(self, counting: Counting) -> Segments:
+        def tally(contract: Contract) -> Segments:
+            slots = self.stored_slots(counting, contract)
+            return () if slots is None else (whole(counting, slots, -1, Role.STORED),)
+
+        return flat_map(self.stored(counting.template), tally)
 
     def tallies(self, counting: Counting) -> Segments:
-        def gone(contract: Contract) -> Segments:
-            if (is_stored := self._is_stored(contract)) is False:
-                return ()
-            slots = self.stored_slots(counting, contract)
-            return () if slots is None else when(is_stored, (whole(counting, slots, -1, Role.STORED),))
+        return self.gone(counting) + self.made(counting)
 
-        return flat_map(self._writes_of(counting.template, Exercise), gone) + self.made(counting)
+    def is_own(self, contract: Contract) -> Bool:
+        """Whether its signatories all control the run, and so could create or archive it directly."""
+        return subset(contract.signatories, self._summary.controllers)
 
     def ended(self, only: Counting | None = None) -> Segments:
         """The stored contracts that the run archives and that hold no asset, those not at hand included."""

@@ -13,7 +13,7 @@ from typing import TypeAlias
 from certs.terms import Int, ite, lt, mul, sub
 from damlsec.claims.assets import Holder, amount_of
 from damlsec.claims.paths import MAX_PARTS, NUMBERS, Path, field_of, select, template_leaves
-from damlsec.claims.specs.types import args, describe, scale_of
+from damlsec.claims.specs.types import PARTY, args, describe, scale_of
 from damlsec.engine.values.data import (
     Erased,
     Node,
@@ -156,6 +156,15 @@ class Counting:
     def instrument(self) -> tuple[Path, ...]:
         """The slots of the issuers, and then of `per`."""
         return tuple([slot for slot in self._instrument() if slot in self.kind_slots])
+
+    @cached_property
+    def purse(self) -> tuple[Path, ...] | None:
+        """The slots of the instrument and of the owner, if a holding is one amount of one party."""
+        owner, numbers = self.holder.owner, self.holder.numbers
+        is_plain = len(numbers) <= 1 and all(path in self.types for path in numbers)
+        if not is_plain or owner is None or self.types.get(owner) != PARTY:
+            return None
+        return (*self.instrument, owner)
 
     def read(self, payload: Value) -> dict[Path, Value]:
         return {slot: field_of(payload, slot) for slot in self.types if slot != self.key_slot}

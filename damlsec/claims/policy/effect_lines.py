@@ -8,11 +8,12 @@ from damlsec.claims.paths import Path, show_path
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import Bound, Each, Effect, Only, Thing, Verb
-from damlsec.claims.policy.things import Things, is_pattern, known_slots
-from damlsec.claims.specs import types
+from damlsec.claims.policy.things import MATCHED, Things, is_pattern, known_slots
+from damlsec.claims.specs import following, types
 from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.core import conjunction
 from damlsec.claims.specs.elaboration import Elaborator, Scope
+from damlsec.claims.specs.names import Names
 from spec_lang.syntax import Node
 
 _ON_ASSETS = (Verb.REGROUPS, Verb.MINTS, Verb.BURNS, Verb.MOVES)
@@ -41,7 +42,8 @@ def _bound_of(share: Node) -> Bound:
 
 
 def _amount_and_thing(e: Elaborator, things: Things, share: Node, scope: Scope) -> tuple[Node | None, Thing]:
-    """A bare amount is of `this`."""
+    if not share.parts:
+        return None, things.unnamed(share)
     first, second = (share.parts[0], None) if share.kind == "any_share" else share.parts[1:]
     if second is not None:
         return first, things.read(second)
@@ -50,13 +52,18 @@ def _amount_and_thing(e: Elaborator, things: Things, share: Node, scope: Scope) 
     core = e.expression(first, scope)
     if types.scale_of(core.type) is None or share.kind == "any_share":
         return None, things.contract(core, first)
-    return first, things.contract(scope.given["this"], first)
+    return first, things.unnamed(first)
 
 
 def _regroups(things: Things, node: Node, scope: Scope) -> Effect:
     named = node.parts[0]
     thing = things.read(named) if named else things.contract(scope.given["this"], node)
     return Effect(Verb.REGROUPS, Bound.ANY, None, thing, None)
+
+
+def _spends(things: Things, node: Node) -> Effect:
+    source = things.read(node.parts[0])
+    return Effect(Verb.MOVES, Bound.ANY, None, source, things.purse_of(source, node), spends=True)
 
 
 def _other(e: Elaborator, things: Things, node: Node, scope: Scope) -> Effect:
@@ -135,10 +142,25 @@ def is_picked(holders: Holders, effect: Effect) -> bool:
     return is_whole(effect) or not known_slots(holders, source).issuperset(kind_slots)
 
 
-def effect_of(e: Elaborator, holders: Holders, node: Node, scope: Scope) -> Effect:
+def singly(names: Names, node: Node) -> list[Node]:
+    """`any` of several things is that effect on each."""
+    if node.kind != "effect" or node.parts[1].kind != "any_share" or not node.parts[1].parts:
+        return [node]
+    verb, share, *rest = node.parts
+    things = []
+    for part in share.parts:
+        matched = following.all_named(names, part.parts[0]) if part.kind == "name" else []
+        things += [replace(part, kind=MATCHED, parts=(template,)) for template in matched] or [part]
+    return [replace(node, parts=(verb, replace(share, parts=(thing,)), *rest)) for thing in things]
+
+
+def effect_of(e: Elaborator, holders: Holders, node: Node, scope: Scope, purse: Thing | None) -> Effect:
     steps, scope = _steps(e, node.parts[-2], node.parts[-1], scope)
-    things = Things(e, holders, scope)
-    effect = _regroups(things, node, scope) if node.kind == "regroups" else _other(e, things, node, scope)
+    things = Things(e, holders, scope, purse)
+    if node.kind == "spends":
+        effect = _spends(things, node)
+    else:
+        effect = _regroups(things, node, scope) if node.kind == "regroups" else _other(e, things, node, scope)
     _check_verb(holders, effect, node)
     return replace(effect, steps=tuple(steps))
 
@@ -154,6 +176,31 @@ def check_effect(holders: Holders, effect: Effect, node: Node) -> None:
         if thing.template is not None and holders.holds_asset(thing.template):
             known = known_slots(holders, thing, source if thing is effect.target else None)
             _check_amounts(holders.counting(thing.template), effect, thing, known, node)
+
+
+def _may_leave_owner_open(counting: Counting, effect: Effect, thing: Thing) -> bool:
+    """Totals would not show that a move keeps an owner whom it does not name."""
+    if effect.verb is not Verb.MOVES:
+        return effect.bound is not Bound.EXACT
+    return effect.bound is Bound.ANY and (
+        thing is effect.source or counting.holder.owner in dict(thing.fields)
+    )
+
+
+def check_by_purse(holders: Holders, effect: Effect, node: Node) -> None:
+    """Beside `spends`, an effect on that asset is held to the totals of purses, so it can say no more."""
+    if effect.verb in (Verb.REGROUPS, Verb.CHANGES) or is_whole(effect):
+        raise node.error("beside `spends`, an effect on this asset mints, burns or moves an amount")
+    for thing in effect.things:
+        assert thing.template is not None
+        counting = holders.counting(thing.template)
+        known = known_slots(holders, thing, effect.source if thing is effect.target else None)
+        if thing.id is not None or not known.issubset(counting.purse or ()):
+            raise node.error("beside `spends`, give no field but the owner, the issuers and the instrument")
+        if counting.holder.owner not in known and not _may_leave_owner_open(counting, effect, thing):
+            raise node.error("beside `spends`, say whose this is")
+        if thing is effect.source and counting is not holders.countings[counting.asset or 0][0]:
+            raise node.error("what is spent becomes the asset's first template, so take the amount from that")
 
 
 def check_together(holders: Holders, effects: list[tuple[Effect, Node]]) -> None:

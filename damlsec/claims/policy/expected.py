@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from certs.terms import Bool, Int, all_, ite, le, lt, not_, sub
+from certs.terms import Bool, Int, all_, any_, eq, ite, le, lt, not_, sub
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.actual import whole
 from damlsec.claims.policy.counting import Counting, Slots, debt_in
@@ -18,7 +18,7 @@ from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.types import args
 from damlsec.engine.values.data import ContractId, Segments, Value, Values
 from damlsec.engine.values.merging import when
-from damlsec.engine.values.sequences import all_of, flat_map
+from damlsec.engine.values.sequences import all_of, any_of, flat_map
 from damlsec.lf.syntax import Name, TCon
 
 _ROLES = {Verb.REGROUPS: Role.REGROUP, Verb.MOVES: Role.MOVE}
@@ -150,15 +150,17 @@ class Expected:
             is_own = thing.template is not None and self._counting(thing) is counting
             return is_own and (sign > 0 or counting.asset is not None)
 
-        def of(effect: Effect) -> Segments:
+        def of(effect: Effect, thing: Thing | None, sign: int) -> Segments:
+            """Each end of a move is listed apart, so that its sums are like those of the run."""
+
             def give(env: Values) -> Segments:
-                sides = [side for side in self._sides(effect, env) if is_wanted(side[0], side[3])]
-                return tuple([self._tally(effect, *side) for side in sides])
+                return tuple(
+                    [self._tally(effect, *side) for side in self._sides(effect, env) if side[3] == sign]
+                )
 
-            named = [(effect.source, -1), (effect.target, 1)]
-            return self.each(effect, give) if any(t and is_wanted(t, sign) for t, sign in named) else ()
+            return self.each(effect, give) if thing and is_wanted(thing, sign) else ()
 
-        return tuple([segment for effect in self.power.effects for segment in of(effect)])
+        return tuple([s for e in self.power.effects for s in (*of(e, e.source, -1), *of(e, e.target, 1))])
 
     def second_number(self, counting: Counting, verbs: Sequence[Verb]) -> Segments:
         """What some verbs do to a number that a later line counts. It goes with whole contracts."""
@@ -181,6 +183,23 @@ class Expected:
             )
 
         return tuple([segment for effect in self.power.effects for segment in of(effect)])
+
+    def takes_from(
+        self, effects: Sequence[Effect], counting: Counting, cid: ContractId, slots: Slots
+    ) -> Bool:
+        """Whether a stored contract is the source of one of some effects, or fits its description."""
+
+        def fits(effect: Effect) -> Bool:
+            source = effect.things[0]
+
+            def give(env: Values) -> Segments:
+                if source.id is not None and not source.fields:
+                    return (eq(self.evaluation.value(source.id, env).id, cid.id),)
+                return (agree(counting.kind(self.slots(source, env)), counting.kind(slots)),)
+
+            return source.template == counting.template and any_of(self.each(effect, give), lambda it: it)
+
+        return any_(list(map(fits, effects)))
 
     def whole_sources(self, counting: Counting) -> Segments:
         """The ids of the whole holdings that are taken. Each must itself be archived."""

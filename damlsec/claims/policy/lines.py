@@ -63,6 +63,7 @@ class Effect:
     """With no `amount`, a bounded effect is on one whole contract.
 
     `changes` has the contract as its source, and the same with its new fields as its target.
+    One that `spends` moves any amount of its source into the *purse* of the same owner and instrument.
     """
 
     verb: Verb
@@ -71,6 +72,7 @@ class Effect:
     source: Thing | None
     target: Thing | None
     steps: tuple[Each | Only, ...] = ()
+    spends: bool = False
 
     @property
     def things(self) -> list[Thing]:
@@ -85,6 +87,7 @@ class Power:
     exercises. `actors` are lists of parties who must all be controllers; with none, anyone may act.
     If they act `alone`, there is no other controller.
     With `debts` an amount may be negative, and with `overdrafts` a holding may become so.
+    With `own`, the run may also create and archive what holds no asset and only its controllers sign.
     """
 
     uses: tuple[Name, ...]
@@ -94,6 +97,7 @@ class Power:
     debts: bool = False
     overdrafts: bool = False
     alone: bool = False
+    own: bool = False
 
 
 @dataclass(frozen=True, slots=True)

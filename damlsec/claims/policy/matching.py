@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from certs.terms import Bool, all_, and_, not_, or_
 from damlsec.claims.paths import Path
-from damlsec.claims.policy import kinds, tallies
+from damlsec.claims.policy import kinds, purses, tallies
 from damlsec.claims.policy.actual import Actual
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.expected import Expected
@@ -20,7 +20,6 @@ from damlsec.claims.policy.tallies import (
     Role,
     Share,
     Tally,
-    agree,
     projected,
     within,
 )
@@ -31,7 +30,8 @@ from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, Values
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty
+from damlsec.lf.syntax import Name
 
 NOTHING = Power((), (), (), ())
 """What a choice with no power may do."""
@@ -146,27 +146,49 @@ class Match:
         kept = kinds.kept_slots(self._holders, moves)
         return and_(by_instrument, self._totals(kept, floors=True, by_instrument=False))
 
+    def _spends(self, asset: int) -> bool:
+        return any(effect.spends for effect in self._effects_on(asset))
+
+    def _by_purse(self, asset: int) -> Bool:
+        """`supply` and `custody` get the very same formula, so that the hints for one serve the other."""
+        build = partial(purses.balance, self._actual, self._expected, self._effects_on(asset))
+        holds: Bool = build() if self._power.uses else self._actual.run.once((self._power, asset), build)
+        return holds
+
     def asset(self, asset: int) -> Bool:
         """That the run's holdings of one asset change as the power says."""
         parts = [self._expected.is_proper(effect) for effect in self._effects_on(asset)]
+        if self._spends(asset):
+            return all_([*parts, self._by_purse(asset)])
         parts += [self._holder(each) for each in self._holders.main(asset) if each in self.countings]
         return all_([*parts, self._loose_moves_balance(asset)])
 
     def supply(self) -> Bool:
         """That no asset's total rises by more than the power mints.
 
-        A map is easier to follow key by key. There it is enough that the holdings change as the power says.
+        For a map, and for what is spent, it is enough that the holdings change as the power says. That is
+        easier to follow.
         """
         templates, parts = {each.template for each in self.countings}, []
         for asset, holders in enumerate(self._holders.countings):
             if any(each.template in templates for each in holders):
                 by_key = holders == self._holders.main(asset) and any(each.table for each in holders)
-                parts.append(or_(by_key and self.asset(asset), self._by_instrument(holders, floors=False)))
+                is_easier = by_key or self._spends(asset)
+                parts.append(or_(is_easier and self.asset(asset), self._by_instrument(holders, floors=False)))
         return all_(parts)
 
     def made(self, counting: Counting) -> Bool:
         """That the run makes the contracts of one template, which holds no asset, that the power says."""
-        return kinds.balance(self._actual.made(counting), self._expected.tallies(counting), (Column.NET,))
+        expected = self._expected.tallies(counting)
+        made = self._actual.made(
+            counting, but_own=self._power.own and not self._is_bounded(counting.template)
+        )
+        return kinds.balance(made, expected, (Column.NET,))
+
+    def _is_bounded(self, template: Name) -> bool:
+        """Whether the power says how many of a template are made, which `own` then leaves as it is."""
+        made = [effect.target for effect in self._power.effects if effect.bound is not Bound.ANY]
+        return any(thing is not None and thing.template == template for thing in made)
 
     def ended(self, only: Counting | None = None) -> Bool:
         """That the run archives the stored contracts that the power ends, of those that hold no asset."""
@@ -177,22 +199,23 @@ class Match:
         archived = [each.template for each in self._actual.countings]
         expected = tuple([s for e in ending if e not in described for s in self._expected.ended(e, archived)])
 
-        def is_described(effect: Effect, contract: Contract) -> Bool:
-            source = effect.things[0]
-            assert source.template is not None
-            counting = self._holders.counting(source.template)
-            if (slots := self._actual.stored_slots(counting, contract)) is None:
-                return False
-            fitting = self._expected.each(
-                effect, lambda env: (counting.kind(self._expected.slots(source, env)),)
-            )
-            return any_of(fitting, lambda kind: agree(kind, counting.kind(slots)))
+        def is_free(contract: Contract) -> Bool:
+            is_own = self._power.own and self._actual.is_own(contract)
+            if contract.template is None:
+                return is_own
+            counting = self._holders.counting(contract.template)
+            slots = self._actual.stored_slots(counting, contract)
+            assert slots is not None
+            return or_(is_own, self._expected.takes_from(described, counting, contract.id, slots))
 
         def may_end(contract: Contract) -> Segments:
-            free = Tally((contract.id.id,), (0, None, None), (None, None, None), Role.OTHER)
-            return tuple([s for effect in described for s in when(is_described(effect, contract), (free,))])
+            return when(
+                is_free(contract), (Tally((contract.id.id,), (0, None, None), (None,) * 3, Role.OTHER),)
+            )
 
         ended = self._actual.ended(only)
+        if not expected:
+            return all_of(ended, is_free)
         actual = flat_map(ended, lambda contract: (tallies.exactly((contract.id.id,), 1, 1, Role.STORED),))
         return within(actual, expected + flat_map(ended, may_end), (Column.NET,))
 

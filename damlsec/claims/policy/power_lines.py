@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
+from typing import TypeAlias
 
 from damlsec.claims.policy import effect_lines
 from damlsec.claims.policy.holders import Holders
-from damlsec.claims.policy.lines import Effect, Grant, Power, PowerLine
+from damlsec.claims.policy.lines import Effect, Grant, Line, Power, PowerLine, Thing
 from damlsec.claims.policy.parties import parties_of
+from damlsec.claims.policy.template_lines import with_bare_fields
 from damlsec.claims.specs import following, types
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import Core, field, make
 from damlsec.claims.specs.elaboration import Elaborator, Scope
-from damlsec.claims.specs.subjects import Subject, subjects_of, this_of
+from damlsec.claims.specs.names import Names
+from damlsec.claims.specs.subjects import Subject, other_choices, subjects_of, this_of
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CALL
 from spec_lang.syntax import Node
 
 MAX_USES = 6
+MAX_CLAUSES = 1_000
+Clause: TypeAlias = tuple[Node, Scope]
 _BEFORE = "a power reads only what there was before the run: follow an id, as in arg.token.owner"
 
 
@@ -28,7 +35,7 @@ def _scope(e: Elaborator, subject: Subject, node: Node) -> Scope:
     if kind.templates and kind.interface is None and not kind.bindings:
         variables |= this_of(e.names.kind_for(kind.templates[-1], node))
     missing = {**subject.scope.missing, "run": _BEFORE, "result": _BEFORE}
-    return Scope(variables, missing, follows=True)
+    return with_bare_fields(e, Scope(variables, missing), node)
 
 
 def _used(template: Name, place: int) -> Core:
@@ -74,43 +81,88 @@ class _Reading:
         keys = tuple([each for each in source.fields if each[0] == counting.key_slot])
         return replace(effect, source=replace(source, id=id_, fields=keys))
 
-    def effect(self, node: Node) -> Effect:
-        effect = effect_lines.effect_of(self.e, self.holders, node, self.scope)
-        if effect_lines.is_picked(self.holders, effect):
+    def _asset_of(self, effect: Effect) -> int | None:
+        template = effect.things[0].template
+        return None if template is None else self.holders.counting(template).asset
+
+    def effects(self, clauses: Sequence[Clause]) -> list[Effect]:
+        """A bare amount is of the first purse that is spent, unless that has a `for` or an `if`."""
+        spent = [self._effect(node, scope, None, ()) for node, scope in clauses if node.kind == "spends"]
+        purse = replace(spent[0].things[1], kept=()) if spent and not spent[0].steps else None
+        assets = [self._asset_of(effect) for effect in spent]
+        others = [(node, scope) for node, scope in clauses if node.kind in ("effect", "regroups")]
+        effects = [(self._effect(node, scope, purse, assets), node) for node, scope in others]
+        effect_lines.check_together(self.holders, [e for e in effects if self._asset_of(e[0]) not in assets])
+        return [*spent, *[effect for effect, _ in effects]]
+
+    def _effect(self, node: Node, scope: Scope, purse: Thing | None, spent: Sequence[int | None]) -> Effect:
+        effect = effect_lines.effect_of(self.e, self.holders, node, scope, purse)
+        if self._asset_of(effect) in spent:
+            effect_lines.check_by_purse(self.holders, effect, node)
+        elif effect_lines.is_picked(self.holders, effect):
             effect = self._picked(effect, node)
         effect_lines.check_effect(self.holders, effect, node)
         return effect
 
 
+def _clauses(e: Elaborator, nodes: Sequence[Node], scope: Scope) -> Iterator[Clause]:
+    """With the clauses of an `effects` declaration in place of each `does`."""
+    for node in nodes:
+        if node.kind != "does":
+            yield from ((each, scope) for each in effect_lines.singly(e.names, node))
+            continue
+        name, *operands = node.parts
+        if name.text not in e.effects:
+            raise name.error(f"there are no effects {name.text}", e.effects)
+        _, params, *body = e.effects[name.text].parts
+        yield from _clauses(e, body, e.inside(node, name, params, operands, scope))
+
+
 def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Power:
-    _, actors, *clauses, _ = node.parts
+    _, actors, *written, _ = node.parts
     reading = _Reading(e, holders, _scope(e, subject, node))
-    for name, template in [clause.parts for clause in clauses if clause.kind == "uses"]:
-        if name.text in reading.scope.variables:
+    taken = set(subject.scope.variables)
+    for name, template in [clause.parts for clause in written if clause.kind == "uses"]:
+        if name.text in taken:
             raise name.error(f"the name {name.text} is taken")
+        taken.add(name.text)
         reading.scope = reading.scope.bind(
             {name.text: reading.use_another(following.newest(e.names, template), name)}
         )
-    reading.conditions += [e.condition(c.parts[0], reading.scope) for c in clauses if c.kind == "when"]
-    effects = [(reading.effect(c), c) for c in clauses if c.kind in ("effect", "regroups")]
-    effect_lines.check_together(holders, effects)
-    kinds = {clause.kind for clause in clauses}
+    clauses = list(islice(_clauses(e, written, reading.scope), MAX_CLAUSES + 1))
+    if len(clauses) > MAX_CLAUSES:
+        raise node.error(f"this has more than {MAX_CLAUSES:,} clauses once its `does` are expanded")
+    reading.conditions += [e.condition(c.parts[0], scope) for c, scope in clauses if c.kind == "when"]
+    effects, kinds = reading.effects(clauses), {clause.kind for clause, _ in clauses}
+    if "spends" in kinds and kinds & {"debts", "overdrafts"}:
+        raise node.error("a power that `spends` allows no debts")
     return Power(
         tuple(reading.uses),
         () if actors.kind == "anyone" else parties_of(e, actors.parts[0], reading.scope),
         tuple(reading.conditions),
-        tuple([effect for effect, _ in effects]),
+        tuple(effects),
         debts="debts" in kinds or "overdrafts" in kinds,
         overdrafts="overdrafts" in kinds,
         alone=actors.kind != "anyone" and actors.parts[1] is not None,
+        own="own" in kinds,
     )
 
 
-def power_line(context: Context, holders: Holders, node: Node) -> PowerLine:
-    targets, because = node.parts[0], node.parts[-1]
-    subjects = subjects_of(context.names, targets)
+def _subjects(earlier: Sequence[Line], names: Names, targets: Node) -> list[Subject]:
+    if targets.kind == "other_choices":
+        taken = {grant.entry for line in earlier if isinstance(line, PowerLine) for grant in line.grants}
+        subject = other_choices(names, taken)
+        if names.has_packages and not subject.entries:
+            raise targets.error("this matches no choice")
+        return [subject]
+    subjects = subjects_of(names, targets)
     if any(entry.choice == CALL for subject in subjects for entry in subject.entries):
         raise targets.error("a power is on choices, and a function has none")
+    return subjects
+
+
+def power_line(context: Context, holders: Holders, node: Node, earlier: Sequence[Line] = ()) -> PowerLine:
+    subjects, because = _subjects(earlier, context.names, node.parts[0]), node.parts[-1]
     grants = []
     for subject in subjects:
         power = _power(context.elaborator, holders, subject, node)

@@ -235,7 +235,10 @@ class OnChoice:
 
     def _has_effects(self, *, on_assets: bool) -> bool:
         things = [effect.things[0] for power in self._powers for effect in power.effects]
-        return any(self.policy.holders.holds_asset(thing.template) == on_assets for thing in things)
+        has_own = not on_assets and any(power.own for power in self._powers)
+        return has_own or any(
+            self.policy.holders.holds_asset(thing.template) == on_assets for thing in things
+        )
 
     def _is_in_charge(self, name: str) -> bool:
         """Whether this claim tests who acts and the conditions. `custody` or `consent` always does."""

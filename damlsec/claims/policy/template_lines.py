@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from damlsec.claims.paths import Path
-from damlsec.claims.policy.lines import Signing, TemplateLine, View
+from damlsec.claims.policy.lines import Line, Signing, TemplateLine, View
 from damlsec.claims.policy.parties import parties_of
 from damlsec.claims.specs import coercion, following
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import Core, field
-from damlsec.claims.specs.elaboration import Scope
+from damlsec.claims.specs.elaboration import Elaborator, Scope
 from damlsec.claims.specs.names import Names, whole
 from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.subjects import payload_scope
@@ -21,11 +22,14 @@ from spec_lang.syntax import Node
 
 
 def _scope(context: Context, template: Name, node: Node) -> Scope:
-    """The contract is `this`, and each field also goes by its bare name."""
-    names, e = context.names, context.elaborator
-    scope = payload_scope(names.kind_for(template, node), "this line speaks of one contract alone")
+    scope = payload_scope(context.names.kind_for(template, node), "this line speaks of one contract alone")
+    return with_bare_fields(context.elaborator, scope, node)
+
+
+def with_bare_fields(e: Elaborator, scope: Scope, node: Node) -> Scope:
+    """Each field of `this` also goes by its bare name, unless that is a word about the run."""
     payload = coercion.fields_of(scope.variables["this"])
-    members = coercion.members(names, payload.type)
+    members = coercion.members(e.names, payload.type)
     fields = {demangle(label): field(payload, label, type_) for label, type_ in members.items()}
     for word in fields:
         label_in(members, word, node)  # Refuses two fields that go by one name.
@@ -84,8 +88,20 @@ def _signing(context: Context, template: Name, node: Node) -> Signing:
     )
 
 
-def template_line(context: Context, node: Node) -> TemplateLine:
-    templates = [following.newest(context.names, word) for word in node.parts[0].parts]
+def _templates(earlier: Sequence[Line], names: Names, listed: Node) -> list[Name]:
+    if listed.kind == "paths":
+        return list(
+            dict.fromkeys([each for word in listed.parts for each in following.all_named(names, word)])
+        )
+    taken = {each.template for line in earlier if isinstance(line, TemplateLine) for each in line.signings}
+    every = following.every_newest(names)
+    if taken.issuperset(every):
+        raise listed.error("this matches no template")
+    return [template for template in every if template not in taken]
+
+
+def template_line(context: Context, node: Node, earlier: Sequence[Line] = ()) -> TemplateLine:
+    templates = _templates(earlier, context.names, node.parts[0])
     signings = tuple([_signing(context, template, node) for template in templates])
     keys = tuple([f"template {context.reader.digests.of(signing)}" for signing in signings])
     return TemplateLine("\n".join(node.lines), keys, signings)

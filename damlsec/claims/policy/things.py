@@ -11,14 +11,15 @@ from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import Thing
 from damlsec.claims.policy.template_lines import place_in
 from damlsec.claims.specs import coercion, following
-from damlsec.claims.specs.core import Core, field
+from damlsec.claims.specs.core import Core, field, make
 from damlsec.claims.specs.elaboration import Elaborator, Scope
 from damlsec.claims.specs.places import path_in, words_of
 from damlsec.claims.specs.types import PARTY, describe
 from damlsec.lf.syntax import TCon, Type
 from spec_lang.syntax import Node
 
-_PATTERNS = ("name", "amended", "record", "tuple")
+MATCHED = "a template that a glob matches"
+_PATTERNS = (MATCHED, "name", "amended", "record", "tuple")
 
 
 def is_pattern(node: Node) -> bool:
@@ -39,10 +40,35 @@ def shared_slots(source: Counting, target: Counting) -> list[tuple[Path, Path]]:
 
 
 class Things:
-    """Reads the things of one effect, in its scope."""
+    """Reads the things of one effect, in its scope. `purse` is that of what the power spends."""
 
-    def __init__(self, e: Elaborator, holders: Holders, scope: Scope) -> None:
-        self._e, self._holders, self._scope = e, holders, scope
+    def __init__(self, e: Elaborator, holders: Holders, scope: Scope, purse: Thing | None) -> None:
+        self._e, self._holders, self._scope, self._purse = e, holders, scope, purse
+
+    def unnamed(self, node: Node) -> Thing:
+        """What a bare amount is of."""
+        return self._purse or self.contract(self._scope.given["this"], node)
+
+    def purse_of(self, thing: Thing, node: Node) -> Thing:
+        """The asset's first template, with the instrument and the owner of a thing."""
+        counting = self.counting(thing, node)
+        holders = [] if counting.asset is None else self._holders.countings[counting.asset]
+        if not holders or any(each.purse is None or self._holders.seconds(each) for each in holders):
+            raise node.error(
+                "`spends` needs an asset whose every holding is one amount, `owned by` one party"
+            )
+        if holders != self._holders.main(holders[0].asset or 0):
+            raise node.error("`spends` needs an asset that no earlier line counts")
+        given = dict(thing.fields)
+        if thing.id is not None:
+            given = {slot: self._stored_at(thing, slot) for slot in counting.purse or ()} | given
+        pairs = tuple(zip(holders[0].purse or (), counting.purse or (), strict=True))
+        known = [(own, given[theirs]) for own, theirs in pairs if given.get(theirs) is not None]
+        return self._with(Thing(holders[0].template, kept=pairs), known, node)
+
+    def _stored_at(self, thing: Thing, slot: Path) -> Core:
+        assert thing.template is not None and thing.id is not None
+        return self._part(make("stored", TCon(thing.template), thing.id, data=thing.template), slot)
 
     def counting(self, thing: Thing, node: Node) -> Counting:
         if thing.template is None:
@@ -59,6 +85,8 @@ class Things:
         """A contract or its id, or a template; either may have `{ field = value }` after it."""
         if node.kind == "amended":
             return self._amended(self.read(node.parts[0]), node.parts[1])
+        if node.kind == MATCHED:
+            return Thing(node.parts[0])
         if node.kind == "name":
             return Thing(following.newest(self._e.names, node.parts[0]))
         if node.kind == "tuple":

@@ -314,7 +314,7 @@ class Cautions:
             yield Caution(Weight.AGREED, words, source)
         opened = [s for s in stated_slots(source, action) if source.slots[s].op == "open"]
         opened = [each for each in opened if each not in counting.instrument and each != counting.key_slot]
-        if action.verb is Verb.MOVES and opened:
+        if action.verb is Verb.MOVES and opened and not action.spends:
             fields = listed(map(field_name, source.grouped(opened)))
             words = f"What arrives need not have the {fields} of what was taken."
             yield Caution(Weight.UNBOUNDED, words, source)
@@ -335,7 +335,7 @@ class Cautions:
         loose = [
             each.sides[0]
             for each in on_assets
-            if each.bound is not Bound.EXACT and each.verb is not Verb.REGROUPS
+            if each.bound is not Bound.EXACT and each.verb is not Verb.REGROUPS and not each.spends
         ]
         counts = Counter([side.asset for side in loose])
         for side in loose:

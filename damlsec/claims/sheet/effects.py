@@ -114,10 +114,25 @@ class Effects:
         words = self._phrases.operand(value)
         return f"anything{AS_ALLOWED * self._scene.is_conditioned(value)} ({words})" if is_given else words
 
+    def _spends(self, action: Action) -> str:
+        source, target = action.sides
+        if source.id is None:
+            named = self.settings(source, source.given)
+            what = f"any number of {self._phrases.names(source.template)}{named}"
+        else:
+            what = self._described(source, action)
+        assert target.counting is not None
+        rest = [each for each in stated_slots(target, action) if each not in (target.counting.purse or ())]
+        free = f" (with no limit on {listed(map(field_name, target.grouped(rest)))})" * bool(rest)
+        into = self._phrases.names(target.template)
+        return f"optionally turn {what} into {into} of the same owner and value{free}"
+
     def _plain(self, action: Action) -> str:
         side = action.sides[0]
         may = "optionally " * (action.bound is Bound.AT_MOST)
         match action.verb:
+            case Verb.MOVES if action.spends:
+                return self._spends(action)
             case Verb.REGROUPS if side.is_stored:
                 return f"split {self.noun(side)}, or merge with others that differ only in amount"
             case Verb.REGROUPS:

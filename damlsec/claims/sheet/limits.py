@@ -40,6 +40,8 @@ def is_caller_conditioned(scene: Scene) -> bool:
 
 def is_for_anyone(scene: Scene) -> bool:
     """A collection of actors may be empty, if the caller can add a party of their own."""
+    if scene.one_acts:
+        return False
     limited = [each for each in scene.actors if _is_limited(scene, each)]
     if len(limited) < len(scene.actors):
         return not any(each.type == types.PARTY for each in limited)
@@ -64,7 +66,8 @@ def who(scene: Scene, phrases: Phrases) -> str:
             return f"all of {words}"
         return f"{words} (whoever that is)" if party.is_free else words
 
-    limited = listed([one(each) for each in scene.actors if _is_limited(scene, each)])
+    some = [f"any one of {phrases.operand(each)}" for each in scene.one_acts.values()]
+    limited = listed([*[one(each) for each in scene.actors if _is_limited(scene, each)], *some])
     unlimited = [each for each in scene.actors if not _is_limited(scene, each)]
     others = listed([phrases.operand(each) for each in unlimited if each not in phrases.aliases])
     if not limited:

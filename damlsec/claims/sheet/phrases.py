@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Context, Decimal
 
 from damlsec.claims.paths import Path
-from damlsec.claims.sheet.terms import SELF, Expr, negated
+from damlsec.claims.sheet.terms import SELF, Expr, negated, source_of
 from damlsec.claims.specs import types
 from damlsec.claims.specs.native import NATIVES
 from damlsec.engine.commands.codec import Codec
@@ -145,6 +145,8 @@ class Phrases:
     def of(self, term: Expr) -> str:
         if term in self.aliases:
             return self.aliases[term]
+        if term.op == "add" and term.args[0].op == "add":
+            return f"{self.of(term.args[0])} + {self.operand(term.args[1])}"
         if term.op in _FORMS:
             return _FORMS[term.op].format(*map(self.operand, term.args))
         if term.op in _TESTS or term.op in ("not", "and", "any", "is", "is of", "key taken"):
@@ -203,7 +205,9 @@ class Phrases:
         return f"({self.test(term, holds)})" if is_compound else self.test(term, holds)
 
     def each(self, item: Expr) -> str:
-        return f"{self.of(item)} in {self.operand(item.args[0])}"
+        source, tests = source_of(item)
+        where = f" where ({' and '.join(map(self.clause, tests))})" * bool(tests)
+        return f"{self.of(item)} in {self.operand(source)}{where}"
 
     def _quantified(self, term: Expr, holds: bool) -> str:
         if found := membership(term):
@@ -246,6 +250,10 @@ class Phrases:
 
     def _case(self, term: Expr) -> str:
         arms = list(zip(term.args[::2], term.args[1::2], strict=True))
+        test, results = arms[0][0], term.args[1::2]
+        if test.op == "less" and test.args in (results, results[::-1]):
+            which = "lesser" if test.args == results else "greater"
+            return f"the {which} of {self.operand(results[0])} and {self.operand(results[1])}"
         first = [f"{self.operand(result)} if {self.clause(test)}, else " for test, result in arms[:-1]]
         return "".join([*first, self.operand(arms[-1][1])])
 
@@ -275,6 +283,8 @@ _SPECIAL: dict[str, Callable[[Phrases, Expr], str]] = {
     "self": lambda p, t: "its id",
     "picked": lambda p, t: f"the id of {p.contract(t, t.data[1])}",
     "parties": lambda p, t: f"its {t.data}",
+    "created": lambda p, t: f"every {p.names(t.data)} that this creates",
+    "consumed": lambda p, t: f"every earlier {p.names(t.data)} that this ends",
     "item": Phrases._item,
     "constant": Phrases._constant,
     "number": Phrases._number,

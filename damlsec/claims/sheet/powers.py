@@ -23,6 +23,7 @@ from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry, World
 
 _MAX_NAMED = 4
+_OWN = "optionally create and end contracts that hold no asset and that only those who act sign"
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +74,12 @@ def _is_new(action: Action) -> bool:
 
 
 def _is_said_elsewhere(scene: Scene, condition: Expr) -> bool:
-    """A limit on the time is in the first words. That a chosen id names a contract goes without saying."""
+    """Limits on the time and on who acts are in the first words. That an id names a contract needs none."""
     test = condition.args[0] if condition.op == "not" else condition
     limits_ = [other for _, other in scene.comparisons(NOW) if not scene.is_open(other)]
     is_time = test.op == "less" and NOW in test.args and any(each in test.args for each in limits_)
-    return is_time or (condition.op == "is of" and condition.args[0].place[0].op == "arg")
+    is_typed = condition.op == "is of" and condition.args[0].place[0].op == "arg"
+    return is_time or is_typed or condition in scene.one_acts
 
 
 class Powers:
@@ -130,10 +132,13 @@ class Powers:
             f"On {a(self._names(scene.template))}, the policy lets {limits.who(scene, phrases)}, "
             f"{limits.how_often(scene, phrases)}, {limits.when(scene, phrases)},"
         )
-        *firsts, last = [effects.of(action) for action in scene.actions] or [
-            "act, creating and ending nothing"
-        ]
-        parts = [f"{last}.", *filter(None, map(effects.about, scene.others))]
+        notes = []
+        if scene.repeated is not None:
+            notes.append(f"N is {phrases.of(scene.repeated)}.")
+            phrases.aliases[scene.repeated] = "N"
+        said = [*map(effects.of, scene.actions), *[_OWN] * scene.power.own]
+        *firsts, last = said or ["act, creating and ending nothing"]
+        parts = [f"{last}.", *notes, *filter(None, map(effects.about, scene.others))]
         if conditions := [each for each in scene.ties.rest if not _is_said_elsewhere(scene, each)]:
             parts.append(f"Only if {'; and '.join(map(phrases.test, conditions))}.")
         if scene.power.actors and not scene.power.alone:

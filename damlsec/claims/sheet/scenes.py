@@ -14,12 +14,13 @@ from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
 from damlsec.claims.policy.power_lines import MAX_USES
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.sheet.phrases import membership
-from damlsec.claims.sheet.terms import SELF, Expr, Reading, members, rewritten, slot
+from damlsec.claims.sheet.terms import NOW, SELF, Expr, Reading, members, rewritten, sifted, slot, source_of
 from damlsec.claims.sheet.ties import Ties
 from damlsec.claims.specs import types
 from damlsec.lf.syntax import Name
 
 _ANY = Expr("some contract")
+_LONG, _SUMS = 200, ("add", "total")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,7 @@ class Action:
     source: Side | None
     target: Side | None
     steps: tuple[tuple[bool, Expr], ...]
+    spends: bool = False
 
     @property
     def sides(self) -> list[Side]:
@@ -134,7 +136,9 @@ class Scene:
         self._reading = Reading(policy.world, picked)
         self.ties = Ties(map(self._reading.term, power.conditions))
         self.root = self.stored(self.template, SELF)
-        self.actions = [self._action(effect) for effect in power.effects]
+        actions = [self._action(effect) for effect in power.effects]
+        # A power on many templates may end `this`, but `ends` never covers a holding.
+        self.actions = [each for each in actions if each.verb is not Verb.ENDS or each.sides[0].asset is None]
         named = [each for core in power.actors for each in members(self._reading.term(core))]
         tested = [found for found in map(membership, self.ties.rest) if found]
         named += [party for party, among in tested if among.op == "controllers"]
@@ -155,7 +159,7 @@ class Scene:
         }
         return Side(counting, id_, slots)
 
-    def _side(self, thing: Thing, reading: Reading, source: Side | None) -> Side:
+    def _side(self, thing: Thing, reading: Reading, source: Side | None, *, keeps_all: bool = False) -> Side:
         id_ = self.ties.value(reading.term(thing.id)) if thing.id else None
         template = thing.template or (self.template if id_ == SELF else None)
         if template is None:
@@ -166,7 +170,7 @@ class Scene:
             slots |= self.stored(template, id_).slots
         for own, theirs in thing.kept:
             # What is open in the source may differ in the target, but a move keeps its instrument.
-            if source and (source.slots[theirs].op != "open" or own in counting.instrument):
+            if source and (keeps_all or source.slots[theirs].op != "open" or own in counting.instrument):
                 slots[own] = source.slots[theirs]
         for path, core in thing.fields:
             slots[path] = self.ties.value(reading.term(core)) if core else self._open(counting.types[path])
@@ -182,9 +186,11 @@ class Scene:
             else:
                 steps.append((False, self.ties.value(reading.term(step.condition))))
         source = self._side(effect.source, reading, None) if effect.source else None
-        target = self._side(effect.target, reading, source) if effect.target else None
+        target = (
+            self._side(effect.target, reading, source, keeps_all=effect.spends) if effect.target else None
+        )
         amount = self.ties.value(reading.term(effect.amount)) if effect.amount else None
-        return Action(effect.verb, effect.bound, amount, source, target, tuple(steps))
+        return Action(effect.verb, effect.bound, amount, source, target, tuple(steps), effect.spends)
 
     @cached_property
     def terms(self) -> list[Expr]:
@@ -201,7 +207,8 @@ class Scene:
         named = [(side.template, side.id) for action in self.actions for side in action.sides if side.id]
         named += [(t.data, t.args[0]) for term in self.terms for t in term.walk() if t.op == "stored"]
         named += [(each.data[1], each) for each in self._reading.variables.values()]
-        return [self.stored(name, id_) for name, id_ in dict.fromkeys(named) if id_ and id_ != SELF]
+        aside = {SELF, None, *[sifted(each) for term in self.terms for each in term.walk()]}
+        return [self.stored(name, id_) for name, id_ in dict.fromkeys(named) if id_ and id_ not in aside]
 
     @cached_property
     def reads(self) -> set[tuple[Name, Path]]:
@@ -212,6 +219,23 @@ class Scene:
     @cached_property
     def _mentions(self) -> Counter[Expr]:
         return Counter([each for term in self.terms for each in term.walk()])
+
+    @cached_property
+    def repeated(self) -> Expr | None:
+        """The largest of the long numbers that the line mentions more than once."""
+        found = [t for t, count in self._mentions.items() if count > 1 and t.size > _LONG and t.op in _SUMS]
+        return max(found, key=lambda term: term.size, default=None)
+
+    @cached_property
+    def one_acts(self) -> dict[Expr, Expr]:
+        """The conditions that someone in a list acts, each with that list, if the caller cannot fill it."""
+        found = {}
+        for condition in self.ties.rest:
+            if condition.op == "any" and condition.args[0].args[0].op == "controllers":
+                party, among = membership(condition.args[1]) or (None, NOW)
+                if party == condition.args[0] and not self.is_open(among):
+                    found[condition] = among
+        return found
 
     def is_any(self, value: Expr) -> bool:
         """Whether a field's value is open, or is an argument that the line says nothing else of."""
@@ -235,15 +259,32 @@ class Scene:
 
     def acts(self, party: Expr) -> bool:
         all_sign = Expr("parties", "signatories", (SELF,)) in self.actors
-        return party in self.actors or (all_sign and party in self.signers(self.root))
+        is_one_who_acts = party.op == "item" and party.args[0].op == "controllers"
+        return is_one_who_acts or party in self.actors or (all_sign and party in self.signers(self.root))
 
     def vouchers(self, side: Side) -> list[Expr]:
         """The signers of a contract that the caller has no say in, and that do not act."""
-        return [p for p in self.signers(side) if p.type == types.PARTY and not p.is_free and not self.acts(p)]
+        signers = [p for p in self.signers(side) if p.type == types.PARTY]
+        tests = source_of(side.id)[1] if side.id and side.id.op == "item" else []
+        equal = [each.args for each in tests if each.op == "equal"]
+        signers += [p for pair in equal if not set(pair).isdisjoint(signers) for p in pair]
+        return [p for p in dict.fromkeys(signers) if not p.is_free and not self.acts(p)]
+
+    def _is_vouched_for(self, items: Expr) -> bool:
+        """Whether a list keeps only contracts that the caller cannot make up, from one with no repeats."""
+        if sifted(items) is None or items.args[0].args[0].op not in ("consumed", "lookup"):
+            return False
+        item = Expr("item", None, (items,))
+        templates = {
+            each.data for each in items.walk() if each.op == "stored" and each.args == items.args[:1]
+        }
+        return any(self.vouchers(self.stored(template, item)) for template in templates)
 
     def is_open(self, term: Expr, besides: Side | None = None) -> bool:
         """Whether the caller can give it any value. They cannot make up what someone else signs."""
         root = term.place[0]
+        if self._is_vouched_for(term):
+            return False
         if root.op == "stored" and root.is_free:
             is_aside = besides is not None and besides.id == root.args[0]
             return is_aside or not self.vouchers(self.stored(root.data, root.args[0]))

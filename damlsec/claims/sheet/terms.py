@@ -13,7 +13,7 @@ from damlsec.claims.specs.core import Core
 from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import World
 
-_CALLERS = frozenset(("arg", "picked", "controllers", "open"))
+_CALLERS = frozenset(("arg", "picked", "controllers", "open", "created", "consumed"))
 _STEPS = ("field", "content", "payload")
 _ARITHMETIC = ("units", "add", "subtract", "multiply", "quotient", "truncated", "total")
 
@@ -90,6 +90,26 @@ def members(term: Expr) -> list[Expr]:
     if term.op == "append":
         return [part for each in term.args for part in members(each)]
     return list(term.args) if term.op == "list" else [term]
+
+
+def sifted(items: Expr) -> Expr | None:
+    """If a list just keeps some items of another: the variable for those, which only the test mentions."""
+    if items.op != "flat":
+        return None
+    inner, body = items.args
+    return inner if body.op == "when" and body.args[1] == Expr("list", None, (inner,)) else None
+
+
+def source_of(item: Expr) -> tuple[Expr, list[Expr]]:
+    """The list that an item first comes from, and the tests that it has passed on the way."""
+    if (inner := sifted(item.args[0])) is None:
+        return item.args[0], []
+    source, tests = source_of(inner)
+    return source, [_put(each, inner, item) for each in (*tests, *conjuncts(item.args[0].args[1].args[0]))]
+
+
+def _put(term: Expr, old: Expr, new: Expr) -> Expr:
+    return new if term == old else replace(term, args=tuple([_put(each, old, new) for each in term.args]))
 
 
 def rewritten(term: Expr, rules: Mapping[Expr, Expr]) -> Expr:

@@ -65,6 +65,7 @@ class Elaborator:
     def __init__(self, names: Names, functions: Mapping[str, Function]) -> None:
         self.names, self.functions = names, functions
         self.definitions: dict[str, Node] = {}
+        self.effects: dict[str, Node] = {}
         self.params: dict[str, Callable[[], Core]] = {}
         self._steps = 0
 
@@ -182,6 +183,12 @@ class Elaborator:
     def expand(self, node: Node, name: Node, operands: Sequence[Node], scope: Scope) -> Core:
         """A definition is checked where it is used, so it serves any type that has its fields."""
         _, params, body = self.definitions[name.text].parts
+        return self.expression(body, self.inside(node, name, params, operands, scope))
+
+    def inside(
+        self, node: Node, name: Node, params: Node | None, operands: Sequence[Node], scope: Scope
+    ) -> Scope:
+        """The scope of the body of what `node` calls."""
         words = [word.text for word in params.parts] if params else []
         if len(words) != len(operands):
             raise node.error(f"{name.text} takes {len(words)} operands")
@@ -189,7 +196,7 @@ class Elaborator:
             raise name.error(f"{name.text} is defined in terms of itself, or through too many definitions")
         values = {word: self.expression(each, scope) for word, each in zip(words, operands, strict=True)}
         inner = replace(scope, variables=scope.given, calls=(*scope.calls, name.text))
-        return self.expression(body, inner.bind(values))
+        return inner.bind(values)
 
 
 def _only_if(tests: list[Core], body: Core) -> Core:

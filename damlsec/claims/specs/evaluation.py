@@ -239,6 +239,8 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "builtin": _builtin,
     "key taken": _key_taken,
     "stored": lambda e, core, env: stored.payload(e.run, core.data, e.value(core.operands[0], env)),
+    "created": lambda e, core, _: stored.created(e.run, core.data),
+    "consumed": lambda e, core, _: stored.consumed(e.run, core.data),
     "is of": lambda e, core, env: stored.is_of(e.run, core.data, e.value(core.operands[0], env)),
     "content": lambda e, core, env: stored.content(e.run, core, e.value(core.operands[0], env)),
 }

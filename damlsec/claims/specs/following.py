@@ -7,12 +7,14 @@ whichever that is. `claims/specs/stored.py` gives the values.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 
 from damlsec.claims.specs import coercion, types
 from damlsec.claims.specs.core import Core, field, make, retyped
-from damlsec.claims.specs.names import Names, whole
+from damlsec.claims.specs.names import Names, absent, whole
 from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import args, describe, head
+from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from spec_lang.syntax import Node
 
@@ -37,7 +39,31 @@ def template_in(names: Names, id_: Core) -> Name | None:
 
 
 def newest(names: Names, node: Node) -> Name:
+    if node.kind == "GLOB":
+        first, *others = all_named(names, node)
+        if others:
+            raise node.error(f"one template is needed here, and this matches both {first} and {others[0]}")
+        return first
     return names.world.versions(whole(node, names.template(node))[-1])[-1]
+
+
+def fits(glob: Node, template: Name, *choice: str) -> bool:
+    """A glob is matched against the name with its module only if it has a colon."""
+    name = str(template) if ":" in glob.text else template.name
+    return fnmatchcase(".".join(map(demangle, (name, *choice))), glob.text)
+
+
+def every_newest(names: Names) -> list[Name]:
+    return list(dict.fromkeys([names.world.versions(template)[-1] for template in names.world.templates]))
+
+
+def all_named(names: Names, word: Node) -> list[Name]:
+    """The newest version of each template that a name or a glob stands for."""
+    if word.kind != "GLOB":
+        return [newest(names, word)]
+    if found := [template for template in every_newest(names) if fits(word, template)]:
+        return found
+    raise absent(word, "this matches no template")
 
 
 def key_type(names: Names, template: Name, node: Node) -> Type:

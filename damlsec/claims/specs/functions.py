@@ -111,8 +111,19 @@ def _actions(actions: Actions) -> Core:
 
 @defines("created", "consumed", "fetched")
 def _contracts(call: Call, operand: Node) -> Core:
+    if call.scope.follows and "controllers" in call.scope.given and call.name != "fetched":
+        return _in_a_power(call, operand)
     kind = call.e.names.kind(call.word(operand))
     return _actions(Actions(call.name, kind, types.contract_of(kind, True)))
+
+
+def _in_a_power(call: Call, word: Node) -> Core:
+    """The payloads that the run creates, or the ids of the contracts from before it that it archives."""
+    if word.kind != "name":
+        raise word.error("a template is needed here")
+    template = following.newest(call.e.names, word.parts[0])
+    item = TCon(template) if call.name == "created" else following.id_type(template)
+    return make(call.name, types.list_of(item), data=template)
 
 
 def _share_types(world: World, entries: Sequence[Entry]) -> bool:

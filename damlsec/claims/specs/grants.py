@@ -8,21 +8,29 @@ from certs.terms import Bool, and_, not_
 from damlsec.claims.builtin import BUILT_INS, KEYS, UNCHECKED
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.closed import closed_world
+from damlsec.claims.specs import following
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
-from damlsec.claims.specs.names import whole
+from damlsec.claims.specs.names import Names, absent, whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.rules import has_subject
 from damlsec.claims.specs.subjects import subjects_of
 from damlsec.engine.commands.summary import Summary
+from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
 from spec_lang.syntax import Node
+
+
+def _matched(names: Names, glob: Node) -> tuple[Name, ...]:
+    if found := tuple([interface for interface in names.world.interfaces if following.fits(glob, interface)]):
+        return found
+    raise absent(glob, "this matches no interface")
 
 
 def declare_closed(context: Context, node: Node) -> None:
     names = context.names
     for word in node.parts:
-        versions = whole(word, names.owner(word))
+        versions = _matched(names, word) if word.kind == "GLOB" else whole(word, names.owner(word))
         if not all(map(names.is_interface, versions)):
             raise word.error("this is a template, and an interface is needed")
         context.assumptions += [closed_world(names.world, interface) for interface in versions]

@@ -8,9 +8,10 @@ a blank value there, which is one that they may take.
 from __future__ import annotations
 
 from certs.terms import Bool, and_, eq
+from damlsec.claims.builtin import is_stored
 from damlsec.claims.specs.core import Core
 from damlsec.claims.specs.runs import Run
-from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.effects import Contract, Create, Exercise, is_write
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.contracts import stored_payload, template_of
 from damlsec.engine.values.data import (
@@ -20,9 +21,11 @@ from damlsec.engine.values.data import (
     UNIT,
     ContractId,
     Erased,
+    List,
     Numeric,
     Optional,
     Record,
+    Segments,
     Value,
     construct,
     forced,
@@ -30,8 +33,9 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
-from damlsec.engine.values.merging import merge
+from damlsec.engine.values.merging import merge, when
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
+from damlsec.engine.values.sequences import flat_map
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World
 
@@ -95,6 +99,35 @@ def is_of(run: Run, template: Name, cid: ContractId) -> Bool:
     if run.is_concrete:
         return _before(run, template, cid) is not None
     return eq(template_of(cid.id), run.world.tag(template))
+
+
+def writes_of(run: Run, template: Name, kind: type[Create | Exercise]) -> Segments:
+    """The contracts of any version that the run creates, or archives. No power allows unknown code."""
+
+    def of(node: Erased) -> Segments:
+        is_wanted = type(node) is kind and is_write(node) and node.contract.template is not None
+        return (node.contract,) if is_wanted and run.world.tag(node.contract.template) == tag else ()
+
+    tag = run.world.tag(template)
+    return flat_map(run.summary.actions, of)
+
+
+def created(run: Run, template: Name) -> List:
+    """The payloads, as `template`, the newest version, reads them."""
+
+    def of(contract: Erased) -> Segments:
+        return (run.upgraded(contract.payload, TCon(contract.template), TCon(template)),)
+
+    return List(flat_map(writes_of(run, template, Create), of))
+
+
+def consumed(run: Run, template: Name) -> List:
+    """The ids of the contracts from before the run that it archives."""
+
+    def of(contract: Contract) -> Segments:
+        return when(is_stored(run.summary, contract), (ContractId(contract.id.id),))
+
+    return List(flat_map(writes_of(run, template, Exercise), of))
 
 
 def _is_input(core: Core, selector: Erased) -> bool:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from damlsec.claims.specs import types
+from damlsec.claims.specs import following, types
 from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core, field, make
 from damlsec.claims.specs.elaboration import Scope
 from damlsec.claims.specs.functions import PARTIES
@@ -63,10 +63,21 @@ def _declared_by(names: Names, node: Node, entries: list[Entry]) -> list[Entry]:
 
 
 def _named(names: Names, node: Node) -> Iterator[Subject]:
-    """The versions of a choice are read at the types of the newest."""
     kind, entries = names.choice(node.parts[0])
     if node.parts[1] is not None:
         entries = _declared_by(names, node.parts[1], entries)
+    return _one_by_one(names, kind, entries)
+
+
+def _globbed(names: Names, node: Node) -> Iterator[Subject]:
+    for template in following.every_newest(names):
+        kind = names.kind_for(template, node)
+        entries = [entry for entry in names.entries(kind) if following.fits(node, template, entry.choice)]
+        yield from _one_by_one(names, kind, entries)
+
+
+def _one_by_one(names: Names, kind: Kind, entries: list[Entry]) -> Iterator[Subject]:
+    """The versions of a choice are read at the types of the newest."""
     groups: dict[tuple[Name | None, str, str], list[Entry]] = {}
     for entry in entries:
         if entry.template != entry.interface:
@@ -81,6 +92,11 @@ def _named(names: Names, node: Node) -> Iterator[Subject]:
 def _wide(names: Names, node: Node) -> Iterator[Subject]:
     kind = names.kind(node.parts[0]) if node.parts else EVERYTHING
     yield Subject(tuple(names.entries(kind)), _of_choice(kind), True)
+
+
+def other_choices(names: Names, taken: Container[Entry]) -> Subject:
+    entries = [entry for entry in names.entries(EVERYTHING) if entry not in taken]
+    return Subject(tuple(entries), _of_choice(EVERYTHING), True)
 
 
 def operand_names(names: Names, function: Name, words: Node | None, node: Node) -> list[tuple[str, Type]]:
@@ -104,7 +120,13 @@ def _function(names: Names, node: Node) -> Iterator[Subject]:
         yield Subject((entry,), Scope(variables, scope.missing))
 
 
-_TARGETS = {"choice": _named, "any_choice": _wide, "every_choice": _wide, "function": _function}
+_TARGETS = {
+    "choice": _named,
+    "glob": _globbed,
+    "any_choice": _wide,
+    "every_choice": _wide,
+    "function": _function,
+}
 
 
 def _excepted(names: Names, node: Node, entries: list[Entry]) -> list[Entry]:
@@ -136,7 +158,8 @@ def subjects_of(names: Names, targets: Node) -> list[Subject]:
         try:
             own = list(_TARGETS[target.kind](names, target))
             if names.has_packages and not any(subject.entries for subject in own):
-                raise absent(target, "this matches no choice, since no template at hand implements it")
+                why = ", since no template at hand implements it" * (target.kind != "glob")
+                raise absent(target, f"this matches no choice{why}")
             found += own
         except Absent:
             if not if_implemented:

@@ -161,7 +161,7 @@ def test_an_unchecked_field_must_affect_nothing(tmp_path, field, is_free):
         ("Token.Give by this.owner makes Token", "this holds an asset"),
         ("Token.Give by this.owner mints 1 of Offer", "no `asset` line counts this"),
         ("Token.Give by this.owner moves this to Account", "stays within one asset"),
-        ("Token.Give by this.owner when null(created(Token)) burns this", "before the run"),
+        ("Token.Give by this.owner when null(fetched(Token)) burns this", "before the run"),
         ("Token.Give by this.owner mints 1.0 of Token", "nothing without its issuer"),
         ("Token.Give by this.owner mints 1.0 of this { lock = any } burns any Token", "must be exact"),
         (

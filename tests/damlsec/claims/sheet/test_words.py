@@ -77,7 +77,7 @@ def statement(power):
         "arg.actor\n  when forall p in arg.all_. arg.actor == this.owner",
         "arg.actor\n  when arg.actor == arg.permit.spender",
         "arg.actor\n  when arg.actor == arg.permit.spender\n  when arg.permit.issuer == arg.actor",
-        "owner\ndef owner = arg.actor",
+        "holder\ndef holder = arg.actor",
     ],
 )
 def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):

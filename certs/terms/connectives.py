@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from certs.pools import current_pool
 from certs.terms.graph import (
@@ -15,6 +16,7 @@ from certs.terms.graph import (
 )
 
 _FLATTEN_UP_TO = 6
+_negation = attrgetter("negation")
 
 
 def not_(a: Bool) -> Bool:
@@ -29,25 +31,27 @@ def all_(conjuncts: Iterable[Bool]) -> Bool:
             if not conjunct:
                 return False
         elif conjunct.op is AND and len(conjunct.args) <= _FLATTEN_UP_TO:
-            seen.update(dict.fromkeys(conjunct.args))
+            for part in conjunct.args:
+                seen[part] = None
         else:
             seen[conjunct] = None
     if len(seen) < 2:
         return next(iter(seen), True)
-    kept = []
+    kept, present = [], seen.keys()
     for term in seen:
         if term.negation in seen:
             return False
         if term.op is NOT and term.args[0].op is AND:
             parts = term.args[0].args
-            if any(part.negation in seen for part in parts):
+            if not present.isdisjoint(map(_negation, parts)):
                 continue
-            if all(part in seen for part in parts):
+            if all(map(seen.__contains__, parts)):
                 return False
         kept.append(term)
     if len(kept) == 1:
         return kept[0]
-    args = tuple(sorted(kept, key=by_order))
+    kept.sort(key=by_order)
+    args = tuple(kept)
     found = current_pool().terms.get((AND, args, None))
     return make_term(AND, args, None, 0, True) if found is None else found
 

@@ -38,17 +38,22 @@ from certs.terms.graph import (
 def subterms(roots: Iterable[Scalar], skip: Callable[[Term], bool] | None = None) -> Iterator[Term]:
     """Each term under the roots once, operands first. This order is the canonical numbering."""
     seen: set[Term] = set()
-    stack: list[tuple[Term | None, Iterator[Any]]] = [(None, iter(roots))]
-    while stack:
-        for arg in stack[-1][1]:
+    above: list[tuple[Term, Iterator[Any]]] = []
+    operands: Iterator[Any] = iter(roots)
+    while True:
+        for arg in operands:
             if type(arg) is Term and arg not in seen and not (skip and skip(arg)):
                 seen.add(arg)
-                stack.append((arg, iter(arg.args)))
-                break
+                if arg.args:
+                    above.append((arg, operands))
+                    operands = iter(arg.args)
+                    break
+                yield arg
         else:
-            done = stack.pop()[0]
-            if done is not None:
-                yield done
+            if not above:
+                return
+            done, operands = above.pop()
+            yield done
 
 
 def conjuncts(formula: Bool) -> list[Bool]:

@@ -17,6 +17,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from certs.errors import Rejected
+from certs.terms import term_count
 from damlsec.engine.eval.program import in_one_frame
 from damlsec.errors import BadInput, InternalError
 from damlsec.parallel.mapping import AGAIN, Lost, Mapper, here
@@ -26,6 +27,8 @@ Function = Callable[[Plan, Any], Any]
 _FEWEST_TASKS = 24
 _LIGHT = 5_000
 _TRIES = 2
+_MOST_TERMS = 300_000
+"""A pool frees no term, so a worker that has built more than these makes way for a new one."""
 
 
 def longest_first(plan: Plan, tasks: Sequence[Any]) -> list[int]:
@@ -67,8 +70,9 @@ def _serve(line: Connection, function: Function, plan: Plan, tasks: Sequence[Any
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     plan.session.progress = lambda *_: None
+    full = term_count() + _MOST_TERMS
     while True:
-        line.send(attempt(function, plan, tasks[line.recv()]))
+        line.send((attempt(function, plan, tasks[line.recv()]), term_count() > full))
 
 
 @dataclass(slots=True)
@@ -108,8 +112,11 @@ def _forked(plan: Plan, function: Function, tasks: Sequence[Any], jobs: int) -> 
                     worker.line.send(worker.place)
             for worker in [busy[line] for line in wait(busy)]:  # type: ignore[index]
                 try:
-                    outcome = worker.line.recv()
-                    idle.append(worker)
+                    outcome, is_full = worker.line.recv()
+                    if is_full:
+                        worker.stop()
+                    else:
+                        idle.append(worker)
                 except (EOFError, OSError):
                     worker.stop()
                     deaths[worker.place] += 1

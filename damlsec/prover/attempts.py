@@ -32,6 +32,8 @@ from damlsec.verification.plan import Plan
 
 QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""
+_BEFORE_RUNS = 1_100_000
+"""A required claim is likely to be true, so a first try that ran out of steps gets these before a search."""
 _ONE_QUERY = 2_000_000
 
 
@@ -268,6 +270,8 @@ class Attempt:
         if all(map(self.plan.is_granted, assumed)) and (known := self._known_counterexample(runs)):
             return known
         found = self.prove(assumed, QUICK)
+        if isinstance(found, Stuck) and found.kind == "solver" and self.claim.required:
+            found = self.prove(assumed, _BEFORE_RUNS)
         if isinstance(found, Proof):
             return found
         run: Found | NoRun | Undecided = NoRun()

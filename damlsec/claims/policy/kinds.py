@@ -81,12 +81,14 @@ def come_and_go_as_said(actual: Segments, expected: Segments) -> Bool:
     def holds(tally: Tally) -> Bool:
         amount, sign = tally.high[Column.NET], tally.sign
         assert amount is not None
+        said = of_kind(expected, tally.kind)
+        may_come, may_go = any_of(said, lambda each: each.sign > 0), any_of(said, lambda each: each.sign < 0)
+        if may_come is True and may_go is True:
+            return True
         is_positive = lt(0, amount) if sign == 1 else lt(amount, 0)
         same = of_kind(actual, tally.kind)
         was_there = any_of(same, lambda other: other.role is Role.STORED)
         is_left = le(1, tallies.total(_kept(same, lambda other: other.role is Role.MADE), Column.COUNT))
-        said = of_kind(expected, tally.kind)
-        may_come, may_go = any_of(said, lambda each: each.sign > 0), any_of(said, lambda each: each.sign < 0)
         comes, goes = and_(not_(was_there), is_left), and_(was_there, not_(is_left))
         return or_(is_positive, and_(implies(comes, may_come), implies(goes, may_go)))
 

@@ -200,8 +200,10 @@ def credit_within(actual: Segments, expected: Segments) -> Bool:
     """That taking a negative amount removes a debt, and makes no credit. Credit is the net plus the debt."""
 
     def holds(kind: Values) -> Bool:
-        done = of_kind(actual, kind)
         is_free, limit = _limit(of_kind(expected, kind), _credit_ceiling)
+        if is_free is True:
+            return True
+        done = of_kind(actual, kind)
         return or_(is_free, le(add(total(done, Column.NET), total(done, Column.DEBT)), limit))
 
     return for_every_kind(actual + expected, holds)
@@ -214,11 +216,21 @@ def at_least(actual: Segments, expected: Segments, column: Column) -> Bool:
     return is_free is True or or_(is_free, le(limit, total(actual, column)))
 
 
+def _is_free(expected: Segments, column: Column, *, floors: bool) -> bool:
+    """Whether the tallies of one kind set no limit in any run. The run's own need not be listed then."""
+    sure = [tally for tally in expected if type(tally) is Tally]
+    has_floor = floors and column is not Column.DEBT and all(_floor(t, column) is not None for t in sure)
+    return not has_floor and any(_ceiling(tally, column) is None for tally in sure)
+
+
 def within(actual: Segments, expected: Segments, columns: Sequence[Column], *, floors: bool = True) -> Bool:
     """That each kind changes as expected. One that nothing expects must not change."""
 
     def holds(kind: Values) -> Bool:
-        done, allowed = of_kind(actual, kind), of_kind(expected, kind)
+        allowed = of_kind(expected, kind)
+        if all(_is_free(allowed, column, floors=floors) for column in columns):
+            return True
+        done = of_kind(actual, kind)
         parts = [at_most(done, allowed, column) for column in columns]
         return all_(parts + [at_least(done, allowed, column) for column in columns if floors])
 

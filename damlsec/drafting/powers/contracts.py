@@ -83,8 +83,11 @@ class Contracts:
                 effects.append(f"makes {'' if is_sure else 'at most '}{thing}{range_.words}")
         return [self._end(old, exact=exact) for old in ended] + effects
 
-    def stages(self) -> list[Stage]:
-        return [islice(self._counted(), 1), self._counted(), self._any_number()]
+    def bounded_stages(self) -> list[Stage]:
+        return [islice(self._counted(), 1), self._counted()]
+
+    def open_stages(self) -> list[Stage]:
+        return [self._any_number()]
 
     def allowances(self) -> list[Allowance]:
         return [Allowance.NONE]

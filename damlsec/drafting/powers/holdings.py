@@ -24,13 +24,17 @@ class Holdings:
         self._given = [write for write in own if write.is_made]
         self._has_table = any(write.counting.table is not None for write in own)
 
-    def stages(self) -> list[Stage]:
+    def bounded_stages(self) -> list[Stage]:
         return [
             self._netted(self._wordings(), [Slack.NONE]),
             self._one_by_one(islice(self._wordings(), 1), Slack.NONE),
             self._one_by_one(islice(self._wordings(), 1, None), Slack.NONE),
             self._netted(self._wordings(), [Slack.CEILING, Slack.ANY]),
             self._netted([HoldingWords(self._writes, is_linear=True)], [Slack.CEILING, Slack.ANY]),
+        ]
+
+    def open_stages(self) -> list[Stage]:
+        return [
             self._any_moves(may_burn=False),
             self._any_moves(may_burn=True),
             self._one_by_one(self._wordings(), Slack.ANY),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product, takewhile
 
 from certs.terms import Bool, Term, conjuncts, not_, subterms
 from damlsec.claims.builtin import only_archives
@@ -28,8 +28,14 @@ from damlsec.engine.values.sequences import has_repeat, leaves
 
 _QUICK, _THOROUGH, _SPARING = 150_000, 3_000_000, 800_000
 """The steps for one candidate: with no loop, with one, and once they have run out on a loop of actions."""
+_LARGE = 12
+"""A choice with more possible actions than these gets fewer steps: long proofs about it seldom end."""
 _MAX_MISSES = 3
 """After so many conditions on which the steps run out, the others get only a glance."""
+_MAX_HARD_STAGES = 2
+"""After so many stages on which the steps run out, only those with `any` amounts are left to try."""
+_MAX_WRITES_TO_NAME = 30
+"""Of one asset or template. Each is compared with each, so more than these are only counted."""
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
 
@@ -67,8 +73,11 @@ class _Case:
         has_sums = any(
             has_measure(write.amount) for write in self.writes.all if write.counting.asset is not None
         )
-        self._steps = _THOROUGH if has_repeat(summary.actions) or has_sums else _QUICK
+        self._is_large = sum(1 for _ in leaves(summary.actions)) > _LARGE
+        with_loops = _SPARING if self._is_large else _THOROUGH
+        self._steps = with_loops if has_repeat(summary.actions) or has_sums else _QUICK
         self._is_hard = False
+        self._run_outs = 0
         self._tried: set[tuple[str, ...]] = set()
         self._regrouped: list[Write] = []
 
@@ -81,6 +90,7 @@ class _Case:
         outcome = self.scene.proves(self._formula(power, holds), self._steps)
         if outcome.ran_out and has_repeat(self._summary.actions):
             self._is_hard, self._steps = True, _SPARING
+        self._run_outs += outcome.ran_out
         return outcome
 
     def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:
@@ -108,11 +118,14 @@ class _Case:
         def holds(match: Match) -> Bool:
             return match.template(counting) if asset is None else match.asset(asset)
 
-        return next(filter(None, (self._first(stage, allowances, holds) for stage in source.stages())), None)
+        enough = self._run_outs + _MAX_HARD_STAGES
+        bounded = takewhile(lambda _: self._run_outs < enough or not self._is_large, source.bounded_stages())
+        stages = chain(bounded, source.open_stages())
+        return next(filter(None, (self._first(stage, allowances, holds) for stage in stages)), None)
 
     def _part(self, own: Sequence[Write]) -> Drafted:
         with suppress(*FAILURES), evaluating(self.scene.world):
-            if (found := self._narrowest(own)) is not None:
+            if len(own) <= _MAX_WRITES_TO_NAME and (found := self._narrowest(own)) is not None:
                 return found
         return _widest_over(self.scene, own)
 

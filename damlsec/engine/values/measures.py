@@ -296,6 +296,7 @@ def bodies_at(term: Term, position: Int) -> list[Any]:
     return [fill(body) for body in meaning.bodies]
 
 
+@pool_cache
 def facts(term: Term, position: Int | None) -> Bool:
     """What a measure's definition says at one index or, with none, says outright."""
     kind = _meaning(term).kind

@@ -51,29 +51,29 @@ def _uses(meaning: Definition) -> tuple[tuple[int, Trigger], ...]:
     return tuple(dict.fromkeys(found))
 
 
-class Triggers:
-    def __init__(self) -> None:
-        self._patterns: dict[Term, list[tuple[Trigger, int, Int]]] = {}
+@pool_cache
+def _patterns(measure: Term) -> list[tuple[Trigger, int, Int]]:
+    i = variable()
+    found: dict[tuple[Trigger, int, Int], None] = {}
+    for term in subterms(measures.bodies_at(measure, i), lambda term: not term.vars):
+        for trigger, operand in _operands(term):
+            sign = linear(operand)[0].get(i, 0)
+            if abs(sign) == 1 and not measures.depends(offset := sub(operand, mul(sign, i)), i):
+                found[trigger, sign, offset] = None
+    # A running total is met at the round after each round, and would lead on for ever.
+    items = [pattern for pattern in found if not _is_sum(pattern[0][0])]
+    return items or list(found)
 
-    def patterns(self, measure: Term) -> list[tuple[Trigger, int, Int]]:
-        """Each operand in the body of the form `sign * index + offset`."""
-        if measure not in self._patterns:
-            i = variable()
-            found: dict[tuple[Trigger, int, Int], None] = {}
-            for term in subterms(measures.bodies_at(measure, i), lambda term: not term.vars):
-                for trigger, operand in _operands(term):
-                    sign = linear(operand)[0].get(i, 0)
-                    if abs(sign) == 1 and not measures.depends(offset := sub(operand, mul(sign, i)), i):
-                        found[trigger, sign, offset] = None
-            # A running total is met at the round after each round, and would lead on for ever.
-            items = [pattern for pattern in found if not _is_sum(pattern[0][0])]
-            self._patterns[measure] = items or list(found)
-        return self._patterns[measure]
+
+class Triggers:
+    """Each measure's patterns: the operands in its body of the form `sign * index + offset`."""
+
+    patterns = staticmethod(_patterns)
 
     def positions(self, measure: Term, ground: dict[Trigger, dict[Int, None]]) -> Iterator[Int]:
         for trigger, sign, offset in self.patterns(measure):
             for operand in ground.get(trigger, ()):
-                yield mul(sign, sub(operand, offset))
+                yield operand if sign == 1 and offset == 0 else mul(sign, sub(operand, offset))
 
 
 def ground_operands(terms: Iterable[Term]) -> dict[Trigger, dict[Int, None]]:

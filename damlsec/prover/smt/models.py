@@ -69,40 +69,40 @@ class Model:
             for part in subterms((term,), values.__contains__):
                 self._evaluate(part, 1)
             return values[term]
-        args: list[Any] = []
         result: Any
-        needed = term.args[:1] if op is ITE else term.args
-        for arg in needed:
-            value = values.get(arg) if type(arg) is Term else arg
-            if value is None:
-                value = self._evaluate(arg, depth - 1)
-            if op is AND and not value:
-                values[term] = False
-                return False
-            args.append(value)
-        if op is APP:
-            result = self.table.get((term.data, tuple(args)))
-            if result is None:
-                result = default_value(term.data)
-        elif op is NOT:
-            result = not args[0]
-        elif op is AND:
-            result = True
-        elif op is LE or op is EQ or op is SUM:
-            total, constant = sum(map(mul, term.data[0], args)), term.data[1]
-            result = total <= constant if op is LE else total == constant if op is EQ else total + constant
-        elif op is ITE:
-            arm = term.args[1 if args[0] else 2]
-            result = values.get(arm) if type(arm) is Term else arm
-            if result is None:
-                result = self._evaluate(arm, depth - 1)
+        if op is AND:
+            result = self._all_hold(term.args, depth - 1)
+        elif op is NOT or op is ITE:
+            if (result := values.get(term.args[0])) is None:
+                result = self._evaluate(term.args[0], depth - 1)
+            result = not result if op is NOT else term.args[1 if result else 2]
+            if type(result) is Term:
+                result = values[result] if result in values else self._evaluate(result, depth - 1)
         else:
-            result = self._rare_value(term, args)
+            args = []
+            for arg in term.args:
+                if type(arg) is Term:
+                    arg = values[arg] if arg in values else self._evaluate(arg, depth - 1)
+                args.append(arg)
+            if op is not APP:
+                result = self._computed(term, args)
+            elif (result := self.table.get((term.data, tuple(args)))) is None:
+                result = default_value(term.data)
         values[term] = result
         return result
 
-    def _rare_value(self, term: Term, args: list[int]) -> int:
-        """The value of a product, a quotient or a text."""
+    def _all_hold(self, parts: tuple[Term, ...], depth: int) -> bool:
+        values = self._values
+        for part in parts:  # noqa: SIM110 (a generator is slower, and this is the prover's hottest loop)
+            if not (values[part] if part in values else self._evaluate(part, depth)):
+                return False
+        return True
+
+    def _computed(self, term: Term, args: list[int]) -> int | bool:
+        """The value of a comparison, a sum, a product, a quotient or a text."""
+        if (op := term.op) is LE or op is EQ or op is SUM:
+            total, constant = sum(map(mul, term.data[0], args)), term.data[1]
+            return total <= constant if op is LE else total == constant if op is EQ else total + constant
         if term.op is MUL:
             return args[0] * args[1]
         if term.op is TEXT:

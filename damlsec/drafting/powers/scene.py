@@ -50,11 +50,14 @@ TOP = Site()
 
 
 class Scene:
-    """`assumed` holds in the runs: that some interfaces are closed, and which case this is."""
+    """`assumed` holds in the runs: that some interfaces are closed, and which case this is.
 
-    def __init__(self, summary: Summary, assumed: Sequence[Bool]) -> None:
+    Without `succeeds`, the runs that fail are among them.
+    """
+
+    def __init__(self, summary: Summary, assumed: Sequence[Bool], *, succeeds: bool = True) -> None:
         self.summary, self.world, self.assumed = summary, summary.world, assumed
-        self.premise = all_([summary.success, *assumed])
+        self.premise = all_([summary.success if succeeds else True, *assumed])
         self.facts = conjuncts(self.premise)
         self._values: dict[Any, Any] = dict.fromkeys(self.facts, True) | dict.fromkeys(
             map(not_, self.facts), False

@@ -34,8 +34,8 @@ _MAX_MISSES = 3
 """After so many conditions on which the steps run out, the others get only a glance."""
 _MAX_HARD_STAGES = 2
 """After so many stages on which the steps run out, only those with `any` amounts are left to try."""
-_MAX_WRITES_TO_NAME = 30
-"""Of one asset or template. Each is compared with each, so more than these are only counted."""
+_HUGE, _MAX_WRITES_TO_COMPARE = 100, 4
+"""With so many actions, more writes than these of a template with lists or maps are too dear to compare."""
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
 
@@ -73,7 +73,8 @@ class _Case:
         has_sums = any(
             has_measure(write.amount) for write in self.writes.all if write.counting.asset is not None
         )
-        self._is_large = sum(1 for _ in leaves(summary.actions)) > _LARGE
+        self._size = sum(1 for _ in leaves(summary.actions))
+        self._is_large = self._size > _LARGE
         with_loops = _SPARING if self._is_large else _THOROUGH
         self._steps = with_loops if has_repeat(summary.actions) or has_sums else _QUICK
         self._is_hard = False
@@ -123,9 +124,13 @@ class _Case:
         stages = chain(bounded, source.open_stages())
         return next(filter(None, (self._first(stage, allowances, holds) for stage in stages)), None)
 
+    def _is_too_dear(self, own: Sequence[Write]) -> bool:
+        is_flat = all(write.is_scalar(slot) for write in own for slot in write.kind)
+        return self._size > _HUGE and len(own) > _MAX_WRITES_TO_COMPARE and not is_flat
+
     def _part(self, own: Sequence[Write]) -> Drafted:
         with suppress(*FAILURES), evaluating(self.scene.world):
-            if len(own) <= _MAX_WRITES_TO_NAME and (found := self._narrowest(own)) is not None:
+            if not self._is_too_dear(own) and (found := self._narrowest(own)) is not None:
                 return found
         return _widest_over(self.scene, own)
 
@@ -149,6 +154,7 @@ class _Case:
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
         found, misses, cosigners = [], 0, parties.cosigners(self.scene)
+        anywhere = Scene(self._summary, (), succeeds=False)
         for words in [*conditions.candidates(), *cosigners]:
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
             is_shown = self.scene.holds_throughout(formula)
@@ -156,7 +162,11 @@ class _Case:
                 is_shown, ran_out = self.scene.proves(formula, _QUICK)
                 misses += ran_out
             is_a_burden = self._is_hard and has_measure(self.scene.simplified(formula))
-            if is_shown and (formula is not True or words in cosigners) and not is_a_burden:
+            if (
+                is_shown
+                and not is_a_burden
+                and (words in cosigners or not anywhere.holds_throughout(formula))
+            ):
                 found.append(words)
         return tuple(found)
 

@@ -121,7 +121,7 @@ def _fail(*_):
 
 
 def test_a_fault_in_the_effects_costs_only_their_precision(monkeypatch):
-    monkeypatch.setattr(holdings.Holdings, "stages", _fail)
+    monkeypatch.setattr(holdings.Holdings, "bounded_stages", _fail)
     drafted = lines(dar_of(TOKEN))
     assert "when forall input in arg.inputs. input.owner == arg.payer" in clauses(drafted, "Pay")
     assert "mints any M:Token" in clauses(drafted, "Pay")

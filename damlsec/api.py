@@ -139,8 +139,8 @@ def analyze(world: World, options: Options = DEFAULTS, *, baseline: File | None 
     _require_members(options, world)
     exclusion.require_matches(options.exclude, [world])
     world = exclusion.without(world, options.exclude)
-    plan, known = _authors_plan(world, options), _baseline(baseline, "findings", "analyze")
-    plan = _to_search(plan, options, options.require)
+    known = _baseline(baseline, "findings", "analyze")
+    plan = _to_search(world, options, options.require)
     report = _analyze(plan, options)
     return new_findings(plan, _search_options(options), report, known) if known else report
 
@@ -278,7 +278,7 @@ def replay(world: World, report: File, options: Options = DEFAULTS) -> ReplayRep
 
     earlier = Earlier.read(Path(report))
     world = exclusion.without(world, earlier.excluded())
-    plan = _to_search(_authors_plan(world, options), options, earlier.broken_claims())
+    plan = _to_search(world, options, earlier.broken_claims())
     return replay_report(plan, _search_options(options), earlier, Sources(world, options.source_roots))
 
 
@@ -407,12 +407,14 @@ def _with_policy(plan: GuessingPlan, options: Options) -> tuple[Plan, Draft | No
     ), drafted
 
 
-def _to_search(plan: GuessingPlan, options: Options, claims: Iterable[str]) -> GuessingPlan:
-    """The same plan, with a policy if one of the claims is about a policy."""
+def _to_search(world: World, options: Options, claims: Iterable[str]) -> GuessingPlan:
+    """The plan of a search. It has a policy if one of the claims is about a policy."""
     from damlsec.claims.builtin import REQUIRED
+    from damlsec.detectors.line_ups import SearchPlan, SearchSession
 
+    plan = _authors_plan(world, options)
     if REQUIRED.keys().isdisjoint(claims):
-        return plan
+        return SearchPlan(SearchSession(world, plan.session.progress), plan.request, plan.author_specs)
     return type(plan)(plan.session, plan.request, _with_policy(plan, options)[0].author_specs)
 
 

@@ -50,7 +50,7 @@ class Session:
         if (entry, bound) not in self._summaries:
             before = term_count()
             try:
-                self._summaries[entry, bound] = summarize(self.program, entry, bound)
+                self._summaries[entry, bound] = self._summarize(entry, bound)
             except Unsupported as reason:
                 self._summaries[entry, bound] = Unsupported(reason.kind, reason.message, reason.location)
             except InternalError as fault:
@@ -60,6 +60,9 @@ class Session:
         if not isinstance(found, Summary):
             raise found
         return found
+
+    def _summarize(self, entry: Entry, bound: int | None) -> Summary:
+        return summarize(self.program, entry, bound)
 
     def cost(self, entry: Entry) -> int:
         """A rough measure of the work that a choice takes, for deciding what to start first."""

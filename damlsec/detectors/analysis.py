@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import product
 
 from certs.pools import pool_cache
 from certs.terms import not_, subterms
 from damlsec.detectors import scope
 from damlsec.detectors.evidence import bears_out
 from damlsec.detectors.facts import Facts
-from damlsec.detectors.findings import SEVERITIES, Analysis, Coverage, Options, Status
+from damlsec.detectors.findings import SEVERITIES, STATUSES, Analysis, Coverage, Options, Status
+from damlsec.detectors.line_ups import newcomers
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.registry import chosen
 from damlsec.detectors.sightings import RULE, Sighting, Visit, assumed_for, one_for_each_cause, suspicions_of
@@ -26,17 +28,24 @@ from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Aspect, Item, origin_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError
+from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry
 from damlsec.parallel.mapping import LOST, Lost, Mapper, here
 from damlsec.verification.judging import granted_for, refutes
 
 _MOST_TERMS_TO_GO_ON = 2_000
+_IN_LINE_UPS = "the implementations of its interfaces taken a few at a time"
 _NO_RUN = "; no such run succeeds"
 
 
 @pool_cache
-def _facts_of(plan: GuessingPlan, options: Options) -> Facts:
-    return Facts(plan, options)
+def _facts_of(plan: GuessingPlan, options: Options, newcomer: Name | None) -> Facts:
+    return Facts(plan, options, newcomer)
+
+
+def _line_ups(plan: GuessingPlan, options: Options, entry: Entry) -> list[Facts]:
+    """Nearly every choice has just one."""
+    return [_facts_of(plan, options, each).about(entry) for each in newcomers(plan.session, entry)]
 
 
 def _reads_lists(probe: Probe) -> bool:
@@ -118,6 +127,22 @@ def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: Visit) -
     return _up_to(facts.options.bound, "" if succeeds else _NO_RUN)
 
 
+def _examine_line_ups(
+    line_ups: list[Facts], entry: Entry, wanted: list[Detector], visit: Visit
+) -> tuple[Status, str]:
+    """One in which nothing succeeds may only lack the implementation that the choice asks for."""
+    if len(line_ups) == 1:
+        return _examine(line_ups[0], entry, wanted, visit)
+    working = [facts for facts in line_ups if (probe := facts.probe(entry)) and not probe.cannot(True)]
+    outcomes = [_examine(facts, entry, wanted, visit) for facts in working or line_ups[:1]]
+    if not working and not line_ups[0].is_dead(entry):
+        return "incomplete", f"no run succeeds with {_IN_LINE_UPS}"
+    status, reason = max(outcomes, key=lambda outcome: STATUSES.index(outcome[0]))
+    if status == "incomplete":
+        return status, reason
+    return "bounded", "; ".join(filter(None, [_IN_LINE_UPS, reason]))
+
+
 def _worth_running(facts: Facts, entry: Entry, every: list[Detector]) -> list[Detector]:
     """The detectors whose needs the choice meets."""
     if not every:
@@ -133,7 +158,11 @@ def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: Visit) ->
     plan, options = facts.plan, facts.options
     claims = scope.claims_to_try(plan, entry)
     without_detectors: tuple[Status, str] = _up_to(options.bound) if claims else ("complete", "")
-    outcome = _examine(facts.about(entry), entry, wanted, visit) if wanted else without_detectors
+    outcome = (
+        _examine_line_ups(_line_ups(plan, options, entry), entry, wanted, visit)
+        if wanted
+        else without_detectors
+    )
     for claim in claims:
         visit.run_claim(plan, options, claim)
     visit.find_histories()
@@ -143,7 +172,7 @@ def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: Visit) ->
 def _analyze_choice(plan: GuessingPlan, task: tuple[Entry, Options, bool]) -> tuple[Coverage, list[Sighting]]:
     """A choice that is no root is searched only for the claims that were asked for."""
     entry, options, is_root = task
-    facts, visit = _facts_of(plan, options), Visit()
+    facts, visit = _facts_of(plan, options, None), Visit()
     every = chosen(options) if is_root and entry.template in plan.world.templates else []
     wanted = _worth_running(facts, entry, every)
     cause = None
@@ -182,6 +211,8 @@ def _assumptions(options: Options, choices: Sequence[Coverage], left_out: list[s
     ]
     if left_out:
         lines.append(f"without --all-packages, the detectors leave out choices of {', '.join(left_out)}")
+    if crowded := [str(choice.entry) for choice in choices if choice.reason.startswith(_IN_LINE_UPS)]:
+        lines.append(f"implementations of interfaces are taken a few at a time in {', '.join(crowded)}")
     if unreached := [str(choice.entry) for choice in choices if choice.reason.endswith(_NO_RUN)]:
         lines.append(f"no run within the bound succeeds in {', '.join(unreached)}")
     return tuple(lines)
@@ -236,10 +267,10 @@ def reproduces(
         )
         return any(refutes(plan, claim, scenario, granted_for(plan, claim)) for claim in claims)
     (detector,) = chosen(Options(enable=(name,)))
-    facts, assumed = _facts_of(plan, options).about(entry), assumed_for(plan, detector, entry)
-    facts.session.summary(entry, 1)
-    for bound in range(1, options.bound + 1):
-        for probe in facts.probes([entry], bound):
+    line_ups, assumed = _line_ups(plan, options, entry), assumed_for(plan, detector, entry)
+    line_ups[0].session.summary(entry, 1)
+    for bound, facts in product(range(1, options.bound + 1), line_ups):
+        if probe := facts.probe_at(entry, bound):
             suspicions = (each for each in suspicions_of(detector, probe) if key in (None, each.key))
             if any(bears_out(plan, each, assumed, scenario) for each in suspicions):
                 return True

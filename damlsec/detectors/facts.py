@@ -8,16 +8,18 @@ from functools import cached_property, wraps
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from certs.certificate import Proof
+from certs.pools import pool_cache
 from certs.terms import Bool, Int, le, not_
 from damlsec.claims.assets import Holder
 from damlsec.claims.claim import Claim, vacuity
 from damlsec.claims.paths import Leaf, Path, select
 from damlsec.claims.session import Session
 from damlsec.detectors.findings import Options
+from damlsec.detectors.line_ups import LineUp
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template
 from damlsec.detectors.stand_ins import StandIn, home_of, opened
-from damlsec.drafting.session import GuessingPlan
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.core.effects import Contract, Exercise, Fetch, nodes
 from damlsec.engine.core.reach import mentions
 from damlsec.engine.values.data import Segments, units
@@ -47,10 +49,23 @@ def fact(compute: Callable[Concatenate[Facts, P], T]) -> Callable[Concatenate[Fa
     return remembered
 
 
+@pool_cache
+def _creating(session: GuessingSession) -> dict[Name, list[Entry]]:
+    """For each template, the choices that create it at any depth."""
+    found: dict[Name, list[Entry]] = {}
+    for entry, flow in session.flows.items():
+        for template in dict.fromkeys([made.template for made in flow.creations]):
+            found.setdefault(template, []).append(entry)
+    return found
+
+
 class Facts:
-    def __init__(self, plan: GuessingPlan, options: Options) -> None:
+    """`newcomer` is the template that the line-up adds."""
+
+    def __init__(self, plan: GuessingPlan, options: Options, newcomer: Name | None = None) -> None:
         self.plan, self.options, self.world = plan, options, plan.world
-        self.session, self.leaves = plan.session, plan.session.origins.leaves
+        self._newcomer = newcomer
+        self.session, self.leaves = LineUp(plan.session, newcomer), plan.session.origins.leaves
         self.effort = Effort(_STEPS, options.solvers, options.seconds)
         """What one query may take."""
         self.memory: dict[Hashable, Any] = {}
@@ -67,6 +82,10 @@ class Facts:
         return Plan(Session(World(self.world.dar, self.world.others)), Request())
 
     def probe(self, entry: Entry, bound: int = 1) -> Probe | None:
+        """A large choice is taken with the shortest lists."""
+        return self.probe_at(entry, 1 if entry in self.plan.session.large else bound)
+
+    def probe_at(self, entry: Entry, bound: int) -> Probe | None:
         """None if the choice has no summary or its contract cannot exist.
 
         Each is new, so that no answer depends on which choices a process has seen before.
@@ -130,7 +149,7 @@ class Facts:
 
     @fact
     def among(self, stand_ins: frozenset[StandIn]) -> Facts:
-        return Facts(opened(self.plan, stand_ins), self.options)
+        return Facts(opened(self.plan, stand_ins), self.options, self._newcomer)
 
     def about(self, entry: Entry) -> Facts:
         """With an arbitrary implementation of each interface that the choice needs and the packages lack."""
@@ -140,8 +159,7 @@ class Facts:
     @fact
     def creators(self, template: Name, on: Name | None = None) -> list[Entry]:
         """The choices whose own code creates a template: all of them, or those `on` one template."""
-        flows = self.session.flows.items()
-        likely = [entry for entry, flow in flows if any(c.template == template for c in flow.creations)]
+        likely = _creating(self.session.whole).get(template, [])
         return [
             probe.entry
             for probe in self.probes([entry for entry in likely if on in (None, entry.template)])

@@ -13,6 +13,7 @@ from damlsec.lf.world import Entry
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 Status = Literal["complete", "bounded", "incomplete"]
+STATUSES: tuple[Status, ...] = ("complete", "bounded", "incomplete")
 ARGUMENT = "argument"
 
 

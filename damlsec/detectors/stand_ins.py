@@ -162,7 +162,7 @@ class _OpenSession(GuessingSession):
 
     def __init__(self, home: GuessingSession, stand_ins: frozenset[StandIn]) -> None:
         super().__init__(_world_with(home.world, stand_ins))
-        self._home = home
+        self._home, self.large, self.crowded = home, home.large, home.crowded
 
     @cached_property
     def flows(self) -> dict[Entry, Flow]:

@@ -9,6 +9,7 @@ from damlsec.claims.session import Progress, Session, silent
 from damlsec.drafting.assets.flows import Flow, Origins
 from damlsec.drafting.assets.inference import Inference
 from damlsec.drafting.assets.profiles import Survey
+from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import BadInput, InternalError
@@ -22,6 +23,11 @@ class GuessingSession(Session):
         self.origins = Origins(self.program)
         self.faults: dict[Entry, InternalError] = {}
         """The choices that a bug of ours kept out of `flows`, so that an asset may have been missed."""
+        self.large: set[Entry] = set()
+        self.crowded: set[Entry] = set()
+        """The choices whose flow is that of only short lists, and of only some implementations too."""
+        self.whole = self
+        """The session of which this one shows a part."""
         self._assets: dict[tuple[Holder, ...], list[Asset]] = {}
 
     @cached_property
@@ -37,13 +43,16 @@ class GuessingSession(Session):
             self.progress("Reading choices", done, len(self.entries))
             try:
                 with evaluating(self.world):
-                    flows[entry] = Flow(self.origins, self.summary(entry))
+                    flows[entry] = Flow(self.origins, self._summary_for_flow(entry))
             except Unsupported as reason:
                 self._summaries[entry, None] = reason
             except InternalError as fault:
                 self.faults[entry] = fault
                 self._summaries[entry, None] = Unsupported("internal", str(fault))
         return flows
+
+    def _summary_for_flow(self, entry: Entry) -> Summary:
+        return self.summary(entry)
 
     @cached_property
     def _inference(self) -> Inference:

@@ -27,7 +27,8 @@ def _can_be_ruled_out(session: GuessingSession, sought: Sought) -> bool:
     """
     failure = replay(session.program, sought.scenario, checks_authority=False)[0].first_failure
     needs_absence = failure is not None and failure.cause in _MISSING
-    return not (needs_absence or sought.is_exact) and len(session.flows) == len(session.entries)
+    is_all_read = sum(flow.summary.bound is None for flow in session.flows.values()) == len(session.entries)
+    return is_all_read and not (needs_absence or sought.is_exact)
 
 
 def _attempt(session: GuessingSession, sought: Sought, leeway: Leeway, bound: int) -> History | NoHistory:

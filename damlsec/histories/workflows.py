@@ -97,5 +97,9 @@ class Workflows:
 
 
 @pool_cache
-def workflows_of(session: GuessingSession) -> Workflows:
+def _workflows_of(session: GuessingSession) -> Workflows:
     return Workflows(session)
+
+
+def workflows_of(session: GuessingSession) -> Workflows:
+    return _workflows_of(session.whole)

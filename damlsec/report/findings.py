@@ -49,7 +49,9 @@ def analysis_report(
             also=tuple(map(str, finding.also)),
             key=finding.key,
             repeated_in=tuple(map(str, finding.repeated_in)),
-            moves=moves(plan, finding.entry, claim) if claim else (),
+            moves=moves(plan, finding.entry, claim)
+            if claim and finding.entry not in plan.session.large
+            else (),
             history=history_row(plan, narrator, history, finding.fields) if history else None,
             no_history=finding.no_history,
             at_stake=stake_of(story, holder_names(plan)),

@@ -11,7 +11,7 @@ from typing import Any
 from certs.terms import Bool, Int, Term, and_, app, symbol
 from damlsec.engine.core.effects import Contract, Create, Exercise, flatten
 from damlsec.engine.core.failures import Cause, Failure, Failures
-from damlsec.engine.core.machine import Descent, Machine, Outcome
+from damlsec.engine.core.machine import Descent, Dispatch, Machine, Outcome
 from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating, in_one_frame
 from damlsec.engine.ledger import actions, interfaces, keys
@@ -152,12 +152,16 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Erase
     )
 
 
-def summarize(program: Program, entry: Entry, bound: int | None = None) -> Summary:
+def summarize(
+    program: Program, entry: Entry, bound: int | None = None, dispatch: Dispatch | None = None
+) -> Summary:
     """The summary for lists of up to `bound` items, or of any length. May raise `Unsupported`."""
     world = program.world
     with naming(program.side), evaluating(world):
         argument = Inputs(world, bound).value(world.argument_type(entry), Origin(Source.ARGUMENT))
         m = Machine(program, bound=bound)
+        if dispatch and bound is not None:
+            m.dispatch = dispatch
         return in_one_frame(lambda: summary_of(entry, m, ContractId(self_id()), argument))
 
 

@@ -77,6 +77,15 @@ class Descent:
     step: tuple[Bool, Values, Values] | None
 
 
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    """Which stored contracts an interface leads to in bounded mode, which no proof rests on."""
+
+    absent: frozenset[Name] = frozenset()
+    is_open: bool = False
+    """Whether they may be of an implementation that is not at hand. No run with one can be replayed."""
+
+
 class Definitions(Protocol):
     """What the machine needs of a compiled program. `eval/program.py` provides it."""
 
@@ -102,6 +111,7 @@ class Machine:
     def __init__(self, program: Definitions, *, bound: int | None = None, store: Store | None = None) -> None:
         self.program, self.world = program, program.world
         self.bound, self.store, self.symbolic = bound, store, store is None
+        self.dispatch = Dispatch()
         self.ok: Bool = True
         self.authorized: Bool = True
         self.effects: list[Effect | When[Effect] | Repeat[Effect]] = []

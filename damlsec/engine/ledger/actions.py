@@ -145,7 +145,9 @@ def _by_interface(m: Machine, interface: Name, cid: ContractId, use: Callable[[C
     def foreign() -> Value:
         return use(interfaces.load_foreign(m, interface, cid))
 
-    return with_implementation(m, cid, interface, known, foreign if m.bound is None else None)
+    return with_implementation(
+        m, cid, interface, known, foreign if m.bound is None or m.dispatch.is_open else None
+    )
 
 
 def _maintainers(m: Machine, name: Name, key: Value) -> Segments:

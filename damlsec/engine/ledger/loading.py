@@ -152,15 +152,12 @@ def with_implementation(
     """
     m.require(not_(is_consumed(m, cid.id)), Cause.INACTIVE)
     by_preference = versions.is_upgradable(m.world, interface)
-    implementing: dict[int, list[Name]] = {}
-    for name in m.world.implementations(interface):
-        implementing.setdefault(m.world.tag(name), []).append(name)
 
     def known(original: Packed) -> Erased:
         def read_as(name: Name) -> Erased:
             return use(_load_known(m, name, cid, original, interface))
 
-        names = implementing.get(m.world.tag(original.template), [])
+        names = [name for name in m.world.versions(original.template) if m.world.instance(name, interface)]
         if by_preference and names:
             return versions.preferred(m, names, read_as)
         m.require(original.template in names, Cause.NOT_FOUND)
@@ -175,10 +172,11 @@ def with_implementation(
         )
 
     def stored() -> Erased:
-        included = {
-            tag: [n for n in names if n not in m.world.excluded] for tag, names in implementing.items()
-        }
-        uses = {tag: partial(stored_as, names) for tag, names in included.items() if names}
+        by_tag: dict[int, list[Name]] = {}
+        for name in m.world.implementations(interface):
+            if name not in m.dispatch.absent and name not in m.world.excluded:
+                by_tag.setdefault(m.world.tag(name), []).append(name)
+        uses = {tag: partial(stored_as, names) for tag, names in by_tag.items()}
         return _by_tag(m, cid, uses, otherwise)
 
     return _as_created(m, cid, known, stored)

@@ -43,6 +43,8 @@ class Assumption:
     limits_ledger: bool = False
     gap: str | None = None
     switch: Origin | None = None
+    trust: str = ""
+    """Whom an invariant across contracts trusts, in words."""
 
 
 class Ability(Protocol):

@@ -10,9 +10,9 @@ from typing import NamedTuple, TypeVar
 
 from certs.certificate import SpecText
 from certs.pools import pool_cache
-from certs.terms import Bool, all_, not_
+from certs.terms import Bool, all_, not_, or_
 from damlsec.claims.assets import Asset, Holder
-from damlsec.claims.claim import Claim, formula_of
+from damlsec.claims.claim import Claim, Formula, formula_of
 from damlsec.claims.policy.asset_lines import asset_line
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.holders import Holders
@@ -21,7 +21,11 @@ from damlsec.claims.upgrades.twins import later_versions
 from damlsec.drafting import asset_lines
 from damlsec.drafting.assets.guess import guess_assets
 from damlsec.drafting.harms import Harm, harmful_run
+from damlsec.drafting.invariants.narrowing import Drafting, narrowed
+from damlsec.drafting.invariants.steps import Needed, lines_of
+from damlsec.drafting.invariants.strengthening import strengthened
 from damlsec.drafting.powers.lines import Drafted
+from damlsec.drafting.powers.scene import Scene
 from damlsec.drafting.powers.search import powers_of
 from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.session import GuessingPlan
@@ -30,10 +34,11 @@ from damlsec.drafting.templates import Signed, signed_of
 from damlsec.drafting.versions import keeps_to
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
+from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import closed
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.measures import all_symbols
-from damlsec.errors import InternalError
+from damlsec.errors import BadInput, InternalError
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.parallel.mapping import Lost, Mapper, here
@@ -84,6 +89,7 @@ class _Choice(NamedTuple):
     closed: tuple[Name, ...] = ()
     harm: Harm | None = None
     fault: str | None = None
+    needed: Needed = Needed()
 
 
 @pool_cache
@@ -134,7 +140,35 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
         harm = harmful_run(plan.session, task.assets, task.entry, partial(_is_waived, plan), task.solvers)
     except InternalError as fault:
         return found._replace(fault=str(fault))
-    return found._replace(harm=harm)
+    found = found._replace(harm=harm)
+    with suppress(*FAILURES, SpecError), naming("draft/"), evaluating(world):
+        return _under_invariants(plan, task, found)
+    return found
+
+
+def _under_invariants(plan: GuessingPlan, task: _Task, found: _Choice) -> _Choice:
+    first, summary = Drafting(found.powers, found.harm), plan.session.summary(task.entry)
+    if not any(first.width):
+        return found
+    scene = Scene(summary, [closed(plan.world, name) for name in found.closed])
+
+    def redraft(holds: Formula) -> Drafting:
+        def allowed(name: str, run: Summary) -> Bool:
+            return or_(_is_waived(plan, name, run), not_(holds(run)))
+
+        harm = found.harm and harmful_run(plan.session, task.assets, task.entry, allowed, task.solvers)
+        assumed = [*scene.assumed, scene.simplified(holds(summary))]
+        trial = _trial(plan, task.asset_lines)
+        return first if harm else Drafting(tuple(powers_of(trial, summary, assumed)))
+
+    best, needed = narrowed(plan, scene, task.assets, first, redraft)
+    return _Choice(best.powers, found.closed, best.harm, needed=needed)
+
+
+def _for_the_authors(plan: GuessingPlan) -> Needed:
+    with suppress(*FAILURES, BadInput), naming("draft/"), evaluating(plan.world):
+        return strengthened(plan)
+    return Needed()
 
 
 def _guessed(plan: GuessingPlan) -> tuple[list[Asset], list[tuple[Holder, ...]]]:
@@ -276,10 +310,13 @@ def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = T
     harmless = {entry: each._replace(powers=()) if each.harm else each for entry, each in choices.items()}
     granted = {each.text for each in plan.authors.assumptions}
     closing = [f"closed {name_of(world, name)}" for each in choices.values() for name in each.closed]
+    needed = Needed.together([*[each.needed for each in choices.values()], _for_the_authors(plan)])
+    closing += [f"closed {name_of(world, name)}" for name in needed.closed]
     return Draft(
         (
             *_lines(world, drafted, signed),
             *sorted(set(closing) - granted),
+            *lines_of(world, needed.invariants, [rule.name for rule in plan.authors.rules]),
             *_power_lines(world, harmless),
         ),
         {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from damlsec.drafting.session import GuessingSession
+from damlsec.drafting.workflows import workflows_of
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.eval.program import evaluating
@@ -14,7 +15,6 @@ from damlsec.histories.actors import History, NoHistory, Who
 from damlsec.histories.search import Search
 from damlsec.histories.sought import Sought
 from damlsec.histories.starts import Leeway
-from damlsec.histories.workflows import workflows_of
 from damlsec.lf.world import CALL, CREATE
 
 _MISSING = (Cause.NOT_FOUND, Cause.KEY_NOT_FOUND)

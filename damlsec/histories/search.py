@@ -12,6 +12,7 @@ from certs.terms import Bool, all_, and_, eq, not_
 from damlsec.claims.claim import Assumption, formula_of
 from damlsec.claims.small_inputs import all_small
 from damlsec.drafting.session import GuessingSession
+from damlsec.drafting.workflows import workflows_of
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Exercise, Fetch, nodes
@@ -26,7 +27,6 @@ from damlsec.histories.questions import Allowance, Questions
 from damlsec.histories.sought import Sought, replayed
 from damlsec.histories.starts import Leeway, Starts
 from damlsec.histories.steps import Need, Step
-from damlsec.histories.workflows import workflows_of
 from damlsec.lf.world import Entry
 from damlsec.prover.decide import GaveUp, Sat, Unsat
 from damlsec.prover.runs.pinning import fewest_factors, one, pins

@@ -10,6 +10,7 @@ from certs.pools import pool_cache
 from certs.terms import Bool, all_, and_, eq, implies, le, not_, or_
 from damlsec.drafting.queries import apart
 from damlsec.drafting.session import GuessingSession
+from damlsec.drafting.workflows import workflows_of
 from damlsec.engine.commands.summary import Summary, evaluate
 from damlsec.engine.core.effects import Contract, Create, Exercise
 from damlsec.engine.core.machine import Outcome
@@ -20,7 +21,6 @@ from damlsec.engine.values.data import ContractId, Erased, Segments
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.sequences import all_of, flat_map, length
 from damlsec.histories.steps import Need
-from damlsec.histories.workflows import workflows_of
 
 
 class Leeway(Enum):

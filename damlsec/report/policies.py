@@ -91,7 +91,7 @@ def _assumed(plan: Plan, results: Sequence[Result]) -> Iterator[PolicyRow]:
         if parts[0].needs_grant and (text in asked or text in users):
             rows = users.get(text, [])
             choices = _names([row.entry for row in rows])
-            said = assumption_statement(parts[0].key, text, [row.name for row in rows], choices)
+            said = assumption_statement(parts[0], [row.name for row in rows], choices)
             kind: Any = parts[0].key.partition(" ")[0]
             granted = all(map(plan.is_granted, parts))
             yield PolicyRow(text, said.words, choices, granted, False, kind, _points([said]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from damlsec.claims.claim import Assumption
 from damlsec.claims.policy.lines import AssetLine, Line, PowerLine
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.sheet.cautions import Weight
@@ -37,12 +38,12 @@ def statements_of(policy: Policy, places: Sequence[Place] = ()) -> dict[Line, li
     return {line: said for line in policy.lines if (said := of(line))}
 
 
-def assumption_statement(key: str, text: str, claims: Sequence[str], choices: Sequence[str]) -> Statement:
+def assumption_statement(assumption: Assumption, claims: Sequence[str], choices: Sequence[str]) -> Statement:
     """Of a waiver, a `closed` or an invariant, which some claims about some choices rest on.
 
     A waiver's condition is only quoted: a reader should take it to cover every run.
     """
-    kind, where = key.partition(" ")[0], listed(choices)
+    kind, text, where = assumption.key.partition(" ")[0], assumption.text, listed(choices)
     if kind == "waiver":
         says = f"Waived: whatever {quoted(text)} covers may do what this sheet does not say."
         used = f"So {listed(claims)} is not shown of {where}."
@@ -54,6 +55,8 @@ def assumption_statement(key: str, text: str, claims: Sequence[str], choices: Se
             EXCEPTIONS, Weight.AGREED, (says,), ("Any other that you vet may do what is not said here.",)
         )
     says = f"Assumed of each contract that its signatories create directly: {quoted(text)}."
+    if assumption.trust:
+        says = f"Assumed of the ledger: {quoted(text)}. The {assumption.trust}."
     return Statement(
         EXCEPTIONS, Weight.AGREED, (says,), ("One that breaks this may allow what is not said here.",)
     )

@@ -34,6 +34,8 @@ class Core:
 
 OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"
 """What only a run that succeeds has; the root's controllers; and who sees each action."""
+LEDGER = "ledger"
+"""All the contracts of a template."""
 STORED_VIEW = "stored view"
 """The view of a contract that is read by its id, which may fail."""
 

@@ -31,7 +31,7 @@ class Scope:
     """`level` counts the enclosing binders. `missing` says why a word is not in scope here.
 
     In a policy's lines an expression `follows` a contract id to the stored contract's fields. An invariant
-    `sees_ledger`: it can read all the active contracts of a template. A route can read what it has made.
+    `sees_ledger`, and no run. It and a rule can read `all(T)`. A route can read what it has made.
     """
 
     variables: Mapping[str, Core]
@@ -41,6 +41,7 @@ class Scope:
     outermost: Mapping[str, Core] | None = None
     follows: bool = False
     sees_ledger: bool = False
+    is_rule: bool = False
     is_route: bool = False
     ambiguous: frozenset[str] = frozenset()
     """Words that name a field as well as a definition or a parameter."""

@@ -28,6 +28,7 @@ from certs.terms import (
 )
 from damlsec.claims.specs import engine_calls, stored
 from damlsec.claims.specs.core import STORED_VIEW, Core
+from damlsec.claims.specs.ledger import Before
 from damlsec.claims.specs.native import DAY
 from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import Kind
@@ -197,9 +198,8 @@ def _active(e: Evaluation, core: Core, env: Values) -> List:
 
 
 def _all(e: Evaluation, core: Core, _: Values) -> List:
-    assert e.ledger is not None
     e.spend(1_000)
-    return List(e.ledger.every(core.data))
+    return List((e.ledger or Before(e.run)).every(core.data))
 
 
 def _builtin(e: Evaluation, core: Core, env: Values) -> Erased:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from damlsec.claims.specs import coercion, following, types
 from damlsec.claims.specs.coercion import Use
-from damlsec.claims.specs.core import OUTCOME, STORED_VIEW, WITNESSES, Core, constant, field, make
+from damlsec.claims.specs.core import LEDGER, OUTCOME, STORED_VIEW, WITNESSES, Core, constant, field, make
 from damlsec.claims.specs.elaboration import Elaborator, Function, Scope
 from damlsec.claims.specs.native import DAY, NATIVES, SHOWN, SHOWN_NUMERIC
 from damlsec.claims.specs.types import (
@@ -154,16 +154,16 @@ def _exercised(call: Call, operand: Node) -> Core:
 def _template(call: Call, kind: Kind) -> Kind:
     """Other packages could implement an interface, and any version can archive a template's contracts."""
     if kind.interface or kind.bindings or kind.is_everything:
-        raise call.node.error("an invariant reads the contracts of a template, not of an interface or a role")
+        raise call.node.error("this reads the contracts of a template, not of an interface or a role")
     return call.e.names.kind_for(kind.templates[-1], call.node)
 
 
 @defines("all")
 def _all(call: Call, operand: Node) -> Core:
-    if not call.scope.sees_ledger:
-        raise call.node.error("only an invariant can read all the contracts of a template")
+    if not (call.scope.sees_ledger or call.scope.is_rule):
+        raise call.node.error("only an invariant or a rule can read all the contracts of a template")
     kind = _template(call, call.e.names.kind(call.word(operand)))
-    return make("all", types.bag_of(types.contract_of(kind, False)), data=kind)
+    return make("all", types.bag_of(types.contract_of(kind, False)), data=kind, reads=(LEDGER,))
 
 
 @defines(MADE)

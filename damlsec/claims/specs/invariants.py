@@ -145,6 +145,13 @@ class _OfTheLedger:
             lambda _, contract: all_of(_signatories(contract), partial(_signs_the_root, state)), state
         )
 
+    def _held_before(self, summary: Summary, contract: Erased) -> Bool:
+        """The hypothesis for one stored contract. Many steps need nothing else of the ledger."""
+        before = Before(self.reader.run(summary))
+        return and_(
+            self.is_trusted(summary, contract), self._of_all(summary, before, (contract,), self.is_trusted)
+        )
+
     def _held(self, contract: Erased, kind: str) -> Segments:
         """The parties or the ids in its fields."""
         paths = [
@@ -166,7 +173,7 @@ class _OfTheLedger:
             parties = (*maps.key_set(contract["stakeholders"]), *self._held(contract, "PARTY"))
             is_named = any_of(signatories, lambda party: member(party, parties))
             after = After(run, self._held(contract, "CONTRACT_ID"))
-            return or_(is_named, self._of_all(summary, after, (contract,), self.is_trusted))
+            return or_(is_named, self._of_all(summary, after, (contract,), self._held_before))
 
         return all_of(After(run).bystanders(self.kind), is_safe)
 
@@ -179,8 +186,9 @@ class _OfTheLedger:
             parts.append(implies(is_direct, self._is_safe_from_strangers(summary)))
         if is_direct is not True:
             after = After(self.reader.run(summary))
-            left = after.bystanders(self.kind) + after.made(self.kind)
-            parts.append(or_(is_direct, self._of_all(summary, after, left, self.is_trusted)))
+            of_stored = self._of_all(summary, after, after.bystanders(self.kind), self._held_before)
+            of_new = self._of_all(summary, after, after.made(self.kind), self.is_trusted)
+            parts.append(or_(is_direct, and_(of_stored, of_new)))
         return implies(summary.success, all_(parts))
 
 
@@ -226,13 +234,15 @@ def declare_invariant(context: Context, node: Node) -> None:
         )
         for entry in [*reader.session.entries, *[Entry(each, CREATE) for each in counted]]
     ]
-    before = invariant.holds_before
+    before, trust = invariant.holds_before, _trust(name.text, statement, kind, others)
     context.assumptions += [
-        Assumption(key, node.line, applies, formula, (identity,), limits_ledger=True)
+        Assumption(
+            key, node.line, applies, formula, (identity,), limits_ledger=True, trust=trust if others else ""
+        )
         for key, applies, formula in (
             (identity, lambda c: not (c.is_step or c.ability), partial(before, invariant.is_the_roots)),
             (f"{identity} in a step", lambda c: c.is_step, partial(before, invariant.is_trusted)),
             (f"{identity} in a state", lambda c: c.ability is not None, invariant.holds_in),
         )
     ]
-    context.notes.append(_trust(name.text, statement, kind, others))
+    context.notes.append(trust)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from certs.terms import Bool, all_, and_, implies, not_, or_
@@ -10,7 +10,7 @@ from damlsec.claims.claim import Assumption, Claim, Loop
 from damlsec.claims.specs import termination
 from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.context import Context
-from damlsec.claims.specs.core import CONTROLLERS, OUTCOME, Core
+from damlsec.claims.specs.core import CONTROLLERS, LEDGER, OUTCOME, Core
 from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.reading import Params, Reader
 from damlsec.claims.specs.subjects import Subject, subjects_of
@@ -35,7 +35,7 @@ class Clauses:
 
 
 def clauses_of(context: Context, node: Node, subject: Subject) -> Clauses:
-    e, scope, clauses = context.elaborator, subject.scope, node.parts[2:]
+    e, scope, clauses = context.elaborator, replace(subject.scope, is_rule=True), node.parts[2:]
     kinds = {clause.kind for clause in clauses}
     outcome = "succeeds" if "succeeds" in kinds else "fails" if "fails" in kinds else ""
     if outcome == "" and "ensures" not in kinds:
@@ -50,6 +50,8 @@ def clauses_of(context: Context, node: Node, subject: Subject) -> Clauses:
             found[clause.kind].append(e.condition(clause.parts[0], scope))
             if clause.kind == "requires" and found["requires"][-1].reads & _UNKNOWABLE.get(outcome, set()):
                 raise clause.error(f"with `{outcome}`, this cannot speak of what the run does or who acts")
+    if outcome == "succeeds" and any(LEDGER in each.reads for each in found["requires"]):
+        raise node.parts[0].error("with `succeeds`, `requires` cannot read `all`; write a `can` rule")
     return Clauses(tuple(found["requires"]), tuple(found["ensures"]), outcome)
 
 

@@ -73,7 +73,8 @@ def test_a_rule_can_use_them(tmp_path):
 @pytest.mark.parametrize(
     ("text", "error"),
     [
-        ("rule r on Sale.Buy ensures null(all(Sale))", "only an invariant"),
+        ("waive supply on Sale.Buy when null(all(Sale))", "only an invariant or a rule"),
+        ("rule r on Sale.Buy requires null(all(Sale)) succeeds", "write a `can` rule"),
         ("invariant i on Sale [s.cap for s in all(Sale)] == [this.cap]", "have no order"),
         ("invariant i on Sale null(all(Contract))", "not of an interface or a role"),
         ("invariant i on Sale null(created(Sale))", "of no run"),

@@ -15,6 +15,7 @@ from damlsec.engine.loops.chains import fold_list
 from damlsec.engine.loops.folds import fold
 from damlsec.engine.values import maps, stable_packages
 from damlsec.engine.values.data import NONE, UNIT, Erased, List, Optional, Segments, Value, Values
+from damlsec.engine.values.fresh import index
 from damlsec.engine.values.ordering import Incomparable, equal, less
 from damlsec.engine.values.sequences import (
     dense,
@@ -96,9 +97,20 @@ def _fold_right(m: Machine, operands: Values) -> Erased:
     return m.each(function, with_function)
 
 
+def _is_equality(m: Machine, function: Value, items: Segments) -> bool:
+    """Whether a function is the built-in equality on any two items of one dense repeat, and cannot fail."""
+    with index() as i, index() as j:
+        x, y = dense_item(items[0], i), dense_item(items[0], j)
+        outcome = m.scope(True, lambda: m.apply(function, (x, y)))
+        return outcome.ok is True and outcome.value is equal(x, y)
+
+
 @defines(3, "EQUAL_LIST")
 def _equal_list(m: Machine, operands: Values) -> Erased:
     function, xs, ys = operands
+    for one, other in ((xs, ys), (ys, xs)):
+        if one.sorts and one.sorts[0] is other.items and _is_equality(m, function, other.items):
+            return one.sorts[1]()
     if type(function) is Closure and function.code.operation == "EQUAL" and function.missing == 2:
         return m.apply(function, (xs, ys))
     return _equal_by(m, function, xs.items, ys.items, True)

@@ -95,6 +95,7 @@ class Definitions(Protocol):
     reach: Reach
     values: dict[Name, Value]
     loaded: dict[Any, Any]
+    local_reads: int
 
     def evaluate(self, m: Machine, owner: Name, expr: Expr, env: dict[str, Value]) -> Erased: ...
 

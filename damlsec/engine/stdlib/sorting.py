@@ -28,6 +28,8 @@ from certs.terms import (
     le,
     lt,
     not_,
+    or_,
+    sub,
     subterms,
     variable,
 )
@@ -35,16 +37,18 @@ from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.havoc import hazards, may_fail_by, skip
 from damlsec.engine.loops.shapes import Leaf, Parts, Shape, put_together, shape_of_items
 from damlsec.engine.stdlib.table import Call, Declined, summarizes
-from damlsec.engine.values import maps, ordering
-from damlsec.engine.values.data import OPAQUE, Erased, List, Record, Segments, Value
-from damlsec.engine.values.fresh import fresh
+from damlsec.engine.values import identity, maps, measures, ordering
+from damlsec.engine.values.data import OPAQUE, Erased, List, Record, Repeat, Segments, Value
+from damlsec.engine.values.fresh import fresh, index
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import as_set, when, with_members
 from damlsec.engine.values.sequences import (
     all_of,
+    dense_item,
     flat_map,
     has_repeat,
     non_empty,
+    only_repeat,
     shuffled,
     some_item,
     without_members,
@@ -144,6 +148,20 @@ def _sorted(call: Call, items: Segments, key: Key) -> Segments:
     return with_members(maps.sort(items, lambda a, b: ordering.less(key(a), key(b)), call.thresholds), items)
 
 
+def _sorting(xs: List, items: Segments, may_precede: maps.Relation) -> List:
+    """The sorted `items` of `xs`. The sort is stable, so they are `xs` again just if that was in order."""
+    result, whole = List(items), only_repeat(xs.items)
+
+    def was_in_order(repeat: Repeat) -> Bool:
+        with index() as i:
+            in_order = may_precede(dense_item(repeat, sub(i, 1)), dense_item(repeat, i))
+        return measures.forall(i, repeat.lo, repeat.hi, or_(eq(i, repeat.lo), in_order))
+
+    if whole is not None and identity.equals_itself(xs):
+        result.sorts = xs.items, partial(was_in_order, whole)
+    return result
+
+
 def _distinct(items: Segments, key: Key) -> Segments:
     firsts = maps.first_occurrences(items, _alike(key))
     return with_members(firsts, items) if key is _whole else firsts
@@ -161,7 +179,7 @@ def _relation(call: Call, compare: Value, tag: int) -> maps.Relation:
 @summarizes("DA.List:sortBy")
 def _sort_by(call: Call, compare: Value, xs: List) -> Value:
     if (key := _sort_key(call, compare, xs.items)) is not None:
-        return List(_sorted(call, xs.items, key))
+        return _sorting(xs, _sorted(call, xs.items, key), lambda a, b: not_(ordering.less(key(b), key(a))))
     if call.m.bound is not None and not has_repeat(xs.items):
         is_after = _relation(call, compare, _GREATER)
         return List(with_members(maps.sort(xs.items, lambda a, b: is_after(b, a), call.thresholds), xs.items))
@@ -184,7 +202,8 @@ def _dedup_sort_by(call: Call, compare: Value, xs: List) -> Value:
     key = _sort_key(call, compare, xs.items)
     if key is None:
         return _sort_by(call, compare, _dedup_by(call, compare, xs))
-    return List(_sorted(call, _distinct(xs.items, key), key))
+    items = _sorted(call, _distinct(xs.items, key), key)
+    return _sorting(xs, items, lambda a, b: ordering.less(key(a), key(b)))
 
 
 @summarizes("DA.List:uniqueBy")

@@ -184,6 +184,8 @@ Segments: TypeAlias = tuple[Erased, ...]
 @dataclass(slots=True, eq=False)
 class List(Node):
     items: Segments
+    sorts: tuple[Segments, Callable[[], Bool]] | None = field(init=False, default=None, repr=False)
+    """The items that were sorted to give these, and the condition under which that changed nothing."""
 
 
 NIL = List(())

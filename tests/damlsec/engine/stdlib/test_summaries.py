@@ -2,7 +2,7 @@
 
 import pytest
 
-from certs.terms import not_
+from certs.terms import app, eq, ite, not_, symbol, variable
 from damlsec.engine.commands.summary import evaluate
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.functions import native
@@ -10,11 +10,12 @@ from damlsec.engine.eval.program import Program
 from damlsec.engine.stdlib import known, summarized
 from damlsec.engine.stdlib.fingerprints import fingerprint
 from damlsec.engine.stdlib.table import SUMMARIES
-from damlsec.engine.values.data import List, Record, layout
+from damlsec.engine.values.data import List, Record, Repeat, layout
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.maps import has_duplicate
 from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.rewriting import Rewriter
 from damlsec.engine.values.sequences import flat_map, leaves, length
 from damlsec.lf.dar import load_dar
 from damlsec.lf.syntax import Name, TBuiltin
@@ -118,3 +119,23 @@ def test_a_foldr_that_knows_its_accumulator_for_a_function_is_left_unknown(foldr
     dictionary = Record(layout(None, ("m_foldr",)), (native(1, lambda *_: ours(foldr)),))
     with pytest.raises(Unsupported, match=r"not followed|its own accumulator"):
         call_library("DA.Foldable:$$dmfoldl", lambda items: (dictionary, ours("step"), 0, length(items)))
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(("name", "real"), [("sort", sorted), ("dedupSort", lambda xs: sorted(set(xs)))])
+@pytest.mark.parametrize("numbers", [[1], [1, 2, 3], [1, 1, 2], [2, 1, 3], [1, 3, 2]])
+def test_a_list_equals_its_sorted_self_just_if_it_is_in_order(name, real, numbers):
+    program = Program(World(corpus_dar("vesting-lite")))
+    names = {str(name): name for package in program.world.packages.values() for name in package.values}
+    i, size = variable(), app(symbol("size", lo=0))
+    item = numbers[0]
+    for place, number in enumerate(numbers):
+        item = ite(eq(i, place), number, item)
+    xs = List((Repeat(i, 0, size, (item,)),))
+
+    def is_unchanged(m):
+        order = program.value(m, names["GHC.Classes:$$fOrdInt"])
+        return m.apply(program.value(m, names[f"DA.List:{name}"]), (order, xs)).sorts[1]()
+
+    outcome = evaluate(program, is_unchanged)
+    assert Rewriter({size: len(numbers)})(outcome.value) is (real(numbers) == numbers)

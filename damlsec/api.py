@@ -238,6 +238,7 @@ def diff(
     from damlsec.detectors.analysis import require_search
     from damlsec.prover.certification import make_certificate
     from damlsec.report.comparison import Side, difference
+    from damlsec.report.left_out import left_out
     from damlsec.verification.sameness import pairs_of
     from damlsec.verification.scope import every_entry, in_scope
 
@@ -245,13 +246,19 @@ def diff(
     require_search(asked)
     _require_members(options, old, new)
     exclusion.require_matches(options.exclude, [old, new])
-    pairs = pairs_of([(old, new)], options.same, options.new_inputs)
-    pairs = [pair for pair in pairs if pair.is_demanded or in_scope(pair.entry, options.only)]
+    every = pairs_of([(old, new)], options.same, options.new_inputs)
+    pairs = [pair for pair in every if pair.is_demanded or in_scope(pair.entry, options.only)]
     compared = _compare(new, pairs, options)
     rows, faults = tuple([each.row for each in compared]), [each.fault for each in compared if each.fault]
 
-    def side(world: World, other: World) -> Side:
-        plan = _authors_plan(world, options, tuple(map(str, every_entry(other))))
+    was, now = (
+        _authors_plan(a, options, tuple(map(str, every_entry(b)))) for a, b in ((old, new), (new, old))
+    )
+    idle = left_out(was, now, every)
+
+    def side(whole: GuessingPlan) -> Side:
+        world = whole.world
+        plan = type(whole)(whole.session, replace(whole.request, left_out=idle.entries), whole.author_specs)
         proved, certified = _certify(plan, options, earlier)
         earlier.append(certified.certificate)
         plan = type(plan)(plan.session, plan.request, proved.author_specs)
@@ -265,7 +272,7 @@ def diff(
     def results_of(plan: Plan) -> Sequence[Result]:
         return make_certificate(plan, _limits(options), _mapper(options), earlier)[1].results
 
-    return difference(side(old, new), side(new, old), asked, results_of, rows, faults)
+    return replace(difference(side(was), side(now), asked, results_of, rows, faults), too_large=idle.large)
 
 
 @library_call

@@ -550,6 +550,7 @@ class Difference(Report):
     `unsearched` are old findings on choices that could not be searched in the new package.
     `gaps` are the choices whose search is newly incomplete. The fields after it are as in `analyze`,
     but for `policy_changes`, which go from the old version's draft to the new one's.
+    The `too_large` choices have changed, and were compared by their `behaviour` alone.
     """
 
     old: PackageInfo
@@ -573,6 +574,7 @@ class Difference(Report):
     internal_errors: Lines = field(default=(), metadata=OPTIONAL)
     policy_changes: tuple[LineChange, ...] = field(default=(), metadata=OPTIONAL)
     behaviour: tuple[Behaviour, ...] = field(default=(), metadata=OPTIONAL)
+    too_large: Lines = field(default=(), metadata=OPTIONAL)
     excluded: Lines = field(default=(), metadata=OPTIONAL)
 
 

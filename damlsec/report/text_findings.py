@@ -64,6 +64,9 @@ def scope_lines(report: AnalysisReport | Difference) -> list[str]:
         lines.append(f"skipped detectors: {', '.join(report.skipped)}")
     if report.excluded:
         lines.append(f"excluded from the search for findings: {', '.join(report.excluded)}")
+    if isinstance(report, Difference) and report.too_large:
+        names = ", ".join(report.too_large)
+        lines.append(f"too large to certify and search unless --only names them (--only '*' does): {names}")
     if report.fail_on != "note":
         lines.append(f"fail-on: {report.fail_on}")
     return lines
@@ -142,6 +145,8 @@ def difference_line(report: Difference) -> str:
         parts.append(f"{counted(len(report.removed_assets), 'asset')} removed")
     if unsearched := {row.subject for row in (*report.gaps, *report.unsearched)}:
         parts.append(f"{counted(len(unsearched), 'choice')} not searched to the end")
+    if report.too_large:
+        parts.append(f"{counted(len(report.too_large), 'large choice')} compared by behaviour alone")
     return "; ".join(parts + behaviour_parts(report.behaviour)) + _limits(report)
 
 

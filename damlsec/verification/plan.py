@@ -41,6 +41,7 @@ class Request:
     """What a verifier asks for. `conserve` names fields as `Module:Template.field`.
 
     `elsewhere` are choices of other packages that `only` may be meant for, as when two versions are compared.
+    Such a comparison may have some choices `left_out`, but for their rules.
     """
 
     specs: tuple[SpecText, ...] = ()
@@ -49,6 +50,7 @@ class Request:
     conserve: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
     elsewhere: tuple[str, ...] = ()
+    left_out: frozenset[Entry] = frozenset()
 
 
 class Plan:
@@ -136,7 +138,8 @@ class Plan:
     @cached_property
     def entries(self) -> list[Entry]:
         """The choices and creates in scope."""
-        return [entry for entry in every_entry(self.world) if in_scope(entry, self.request.only)]
+        wanted = [entry for entry in every_entry(self.world) if in_scope(entry, self.request.only)]
+        return [entry for entry in wanted if entry not in self.request.left_out]
 
     @cached_property
     def subjects(self) -> list[Entry]:

@@ -10,12 +10,12 @@ from damlsec.engine.eval.program import Program
 from damlsec.engine.stdlib import known, summarized
 from damlsec.engine.stdlib.fingerprints import fingerprint
 from damlsec.engine.stdlib.table import SUMMARIES
+from damlsec.engine.values import measures
 from damlsec.engine.values.data import List, Record, Repeat, layout
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.maps import has_duplicate
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.rewriting import Rewriter
 from damlsec.engine.values.sequences import flat_map, leaves, length
 from damlsec.lf.dar import load_dar
 from damlsec.lf.syntax import Name, TBuiltin
@@ -138,4 +138,7 @@ def test_a_list_equals_its_sorted_self_just_if_it_is_in_order(name, real, number
         return m.apply(program.value(m, names[f"DA.List:{name}"]), (order, xs)).sorts[1]()
 
     outcome = evaluate(program, is_unchanged)
-    assert Rewriter({size: len(numbers)})(outcome.value) is (real(numbers) == numbers)
+    fault = not_(outcome.value)
+    faults = [fault is not False and measures.bodies_at(fault, at)[0] for at in range(len(numbers))]
+    assert set(faults) <= {True, False}
+    assert any(faults) is (real(numbers) != numbers)

@@ -80,8 +80,8 @@ class _Task(NamedTuple):
     assets: tuple[Asset, ...]
     asset_lines: tuple[str, ...]
     solvers: bool
-    newest: tuple[Drafted, ...] = ()
-    """The powers of the choice's newest version, if this is an older one."""
+    later: tuple[Drafted, ...] = ()
+    """The powers of the choice's next version, if there is one."""
 
 
 class _Choice(NamedTuple):
@@ -131,8 +131,8 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
         interfaces = _to_close(summary) if _needs_closing(summary) else []
         with naming("draft/"):
             assumed = [closed(world, name) for name in interfaces]
-            is_kept = keeps_to(trial, summary, assumed, task.newest)
-            powers = task.newest if is_kept else powers_of(trial, summary, assumed)
+            is_kept = keeps_to(trial, summary, assumed, task.later)
+            powers = task.later if is_kept else powers_of(trial, summary, assumed)
         found = _Choice(tuple(powers), tuple(interfaces))
     if not any(power.effects for power in found.powers):
         return found
@@ -268,29 +268,25 @@ def _lines(
 def _draft_all(
     plan: GuessingPlan, tasks: Sequence[_Task], mapper: Mapper
 ) -> dict[Entry, Signed | _Choice | Lost]:
-    """The newest versions go first. A twin gets its later version's draft, unless that looks like a bug."""
+    """Later versions go first. A twin gets its later version's draft, unless that looks like a bug."""
     found: dict[Entry, Signed | _Choice | Lost] = {}
+    later = {task.entry: later_versions(plan.world, task.entry) for task in tasks}
+    has_exceptions = any(each.switch is None for each in plan.assumptions.values())
 
-    def run(some: Sequence[_Task]) -> None:
-        if some:
-            found.update(
-                zip([task.entry for task in some], mapper(plan, _draft_one, some, "Drafting"), strict=True)
-            )
-
-    def harmless(entry: Entry | None) -> _Choice | None:
-        choice = found.get(entry) if entry else None
+    def harmless(entry: Entry) -> _Choice | None:
+        choice = found.get(entry)
         return choice if isinstance(choice, _Choice) and choice.harm is None else None
 
-    def after_newest(task: _Task) -> _Task:
-        return task._replace(
-            newest=(harmless(later_versions(plan.world, task.entry)[-1]) or _Choice()).powers
-        )
-
-    twins = {} if any(each.switch is None for each in plan.assumptions.values()) else plan.session.twins
-    run([task for task in tasks if not later_versions(plan.world, task.entry)])
-    run([after_newest(task) for task in tasks if task.entry not in found and task.entry not in twins])
-    found |= {twin: choice for twin, later in twins.items() if (choice := harmless(later))}
-    run([after_newest(task) for task in tasks if task.entry not in found])
+    for age in sorted(set(map(len, later.values()))):
+        pending = []
+        for task in [each for each in tasks if len(later[each.entry]) == age]:
+            model = harmless(later[task.entry][0]) if age else None
+            if model and task.entry in plan.session.twins and not has_exceptions:
+                found[task.entry] = model
+            else:
+                pending.append(task._replace(later=model.powers if model else ()))
+        drafts = mapper(plan, _draft_one, pending, "Drafting")
+        found.update(zip([task.entry for task in pending], drafts, strict=True))
     return {task.entry: found[task.entry] for task in tasks}
 
 

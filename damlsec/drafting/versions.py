@@ -1,4 +1,4 @@
-"""An older version of a choice gets the newest one's powers, if it keeps to them."""
+"""An older version of a choice gets the next one's powers, if it keeps to them."""
 
 from __future__ import annotations
 

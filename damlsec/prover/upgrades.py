@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from certs.certificate import Counterexample, Proof, Record
 from certs.digests import digest
-from certs.terms import Bool, not_
+from certs.terms import Bool, not_, subterms
 from damlsec.claims.claim import Claim
 from damlsec.claims.upgrades.comparison import Comparison, Direction
 from damlsec.claims.upgrades.judging import NO_PROOF, Same, Unknown, Verdict, claim_of, verdict_of
@@ -23,7 +24,9 @@ from damlsec.prover.induction.turns import Stuck
 from damlsec.prover.runs.search import Found, find_run
 from damlsec.verification.sameness import Outcome, Pair
 
-_STEPS_FOR_A_RUN = 600_000
+_STEPS_FOR_A_RUN, _STEPS_FOR_ANOTHER = 600_000, 150_000
+_LARGE = 1_000
+"""In terms of the two summaries' conditions of success."""
 _SAID = {Direction.ALLOWED: "newly allowed", Direction.OTHER: "different", Direction.REFUSED: "now refused"}
 
 
@@ -41,6 +44,16 @@ class _Attempt:
         self._goals: dict[Direction, Bool] = {}
         self._shown: set[Direction] = set()
 
+    @cached_property
+    def _is_large(self) -> bool:
+        """Such a choice costs seconds for each further question, and the solvers rarely answer one."""
+        sides = (self._comparison.old, self._old), (self._comparison.new, self._new)
+        try:
+            conditions = [side.summary(entry).success for side, entry in sides]
+        except Unsupported:
+            return False
+        return sum(1 for _ in subterms(conditions)) > _LARGE
+
     def _effort(self, steps: int, solvers: bool) -> Effort:
         """A choice may take several queries."""
         return replace(self._limits.effort(steps, solvers), seconds=self._limits.seconds / 4)
@@ -52,7 +65,7 @@ class _Attempt:
         name = claim_of(self._comparison, way)
         claim = Claim(name, name, self._old, True, lambda _: goal)
         search = ProofSearch(claim, self._comparison.old.summary(self._old), (), (), (), {})
-        effort = self._effort(steps, solvers=steps > QUICK)
+        effort = self._effort(steps, solvers=steps > QUICK and not self._is_large)
         found = search.prove(steps, self._limits.seconds, lambda _: effort)
         if isinstance(found, Stuck):
             return found.message
@@ -61,11 +74,14 @@ class _Attempt:
         return None
 
     def _prove(self, steps: int) -> None:
+        """A quick proof saves a search. A long one is of use only if all the others are found too."""
         for way, goal in self._goals.items():
             if way not in self._open:
                 continue
             if reason := self._stuck(way, goal, steps):
                 self._open[way] = f"a run that is {_SAID[way]} is not ruled out: {reason}"
+                if steps > QUICK:
+                    return
             else:
                 del self._open[way]
 
@@ -85,7 +101,9 @@ class _Attempt:
             found = replay_both(comparison, scenario, self._old, self._new).direction
             return found if found in comparison.ways else None
 
-        effort = self._effort(_STEPS_FOR_A_RUN, solvers)
+        effort = self._effort(
+            _STEPS_FOR_ANOTHER if self._shown and self._is_large else _STEPS_FOR_A_RUN, solvers
+        )
         found = find_run(side.program, summary, formula, lambda each: direction(each) is not None, effort)
         if isinstance(found, Found) and (shown := direction(found.scenario)) and shown not in self._shown:
             self._shown.add(shown)
@@ -95,6 +113,8 @@ class _Attempt:
     def _search(self, solvers: bool) -> None:
         """Once the versions are known to differ, longer lists are tried only for what is newly allowed."""
         for bound in range(1, self._limits.bound + 1):
+            if self._shown and self._is_large:
+                return
             wanted = {Direction.ALLOWED} - self._shown if self._shown else set(Direction)
             for way in filter(wanted.__contains__, self._open):
                 with suppress(Unsupported):
@@ -119,7 +139,7 @@ class _Attempt:
         self._any_run()
         if not self._shown:
             self._prove(OPTIONAL)
-        if not self._shown and self._limits.solvers:
+        if not self._shown and self._limits.solvers and not self._is_large:
             self._search(True)
 
     def verdict(self) -> Verdict:

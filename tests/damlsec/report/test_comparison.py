@@ -2,7 +2,12 @@ from pathlib import Path
 
 import pytest
 
+from damlsec import api
+from damlsec.prover import certification
+from damlsec.report import left_out
+from damlsec.report.formats import as_text
 from tests.support.commands import BUGGY, FIXED, damlsec, place
+from tests.support.fixtures import dar_of
 
 pytestmark = pytest.mark.usefixtures("bank")
 
@@ -112,3 +117,34 @@ def test_a_glob_may_match_in_one_version_but_must_match_in_some():
     source = BUGGY.replace("    choice @non", f"{gift} choice @non")
     assert against_buggy(source, "--only", "*.Keep").json["choices"][0]["choice"] == "Keep"
     assert against_buggy(source, "--only", "*.Keep", "--only", "*.Kepe").code == 2
+
+
+def _with_many_choices(source):
+    idle = "".join(
+        f"choice @nonConsuming Idle{n} {{}} : (), controllers [this.owner] to pure ();" for n in range(45)
+    )
+    extra = f"template Idle {{ owner : Party }} where {{ signatories [this.owner]; {idle} }};"
+    return api.load(dar_of(source.replace("module Bank {", "module Bank {" + extra)))
+
+
+def test_identical_choices_are_not_certified_or_searched_and_a_changed_one_is(monkeypatch):
+    tried = []
+    certify_choice = certification.certify_choice
+    monkeypatch.setattr(
+        certification,
+        "certify_choice",
+        lambda plan, task: tried.append(task.entry) or certify_choice(plan, task),
+    )
+    report = api.diff(_with_many_choices(FIXED), _with_many_choices(BUGGY), api.Options(jobs=1))
+    assert {entry.template.name for entry in tried} == {"Account"}
+    assert {row.choice for row in (*report.lost, *report.new_findings)} == {"Transfer"}
+    assert (report.too_large, report.choices) == ((), ())
+
+
+@pytest.mark.parametrize(("only", "too_large"), [((), ("Bank:Account.Transfer",)), (("*",), ())])
+def test_a_large_choice_is_compared_by_behaviour_alone_unless_it_is_named(monkeypatch, only, too_large):
+    monkeypatch.setattr(left_out, "_LARGE", 0), monkeypatch.setattr(left_out, "_MOST_IN_ALL", 0)
+    report = api.diff(_with_many_choices(FIXED), _with_many_choices(BUGGY), api.Options(jobs=1, only=only))
+    assert (report.too_large, bool(report.lost)) == (too_large, not too_large)
+    assert [row.choice for row in report.behaviour if row.verdict == "differs"] == ["Transfer"]
+    assert ("1 large choice compared by behaviour alone" in as_text([report])) == bool(too_large)

@@ -278,7 +278,6 @@ class InvariantSearch:
         if view.active.keys().isdisjoint(sums) or (count, *case) in self._asked:
             return False
         self._asked.add((count, *case))
-        self.refuter.turn_ends += _PER_SUM * len(sums)
         series, candidates = list(map(series_of, sums)), Equalities(len(sums))
         probe, kept, used = self._probe(0, count), list[Vector](), list[Hint]()
         steps, during = [growth(each, probe) for each in series], [le(0, probe), lt(probe, count)]
@@ -310,11 +309,16 @@ class InvariantSearch:
 
     def _many_sums(self, view: View, case: Sequence[Bool]) -> bool:
         """At first the case counts only as far as it tells which way the run goes."""
-        given = set(subterms(self.refuter.goal.hypotheses))
+        refuter = self.refuter
+        given = set(subterms(refuter.goal.hypotheses))
         path = [each for each in case if each in given or not_(each) in given]
-        loops = by_loop(self.refuter.goal.own)
+        loops = by_loop(refuter.goal.own)
         for known in (path, case):
+            # A turn that ended here would waste the tests so far.
+            left = refuter.turn_ends - refuter.budget.spent
+            refuter.turn_ends += _PER_SUM * sum(map(len, loops.values()))
             adopted = [self._equalities(view, count, sums, known) for count, sums in loops.items()]
+            refuter.turn_ends = refuter.budget.spent + left
             if any(adopted):
                 return True
         return False

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 
-from certs.terms import AND, NOT, Bool, Term, conjuncts, not_, subterms
+from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, not_, subterms
 from damlsec.claims.hints import Hint, Invariant
 from damlsec.engine.values import measures
 from damlsec.prover.budget import Budget, Exhausted
@@ -18,6 +18,8 @@ from damlsec.prover.induction.refuter import Lessons, Refuter, TurnOver
 from damlsec.prover.induction.slicing import Slice, narrow_slices, whole_slice
 
 _FIRST_TURN, _LAST_TURN = 250_000, 1_000_000
+_MANY = 16
+"""A claim with so many measures is taken in parts from the start."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +73,8 @@ class Turns:
         self._cases = iter(()) if whole else _cases(goal.own)
         self._part: Turns | None = None
         self._from_parts: Lessons = {}
+        self._used: set[int] = set()
+        self._needed: Lessons = {}
         self._slices = narrow_slices([*goal.own, *goal.assumptions], goal.hypotheses, goal.small_inputs)
         self._narrow: list[InvariantSearch] = []
         self._whole: InvariantSearch | None = None
@@ -107,6 +111,8 @@ class Turns:
             found = self._take_turn(self._winner, kept, effort, steps)
             if found is not None:
                 return found
+        if _measures_in(all_(self.goal.own)) >= _MANY and (found := self._by_parts(kept, effort)) is not None:
+            return found
         for narrow in self._narrow_searches():
             while (found := self._take_turn(narrow, kept, effort, steps)) is None:
                 if (found := self._by_parts(kept, effort)) is not None:
@@ -138,12 +144,17 @@ class Turns:
             invariants = [hint for hint in found.refuter.facts if isinstance(hint, Invariant)]
             usable = [hint for hint in (*invariants, *found.hints) if not is_about_probe(hint)]
             self._from_parts |= {hint: found.refuter.reasons[hint] for hint in usable}
+            self._used.update(found.used)
+            self._needed |= dict.fromkeys(found.hints)
             self._part = self._next_part()
         if not self._from_parts:
             return None
+        used, hints, self._used = self._used, self._needed, set()
         self.lessons, self._from_parts, self._whole = self.lessons | self._from_parts, {}, None
-        outcome = self._take_turn(self.whole(), kept, effort, _LAST_TURN)
-        return outcome if isinstance(outcome, Refuted) else None
+        refuter = self.whole().refuter
+        for hint, about in self.lessons.items():
+            refuter.learn(hint, about)
+        return Refuted(tuple(sorted(used)), refuter, list(hints))
 
     def _take_turn(
         self, search: InvariantSearch, kept: Sequence[int], effort: Effort, steps: int

@@ -86,6 +86,8 @@ class Claim:
     params: Callable[[Summary], Sequence[tuple[str, Type, Value]]] = lambda _: ()
     """The inputs of a rule's own, for which a scenario must give values."""
     lines: Callable[[Summary], list[Assumption]] = lambda _: []
+    follows_from: Claim | None = None
+    """A claim about the same choice, on the same lines, that is false of each run that breaks this one."""
     formulas: dict[Summary, Bool] = field(default_factory=dict, init=False)
 
 

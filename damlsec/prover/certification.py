@@ -186,7 +186,11 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     claims = [claim for claim in plan.own_claims(task.entry) if task.only in (None, claim.identity)]
     records: dict[str, Record] = {}
     shared = Shared()
-    for claim in claims:
+    stronger = {claim.follows_from.identity for claim in claims if claim.follows_from}
+    for claim in sorted(claims, key=lambda claim: claim.identity not in stronger):
+        proof = records.get(claim.follows_from.identity) if claim.follows_from else None
+        if isinstance(proof, Proof) and judging.serves(plan, claim, proof):
+            continue
         try:
             _settle(plan, claim, task, records, shared)
         except Unsupported:

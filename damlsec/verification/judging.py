@@ -127,6 +127,11 @@ def assumed_by(plan: Plan, claim: Claim, keys: Sequence[str]) -> list[Assumption
     return standing + [each for each in usable if each not in standing] if len(usable) == len(found) else None
 
 
+def serves(plan: Plan, claim: Claim, record: Record | None) -> bool:
+    """Whether a proof of a stronger claim rests on nothing that this one may not, such as a waiver."""
+    return record is None or assumed_by(plan, claim, record.assumes) is not None
+
+
 def unsupported(reason: Unsupported) -> Reason:
     kind = ReasonKind(reason.kind)
     step = _NEXT_STEPS.get(kind, "simplify the code, or split the choice")
@@ -167,10 +172,11 @@ class _Judge:
     def __init__(self, plan: Plan, task: Task, describe: Describe | None) -> None:
         self._plan, self._task, self._describe = plan, task, describe
         self._is_vacuous: dict[str, bool] = {}
+        self._known: dict[str, Result] = {}
 
     def result(self, claim: Claim) -> Result:
         """A claim that is proved with no witness is vacuous if it is also proved that there can be none."""
-        result = self._judged(claim)
+        result = self._inherited(claim) or self._once(claim)
         if result.verdict is not Verdict.PROVED or result.witness is not None:
             return result
         empty = vacuity(claim)
@@ -178,6 +184,22 @@ class _Judge:
             shown = self._judged(empty)
             self._is_vacuous[empty.identity] = shown.verdict is Verdict.PROVED and not shown.assumes
         return replace(result, verdict=Verdict.VACUOUS) if self._is_vacuous[empty.identity] else result
+
+    def _once(self, claim: Claim) -> Result:
+        if claim.identity not in self._known:
+            self._known[claim.identity] = self._judged(claim)
+        return self._known[claim.identity]
+
+    def _inherited(self, claim: Claim) -> Result | None:
+        """A claim with no record of its own holds if the one that it follows from is proved."""
+        if claim.follows_from is None or claim.identity in self._task.records:
+            return None
+        result = self._once(claim.follows_from)
+        if result.verdict not in (Verdict.PROVED, Verdict.CONDITIONAL):
+            return None
+        if not serves(self._plan, claim, self._task.records.get(result.identity)):
+            return None
+        return replace(result, name=claim.name, identity=claim.identity, text=claim.text)
 
     def _judged(self, claim: Claim) -> Result:
         """A record of another release may fail through no fault of its author, so it is only stale."""

@@ -14,6 +14,7 @@ from damlsec.claims.builtin import (
     ABOUT_VALUE,
     BUILT_INS,
     CONSERVES,
+    CUSTODY,
     KEYS,
     NO_MISSING_AUTHORITY,
     NO_OVERFLOW,
@@ -219,6 +220,7 @@ class Plan:
             speaks=partial(self.policy.speaks, name),
             text=BUILT_INS[name],
             lines=lambda summary: self.consent.assumptions(self.policy.uses(name, summary), entry),
+            follows_from=self._required(CUSTODY, entry) if self.policy.is_implied(name, entry) else None,
         )
 
     def _optional(self, name: str, entry: Entry) -> Claim:

@@ -129,7 +129,7 @@ class Expected:
             share=exact if effect.bound is Bound.EXACT else Share.LOOSE,
         )
 
-    def _sides(self, effect: Effect, env: Values) -> list[tuple[Thing, Slots, Int, int]]:
+    def sides(self, effect: Effect, env: Values) -> list[tuple[Thing, Slots, Int, int]]:
         """What is taken and what is given, each with its amount and its sign."""
         source, target = self._ends(effect, env)
         is_table = self._counting(effect.things[0]).table is not None and is_whole(effect)
@@ -155,7 +155,7 @@ class Expected:
 
             def give(env: Values) -> Segments:
                 return tuple(
-                    [self._tally(effect, *side) for side in self._sides(effect, env) if side[3] == sign]
+                    [self._tally(effect, *side) for side in self.sides(effect, env) if side[3] == sign]
                 )
 
             return self.each(effect, give) if thing and is_wanted(thing, sign) else ()
@@ -219,7 +219,7 @@ class Expected:
             return tuple([slots.get(slot) for slot in self._counting(thing).instrument])
 
         def give(env: Values) -> Segments:
-            sides = self._sides(effect, env)
+            sides = self.sides(effect, env)
             holds = [self.power.debts or le(0, amount) for _, _, amount, _ in sides]
             if effect.verb is Verb.MOVES:
                 holds.append(agree(*[instrument(thing, slots) for thing, slots, _, _ in sides]))

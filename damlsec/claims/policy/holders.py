@@ -8,7 +8,7 @@ from dataclasses import replace
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.paths import Path, innermost, type_at
 from damlsec.claims.policy.counting import Counting, counts_by
-from damlsec.claims.policy.lines import AssetLine
+from damlsec.claims.policy.lines import AssetLine, Effect, Power
 from damlsec.claims.specs.types import scale_of
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import World
@@ -80,6 +80,10 @@ class Holders:
     def holds_asset(self, template: Name | None) -> bool:
         counting = None if template is None else self._main.get(self.world.tag(template))
         return counting is not None and counting.asset is not None
+
+    def effects_on(self, power: Power, asset: int) -> list[Effect]:
+        named = [(effect, effect.things[0].template) for effect in power.effects]
+        return [effect for effect, name in named if name is not None and self.counting(name).asset == asset]
 
     def seconds(self, main: Counting) -> list[Counting]:
         """The holders of the same template in later lines."""

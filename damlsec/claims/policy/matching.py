@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from certs.terms import Bool, all_, and_, not_, or_
 from damlsec.claims.paths import Path
-from damlsec.claims.policy import kinds, purses, tallies
+from damlsec.claims.policy import cuts, kinds, purses, tallies
 from damlsec.claims.policy.actual import Actual
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.expected import Expected
 from damlsec.claims.policy.holders import Holders
-from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Verb
+from damlsec.claims.policy.lines import Bound, Each, Power, Verb
 from damlsec.claims.policy.power_lines import MAX_USES
 from damlsec.claims.policy.tallies import (
     Column,
@@ -83,13 +83,6 @@ class Match:
     def assets(self) -> list[int]:
         return list(dict.fromkeys([each.asset for each in self.countings if each.asset is not None]))
 
-    def _effects_on(self, asset: int) -> list[Effect]:
-        def is_on(effect: Effect) -> bool:
-            template = effect.things[0].template
-            return template is not None and self._holders.counting(template).asset == asset
-
-        return list(filter(is_on, self._power.effects))
-
     def _holder(self, counting: Counting) -> Bool:
         actual, expected = self._actual.tallies(counting), self._expected.tallies(counting)
         credit = not self._power.debts or tallies.credit_within(actual, expected)
@@ -139,42 +132,39 @@ class Match:
 
     def _loose_moves_balance(self, asset: int) -> Bool:
         """Kinds alone would let the two ends of such a move differ in amount, and in the slots left open."""
-        moves = [e for e in self._effects_on(asset) if e.verb is Verb.MOVES and e.bound is not Bound.EXACT]
+        moves = [
+            e
+            for e in self._holders.effects_on(self._power, asset)
+            if e.verb is Verb.MOVES and e.bound is not Bound.EXACT
+        ]
         if not moves:
             return True
         by_instrument = self._by_instrument(self._holders.main(asset), floors=True)
         kept = kinds.kept_slots(self._holders, moves)
         return and_(by_instrument, self._totals(kept, floors=True, by_instrument=False))
 
-    def _spends(self, asset: int) -> bool:
-        return any(effect.spends for effect in self._effects_on(asset))
-
-    def _by_purse(self, asset: int) -> Bool:
-        """`supply` and `custody` get the very same formula, so that the hints for one serve the other."""
-        build = partial(purses.balance, self._actual, self._expected, self._effects_on(asset))
-        holds: Bool = build() if self._power.uses else self._actual.run.once((self._power, asset), build)
-        return holds
-
     def asset(self, asset: int) -> Bool:
         """That the run's holdings of one asset change as the power says."""
-        parts = [self._expected.is_proper(effect) for effect in self._effects_on(asset)]
-        if self._spends(asset):
-            return all_([*parts, self._by_purse(asset)])
+        effects = self._holders.effects_on(self._power, asset)
+        parts = [self._expected.is_proper(effect) for effect in effects]
+        if any(effect.spends for effect in effects):
+            return all_([*parts, purses.balance(self._actual, self._expected, effects)])
         parts += [self._holder(each) for each in self._holders.main(asset) if each in self.countings]
+        if cuts.pooled(effects):
+            done = {each: self._actual.tallies(each) for each in self._holders.main(asset)}
+            parts.append(cuts.hold(self._expected, effects, done))
         return all_([*parts, self._loose_moves_balance(asset)])
 
     def supply(self) -> Bool:
         """That no asset's total rises by more than the power mints.
 
-        For a map, and for what is spent, it is enough that the holdings change as the power says. That is
-        easier to follow.
+        A map is easier to follow key by key. There it is enough that the holdings change as the power says.
         """
         templates, parts = {each.template for each in self.countings}, []
         for asset, holders in enumerate(self._holders.countings):
             if any(each.template in templates for each in holders):
                 by_key = holders == self._holders.main(asset) and any(each.table for each in holders)
-                is_easier = by_key or self._spends(asset)
-                parts.append(or_(is_easier and self.asset(asset), self._by_instrument(holders, floors=False)))
+                parts.append(or_(by_key and self.asset(asset), self._by_instrument(holders, floors=False)))
         return all_(parts)
 
     def made(self, counting: Counting) -> Bool:

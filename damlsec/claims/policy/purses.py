@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from certs.terms import Bool, all_, and_, eq, lt, or_
+from damlsec.claims.policy import cuts
 from damlsec.claims.policy.actual import Actual
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.expected import Expected
@@ -88,7 +89,7 @@ def balance(actual: Actual, expected: Expected, effects: Sequence[Effect]) -> Bo
     holders = expected.holders.countings[expected.holders.counting(template).asset or 0]
     besides = replace(expected, power=replace(expected.power, effects=others))
     parts: list[Bool] = []
-    all_done: Segments = ()
+    all_done: dict[Counting, Segments] = {}
     all_said: Segments = ()
     for counting in holders:
         made, said = (
@@ -101,7 +102,7 @@ def balance(actual: Actual, expected: Expected, effects: Sequence[Effect]) -> Bo
             _nothing_unowed_is_made(made, _by_purse(counting, expected.tallies(counting))),
             within(done, said, (Column.NET,)),
         ]
-        all_done, all_said = all_done + done, all_said + said
+        all_done[counting], all_said = done, all_said + said
     if not all(_is_settled_by_purse(expected.holders, effect) for effect in others):
-        parts.append(_totals_agree(all_done, all_said, len(holders[0].instrument)))
-    return all_(parts)
+        parts.append(_totals_agree(sum(all_done.values(), ()), all_said, len(holders[0].instrument)))
+    return all_([*parts, cuts.hold(expected, effects, all_done)])

@@ -99,6 +99,20 @@ class Policy:
         has_assets = self.asset_lines(entry.template) if entry.choice == CREATE else self.holders.lines
         return [*about_assets * bool(has_assets), CONSENT, *[UNCHECKED] * self.has_unchecked]
 
+    def is_implied(self, name: str, entry: Entry) -> bool:
+        """Whether this is `supply`, and follows from `custody`, as where every power only spends."""
+        powers = [grant.power for _, grant in self.grants.get(entry, {}).values()]
+        counts_once = all(self.holders.main(n) == each for n, each in enumerate(self.holders.countings))
+
+        def only_spends(power: Power) -> bool:
+            named = [(e.spends, e.things[0].template) for e in power.effects]
+            assets = {(spends, self.holders.counting(t).asset) for spends, t in named if t is not None}
+            return any(spends for spends, _ in assets) and all(
+                n is None or (True, n) in assets for _, n in assets
+            )
+
+        return name == SUPPLY and counts_once and bool(powers) and all(map(only_spends, powers))
+
     def about(self, entry: Entry) -> OnCreate | OnChoice:
         if entry.choice == CREATE:
             return OnCreate(self, entry.template)

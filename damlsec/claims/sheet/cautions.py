@@ -5,7 +5,6 @@ A policy is an upper bound. So a caution says what "may" or "need not" be, and n
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import NamedTuple
@@ -13,6 +12,7 @@ from typing import NamedTuple
 from damlsec.claims.assets import Holder
 from damlsec.claims.paths import NUMBERS, Path, template_leaves
 from damlsec.claims.policy.counting import starts
+from damlsec.claims.policy.cuts import are_kept_apart
 from damlsec.claims.policy.lines import Bound, Verb
 from damlsec.claims.sheet import limits
 from damlsec.claims.sheet.effects import Effects, stated_slots
@@ -64,7 +64,7 @@ class Cautions:
 
     def _of(self, action: Action) -> Iterator[Caution]:
         source, target = action.source, action.target
-        if source is not None and action.verb is not Verb.REGROUPS:
+        if source is not None and action.verb is not Verb.REGROUPS and not self._is_spent_by_actors(action):
             yield from self._taking(action, source)
         if action.verb is Verb.MINTS and target is not None:
             yield from self._minting(target)
@@ -75,6 +75,14 @@ class Cautions:
         if source is not None and source.asset is not None:
             yield from self._of_kinds(action, source)
             yield from self._left_behind(action, source)
+
+    def _is_spent_by_actors(self, action: Action) -> bool:
+        """Beside `spends`, an effect that names no owner can take only what was spent."""
+        source = action.sides[0]
+        spent = [each.sides[0] for each in self._scene.actions if each.spends]
+        owners = [side.owner for side in spent if side.asset == source.asset]
+        is_open = source.owner is not None and source.owner.op == "open"
+        return is_open and bool(owners) and all(each and self._scene.acts(each) for each in owners)
 
     def _parties(self, parties: list[Expr]) -> str:
         return listed(["any party" if each.op == "open" else self._phrases.operand(each) for each in parties])
@@ -332,13 +340,13 @@ class Cautions:
             yield Caution(Weight.UNPAID, words, on_assets[0].sides[0])
         elif on_assets and power.debts:
             yield Caution(Weight.NOTE, "The holding's amount may be negative.", on_assets[0].sides[0])
-        loose = [
-            each.sides[0]
-            for each in on_assets
-            if each.bound is not Bound.EXACT and each.verb is not Verb.REGROUPS and not each.spends
-        ]
-        counts = Counter([side.asset for side in loose])
-        for side in loose:
-            if counts[side.asset] > 1:
+        yield from self._pooled()
+
+    def _pooled(self) -> Iterator[Caution]:
+        holders, power = self._scene.policy.holders, self._scene.power
+        for side in {each.sides[0].asset: each.sides[0] for each in reversed(self._scene.actions)}.values():
+            if side.asset is not None and not are_kept_apart(
+                holders, power, holders.effects_on(power, side.asset)
+            ):
                 words = "These amounts are pooled: what is taken in one place may go to any of the others."
                 yield Caution(Weight.UNPAID, words, side)

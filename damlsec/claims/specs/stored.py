@@ -109,7 +109,10 @@ def writes_of(run: Run, template: Name, kind: type[Create | Exercise]) -> Segmen
         return (node.contract,) if is_wanted and run.world.tag(node.contract.template) == tag else ()
 
     tag = run.world.tag(template)
-    return flat_map(run.summary.actions, of)
+    found: Segments = run.once(
+        ("writes", template, kind is Create), lambda: flat_map(run.summary.actions, of)
+    )
+    return found
 
 
 def created(run: Run, template: Name) -> List:

@@ -17,6 +17,7 @@ template every other signed by bank
 effects own_coin(p) spends Coin { bank = bank, owner = p }
 def coupons = sum(c.amount for c in consumed(Coupon) if c.bank == bank)
 """
+PAIR, OF_B = "by bank", "Coin { bank = bank, owner = arg.b.owner }"
 MINE = "by arg.me does own_coin(arg.me)"
 
 
@@ -53,12 +54,27 @@ def certified(tmp_path, power, choice):
         ("Sign", "by anyone allows own contracts", "consent"),
         ("Wipe", "by anyone allows own contracts", "consent"),
         ("Cross", "by bank allows own contracts", "custody"),
+        ("Cross", f"{PAIR} moves any arg.a to arg.x moves any arg.b to arg.y", ""),
+        ("Cross", f"{PAIR} moves any arg.a to arg.y moves any arg.b to arg.x", "custody"),
+        ("Cross", f"{PAIR} moves at most arg.a to arg.x moves any arg.b to arg.y", ""),
+        ("Cross", f"{PAIR} moves any arg.a to arg.y burns any arg.b mints any arg.b to arg.x", "custody"),
+        ("Cross", f"{PAIR} spends arg.a spends arg.b moves any to arg.x moves any {OF_B} to arg.y", ""),
+        (
+            "Cross",
+            f"{PAIR} spends arg.a spends arg.b moves any to arg.y moves any {OF_B} to arg.x",
+            "custody",
+        ),
     ],
 )
 def test_a_power_permits_what_it_says(tmp_path, choice, power, broken):
     report = certified(tmp_path, f"Desk.{choice} {power}", f"W:Desk.{choice}")
     assert not report.problems
     assert failing(report) == dict.fromkeys(broken.split(), "violated")
+
+
+def test_a_waiver_of_custody_does_not_carry_over_to_supply(tmp_path):
+    report = certified(tmp_path, f"Desk.Forge {MINE} waive custody on Desk.Forge", "W:Desk.Forge")
+    assert failing(report) == {"supply": "violated"}
 
 
 @pytest.mark.parametrize(

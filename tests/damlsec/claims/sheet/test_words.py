@@ -126,7 +126,7 @@ def test_a_limit_on_who_acts_is_said(line, who):
         (TOKEN + "this.owner\n  regroups", "If this splits a Token, each part may get a full copy of rate"),
         (TOKEN + "this.owner\n  burns arg.part of this\n  allows debts", "Amounts may be negative"),
         (TOKEN + "this.owner\n  burns arg.part of this\n  allows overdrafts", "more may be taken than there"),
-        (TOKEN + "this.owner\n  burns any this\n  mints any this", "These amounts are pooled"),
+        (TOKEN + "this.owner\n  burns any this\n  moves any M:Token to M:Token", "These amounts are pooled"),
         (TOKEN + "this.owner\n  moves any M:Token to M:Token", "need not have the owner and rate of what"),
         (TOKEN + "this.owner\n  makes M:Desk", "any number of times (it is not used up), at any time"),
         (TOKEN + "this.owner\n  makes M:Desk", "no limit on issuer"),
@@ -256,3 +256,47 @@ def test_a_place_keeps_what_enables_a_power_over_it():
     ]
     said = statements(ASSET + TEMPLATES + "\n".join(powers), "Token.owner")
     assert [line.text for line in said if isinstance(line, PowerLine)] == powers[:2]
+
+
+@pytest.mark.parametrize(
+    ("line", "said", "unsaid"),
+    [
+        (TOKEN + "this.owner burns any this moves any this to arg.actor", "destroy any amount", "pooled"),
+        (
+            TOKEN + "owner spends this moves arg.part to arg.actor",
+            "optionally turn it into Token of the same owner and value (with no limit on rate)",
+            "without acting",
+        ),
+        (
+            PERMIT + "spender spends M:Token moves any to { owner = any }",
+            "may lose value without acting",
+            "pooled",
+        ),
+        (
+            PERMIT + "spender spends M:Token { owner = spender } moves any M:Token to { owner = any }",
+            "move any amount",
+            "may lose value",
+        ),
+        (
+            PERMIT
+            + "spender mints sum(c.amount for c in [t for t in consumed(M:Token) if t.issuer == issuer])"
+            ' of (issuer, "USD")',
+            "for each x in (every earlier Token that this ends) where (the Token x's issuer is its issuer)",
+            "any amount",
+        ),
+        (
+            PERMIT + 'spender mints sum(c.amount for c in consumed(M:Token)) of (issuer, "USD")',
+            "may have made up the Token x",
+            "where",
+        ),
+        (
+            PERMIT + "anyone when exists p in controllers. p in backers allows own contracts",
+            "any one of its backers, any number of times, at any time, optionally create and end contracts",
+            "anyone",
+        ),
+    ],
+)
+def test_the_words_for_a_short_power(line, said, unsaid):
+    words = statement(line).words
+    assert said in words
+    assert unsaid not in words

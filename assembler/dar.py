@@ -87,7 +87,7 @@ def _sources(source: str, modules: Sequence[Node], start: int) -> dict[str, str]
     return files
 
 
-def _manifest(fields: Mapping[str, str]) -> str:
+def manifest_text(fields: Mapping[str, str]) -> str:
     lines = (f"{name}: {value}" for name, value in fields.items())
     return "".join(
         "\n ".join(line[at : at + MANIFEST_WIDTH] for at in range(0, len(line), MANIFEST_WIDTH)) + "\n"
@@ -119,7 +119,7 @@ def assemble(source: str, lf: str = "2.1", name: str = "main") -> bytes:
         "Encryption": "non-encrypted",
     }
     entries: dict[str, bytes | str] = {
-        "META-INF/MANIFEST.MF": _manifest(manifest),
+        "META-INF/MANIFEST.MF": manifest_text(manifest),
         **dalfs,
         **{f"{folder}/{path}": text for path, text in sources.items()},
     }

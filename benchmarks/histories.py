@@ -4,23 +4,51 @@ python -m benchmarks.histories SET [--dars GLOB] [--official]
 """
 
 import argparse
+import tempfile
+import zipfile
 from collections import Counter
 from fnmatch import fnmatch
+from pathlib import Path
 from time import process_time
 from unittest.mock import patch
 
 import damlsec
+from assembler.dar import manifest_text
 from damlsec.calls import call
 from damlsec.engine.eval.program import Program
+from damlsec.histories.reach import find_history
 from tests.oracle.client import ENGINES
 from tests.oracle.transactions import compare_step, scenario_steps
 from tests.support.corpus import corpus_folder, corpus_names
 
+_MANIFEST = "META-INF/MANIFEST.MF"
+
 
 def timed(path):
+    """The report, the seconds that it took, and those of them that went to histories."""
+    searches = []
+
+    def search(*arguments):
+        start = process_time()
+        found = find_history(*arguments)
+        searches.append(process_time() - start)
+        return found
+
     start = process_time()
-    report = damlsec.analyze(damlsec.load(path), damlsec.Options(jobs=1))
-    return report, process_time() - start
+    with patch("damlsec.detectors.sightings.find_history", search):
+        report = damlsec.analyze(damlsec.load(path), damlsec.Options(jobs=1))
+    return report, process_time() - start, sum(searches)
+
+
+def load_into(engine, path):
+    """The engines refuse a manifest with long lines, so they get a copy with the lines wrapped."""
+    with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(path) as dar:
+        lines = dar.read(_MANIFEST).decode().replace("\r", "").replace("\n ", "").splitlines()
+        manifest = manifest_text(dict(line.split(": ", 1) for line in lines if line))
+        with zipfile.ZipFile(Path(folder, "copy.dar"), "w") as copy:
+            for name in dar.namelist():
+                copy.writestr(name, manifest if name == _MANIFEST else dar.read(name))
+        engine.typecheck(copy.filename)
 
 
 @call()
@@ -28,26 +56,26 @@ def officially(path, history):
     """Whether each command commits or fails on the official engine as here, with the same transaction."""
     program = Program(damlsec.load(path))
     engine = next(each for each in ENGINES.values() if program.world.main.lf in each.versions)
-    engine.typecheck(path)
+    if any(command["templateId"].startswith("made-up-") for command in history.run["commands"]):
+        return "with made-up code, which no engine has"
+    load_into(engine, path)
     for step, told in zip(scenario_steps(engine, program, history.run), history.replay.steps, strict=True):
         compare_step(engine, program, step)
         if ("failure" in step.answer) != bool(told.failure):
-            return False
-    return True
+            return "NOT OFFICIAL"
+    return "official"
 
 
 def measure(path, is_official):
-    with patch("damlsec.detectors.sightings.find_history", return_value="gave up"):
-        _, without = timed(path)
-    report, seconds = timed(path)
-    histories = [row.history for row in report.findings if row.severity != "note"]
-    counts = Counter([history.who if history else "no history" for history in histories])
-    for history in filter(None, histories):
+    report, seconds, searching = timed(path)
+    rows = [row for row in report.findings if row.history or row.no_history]
+    counts = Counter([row.history.who if row.history else row.no_history for row in rows])
+    for history in [row.history for row in rows if row.history]:
         counts["with a script"] += not history.script.reason
         if is_official:
-            counts["official" if officially(path, history) else "NOT OFFICIAL"] += 1
-    print(f"{path.name}: {without:.2f} s without, {seconds:.2f} s with; {dict(counts)}", flush=True)
-    return counts, without, seconds
+            counts[officially(path, history)] += 1
+    print(f"{path.name}: {seconds:.2f} s, {searching:.2f} s of it for histories; {dict(counts)}", flush=True)
+    return counts, seconds, searching
 
 
 def main():
@@ -57,9 +85,10 @@ def main():
     parser.add_argument("--official", action="store_true", help="replay each on the official engine")
     options = parser.parse_args()
     paths = [corpus_folder() / name for name in corpus_names(options.set) if fnmatch(name, options.dars)]
-    timed(paths[0])  # so that no figure includes Python's imports
-    counts, without, seconds = zip(*[measure(path, options.official) for path in paths], strict=True)
-    print(f"In all: {sum(without):.1f} s without, {sum(seconds):.1f} s with; {dict(sum(counts, Counter()))}")
+    counts, seconds, searching = zip(*[measure(path, options.official) for path in paths], strict=True)
+    print(
+        f"In all: {sum(seconds):.1f} s, {sum(searching):.1f} s for histories; {dict(sum(counts, Counter()))}"
+    )
 
 
 if __name__ == "__main__":

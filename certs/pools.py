@@ -23,12 +23,13 @@ P = ParamSpec("P")
 class Pool:
     """`ceiling` is the most terms that it may hold. `on_close` is for what must be stopped at the end."""
 
-    __slots__ = ("ceiling", "on_close", "parts", "selections", "symbols", "terms", "variables")
+    __slots__ = ("ceiling", "on_close", "parts", "selections", "sets", "symbols", "terms", "variables")
 
     def __init__(self) -> None:
         self.terms: dict[tuple[Any, ...], Term] = {}
         self.symbols: dict[tuple[Any, ...], Symbol] = {}
         self.selections: dict[tuple[Any, ...], Bool] = {}
+        self.sets: dict[frozenset[int], frozenset[int]] = {}
         self.variables = count()
         self.ceiling = 1 << 62
         self.parts: dict[Callable[[], Any], Any] = {}

@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any, TypeAlias, final
 from zlib import crc32
 
-from certs.pools import current_pool
+from certs.pools import Pool, current_pool
 
 
 class Op(IntEnum):
@@ -103,6 +103,12 @@ def at_most(limit: int) -> Iterator[None]:
         pool.ceiling = before
 
 
+def _union(pool: Pool, a: frozenset[int], b: frozenset[int]) -> frozenset[int]:
+    """Many terms have the same variables, and a set is larger than a term, so they share one."""
+    both = a | b
+    return pool.sets.setdefault(both, both)
+
+
 def make_term(op: Op, args: tuple[Any, ...], data: Any, seed: int, is_bool: bool) -> Term:
     """Add a term that the pool lacks. Only the constructors call this, once they have simplified."""
     pool = current_pool()
@@ -114,7 +120,7 @@ def make_term(op: Op, args: tuple[Any, ...], data: Any, seed: int, is_bool: bool
         if type(arg) is Term:
             key = (key * 0x9E3779B97F4A7C15 + arg.key) % _PRIME
             if arg.vars and arg.vars is not free:
-                free = free | arg.vars if free else arg.vars
+                free = _union(pool, free, arg.vars) if free else arg.vars
         else:
             key = (key * 0x9E3779B97F4A7C15 + arg + 1) % _PRIME
     key = (key * key + key) % _PRIME

@@ -26,6 +26,8 @@ _PER_ROUND = 40
 _MAX_WIDENINGS = 5
 _MAX_ACTIVE = 20_000
 _ALIASES = 3
+_STEPS_TO_READ, _READ_FOR_FREE = 30, 10_000
+"""Each term of a huge goal costs steps, or a search could read it again and again within its budget."""
 
 
 class TurnOver(Exception):
@@ -64,6 +66,7 @@ class Refuter:
         self._solver, self._signs, self._met = Solver(), 0, set[Term]()
         self._solver.add(self._as_stated(all_(goal.own)), goal=True)
         self._solver.add(self._as_stated(all_(self.hypotheses)))
+        budget.steps -= _STEPS_TO_READ * max(len(self._met) - _READ_FOR_FREE, 0)
 
     @property
     def own(self) -> list[Bool]:

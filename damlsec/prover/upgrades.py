@@ -9,12 +9,13 @@ from functools import cached_property
 
 from certs.certificate import Counterexample, Proof, Record
 from certs.digests import digest
-from certs.terms import Bool, not_, subterms
+from certs.terms import Bool, not_
 from damlsec.claims.claim import Claim
 from damlsec.claims.upgrades.comparison import Comparison, Direction
 from damlsec.claims.upgrades.judging import NO_PROOF, Same, Unknown, Verdict, claim_of, verdict_of
 from damlsec.claims.upgrades.replays import replay_both
 from damlsec.engine.commands.codec import Json
+from damlsec.engine.core.effects import nodes
 from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.world import Entry
 from damlsec.prover.attempts import OPTIONAL, QUICK, Limits
@@ -25,8 +26,7 @@ from damlsec.prover.runs.search import Found, find_run
 from damlsec.verification.sameness import Outcome, Pair
 
 _STEPS_FOR_A_RUN, _STEPS_FOR_ANOTHER = 600_000, 150_000
-_LARGE = 1_000
-"""In terms of the two summaries' conditions of success."""
+_MANY_ACTIONS = 20
 _SAID = {Direction.ALLOWED: "newly allowed", Direction.OTHER: "different", Direction.REFUSED: "now refused"}
 
 
@@ -49,10 +49,9 @@ class _Attempt:
         """Such a choice costs seconds for each further question, and the solvers rarely answer one."""
         sides = (self._comparison.old, self._old), (self._comparison.new, self._new)
         try:
-            conditions = [side.summary(entry).success for side, entry in sides]
+            return any(len(list(nodes(side.summary(entry).effects))) > _MANY_ACTIONS for side, entry in sides)
         except Unsupported:
             return False
-        return sum(1 for _ in subterms(conditions)) > _LARGE
 
     def _effort(self, steps: int, solvers: bool) -> Effort:
         """A choice may take several queries."""

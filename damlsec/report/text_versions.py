@@ -34,7 +34,7 @@ def unvet_lines(report: ClaimsReport) -> list[str]:
         if each.needed_by
     ]
     return lines + [
-        f"That leaves {named(report, row)}, which no version here fixes." for row in remaining[:1]
+        f"That may not be enough: {named(report, row)} does not pass either." for row in remaining[:1]
     ]
 
 

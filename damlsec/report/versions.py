@@ -89,7 +89,8 @@ class _History:
 
     def _powers(self, entry: Entry) -> _Powers:
         each = [_clauses(line.text) for line, _ in self._plan.policy.grants.get(entry, {}).values()]
-        shared = [clause for clause in (each[0] if each else ()) if all(clause in other for other in each)]
+        first = next(iter(each), ())
+        shared = [clause for clause in first if all(clause in other for other in each)]
         return _Powers(frozenset(each), tuple([clause for clause in shared if clause.startswith("when ")]))
 
     def _wider(self) -> Iterator[Exposure]:

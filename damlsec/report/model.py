@@ -125,7 +125,7 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Story:
-    """What replaying a counterexample or a witness did. `protocol` is the ledger version that it needs."""
+    """What replaying a counterexample or a witness did. `protocol` names the versions that it needs."""
 
     contracts: tuple[Stored, ...]
     steps: tuple[Step, ...]

@@ -131,11 +131,17 @@ class Narrator:
         )
         is_lf2 = self._world.main.lf.major > 1
         protocol = _REFUSES if refused else _ROLLS_BACK if undone and is_lf2 else None
+        older = [
+            self._world.package(id_)
+            for row in scenario["commands"]
+            for id_ in row.get(scenarios.PREFERENCE, ())
+        ]
+        needs = [protocol, *[f"its submitter to prefer {each.name} {each.version}" for each in older]]
         given = scenario.get("params")
         params = (
             tuple([f"{k} = {json.dumps(v)}" for k, v in given.items()]) if isinstance(given, dict) else ()
         )
-        return Story(tuple(contracts), tuple(steps), protocol, params)
+        return Story(tuple(contracts), tuple(steps), ", and ".join(filter(None, needs)) or None, params)
 
     def _deciding(self, runs: Sequence[Summary], formulas: Sequence[Scalar]) -> set[_Field]:
         """A field that only its contract's own `ensure` looks at decides nothing."""

@@ -127,9 +127,10 @@ def official_command(entry, cid, argument):
     return command | {"contractId": cid, "argument": argument}
 
 
-def preferring(world, template):
-    """The newest version of each package name, but that of this template for its own."""
-    return [template.package if template.package in ids else ids[-1] for ids in versions_by_name(world)]
+def preferring(world, template, older=()):
+    """The newest version of each package name, unless one is among `older`, or else is this template's."""
+    wanted = (*older, template.package)
+    return [next((id_ for id_ in wanted if id_ in ids), ids[-1]) for ids in versions_by_name(world)]
 
 
 def scenario_steps(engine, program, scenario, protocol=None):
@@ -146,7 +147,8 @@ def scenario_steps(engine, program, scenario, protocol=None):
     for row in scenario["commands"]:
         entry = entry_of(world, row)
         command = official_command(entry, row.get("contractId"), row["argument"])
-        ledger = contracts, row["ledgerTime"], next_id, protocol, preferring(world, entry.template)
+        preferred = preferring(world, entry.template, row.get("packageIdSelectionPreference", ()))
+        ledger = contracts, row["ledgerTime"], next_id, protocol, preferred
         step = Step(row["actAs"], command, *ledger).answered_by(engine)
         yield step
         contracts = contracts_after(engine, step)

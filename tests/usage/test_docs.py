@@ -13,7 +13,7 @@ from damlsec.cli.main import damlsec as group
 from tests.support.commands import damlsec
 
 ROOT = Path(__file__).parents[2]
-NAMES = ("developers", "auditors", "counterparties", "regulators", "commands", "faq")
+NAMES = ("developers", "auditors", "counterparties", "regulators", "commands", "faq", "upgrades")
 PAGES = ["README.md", *[f"docs/{name}.md" for name in NAMES]]
 PAGES += ["docs/spec-tutorial.md", "docs/spec-reference.md"]
 BLOCK = re.compile(r"(?:^In `(.+?)`:\n\n)?^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)

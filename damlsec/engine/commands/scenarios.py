@@ -9,6 +9,7 @@ A scenario is JSON:
 The choice `(create)` creates its argument. New contracts take the ids after the greatest so far,
 or from an optional "nextContractId" on.
 The choice `(call)` applies the pure function in "templateId" to the fields of its argument.
+A command's optional "packageIdSelectionPreference" lists the versions that interfaces run, if not the newest.
 An optional "params" gives a value to each parameter of a rule.
 A package goes by its name, or by `name#id` if the name alone would be ambiguous.
 """
@@ -29,10 +30,11 @@ from damlsec.engine.values.data import ContractId, Segments, Value
 from damlsec.engine.values.inputs import PARTIES
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput
-from damlsec.lf.syntax import Name, TBuiltin, TCon, Version
+from damlsec.lf.syntax import Name, PackageId, TBuiltin, TCon, Version
 from damlsec.lf.world import CALL, CREATE, Entry, World
 
 MAX_COMMANDS, MAX_CONTRACTS = 100, 1_000
+PREFERENCE = "packageIdSelectionPreference"
 _NEEDS_STRICT_PROTOCOL = Version(2, 3)
 _TIME = TBuiltin("TIMESTAMP")
 _ID = TBuiltin("CONTRACT_ID")
@@ -108,6 +110,13 @@ def entry_of(world: World, command: Json) -> Entry:
     return entry
 
 
+def _preferred(world: World, command: Json) -> dict[str, PackageId]:
+    ids = command.get(PREFERENCE, [])
+    if type(ids) is not list or not all(type(id_) is str and id_ in world.packages for id_ in ids):
+        raise BadInput("a run prefers a version that is not among these packages")
+    return {world.package(id_).name: id_ for id_ in ids}
+
+
 def replay(program: Program, scenario: Json, *, checks_authority: bool = True) -> list[Summary]:
     """The result of each command. One that fails leaves the ledger as it was.
 
@@ -121,6 +130,7 @@ def replay(program: Program, scenario: Json, *, checks_authority: bool = True) -
         argument = codec.read(program.world.argument_type(entry), _field(command, "argument"))
         actors = codec.read(PARTIES, _field(command, "actAs")).items
         store.time = codec.read(_TIME, _field(command, "ledgerTime"))
+        store.preferred = _preferred(program.world, command)
         store.checks_authority = checks_authority or command is not commands[-1]
         before = replace(store, active=dict(store.active))
         run = submit(program, store, actors, entry, cid, argument)

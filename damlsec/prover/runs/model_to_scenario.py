@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from certs.terms import APP, Scalar, Symbol, Term, subterms
 from damlsec.engine.builtins.texts import time_text
 from damlsec.engine.commands.codec import Codec, Json
-from damlsec.engine.commands.scenarios import MAX_CONTRACTS
+from damlsec.engine.commands.scenarios import MAX_CONTRACTS, PREFERENCE
 from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.eval.program import Program
@@ -31,6 +31,7 @@ from damlsec.engine.values.inputs import PARTIES, TEXT
 from damlsec.engine.values.limits import MAX_VALUE_NESTING, Unsupported
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.ordering import place_of
+from damlsec.engine.values.origins import Source, origin_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from damlsec.lf.world import CALL, CREATE
 from damlsec.prover.runs.readable_models import DAY, START_DAY
@@ -168,6 +169,16 @@ class ScenarioBuilder:
                     found[id_] = name, stored_payload(Machine(self.program, bound=self.bound), name, id_)
         return found
 
+    def _preferences(self, formulas: Iterable[Scalar]) -> Json:
+        """The part of a command that says which older versions its interfaces run."""
+        world, older = self.program.world, []
+        origins = [(origin_of(term), term) for term in subterms(formulas) if term.op is APP]
+        for origin, term in origins:
+            if origin.source is Source.PREFERENCE:
+                versions = [id_ for id_, each in world.packages.items() if each.name == origin.subject]
+                older += [id_ for place, id_ in enumerate(versions[:-1]) if place == self.model(term)]
+        return {PREFERENCE: sorted(older)} if older else {}
+
     def scenario(self, summary: Summary, formulas: Sequence[Scalar], params: Params = ()) -> Json:
         world, entry = self.program.world, summary.entry
         codec = Codec(world)
@@ -196,6 +207,7 @@ class ScenarioBuilder:
             ]
             command["argument"] = written(world.argument_type(entry), summary.argument)
             command["actAs"] = list(dict.fromkeys(written(PARTIES, List(summary.controllers))))  # type: ignore[assignment]
+            command |= self._preferences(formulas) if world.upgraded else {}
             command["ledgerTime"] = time_text(self._number("TIMESTAMP", summary.now))
             given = {"params": {name: written(type_, v) for name, type_, v in params}} if params else {}
             return {

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.commands import BANK_POLICY, FIXED, damlsec, place, refusal
+from damlsec import api
+from tests.support.commands import BANK_POLICY, FIXED, claim, damlsec, place, refusal
 
 pytestmark = pytest.mark.usefixtures("bank")
 
@@ -140,3 +141,19 @@ def test_an_implementation_joins_the_world_of_the_versions_that_can_call_it():
     rows = run("certify", "node").json["policy"]
     (power,) = [row for row in rows if row["text"].startswith("power on Boss:Boss.Order")]
     assert "Worker:Busy" in power["text"]
+
+
+def test_a_submitter_can_make_an_interface_run_the_older_version():
+    fixed = WORKER.replace("1.0.0", "2.0.0").replace("create this; ", "")
+    place(API + BOSS, Path("node/boss.dar")), place(API + fixed, Path("node/worker2.dar"))
+    Path("policy.spec").write_text(damlsec("policy", "node", "--together").out + "closed Api:Job\n")
+    old = place(API + WORKER, Path("node/worker1.dar"))
+    report = run("certify", "node", "--spec", "policy.spec").json
+    row = claim(report, "consent", "Order")
+    (command,) = row["counterexample"]["commands"]
+    assert (row["verdict"], command["packageIdSelectionPreference"]) == ("violated", [api.load(old).main.id])
+    assert row["replay"]["protocol"] == "its submitter to prefer worker 1.0.0"
+    assert [each["package"]["version"] for each in report["unvet"]] == ["1.0.0"]
+    assert (
+        claim(run("check", "node", "--spec", "policy.spec").json, "consent", "Order")["verdict"] == "violated"
+    )

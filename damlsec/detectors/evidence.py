@@ -106,7 +106,8 @@ def demonstrate(
     shown = realize(
         plan.session.program, summary, formula, model, confirm, extend, is_doubtful=bool(suspicion.confirm)
     )
-    probe.doubts += shown is None and suspicion.confirm is None and suspicion.sequel is None
+    is_certain = suspicion.confirm is None and suspicion.sequel is None
+    probe.doubts += shown is None and is_certain and suspicion.severity != "note"
     if shown is None:
         return None
     sought = Sought(summary, formula, shown.scenario, confirm, extend, assumed)

@@ -18,7 +18,7 @@ from damlsec.detectors.findings import Options
 from damlsec.detectors.line_ups import LineUp
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template
-from damlsec.detectors.stand_ins import StandIn, home_of, opened
+from damlsec.detectors.stand_ins import home_of, opened
 from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.core.effects import Contract, Exercise, Fetch, nodes
 from damlsec.engine.core.reach import mentions
@@ -27,6 +27,7 @@ from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, any_of, flat_map
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
+from damlsec.made_up import StandIn
 from damlsec.prover.attempts import Attempt, Limits
 from damlsec.prover.decide import Effort, Outcome, Unsat, solve
 from damlsec.verification.plan import Plan, Request

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from certs.terms import APP, DIV, EQ, ITE, LE, MUL, ROUND, Bool, Scalar, Term, all_, le, not_, subterms
+from certs.terms import APP, EQ, ITE, LE, Bool, Scalar, Term, all_, le, not_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, show_path, written
 from damlsec.detectors.runs import Field, Owner, Run
 from damlsec.drafting import vocabulary
@@ -28,11 +28,6 @@ def terms_at(value: Value, leaf: Leaf) -> list[Any]:
     """The scalars at a place, whatever their guards."""
     found = [each.tag if type(each) is Variant else each for each in written(value, leaf.path)]
     return [each.id if type(each) is ContractId else units(each) for each in found]
-
-
-def is_scaled(values: Iterable[Scalar]) -> bool:
-    """Whether anything is multiplied or divided."""
-    return any(term.op in (MUL, DIV, ROUND) for term in subterms(values))
 
 
 class Probe:

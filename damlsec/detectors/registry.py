@@ -5,7 +5,9 @@ from __future__ import annotations
 from functools import cache
 from importlib import import_module
 from importlib.metadata import entry_points
+from pkgutil import iter_modules
 
+from damlsec.detectors import builtin
 from damlsec.detectors.findings import Options
 from damlsec.detectors.suspicions import Detector
 from damlsec.errors import BadInput
@@ -23,17 +25,16 @@ BUILT_IN = (
         "guard-gap",
         "forgeable",
     ),
-    *("ignored-input", "rounding", "privacy", "key", "overflow"),
+    *("ignored-input", "rounding", "privacy", "key", "overflow", "unchecked-terms"),
 )
 
 
 @cache
 def detectors() -> dict[str, Detector]:
     """In order of rank. A plug-in with a built-in name takes its place."""
-    found: dict[str, Detector] = {}
-    for name in BUILT_IN:
-        module = name.replace("-", "_")
-        found[name] = getattr(import_module(f"damlsec.detectors.builtin.{module}"), module)
+    modules = [import_module(f"{builtin.__name__}.{each.name}") for each in iter_modules(builtin.__path__)]
+    defined = {each.name: each for m in modules for each in vars(m).values() if isinstance(each, Detector)}
+    found = {name: defined[name] for name in BUILT_IN}
     for point in entry_points(group=GROUP):
         if not isinstance(added := point.load(), Detector):
             raise BadInput(f"the plug-in {point.value} is not a Detector")

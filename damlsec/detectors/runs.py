@@ -11,6 +11,9 @@ from certs.terms import Bool, Int, and_, not_
 from damlsec.claims.assets import Asset, Holding, holdings
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
+from damlsec.detectors.stand_ins import home_of
+from damlsec.drafting.harms.habits import habits_for
+from damlsec.drafting.harms.scene import Scene
 from damlsec.drafting.queries import is_consuming, keep, same, without
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.summary import Summary
@@ -62,6 +65,11 @@ class Run:
         self.controllers, self.now = summary.controllers, summary.now
         self._values: dict[Field, Segments] = {}
         self._named: dict[int, tuple[Contract, Segments]] = {}
+
+    @cached_property
+    def scene(self) -> Scene:
+        """The run as the drafter sees it, with the assets that it would draft."""
+        return Scene(habits_for(home_of(self.plan)), self.summary)
 
     @cached_property
     def children(self) -> Segments:

@@ -130,7 +130,8 @@ class Visit:
     def run_detector(self, detector: Detector, probe: Probe) -> None:
         for suspicion in suspicions_of(detector, probe):
             key = detector.name, suspicion.key
-            if key in self.sightings:
+            known = self.sightings[key].finding.severity if key in self.sightings else None
+            if known and (known != "note" or suspicion.severity == "note"):
                 self._others.setdefault(key, []).append((detector, probe, suspicion))
             elif found := _sight(detector, probe, suspicion):
                 self.sightings[key], self._reaches[key] = found

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from certs.terms import Bool
-from damlsec.detectors.findings import Severity
+from damlsec.detectors.findings import SEVERITIES, Severity
 from damlsec.detectors.runs import Run
 from damlsec.detectors.triage import Trait
 from damlsec.engine.commands.codec import Json
@@ -55,6 +55,10 @@ class Suspicion:
     """If the detector's own would not describe this run."""
     on: Probe | None = None
     """The same choice among other stand-ins, if the run is to be sought there."""
+
+
+def gravest_first(suspicions: Iterable[Suspicion]) -> list[Suspicion]:
+    return sorted(suspicions, key=lambda each: SEVERITIES.index(each.severity))
 
 
 @dataclass(frozen=True, slots=True)

@@ -108,8 +108,9 @@ def _to_close(summary: Summary) -> list[Name]:
 
 
 def _is_waived(plan: GuessingPlan, name: str, summary: Summary) -> Bool:
+    """The runs that the author waives, and those from a ledger that breaks the author's invariants."""
     claim = Claim(name, name, summary.entry, True, lambda _: True)
-    waivers = [each for each in plan.usable(claim) if not each.limits_ledger and each.needs_grant]
+    waivers = [each for each in plan.usable(claim) if each.needs_grant]
     return not_(all_([formula_of(each, summary) for each in waivers]))
 
 

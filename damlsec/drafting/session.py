@@ -55,8 +55,12 @@ class GuessingSession(Session):
         return self.summary(entry)
 
     @cached_property
-    def _inference(self) -> Inference:
-        return Inference(Survey(self.program, self.origins, list(self.flows.values())))
+    def survey(self) -> Survey:
+        return Survey(self.program, self.origins, list(self.flows.values()))
+
+    @cached_property
+    def inference(self) -> Inference:
+        return Inference(self.survey)
 
     def assets(self, declared: tuple[Holder, ...] = ()) -> list[Asset]:
         if declared not in self._assets:
@@ -64,7 +68,7 @@ class GuessingSession(Session):
             _ = self.flows
             try:
                 with evaluating(self.world):
-                    self._assets[declared] = self._inference.assets(declared)
+                    self._assets[declared] = self.inference.assets(declared)
             except Unsupported as reason:
                 raise BadInput(f"the assets cannot be inferred: {reason}") from reason
         return self._assets[declared]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from damlsec.detectors.stand_ins import world_for
 from damlsec.drafting.session import GuessingSession
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
@@ -14,6 +13,7 @@ from damlsec.errors import InternalError
 from damlsec.histories.actors import History
 from damlsec.histories.violations import history_of_violation
 from damlsec.lf.world import Entry
+from damlsec.made_up import world_for
 from damlsec.report.model import ClaimRow, ClaimsReport, HistoryRow, Script
 from damlsec.report.naming import Sources
 from damlsec.report.ranks import stake_of

@@ -11,7 +11,6 @@ from certs.terms import APP, NOT, Scalar, Symbol, Term, conjuncts, subterms
 from damlsec.claims.assets import Asset, Holder, holding_of
 from damlsec.claims.paths import Path, show_path
 from damlsec.claims.session import NO_SUMMARY, Session
-from damlsec.detectors.stand_ins import world_for
 from damlsec.engine.builtins.texts import numeric_text
 from damlsec.engine.commands import scenarios
 from damlsec.engine.commands.codec import Json
@@ -35,6 +34,7 @@ from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CALL, CREATE, Entry
+from damlsec.made_up import world_for
 from damlsec.report.model import Event, Lines, Shown, Step, Stored, Story, Total
 from damlsec.report.naming import Sources
 from damlsec.report.values import fields_of, show_value, shown

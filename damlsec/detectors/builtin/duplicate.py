@@ -7,18 +7,21 @@ from functools import partial
 from itertools import takewhile
 
 from certs.terms import LE, Bool, Substitution, Term, all_, and_, ite, le, lt, not_, or_, subterms
-from damlsec.claims.paths import NUMBERS, Path, select
+from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run
+from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.drafting.harms.scene import agree, template
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
+from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.values.data import Segments, Value, units
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
-from damlsec.engine.values.sequences import any_of, flat_map, total_of
+from damlsec.engine.values.sequences import any_of, flat_map, length, non_empty, total_of
 from damlsec.lf.syntax import Name
+from damlsec.lf.world import Entry
 
 
 def _has_second_item(term: Term) -> bool:
@@ -108,17 +111,84 @@ def _joins_twice(field: Field, run: Run) -> Bool:
     )
 
 
+def _counts_again(field: Field, run: Run) -> Bool:
+    """A number rises, and the choice leaves no trace of who raised it."""
+    rest = run.leaves(run.this, "PARTY", "BOOL", "ENUM", "CONTRACT_ID")
+
+    def only_rises(new: Contract) -> Bool:
+        is_raised = lt(run.total(field), total_of(run.at(new, [field.path]), units))
+        return all_([is_raised, *[agree(run.this, new, leaf) for leaf in rest]])
+
+    is_free = and_(not_(non_empty(run.consumed)), not_(run.scene.leaves_mark))
+    return all_([run.consumes_this, non_empty(run.lent), is_free, any_of(run.successors, only_rises)])
+
+
+def _tallies(probe: Probe) -> Iterator[Suspicion]:
+    habits, name = probe.run.scene.habits, probe.entry.template
+    flow = habits.session.flows.get(probe.entry)
+    if flow is None or name in habits.tokens or all(f.is_stored for f in probe.copied(probe.run.controllers)):
+        return
+    for field in probe.own_fields:
+        place = name, field.path
+        is_free = field.is_number and field.leaf.is_single and not flow.compared_with(place)
+        if is_free and any(other.compared_with(place) for other in habits.choices(name)):
+            yield Suspicion(
+                "error",
+                f"One party can add to {field} again and again, and another choice decides by it.",
+                "each party counts once",
+                partial(_counts_again, field),
+                key=str(field),
+                fix="Record who has acted, and refuse a party that is on record.",
+            )
+
+
+@fact
+def _refuses_repeats(facts: Facts, template: Name, leaf: Leaf) -> Entry | None:
+    """A choice that works with two items in a stored list, and never if they have the same party."""
+    field, origins = Field("this", leaf), facts.session.survey.origins
+    readers = [
+        flow.summary.entry
+        for flow in facts.session.survey.uses[template]
+        if flow.root == template and leaf.path in origins.mentioned(template, flow.summary.ok)
+    ]
+    for probe in facts.probes(readers, 2):
+        items = probe.run.values(field)
+        if probe.cannot(_repeats(items)) and probe.can(le(2, length(items))):
+            return probe.entry
+    return None
+
+
+def _stores_repeat(template: Name, path: Path, run: Run) -> Bool:
+    return any_of(of_template(run.created, template), lambda contract: _repeats(run.at(contract, [path])))
+
+
+def _stored_repeats(probe: Probe) -> Iterator[Suspicion]:
+    for contract in [node.contract for node in probe.own_nodes if type(node) is Create]:
+        name = template(contract)
+        for leaf in probe.run.leaves(contract, "PARTY"):
+            is_new = name != probe.entry.template and not leaf.is_single and not leaf.in_map
+            shows = partial(_stores_repeat, name, leaf.path)
+            if is_new and probe.can(shows(probe.run)) and (user := _refuses_repeats(probe.facts, name, leaf)):
+                place = show_path((name.name, *leaf.path))
+                message = (
+                    f"The choice lets {place} hold one party twice, and {user.choice} then always fails."
+                )
+                yield Suspicion("warning", message, f"{place} has no repeats", shows, key=place)
+
+
 @detector("duplicate", "Refuse repeats with DA.List.unique, use a Set, or consume each item.")
 def duplicate(probe: Probe) -> Iterator[Suspicion]:
     """A contract or a party that is listed twice counts twice.
 
     A repeat in an argument passes a threshold or adds to an amount, and the same command without the repeat
-    fails or yields less. Or a party that is already on a counted list can join it again.
+    fails or yields less. Or a party that is already on a counted list can join it again, or add to a tally
+    that keeps no list. Or a list with a repeat is stored, and the choice that uses it then always fails.
 
     It is quiet where each item is consumed, where the list becomes a set, and for lists of observers.
     """
     run = probe.run
     can_repeat = probe.summary.bound != 1
+    yield from _stored_repeats(probe) if can_repeat else _tallies(probe)
     for field in probe.arguments:
         is_list = (
             field.leaf.kind in ("CONTRACT_ID", "PARTY") and not field.leaf.is_single and not field.leaf.in_map

@@ -6,24 +6,30 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from certs.terms import Bool, all_, any_, not_
+from certs.terms import Bool, all_, and_, any_, not_
 from damlsec.claims.closed import closed_world
 from damlsec.claims.paths import Path, field_of, leaves_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, of_template
-from damlsec.detectors.stand_ins import StandIn, is_made_up
+from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.detectors.triage import Trait
+from damlsec.drafting.harms.mints import unapproved_mint
 from damlsec.drafting.harms.reading import comes_from, inputs
 from damlsec.drafting.queries import apart
 from damlsec.engine.core.effects import Create, Exercise, Unknown, nodes
 from damlsec.engine.values.data import Segments
-from damlsec.engine.values.ordering import equal, member
+from damlsec.engine.values.ordering import equal, member, subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import any_of, leaves, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
+from damlsec.made_up import StandIn
+
+_CHECK_THE_SIGNER = (
+    "Fetch the contract first and check its signatories, or fetch it as a known template. "
+    "Its view proves nothing, since the implementation computes it."
+)
 
 
 @fact
@@ -56,7 +62,7 @@ def _unsigned_evidence(probe: Probe) -> Iterator[Suspicion]:
     for field in dict.fromkeys(compared):
         if (
             field.owner in passed
-            and field.owner not in probe.facts.holders
+            and field.owner not in probe.run.scene.habits.holder
             and not isinstance(field.owner, str)
             and field.owner != probe.entry.template
         ):
@@ -105,6 +111,34 @@ def _records_as_evidence(probe: Probe) -> Iterator[Suspicion]:
             )
 
 
+def _is_unsigned_role(role: Field, run: Run) -> Bool:
+    return apart(run.values(role), run.this.signatories + run.controllers)
+
+
+def _unsigned_roles(probe: Probe) -> Iterator[Suspicion]:
+    """A party that others go by need not sign: a holding's issuer, or one that a caller says it expects."""
+    holder, name = probe.run.scene.habits.holder.get(probe.entry.template), probe.entry.template.name
+    used = {
+        *probe.copied(probe.run.controllers),
+        *[f for c in probe.created for f in probe.copied(c.payload)],
+    }
+    required = [atom.args for atom, _ in probe.comparisons if atom in probe.run.scene.reading.guards]
+    pairs = [pair for pair in map(probe.copied, required) if len(pair) == 2 and used.isdisjoint(pair)]
+    expected = {a for pair in pairs for a, b in (pair, pair[::-1]) if not b.is_stored and not probe.nodes}
+    for role in probe.own_fields:
+        is_issuer = holder is not None and role.path in holder.issuers and bool(probe.created)
+        if role.leaf.kind == "PARTY" and role.leaf.is_single and (is_issuer or role in expected):
+            yield Suspicion(
+                "error" if is_issuer else "warning",
+                f"Others go by the {role.label} of a {name}, who need not sign it, so anyone can make one.",
+                f"{role} is a signatory",
+                partial(_is_unsigned_role, role),
+                key=str(role),
+                cause=probe.qualified(role),
+                fix=f"Make {role.label} a signatory of {name}.",
+            )
+
+
 def _usurps(interface: Name, run: Run) -> Bool:
     """A stranger's contract, which the caller passes, acts in the name of a party who does not act."""
     world, entry = run.summary.world, run.summary.entry
@@ -128,18 +162,51 @@ def _usurps(interface: Name, run: Run) -> Bool:
     return any_of(run.actions, forges)
 
 
+def _picked(probe: Probe) -> list[Any]:
+    """The exercises on an implementation that the caller picks, unless a spec rules out unknown ones."""
+    return [
+        node
+        for node in probe.facts.open_actions(probe.entry)
+        if type(node) is Exercise and comes_from(Source.ARGUMENT, inputs(node.contract.id.id))
+        if node.interface and closed_world(probe.world, node.interface).key not in probe.facts.plan.granted
+    ]
+
+
+def _with(probe: Probe, stand_in: StandIn) -> Probe | None:
+    others = [StandIn(name) for name in probe.facts.unimplemented(probe.entry) if name != stand_in.interface]
+    return probe.facts.among(frozenset([stand_in, *others])).probe(probe.entry)
+
+
+def _is_minted_for_a_view(run: Run) -> Bool:
+    is_fake = any_of(
+        run.consumed, lambda c: is_made_up(run.plan, c.template) and subset(c.signatories, run.controllers)
+    )
+    return and_(is_fake, unapproved_mint(run.scene))
+
+
+def _own_view(probe: Probe) -> Iterator[Suspicion]:
+    archived = {node.interface: None for node in _picked(probe) if node.choice == "Archive"}
+    for interface in archived if probe.run.scene.given else ():
+        if on := _with(probe, StandIn(interface)):
+            yield Suspicion(
+                "error",
+                f"The choice goes by the view of whichever {interface.name} the caller picks. The caller's "
+                "own implementation can show anything, and is exchanged for the issuer's real holdings.",
+                f"the issuer signs each {interface.name}",
+                _is_minted_for_a_view,
+                key="view",
+                cause=f"view for {probe.entry.template}",
+                fix=_CHECK_THE_SIGNER,
+                on=on,
+            )
+
+
 def _own_implementation(probe: Probe) -> Iterator[Suspicion]:
-    facts, entry = probe.facts, probe.entry
     lent = {
-        node.interface: node.choice
-        for node in facts.open_actions(entry)
-        if type(node) is Exercise and Unknown in map(type, nodes(node.children))
-        if comes_from(Source.ARGUMENT, inputs(node.contract.id.id))
-        if closed_world(probe.world, node.interface).key not in facts.plan.granted
+        node.interface: node.choice for node in _picked(probe) if Unknown in map(type, nodes(node.children))
     }
     for interface, choice in lent.items():
-        others = [StandIn(name) for name in facts.unimplemented(entry) if name != interface]
-        if on := facts.among(frozenset([StandIn(interface, is_hostile=True), *others])).probe(entry):
+        if on := _with(probe, StandIn(interface, is_hostile=True)):
             yield Suspicion(
                 "warning",
                 f"The choice exercises {choice} on whichever {interface.name} the caller picks. The caller's "
@@ -147,18 +214,13 @@ def _own_implementation(probe: Probe) -> Iterator[Suspicion]:
                 f"the {interface.name} is of a known template, or a trusted party signs it",
                 partial(_usurps, interface),
                 key="implementation",
-                cause=f"implementation for {entry.template}",
-                fix="Fetch the contract first and check its signatories, or fetch it as a known template. "
-                "Its view proves nothing, since the implementation computes it.",
+                cause=f"implementation for {probe.entry.template}",
+                fix=_CHECK_THE_SIGNER,
                 on=on,
             )
 
 
-@detector(
-    "forgeable",
-    "Have the relying party sign the evidence, and pass it by contract id.",
-    Trait.CREATES,
-)
+@detector("forgeable", "Have the relying party sign the evidence, and pass it by contract id.")
 def forgeable(probe: Probe) -> Iterator[Suspicion]:
     """A guard relies on evidence that the party it protects never signed.
 
@@ -172,5 +234,7 @@ def forgeable(probe: Probe) -> Iterator[Suspicion]:
     """
     if probe.summary.bound == 1:
         yield from _own_implementation(probe)
+        yield from _own_view(probe)
+    yield from _unsigned_roles(probe)
     yield from _unsigned_evidence(probe)
     yield from _records_as_evidence(probe)

@@ -10,9 +10,10 @@ from certs.terms import APP, ITE, LE, SUM, Bool, Int, Term, all_, and_, any_, eq
 from damlsec.claims.paths import show_path
 from damlsec.detectors.aborts import by_blame, fails_by, ordinary, sites
 from damlsec.detectors.builtin.dead_choice import lacks_authority, outsiders, stands_alone
-from damlsec.detectors.probes import Probe, is_scaled
+from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.drafting.harms.reading import is_scaled
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Create, Exercise

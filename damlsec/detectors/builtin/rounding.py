@@ -5,49 +5,36 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import (
-    DIV,
-    MUL,
-    ROUND,
-    Bool,
-    Int,
-    Substitution,
-    Term,
-    all_,
-    and_,
-    eq,
-    le,
-    lt,
-    mul,
-    or_,
-    sub,
-    subterms,
-)
+from certs import terms
+from certs.terms import DIV, MUL, ROUND, Bool, Int, Term, all_, and_, eq, le, lt, mul, or_, sub, subterms
 from damlsec.claims.assets import Holding
 from damlsec.detectors.aborts import own_location, sites
-from damlsec.detectors.builtin.conservation import DUST, rise
-from damlsec.detectors.probes import Probe, is_scaled
+from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives
+from damlsec.drafting.harms.reading import is_scaled
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger.actions import now
-from damlsec.engine.values.data import Erased, Segments, units
-from damlsec.engine.values.sequences import any_of, leaves
+from damlsec.engine.values.data import Erased, units
+from damlsec.engine.values.sequences import leaves, non_empty
 
 _ONE = 10**10
 _TOLERANCE = 10**4
 _MOST_PRODUCTS = 3
 _MOST_FACTORS = 3
+_DUST = 10
 
 
-def _is_amount(probe: Probe, field: Field) -> bool:
-    holder = probe.facts.holders.get(probe.entry.template if field.owner == "this" else field.owner)  # type: ignore[arg-type]
-    is_held = holder is not None and holder.amount == field.path
-    is_named = vocabulary.mentions(vocabulary.MONEY | vocabulary.STOCK, field.label)
-    return field.is_number and (is_held or (len(field.path) == 1 and is_named))
+def _is_amount(field: Field) -> bool:
+    return field.is_number and len(field.path) <= 2 and not vocabulary.says(field.path, vocabulary.EACH_TIME)
+
+
+def _only_shifts(divisor: Int) -> bool:
+    """Dividing by a power of ten, as for basis points, is exact for any number that a person would write."""
+    return isinstance(divisor, int) and str(divisor).rstrip("0") == "1"
 
 
 def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
@@ -57,8 +44,8 @@ def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
             continue
         for left, right in (term.args, term.args[::-1]):
             quotients = [q for q in alternatives(left) if isinstance(q, Term) and q.op in (ROUND, DIV)]
-            inexact = [q for q in quotients if q.args[1] != _ONE or q.op is DIV]
-            if inexact and not is_scaled([right]) and any(_is_amount(probe, f) for f in probe.addends(right)):
+            inexact = [q for q in quotients if q.op is DIV or not _only_shifts(q.args[1])]
+            if inexact and not is_scaled([right]) and any(_is_amount(f) for f in probe.addends(right)):
                 yield from [(term, quotient, right) for quotient in inexact]
 
 
@@ -81,7 +68,7 @@ def _on_replay(probe: Probe, formula: Bool, run: Run) -> Bool:
         if term in probe.origins and probe.origins[term].leaf.kind not in ("CONTRACT_ID", "PARTY", "TEXT"):
             found = run.values(probe.origins[term])
             values[term] = getattr(units(found[0]), "tag", units(found[0])) if found else 0
-    return Substitution(values)(formula) is True
+    return terms.Substitution(values)(formula) is True
 
 
 def _divides_first(probe: Probe) -> Iterator[Suspicion]:
@@ -104,6 +91,7 @@ def _divides_first(probe: Probe) -> Iterator[Suspicion]:
             "grows with the amount.",
             "the result is within 0.000001 of exact arithmetic",
             partial(_on_replay, probe, _is_off(quotient, factor)),
+            fix="Multiply before dividing.",
             cause=" ".join(fields),
             location=next((own_location(probe, site.failure) for site in near), None),
             hint=all_([hint, is_taken]),
@@ -111,37 +99,33 @@ def _divides_first(probe: Probe) -> Iterator[Suspicion]:
 
 
 def _is_off_by(least: int, most: int | None, sign: int, run: Run) -> Bool:
-    def differs(h: Holding, moved: Segments) -> Bool:
-        gap = mul(sign, rise(h, moved))
-        return all_(
-            [any_of(moved, lambda other: other.sign < 0), le(least, gap), most is None or le(gap, most)]
-        )
+    def differs(h: Holding) -> Bool:
+        gap = mul(sign, run.scene.supply_change(h))
+        return all_([non_empty(run.scene.taken), le(least, gap), most is None or le(gap, most)])
 
-    return run.any_holding(1, differs)
+    return run.scene.any_given(differs)
 
 
 def _parts(probe: Probe) -> Iterator[Suspicion]:
     """A part is a plain share of a whole. A small loss is told from a fee by there being no large one."""
     own = {node.contract for node in probe.own_nodes}
-    made = [
-        h for moved in probe.run.moved.values() for h in leaves(moved) if h.sign > 0 and h.contract in own
-    ]
+    made = [h for h in leaves(probe.run.scene.given) if h.contract in own]
     rounded = [
         h.amount for h in made if is_scaled([h.amount]) and len(probe.addends(h.amount)) <= _MOST_FACTORS
     ]
-    rounded = [part for part in rounded if any(_is_amount(probe, f) for f in probe.addends(part))]
+    rounded = [part for part in rounded if any(_is_amount(f) for f in probe.addends(part))]
     if len(rounded) < 2 or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS:
         return
     for sign, word in ((1, "more"), (-1, "less")):
-        if sign > 0 or probe.cannot(_is_off_by(DUST + 1, None, sign, probe.run)):
+        if sign > 0 or probe.cannot(_is_off_by(_DUST + 1, None, sign, probe.run)):
             message = f"The parts are rounded one by one, and can add up to {word} than the whole."
-            shows = partial(_is_off_by, 1, DUST, sign)
+            shows = partial(_is_off_by, 1, _DUST, sign)
             yield Suspicion("warning", message, "the parts add up to the whole", shows, key="parts")
 
 
 @detector(
     "rounding",
-    "Multiply before dividing, and compute the last part as the remainder.",
+    "Compute the last part as the remainder.",
     Trait.CREATES,
     "conserves",
 )

@@ -3,243 +3,345 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
-from certs.terms import Bool, all_, and_, le, lt, not_, or_
-from damlsec.claims.assets import Holder, Holding, holding_of
-from damlsec.claims.paths import select, show_path
+from certs.terms import EQ, Bool, all_, and_, lt, not_, or_
+from damlsec.claims.assets import Holding, holding_of
+from damlsec.claims.paths import Leaf, Path, show_path, type_at
+from damlsec.detectors.builtin.open_actor import by_strangers
+from damlsec.detectors.harms import harms
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
-from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.stand_ins import is_made_up
+from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.links import links_of
+from damlsec.drafting.harms.reading import Inputs, inputs
+from damlsec.drafting.harms.rules import INPUT
+from damlsec.drafting.harms.scene import read, template
 from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.engine.core.effects import Contract, Create
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, Value
 from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty, total_of
-from damlsec.lf.syntax import Name
+from damlsec.lf.syntax import TBuiltin, TCon
+
+_IDENTITIES = ("PARTY", "TEXT", "CONTRACT_ID", "INT64")
+_COMPARED = "They are compared elsewhere."
+_VAGUE = vocabulary.REMARK | vocabulary.STATE | vocabulary.ONLOOKER
 
 
 class Input:
-    """The contracts of one template that the caller passes in one field."""
+    """The contracts of one template that one party picks by a field, and another relies on.
 
-    def __init__(self, probe: Probe, field: Field, contract: Contract) -> None:
+    The caller picks by an argument. The signatories of a proposal picked by its own fields.
+    """
+
+    def __init__(self, probe: Probe, field: Field, contract: Contract, is_direct: bool) -> None:
         assert contract.template is not None
-        self.probe, self.field, self.template = probe, field, contract.template
-        self.holder = probe.facts.holders.get(self.template)
+        self.probe, self.field, self.contract, self.template = probe, field, contract, contract.template
+        self.is_direct = is_direct
+        self.name = f"the {self.template.name} in {field}"
+        self.holder = probe.run.scene.habits.holder.get(self.template)
+        self.actors = [each for each in probe.copied(probe.run.controllers) if not each.is_stored]
         backers = set(probe.copied(self.backers(contract)))
         own = [node.contract for node in probe.own_nodes if type(node) is Create]
-        self.commitments = {c.template for c in own if backers.isdisjoint(probe.copied(probe.run.named(c)))}
-        """What the choice itself creates. A record that says who backed the input misleads nobody."""
+        self._blind = {c.template for c in own if backers.isdisjoint(probe.copied(probe.run.named(c)))}
+        """What the choice itself creates, but for a record that says who backed the input."""
+
+    @cached_property
+    def recorded(self) -> Inputs:
+        """What goes into new contracts of other templates."""
+        return inputs(tuple([c.payload for c in self.probe.created if c.template != self.template]))
 
     def backers(self, contract: Contract) -> Segments:
-        issuers = holding_of(self.holder, contract, -1).issuers if self.holder else ()
-        return issuers or contract.signatories
+        return (holding_of(self.holder, contract, -1).issuers if self.holder else ()) or contract.signatories
 
     def given(self, run: Run) -> Segments:
         return of_template(run.referred(self.field), self.template)
 
+    def others(self, run: Run) -> Segments:
+        return (run.this, *keep(run.used, lambda c: not_(member(c.id, run.values(self.field)))))
+
+    def pickers(self, run: Run) -> Segments:
+        """A controller that this contract names only approves what one from the argument brings."""
+        return run.this.signatories if self.field.is_stored else run.values_of(self.actors) or run.controllers
+
+    def victims(self, run: Run) -> Segments:
+        return without(run.this.signatories + run.controllers, self.pickers(run))
+
     def commits(self, run: Run) -> Bool:
-        """Whether a party that lends its authority signs something new, or gives up a holding."""
-        ids = run.values_of([field for field in self.probe.own_fields if field.leaf.kind == "CONTRACT_ID"])
+        """Whether a party who did not pick the input gives up a holding or a contract, or signs a new one."""
+        victims, scene = self.victims(run), run.scene
 
-        def is_given_up(h: Holding, _: Segments) -> Bool:
-            is_pledged = member(h.contract.id, (run.this.id, *ids))
-            return is_pledged is not False and and_(is_pledged, overlap(h.owners, run.lent))
+        def is_paid(h: Holding) -> Bool:
+            is_other = not_(member(h.contract.id, run.values(self.field)))
+            return all_([is_other, overlap(h.owners, victims), lt(scene.purse_change(h), 0)])
 
-        signs = any_of(
-            run.created, lambda c: c.template in self.commitments and overlap(c.signatories, run.lent)
+        pays = scene.any_taken(is_paid)
+        signs = any_of(run.created, lambda c: c.template in self._blind and overlap(c.signatories, victims))
+        return or_(
+            or_(pays, signs), all_([run.consumes_this, non_empty(victims), not_(non_empty(run.created))])
         )
-        return or_(signs, run.any_holding(-1, is_given_up))
+
+    def is_compared(self, value: Value) -> bool:
+        return bool(inputs(value) & self.probe.run.scene.reading.compared)
 
 
-def _inputs(probe: Probe) -> Iterator[Input]:
-    seen: set[tuple[Field, Name | None]] = set()
-    for contract in sorted(probe.used, key=lambda c: c.template not in probe.facts.holders):
-        for field in probe.copied(contract.id.id):
-            if field.owner == "arg" and (field, contract.template) not in seen:
-                seen.add((field, contract.template))
-                yield Input(probe, field, contract)
+def _inputs(probe: Probe) -> list[Input]:
+    """Those that the choice's own code uses, and the holdings that it passes on to other choices."""
+    run, habits = probe.run, probe.run.scene.habits
+    direct = {node.contract.id.id for node in probe.own_nodes}
+    is_proposal = len(run.this.signatories) == 1 and subset(run.controllers, run.this.signatories) is not True
+    own = habits.asset.get(probe.entry.template)
+    picked = {
+        (field, contract.template): contract
+        for contract in sorted(probe.used, key=lambda c: c.template not in habits.holder)
+        if contract.id.id in direct or contract.template in habits.tokens
+        if not (own and contract.template in own.templates)  # That is a matter of conservation.
+        for field in probe.copied(contract.id.id)
+        if field.owner == "arg" or (field.owner == "this" and is_proposal)
+    }
+    return [
+        Input(probe, field, contract, contract.id.id in direct) for (field, _), contract in picked.items()
+    ]
 
 
-def _trusted(probe: Probe, given: Input, fields: list[Field], run: Run) -> Segments:
-    """The parties that this contract names, or that a contract it points to or a lender signed names."""
-    stored_ids = run.values_of([field for field in probe.own_fields if field.leaf.kind == "CONTRACT_ID"])
-    given_ids = run.values(given.field)
-
-    def vouched(other: Contract) -> Bool:
-        trusted = or_(member(other.id, stored_ids), overlap(other.signatories, run.lent))
-        return and_(trusted, not_(member(other.id, given_ids)))
-
-    return run.values_of(fields) + flat_map(keep(run.used, vouched), run.named)
+# Who signed it
 
 
-def _is_relied_on(probe: Probe, given: Input) -> bool:
-    """Whether the choice spends the input, or cannot do without it and lets one of its fields decide.
+def _trusted(given: Input, run: Run) -> Segments:
+    """The parties that this contract names, or that a contract it points to or a victim signed names.
 
-    What a holding does with another of its kind is a matter of conservation.
+    Authority alone lets in what the pickers sign, so they count only if the choice compares a signer.
     """
-    if given.holder:
-        own = {probe.entry.template, given.template}
-        return not any(own <= asset.templates for asset in probe.facts.plan.assets)
-    is_direct = any(node.contract.template == given.template for node in probe.own_nodes)
-    fields = probe.mentioned(probe.new_numbers) + [field for _, found in probe.comparisons for field in found]
-    decides = is_direct and any(field.owner == given.template for field in fields)
-    return decides and probe.cannot(not_(non_empty(given.given(probe.run))), given.commits(probe.run))
+    ids, victims = (run.this.id, *run.all_in(run.this, "CONTRACT_ID")), given.victims(run)
+    vouched = keep(given.others(run), lambda c: or_(member(c.id, ids), overlap(c.signatories, victims)))
+    named, contract = flat_map(vouched, run.named) + victims, given.contract
+    is_checked = given.is_compared(
+        given.backers(contract) if given.holder else given.probe.run.named(contract)
+    )
+    return named if is_checked else without(named, given.pickers(run))
 
 
-def _counterfeit(probe: Probe, given: Input, independent: list[Field]) -> Iterator[Suspicion]:
-    def forged(run: Run) -> Bool:
-        trusted = _trusted(probe, given, independent, run)
-        told = given.backers if given.holder else run.named
-
-        def is_unbound(c: Contract) -> Bool:
-            owners = holding_of(given.holder, c, -1).owners if given.holder else ()
-            strangers = given.backers(c) + without(told(c), run.controllers)
-            return and_(apart(strangers, trusted), apart(owners, run.lent))
-
-        inputs = given.given(run)
-        unbound = any_of(inputs, is_unbound) if given.holder else all_of(inputs, is_unbound)
-        return all_([non_empty(inputs), unbound, given.commits(run)])
-
-    run = probe.run
-    is_foreign = any_of(given.given(run), lambda c: not_(subset(given.backers(c), run.controllers)))
-    if probe.can(forged(run)) and probe.can(is_foreign):
-        role = "issuer" if given.holder else "signatory"
-        yield Suspicion(
-            "error" if given.holder else "warning",
-            f"Nothing checks the {role} of the {given.template.name} in {given.field}, so the caller can "
-            "pass one that they made themselves, and another party is bound all the same.",
-            f"the {role} of {given.field} is a party that this contract names",
-            forged,
-        )
-
-
-def _unrelated(probe: Probe, given: Input, fields: list[Field]) -> bool:
-    """Whether no comparison and no new number brings these fields together with the input."""
-    numbers = probe.new_numbers
-    groups = [found for _, found in probe.comparisons] + [probe.addends(number) for number in numbers]
-    return not any(
-        any(field in group for field in fields) and any(field.owner == given.template for field in group)
-        for group in groups
+def _is_forged(given: Input, is_unrelated: bool, run: Run) -> Bool:
+    """Nobody who is trusted backs the input. If it `is_unrelated`, it does not even name such a party."""
+    trusted, pinned = (
+        _trusted(given, run),
+        flat_map(given.others(run), lambda c: run.all_in(c, "CONTRACT_ID")),
     )
 
+    def is_own(c: Contract) -> Bool:
+        is_picked = not_(member(c.id, pinned))
+        if given.holder:
+            owners = holding_of(given.holder, c, -1).owners
+            return all_([is_picked, apart(given.backers(c), trusted), apart(owners, given.victims(run))])
+        if is_unrelated:
+            return and_(is_picked, apart(run.named(c), trusted))
+        is_attested = not_(subset(run.named(c), given.pickers(run)))
+        return all_([is_picked, is_attested, subset(c.signatories, given.pickers(run))])
 
-def _short(probe: Probe, given: Input, holder: Holder) -> Iterator[Suspicion]:
-    asked = [
-        field
-        for field in probe.own_fields
-        if field.leaf.kind == "NUMERIC"
-        and field.leaf.is_single
-        and len(field.path) <= 2
-        and vocabulary.ends_in(vocabulary.MONEY, field.label)
-    ]
+    return all_([non_empty(given.given(run)), all_of(given.given(run), is_own), given.commits(run)])
 
-    def underpaid(run: Run) -> Bool:
-        paid = keep(given.given(run), lambda c: member(c.id, flat_map(run.consumed, lambda x: (x.id,))))
-        total = total_of(paid, lambda c: holding_of(holder, c, -1).worth)
-        is_less = [run.every(field, partial(lt, total)) for field in asked]
-        return all_([non_empty(paid), *is_less, given.commits(run)])
 
-    if asked and _unrelated(probe, given, asked):
-        yield Suspicion(
-            "error",
-            f"The amount of the {given.template.name} in {given.field} is never compared with {asked[0]}, "
-            "so the caller can pay less than was agreed.",
-            f"{given.field}.{show_path(holder.amount)} >= {asked[0]}",
-            underpaid,
+def _counterfeit(probe: Probe, given: Input) -> Iterator[Suspicion]:
+    run, scene, role = probe.run, probe.run.scene, "issuer" if given.holder else "signatory"
+    decides = inputs(given.contract.payload) & (scene.reading.compared | inputs(tuple(probe.new_numbers)))
+    if given.field.is_stored or is_made_up(run.plan, given.template) or not (given.holder or decides):
+        return
+    if not given.holder and probe.can(not_(non_empty(given.given(run))), given.commits(run)):
+        return
+    found = partial(
+        Suspicion,
+        "error" if given.holder else "warning",
+        property=f"the {role} of {given.field} is a party that this contract names",
+        fix=f"Compare the {role} of the {given.template.name} with a party that the others have agreed to.",
+    )
+    is_foreign = any_of(given.given(run), lambda c: not_(subset(given.backers(c), given.pickers(run))))
+    if probe.can(_is_forged(given, True, run)) and probe.can(is_foreign):
+        message = f"Nothing checks the {role} of {given.name}, so whoever picks it can make their own"
+        yield found(
+            f"{message}, and another party is bound all the same.", shows=partial(_is_forged, given, True)
         )
+    flags = [
+        leaf
+        for leaf in scene.fields(given.contract, "BOOL")
+        if read(given.contract, leaf) & scene.reading.tested
+    ]
+    if flags and not given.holder:
+        message = f"Only the caller need sign {given.name}, whose {show_path(flags[0].path)} decides."
+        yield found(message, shows=partial(_is_forged, given, False))
 
 
-def _other_instrument(probe: Probe, given: Input, holder: Holder) -> Iterator[Suspicion]:
-    for leaf in probe.facts.leaves(given.template):
-        slots = [slot for slot in holder.instrument if isinstance(slot, tuple)]
-        label = vocabulary.words(leaf.path[-1])
-        if leaf.kind != "TEXT" or not any(leaf.path[: len(slot)] == slot for slot in slots):
-            continue
-        asked = [
-            field
-            for field in probe.own_fields
-            if field.leaf.kind == "TEXT"
-            and set(label) <= set(vocabulary.words(field.label))
-            and (label not in (["id"], ["unpack"], ["name"]) or field.path[-2:] == leaf.path[-2:])
-        ]
-
-        def differs(run: Run, path: tuple[str, ...] = leaf.path, asked: list[Field] = asked) -> Bool:
-            spent = keep(
-                of_template(run.consumed, given.template), lambda c: member(c.id, run.values(given.field))
-            )
-            wrong = any_of(spent, lambda c: apart(select(c.payload, path), run.values_of(asked)))
-            return all_([wrong, non_empty(run.values_of(asked)), given.commits(run)])
-
-        if asked:
-            yield Suspicion(
-                "error",
-                f"The {show_path(leaf.path)} of the {given.template.name} in {given.field} need not be "
-                f"{asked[0]}, so the caller can pay in something else.",
-                f"{given.field}.{show_path(leaf.path)} == {asked[0]}",
-                differs,
-            )
+# What it is worth, and whose it is
 
 
-def _other_owner(probe: Probe, given: Input) -> Iterator[Suspicion]:
-    def pays_from(run: Run, payers: Segments) -> Bool:
-        def spent(h: Holding, _: Segments) -> Bool:
-            is_given = member(h.contract.id, run.values(given.field))
-            return all_(
-                [
-                    is_given,
-                    overlap(h.owners, payers),
-                    apart(h.owners + run.controllers, h.issuers),
-                    le(1, h.worth),
-                ]
-            )
+def _underpays(given: Input, asked: list[Field], run: Run) -> Bool:
+    passed = keep(run.scene.taken, lambda h: member(h.contract.id, run.values(given.field)))
+    paid = keep(passed, lambda h: given.field.is_stored or apart(h.owners, given.victims(run)))
+    is_less = [run.every(field, partial(lt, total_of(paid, lambda h: h.worth))) for field in asked]
+    return all_([non_empty(paid), *is_less, given.commits(run)])
 
-        return run.any_holding(-1, spent)
 
-    def misspent(run: Run) -> Bool:
-        return and_(pays_from(run, run.lent), given.commits(run))
+def _misspends(given: Input, by_victim: bool, run: Run) -> Bool:
+    payers = given.victims(run) if by_victim else without(given.pickers(run), run.this.signatories)
 
-    run = probe.run
-    if probe.can(misspent(run)) and probe.can(pays_from(run, without(run.controllers, run.this.signatories))):
+    def is_spent(h: Holding) -> Bool:
+        is_given = member(h.contract.id, run.values(given.field))
+        return all_([is_given, overlap(h.owners, payers), apart(h.owners + run.controllers, h.issuers)])
+
+    return and_(run.scene.any_taken(is_spent), not by_victim or given.commits(run))
+
+
+def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
+    assert given.holder is not None
+    scene, worth = probe.run.scene, inputs(holding_of(given.holder, given.contract, -1).amount)
+    alike = scene.habits.asset[given.template].templates
+    records = [
+        n for c in probe.created if c.template not in alike for _, found in probe.numbers(c) for n in found
+    ]
+    credited = [field for field in probe.mentioned(records) if not field.is_stored]
+    asked = [f for f in credited + probe.own_fields if f.leaf.kind == "NUMERIC" and f.leaf.is_single]
+    if given.field.is_stored:  # The id may be all that a proposal says of what it offers.
+        asked = [field for field in asked if _is_namesake(given.holder.amount, field.leaf)]
+    groups = [*scene.reading.comparisons, *map(inputs, probe.new_numbers)]
+    is_related = any(group & worth and group & inputs(probe.run.values_of(asked)) for group in groups)
+    if asked and worth and not is_related and not worth & inputs(tuple(records)):
+        sums = [field for field in asked if not vocabulary.says(field.path, vocabulary.EACH_TIME - {"price"})]
+        yield Suspicion(
+            "error" if sums else "note",
+            f"The amount of {given.name} is never compared with {(sums or asked)[0]}, so less can be paid.",
+            f"the amount of {given.field} is at least {(sums or asked)[0]}",
+            partial(_underpays, given, asked),
+            fix=f"Compare the amount of the {given.template.name} with {(sums or asked)[0]}.",
+        )
+    if not given.field.is_stored and probe.can(_misspends(given, False, probe.run)):
         yield Suspicion(
             "error",
-            f"Nothing checks the owner of the {given.template.name} in {given.field}, so the caller can pay "
-            "with the other party's own holding.",
+            f"Nothing checks the owner of {given.name}, so the caller can pay with another party's.",
             f"the owner of {given.field} is the controller",
-            misspent,
+            partial(_misspends, given, True),
+            fix=f"Require the owner of the {given.template.name} to be the party who pays.",
         )
 
 
-@detector(
-    "unbound-input",
-    "Fetch the contract, and compare its issuer, owner, instrument and amount with the agreed terms.",
-    Trait.TAKES_ID | Trait.CREATES,
-)
+# What it belongs to
+
+
+def _is_loose(given: Input, leaf: Leaf, run: Run) -> Bool:
+    """A field of the input equals nothing of its type in any other contract, and the run has an effect."""
+    others = given.others(run)
+    known = flat_map(others, lambda c: run.all_in(c, leaf.kind) + (c.id,) * (leaf.kind == "CONTRACT_ID"))
+    known += run.controllers if leaf.kind == "PARTY" else ()
+    pinned = () if given.field.is_stored else flat_map(others, lambda c: run.all_in(c, "CONTRACT_ID"))
+
+    def differs(c: Contract) -> Bool:
+        own = run.at(c, [leaf.path])
+        return all_([non_empty(own), apart(own, known), not_(member(c.id, pinned))])
+
+    binds = any_of(run.created, lambda contract: not_(subset(contract.signatories, run.controllers)))
+    has_effect = or_(non_empty(run.created), run.consumes_this)
+    matters = given.commits(run) if given.field.is_stored else or_(binds, non_empty(given.victims(run)))
+    return all_([any_of(given.given(run), differs), has_effect, matters])
+
+
+def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | None:
+    """Why a field of the input and one of another contract stand for the same thing, if they do."""
+    assert other.template is not None
+    habits, ours = given.probe.run.scene.habits, (given.template, leaf.path)
+    if links_of(habits.survey).are_equated(ours, (other.template, theirs.path)):
+        return _COMPARED
+    if leaf.kind == "INT64" or other.template == given.template:
+        return None
+    if other.template not in habits.holder and links_of(habits.survey).are_copies(
+        ours, (other.template, theirs.path)
+    ):
+        return "One is made as a copy of the other."
+    return "They have one name." if _is_namesake(leaf.path, theirs) else None
+
+
+def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[tuple[str, str]]:
+    """What else in the run a field of the input stands for, with the evidence for that."""
+    probe, run, scene = given.probe, given.probe.run, given.probe.run.scene
+    is_kept = bool(read(given.contract, leaf) & given.recorded)
+    is_subject = read(given.contract, leaf) & (
+        inputs(given.contract.observers) - inputs(given.contract.signatories)
+    )
+    is_data = given.holder or scene.fields(given.contract, "NUMERIC")
+    is_pass = given.actors and given.field.leaf.is_single and not is_data
+    if is_pass and is_subject and not is_kept and probe.can(by_strangers(run)):
+        yield str(given.actors[0]), "Nothing else says who may act."
+    type_ = type_at(probe.world, TCon(given.template), leaf.path)
+    for other in others:
+        name = "this" if other is run.this else template(other).name
+        if type_ == TBuiltin("CONTRACT_ID", (TCon(template(other)),)):
+            yield f"the id of {name}", "It is an id of that template."
+        for theirs in scene.fields(other, leaf.kind):
+            is_spoken_for = given.field.is_stored and read(other, theirs) & scene.reading.compared
+            are_recorded = is_kept and read(other, theirs) & given.recorded
+            if not (is_spoken_for or are_recorded) and (why := _evidence(given, leaf, other, theirs)):
+                yield show_path((name, *theirs.path)), why
+
+
+def _is_namesake(ours: Path, theirs: Leaf) -> bool:
+    label = "".join(ours[-1:])
+    return theirs.is_single and (theirs.path[-1] == label or theirs.path[-1].endswith(label.capitalize()))
+
+
+def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspicion]:
+    """An input that is matched by a text or an id needs no check of what was copied with that."""
+    peers = [
+        other.contract
+        for other in every
+        if other.field != given.field and other.is_direct
+        if other.field.leaf.is_single or other.template == given.template
+    ]
+    ties = [fields for atom, fields in probe.comparisons if atom.op is EQ]
+    matched = {
+        field for fields in ties if len(fields) > 1 and all(f.is_stored for f in fields) for field in fields
+    }
+    is_matched = not given.holder and any(
+        f.owner == given.template and f.leaf.kind in ("TEXT", "CONTRACT_ID") for f in matched
+    )
+    is_own = is_made_up(probe.facts.plan, given.template)
+    for leaf in probe.run.leaves(given.contract, *_IDENTITIES):
+        if not leaf.is_single or [Field(given.template, leaf)] in ties or (is_own and leaf.path[0] != "view"):
+            continue
+        found = sorted(
+            _counterparts(given, leaf, [probe.run.this, *peers]), key=lambda each: each[1] != _COMPARED
+        )
+        is_vague = is_matched or vocabulary.within(leaf.path, _VAGUE) or leaf.path in (("id",), ("name",))
+        is_instrument = given.holder is not None and leaf.field in given.holder.instrument
+        for other, why in found[:1]:
+            own = show_path(leaf.path)
+            yield Suspicion(
+                "note" if is_vague and why != _COMPARED else "error" if is_instrument else "warning",
+                f"The {own} of {given.name} need not be {other}, so one from elsewhere will do. {why}",
+                f"{given.field}.{own} == {other}",
+                partial(_is_loose, given, leaf),
+                fix=f"Fetch the {given.template.name}, and require its {own} to be {other}.",
+            )
+
+
+@detector("unbound-input", "Fetch the contract, and compare it with the agreed terms.", Trait.ACTS)
 def unbound_input(probe: Probe) -> Iterator[Suspicion]:
-    """A contract that the caller supplies is not tied to the agreed terms.
+    """A contract that one party picks is not tied to what another agreed to.
 
-    A choice runs with its signatories' authority, on contracts that the caller picks. Anyone can make a
-    contract that only they sign, so a payment, a price or a credential means nothing until its signatory
-    is compared with a party that the others agreed to.
+    A choice runs with its signatories' authority, on contracts that the caller or a proposer picks. Anyone
+    can make a contract that only they sign, so a payment, a price or a credential means nothing until its
+    signatory is checked. A genuine one may still be too small, somebody else's, or meant for another pool
+    or vote. Two fields should agree if another choice compares them, one is a copy of the other, or they
+    have one name.
 
-    It is quiet where authorization, a callee or a chain of equalities makes the comparison, and where no
-    other party signs anything new or gives anything up.
+    It is quiet where authorization, a callee or a chain of equalities makes the comparison.
     """
-    run = probe.run
-    inputs = [
-        given for given in _inputs(probe) if given.commits(run) is not False and _is_relied_on(probe, given)
-    ]
-    independent = [
-        field
-        for field in probe.own_fields
-        if inputs and field.leaf.kind == "PARTY"
-        if not field.leaf.is_single or not probe.cannot(apart(run.values(field), run.controllers))
-    ]
-    for given in inputs:
-        yield from _counterfeit(probe, given, independent)
-        if given.holder and probe.entry.template not in probe.facts.holders:
-            yield from _short(probe, given, given.holder)
-            yield from _other_instrument(probe, given, given.holder)
-            yield from _other_owner(probe, given)
+    found: list[Suspicion] = []
+    every = _inputs(probe)
+    for given in every:
+        if given.commits(probe.run) is not False:
+            found += _counterfeit(probe, given)
+            found += _payment(probe, given) if given.holder else ()
+        found += _unrelated(probe, given, every) if given.is_direct and not given.field.leaf.in_map else ()
+    found += harms(probe, INPUT)
+    yield from gravest_first(found)

@@ -15,7 +15,6 @@ from damlsec.claims.paths import Path, type_at
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import HANDED_ON, NAMES, TRANSFER, VIEW, is_amount
 from damlsec.drafting.assets.inference import CARRIER, END_POINT, Inference
-from damlsec.drafting.assets.profiles import Survey
 from damlsec.drafting.assets.roles import Roles
 from damlsec.drafting.assets.uniques import unique_carriers, unique_holder
 from damlsec.drafting.session import GuessingSession
@@ -28,10 +27,10 @@ from damlsec.lf.syntax import Name, TCon, Type
 
 def guess_assets(session: GuessingSession, declared: Sequence[Holder] = ()) -> list[Asset]:
     """Each declared holder comes first in an asset of its own, unchanged."""
-    survey = Survey(session.program, session.origins, list(session.flows.values()))
+    _ = session.flows  # Each summary has its own allowance of terms.
     try:
         with evaluating(session.world):
-            return _Guess(survey, declared).assets()
+            return _Guess(session.inference, declared).assets()
     except Unsupported as reason:
         raise BadInput(f"the assets cannot be inferred: {reason}") from reason
 
@@ -41,9 +40,8 @@ def is_carrier(holder: Holder) -> bool:
 
 
 class _Guess:
-    def __init__(self, survey: Survey, declared: Sequence[Holder]) -> None:
-        self.survey, self.world = survey, survey.world
-        self.inference = Inference(survey)
+    def __init__(self, inference: Inference, declared: Sequence[Holder]) -> None:
+        self.inference, self.survey, self.world = inference, inference.survey, inference.world
         by_age = sorted(declared, key=lambda h: self.world.versions(h.template).index(h.template))
         newest = {self._newest(holder.template): holder for holder in by_age}
         self.declared = [holder for holder in declared if newest[self._newest(holder.template)] is holder]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -101,6 +102,11 @@ class Profile:
         return self._parties_in(self._program.world.template(self.template).observers)
 
     @cached_property
+    def key(self) -> set[Path]:
+        key = self._program.world.template(self.template).key
+        return self._origins.mentioned(self.template, self._clause(key.body)) if key else set()
+
+    @cached_property
     def views(self) -> list[HoldingView]:
         return [
             view for name in self._program.world.implemented_by(self.template) for view in self._view(name)
@@ -161,8 +167,8 @@ class Survey:
     def __init__(self, program: Program, origins: Origins, flows: Sequence[Flow]) -> None:
         self.world, self.origins, self.flows = program.world, origins, flows
         self.profile = cache(lambda name: Profile(program, origins, name))
-        self.creations: dict[Name, list[tuple[Flow, Creation]]] = {name: [] for name in self.world.templates}
-        self.uses: dict[Name, list[Flow]] = {name: [] for name in self.world.templates}
+        self.creations: dict[Name, list[tuple[Flow, Creation]]] = defaultdict(list)
+        self.uses: dict[Name, list[Flow]] = defaultdict(list)
         for flow in flows:
             for name in flow.used:
                 self.uses[name].append(flow)

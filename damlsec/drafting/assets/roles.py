@@ -89,7 +89,14 @@ class Roles:
             return not any(self._moves(made) for _, made in rewrites)
         if rewrites or not kinds.isdisjoint({"NUMERIC", "CONTRACT_ID"}):
             return False
+        if self._is_outside_key(field):
+            return False
         return says(field, names.UNIT | names.KIND) or not self._is_merged()
+
+    def _is_outside_key(self, field: Path) -> bool:
+        """Whether the key tells instruments apart without this field, which then only describes them."""
+        labels = [path for path in self.profile.key if self.profile.leaves[path].kind == "TEXT"]
+        return bool(labels) and self._is_merged() and all(path[: len(field)] != field for path in labels)
 
     def _is_merged(self) -> bool:
         place = self.name, self.holder.amount

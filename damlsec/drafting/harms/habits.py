@@ -11,17 +11,16 @@ from certs.terms import Bool, conjuncts
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.paths import Path, type_at
 from damlsec.drafting.assets.flows import Creation, Flow
-from damlsec.drafting.assets.guess import is_carrier
-from damlsec.drafting.assets.profiles import Survey
+from damlsec.drafting.assets.guess import guess_assets, is_carrier
 from damlsec.drafting.harms.reading import Inputs, Reading, inputs
-from damlsec.drafting.session import GuessingSession
+from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.values.origins import origin_of
 from damlsec.lf.syntax import Name, TCon
 
 
 class Habits:
     def __init__(self, session: GuessingSession, assets: Sequence[Asset]) -> None:
-        self.session = session
+        self.session, self.survey = session, session.survey
         self.assets = [self._in_all_versions(asset) for asset in assets]
         self.asset = {holder.template: asset for asset in self.assets for holder in asset.holders}
         self.holder = {holder.template: holder for asset in self.assets for holder in asset.holders}
@@ -35,10 +34,6 @@ class Habits:
 
         each = [replace(h, template=name) for h in asset.holders for name in world.versions(h.template)]
         return Asset(tuple({holder.template: holder for holder in each if fits(holder)}.values()))
-
-    @cached_property
-    def survey(self) -> Survey:
-        return Survey(self.session.program, self.session.origins, list(self.session.flows.values()))
 
     def choices(self, template: Name) -> list[Flow]:
         """The template's own, apart from `Archive`."""
@@ -80,6 +75,46 @@ class Habits:
             for made in flow.creations
             if carrier.template in flow.consumed and self.is_token(made.template, asset)
         ]
+
+    @cached_property
+    def tokens(self) -> frozenset[Name]:
+        return frozenset(name for name, holder in self.holder.items() if not is_carrier(holder))
+
+    def payees(self, template: Name, holder: Holder) -> set[Path]:
+        """The parties of a template to whom its choices give a holding."""
+        made = [each for flow in self.choices(template) for each in flow.creations]
+        owners = [
+            each.copies.get(holder.owner or (), ()) for each in made if each.template == holder.template
+        ]
+        return {path for places in owners for name, path in places if name == template}
+
+    def is_plain(self, holder: Holder) -> bool:
+        """A list of amounts tends to have an invariant that the state in a counterexample may break."""
+        leaf = self.survey.profile(holder.template).leaves[holder.amount]
+        return leaf.is_single or leaf.in_map
+
+    def is_let_in_freely(self, holder: Holder, party: Path) -> bool:
+        """Whether a stranger can put itself in a field, or a plain transfer leaves the former owner there."""
+        name, owner = holder.template, holder.owner
+        return party != owner and any(
+            (not flow.controllers and len(flow.used) == 1 and set(flow.actors) & set(made.values[party]))
+            or (owner in made.others and (name, owner) in made.copies[party])
+            for flow, made in self.survey.recreations(name)
+        )
+
+    def is_made_for_anyone(self, permit: Name) -> bool:
+        """Whether a choice makes a template without its signatories, and with any other parties in it."""
+        profile = self.survey.profile(permit)
+        return any(
+            flow.controllers.isdisjoint(
+                [place for path in profile.signatories for place in made.copies[path]]
+            )
+            and len(others := set(profile.parties) - set(profile.signatories)) > 1
+            and all(
+                not made.copies[path] and set(flow.actors).isdisjoint(made.values[path]) for path in others
+            )
+            for flow, made in self.survey.creations[permit]
+        )
 
     def is_token(self, template: Name | None, asset: Asset) -> bool:
         return template in asset.templates and not is_carrier(self.holder[template])
@@ -138,6 +173,13 @@ class Habits:
 @pool_cache
 def habits_of(session: GuessingSession, assets: tuple[Asset, ...]) -> Habits:
     return Habits(session, assets)
+
+
+@pool_cache
+def habits_for(plan: GuessingPlan) -> Habits:
+    """With the assets that the verifier's specs declare, and those that the code suggests."""
+    declared = [line.holders[0] for line in plan.demanded.holders.lines]
+    return habits_of(plan.session, tuple(guess_assets(plan.session, declared)))
 
 
 def _among(field: Inputs, read: Inputs) -> bool:

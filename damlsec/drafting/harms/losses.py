@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from certs.terms import Bool, all_, and_, any_, lt, not_, or_
+from certs.terms import Bool, all_, and_, any_, eq, le, lt, not_, or_, sub
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import field_of, select
+from damlsec.claims.paths import NUMBERS, field_of, leaves_of, select
 from damlsec.drafting import vocabulary as names
-from damlsec.drafting.harms.reading import inputs
+from damlsec.drafting.harms.reading import comes_from, inputs, is_scaled
 from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same
 from damlsec.drafting.queries import apart, overlap
 from damlsec.drafting.vocabulary import mentions, verb
-from damlsec.engine.values.data import List, Map
+from damlsec.engine.values.data import List, Map, units
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
+from damlsec.engine.values.origins import Source
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, length, non_empty
+
+_LARGE = 1_000
+"""No flat fee is as much."""
 
 
 def missing_refund(s: Scene) -> Bool:
@@ -30,7 +34,7 @@ def missing_refund(s: Scene) -> Bool:
         is_alone = all_of(s.stored, lambda contract: is_same(contract, h.contract))
         return all_([or_(is_declined, is_called_off), is_alone, apart(s.actors, h.issuers), lt(0, h.worth)])
 
-    return all_([not_(non_empty(s.created)), not_(s.reading.waited), any_of(s.taken, is_lost)])
+    return all_([not_(non_empty(s.created)), not_(s.reading.waited), s.any_taken(is_lost)])
 
 
 def forgotten_change(s: Scene) -> Bool:
@@ -46,7 +50,46 @@ def forgotten_change(s: Scene) -> Bool:
         pays = any_of(s.given, lambda new: and_(s.is_alike(h, new), apart(new.owners, h.owners)))
         return bool(h.owners) and all_([pays, lt(s.supply_change(h), 0), apart(s.actors, h.issuers)])
 
-    return any_of(s.taken, is_forgotten)
+    return s.any_taken(is_forgotten)
+
+
+def lost_remainder(s: Scene) -> Bool:
+    """Less comes out than went in, by more than a flat fee, and by no number that the run states."""
+    if is_scaled([h.amount for h in leaves(s.given)]) or comes_from(Source.NOW, s.amounts):
+        return False
+    world = s.summary.world
+    given = [leaf for leaf in leaves_of(world, world.argument_type(s.summary.entry)) if leaf.kind in NUMBERS]
+    stated = tuple([number for leaf in given for number in select(s.summary.argument, leaf.path)])
+
+    def loses(old: Holding) -> Bool:
+        moved, loss = s.moved[s.asset(old)], sub(0, s.supply_change(old))
+        if not s.holder(old).amount or not s.habits.is_plain(s.holder(old)):
+            return False
+        terms = flat_map(s.others(old), lambda c: s.values(c, s.fields(c, *NUMBERS)))
+        is_passed_on = any_of(s.given, lambda new: and_(s.is_alike(old, new), apart(new.owners, old.owners)))
+        is_regrouped = and_(lt(2, length(moved)), any_of(s.given, lambda new: s.is_alike(old, new)))
+        is_recorded = any_of(
+            s.created, lambda c: c.template not in s.asset(old).templates and bool(s.fields(c, *NUMBERS))
+        )
+        is_stated = any_of(terms, lambda number: eq(units(number), loss))
+        is_burnt = and_(not_(is_passed_on), any_of(stated, lambda number: eq(units(number), loss)))
+        is_large = le(_LARGE * 10**old.scale, loss)
+        is_sane = all_of(moved, lambda h: eq(h.worth, h.amount))
+        excused = any_([is_recorded, is_stated, is_burnt, s.doubt(not_(is_large)), s.is_named_for_supply()])
+        return all_([or_(is_passed_on, is_regrouped), lt(0, loss), is_sane, not_(excused)])
+
+    return s.any_taken(loses)
+
+
+def destroyed_holding(s: Scene) -> Bool:
+    """A party that the holding names, but neither its owner nor its issuer, burns it."""
+
+    def is_destroyed(h: Holding) -> Bool:
+        is_root = s.summary.this is not None and is_same(h.contract, s.summary.this)
+        is_unasked = and_(apart(s.actors, h.owners + h.issuers), s.names(h.contract, s.actors))
+        return s.is_token(h) and all_([is_root, non_empty(h.owners), lt(0, h.worth), is_unasked])
+
+    return all_([not_(non_empty(s.created)), not_(s.doubt(s.reading.waited)), s.any_taken(is_destroyed)])
 
 
 def dropped_hold(s: Scene) -> Bool:
@@ -73,4 +116,4 @@ def dropped_hold(s: Scene) -> Bool:
         )
         return s.is_picked(old.contract) and and_(has_other, any_of(s.given, lambda new: drops(old, new)))
 
-    return any_of(s.taken, is_merged)
+    return s.any_taken(is_merged)

@@ -7,7 +7,8 @@ from damlsec.claims.assets import Holder, Holding, change, same_instrument
 from damlsec.claims.paths import NUMBERS, Leaf, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import is_amount
-from damlsec.drafting.harms.reading import comes_from, inputs
+from damlsec.drafting.assets.inference import END_POINT
+from damlsec.drafting.harms.reading import comes_from, inputs, is_scaled
 from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, read, signed_by, template
 from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.drafting.vocabulary import mentions, says
@@ -15,7 +16,7 @@ from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Source, origin_of
-from damlsec.engine.values.sequences import any_of, flat_map, non_empty
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, length, non_empty
 
 
 def unapproved_mint(s: Scene) -> Bool:
@@ -23,15 +24,16 @@ def unapproved_mint(s: Scene) -> Bool:
         holder = s.holder(new)
         # A role that its bearer can pass on looks like an NFT, and its bearer may well appoint another.
         may_be_role = not holder.amount and not says(holder.owner or (), names.OWNER)
-        if not s.habits.is_spendable(holder) or (may_be_role and not s.taken):
+        if not (s.taken or (s.habits.is_spendable(holder) and not may_be_role)):
             return False
 
         def counts(h: Holding) -> Bool:
-            return (h.sign < 0 or s.habits.is_spendable(s.holder(h))) and same_instrument(new, h)
+            is_value = h.sign < 0 or s.habits.is_spendable(s.holder(h)) or s.holder(h).evidence == END_POINT
+            return is_value and same_instrument(new, h)
 
         return and_(lt(0, change(s.moved[s.asset(new)], counts)), _is_unapproved(s, new))
 
-    return any_of(s.given, rises)
+    return s.any_given(rises)
 
 
 def erased_debt(s: Scene) -> Bool:
@@ -40,7 +42,7 @@ def erased_debt(s: Scene) -> Bool:
             return False
         return all_([lt(old.amount, 0), lt(0, s.supply_change(old, signed=True)), _is_unapproved(s, old)])
 
-    return any_of(s.taken, shrinks)
+    return s.any_taken(shrinks)
 
 
 def _is_foreign(s: Scene, h: Holding) -> Bool:
@@ -54,7 +56,9 @@ def _is_unapproved(s: Scene, h: Holding) -> Bool:
         return not_(s.is_alike(h, each))
 
     signed = keep(s.others(h), lambda contract: signed_by(contract, h.issuers))
-    is_timed = or_(s.reading.waited, comes_from(Source.NOW, s.amounts))
+    # Interest grows with time, and a bonus waits for it. Neither is a sum that the caller names.
+    is_due = not comes_from(Source.ARGUMENT, s.amounts) and s.reading.waited
+    is_timed = or_(comes_from(Source.NOW, s.amounts), is_due)
     # Without a rate, an exchange gives an instrument that the issuer picks, and is no merge.
     is_picked = comes_from(Source.ARGUMENT, inputs(h.instrument))
     is_at_par = not s.seen(is_picked) and not_(any_of(s.taken, lambda old: s.is_alike(h, old)))
@@ -64,8 +68,8 @@ def _is_unapproved(s: Scene, h: Holding) -> Bool:
         s.gains(h.issuers, is_other),
         s.actor_spends(lambda each: s.asset(each) is not s.asset(h)),
         and_(s.actor_spends(is_other), any_of(signed, lambda c: or_(_has_rate(s, c), is_at_par))),
-        and_(is_timed, any_of(s.consumed, s.is_used_up)),
-        s.leaves_mark,
+        and_(is_timed, any_of(s.consumed, lambda c: and_(s.is_used_up(c), signed_by(c, h.issuers)))),
+        s.doubt(s.leaves_mark),
     ]
     return and_(_is_foreign(s, h), not_(any_(excuses)))
 
@@ -91,7 +95,7 @@ def _approves(s: Scene, contract: Contract, h: Holding) -> Bool:
     appoints = not is_budget and and_(s.names(contract, deputies), not_(is_customer))
     # A switch on transfers allows no mint.
     is_transfer = and_(non_empty(s.taken), any_of(s.given, lambda new: apart(new.owners, s.actors)))
-    allows = or_(s.is_switch(contract) and not_(is_transfer), appoints)
+    allows = or_(s.doubt(s.is_switch(contract) and not_(is_transfer)), appoints)
     # Making a contract again, just as it was, suggests a debit that was forgotten.
     has_state = any(not says(leaf.path, names.EACH_TIME) for leaf in numbers)
     return or_(s.is_used_up(contract), and_(allows, not_(has_state and s.is_ended(contract))))
@@ -150,7 +154,7 @@ def profitable_round_trip(s: Scene) -> Bool:
             return False
         return and_(lt(0, add(s.supply_change(new), s.supply_change(old))), _is_foreign(s, new))
 
-    return any_of(s.given, lambda new: any_of(s.taken, lambda old: profits(new, old)))
+    return s.any_given(lambda new: any_of(s.taken, lambda old: profits(new, old)))
 
 
 def copied_holding(s: Scene) -> Bool:
@@ -161,9 +165,34 @@ def copied_holding(s: Scene) -> Bool:
         return bool(is_copy) and and_(s.is_alike(new, old), lt(0, s.supply_change(new)))
 
     def is_copied(old: Holding) -> Bool:
-        return s.is_token(old) and any_of(s.given, lambda new: copies(new, old))
+        return s.is_token(old) and s.any_given(lambda new: copies(new, old))
 
     return and_(any_of(s.untouched, is_copied), not_(s.leaves_mark))
+
+
+def approved_excess(s: Scene) -> Bool:
+    """The issuer settles what an owner asked for, and credits more than it takes from them."""
+
+    def is_asked(new: Holding) -> bool:
+        requests = [c for c in leaves(s.others(new)) if signed_by(c, new.issuers) is not True]
+        asked = inputs(tuple([contract.payload for contract in requests])) | inputs(
+            tuple([old.amount for old in leaves(s.taken)])
+        )
+        is_joint = subset(s.actors, new.issuers) is not True and len(s.actors) > 1
+        chosen = {term for term in s.amounts if is_joint and origin_of(term).source is Source.ARGUMENT}
+        return s.seen(s.amounts <= asked | chosen and not is_scaled([h.amount for h in leaves(s.given)]))
+
+    def exceeds(new: Holding) -> Bool:
+        if not (s.holder(new).amount and is_asked(new)):
+            return False
+        olds = keep(s.taken, lambda old: s.is_alike(old, new))
+        is_moved = any_of(olds, lambda old: and_(non_empty(old.owners), apart(old.owners, new.owners)))
+        is_regrouped = lt(2, length(s.moved[s.asset(new)]))
+        is_backed = any_of(s.others(new), lambda c: and_(s.is_used_up(c), signed_by(c, new.issuers)))
+        is_settled = all_([non_empty(olds), or_(is_moved, is_regrouped), overlap(s.actors, new.issuers)])
+        return all_([is_settled, not_(or_(is_backed, s.is_named_for_supply())), lt(0, s.supply_change(new))])
+
+    return s.any_given(exceeds)
 
 
 def repeatable_claim(s: Scene) -> Bool:
@@ -202,7 +231,8 @@ def restated_amount(s: Scene) -> Bool:
         before, after = _number(old.contract, leaf), _number(new, leaf)
         source = inputs(after)
         is_free = comes_from(Source.ARGUMENT, source) and len(source) == 1 and not source & s.reading.compared
-        return s.seen(is_free) and lt(units(before[0]), units(after[0]))
+        is_stepped = source == inputs(before)
+        return s.seen(is_free or is_stepped) and lt(units(before[0]), units(after[0]))
 
     def is_restated(old: Holding) -> Bool:
         fields = [
@@ -217,7 +247,7 @@ def restated_amount(s: Scene) -> Bool:
             [is_raised, _is_foreign(s, old), is_alone, subset(s.actors, old.owners)]
         )
 
-    return any_of(s.taken, is_restated)
+    return s.any_taken(is_restated)
 
 
 def _number(contract: Contract, leaf: Leaf) -> Segments:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from certs.terms import APP, EQ, LE, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
+from certs.terms import APP, DIV, EQ, LE, MUL, ROUND, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
 from damlsec.drafting.spelling.shapes import terms_in
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values import measures
@@ -35,6 +36,11 @@ def inputs(value: Value) -> Inputs:
 
 def comes_from(source: Source, terms: Inputs) -> bool:
     return any(origin_of(term).source is source for term in terms)
+
+
+def is_scaled(values: Iterable[Scalar]) -> bool:
+    """Whether anything is multiplied or divided."""
+    return any(term.op in (MUL, DIV, ROUND) for term in subterms(values))
 
 
 class Reading:

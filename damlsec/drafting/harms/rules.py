@@ -1,4 +1,4 @@
-"""The kinds of harm. Each would rather miss a bug than blame a correct design."""
+"""The kinds of harm, for the drafter and the detectors alike."""
 
 from __future__ import annotations
 
@@ -12,19 +12,25 @@ from damlsec.drafting.harms.scene import Scene
 from damlsec.lf.syntax import Name
 
 Holders = frozenset[Name]
+GAIN, LOSS, ACTOR, INPUT, REPEAT = "gain", "loss", "actor", "input", "repeat"
 
 
 @dataclass(frozen=True, slots=True)
 class Rule:
     """`concerns` tells from a choice's flow, and the templates that hold assets, whether to search at all.
 
+    `topic` says which detector reports it, and `does` completes "The choice ...". A rule that `is_sure`
+    would rather miss a bug than blame a correct design, and the drafter heeds no other.
     The numbers in stored contracts are taken to be positive, but for the amounts in a rule `of_debts`.
     """
 
     claim: str
+    topic: str
     concerns: Callable[[Flow, Holders], bool]
     holds: Callable[[Scene], Bool]
-    words: str
+    does: str
+    fix: str
+    is_sure: bool = True
     of_debts: bool = False
 
 
@@ -48,73 +54,114 @@ def _is_open(flow: Flow, holders: Holders) -> bool:
 
 RULES = (
     Rule(
-        "supply",
-        _makes,
-        mints.unapproved_mint,
-        "It makes new value in the name of an issuer who does not act.",
+        *("supply", GAIN, _makes, mints.unapproved_mint),
+        "makes new value in the name of an issuer who does not act",
+        "Consume as much as is created, for each issuer and instrument, or make the issuer a controller.",
     ),
     Rule(
-        "supply", _takes, mints.erased_debt, "It shrinks a debt to an issuer who does not act.", of_debts=True
+        *("supply", GAIN, _takes, mints.erased_debt),
+        "shrinks a debt to an issuer who does not act",
+        "Carry the debt over, or refuse a negative amount.",
+        of_debts=True,
     ),
     Rule(
-        "supply",
-        _takes,
-        mints.profitable_round_trip,
-        "It pays out more than it takes, and what it pays can be put back in full.",
-    ),
-    Rule("supply", _makes, mints.copied_holding, "It makes a copy of a holding, and leaves the original."),
-    Rule(
-        "custody", _takes, strangers.seized_holding, "It lets a stranger take, change or destroy a holding."
+        *("supply", GAIN, _takes, mints.profitable_round_trip),
+        "pays out more than it takes, and what it pays can be put back in full",
+        "Take as much as is paid out.",
     ),
     Rule(
-        "custody",
-        _takes,
-        takings.reused_permit,
-        "It takes under a permit's limit, and does not use the limit up.",
-    ),
-    Rule("custody", _takes, takings.exceeded_permit, "It takes more than the owner's permit says."),
-    Rule(
-        "custody",
-        _takes,
-        takings.planted_permit,
-        "It takes a holding on the strength of what an ordinary transfer leaves behind.",
+        *("supply", GAIN, _makes, mints.copied_holding),
+        "makes a copy of a holding, and leaves the original",
+        "Archive the original.",
     ),
     Rule(
-        "custody",
-        _takes,
-        takings.counterfeit_payment,
-        "It pays an owner in a holding whose issuer the payer picks.",
+        *("supply", GAIN, _takes, mints.approved_excess),
+        "credits more than it takes, by numbers that the approving issuer did not choose",
+        "Compare the amount that is credited with the holdings that are archived.",
+        is_sure=False,
     ),
     Rule(
-        "custody",
-        _takes,
-        losses.missing_refund,
-        "It destroys a holding that is on its way, and refunds nothing.",
-    ),
-    Rule("custody", _takes, losses.forgotten_change, "It pays part of a holding, and the rest is lost."),
-    Rule(
-        "custody",
-        _takes,
-        losses.dropped_hold,
-        "It merges a holding, and drops what kept its owner from using it.",
+        *("custody", ACTOR, _takes, strangers.seized_holding),
+        "lets a stranger take, change or destroy a holding",
+        "Require the holding's owner to be a controller, or to have signed a permit.",
     ),
     Rule(
-        "custody",
-        _takes,
-        mints.restated_amount,
-        "It lets an owner raise an amount that the issuer has signed.",
+        *("custody", REPEAT, _takes, takings.reused_permit),
+        "takes under a permit's limit, and does not use the limit up",
+        "Archive the permit, and create it again with what is left.",
     ),
     Rule(
-        "consent",
-        _reads,
-        mints.repeatable_claim,
-        "It makes a claim on the issuer out of a holding, any number of times.",
+        *("custody", INPUT, _takes, takings.exceeded_permit),
+        "takes more than the owner's permit says",
+        "Compare what is taken with the permit's amount.",
     ),
-    Rule("consent", _is_open, strangers.ended_contract, "It lets a stranger end a contract."),
     Rule(
-        "consent",
-        _is_open,
-        strangers.overwritten_contract,
-        "It lets a stranger overwrite a field that choices rely on.",
+        *("custody", INPUT, _takes, takings.uncapped_taking),
+        "takes a sum that the caller names, beyond any that the owner agreed to",
+        "Compare the sum with a limit that the owner has signed.",
+        is_sure=False,
+    ),
+    Rule(
+        *("custody", ACTOR, _takes, takings.planted_permit),
+        "takes a holding on the strength of what an ordinary transfer leaves behind",
+        "Take holdings only under a permit that their owner made on purpose.",
+    ),
+    Rule(
+        *("custody", ACTOR, _makes, takings.redirected_payout),
+        "lets a third party name who is paid, in place of the party that is entitled",
+        "Pay the party that the contract names.",
+        is_sure=False,
+    ),
+    Rule(
+        *("custody", INPUT, _takes, takings.counterfeit_payment),
+        "pays an owner in a holding whose issuer the payer picks",
+        "Compare the payment's issuer with a party that the payee agreed to.",
+    ),
+    Rule(
+        *("custody", LOSS, _takes, losses.missing_refund),
+        "destroys a holding that is on its way, and refunds nothing",
+        "Give the holding back to its sender.",
+    ),
+    Rule(
+        *("custody", LOSS, _takes, losses.forgotten_change),
+        "pays part of a holding, and the rest is lost",
+        "Return the change, or require the exact amount.",
+    ),
+    Rule(
+        *("custody", LOSS, _takes, losses.lost_remainder),
+        "creates less than it consumes, and the rest goes nowhere",
+        "Make the outputs add up to the inputs, for each issuer and instrument.",
+        is_sure=False,
+    ),
+    Rule(
+        *("custody", LOSS, _takes, losses.destroyed_holding),
+        "destroys a holding though neither its owner nor its issuer acts",
+        "Make the owner or the issuer a controller.",
+        is_sure=False,
+    ),
+    Rule(
+        *("custody", LOSS, _takes, losses.dropped_hold),
+        "merges a holding, and drops what kept its owner from using it",
+        "Refuse to merge holdings whose states differ.",
+    ),
+    Rule(
+        *("custody", GAIN, _takes, mints.restated_amount),
+        "lets an owner raise an amount that the issuer has signed",
+        "Keep the amount, or make the issuer a controller.",
+    ),
+    Rule(
+        *("consent", REPEAT, _reads, mints.repeatable_claim),
+        "makes a claim on the issuer out of a holding, any number of times",
+        "Archive the holding, or mark it as claimed.",
+    ),
+    Rule(
+        *("consent", ACTOR, _is_open, strangers.ended_contract),
+        "lets a stranger end a contract",
+        "Check that the controller is a party that the contract names.",
+    ),
+    Rule(
+        *("consent", ACTOR, _is_open, strangers.overwritten_contract),
+        "lets a stranger overwrite a field that choices rely on",
+        "Check that the controller is a party that the contract names.",
     ),
 )

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
-from certs.terms import Bool, Int, all_, and_, le, lt, not_, or_
+from certs.pools import pool_cache
+from certs.terms import Bool, Int, all_, and_, any_, le, lt, not_, or_
 from damlsec.claims.assets import (
     Asset,
     Holder,
@@ -18,7 +20,8 @@ from damlsec.claims.assets import (
     same_purse,
 )
 from damlsec.claims.builtin import is_stored
-from damlsec.claims.paths import NUMBERS, Leaf, select
+from damlsec.claims.paths import NUMBERS, Leaf, select, template_leaves
+from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.habits import Habits
 from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
 from damlsec.drafting.queries import is_consuming, keep, overlap, same
@@ -32,6 +35,7 @@ from damlsec.engine.values.sequences import any_of, flat_map, leaves
 from damlsec.lf.syntax import Name
 
 SWITCHES = ("BOOL", "ENUM")
+_leaves = pool_cache(template_leaves)
 
 
 def template(contract: Contract) -> Name:
@@ -62,6 +66,21 @@ class Scene:
         self.habits, self.summary, self.actors = habits, summary, summary.controllers
         self.reading = Reading(summary)
         self.is_replay = summary.mode is Mode.CONCRETE
+        self._focus: Asset | None = None
+        self._is_wary = False
+
+    def narrowed(self, focus: Asset | None, *, is_wary: bool) -> Scene:
+        """The same run, with harm to one asset alone. If `is_wary`, nothing has the benefit of the doubt."""
+        scene = copy(self)
+        scene._focus, scene._is_wary = focus, is_wary
+        return scene
+
+    def doubt(self, *excuses: Bool) -> Bool:
+        """Signs that a run is meant, which do not show it to be harmless."""
+        return not self._is_wary and any_(excuses)
+
+    def is_named_for_supply(self) -> Bool:
+        return self.doubt(vocabulary.mentions(vocabulary.SUPPLY, vocabulary.verb(self.summary.entry)))
 
     # Contracts
 
@@ -122,7 +141,7 @@ class Scene:
         return or_(is_keyed, any_of(self.summary.actions, lambda n: type(n) is Lookup and not_(n.found)))
 
     def fields(self, contract: Contract, *kinds: str) -> list[Leaf]:
-        return [leaf for leaf in self.habits.session.origins.leaves(template(contract)) if leaf.kind in kinds]
+        return [leaf for leaf in _leaves(self.summary.world, template(contract)) if leaf.kind in kinds]
 
     def values(self, contract: Contract, fields: list[Leaf]) -> Segments:
         return tuple([value for leaf in fields for value in select(contract.payload, leaf.path)])
@@ -164,6 +183,15 @@ class Scene:
     @cached_property
     def given(self) -> Segments:
         return keep(sum(self.moved.values(), ()), lambda h: h.sign > 0 and not_(self.is_ended(h.contract)))
+
+    def _in_focus(self, holdings: Segments, holds: Callable[[Holding], Bool]) -> Bool:
+        return any_of(holdings, lambda h: self._focus in (None, self.asset(h)) and holds(h))
+
+    def any_taken(self, is_harmed: Callable[[Holding], Bool]) -> Bool:
+        return self._in_focus(self.taken, is_harmed)
+
+    def any_given(self, is_harmful: Callable[[Holding], Bool]) -> Bool:
+        return self._in_focus(self.given, is_harmful)
 
     @cached_property
     def untouched(self) -> Segments:

@@ -31,7 +31,7 @@ from damlsec.prover.runs.search import Found, find_run
 Allowed = Callable[[str, Summary], Bool]
 """For a claim, a formula that holds of the runs that the author has waived."""
 _STEPS = 400_000
-_MAX_CONTRACTS = 60
+MAX_CONTRACTS = 60
 """In a summary, on all its branches together. The rules compare each with each, several levels deep."""
 
 
@@ -48,6 +48,18 @@ def nothing_allowed(_claim: str, _summary: Summary) -> Bool:
     return False
 
 
+def rules_for(habits: Habits, entry: Entry) -> list[Rule]:
+    flow = habits.session.flows.get(entry)
+    return [rule for rule in RULES if flow and rule.concerns(flow, frozenset(habits.holder))]
+
+
+def has_positive_numbers(rule: Rule, scene: Scene, formula: Bool) -> Bool:
+    """That the stored numbers which a formula reads are as choices tend to make them."""
+    debts = tuple([holding.amount for holding in leaves(scene.taken)]) if rule.of_debts else ()
+    numbers = sorted(filter(_is_stored_number, inputs(formula) - inputs(debts)), key=attrgetter("order"))
+    return all_([lt(0, number) for number in numbers])
+
+
 def harmful_run(
     session: GuessingSession,
     assets: Sequence[Asset],
@@ -56,19 +68,19 @@ def harmful_run(
     solvers: bool = True,
 ) -> Harm | None:
     """None is no proof: lists have up to two items, and a choice with very many actions is not searched."""
-    flow, habits = session.flows.get(entry), habits_of(session, tuple(assets))
-    rules = [rule for rule in RULES if flow and rule.concerns(flow, frozenset(habits.holder))]
+    habits = habits_of(session, tuple(assets))
+    rules = [rule for rule in rules_for(habits, entry) if rule.is_sure]
     if not rules:
         return None
     search = _Search(habits, allowed, Effort(_STEPS, solvers))
     with suppress(Unsupported):
         for bound in (1, 2):
             scene = Scene(habits, session.summary(entry, bound))
-            if has_repeat(scene.summary.actions) or scene.size > _MAX_CONTRACTS:
+            if has_repeat(scene.summary.actions) or scene.size > MAX_CONTRACTS:
                 break
             if harm := next(filter(None, (search.run(rule, scene) for rule in rules)), None):
                 return harm
-            if not _has_lists(scene) or 2 * scene.size > _MAX_CONTRACTS:
+            if not _has_lists(scene) or 2 * scene.size > MAX_CONTRACTS:
                 break
     return None
 
@@ -99,13 +111,11 @@ class _Search:
         program, formula = self.habits.session.program, self._formula(rule, scene)
         if formula is False:
             return None
-        debts = tuple([holding.amount for holding in leaves(scene.taken)]) if rule.of_debts else ()
-        numbers = sorted(filter(_is_stored_number, inputs(formula) - inputs(debts)), key=attrgetter("order"))
 
         def confirm(scenario: Json) -> bool:
             run = replay(program, scenario)[-1]
             return run.success is True and self._formula(rule, Scene(self.habits, run)) is True
 
-        goal = all_([formula, *[lt(0, number) for number in numbers]])
+        goal = all_([formula, has_positive_numbers(rule, scene, formula)])
         found = find_run(program, scene.summary, goal, confirm, self.effort)
-        return Harm(rule.claim, rule.words, found.scenario) if isinstance(found, Found) else None
+        return Harm(rule.claim, f"It {rule.does}.", found.scenario) if isinstance(found, Found) else None

@@ -14,16 +14,18 @@ from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract, Lookup
 from damlsec.engine.values.data import List, Map, Segments
 from damlsec.engine.values.ordering import equal, subset
-from damlsec.engine.values.sequences import all_of, any_of
+from damlsec.engine.values.sequences import all_of, any_of, non_empty
 
 _STATE = (*SWITCHES, "TEXT")
 
 
 def parties_of(s: Scene, h: Holding) -> Segments:
-    """An entry of a map names its key, and not the other keys."""
+    """Those who may have a say in a holding. An entry of a map names its key, and not the other keys."""
     amount = s.holder(h).amount
     fields = s.fields(h.contract, "PARTY")
-    return h.owners + s.values(h.contract, [leaf for leaf in fields if leaf.path != (*amount[:-1], "key")])
+    named = [leaf for leaf in fields if leaf.path != (*amount[:-1], "key")]
+    trusted = [leaf for leaf in named if not s.habits.is_let_in_freely(s.holder(h), leaf.path)]
+    return h.owners + h.issuers + s.values(h.contract, trusted if s.is_token(h) else named)
 
 
 def permits(s: Scene, h: Holding) -> Segments:
@@ -43,18 +45,17 @@ def seized_holding(s: Scene) -> Bool:
         if is_outsider is False or not (h.owners or s.is_token(h)):
             return False
         stays = all_of(s.given, lambda new: subset(new.owners, named))
-        is_doubtful = s.holder(h).evidence in (CHANGE, PAYOUT, NAMES) and not h.owners
+        is_doubtful = s.holder(h).evidence in (CHANGE, PAYOUT, NAMES) and not_(non_empty(h.owners))
         excuses = [
-            s.reading.waited,
             s.actor_spends(),
             s.gains(h.owners),
             _is_permitted(s, h),
-            and_(stays, _is_due(s, h)),
-            is_doubtful and any_of(s.created, lambda new: signed_by(new, h.issuers)),
+            s.doubt(s.reading.waited, and_(stays, _is_due(s, h))),
+            and_(is_doubtful, any_of(s.created, lambda new: signed_by(new, h.issuers))),
         ]
         return all_([is_outsider, _is_hurt(s, h), not_(any_(excuses))])
 
-    return any_of(s.taken, is_seized)
+    return s.any_taken(is_seized)
 
 
 def _is_hurt(s: Scene, h: Holding) -> Bool:
@@ -81,12 +82,12 @@ def _is_due(s: Scene, h: Holding) -> Bool:
     tested = inputs(tuple([guard for guard in s.reading.guards if guard not in usual])) | s.reading.branches
     vouched = keep(permits(s, h), lambda contract: signed_by(contract, h.contract.signatories))
     return or_(
-        _has_condition(s, h.contract, tested - inputs((h.amount, h.instrument))),
-        any_of(vouched, lambda contract: _has_condition(s, contract, tested)),
+        has_condition(s, h.contract, tested - inputs((h.amount, h.instrument))),
+        any_of(vouched, lambda contract: has_condition(s, contract, tested)),
     )
 
 
-def _has_condition(s: Scene, contract: Contract, tested: Inputs) -> bool:
+def has_condition(s: Scene, contract: Contract, tested: Inputs) -> bool:
     state = inputs(s.values(contract, s.fields(contract, *_STATE)))
     numbers = inputs(s.values(contract, s.fields(contract, *NUMBERS)))
     return bool(tested & (state | (numbers & s.reading.compared)))
@@ -102,7 +103,8 @@ def _is_permitted(s: Scene, h: Holding) -> Bool:
         by_owner = and_(signed_by(permit, h.owners), or_(is_known, is_open))
         appoints = and_(s.names(permit, s.actors), not_(and_(profits, _is_credential(s, permit, h))))
         for_owner = and_(s.names(permit, h.owners), or_(s.names(permit, s.actors), s.is_used_up(permit)))
-        return or_(by_owner, and_(signed_by(permit, h.contract.signatories), or_(appoints, for_owner)))
+        is_vouched = not s.habits.is_made_for_anyone(template(permit)) and or_(appoints, for_owner)
+        return or_(by_owner, and_(signed_by(permit, h.contract.signatories), is_vouched))
 
     is_listed = any_of(
         s.summary.actions, lambda n: type(n) is Lookup and and_(n.found, overlap(n.maintainers, h.owners))
@@ -128,7 +130,7 @@ def _is_unguarded(s: Scene, this: Contract) -> Bool:
 
     excuses = [
         s.names(this, s.actors),
-        s.reading.waited,
+        s.doubt(s.reading.waited),
         s.actor_spends(),
         s.gains(this.signatories),
         any_of(s.stored, vouches),
@@ -139,7 +141,7 @@ def _is_unguarded(s: Scene, this: Contract) -> Bool:
 
 def ended_contract(s: Scene) -> Bool:
     this = s.summary.this
-    if this is None or _has_condition(s, this, s.reading.tested):
+    if this is None or s.doubt(has_condition(s, this, s.reading.tested)):
         return False
     return and_(_is_unguarded(s, this), not_(any_of(s.created, lambda new: signed_by(new, this.signatories))))
 
@@ -157,7 +159,7 @@ def overwritten_contract(s: Scene) -> Bool:
 
     def overwrites(new: Contract, leaf: Leaf) -> Bool:
         own = read(this, leaf)
-        if _has_condition(s, this, s.reading.tested - own) or not s.seen(
+        if has_condition(s, this, s.reading.tested - own) or not s.seen(
             s.habits.matters(template(this), own)
         ):
             return False

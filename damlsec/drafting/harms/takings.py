@@ -6,16 +6,18 @@ from collections.abc import Callable
 
 from certs.terms import Bool, Int, all_, and_, any_, eq, lt, not_, or_, sub
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import NUMBERS, Leaf, field_of
+from damlsec.claims.paths import NUMBERS, Leaf, field_of, select
 from damlsec.drafting import vocabulary as names
-from damlsec.drafting.harms.reading import inputs
+from damlsec.drafting.harms.reading import comes_from, inputs
 from damlsec.drafting.harms.scene import Scene, read, signed_by, template
 from damlsec.drafting.harms.strangers import parties_of, permits
 from damlsec.drafting.queries import apart, keep
 from damlsec.drafting.vocabulary import says
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, units
-from damlsec.engine.values.sequences import all_of, any_of, leaves
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.origins import Source, origin_of
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty
 
 
 def _loses(s: Scene, h: Holding) -> Bool:
@@ -36,7 +38,7 @@ def _any_taking(s: Scene, is_excess: Callable[[Contract, Holding, Int], Bool]) -
             return False
         return all_([exceeds, _loses(s, h), not_(any_([is_pinned, s.gains(h.owners), s.actor_spends()]))])
 
-    return any_of(s.taken, is_taken)
+    return s.any_taken(is_taken)
 
 
 def _sums(s: Scene, permit: Contract) -> list[Leaf]:
@@ -87,6 +89,45 @@ def planted_permit(s: Scene) -> Bool:
         return not has_terms and s.habits.is_side_effect(template(permit), s.asset(h)) and s.gains(s.actors)
 
     return _any_taking(s, is_planted)
+
+
+def uncapped_taking(s: Scene) -> Bool:
+    """The caller names the sum that an absent owner pays, and nothing that the owner signed limits it."""
+    chosen = frozenset(term for term in s.amounts if origin_of(term).source is Source.ARGUMENT)
+
+    def is_uncapped(h: Holding) -> Bool:
+        signed = keep(s.others(h), lambda c: signed_by(c, h.owners))
+        terms = flat_map(signed, lambda c: s.values(c, s.fields(c, "NUMERIC")))
+        if not (
+            s.is_token(h)
+            and s.seen(chosen and inputs(tuple(leaves(terms))).isdisjoint(s.reading.compared | s.amounts))
+        ):
+            return False
+        loss = sub(0, s.purse_change(h))
+        is_beyond = and_(non_empty(terms), all_of(terms, lambda number: lt(units(number), loss)))
+        return all_([is_beyond, _loses(s, h), not_(s.gains(h.owners)), not_(s.actor_spends())])
+
+    return s.any_taken(is_uncapped)
+
+
+def redirected_payout(s: Scene) -> Bool:
+    """A third party pays out to whomever they like what other choices pay to a party that the root names."""
+    this = s.summary.this
+    if this is None or this.template in s.habits.tokens:
+        return False
+
+    def is_redirected(new: Holding) -> Bool:
+        payees = s.habits.payees(template(this), s.holder(new))
+        entitled = tuple([party for path in sorted(payees) for party in select(this.payload, path)])
+        if not entitled or not s.seen(comes_from(Source.ARGUMENT, inputs(new.owners))):
+            return False
+        is_outsider = not_(any_of(s.stored, lambda c: s.names(c, new.owners)))
+        is_third = and_(apart(s.actors, entitled + new.issuers), not_(subset(this.signatories, s.actors)))
+        return all_(
+            [is_outsider, is_third, s.is_ended(this), not_(s.actor_spends()), not_(s.gains(entitled))]
+        )
+
+    return s.any_given(is_redirected)
 
 
 def counterfeit_payment(s: Scene) -> Bool:

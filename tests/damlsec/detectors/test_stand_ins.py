@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from damlsec import api
@@ -5,6 +7,7 @@ from damlsec.report.formats import as_json
 from tests.support.fixtures import dar_of, fixture, fixture_dar
 
 INNER = api.Options(solvers=False, jobs=1)
+ONE = replace(INNER, detectors=("forgeable",))
 LENT = fixture("bugs/lent_authority_wrong").source
 UNIMPLEMENTED = """module M {
   record View = { owner : Party, worth : Decimal };
@@ -24,8 +27,8 @@ UNIMPLEMENTED = """module M {
 }"""
 
 
-def analysed(path):
-    return api.analyze(api.load(path), INNER)
+def analysed(path, options=ONE):
+    return api.analyze(api.load(path), options)
 
 
 @pytest.mark.parametrize("lf", ["2.1", "1.15", "1.17"])
@@ -48,6 +51,6 @@ def test_a_stored_report_replays_until_the_signatory_is_checked(tmp_path):
 
 
 def test_an_interface_that_nothing_implements_gets_an_arbitrary_implementation():
-    report = analysed(dar_of(UNIMPLEMENTED))
+    report = analysed(dar_of(UNIMPLEMENTED), INNER)
     assert "incomplete" not in {choice.status for choice in report.choices}
     assert {"open-actor", "forgeable"} <= {finding.detector for finding in report.findings}

@@ -95,8 +95,12 @@ def test_a_waiver_with_a_condition_leaves_the_other_runs():
 
 
 @pytest.mark.corpus
-@pytest.mark.parametrize(
-    "prefix", ["quickstart", "erc20-canton", "stablecoin-escrow", "vesting-lite", "splice-test-token-v1"]
-)
+@pytest.mark.parametrize("prefix", ["quickstart", "erc20-canton", "vesting-lite", "splice-test-token-v1"])
 def test_honest_real_code_has_none(prefix):
     assert harms_in(GuessingSession(World(corpus_dar(prefix)))) == {}
+
+
+@pytest.mark.corpus
+def test_a_settlement_for_more_than_its_escrow_is_a_harm():
+    found = harms_in(GuessingSession(World(corpus_dar("stablecoin-escrow"))))
+    assert list(found) == ["StablecoinEscrow:DisputedEscrow.ResolveDispute"]

@@ -1,0 +1,142 @@
+"""The detector `unchecked-terms`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from certs.terms import EQ, MUL, Bool, all_, and_, le, not_, subterms
+from damlsec.claims.paths import Leaf, show_path
+from damlsec.detectors.probes import Probe, terms_at
+from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
+from damlsec.detectors.triage import TIMES
+from damlsec.drafting import vocabulary
+from damlsec.drafting.queries import apart, overlap
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.sequences import any_of, non_empty
+from damlsec.lf.syntax import Name
+
+_ABSURD = 10**6
+
+
+def _is_absurd(field: Field, run: Run) -> Bool:
+    least = _ABSURD * 10**10 if field.leaf.kind == "NUMERIC" else _ABSURD
+    return field.leaf.kind in TIMES or run.some(field, partial(le, least))
+
+
+def _is_one_sided(contract: Contract, run: Run) -> Bool:
+    return and_(overlap(contract.signatories, run.lent), overlap(contract.signatories, run.controllers))
+
+
+def _must_sign(probe: Probe, contract: Contract) -> bool:
+    """Whether the caller signs a contract by their role, and not by chance."""
+    return probe.cannot(apart(contract.signatories, probe.run.controllers))
+
+
+def _dictates(field: Field, template: Name, leaf: Leaf, run: Run) -> Bool:
+    def binds(contract: Contract) -> Bool:
+        return and_(_is_one_sided(contract, run), overlap(run.at(contract, [leaf.path]), run.values(field)))
+
+    is_bound = any_of(of_template(run.created, template), binds)
+    return all_([run.consumes_this, _is_absurd(field, run), is_bound, not_(run.scene.actor_spends())])
+
+
+def _terms(probe: Probe, field: Field) -> Iterator[Suspicion]:
+    """A number goes as it is into a contract that binds both the caller and a signatory who is absent."""
+    for contract in probe.created:
+        assert contract.template is not None
+        is_successor = contract.template == probe.entry.template
+        for leaf in probe.run.leaves(contract, field.leaf.kind):
+            is_copy = leaf.is_single and field in probe.copied(tuple(terms_at(contract.payload, leaf)))
+            if is_copy and _must_sign(probe, contract):
+                place = show_path((contract.template.name, *leaf.path))
+                is_sum = leaf.kind == "NUMERIC" or (
+                    is_successor and not vocabulary.says(leaf.path, vocabulary.STATE - vocabulary.DEADLINE)
+                )
+                yield Suspicion(
+                    "warning" if is_sum else "note",
+                    f"One party sets {place} to any {field}, in a contract that an absent party signs too.",
+                    f"{field} is within what both parties agreed",
+                    partial(_dictates, field, contract.template, leaf),
+                )
+
+
+def _profits_from(field: Field, run: Run) -> Bool:
+    is_party = any_of(run.created, lambda contract: overlap(run.named(contract), run.controllers))
+    return all_([non_empty(run.lent), _is_absurd(field, run), is_party])
+
+
+def _prices(probe: Probe, field: Field) -> Iterator[Suspicion]:
+    """A number that only ever scales a stored one costs its caller nothing, unlike a quantity."""
+    factors = [probe.addends(term) for term in probe.terms if term.op is MUL]
+    scaled = [other for fields in factors if field in fields for other in fields if other.is_stored]
+    plain = subterms(
+        [*probe.new_numbers, *[atom for atom, _ in probe.comparisons]], lambda term: term.op is MUL
+    )
+    is_added = any(len(term.args) > 1 and field in probe.copied(term.args) for term in plain)
+    is_held = field in probe.copied(tuple(probe.amounts))
+    if scaled and not is_added and not is_held and probe.cannot(_pays_for(field, probe.run)):
+        yield Suspicion(
+            "warning",
+            f"The caller states {field}, by which {scaled[0]} is valued, and no signatory vouches for it.",
+            f"{field} comes from a contract that a signatory has signed",
+            partial(_profits_from, field),
+            fix=f"Read {field.label} from a contract that the other party or an agreed oracle signs.",
+        )
+
+
+def _pays_for(field: Field, run: Run) -> Bool:
+    return and_(run.scene.actor_spends(), not_(_is_absurd(field, run)))
+
+
+def _walks_away(run: Run) -> Bool:
+    is_alone = and_(not_(non_empty(run.actions)), _is_one_sided(run.this, run))
+    return and_(run.consumes_this, is_alone)
+
+
+def _exits(probe: Probe) -> Iterator[Suspicion]:
+    """One party ends a joint contract over a sum, at any time and for nothing."""
+    scene, template = probe.run.scene, probe.entry.template
+    sums = [field for field in probe.own_fields if field.leaf.kind == "NUMERIC" and field.leaf.is_single]
+    waits = probe.reads_time or any(f.leaf.kind != "PARTY" for f in probe.mentioned(scene.reading.tested))
+    if (
+        not sums
+        or probe.nodes
+        or waits
+        or template in scene.habits.holder
+        or not _must_sign(probe, probe.run.this)
+    ):
+        return
+    is_meant = vocabulary.is_exit(probe.entry) or vocabulary.mentions(vocabulary.PAPERWORK, template.name)
+    yield Suspicion(
+        "note" if is_meant else "warning",
+        f"One party ends the {template.name} alone, and {sums[0]} is gone with nothing paid to the other.",
+        "the other signatory acts too, or is paid",
+        _walks_away,
+        fix="Take a payment in the choice, or make the other signatory a controller.",
+    )
+
+
+@detector("unchecked-terms", "Bound the value by terms that both have signed, or make both controllers.")
+def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
+    """One party sets the terms for another.
+
+    The caller writes any amount, rate or date into a contract that an absent party signs with them, states
+    the price at which their own collateral is valued, or ends a joint contract over a sum without paying.
+
+    It is quiet where the value is compared with a stored one, and where the caller pays by it. An exit that
+    is named as one is a note.
+    """
+    if probe.cannot(non_empty(probe.run.lent)):
+        return
+    guards = probe.run.scene.reading.guards
+    related = [(atom, fields) for atom, fields in probe.comparisons if len(fields) > 1]
+    limits = [fields for atom, fields in related if atom.op is not EQ or not_(atom) not in guards]
+    found = list(_exits(probe))
+    for field in probe.arguments:
+        if field.leaf.is_single and (field.is_number or field.leaf.kind in TIMES):
+            found += _prices(probe, field) if field.is_number else ()
+            is_free = not any(field in fields for fields in limits)
+            found += _terms(probe, field) if is_free else ()
+    yield from gravest_first(found)

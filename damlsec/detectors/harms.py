@@ -1,0 +1,64 @@
+"""The harms for which the drafter withholds a power, as suspicions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from certs.terms import Bool, all_, and_, le
+from damlsec.claims.assets import Asset
+from damlsec.claims.paths import show_path
+from damlsec.detectors.probes import Probe
+from damlsec.detectors.runs import Run
+from damlsec.detectors.suspicions import Suspicion
+from damlsec.drafting import vocabulary
+from damlsec.drafting.harms.rules import GAIN, LOSS, Rule
+from damlsec.drafting.harms.search import has_positive_numbers, rules_for
+from damlsec.engine.values.sequences import leaves
+
+_MOST_FOR_NOTES = 12
+"""Contracts in a summary. A note is not worth a second search of a larger one."""
+_DOUBT = " A time, a state, a key, a small size or a name suggests that this is meant."
+
+
+def _holds(rule: Rule, asset: Asset | None, is_wary: bool, run: Run) -> Bool:
+    return rule.holds(run.scene.narrowed(asset, is_wary=is_wary))
+
+
+def amount_name(probe: Probe, asset: Asset) -> str:
+    """The number that a choice moves: of a holding in its own right, if one moves."""
+    moving = {h.contract.template for h in leaves(probe.run.scene.moved[asset])}
+    holder = next((each for each in asset.holders if each.template in moving), asset.holders[0])
+    return show_path((holder.template.name, *holder.amount))
+
+
+def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
+    """First those with no excuse, and then as notes those that only a doubt excuses."""
+    scene = probe.run.scene
+    rules = [rule for rule in rules_for(scene.habits, probe.entry) if rule.topic == topic]
+    questions = [(r, asset) for r in rules for asset in ([None] if r.claim == "consent" else scene.moved)]
+    numbers = [field for field in probe.arguments if field.is_number and topic != GAIN]
+    is_unsigned = all_([probe.run.every(field, partial(le, 0)) for field in numbers])
+    habit = "" if probe.nodes else vocabulary.verb(probe.entry)  # One clean-up that many templates repeat.
+    asked: set[Bool] = {False}
+    for is_wary in (False, True) if scene.size <= _MOST_FOR_NOTES else (False,):
+        for rule, asset in questions:
+            shows = partial(_holds, rule, asset, is_wary)
+            if (formula := shows(probe.run)) in asked:
+                continue
+            asked.add(formula)
+            name = amount_name(probe, asset) if asset else probe.entry.template.name
+            is_grave = rule.is_sure and asset is not None
+            yield Suspicion(
+                "note" if is_wary else "error" if is_grave else "warning",
+                f"The choice {rule.does} ({name}).{_DOUBT * is_wary}",
+                f"no run {rule.does}",
+                shows,
+                key=f"{topic} of {name}" if topic in (GAIN, LOSS) else "",
+                hint=and_(
+                    is_unsigned, has_positive_numbers(rule, scene, and_(formula, probe.summary.success))
+                ),
+                allows_negatives=rule.of_debts,
+                fix=rule.fix,
+                cause=habit if asset is None else "",
+            )

@@ -1,0 +1,51 @@
+"""A faulty package gets an error or a warning on its faulty choice, whatever its names. Its fix gets none."""
+
+import re
+
+import pytest
+
+from damlsec.detectors.analysis import analyze
+from damlsec.detectors.findings import Options
+from tests.damlsec.detectors.test_analysis import plan_of
+from tests.damlsec.drafting.scrambling import scrambled
+from tests.damlsec.drafting.test_harms import TWINS
+from tests.support.fixtures import dar_of, fixture, fixture_names
+
+OPTIONS = Options(
+    enable=(
+        *("unbound-input", "conservation", "open-actor", "consumption", "forgeable"),
+        *("sign", "duplicate", "rounding", "privacy", "unchecked-terms"),
+    ),
+    solvers=False,
+)
+PAIRS = [
+    *[name.removesuffix("_wrong") for name in fixture_names("audits") if name.endswith("_wrong")],
+    *[f"bugs/{name}" for name in ("batch_legs", "lent_authority", "repeated_payee")],
+    *[f"bugs/{name}" for name in ("seize_target", "unbacked_legs")],
+]
+SOUND = [name for name in fixture_names("patterns") if name != "patterns/exchange_desk"]
+"""That desk may post a negative rate."""
+
+
+def flagged(source):
+    findings = analyze(plan_of(dar_of(source)), OPTIONS).findings
+    return {str(entry) for f in findings if f.severity != "note" for entry in (f.entry, *f.also)}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_a_reported_kind_of_bug_is_flagged_until_it_is_fixed(name):
+    wrong = fixture(f"{name}_wrong").source
+    choices = flagged(wrong)
+    assert re.search(r"Should report: (\w+:\w+\.\w+)", wrong)[1] in choices
+    assert len(flagged(scrambled(wrong))) >= len(choices)
+    assert flagged(fixture(f"{name}_right").source) == set()
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_the_harm_that_the_drafter_sees_is_a_finding(name):
+    assert TWINS[name] in flagged(fixture(f"twins/{name}_wrong").source)
+
+
+@pytest.mark.parametrize("name", [*SOUND, *fixture_names("designs")])
+def test_a_sound_design_is_quiet(name):
+    assert flagged(fixture(name).source) == set()

@@ -7,6 +7,7 @@ from functools import cached_property
 from certs.pools import pool_cache
 from damlsec.claims.assets import Asset, Holder
 from damlsec.drafting.assets.flows import Flow
+from damlsec.drafting.assets.profiles import Survey
 from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.commands.codec import Json
 from damlsec.lf.syntax import Name
@@ -24,6 +25,10 @@ class _OpenSession(GuessingSession):
     @cached_property
     def flows(self) -> dict[Entry, Flow]:
         return self._home.flows
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self._home.survey
 
     def assets(self, declared: tuple[Holder, ...] = ()) -> list[Asset]:
         return self._home.assets(declared)

@@ -61,6 +61,9 @@ class Input:
     def given(self, run: Run) -> Segments:
         return of_template(run.referred(self.field), self.template)
 
+    def has(self, run: Run, contract: Contract) -> Bool:
+        return contract.template == self.template and member(contract.id, run.values(self.field))
+
     def others(self, run: Run) -> Segments:
         return (run.this, *keep(run.used, lambda c: not_(member(c.id, run.values(self.field)))))
 
@@ -178,7 +181,7 @@ def _counterfeit(probe: Probe, given: Input) -> Iterator[Suspicion]:
 
 
 def _underpays(given: Input, asked: list[Field], run: Run) -> Bool:
-    passed = keep(run.scene.taken, lambda h: member(h.contract.id, run.values(given.field)))
+    passed = keep(run.scene.taken, lambda h: given.has(run, h.contract))
     paid = keep(passed, lambda h: given.field.is_stored or apart(h.owners, given.victims(run)))
     is_less = [run.every(field, partial(lt, total_of(paid, lambda h: h.worth))) for field in asked]
     return all_([non_empty(paid), *is_less, given.commits(run)])
@@ -188,7 +191,7 @@ def _misspends(given: Input, by_victim: bool, run: Run) -> Bool:
     payers = given.victims(run) if by_victim else without(given.pickers(run), run.this.signatories)
 
     def is_spent(h: Holding) -> Bool:
-        is_given = member(h.contract.id, run.values(given.field))
+        is_given = given.has(run, h.contract)
         return all_([is_given, overlap(h.owners, payers), apart(h.owners + run.controllers, h.issuers)])
 
     return and_(run.scene.any_taken(is_spent), not by_victim or given.commits(run))

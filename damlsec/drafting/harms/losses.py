@@ -97,16 +97,15 @@ def dropped_hold(s: Scene) -> Bool:
     noticed = s.reading.tested | inputs(tuple([contract.payload for contract in leaves(s.created)]))
 
     def drops(old: Holding, new: Holding) -> Bool:
-        if old.contract.template != new.contract.template or not s.seen(
-            inputs(old.amount) & inputs(new.amount)
-        ):
+        is_sum = s.seen(inputs(old.amount) < inputs(new.amount))
+        if old.contract.template != new.contract.template or not is_sum:
             return False
         found = []
         for field in dict.fromkeys(leaf.field for leaf in s.fields(old.contract, *SWITCHES, "PARTY")):
             before, after = field_of(old.contract.payload, field), field_of(new.contract.payload, field)
             own = inputs(before)
             is_hold = type(before) not in (List, Map) and s.seen(s.habits.blocks_owner(s.holder(old), own))
-            if is_hold and not own & noticed:
+            if is_hold and field != s.holder(old).owner and not own & noticed:
                 found.append(not_(equal(before, after)))
         return all_([any_(found), s.is_alike(old, new), apart(s.actors, old.issuers)])
 

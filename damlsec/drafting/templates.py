@@ -11,7 +11,7 @@ from certs.terms import Bool
 from damlsec.claims.paths import Path, field_of
 from damlsec.claims.policy.counting import slot_types
 from damlsec.claims.policy.required import OnCreate, Policy
-from damlsec.claims.policy.template_lines import template_line
+from damlsec.claims.policy.template_lines import data_methods, template_line
 from damlsec.claims.specs.types import PARTY, Kind, list_of, scale_of
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.powers.guards import Conditions
@@ -21,7 +21,7 @@ from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.spelling.text import CannotSay, Level, name_of, place
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger import keys
-from damlsec.engine.values.data import List
+from damlsec.engine.values.data import List, Segments
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.origins import origin_of
 from damlsec.lf.syntax import Name
@@ -89,17 +89,20 @@ class _Template:
 
         return all(scene.proves(formula(scene), _STEPS).is_proved for scene in self._scenes)
 
+    def _ways_to_name(self, scene: Scene, parties: Segments) -> list[tuple[str, ...]]:
+        listed = scene.spell(List(parties), list_of(PARTY), TOP)
+        whole = [scene.speller.places.with_positions(listed.at(Level.SUM))] if listed else []
+        tries = [party_paths(scene, parties), party_paths(scene, tuple(sources_of(parties))), whole]
+        return list(dict.fromkeys([tuple(each) for each in tries if each]))
+
     def _signers(self, scene: Scene) -> Signed:
         assert scene.summary.this is not None
         signatories = scene.summary.this.signatories
-        paths = party_paths(scene, signatories)
-        sources = party_paths(scene, tuple(sources_of(signatories)))
-        listed = scene.spell(List(signatories), list_of(PARTY), TOP)
-        tries = [tuple(paths), tuple(sources), (listed.at(Level.SUM),) if listed else ()]
-        for words in filter(None, dict.fromkeys(tries)):
+        for words in self._ways_to_name(scene, signatories):
             if self._is_proved(signed := Signed(words)):
                 return signed
-        sure = [each for each in dict.fromkeys(paths + sources) if self._is_proved(Signed((each,), True))]
+        paths = party_paths(scene, signatories) + party_paths(scene, tuple(sources_of(signatories)))
+        sure = [each for each in dict.fromkeys(paths) if self._is_proved(Signed((each,), True))]
         return Signed(tuple(sure), True) if sure else Signed()
 
     def _observed(self, scene: Scene, base: Signed) -> Signed:
@@ -108,7 +111,11 @@ class _Template:
             each for each in party_paths(scene, scene.summary.this.observers) if each not in base.signers
         ]
         observed = replace(base, observed=f" observed by {', '.join(paths) or 'nobody'}")
-        return self._either(observed, base)
+        if self._either(observed, base) is observed:
+            return observed
+        ways = self._ways_to_name(scene, scene.summary.this.observers)
+        others = [replace(base, observed=f" observed by {', '.join(each)}") for each in ways]
+        return next((each for each in others if self._either(each, base) is each), base)
 
     def _either(self, narrow: Signed, base: Signed) -> Signed:
         with suppress(*FAILURES):
@@ -122,7 +129,12 @@ class _Template:
         if key is None or (words := scene.spell(scene.summary.this.key, key.type, TOP)) is None:
             return base
         how = "keyed uniquely by" if keys.is_unique(self._world, template) else "keyed by"
-        return self._either(replace(base, keyed=f"{how} {words.at(Level.SUM)}"), base)
+        keyed = replace(base, keyed=f"{how} {words.at(Level.SUM)}")
+        for paths in self._ways_to_name(scene, scene.summary.this.maintainers):
+            maintained = replace(base, keyed=f"{keyed.keyed} maintained by {', '.join(paths)}")
+            if self._either(maintained, base) is maintained:
+                return maintained
+        return self._either(keyed, base)
 
     def _proved(self, candidates: list[str], with_: Callable[[tuple[str, ...]], Signed]) -> tuple[str, ...]:
         """Those that hold. Most do, so they are tried together first, and then by halves."""
@@ -130,6 +142,15 @@ class _Template:
             return tuple(candidates)
         half = len(candidates) // 2
         return self._proved(candidates[:half], with_) + self._proved(candidates[half:], with_) if half else ()
+
+    def _methods(self, scene: Scene, interface: Name) -> list[str]:
+        settings = []
+        for method, type_ in data_methods(self._world, interface).items():
+            with suppress(*FAILURES), evaluating(self._world):
+                outcome = self._trial.reader.run(scene.summary).method(interface, method)
+                if outcome.ok is not False and (words := scene.spell(outcome.value, type_, TOP)) is not None:
+                    settings.append(f"{place((method,))} = {words.at(Level.OR)}")
+        return settings
 
     def _view(self, scene: Scene, base: Signed, interface: Name) -> Shown:
         world = self._world
@@ -146,6 +167,7 @@ class _Template:
                     settings.append(f"{place(slot)} = {words.at(Level.OR)}")
             if scale_of(type_) is not None:
                 numbers.update(origin_of(term).outer_labels for term in inputs(value))
+        settings = list(map(scene.speller.places.with_positions, settings + self._methods(scene, interface)))
         proved = self._proved(settings, lambda some: replace(base, views=(Shown(interface, some),)))
         return Shown(interface, proved, frozenset(filter(None, numbers)))
 

@@ -85,7 +85,8 @@ class Power:
 
     Variable n is the id of some stored contract of the template `uses[n]` that the run fetches or
     exercises. `actors` are lists of parties who must all be controllers; with none, anyone may act.
-    If they act `alone`, there is no other controller.
+    If they act `alone`, there is no other controller. Unless `observers` is None, the choice is shown to no
+    one but these and those who see it anyway.
     With `debts` an amount may be negative, and with `overdrafts` a holding may become so.
     With `own`, the run may also create and archive what holds no asset and only its controllers sign.
     """
@@ -97,6 +98,7 @@ class Power:
     debts: bool = False
     overdrafts: bool = False
     alone: bool = False
+    observers: tuple[Core, ...] | None = None
     own: bool = False
 
 
@@ -117,6 +119,7 @@ class View:
     template: Name
     interface: Name
     fields: tuple[tuple[Path, Core], ...]
+    methods: tuple[tuple[str, Core], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,6 +139,7 @@ class Signing:
     observers: tuple[Core, ...] | None = None
     key: Core | None = None
     is_unique: bool = False
+    maintainers: tuple[Core, ...] | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False)

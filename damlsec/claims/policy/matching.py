@@ -26,7 +26,8 @@ from damlsec.claims.policy.tallies import (
 from damlsec.claims.specs import types
 from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.reading import Reader
-from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.effects import Contract, Exercise
+from damlsec.engine.ledger.privacy import informees
 from damlsec.engine.values.data import Segments, Values
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
@@ -41,7 +42,7 @@ _AMOUNTS = (Column.NET, Column.DEBT)
 
 
 def cores_of(power: Power) -> list[Core]:
-    found: list[Core | None] = [*power.actors, *power.conditions]
+    found: list[Core | None] = [*power.actors, *power.conditions, *(power.observers or ())]
     for effect in power.effects:
         found += [step.items if isinstance(step, Each) else step.condition for step in effect.steps]
         found += [effect.amount, *[thing.id for thing in effect.things]]
@@ -64,12 +65,21 @@ class Match:
         are_all = not self._power.alone or subset(controllers, parties)
         return not lists or all_([non_empty(parties), subset(parties, controllers), are_all])
 
+    def observers(self) -> Bool:
+        """That the choice's observers are the power's, or would see the exercise anyway."""
+        root = next(leaves(self._actual.run.summary.effects), None)
+        if self._power.observers is None or type(root) is not Exercise:
+            return True
+        lists = [self._evaluation.value(core, self._expected.env).items for core in self._power.observers]
+        named = tuple([segment for items in lists for segment in items])
+        return subset(root.observers, named + informees(replace(root, observers=())))
+
     def condition(self, core: Core) -> Bool:
         holds: Bool = self._evaluation.value(core, self._expected.env)
         return holds
 
     def applies(self) -> Bool:
-        return all_([self.actors(), *map(self.condition, self._power.conditions)])
+        return all_([self.actors(), self.observers(), *map(self.condition, self._power.conditions)])
 
     @cached_property
     def countings(self) -> list[Counting]:

@@ -45,3 +45,9 @@ def parties_of(e: Elaborator, listed: Node, scope: Scope) -> tuple[Core, ...]:
         return _reached(e, e.expression(start, scope), words, node, scope)
 
     return tuple([one(node) for node in listed.parts])
+
+
+def observers_of(e: Elaborator, observed: Node, scope: Scope) -> tuple[Core, ...]:
+    """What follows `observed by`."""
+    (listed,) = observed.parts
+    return () if listed.kind == "nobody" else parties_of(e, listed, scope)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from damlsec.claims.policy import effect_lines
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import Effect, Grant, Line, Power, PowerLine, Thing
-from damlsec.claims.policy.parties import parties_of
+from damlsec.claims.policy.parties import observers_of, parties_of
 from damlsec.claims.policy.template_lines import with_bare_fields
 from damlsec.claims.specs import following, types
 from damlsec.claims.specs.context import Context
@@ -25,6 +25,7 @@ from spec_lang.syntax import Node
 MAX_USES = 6
 MAX_CLAUSES = 1_000
 Clause: TypeAlias = tuple[Node, Scope]
+_RESULT = "only a `when` of a power that names its choices can read the result"
 _BEFORE = "a power reads only what there was before the run: follow an id, as in arg.token.owner"
 
 
@@ -34,7 +35,7 @@ def _scope(e: Elaborator, subject: Subject, node: Node) -> Scope:
     kind = variables["this"].data
     if kind.templates and kind.interface is None and not kind.bindings:
         variables |= this_of(e.names.kind_for(kind.templates[-1], node))
-    missing = {**subject.scope.missing, "run": _BEFORE, "result": _BEFORE}
+    missing = {**subject.scope.missing, "run": _BEFORE, "result": _RESULT}
     return with_bare_fields(e, Scope(variables, missing), node)
 
 
@@ -118,6 +119,17 @@ def _clauses(e: Elaborator, nodes: Sequence[Node], scope: Scope) -> Iterator[Cla
         yield from _clauses(e, body, e.inside(node, name, params, operands, scope))
 
 
+def _is_alone(actors: Node) -> bool:
+    return actors.kind != "anyone" and actors.parts[1] is not None
+
+
+def _observers(e: Elaborator, actors: Node, scope: Scope) -> tuple[Core, ...] | None:
+    """Those who act `alone` have no onlookers but those that the line names."""
+    if actors.parts[-1] is not None:
+        return observers_of(e, actors.parts[-1], scope)
+    return () if _is_alone(actors) else None
+
+
 def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Power:
     _, actors, *written, _ = node.parts
     reading = _Reading(e, holders, _scope(e, subject, node))
@@ -132,7 +144,11 @@ def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Pow
     clauses = list(islice(_clauses(e, written, reading.scope), MAX_CLAUSES + 1))
     if len(clauses) > MAX_CLAUSES:
         raise node.error(f"this has more than {MAX_CLAUSES:,} clauses once its `does` are expanded")
-    reading.conditions += [e.condition(c.parts[0], scope) for c, scope in clauses if c.kind == "when"]
+    result = {word: core for word, core in subject.scope.variables.items() if word == "result"}
+    for clause, scope in clauses:
+        if clause.kind == "when":
+            with_result = replace(scope, variables={**scope.variables, **result})
+            reading.conditions.append(e.condition(clause.parts[0], with_result))
     effects, kinds = reading.effects(clauses), {clause.kind for clause, _ in clauses}
     if "spends" in kinds and kinds & {"debts", "overdrafts"}:
         raise node.error("a power that `spends` allows no debts")
@@ -143,7 +159,8 @@ def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Pow
         tuple(effects),
         debts="debts" in kinds or "overdrafts" in kinds,
         overdrafts="overdrafts" in kinds,
-        alone=actors.kind != "anyone" and actors.parts[1] is not None,
+        alone=_is_alone(actors),
+        observers=_observers(e, actors, reading.scope),
         own="own" in kinds,
     )
 

@@ -23,12 +23,13 @@ from damlsec.claims.policy.lines import (
     View,
 )
 from damlsec.claims.policy.matching import NOTHING, Match, matches
+from damlsec.claims.specs.core import Core
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.ledger import keys
-from damlsec.engine.values.data import Erased
+from damlsec.engine.values.data import Erased, Segments
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.sequences import non_empty
 from damlsec.lf.syntax import Name, TCon
@@ -149,11 +150,26 @@ class OnCreate:
         versions = self.policy.world.versions(self.template)
         return self.policy.reader.run(summary).this(kind or Kind(TCon(versions[-1]), tuple(versions)), False)
 
-    def shows(self, summary: Summary, view: View) -> Bool:
-        """A view that cannot be computed shows nothing."""
-        world = self.policy.world
-        if world.instance(self.template, view.interface) is None:
+    def _parties(self, summary: Summary, lists: Sequence[Core]) -> Segments:
+        evaluation, this = self.policy.reader.evaluation(summary), self._this(summary)[0]
+        return tuple([segment for core in lists for segment in evaluation.value(core, (this,)).items])
+
+    def _answers(self, summary: Summary, interface: Name, method: str, said: Core) -> Bool:
+        outcome = self.policy.reader.run(summary).method(interface, method)
+        if outcome.ok is False:
             return True
+        value = self.policy.reader.evaluation(summary).value(said, (self._this(summary)[0],))
+        return implies(outcome.ok, equal(outcome.value, value))
+
+    def shows(self, summary: Summary, view: View) -> Bool:
+        """A view or a method that cannot be computed shows nothing."""
+        if self.policy.world.instance(self.template, view.interface) is None:
+            return True
+        answers = [self._answers(summary, view.interface, *each) for each in view.methods]
+        return all_([self._is_viewed(summary, view), *answers])
+
+    def _is_viewed(self, summary: Summary, view: View) -> Bool:
+        world = self.policy.world
         kind = Kind(
             world.interface(view.interface).view, world.implementations(view.interface), view.interface
         )
@@ -172,8 +188,7 @@ class OnCreate:
         assert summary.this is not None
         if signing.observers is None:
             return True
-        evaluation, this = self.policy.reader.evaluation(summary), self._this(summary)[0]
-        said = tuple([s for core in signing.observers for s in evaluation.value(core, (this,)).items])
+        said = self._parties(summary, signing.observers)
         contract = summary.this
         return and_(
             subset(said, contract.stakeholders), subset(contract.observers, said + contract.signatories)
@@ -188,12 +203,16 @@ class OnCreate:
         if own is None or (signing.is_unique and not keys.is_unique(world, self.template)):
             return False
         said = reader.evaluation(summary).value(signing.key, (self._this(summary)[0],))
-        return equal(reader.run(summary).upgraded(summary.this.key, own.type, signing.key.type), said)
+        is_key = equal(reader.run(summary).upgraded(summary.this.key, own.type, signing.key.type), said)
+        if signing.maintainers is None:
+            return is_key
+        named, maintainers = self._parties(summary, signing.maintainers), summary.this.maintainers
+        return all_([is_key, subset(named, maintainers), subset(maintainers, named)])
 
     def is_signed(self, summary: Summary, signing: Signing) -> Bool:
         assert summary.this is not None
         evaluation, this = self.policy.reader.evaluation(summary), self._this(summary)[0]
-        signers = tuple([s for core in signing.signers for s in evaluation.value(core, (this,)).items])
+        signers = self._parties(summary, signing.signers)
         signatories = summary.this.signatories
         return all_(
             [

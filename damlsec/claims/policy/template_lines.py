@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.lines import Line, Signing, TemplateLine, View
-from damlsec.claims.policy.parties import parties_of
+from damlsec.claims.policy.parties import observers_of, parties_of
 from damlsec.claims.specs import coercion, following
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import Core, field
@@ -17,7 +17,8 @@ from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.subjects import payload_scope
 from damlsec.claims.specs.types import describe
 from damlsec.lf.pretty import demangle
-from damlsec.lf.syntax import Name, Type
+from damlsec.lf.syntax import Name, TCon, Type
+from damlsec.lf.world import World
 from spec_lang.syntax import Node
 
 
@@ -51,6 +52,13 @@ def place_in(names: Names, type_: Type, place: Node) -> tuple[Path, Type]:
     return path, type_
 
 
+def data_methods(world: World, interface: Name) -> dict[str, Type]:
+    """The methods that take nothing and give data, unless a field of the view has the name."""
+    declared = world.interface(interface)
+    fields = dict(world.members(declared.view)) if isinstance(declared.view, TCon) else {}
+    return {name: t for name, t in declared.methods.items() if name not in fields and world.is_data(t)}
+
+
 def view_of(context: Context, template: Name, node: Node) -> View:
     """`node` is an interface and the settings of its view's fields."""
     names, (word, settings) = context.names, node.parts
@@ -60,16 +68,20 @@ def view_of(context: Context, template: Name, node: Node) -> View:
     ):
         raise word.error(f"this is no interface that {template} implements")
     scope, fields = _scope(context, template, node), list[tuple[Path, Core]]()
+    offered, methods = data_methods(names.world, interface), dict[str, Core]()
     for setting in settings.parts:
         place, value = setting.parts
+        if (method := label_in(offered, place.text, place)) is not None and value.kind != "any":
+            if method in methods:
+                raise place.error("this method is given twice")
+            methods[method] = context.elaborator.typed(value, scope, offered[method])
+            continue
         path, type_ = place_in(names, names.world.interface(interface).view, place)
         if value.kind != "any":
             fields.append((path, context.elaborator.typed(value, scope, type_)))
-    return View(template, interface, tuple(sorted(fields, key=lambda each: each[0])))
-
-
-def _observers(context: Context, listed: Node, scope: Scope) -> tuple[Core, ...]:
-    return () if listed.kind == "nobody" else parties_of(context.elaborator, listed, scope)
+    return View(
+        template, interface, tuple(sorted(fields, key=lambda each: each[0])), tuple(sorted(methods.items()))
+    )
 
 
 def _signing(context: Context, template: Name, node: Node) -> Signing:
@@ -82,9 +94,10 @@ def _signing(context: Context, template: Name, node: Node) -> Signing:
         others=signers.parts[1] is not None,
         facts=tuple([e.condition(each.parts[0], scope) for each in clauses if each.kind == "ensures"]),
         views=tuple([view_of(context, template, each) for each in clauses if each.kind == "shows"]),
-        observers=_observers(context, observed.parts[0], scope) if observed else None,
+        observers=observers_of(e, observed, scope) if observed else None,
         key=key,
         is_unique=keyed is not None and keyed.parts[0] is not None,
+        maintainers=keyed and keyed.parts[2] and parties_of(e, keyed.parts[2].parts[0], scope),
     )
 
 

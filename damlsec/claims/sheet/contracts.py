@@ -10,7 +10,7 @@ from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.lines import AssetLine, Power, Signing, View
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.sheet.cautions import Weight, other_numbers
-from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, sentence
+from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, sentence, spelt
 from damlsec.claims.sheet.scenes import Scene
 from damlsec.claims.sheet.statements import Statement
 from damlsec.claims.sheet.terms import SELF, Expr, Reading, members
@@ -42,7 +42,9 @@ def shown_fields(policy: Policy, template: Name | None) -> set[tuple[Name, Path]
         view for line in policy.asset_lines(template) for view in line.views if view.template == template
     ]
     views += [view for _, signing in policy.signings(template).values() for view in signing.views]
-    terms = [_reading(policy, template).term(core) for view in views for _, core in view.fields]
+    terms = [
+        _reading(policy, template).term(core) for view in views for _, core in (*view.fields, *view.methods)
+    ]
     places = [each.place for term in terms for each in term.walk()]
     return {(root.data, path) for root, path in places if root.op == "stored"}
 
@@ -53,6 +55,8 @@ def _view(policy: Policy, names: Names, view: View) -> str:
         term = _reading(policy, view.template).term(core)
         is_idle = term.type == types.PARTY and term not in scene.signers(scene.root)
         shown.append(f"{field_name(path)} = {phrases.operand(term)}{' (who need not sign)' * is_idle}")
+    for method, core in view.methods:
+        shown.append(f"{spelt(method)} = {phrases.operand(_reading(policy, view.template).term(core))}")
     leaves = leaves_of(policy.world, policy.world.interface(view.interface).view)
     rest = [leaf.field for leaf in leaves if not any(starts(leaf.path, path) for path, _ in view.fields)]
     parts = [", ".join(shown)] * bool(shown) + [f"an unchecked {listed(map(field_name, rest))}"] * bool(rest)
@@ -126,6 +130,11 @@ def signing_statement(policy: Policy, names: Names, signing: Signing) -> Stateme
     if signing.key is not None:
         sharing = "No two have the same" if signing.is_unique else "Several may have the same"
         parts.append(f"Its key is {phrases.operand(reading.term(signing.key))}. {sharing}.")
+    if signing.maintainers is not None:
+        keepers = [
+            phrases.operand(each) for core in signing.maintainers for each in members(reading.term(core))
+        ]
+        parts.append(f"The key is maintained by {listed(keepers)}.")
     if signing.facts:
         parts.append(
             f"Always, {'; and '.join([phrases.test(reading.term(each)) for each in signing.facts])}."

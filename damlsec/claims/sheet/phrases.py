@@ -10,7 +10,7 @@ from decimal import Context, Decimal
 from damlsec.claims.paths import Path
 from damlsec.claims.sheet.terms import SELF, Expr, negated, source_of
 from damlsec.claims.specs import types
-from damlsec.claims.specs.native import NATIVES
+from damlsec.claims.specs.native import NATIVES, PARSE_NUMERIC
 from damlsec.engine.commands.codec import Codec
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name
@@ -39,8 +39,16 @@ _FORMS = {
     "lookup": "the entry for {1} in {0}",
     "delete": "{0} without {1}",
     "date": "the UTC date of {0}",
+    "result": "its answer",
+    "set": "the different items of {0}",
+    "range": "the positions from {0} up to but not {1}",
+    "indexed": "{0}, numbered from 0",
+    "reverse": "{0} backwards",
+    "first": "the first of {0}",
+    "last": "the last of {0}",
+    "item at": "the item of {0} at position {1}",
 }
-_BUILTINS = {each.builtin: each.words for each in NATIVES.values()}
+_BUILTINS = {each.builtin: each.words for each in NATIVES.values()} | {PARSE_NUMERIC: "{0} read as a number"}
 """The others turn a value into a text."""
 _TESTS = {
     "equal": ("{0} is {1}", "{0} is not {1}"),
@@ -64,7 +72,7 @@ _SIMPLE: tuple[str, ...] = (
     "tuple",
 )
 _SIMPLE += ("field", "content", "payload", "picked", "stored", "view", "parties", "entries", "record")
-_SIMPLE += ("empty map",)
+_SIMPLE += ("empty map", "result", "so far")
 
 
 def listed(words: Iterable[str], last: str = "and") -> str:
@@ -128,6 +136,7 @@ class Phrases:
         self.names = names
         self.aliases: dict[Expr, str] = {}
         self._items: dict[Expr, str] = {}
+        self._carried: dict[Expr, str] = {}
         self._contracts: dict[tuple[Expr, Name | None], str] = {}
 
     def contract(self, id_: Expr, template: Name | None) -> str:
@@ -137,6 +146,7 @@ class Phrases:
             return f"the {self.names(template)} {self.of(id_)}"
         if (id_, template) not in self._contracts:
             how = "listed" if "item" in id_.ops else "chosen" if id_.is_free else "linked"
+            how = "used" if id_.op == "picked" else how
             label = f"the {how} {self.names(template)}"
             taken = sum(each.partition(" #")[0] == label for each in self._contracts.values())
             self._contracts[id_, template] = f"{label} #{taken + 1}" if taken else label
@@ -187,8 +197,8 @@ class Phrases:
         if term.op == "key taken":
             name = self.names(term.data)
             return f"{a(name) if holds else f'no {name}'} has the key {self.operand(term.args[0])} beforehand"
-        if term.op == "builtin" and holds:
-            return self.of(term)
+        if term.op == "builtin":
+            return self._builtin(term) if holds else f"it is false that {self._builtin(term)}"
         return f"{self.operand(term)} is {'true' if holds else 'false'}"
 
     def _builtin(self, term: Expr) -> str:
@@ -207,7 +217,8 @@ class Phrases:
     def each(self, item: Expr) -> str:
         source, tests = source_of(item)
         where = f" where ({' and '.join(map(self.clause, tests))})" * bool(tests)
-        return f"{self.of(item)} in {self.operand(source)}{where}"
+        items = source.args[0] if source.op == "indexed" else source
+        return f"{self.of(item)} in {self.operand(items)}{where}"
 
     def _quantified(self, term: Expr, holds: bool) -> str:
         if found := membership(term):
@@ -221,6 +232,10 @@ class Phrases:
         root, path = term.place
         if root.op == "item" and root.args[0].op == "entries":
             path = ("key" if path[0] == "_1" else "value", *path[1:])
+        if root.op == "item" and root.args[0].op == "indexed":
+            if path[0] == "_1":
+                return f"the position of {self.of(root)}"
+            path = path[1:]
         name = field_name(path)
         if root.op == "arg":
             return f"the chosen {name}"
@@ -231,6 +246,21 @@ class Phrases:
 
     def _item(self, term: Expr) -> str:
         return self._items.setdefault(term, f"x{len(self._items) + 1}" if self._items else "x")
+
+    def _so_far(self, term: Expr) -> str:
+        return self._carried.setdefault(term, f"v{len(self._carried) + 1}" if self._carried else "v")
+
+    def _fold(self, term: Expr) -> str:
+        item, so_far, start, step = term.args
+        value, rounds = self.of(so_far), f"for each {self.each(item)} in turn"
+        first, then = self.operand(start), self.operand(step)
+        return f"the last {value}, where {value} starts as {first} and, {rounds}, becomes {then}"
+
+    def _new_id(self, term: Expr) -> str:
+        end, template, paths = term.data
+        pairs = zip(paths, term.args, strict=True)
+        fields = ", ".join([f"{field_name(path)} = {self.operand(value)}" for path, value in pairs])
+        return f"the id of the {end} new {self.names(template)}{f' with {fields}' * bool(fields)}"
 
     def _constant(self, term: Expr) -> str:
         if isinstance(term.data, bool):
@@ -286,6 +316,9 @@ _SPECIAL: dict[str, Callable[[Phrases, Expr], str]] = {
     "created": lambda p, t: f"every {p.names(t.data)} that this creates",
     "consumed": lambda p, t: f"every earlier {p.names(t.data)} that this ends",
     "item": Phrases._item,
+    "so far": Phrases._so_far,
+    "fold": Phrases._fold,
+    "new id": Phrases._new_id,
     "constant": Phrases._constant,
     "number": Phrases._number,
     "case": Phrases._case,

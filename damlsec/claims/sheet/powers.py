@@ -73,12 +73,17 @@ def _is_new(action: Action) -> bool:
     )
 
 
+def _is_named_as(scene: Scene, id_: Expr, template: Name) -> bool:
+    is_described = any((side.id, side.template) == (id_, template) for side in scene.others)
+    return is_described or id_.place[0].op == "arg"
+
+
 def _is_said_elsewhere(scene: Scene, condition: Expr) -> bool:
     """Limits on the time and on who acts are in the first words. That an id names a contract needs none."""
     test = condition.args[0] if condition.op == "not" else condition
     limits_ = [other for _, other in scene.comparisons(NOW) if not scene.is_open(other)]
     is_time = test.op == "less" and NOW in test.args and any(each in test.args for each in limits_)
-    is_typed = condition.op == "is of" and condition.args[0].place[0].op == "arg"
+    is_typed = condition.op == "is of" and _is_named_as(scene, condition.args[0], condition.data)
     return is_time or is_typed or condition in scene.one_acts
 
 
@@ -143,6 +148,10 @@ class Powers:
             parts.append(f"Only if {'; and '.join(map(phrases.test, conditions))}.")
         if scene.power.actors and not scene.power.alone:
             parts.append("Others may have to agree.")
+        if scene.answers:
+            parts.append(f"Afterwards, {'; and '.join(map(phrases.test, scene.answers))}.")
+        if scene.observers:
+            parts.append(f"It may also be shown to {listed(map(phrases.operand, scene.observers))}.")
         if use.line.because is not None:
             parts.append(f"The line's author says, unchecked: {quoted(use.line.because)}.")
         rest = " ".join([*parts, f"[{', '.join(use.choices)}]"])

@@ -14,7 +14,18 @@ from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
 from damlsec.claims.policy.power_lines import MAX_USES
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.sheet.phrases import membership
-from damlsec.claims.sheet.terms import NOW, SELF, Expr, Reading, members, rewritten, sifted, slot, source_of
+from damlsec.claims.sheet.terms import (
+    NOW,
+    SELF,
+    Expr,
+    Reading,
+    conjuncts,
+    members,
+    rewritten,
+    sifted,
+    slot,
+    source_of,
+)
 from damlsec.claims.sheet.ties import Ties
 from damlsec.claims.specs import types
 from damlsec.lf.syntax import Name
@@ -134,7 +145,12 @@ class Scene:
         self.template = policy.world.versions(template)[-1]
         picked = {n: Expr("picked", (n, name)) for n, name in enumerate(power.uses)}
         self._reading = Reading(policy.world, picked)
-        self.ties = Ties(map(self._reading.term, power.conditions))
+        conditions = [each for core in power.conditions for each in conjuncts(self._reading.term(core))]
+        self.ties = Ties([each for each in conditions if "result" not in each.ops])
+        self.answers = [self.ties.value(each) for each in conditions if "result" in each.ops]
+        """What the line says of the choice's result."""
+        seers = [each for core in power.observers or () for each in members(self._reading.term(core))]
+        self.observers = [self.ties.value(each) for each in seers]
         self.root = self.stored(self.template, SELF)
         actions = [self._action(effect) for effect in power.effects]
         # A power on many templates may end `this`, but `ends` never covers a holding.

@@ -125,6 +125,11 @@ def item_of(items: Expr, variables: Mapping[int, Expr]) -> Expr:
     return Expr("item", outer, (items,))
 
 
+def _members(items: Expr) -> Expr:
+    """Where repeats make no difference, a set reads as the list that it is made of."""
+    return items.args[0] if items.op == "set" else items
+
+
 def _times(term: Expr, exponent: int) -> Expr:
     factor = Fraction(10) ** exponent
     if term.op == "number":
@@ -174,11 +179,19 @@ class Reading:
                 is_plain = core.data.templates and not (core.data.interface or core.data.bindings)
                 newest = self.world.versions(core.data.templates[-1])[-1] if is_plain else None
                 return Expr("contract", newest, (SELF,))
-            case "arg" | "now" | "controllers":
+            case "arg" | "now" | "controllers" | "result":
                 return Expr(core.op)
             case "any" | "flat":
                 item, inner = self.bound(core.data, self.term(core.operands[0]))
                 return Expr(core.op, None, (item, inner.term(core.operands[1])))
+            case "fold":
+                source, start, step = core.operands
+                item, inner = self.bound(core.data, self.term(source))
+                so_far = Expr("so far", core.data, (), core.type)
+                inner = Reading(self.world, {**inner.variables, core.data + 1: so_far})
+                return Expr(core.op, None, (item, so_far, self.term(start), inner.term(step)))
+            case "new id":
+                return Expr(core.op, core.data, tuple([self.term(each) for each in core.operands[1:]]))
         return self._operation(core, tuple([self.term(each) for each in core.operands]))
 
     def _operation(self, core: Core, args: tuple[Expr, ...]) -> Expr:
@@ -189,7 +202,9 @@ class Reading:
                 return Expr("stored" if template else "view", template, (id_,))
             return id_ if core.data == "id" else Expr("parties", core.data, (id_,))
         is_unwrapped = core.op == "field" and (core.type == types.DURATION or types.head(core.type) == "SET")
-        if is_unwrapped or core.op in ("optional items", "keys", "set"):
+        if core.op in ("subset", "same members", "null"):
+            args = tuple([_members(each) for each in args])
+        if is_unwrapped or core.op in ("optional items", "keys"):
             return args[0]
         if core.op == "not":
             return negated(args[0])

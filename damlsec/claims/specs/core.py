@@ -30,6 +30,8 @@ class Core:
     size: int
     depth: int
     reads: frozenset[Any]
+    is_as_declared: bool = False
+    """Of an `active`, that its kind is the package's word. This can only make a claim fail."""
 
 
 OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"
@@ -37,7 +39,7 @@ OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"
 LEDGER = "ledger"
 """All the contracts of a template."""
 STORED_VIEW = "stored view"
-"""The view of a contract that is read by its id, which may fail."""
+"""A read by id that may fail: of a view, or of a contract at the type that the package declares."""
 
 
 def make(op: str, type_: Type, *operands: Core, data: Any = None, reads: tuple[Any, ...] = ()) -> Core:

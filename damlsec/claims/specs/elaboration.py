@@ -52,6 +52,10 @@ class Scope:
         return replace(self, variables={**self.variables, **variables}, outermost=self.given)
 
     @property
+    def is_power(self) -> bool:
+        return self.follows and "controllers" in self.given
+
+    @property
     def given(self) -> Mapping[str, Core]:
         """What the run provides, which is all that a definition sees besides its operands."""
         return self.variables if self.outermost is None else self.outermost
@@ -430,7 +434,12 @@ def _amended(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     raise node.error("only a power's effect can name a contract this way; use `with` to change a record")
 
 
+def _folding(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
+    raise node.error("`from` stands only in fold(...)")
+
+
 _FORMS: dict[str, Form] = {
+    "folding": _folding,
     "variable": _variable,
     "call": _call,
     "number": _number,

@@ -4,16 +4,29 @@ from __future__ import annotations
 
 from certs.terms import Bool, and_, any_, eq
 from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.native import PARSE_NUMERIC
 from damlsec.claims.specs.runs import Run
-from damlsec.claims.specs.types import BOOL, DATE, TIME
+from damlsec.claims.specs.types import BOOL, DATE, TIME, args, scale_of
+from damlsec.engine import stdlib
 from damlsec.engine.builtins.table import BUILTINS
 from damlsec.engine.ledger import keys
 from damlsec.engine.ledger.contracts import template_of
-from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Erased, Value, Values
+from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Erased, Numeric, Value, Values
 from damlsec.engine.values.limits import Unsupported
 from damlsec.lf.syntax import Name
+from damlsec.lf.world import World
 
 _RANGES = {DATE: (MIN_DATE, MAX_DATE), TIME: (MIN_TIME, MAX_TIME)}
+
+
+def _library_function(world: World, label: str) -> Name:
+    """Any package can borrow the name, so the function is told by its code."""
+    module, function = label.split(":")
+    for package in world.packages.values():
+        name = Name(package.id, module, function)
+        if name in package.values and stdlib.recognised(world, name):
+            return name
+    raise Unsupported("construct", f"the packages have no {label} of a known standard library")
 
 
 def builtin(run: Run, core: Core, operands: Values) -> Erased:
@@ -21,7 +34,15 @@ def builtin(run: Run, core: Core, operands: Values) -> Erased:
     for type_, (lo, hi) in _RANGES.items():
         if core.operands[0].type == type_ and type(operands[0]) is int and not lo <= operands[0] <= hi:
             raise Unsupported("construct", "a rule shows a date or a time that is out of range")
-    outcome = run.evaluate(lambda m: BUILTINS[core.data][1](m, operands))
+    if core.data == PARSE_NUMERIC:
+        operands = (Numeric(0, scale_of(args(core.type)[0]) or 0), *operands)
+    if core.data in BUILTINS:
+        outcome = run.evaluate(lambda m: BUILTINS[core.data][1](m, operands))
+    else:
+        name = run.once(("library", core.data), lambda: _library_function(run.world, core.data))
+        outcome = run.evaluate(lambda m: m.apply(run.program.value(m, name), operands))
+        if outcome.ok is not True:
+            raise Unsupported("construct", f"{core.data} may fail")
     if outcome.ok is False:
         return False if core.type == BOOL else ""
     return outcome.value

@@ -18,6 +18,8 @@ from certs.terms import (
     app,
     bounds,
     eq,
+    ite,
+    le,
     mul,
     not_,
     or_,
@@ -34,6 +36,7 @@ from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.builtins import numbers, texts
 from damlsec.engine.commands.codec import Codec, Json
+from damlsec.engine.loops.folds import fold
 from damlsec.engine.values import maps, ordering
 from damlsec.engine.values.data import (
     EMPTY_MAP,
@@ -57,8 +60,20 @@ from damlsec.engine.values.data import (
     units,
 )
 from damlsec.engine.values.limits import MAX_TERMS, Unsupported
+from damlsec.engine.values.measures import within
 from damlsec.engine.values.merging import merge_all, when
-from damlsec.engine.values.sequences import any_of, flat_map, leaves, length, non_empty, total_of
+from damlsec.engine.values.sequences import (
+    any_of,
+    find,
+    flat_map,
+    leaves,
+    length,
+    non_empty,
+    numbered,
+    repeat_of,
+    reverse,
+    total_of,
+)
 from damlsec.engine.values.stable_packages import struct
 
 MAX_BITS = 4_096
@@ -107,7 +122,7 @@ class Evaluation:
         return found
 
     def view_fails(self, core: Core, env: Values = ()) -> Bool:
-        """That evaluating a core comes to an `active` contract whose view fails."""
+        """That evaluating a core comes to an `active` contract whose view fails, or whose id is coerced."""
         if STORED_VIEW not in core.reads:
             return False
         self.spend(1)
@@ -120,8 +135,13 @@ class Evaluation:
             items = self.value(source, env).items
             inside = any_of(items, lambda item: self.view_fails(body, (*env[: core.data], item)))
             return or_(self.view_fails(source, env), inside)
-        own = core.op == "active" and self.run.active(core.data, self.value(core.operands[0], env))[1]
-        return any_([own, *[self.view_fails(operand, env) for operand in core.operands]])
+        own = core.op == "active" and self._read_fails(core, self.value(core.operands[0], env))
+        inputs = core.operands[:2] if core.op == "fold" else core.operands
+        return any_([own, *[self.view_fails(operand, env) for operand in inputs]])
+
+    def _read_fails(self, active: Core, cid: ContractId) -> Bool:
+        view = active.data.interface is not None and self.run.active(active.data, cid)[1]
+        return or_(view, active.is_as_declared and stored.is_coerced(self.run, active.data, cid))
 
     def _view_fails_in_arms(self, arms: Sequence[Core], env: Values) -> Bool:
         """`arms` are a test and its result, and so on."""
@@ -213,6 +233,37 @@ def _key_taken(e: Evaluation, core: Core, env: Values) -> Bool:
     return engine_calls.is_key_taken(e.run, core.data, e.value(core.operands[0], env))
 
 
+def _range(e: Evaluation, core: Core, env: Values) -> List:
+    """The numbers from the first operand up to the second, but for those below 0."""
+    start, stop = [e.value(operand, env) for operand in core.operands]
+    if e.run.is_cut and not (isinstance(start, int) and isinstance(stop, int)):
+        lo = ite(le(0, start), start, 0)
+        return List(repeat_of(lo, ite(le(lo, stop), stop, lo), lambda i: (i,)))
+    least, most = max(bounds(start)[0] or 0, 0), bounds(stop)[1]
+    e.spend(e.limit + 1 if most is None else max(most - least, 0))
+    return List(tuple([s for n in range(least, most or 0) for s in when(within(start, n, stop), (n,))]))
+
+
+def _fold(e: Evaluation, core: Core, env: Values) -> Erased:
+    """The engine folds, so that a loop of the code and the same loop of a spec give the same term."""
+    source, start, body = core.operands
+    items, initial = e.value(source, env).items, e.value(start, env)
+
+    def step(so_far: Value, item: Value) -> Value:
+        return e.value(body, (*env[: core.data], item, so_far))
+
+    outcome = e.run.evaluate(lambda m: fold(m, items, initial, step))
+    if outcome.ok is not True:
+        raise Unsupported("construct", "a fold of a rule cannot be followed")
+    return outcome.value
+
+
+def _item_at(e: Evaluation, core: Core, env: Values) -> Erased:
+    items, position = [e.value(operand, env) for operand in core.operands]
+    e.spend(_size(items))
+    return stored.item(e.run, core, items, position)
+
+
 class _UnknownIds(Codec):
     """Nobody knows which contract a ledger gives an id to. It may be one that the run creates."""
 
@@ -234,6 +285,10 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "when": _when,
     "any": _any,
     "flat": _flat,
+    "range": _range,
+    "fold": _fold,
+    "item at": _item_at,
+    "new id": lambda e, core, env: e.value(core.operands[0], env),
     "active": _active,
     "all": _all,
     "builtin": _builtin,
@@ -326,6 +381,10 @@ _OPERATIONS: dict[str, Callable[..., Value]] = {
     "list": lambda _, *items: List(items),
     "append": lambda _, a, b: List(a.items + b.items),
     "optional items": lambda _, a: NIL if a.value is None else List(when(a.present, (a.value,))),
+    "indexed": lambda _, a: List(flat_map(numbered(a.items), lambda pair: (_tuple(None, *pair),))),
+    "reverse": lambda _, a: List(reverse(a.items)),
+    "first": lambda _, a: find(a.items, lambda _: True),
+    "last": lambda _, a: find(reverse(a.items), lambda _: True),
     "keys": _keys,
     "entries": _entries,
     "lookup": lambda _, table, key: maps.lookup(table, key),

@@ -2,14 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from damlsec.claims.specs import coercion, following, types
+from damlsec.claims.specs import coercion, following, list_functions, text_functions, types
+from damlsec.claims.specs.calls import FUNCTIONS, Call, contract_id, defines
 from damlsec.claims.specs.coercion import Use
-from damlsec.claims.specs.core import LEDGER, OUTCOME, STORED_VIEW, WITNESSES, Core, constant, field, make
-from damlsec.claims.specs.elaboration import Elaborator, Function, Scope
-from damlsec.claims.specs.native import DAY, NATIVES, SHOWN, SHOWN_NUMERIC
+from damlsec.claims.specs.core import (
+    LEDGER,
+    OUTCOME,
+    STORED_VIEW,
+    WITNESSES,
+    Core,
+    conjunction,
+    constant,
+    field,
+    make,
+    negation,
+)
+from damlsec.claims.specs.native import DAY
 from damlsec.claims.specs.types import (
     BOOL,
     DATE,
@@ -27,8 +38,10 @@ from damlsec.lf.syntax import Name, TCon, Type
 from damlsec.lf.world import Entry, World
 from spec_lang.syntax import Node
 
-FUNCTIONS: dict[str, Function] = {}
+__all__ = ["FUNCTIONS", "list_functions", "text_functions"]
+
 MADE = "made"
+_WRITES = ("created", "consumed")
 PARTIES = types.set_of(PARTY)
 _MICROSECONDS = {
     "microseconds": 1,
@@ -49,59 +62,6 @@ class Actions:
     choices: tuple[tuple[str, Name | None], ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
-    e: Elaborator
-    node: Node
-    scope: Scope
-    hint: Type | None
-
-    @property
-    def name(self) -> str:
-        return str(self.node.parts[0].text)
-
-    def value(self, operand: Node) -> Core:
-        return self.e.value(operand, self.scope)
-
-    def items(self, operand: Node, use: Use) -> Core:
-        return self.e.items(operand, self.scope, use)
-
-    def keys(self, operand: Node, use: Use) -> Core:
-        """Items to be told apart, so contracts go by their ids."""
-        found = self.items(operand, use)
-        if types.is_contract(args(found.type)[0]):
-            found = self.e.mapped(found, operand, self.scope, _id)
-        return coercion.comparable(found, operand)
-
-    def contract(self, operand: Node) -> Core:
-        found = self.value(operand)
-        if not types.is_contract(found.type):
-            raise operand.error(f"a contract is needed here, not {describe(found.type)}")
-        return found
-
-    def word(self, operand: Node) -> Node:
-        if operand.kind != "name":
-            raise operand.error("a template, an interface or a role is needed here")
-        if "run" in self.scope.missing and not (self.scope.sees_ledger and self.name in ("all", "active")):
-            raise self.node.error(self.scope.missing["run"])
-        return operand
-
-
-def defines(*names: str, arity: tuple[int, ...] = (1,)) -> Callable[[Callable[..., Core]], None]:
-    def register(meaning: Callable[..., Core]) -> None:
-        def function(
-            e: Elaborator, node: Node, operands: Sequence[Node], scope: Scope, hint: Type | None
-        ) -> Core:
-            if len(operands) not in arity:
-                counts = " or ".join(map(str, arity))
-                raise node.error(f"{node.parts[0].text} takes {counts} operand{'s' * (counts != '1')}")
-            return meaning(Call(e, node, scope, hint), *operands)
-
-        FUNCTIONS.update(dict.fromkeys(names, function))
-
-    return register
-
-
 # The run
 
 
@@ -111,7 +71,7 @@ def _actions(actions: Actions) -> Core:
 
 @defines("created", "consumed", "fetched")
 def _contracts(call: Call, operand: Node) -> Core:
-    if call.scope.follows and "controllers" in call.scope.given and call.name != "fetched":
+    if call.scope.is_power and call.name != "fetched":
         return _in_a_power(call, operand)
     kind = call.e.names.kind(call.word(operand))
     return _actions(Actions(call.name, kind, types.contract_of(kind, True)))
@@ -166,10 +126,42 @@ def _all(call: Call, operand: Node) -> Core:
     return make("all", types.bag_of(types.contract_of(kind, False)), data=kind, reads=(LEDGER,))
 
 
-@defines(MADE)
+def _new_id(call: Call, operand: Node) -> Core:
+    """Of the contracts with some fields that a power's run creates and leaves, the last or the first."""
+    word, settings = operand.parts if operand.kind == "amended" else (operand, None)
+    if word.kind != "name":
+        raise word.error("a template is needed here")
+    e, scope, template = call.e, call.scope, following.newest(call.e.names, word)
+    kind = e.names.kind_for(template, word)
+    created, consumed = [_actions(Actions(verb, kind, types.contract_of(kind, True))) for verb in _WRITES]
+    new, inner = e.variable(created, word, scope)
+    is_same = make("equal", BOOL, contract_id(new), contract_id(e.variable(consumed, word, inner)[0]))
+    tests, given = [negation(make("any", BOOL, consumed, is_same, data=inner.level))], {}
+    for setting in settings.parts if settings else ():
+        place, value = setting.parts
+        if value.kind == "any":
+            raise value.error("leave out a field that may be anything")
+        own, labels = new, list[str]()
+        for part in place.parts:
+            own = coercion.project(e.names, own, part)
+            labels.append(own.data)
+        given[tuple(labels)] = wanted = e.typed(value, inner, own.type)
+        tests.append(coercion.equal(e.names, own, wanted, value))
+    id_ = contract_id(new)
+    ids = types.list_of(id_.type)
+    fitting = make("when", ids, conjunction(tests), make("list", ids, id_))
+    end = "last" if call.name == MADE else "first"
+    found = make(end, types.optional(id_.type), make("flat", ids, created, fitting, data=scope.level))
+    content = make("content", id_.type, found, data="Some")
+    return make("new id", id_.type, content, *given.values(), data=(end, template, tuple(given)))
+
+
+@defines(MADE, "firstMade")
 def _made(call: Call, word: Node) -> Core:
-    if not call.scope.is_route or word.kind != "name":
-        raise call.node.error("made(Module:Template) stands only after `via`, for the last one created")
+    if call.scope.is_power:
+        return _new_id(call, word)
+    if not call.scope.is_route or word.kind != "name" or call.name != MADE:
+        raise call.node.error("made(Module:Template) stands only after `via`, or in a power")
     kind = call.e.names.kind_for(following.newest(call.e.names, word), word)
     return make(MADE, types.id_of(types.contract_of(kind, False)), data=kind.templates[-1])
 
@@ -193,7 +185,10 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
     if call.scope.sees_ledger:
         kind = _template(call, kind)
     reads = (STORED_VIEW,) if kind.interface else ()
-    return make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
+    found = make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
+    if as_ is not None or call.scope.sees_ledger:
+        return found
+    return replace(found, reads=found.reads | {STORED_VIEW}, is_as_declared=True)
 
 
 @defines("keyTaken", arity=(2,))
@@ -208,11 +203,7 @@ def _key_taken(call: Call, word: Node, key: Node) -> Core:
     return make("key taken", BOOL, call.e.typed(key, call.scope, wanted), data=template)
 
 
-def _id(contract: Core) -> Core:
-    return field(contract, "id", types.id_of(contract.type))
-
-
-defines("cid")(lambda call, operand: _id(call.contract(operand)))
+defines("cid")(lambda call, operand: contract_id(call.contract(operand)))
 
 
 @defines("signatories", "observers", "stakeholders", "witnesses")
@@ -331,29 +322,3 @@ def _to_date(call: Call, operand: Node) -> Core:
 def _since_epoch(call: Call, operand: Node) -> Core:
     point = call.e.typed(operand, call.scope, DATE if call.name == "unixDays" else TIME)
     return make("since epoch", INT, point)
-
-
-# Text
-
-
-@defines(*NATIVES, arity=(1, 3))
-def _native(call: Call, *operands: Node) -> Core:
-    native = NATIVES[call.name]
-    if len(operands) != native.arity:
-        raise call.node.error(f"{call.name} takes {native.arity} operand{'s' * (native.arity > 1)}")
-    texts = [call.e.typed(operand, call.scope, TEXT) for operand in operands]
-    return make("builtin", native.result, *texts, data=native.builtin)
-
-
-@defines("partyToText")
-def _party_to_text(call: Call, operand: Node) -> Core:
-    return make("builtin", TEXT, call.e.typed(operand, call.scope, PARTY), data="PARTY_TO_TEXT")
-
-
-@defines("show")
-def _show(call: Call, operand: Node) -> Core:
-    value = call.value(operand)
-    builtin = SHOWN_NUMERIC if head(value.type) == "NUMERIC" else SHOWN.get(value.type)
-    if builtin is None:
-        raise operand.error(f"a number, a date or a time is needed here, not {describe(value.type)}")
-    return make("builtin", TEXT, value, data=builtin)

@@ -216,7 +216,7 @@ class Run:
             return None, False
         return _contract(contract.id, fields, contract.signatories, contract.observers, witnesses), readable
 
-    def _is_of(self, kind: Kind, node: Any) -> Bool:
+    def is_of(self, kind: Kind, node: Any) -> Bool:
         """A template that is not at hand may implement any interface."""
         if kind.is_everything or node.contract.template is not None:
             return kind.is_everything or bool(self._readers(kind, node.contract.template))
@@ -261,7 +261,7 @@ class Run:
             node, above = pair
             if type(node) is Unknown:
                 return repeat_of(0, fresh("actions", lo=0), lambda _: ((self.arbitrary(actions.item), True),))
-            if not _MATCHES[actions.verb](node) or (is_of := self._is_of(actions.kind, node)) is False:
+            if not _MATCHES[actions.verb](node) or (is_of := self.is_of(actions.kind, node)) is False:
                 return ()
             if actions.choices and (node.choice, node.interface) not in actions.choices:
                 return ()
@@ -290,6 +290,13 @@ class Run:
             return self._read(kind, self.summary.this, witnesses, is_root=True)
 
         return self.once(("this", kind, witnessed), build)  # type: ignore[no-any-return]
+
+    def method(self, interface: Name, name: str) -> Outcome:
+        """A method of the root's contract."""
+        assert self.summary.this is not None
+        operands = (interface, name, interfaces.pack(self.summary.this))
+        with naming(f"{self._prefix}spec {self.digests.of('method', interface, name)}/"):
+            return self.evaluate(lambda m: interfaces.call_method(m, operands))
 
     def has_view(self) -> Bool:
         """That the root's view can be computed, if the choice is an interface's."""

@@ -1,4 +1,4 @@
-"""The values that a policy's lines reach through ids and constructors.
+"""The values that a policy's lines reach through ids, constructors and positions.
 
 In a summary, the payload of an id and the content of an input's constructor are symbols, which are
 free wherever the thing is absent. Any other absent content gets free symbols of its own. A concrete run has
@@ -7,11 +7,12 @@ a blank value there, which is one that they may take.
 
 from __future__ import annotations
 
-from certs.terms import Bool, and_, eq
+from certs.terms import ITE, Bool, Int, Term, and_, eq, not_, subterms
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.specs.core import Core
 from damlsec.claims.specs.runs import Run
-from damlsec.engine.core.effects import Contract, Create, Exercise, is_write
+from damlsec.claims.specs.types import Kind
+from damlsec.engine.core.effects import Contract, Create, Effect, Exercise, Fetch, flatten, is_write
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.contracts import stored_payload, template_of
 from damlsec.engine.values.data import (
@@ -33,13 +34,15 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
+from damlsec.engine.values.measures import within
 from damlsec.engine.values.merging import merge, when
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
-from damlsec.engine.values.sequences import flat_map
+from damlsec.engine.values.sequences import any_of, dense_item, flat_map, length, nth, only_repeat
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World
 
 _NO_SUCH_ID = 10**18
+_GIVEN = (Source.ARGUMENT, Source.PAYLOAD, Source.BUILT_IN)
 _BLANKS: dict[str, Value] = {
     "UNIT": UNIT,
     "BOOL": False,
@@ -135,7 +138,7 @@ def consumed(run: Run, template: Name) -> List:
 
 def _is_input(core: Core, selector: Erased) -> bool:
     """Whether a value is a part of an input as it came, whose symbols are free where it is absent."""
-    while core.op in ("field", "content"):
+    while core.op in ("field", "content", "item at"):
         core = core.operands[0]
     if core.op not in ("this", "arg", "stored") or isinstance(selector, int):
         return False
@@ -163,3 +166,52 @@ def content(run: Run, core: Core, value: Value) -> Erased:
     if has is True or (has is not False and _is_input(core, selector)):
         return held
     return merge(has, held, _whichever(run, core))
+
+
+def _is_input_list(core: Core, items: List) -> bool:
+    """Whether it is an input, or a builtin's answer, as it came: its symbols are free beyond its end."""
+    repeat = only_repeat(items.items)
+    if repeat is None or not isinstance(size := repeat.hi, Term):
+        return False
+    origin = origin_of(size)
+    if origin.aspect is not Aspect.LENGTH or origin.source not in _GIVEN:
+        return False
+    while core.op in ("field", "content", "item at"):
+        core = core.operands[0]
+    return core.op in ("arg", "stored", "builtin") or (core.op == "this" and core.data.interface is None)
+
+
+def item(run: Run, core: Core, items: List, position: Int) -> Erased:
+    """The item that `core` reads. Outside the list there is none."""
+    if _is_input_list(core.operands[0], items):
+        return dense_item(items.items[0], position)
+    has = within(0, position, length(items.items))
+    held = None if has is False else nth(items.items, position)
+    if has is True and held is not None:
+        return held
+    return merge(and_(has, held is not None), held, _whichever(run, core))
+
+
+def _inputs_in(id_: Int) -> set[Origin]:
+    """The inputs that an id may be, whichever item of a list each is in."""
+    terms = subterms((id_,), lambda term: term.op is not ITE)
+    arms = [id_, *[arm for term in terms for arm in term.args[1:]]]
+    return {origin_of(arm) for arm in arms if isinstance(arm, Term) and arm.op is not ITE}
+
+
+def is_coerced(run: Run, kind: Kind, cid: ContractId) -> Bool:
+    """That the run takes this id for a contract which is not of the kind that the package declares for it.
+
+    A caller may also give one id for two inputs of different types. That is no doing of the code, so in a
+    summary only the uses of the same input count.
+    """
+    own = _inputs_in(cid.id)
+
+    def misuses(node: Effect) -> Bool:
+        if not isinstance(node, Exercise | Fetch):
+            return False
+        if not run.is_concrete and own.isdisjoint(_inputs_in(node.contract.id.id)):
+            return False
+        return and_(eq(node.contract.id.id, cid.id), not_(run.is_of(kind, node)))
+
+    return and_(run.summary.ok, any_of(flatten(run.summary.effects, rolled_back=True), misuses))

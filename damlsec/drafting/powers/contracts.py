@@ -99,9 +99,11 @@ class Contracts:
         differing = {slot for made in self._made for slot in self._differing(made)}
         ranges = {made: found for made in self._made if (found := self._writes.range_of(made.site))}
         if len(ranges) == len(self._made):
-            for left in (set(), products, structured & differing | products, structured | products):
+            hard = {slot for made in self._made for slot in self._writes.intricate(made, self._slots)}
+            harder = hard | products
+            for left in (set(), hard, harder, structured & differing | harder, structured | harder):
                 yield Candidate(self._bounded(ranges, left, exact=True))
-            for left in (structured, structured | differing):
+            for left in (structured | hard, structured | differing):
                 yield Candidate(self._bounded(ranges, left, exact=False))
 
     def _any_number(self) -> Stage:

@@ -26,6 +26,7 @@ from certs.terms import (
 from damlsec.drafting.powers.glances import has_kind, has_measure
 from damlsec.drafting.powers.scene import TOP, Scene, Site
 from damlsec.drafting.powers.writes import Write
+from damlsec.drafting.spelling import idioms
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.shapes import sides_of, tested_id, tightened
 from damlsec.drafting.spelling.text import CannotSay, Level, Text
@@ -37,6 +38,7 @@ from damlsec.engine.ledger.contracts import check_parties, describe
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId
 from damlsec.engine.values.limits import Unsupported
+from damlsec.lf.syntax import Name, TCon
 
 MAX_CONDITIONS = 80
 _MAX_FACTS = 4_000
@@ -87,7 +89,7 @@ class _Facts:
         core = fact.formula.args[0] if is_negated else fact.formula
         if core.op is AND:
             yield from self._of_disjunction(core, fact)
-        elif is_negated and has_kind(core, measures.Kind.ANY) and fact.unless is False:
+        elif is_negated and fact.unless is False and self._is_of_each_item(core):
             loop = self._scene.speller.places.loop(core.args[0], core.args[1], fact.loops)
             yield from self.of(not_(measures.bodies_at(core, loop.index)[0]), False, (*fact.loops, loop))
         elif (choice := next(filter(_goes_by_template, core.args), None)) is not None:
@@ -97,6 +99,13 @@ class _Facts:
                 yield from self.of(formula, any_([fact.unless, not_(case)]), fact.loops)
         else:
             yield self._plainest(fact)
+
+    def _is_of_each_item(self, search: Term) -> bool:
+        if not has_kind(search, measures.Kind.ANY):
+            return False
+        with suppress(CannotSay):
+            return idioms.has_no_repeats(self._scene.speller.places, search) is None
+        return True
 
     def _of_disjunction(self, negated: Term, fact: _Fact) -> Iterator[_Fact]:
         """The other facts may rule out some of its parts, or imply one of them."""
@@ -183,13 +192,23 @@ class Conditions:
         if case == words:
             return None
         body = words.words if case is True else f"{case.at(Level.OR)} implies {words.at(Level.OR)}"
-        whole = f"forall {sources}. {body}" if sources else body
+        whole = speller.places.with_positions(f"forall {sources}. {body}" if sources else body)
         return whole if len(whole) <= _MAX_LENGTH else None
 
     def _told_ids(self) -> set[Int]:
-        """The ids whose template goes without saying. That of one which is only read does not: a later
-        version could give it the type of a contract that anyone can make."""
-        return {self_id(), *[write.id for write in self._archived if write.site.guard is True]}
+        """The ids whose template goes without saying: those of holdings that no other template is like.
+
+        A later version could give any other the type of a contract that anyone can make.
+        """
+        taken = [each for each in self._archived if each.site.guard is True]
+        holdings = [each for each in taken if each.counting.asset is not None]
+        return {self_id(), *[each.id for each in holdings if not self._has_lookalike(each.counting.template)]}
+
+    def _has_lookalike(self, template: Name) -> bool:
+        world = self._scene.world
+        own = dict(world.members(TCon(template))).keys()
+        others = [each for each in world.templates if world.lineage(each) != world.lineage(template)]
+        return any(not own.isdisjoint(dict(world.members(TCon(each)))) for each in others)
 
     def candidates(self) -> list[str]:
         checked = dict.fromkeys(_Facts(self._scene).of(all_(list(self._checks))))

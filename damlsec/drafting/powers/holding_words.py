@@ -12,13 +12,13 @@ from damlsec.claims.specs.types import numeric
 from damlsec.drafting.powers.scene import Site
 from damlsec.drafting.powers.writes import Range, Settings, Write, Writes, changed
 from damlsec.drafting.spelling.shapes import is_nonlinear
-from damlsec.drafting.spelling.text import CannotSay, Level
+from damlsec.drafting.spelling.text import CannotSay, Level, is_intricate
 from damlsec.engine.values.data import Numeric
 
 
 @dataclass(frozen=True, slots=True)
 class HoldingWords:
-    """The slots in `left_open` are not given for any new holding. `is_linear` leaves products unsaid."""
+    """The slots in `left_open` are not given for any new holding. `is_linear` omits products and folds."""
 
     writes: Writes
     left_open: frozenset[Path] = frozenset()
@@ -32,7 +32,8 @@ class HoldingWords:
         form, constant = linear(amount)
         best = weighted([(scene.best(atom), factor) for atom, factor in form.items()], constant)
         for candidate in dict.fromkeys([best, amount]):
-            if (words := scene.spell(Numeric(candidate, scale), numeric(scale), site)) is not None:
+            words = scene.spell(Numeric(candidate, scale), numeric(scale), site)
+            if words is not None and not (self.is_linear and is_intricate(words.words)):
                 return words.at(Level.SUM)
         raise CannotSay
 

@@ -63,7 +63,8 @@ class Holdings:
         structured = {slot for given in self._given for slot in given.kind if not given.is_scalar(slot)}
         instrument = {slot for given in self._given for slot in given.counting.instrument}
         yield HoldingWords(self._writes)
-        for left in dict.fromkeys([self._unspelt - instrument, (self._unspelt | structured) - instrument]):
+        hard = self._unspelt.union(*[self._writes.intricate(each, list(each.kind)) for each in self._given])
+        for left in dict.fromkeys([each - instrument for each in (self._unspelt, hard, hard | structured)]):
             if left:
                 yield HoldingWords(self._writes, left)
 

@@ -42,9 +42,11 @@ class Drafted:
     effects: tuple[str, ...] = ()
     allowance: Allowance = Allowance.NONE
     alone: bool = False
+    observed: str = ""
 
     def on(self, targets: str) -> str:
-        head = f"power on {targets} by {', '.join(self.actors) or 'anyone'}{' alone' * self.alone}"
+        actors = ", ".join(self.actors) or "anyone"
+        head = f"power on {targets} by {actors}{' alone' * self.alone}{self.observed}"
         clauses = [*self.uses, *[f"when {each}" for each in self.conditions], *self.effects, self.allowance]
         return "\n  ".join([head, *filter(None, clauses)])
 

@@ -10,6 +10,7 @@ from damlsec.claims.specs.types import PARTY
 from damlsec.drafting.powers.scene import Scene
 from damlsec.drafting.spelling.places import is_named, is_of_root
 from damlsec.drafting.spelling.text import CannotSay, Level, Text
+from damlsec.engine.core.effects import Exercise
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import member
 from damlsec.engine.values.sequences import leaves
@@ -62,3 +63,11 @@ def cosigners(scene: Scene) -> list[str]:
         if isinstance(case, Text) and words is not None:
             found.append(f"{case.at(Level.OR)} implies {words.at(Level.SUM)} in controllers")
     return found
+
+
+def onlookers(scene: Scene) -> list[tuple[str, ...]]:
+    """Candidates for the observers of the choice, the fewest first."""
+    root = next(leaves(scene.summary.effects), None)
+    observers = root.observers if type(root) is Exercise else ()
+    found = [party_paths(scene, each) for each in ((), observers, tuple(sources_of(observers)))]
+    return list(dict.fromkeys(map(tuple, found)))

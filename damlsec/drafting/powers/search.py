@@ -12,6 +12,7 @@ from damlsec.claims.builtin import only_archives
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.matching import Match
 from damlsec.drafting.powers import parties
+from damlsec.drafting.powers.answers import answers
 from damlsec.drafting.powers.contracts import Contracts
 from damlsec.drafting.powers.glances import has_measure
 from damlsec.drafting.powers.guards import Conditions
@@ -39,6 +40,8 @@ _HUGE, _MAX_WRITES_TO_COMPARE = 100, 4
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
 
+_NOBODY = " observed by nobody"
+
 Holds = Callable[[Match], Bool]
 
 
@@ -47,19 +50,31 @@ def _widest_over(scene: Scene, own: Sequence[Write]) -> Drafted:
     return widest(scene.world, taken, [write.counting for write in own if write.is_made])
 
 
+def _observed(trial: Trial, scene: Scene, power: Drafted) -> str:
+    if (candidates := parties.onlookers(scene)) == [()]:
+        return _NOBODY
+    for some in candidates:
+        words = f" observed by {', '.join(some)}" if some else _NOBODY
+        tried = Drafted(uses=power.uses, observed=words)
+        if scene.proves(trial.formula(tried, scene.summary, Match.applies), _QUICK).is_proved:
+            return words
+    return ""
+
+
 def _with_actors(trial: Trial, scene: Scene, power: Drafted) -> Drafted:
     """A list may be empty, so they are tried together, then without each one, and then one by one."""
 
     def is_proved(actors: tuple[str, ...], *, alone: bool) -> bool:
-        tried = Drafted(actors, power.uses, alone=alone)
+        tried = Drafted(actors, power.uses, alone=alone, observed=observed * alone)
         return scene.proves(trial.formula(tried, scene.summary, Match.applies), _QUICK).is_proved
 
-    found = tuple(parties.actors(scene))
+    observed, found = _observed(trial, scene, power), tuple(parties.actors(scene))
     tries = [found, *[found[:n] + found[n + 1 :] for n in range(len(found))], *product(found)]
     for some in filter(None, dict.fromkeys(tries)):
         if is_proved(some, alone=False):
-            return replace(power, actors=some, alone=is_proved(some, alone=True))
-    return power
+            power = replace(power, actors=some, alone=is_proved(some, alone=True))
+            break
+    return replace(power, observed="" if power.alone and observed == _NOBODY else observed)
 
 
 class _Case:
@@ -97,7 +112,8 @@ class _Case:
     def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:
         """The most that may be allowed is the easiest to prove, so it is tried first."""
         for candidate in stage:
-            if (effects := tuple(candidate.effects)) in self._tried:
+            effects = tuple(map(self.scene.speller.places.with_positions, candidate.effects))
+            if effects in self._tried:
                 continue
             self._tried.add(effects)
             *narrower, power = [replace(self._blank, effects=effects, allowance=each) for each in allowances]
@@ -153,20 +169,16 @@ class _Case:
         """
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
-        found, misses, cosigners = [], 0, parties.cosigners(self.scene)
+        found, misses, promises = [], 0, [*parties.cosigners(self.scene), *answers(self.scene)]
         anywhere = Scene(self._summary, (), succeeds=False)
-        for words in [*conditions.candidates(), *cosigners]:
+        for words in [*conditions.candidates(), *promises]:
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
             is_shown = self.scene.holds_throughout(formula)
             if not is_shown and misses < _MAX_MISSES:
                 is_shown, ran_out = self.scene.proves(formula, _QUICK)
                 misses += ran_out
             is_a_burden = self._is_hard and has_measure(self.scene.simplified(formula))
-            if (
-                is_shown
-                and not is_a_burden
-                and (words in cosigners or not anywhere.holds_throughout(formula))
-            ):
+            if is_shown and not is_a_burden and (words in promises or not anywhere.holds_throughout(formula)):
                 found.append(words)
         return tuple(found)
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from certs.terms import Bool, Int, Term, all_, and_, any_, conjuncts, eq, le, not_, or_
@@ -17,8 +18,17 @@ from damlsec.claims.specs.types import PARTY
 from damlsec.drafting.powers.scene import TOP, Scene, Site
 from damlsec.drafting.spelling.places import Place
 from damlsec.drafting.spelling.shapes import is_nonlinear, mentions
-from damlsec.drafting.spelling.text import CannotSay, Level, Text, is_variable, name_of, place
-from damlsec.drafting.spelling.values import copy_of
+from damlsec.drafting.spelling.text import (
+    CannotSay,
+    Level,
+    Text,
+    is_intricate,
+    is_variable,
+    name_of,
+    place,
+    text,
+)
+from damlsec.drafting.spelling.values import copy_of, value_of
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, is_write
 from damlsec.engine.values.data import Erased, Node, Numeric
 from damlsec.lf.syntax import TCon
@@ -70,6 +80,9 @@ class Writes:
         self._spelt: dict[tuple[Write, Path], str | None] = {}
         self._name_unnamed()
         self.all = [*self._archived(), *self._made()]
+        for write in self.all:
+            if write.is_made and isinstance(write.id, int):
+                scene.speller.places.new_ids[write.id] = partial(self._new_id, write)
 
     def _contracts(
         self, kind: type[Create | Exercise | Fetch], *, consuming: bool = False
@@ -145,6 +158,20 @@ class Writes:
     def template(self, counting: Counting) -> str:
         return name_of(self.scene.world, counting.template)
 
+    def _new_id(self, write: Write) -> Place:
+        """By its template, and by the fields that tell it from the other new contracts of that."""
+        counting = write.counting
+        alike = [each for each in self.all if each.is_made and each.counting is counting]
+        slots = [s for s in write.slots if write.is_scalar(s) and s not in counting.unchecked]
+        others, settings = [each for each in alike if each is not write], {}
+        for slot in dict.fromkeys([s for other in others for s in changed(self, other, write, slots)]):
+            with suppress(CannotSay):
+                value = value_of(self.scene.speller, write.slots[slot], counting.types[slot], ())
+                settings[slot] = value.at(Level.OR)
+        function = "firstMade" if others and alike[0] is write else "made"
+        words = text(f"{function}({self.template(counting)}{self.braces(write, settings)})").words
+        return Place(words, id_type(counting.template))
+
     def named(self, write: Write) -> str | None:
         """A stored contract, by its id."""
         try:
@@ -181,6 +208,10 @@ class Writes:
                 self._spelt[write, slot] = words and words.at(Level.OR)
         return {slot: self._spelt[write, slot] for slot in slots}
 
+    def intricate(self, write: Write, slots: Sequence[Path]) -> set[Path]:
+        """Those of the slots whose words the prover is least likely to follow."""
+        return {slot for slot, words in self.settings(write, slots).items() if words and is_intricate(words)}
+
     def fixed(self, write: Write, slots: Sequence[Path]) -> Settings:
         """Those of the slots that have the same plain words in every round of the loops around a write."""
         indices = [loop.index for loop in write.site.loops]
@@ -189,6 +220,7 @@ class Writes:
             value = write.slots[slot]
             is_steady = write.is_made and not mentions(value, indices) and not is_nonlinear(value)
             words = self.settings(write, [slot])[slot] if is_steady else None
+            words = None if words and is_intricate(words) else words
             return words or (self._equal_input(write, slot) if write.counting.types[slot] == PARTY else None)
 
         return {slot: words for slot in slots if (words := words_for(slot)) is not None}

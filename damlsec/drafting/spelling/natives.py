@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 
 from certs.terms import APP, Int, Term
 from damlsec.claims.specs import types
-from damlsec.claims.specs.native import NATIVES, SHOWN, SHOWN_NUMERIC
+from damlsec.claims.specs.native import PARSE_NUMERIC, SHOWN, SHOWN_NUMERIC
 from damlsec.claims.specs.types import TEXT, args, head
 from damlsec.drafting.spelling.places import Places, is_named
-from damlsec.drafting.spelling.shapes import sides_of, terms_in
+from damlsec.drafting.spelling.shapes import native_behind, sides_of, terms_in
 from damlsec.drafting.spelling.text import CannotSay, Text, name_of, record, text
 from damlsec.engine.core.effects import Lookup, nodes
 from damlsec.engine.values.data import Value
@@ -17,25 +17,36 @@ from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.lf.syntax import TCon, Type
 
 Scalar = Callable[[Int, Type], Text]
-_IS_INT = "is an Int64"
+Signature = tuple[str, tuple[Type, ...], Type]
+"""A call with a place for its operands, their types, and the type of the result."""
+_PARSERS = {"an Int64": "parseInt({})", "a party": "parseParty({})"}
 
 
-def _signature(term: Term) -> tuple[str, Type, Type] | None:
-    """The call with a place for its operands, their type, and the type of the result."""
+def _parsed(form: str, type_: Type) -> Signature:
+    """The symbol for what a text reads as means nothing where it does not parse."""
+    return f"(case {form} of Some(n) -> n | None -> 0)", (TEXT,), type_
+
+
+def _signature(term: Term) -> Signature | None:
     origin = origin_of(term)
-    if term.op is not APP or origin.source is not Source.BUILT_IN:
+    if term.op is not APP or origin.source is not Source.BUILT_IN or is_named(term):
         return None
-    builtin, _, scale = origin.subject.partition(" ")
+    builtin, scale = origin.subject.partition(" ")[0], origin.subject.rpartition(" ")[2]
     if builtin == SHOWN_NUMERIC:
-        return "show({})", types.numeric(int(scale)), TEXT
-    if origin.subject == _IS_INT:
-        return "(parseInt({}) is Some)", TEXT, types.BOOL
-    for name, native in NATIVES.items():
-        if native.builtin == origin.subject:
-            is_optional = head(native.result) == "OPTIONAL"
-            form = f"(case {name}({{}}) of Some(n) -> n | None -> 0)" if is_optional else f"{name}({{}})"
-            return form, TEXT, args(native.result)[0] if is_optional else native.result
-    return next((("show({})", type_, TEXT) for type_, each in SHOWN.items() if each == origin.subject), None)
+        return "show({})", (types.numeric(int(scale)),), TEXT
+    if builtin == PARSE_NUMERIC:
+        return _parsed(f"parseNumeric({{}}, {scale})", types.numeric(int(scale)))
+    if origin.subject == f"is a Numeric {scale}":
+        return f"(parseNumeric({{}}, {scale}) is Some)", (TEXT,), types.BOOL
+    if (parser := _PARSERS.get(origin.subject.removeprefix("is "))) is not None:
+        return f"({parser} is Some)", (TEXT,), types.BOOL
+    if (called := native_behind(origin)) is not None:
+        name, native = called
+        if head(native.result) == "OPTIONAL":
+            return _parsed(f"{name}({{}})", args(native.result)[0])
+        return f"{name}({{}})", native.operands, native.result
+    shown = [type_ for type_, each in SHOWN.items() if each == origin.subject]
+    return ("show({})", (shown[0],), TEXT) if shown else None
 
 
 def result_type(term: Term) -> Type | None:
@@ -47,8 +58,9 @@ def result_type(term: Term) -> Type | None:
 def call(term: Term, scalar: Scalar) -> Text:
     if (signature := _signature(term)) is None:
         raise CannotSay
-    form, type_, _ = signature
-    return text(form.format(", ".join([scalar(each, type_).words for each in term.args])))
+    form, operands, _ = signature
+    given = [scalar(each, type_).words for each, type_ in zip(term.args, operands, strict=True)]
+    return text(form.format(", ".join(given)))
 
 
 def _key(places: Places, type_: Type, row: Iterator[Int], scalar: Scalar) -> Text:

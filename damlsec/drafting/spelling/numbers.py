@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from certs.terms import DIV, ITE, MUL, ROUND, SUM, Bool, Int, Term, linear, round_div, sub, weighted
+from certs.terms import DIV, ITE, MUL, ROUND, SUM, Bool, Int, Term, eq, linear, round_div, sub, weighted
 from damlsec.claims.specs.core import is_library
 from damlsec.claims.specs.native import DAY
-from damlsec.claims.specs.types import DATE, INT, TIME, scale_of
-from damlsec.drafting.spelling import natives
+from damlsec.claims.specs.types import DATE, INT, TEXT, TIME, scale_of
+from damlsec.drafting.spelling import idioms, natives
 from damlsec.drafting.spelling.places import Loop, Places, is_named
 from damlsec.drafting.spelling.text import CannotSay, Level, Text, decimal, quoted, text
 from damlsec.engine.builtins.numbers import signed_quotient, truncated
@@ -62,6 +62,13 @@ def _division_in(term: Term) -> tuple[str, Int, Int] | None:
     return None
 
 
+def _length_in(term: Term) -> Term | None:
+    """The symbol for the length of a text, if the term only adds to it that the empty one has none."""
+    if term.op is ITE and term.args[1] == 0 and isinstance(call := term.args[2], Term):
+        return call if natives.result_type(call) == INT and eq(call.args[0], 0) is term.args[0] else None
+    return None
+
+
 @dataclass
 class Numbers:
     """`choose` spells a choice between two terms by a function that spells each."""
@@ -86,7 +93,7 @@ class Numbers:
         """The type of a term, as far as its symbols show it. A computed number is an Int here."""
         if not isinstance(term, Term):
             return None
-        if is_named(term):
+        if self.places.names(term):
             return INT if origin_of(term).aspect is Aspect.LENGTH else self.places.of(term).type
         if self._time_behind(term) is not None:
             return DATE
@@ -101,9 +108,9 @@ class Numbers:
 
     def scale(self, term: Int, around: Loops) -> int:
         """The decimal places at which a term most likely counts."""
-        if not isinstance(term, Term) or natives.result_type(term) is not None:
+        if not isinstance(term, Term):
             return 0
-        if is_named(term):
+        if self.places.names(term) or natives.result_type(term) is not None:
             return scale_of(self.sort(term) or INT) or 0
         if (division := _division_in(term)) is not None:
             top, bottom = division[1:]
@@ -170,15 +177,18 @@ class Numbers:
         return self._scaled(factor, scale, span)
 
     def _times(self, atom: Term, factor: int, scale: int, around: Loops) -> tuple[bool, Text]:
-        if is_named(atom):
+        if self.places.names(atom):
             place = self.places.of(atom)
             if origin_of(atom).aspect is Aspect.LENGTH:
                 return self._scaled(factor, scale, text(f"length({place.words})"))
             if (own := scale_of(place.type)) is None or origin_of(atom).aspect is not Aspect.VALUE:
                 raise CannotSay
             return self._scaled(factor, scale - own, Text(place.words))
-        if natives.result_type(atom) == INT:
-            return self._scaled(factor, scale, self.call(atom, around))
+        atom = _length_in(atom) or atom
+        if (own := scale_of(natives.result_type(atom) or TEXT)) is not None:
+            return self._scaled(factor, scale - own, self.call(atom, around))
+        if (counted := idioms.count_of_different(self.places, atom)) is not None:
+            return self._scaled(factor, scale, counted)
         own = max(scale - _zeros(factor), 0)
         return self._scaled(factor, scale - own, self._computed(atom, own, around))
 
@@ -251,7 +261,7 @@ class Numbers:
             if not lo <= term <= hi:
                 raise CannotSay
             return quoted(show(term))
-        if is_named(term) and self.sort(term) == type_:
+        if self.places.names(term) and self.sort(term) == type_:
             return Text(self.places.of(term).words)
         if type_ == DATE and (time := self._time_behind(term)) is not None:
             return text(f"toDateUTC({self.point(time, TIME, around).words})")

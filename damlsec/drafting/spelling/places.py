@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
-from certs.terms import APP, ITE, Int, Term
+from certs.terms import APP, ITE, Int, Term, subterms
 from damlsec.claims.specs.core import is_library
-from damlsec.claims.specs.types import TEXT, TIME, args, head
+from damlsec.claims.specs.types import INT, TEXT, TIME, args, head
+from damlsec.drafting.spelling.shapes import native_behind
 from damlsec.drafting.spelling.text import CannotSay, Level, Text, is_variable, label, name_of, text
 from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.values import measures
+from damlsec.engine.values.data import Erased
 from damlsec.engine.values.fresh import fresh
-from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
+from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, Step, origin_of
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TStruct, Type
 from damlsec.lf.world import CREATE, World
 
 _ENTRY = {"key": "_1", "value": "_2"}
+_MEASURED = (measures.Kind.STATE, measures.Kind.FIRST, measures.Kind.LAST)
 _SET = "DA.Set.Types:Set"
 
 
@@ -36,19 +41,26 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Loop:
-    """`index` is a symbol that stands for any round. `items` is None if no expression gives the list."""
+    """`index` is a symbol that stands for any round. `items` is None unless it goes through one whole list.
+
+    The variable is then the index itself, and `span` gives the words for its range.
+    """
 
     index: Term
     lo: Int
     hi: Int
     variable: str
     items: Place | None
+    span: Callable[[], str] = field(compare=False)
 
     @property
     def collection(self) -> str:
-        if self.items is None:
-            raise CannotSay
-        return _listed(self.items).words
+        return self.span() if self.items is None else _listed(self.items).words
+
+    @property
+    def position(self) -> str:
+        """The word for the index. `Places.with_positions` binds it."""
+        return self.variable if self.items is None else f"{self.variable}_at"
 
     @property
     def source(self) -> str:
@@ -67,7 +79,13 @@ def _is_value(step: object) -> bool:
 
 
 def is_named(term: Term) -> bool:
-    return term.op is APP and origin_of(term).source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW)
+    """Whether it is a part of an input, or of a list or an Optional that a function on text gives."""
+    if term.op is not APP:
+        return False
+    origin = origin_of(term)
+    if origin.source is Source.BUILT_IN:
+        return bool(origin.path) or origin.aspect is not Aspect.VALUE
+    return origin.source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW)
 
 
 def is_of_root(term: Int) -> bool:
@@ -76,7 +94,7 @@ def is_of_root(term: Int) -> bool:
 
 
 def _goes_through_a_position(term: Term) -> bool:
-    """Whether it lies in, say, the first item of a list, which no expression names."""
+    """Whether it lies in, say, the first item of a list, which tells a reader little."""
     return any(
         not isinstance(arg, Term) or (is_named(arg) and _goes_through_a_position(arg)) for arg in term.args
     )
@@ -89,7 +107,7 @@ def rank(term: Int) -> tuple[int, int]:
         return 1, 0
     if not is_named(term):
         return (9 if term.args else 1), term.key
-    if _goes_through_a_position(term):
+    if _goes_through_a_position(term) or origin_of(term).source is Source.BUILT_IN:
         return 8, term.key
     if origin_of(term).source is not Source.PAYLOAD:
         return 2, term.key
@@ -98,7 +116,7 @@ def rank(term: Int) -> tuple[int, int]:
 
 def is_member(term: Int, loop: Loop) -> bool:
     """Whether it is the item that a loop is at, or that entry's key."""
-    if not isinstance(term, Term) or not isinstance(loop.hi, Term) or not is_named(term):
+    if not isinstance(term, Term) or not isinstance(loop.hi, Term) or not (loop.items and is_named(term)):
         return False
     own, whole = origin_of(term), origin_of(loop.hi)
     if own.root != whole.root or term.args != (*loop.hi.args, loop.index) or own.aspect is not Aspect.VALUE:
@@ -112,12 +130,17 @@ def is_member(term: Int, loop: Loop) -> bool:
 class Places:
     """`key_of` gives the key that a search of a map looks for, as an expression of the key's type.
 
-    `scalar` gives the words for an id that a condition picks.
+    `scalar` gives the words for any other scalar, `measured` those for a fold or a search, and `found` those
+    for the item that a search of a list finds.
     """
 
     summary: Summary
     key_of: Callable[[Term, Type], Text]
-    scalar: Callable[[Term, Type], Text]
+    scalar: Callable[[Int, Type], Text]
+    measured: Callable[[Term], Place]
+    found: Callable[[Term, Place], str | None]
+    new_ids: dict[int, Callable[[], Place]] = field(default_factory=dict)
+    """The contracts that the run makes."""
     ids: dict[Term, Place] = field(default_factory=dict)
     """The variables of `uses`."""
     _loops: dict[tuple[Int, Int, tuple[Term, ...]], Loop] = field(default_factory=dict)
@@ -137,15 +160,46 @@ class Places:
     def template_by(self, lineage: str) -> Name:
         return next(name for name in reversed(self.world.templates) if self.world.lineage(name) == lineage)
 
+    def input(self, type_: Type, origin: Origin, operands: tuple[Int, ...]) -> Erased:
+        """The value that the engine gives to a part of an input."""
+        is_stored = origin.source is Source.PAYLOAD
+        numbered = is_stored and len(self.world.versions(self.template_by(origin.subject))) > 1
+        return Inputs(self.world, None, numbered=numbered).value(type_, origin, operands)
+
     def loop(self, lo: Int, hi: Int, around: tuple[Loop, ...]) -> Loop:
         """Loops over one list share their index, so what one says of an item is true in the others."""
         key = (lo, hi, tuple([each.index for each in around]))
         if key not in self._loops:
             items = self._list_of(lo, hi)
             name = self._variable(items, [each.variable for each in around])
-            self._loops[key] = loop = Loop(fresh("round", lo=0), lo, hi, name, items)
+            span = partial(self._range, lo, hi)
+            self._loops[key] = loop = Loop(fresh("round", lo=0), lo, hi, name, items, span)
             self._by_index[loop.index] = loop
         return self._loops[key]
+
+    def _range(self, lo: Int, hi: Int) -> str:
+        return (
+            f"range({', '.join([self.scalar(end, INT).words for end in ((hi,) if lo == 0 else (lo, hi))])})"
+        )
+
+    def around(self, term: Int) -> tuple[Loop, ...]:
+        """The loops whose indices a term mentions."""
+        mentioned = set(subterms((term,)))
+        return tuple([loop for index, loop in self._by_index.items() if index in mentioned])
+
+    def with_positions(self, words: str) -> str:
+        """A whole expression or effect, in which each loop whose index is mentioned binds that too."""
+        for loop in self._loops.values():
+            if loop.items is not None and loop.position in words:
+                binder = rf"(?<![\w.']){re.escape(loop.source)}(?![\w']|\.\w)"
+                pairs = f"({loop.position}, {loop.variable}) in indexed({loop.collection})"
+                words = re.sub(binder, pairs.replace("\\", "\\\\"), words)
+        return words
+
+    def names(self, term: Term) -> bool:
+        """Whether `of` is what spells it."""
+        meaning = measures.definition(term)
+        return is_named(term) or term in self._by_index or (meaning is not None and meaning.kind in _MEASURED)
 
     def _list_of(self, lo: Int, hi: Int) -> Place | None:
         if lo != 0 or not isinstance(hi, Term) or origin_of(hi).aspect is not Aspect.LENGTH:
@@ -157,13 +211,15 @@ class Places:
 
     def _variable(self, items: Place | None, taken: list[str]) -> str:
         word = _listed(items).words.rpartition(".")[2] if items else ""
-        name = word[:-1] if word.endswith("s") and is_variable(word[:-1]) else "item"
+        name = word[:-1] if word.endswith("s") and is_variable(word[:-1]) else "item" if items else "i"
         taken = [*taken, *[place.words for place in self.ids.values()], *self._bare.values()]
         return next(each for each in (name, *[f"{name}{n}" for n in range(2, 99)]) if each not in taken)
 
     def id_of(self, id_: Int) -> Place:
         if not isinstance(id_, Term):
-            raise CannotSay
+            if id_ not in self.new_ids:
+                raise CannotSay
+            return self.new_ids[id_]()
         if id_ is self_id():
             return Place("self", TBuiltin("CONTRACT_ID", (TCon(self.summary.entry.template),)))
         if id_ in self.ids or id_.op is not ITE:
@@ -196,6 +252,10 @@ class Places:
         if origin.source is Source.ARGUMENT:
             word = "this" if entry.choice == CREATE else "arg"
             return Place(word, self.world.argument_type(entry), word)
+        if (called := native_behind(origin)) is not None:
+            name, native = called
+            given = [self.scalar(next(operands), type_).words for type_ in native.operands]
+            return Place(f"{name}({', '.join(given)})", native.result)
         if origin.source is not Source.PAYLOAD:
             raise CannotSay
         template = self.template_by(origin.subject)
@@ -222,13 +282,28 @@ class Places:
             key, value = (TEXT, *args(items.type))[-2:]
             type_, is_set = TStruct((("key", key), ("value", value))), _listed(items) is not items
         loop = self._by_index.get(index) if isinstance(index, Term) else None
-        if not by_path and (loop is None or loop.items is None or loop.items.words != items.words):
-            raise CannotSay
-        return Place(loop.variable if loop else "", type_, items.path, items if is_set else None)
+        if by_path or (loop is not None and loop.items is not None and loop.items.words == items.words):
+            words = loop.variable if loop else ""
+        else:
+            found = self.found(index, items) if isinstance(index, Term) else None
+            words = found or f"item({_listed(items).words}, {self.scalar(index, INT).words})"
+        return Place(words, type_, items.path, items if is_set else None)
 
     def _looked_up(self, table: Place, search: Term) -> Place:
         key, value = (TEXT, *args(table.type))[-2:]
         return Place(f"lookup({self.key_of(search, key).words}, {table.words}).Some", value)
+
+    def _at_index(self, items: Place, index: Int, steps: list[Step], *, by_path: bool) -> Place:
+        """The value at a key of a map takes the next of the `steps` too."""
+        if isinstance(index, Term) and measures.definition(index) is not None:
+            if head(items.type) != "LIST" and steps and _is_value(steps[0]):
+                with suppress(CannotSay):
+                    value = self._looked_up(items, index)
+                    del steps[0]
+                    return value
+            if by_path:
+                raise CannotSay
+        return self._item(items, index, by_path=by_path)
 
     def at(self, origin: Origin, operands: tuple[Int, ...], *, by_path: bool = False) -> Place:
         """With `by_path`, only the place's `path` is wanted, so the items of lists need no variables."""
@@ -244,20 +319,16 @@ class Places:
                 case Content():
                     found = Place(f"{found.words}.Some", args(found.type)[0], found.path)
                 case Item():
-                    index = next(rest)
-                    if not isinstance(index, Term) or measures.definition(index) is None:
-                        found = self._item(found, index, by_path=by_path)
-                    elif head(found.type) != "LIST" and steps and _is_value(steps.pop(0)):
-                        found = self._looked_up(found, index)
-                    else:
-                        raise CannotSay
+                    found = self._at_index(found, next(rest), steps, by_path=by_path)
         return found._replace(words=text(found.words).words)
 
     def of(self, term: Term) -> Place:
         """Of the value that a symbol is, or whose length or constructor it is."""
-        if not is_named(term):
+        if term in self._by_index:
+            return Place(self._by_index[term].position, INT)
+        if not self.names(term):
             raise CannotSay
-        return self.at(origin_of(term), term.args)
+        return self.at(origin_of(term), term.args) if is_named(term) else self.measured(term)
 
     def path_to(self, party: Term) -> str:
         """The words for all the parties at the place of this one, in every item of every list on the way."""

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Sequence
 
 from certs.terms import APP, DIV, EQ, LE, MUL, NOT, ROUND, Bool, Int, Term, le, lt, not_, subterms, weighted
+from damlsec.claims.specs.native import NATIVES, Native
 from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Lazy, Node, Value
-from damlsec.engine.values.origins import Aspect, origin_of
+from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
 from damlsec.engine.values.rewriting import parts
 
 _HUGE = 10**30
@@ -87,3 +88,9 @@ def tightened(conjuncts: Sequence[Bool]) -> list[Bool]:
         if a in fixed and not_(part) not in found:
             found.pop(part, None)
     return list(found)
+
+
+def native_behind(origin: Origin) -> tuple[str, Native] | None:
+    """The function of a spec that a symbol is the value of, or a part of the value of."""
+    builtin = origin.subject.partition(" ")[0] if origin.source is Source.BUILT_IN else None
+    return next((each for each in NATIVES.items() if each[1].builtin == builtin), None)

@@ -24,9 +24,10 @@ from certs.terms import (
 )
 from damlsec.claims.specs import types
 from damlsec.claims.specs.types import BOOL, DATE, TIME, head, scale_of
-from damlsec.drafting.spelling import natives
+from damlsec.drafting.spelling import idioms, natives
+from damlsec.drafting.spelling.measured import Measured
 from damlsec.drafting.spelling.numbers import Loops, Numbers
-from damlsec.drafting.spelling.places import Loop, Places, is_member, is_named, rank
+from damlsec.drafting.spelling.places import Loop, Places, is_member, rank
 from damlsec.drafting.spelling.shapes import (
     is_form_test,
     is_range_check,
@@ -48,7 +49,7 @@ from damlsec.drafting.spelling.text import (
 from damlsec.engine.builtins import texts
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import embed
+from damlsec.engine.values.data import Erased, embed
 from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.lf.syntax import TCon, Type
 
@@ -86,8 +87,15 @@ class Speller:
 
     def __init__(self, summary: Summary, known: Known) -> None:
         self.world, self.known = summary.world, known
-        self.places = Places(summary, self._key_of, lambda id_, type_: self.scalar(id_, type_, ()))
+        self.places: Places = Places(
+            summary,
+            self._key_of,
+            lambda term, type_: self.scalar(term, type_, self.places.around(term)),
+            lambda term: self._measured.of(term),
+            lambda index, items: self._measured.found(index, items),
+        )
         self.numbers = Numbers(self.places, self.choose, self.condition, self._call)
+        self._measured: Measured = Measured(self.numbers, self.value)
         self.is_noise: Callable[[Bool], bool] = lambda _: False
         self._steps = 0
         self._path: Bool = True
@@ -120,6 +128,13 @@ class Speller:
 
     # Scalars
 
+    def value(self, term: Erased, type_: Type, around: Loops) -> Text:
+        """A scalar or a Boolean."""
+        if type_ != BOOL:
+            return self.scalar(term, type_, around)
+        found = self.condition(term, around)
+        return Text(str(found)) if isinstance(found, bool) else found
+
     def scalar(self, term: Int | str, type_: Type, around: Loops) -> Text:
         """A value that is one integer: a number, a time, a text, a party, an id or an enum's tag."""
         self._step()
@@ -141,9 +156,11 @@ class Speller:
             )
         if head(type_) == "CONTRACT_ID":
             return Text(self.places.id_of(term).words)
-        if not is_named(term):
+        if not self.places.names(term):
             return self._text(term, around)
         place = self.places.of(term)
+        if (place.type, type_) == (types.TEXT, types.PARTY):
+            return text(f"parseParty({place.words}).Some")
         is_shown = (place.type, type_) == (types.PARTY, types.TEXT)
         return text(f"partyToText({place.words})") if is_shown else Text(place.words)
 
@@ -153,6 +170,8 @@ class Speller:
     def _constant(self, number: int, type_: Type) -> Text:
         if isinstance(type_, TCon) and 0 <= number < len(members := self.world.members(type_)):
             return Text(label(members[number][0]))
+        if head(type_) == "CONTRACT_ID":
+            return Text(self.places.id_of(number).words)
         if type_ == types.TEXT and number == 0:
             return quoted("")
         raise CannotSay
@@ -168,10 +187,10 @@ class Speller:
 
     def _key_of(self, search: Term, type_: Type) -> Text:
         """The key that a search of a map compares each entry's with."""
-        loop = self.places.loop(search.args[0], search.args[1], ())
+        loop = self.places.loop(search.args[0], search.args[1], around := self.places.around(search))
         if (found := _sought(measures.bodies_at(search, loop.index)[0], loop)) is None:
             raise CannotSay
-        return self.scalar(found[1], type_, ())
+        return self.scalar(found[1], type_, around)
 
     # Conditions
 
@@ -235,6 +254,8 @@ class Speller:
         return joined(parts, "or", Level.OR) if is_or else joined(parts, "and", Level.AND)
 
     def _quantified(self, core: Term, is_all: bool, around: Loops, slack: bool | None) -> Text | bool:
+        if (distinct := idioms.has_no_repeats(self.places, core)) is not None:
+            return _test(distinct, not is_all)
         loop = self.places.loop(core.args[0], core.args[1], around)
         items, body = loop.collection, measures.bodies_at(core, loop.index)[0]
         if (sought := _sought(body, loop)) is not None:
@@ -261,7 +282,7 @@ class Speller:
                 return text(f"not {left.at(Level.SUM)} is {right.words}", Level.NOT)
             relation = _OPPOSITE[relation] if is_negated else relation
             return text(f"{left.at(Level.SUM)} {relation} {right.at(Level.SUM)}", Level.COMPARISON)
-        if not is_named(core):
+        if not self.places.names(core):
             return _test(self._call(core, around), is_negated)
         place = self.places.of(core)
         if origin_of(core).aspect is Aspect.IS_SOME:
@@ -293,7 +314,9 @@ class Speller:
         for atom in core.args:
             if atom.op is TEXT or (atom.op is APP and atom is embed("")) or _is_joined(atom):
                 yield types.TEXT
-            elif atom in self.places.ids or (atom.op is APP and not atom.args and not is_named(atom)):
+            elif atom in self.places.ids or (
+                atom.op is APP and not atom.args and not self.places.names(atom)
+            ):
                 yield self.places.id_of(atom).type
             elif (sort := self.numbers.sort(atom)) is not None:
                 yield sort
@@ -318,7 +341,9 @@ class Speller:
                 self.numbers.number(right, scale, around),
             )
         if core.op is LE:
-            raise CannotSay
+            if sort not in (types.TEXT, types.PARTY):
+                raise CannotSay
+            return self.scalar(left, types.TEXT, around), relation, self.scalar(right, types.TEXT, around)
         if isinstance(sort, TCon) and isinstance(right, int):
             relation = "is"
         elif isinstance(sort, TCon) and self.world.data_type(sort.name).kind != "enum":

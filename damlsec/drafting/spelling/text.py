@@ -19,6 +19,7 @@ MAX_LENGTH = 1_000
 """A longer expression would tell a reader nothing."""
 _WORD = re.compile(r"[^\W\d][\w']*")
 _VARIABLE = re.compile(r"[a-z_][A-Za-z0-9_']*")
+_BY_ORDER = re.compile(r"\b(fold|item|first|last|range|reverse|made|firstMade)\(|\w_at\b")
 _GIVEN = frozenset(["arg", "controllers", "now", "result", "run", "self", "this", "_"])
 """The variables that every line has."""
 
@@ -66,6 +67,15 @@ def record(fields: Sequence[tuple[str, Text]]) -> Text:
     if len(fields) > 1 and all(name == f"_{n + 1}" for n, (name, _) in enumerate(fields)):
         return text(f"({', '.join([value.at(Level.OR) for _, value in fields])})")
     return text(f"{{ {', '.join([f'{label(name)} = {value.at(Level.OR)}' for name, value in fields])} }}")
+
+
+def is_intricate(words: str) -> bool:
+    """Whether an expression goes by the order of a list, or of the contracts that a run makes."""
+    return _BY_ORDER.search(words) is not None
+
+
+def is_of_new_contract(words: str) -> bool:
+    return re.search(r"\b(made|firstMade)\(", words) is not None
 
 
 def is_variable(word: str) -> bool:

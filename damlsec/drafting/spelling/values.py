@@ -26,10 +26,10 @@ from damlsec.engine.values.data import (
     Variant,
     When,
 )
-from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.origins import Aspect, Source, origin_of
+from damlsec.engine.values.origins import Aspect, origin_of
 from damlsec.engine.values.rewriting import body_at
+from damlsec.engine.values.sequences import reverse
 from damlsec.lf.syntax import TCon, Type
 
 
@@ -50,23 +50,20 @@ def copy_of(speller: Speller, value: Value, type_: Type) -> Text | None:
     symbol, depth = next(_first_symbol(value), (None, 0))
     if symbol is None or not is_named(symbol) or depth > len(origin_of(symbol).path):
         return None
-    own, world = origin_of(symbol), speller.world
+    own = origin_of(symbol)
     origin = own._replace(
         path=own.path[: len(own.path) - depth], aspect=Aspect.VALUE, scale=10, is_distinct=False
     )
     place = speller.places.at(origin, symbol.args)
     if place.type != type_:
         return None
-    is_stored = origin.source is Source.PAYLOAD
-    numbered = is_stored and len(world.versions(speller.places.template_by(origin.subject))) > 1
-    built = Inputs(world, None, numbered=numbered).value(type_, origin, symbol.args)
+    built = speller.places.input(type_, origin, symbol.args)
     return Text(place.words) if equal(value, built) is True else None
 
 
 def value_of(speller: Speller, value: Erased, type_: Type, around: Loops) -> Text:
     if type_ == BOOL:
-        found = speller.condition(value, around)
-        return Text(str(found)) if isinstance(found, bool) else found
+        return speller.value(value, type_, around)
     match value:
         case Numeric(term) | ContractId(term) | (Term() | int() | str() as term):
             return speller.scalar(term, type_, around)
@@ -140,6 +137,10 @@ class _Parts:
             return self._speller.choose(
                 item.guard, lambda: self._items(item.items, around), lambda: Text("[]"), around
             )
+        if item.order == Order.UNKNOWN:
+            raise CannotSay
+        if item.order == Order.DESCENDING:
+            return text(f"reverse({self._items(reverse((item,)), around).words})")
         if (copied := copy_of(self._speller, List((item,)), self._type)) is not None:
             return copied
         loop = self._speller.places.loop(item.lo, item.hi, around)
@@ -147,10 +148,13 @@ class _Parts:
         inside, test = (*around, loop), ""
         if len(body) == 1 and type(body[0]) is When:
             test, body = f" if {value_of(self._speller, body[0].guard, BOOL, inside).words}", body[0].items
-        if item.order != Order.ASCENDING or len(body) != 1 or type(body[0]) in (When, Repeat):
-            raise CannotSay
-        result = value_of(self._speller, body[0], args(self._type)[0], inside)
-        return text(f"[{result.at(Level.OR)} for {loop.source}{test}]")
+        source = loop.source
+        if len(body) == 1 and type(body[0]) not in (When, Repeat):
+            result = value_of(self._speller, body[0], args(self._type)[0], inside).at(Level.OR)
+        else:
+            result = f"{loop.variable}_part"
+            source += f", {result} in {self._items(body, inside).at(Level.SUM)}"
+        return text(f"[{result} for {source}{test}]")
 
     def _writes(self, writes: Segments) -> Text:
         """Some insertions and deletions on top of an input map."""

@@ -14,7 +14,7 @@ from damlsec.engine.core.functions import Closure, Code
 from damlsec.engine.core.havoc import is_symbolic
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.stdlib import arithmetic, lists, sorting, tables, texts
-from damlsec.engine.stdlib.fingerprints import fingerprint
+from damlsec.engine.stdlib.fingerprints import Fingerprint, fingerprint
 from damlsec.engine.stdlib.table import SUMMARIES, Call, Declined
 from damlsec.engine.values.data import Erased, Value, Values
 from damlsec.lf.syntax import Name
@@ -36,12 +36,18 @@ def label_of(name: Name) -> str | None:
     return label if label in SUMMARIES else None
 
 
-def summarized(world: World, name: Name, function: Value) -> Value:
-    """The value of a definition, with its summary if it has one."""
+def recognised(world: World, name: Name) -> tuple[str, Fingerprint] | None:
+    """The label and the code of a definition that is one of the standard library's."""
     label = label_of(name)
     code = label and fingerprint(world, name)
-    if not label or not code or f"{label} {code.digest}" not in known():
+    return (label, code) if label and code and f"{label} {code.digest}" in known() else None
+
+
+def summarized(world: World, name: Name, function: Value) -> Value:
+    """The value of a definition, with its summary if it has one."""
+    if (found := recognised(world, name)) is None:
         return function
+    label, code = found
     meaning = SUMMARIES[label]
     hidden = code.arity - (meaning.__code__.co_argcount - 1)
 

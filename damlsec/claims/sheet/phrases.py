@@ -47,6 +47,8 @@ _FORMS = {
     "first": "the first of {0}",
     "last": "the last of {0}",
     "item at": "the item of {0} at position {1}",
+    "numbered item": "({0}, {1})",
+    "position": "the position of {0}",
 }
 _BUILTINS = {each.builtin: each.words for each in NATIVES.values()} | {PARSE_NUMERIC: "{0} read as a number"}
 """The others turn a value into a text."""
@@ -217,8 +219,7 @@ class Phrases:
     def each(self, item: Expr) -> str:
         source, tests = source_of(item)
         where = f" where ({' and '.join(map(self.clause, tests))})" * bool(tests)
-        items = source.args[0] if source.op == "indexed" else source
-        return f"{self.of(item)} in {self.operand(items)}{where}"
+        return f"{self.of(item)} in {self.operand(source)}{where}"
 
     def _quantified(self, term: Expr, holds: bool) -> str:
         if found := membership(term):
@@ -232,10 +233,6 @@ class Phrases:
         root, path = term.place
         if root.op == "item" and root.args[0].op == "entries":
             path = ("key" if path[0] == "_1" else "value", *path[1:])
-        if root.op == "item" and root.args[0].op == "indexed":
-            if path[0] == "_1":
-                return f"the position of {self.of(root)}"
-            path = path[1:]
         name = field_name(path)
         if root.op == "arg":
             return f"the chosen {name}"

@@ -121,7 +121,8 @@ def rewritten(term: Expr, rules: Mapping[Expr, Expr]) -> Expr:
 
 def item_of(items: Expr, variables: Mapping[int, Expr]) -> Expr:
     """The items of loops over one list, one inside the other, are numbered apart."""
-    outer = sum(each.op == "item" and each.args == (items,) for each in variables.values())
+    bound = [each.args[1] if each.op == "numbered item" else each for each in variables.values()]
+    outer = sum(each.op == "item" and each.args == (items,) for each in bound)
     return Expr("item", outer, (items,))
 
 
@@ -161,6 +162,10 @@ class Reading:
 
     def bound(self, level: int, items: Expr) -> tuple[Expr, Reading]:
         outer = {n: each for n, each in self.variables.items() if n < level}
+        if items.op == "indexed":
+            item = item_of(items.args[0], outer)
+            pair = Expr("numbered item", None, (Expr("position", None, (item,), types.INT), item))
+            return item, Reading(self.world, {**outer, level: pair})
         item = item_of(items, outer)
         return item, Reading(self.world, {**outer, level: item})
 
@@ -196,6 +201,8 @@ class Reading:
 
     def _operation(self, core: Core, args: tuple[Expr, ...]) -> Expr:
         """A set and an Optional stand for their members, and a span of time for its length."""
+        if core.op == "field" and args[0].op == "numbered item":
+            return args[0].args[core.data == "_2"]
         if core.op == "field" and args[0].op == "contract":
             template, (id_,) = args[0].data, args[0].args
             if core.data == "fields":

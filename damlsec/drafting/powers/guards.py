@@ -42,7 +42,6 @@ from damlsec.lf.syntax import Name, TCon
 
 MAX_CONDITIONS = 80
 _MAX_FACTS = 4_000
-_MAX_LENGTH = 800
 
 
 class _Fact(NamedTuple):
@@ -192,8 +191,7 @@ class Conditions:
         if case == words:
             return None
         body = words.words if case is True else f"{case.at(Level.OR)} implies {words.at(Level.OR)}"
-        whole = speller.places.with_positions(f"forall {sources}. {body}" if sources else body)
-        return whole if len(whole) <= _MAX_LENGTH else None
+        return speller.places.with_positions(f"forall {sources}. {body}" if sources else body)
 
     def _told_ids(self) -> set[Int]:
         """The ids whose template goes without saying: those of holdings that no other template is like.

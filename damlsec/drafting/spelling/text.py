@@ -15,8 +15,8 @@ from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry, World
 from spec_lang.parser import keywords
 
-MAX_LENGTH = 1_000
-"""A longer expression would tell a reader nothing."""
+MAX_LENGTH = 4_000
+"""A long expression tells a reader little, but it holds the next version to the same formula."""
 _WORD = re.compile(r"[^\W\d][\w']*")
 _VARIABLE = re.compile(r"[a-z_][A-Za-z0-9_']*")
 _BY_ORDER = re.compile(r"\b(fold|item|first|last|range|reverse|made|firstMade)\(|\w_at\b")

@@ -15,6 +15,7 @@ from damlsec.claims.policy.template_lines import data_methods, template_line
 from damlsec.claims.specs.types import PARTY, Kind, list_of, scale_of
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.powers.guards import Conditions
+from damlsec.drafting.powers.lines import remark
 from damlsec.drafting.powers.parties import party_paths, sources_of
 from damlsec.drafting.powers.scene import TOP, Scene
 from damlsec.drafting.powers.trial import FAILURES, Trial
@@ -53,6 +54,7 @@ class Signed:
     views: tuple[Shown, ...] = ()
     observed: str = ""
     keyed: str = ""
+    left_out: int = 0
 
     def of(self, world: World, templates: str) -> str:
         signers = f"template {templates} signed by {', '.join(self.signers)}{' and others' * self.others}"
@@ -60,7 +62,7 @@ class Signed:
         return "\n  ".join(
             [
                 signers + self.observed,
-                *filter(None, [self.keyed]),
+                *filter(None, [remark(self.left_out), self.keyed]),
                 *[f"ensures {fact}" for fact in self.facts],
                 *views,
             ]
@@ -176,7 +178,10 @@ class _Template:
             return Signed()
         scene = self._scenes[-1]
         base = self._keyed(scene, self._observed(scene, self._signers(scene)))
-        facts = self._proved(Conditions(scene, None).candidates(), lambda some: replace(base, facts=some))
+        conditions = Conditions(scene, None)
+        candidates = conditions.candidates()
+        facts = self._proved(candidates, lambda some: replace(base, facts=some))
+        base = replace(base, left_out=conditions.left_out + len(candidates) - len(facts))
         interfaces = self._world.implemented_by(scene.summary.entry.template)
         return replace(base, facts=facts, views=tuple([self._view(scene, base, each) for each in interfaces]))
 

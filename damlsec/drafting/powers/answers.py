@@ -8,7 +8,7 @@ from contextlib import suppress
 from damlsec.claims.specs.core import is_library
 from damlsec.claims.specs.types import UNIT
 from damlsec.drafting.powers.scene import TOP, Scene
-from damlsec.drafting.spelling.text import CannotSay, Level, is_of_new_contract, label
+from damlsec.drafting.spelling.text import CannotSay, Level, label
 from damlsec.engine.values.data import Map, Record, Value
 from damlsec.lf.syntax import TCon, Type
 
@@ -21,7 +21,7 @@ def _parts(scene: Scene, path: str, value: Value, type_: Type) -> Iterator[str]:
         return
     is_blank = type_ == UNIT or (type(value) is Map and not value.writes)
     words = None if is_blank else scene.spell(value, type_, TOP)
-    if words is not None and not is_of_new_contract(words.words):
+    if words is not None:
         yield f"{path} == {words.at(Level.SUM)}"
 
 

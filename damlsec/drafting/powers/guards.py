@@ -38,9 +38,11 @@ from damlsec.engine.ledger.contracts import check_parties, describe
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import ContractId
 from damlsec.engine.values.limits import Unsupported
+from damlsec.engine.values.origins import Source, origin_of
 from damlsec.lf.syntax import Name, TCon
 
 MAX_CONDITIONS = 80
+_OF_KEYS = (Source.HAS_KEY, Source.KEY_HOLDER)
 _MAX_FACTS = 4_000
 
 
@@ -69,6 +71,12 @@ def _goes_by_template(term: Int) -> bool:
     if not isinstance(term, Term) or term.op is not ITE:
         return False
     return any(isinstance(each, Term) and tested_id(each) is not None for each in conjuncts(term.args[0]))
+
+
+def _is_the_ledgers(term: Term) -> bool:
+    """Whether it is the ledger's test of a key, which no code can drop."""
+    origins = [origin_of(each) for each in subterms((term,))]
+    return any(each.source in _OF_KEYS for each in origins)
 
 
 class _Facts:
@@ -143,6 +151,8 @@ class Conditions:
         regrouped: Sequence[Write] = (),
     ) -> None:
         self._scene, self._program, self._archived = scene, program, archived
+        self.left_out = 0
+        """How many tests `candidates` had no words or no room for."""
         self._regrouped = {v for write in regrouped for v in write.kind.values() if isinstance(v, Term)}
         self._ids = {node.contract.id.id for node, _ in scene.actions if type(node) in (Exercise, Fetch)}
 
@@ -187,6 +197,7 @@ class Conditions:
                 return None
             sources = ", ".join([loop.source for loop in fact.loops])
         except CannotSay:
+            speller.slackened.add(fact.formula)
             return None
         if case == words:
             return None
@@ -210,9 +221,12 @@ class Conditions:
 
     def candidates(self) -> list[str]:
         checked = dict.fromkeys(_Facts(self._scene).of(all_(list(self._checks))))
+        (slackened := self._scene.speller.slackened).clear()
         spelt = {fact: self._words(fact) for fact in dict.fromkeys(self._facts()) if fact not in checked}
+        self.left_out = sum(not _is_the_ledgers(term) for term in slackened)
         # A list that an `ensure` walks may have new symbols each time, and then only the words are the same.
         repeated = {self._words(fact) for fact in checked if has_measure(fact.formula)}
         told = self._told_ids()
         found = {words for fact, words in spelt.items() if words and tested_id(fact.formula) not in told}
+        self.left_out += max(len(found - repeated) - MAX_CONDITIONS, 0)
         return sorted(sorted(found - repeated, key=lambda words: (len(words), words))[:MAX_CONDITIONS])

@@ -32,6 +32,11 @@ Stage = Iterator[Candidate]
 """Candidates that are about as hard to prove, the narrowest first. It ends where the steps run out."""
 
 
+def remark(left_out: int) -> str:
+    tests = "1 test" if left_out == 1 else f"{left_out} tests"
+    return f"-- Left out, so a later version is not held to it: {tests} in the code." * bool(left_out)
+
+
 @dataclass(frozen=True, slots=True)
 class Drafted:
     """A power without its target."""
@@ -43,11 +48,14 @@ class Drafted:
     allowance: Allowance = Allowance.NONE
     alone: bool = False
     observed: str = ""
+    left_out: int = 0
+    """How many of the code's tests it does not hold a later version to."""
 
     def on(self, targets: str) -> str:
         actors = ", ".join(self.actors) or "anyone"
         head = f"power on {targets} by {actors}{' alone' * self.alone}{self.observed}"
         clauses = [*self.uses, *[f"when {each}" for each in self.conditions], *self.effects, self.allowance]
+        clauses.insert(0, remark(self.left_out))
         return "\n  ".join([head, *filter(None, clauses)])
 
 

@@ -162,14 +162,16 @@ class _Case:
 
     # When
 
-    def _conditions(self) -> tuple[str, ...]:
+    def _with_conditions(self, power: Drafted) -> Drafted:
         """Those that hold, but not of every run whatever.
 
         Where the steps ran out on the effects, they would on a condition about lists that is no plain fact.
         """
+        self.scene.speller.places.new_ids.clear()  # What holds of a new contract, the effects say.
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
         found, misses, promises = [], 0, [*parties.cosigners(self.scene), *answers(self.scene)]
+        unproved = 0
         anywhere = Scene(self._summary, (), succeeds=False)
         for words in [*conditions.candidates(), *promises]:
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
@@ -180,11 +182,12 @@ class _Case:
             is_a_burden = self._is_hard and has_measure(self.scene.simplified(formula))
             if is_shown and not is_a_burden and (words in promises or not anywhere.holds_throughout(formula)):
                 found.append(words)
-        return tuple(found)
+            unproved += (not is_shown or is_a_burden) and words not in promises
+        return replace(power, conditions=tuple(found), left_out=conditions.left_out + unproved)
 
     def power(self) -> Drafted:
         power = _with_actors(self._trial, self.scene, self._effects())
-        return replace(power, conditions=self._conditions())
+        return self._with_conditions(power)
 
     # Cases
 

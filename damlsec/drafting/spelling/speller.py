@@ -97,6 +97,8 @@ class Speller:
         self.numbers = Numbers(self.places, self.choose, self.condition, self._call)
         self._measured: Measured = Measured(self.numbers, self.value)
         self.is_noise: Callable[[Bool], bool] = lambda _: False
+        self.slackened: set[Term] = set()
+        """The parts of conditions that had no words."""
         self._steps = 0
         self._path: Bool = True
         """What the `if`s around the present place have tested."""
@@ -212,6 +214,8 @@ class Speller:
             known = self.known(term, self._path, around) if slack is None else slack
             if known is None:
                 raise
+            if slack is not None:
+                self.slackened.add(term)
             return known
 
     def _signed(self, term: Term, around: Loops, slack: bool | None) -> Text | bool:

@@ -74,10 +74,6 @@ def is_intricate(words: str) -> bool:
     return _BY_ORDER.search(words) is not None
 
 
-def is_of_new_contract(words: str) -> bool:
-    return re.search(r"\b(made|firstMade)\(", words) is not None
-
-
 def is_variable(word: str) -> bool:
     return bool(_VARIABLE.fullmatch(word)) and word not in _GIVEN and word not in keywords()
 

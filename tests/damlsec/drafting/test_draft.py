@@ -71,7 +71,7 @@ def test_the_draft_is_proved(token):
 
 
 def test_a_payment_from_many_inputs_mints_nothing(token):
-    effects = [each for each in clauses(token, "Pay") if not each.startswith("when")]
+    effects = [each for each in clauses(token, "Pay") if not each.startswith(("when", "--"))]
     assert [each.split()[0] for each in effects] == ["regroups", "moves", "moves"]
     assert effects[1].endswith("for input in arg.inputs")
     assert effects[2].startswith("moves arg.part of M:Token {")
@@ -97,9 +97,10 @@ def test_a_map_of_balances_is_spoken_of_by_key():
     )
 
 
-def test_a_loop_whose_effects_have_no_words_still_mints_nothing():
+def test_a_loop_over_the_keys_of_a_new_map_mints_nothing():
     found = clauses(lines(fixture_dar("loops/map_insert_right")), "Pay")
-    assert found[-1] == "moves any this to { owner = payment.receiver } for payment in arg.payments"
+    assert found[-1].startswith("moves any this to { owner = payment.receiver } for (payment_at, payment) in")
+    assert found[-1].endswith("item(arg.payments, i).receiver /= payment.receiver)")
 
 
 def test_conditions_about_lists_stay_beside_the_effects_of_a_recursion():

@@ -202,7 +202,8 @@ class Reading:
     def _operation(self, core: Core, args: tuple[Expr, ...]) -> Expr:
         """A set and an Optional stand for their members, and a span of time for its length."""
         if core.op == "field" and args[0].op == "numbered item":
-            return args[0].args[core.data == "_2"]
+            position, item = args[0].args
+            return item if core.data == "_2" else position
         if core.op == "field" and args[0].op == "contract":
             template, (id_,) = args[0].data, args[0].args
             if core.data == "fields":

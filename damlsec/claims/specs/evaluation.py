@@ -249,7 +249,7 @@ def _fold(e: Evaluation, core: Core, env: Values) -> Erased:
     source, start, body = core.operands
     items, initial = e.value(source, env).items, e.value(start, env)
 
-    def step(so_far: Value, item: Value) -> Value:
+    def step(so_far: Value, item: Value) -> Erased:
         return e.value(body, (*env[: core.data], item, so_far))
 
     outcome = e.run.evaluate(lambda m: fold(m, items, initial, step))

@@ -170,6 +170,7 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
     from certs.certificate import read
     from certs.errors import Rejected
     from damlsec.parallel.checking import check_certificate
+    from damlsec.report.details import detailing
     from damlsec.verification.judging import Verification
     from damlsec.verification.plan import Plan
     from damlsec.verification.verdicts import Status
@@ -184,7 +185,7 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
         rejection = Verification(Status.REJECTED, (), (str(fault),))
         return _report("check", Plan(session, request), None, rejection, options)
     plan = Plan(session, request, content.specs)
-    verification = check_certificate(plan, content, _mapper(options))
+    verification = check_certificate(plan, content, _mapper(options), detailing(options.source_roots))
     report = _report("check", plan, content, verification, options, compared=compared)
     if report.status == "incomplete" and (absent := len(set(content.packages) - world.packages.keys())):
         lack = f"the certificate was made with {absent} more packages; give their DARs too, or use --with"
@@ -430,6 +431,7 @@ def _certify(
 ) -> tuple[Plan, Certified]:
     from certs import certificate
     from damlsec.prover.certification import make_certificate
+    from damlsec.report.details import detailing
     from damlsec.report.histories import with_histories
     from damlsec.report.naming import Sources
     from damlsec.report.redrafts import needed_changes
@@ -437,7 +439,9 @@ def _certify(
     _clear_export(options)
     plan, drafted = _with_policy(guessing, options)
     suspects = {entry: each.harm.scenario for entry, each in drafted.withheld.items()} if drafted else {}
-    data, verification = make_certificate(plan, _limits(options), _mapper(options), reuse, suspects)
+    data, verification = make_certificate(
+        plan, _limits(options), _mapper(options), reuse, suspects, detailing(options.source_roots)
+    )
     if drafted and drafted.faults:
         verification = verification.with_faults(drafted.faults)
     content = certificate.read(data)

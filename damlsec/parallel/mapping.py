@@ -6,10 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from damlsec.verification.plan import Plan
-from damlsec.verification.verdicts import Reason, ReasonKind
+from damlsec.verification.verdicts import Reason, ReasonKind, Result
 
 Mapper = Callable[[Plan, Callable[[Any, Any], Any], Sequence[Any], str], Iterable[Any]]
 """Applies a function to each task, somewhere, and gives the results in order."""
+
+Tell = Callable[[Plan, Result], Result]
+"""Adds a report's details to a result, in the process that judged it."""
 
 AGAIN = "Retrying"
 """The title of tasks that must not run in the main process, since they may have killed a worker."""
@@ -21,6 +24,10 @@ LOST = Reason(
 
 class Lost:
     """What a `Mapper` gives for a task whose worker keeps dying."""
+
+
+def untold(_: Plan, result: Result) -> Result:
+    return result
 
 
 def here(plan: Plan, function: Callable[[Plan, Any], Any], tasks: Sequence[Any], title: str) -> Iterable[Any]:

@@ -24,7 +24,7 @@ from damlsec.errors import InternalError
 from damlsec.lf.syntax import Location
 from damlsec.lf.world import Entry
 from damlsec.notation import show_invariant
-from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, here
+from damlsec.parallel.mapping import AGAIN, LOST, Lost, Mapper, Tell, here, untold
 from damlsec.prover.abilities.search import RouteSearch
 from damlsec.prover.attempts import OPTIONAL, Attempt, Limits, Note, Shared
 from damlsec.prover.external.solvers import has_solvers
@@ -72,6 +72,7 @@ class Task(NamedTuple):
     earlier: Earlier
     suspects: tuple[str, ...] = ()
     only: str | None = None
+    tell: Tell = untold
 
 
 def _is_telling(plan: Plan, claim: Claim, summary: Summary) -> bool:
@@ -209,7 +210,7 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     ):
         return certify_choice(plan, task._replace(earlier={}))
     return list(records.values()), [
-        _explained(plan, result, records.get(result.identity)) for result in results
+        task.tell(plan, _explained(plan, result, records.get(result.identity))) for result in results
     ]
 
 
@@ -248,12 +249,13 @@ def make_certificate(
     mapper: Mapper = here,
     reuse: Sequence[bytes] = (),
     suspects: Mapping[Entry, Json] | None = None,
+    tell: Tell = untold,
 ) -> tuple[bytes, Verification]:
     """The certificate's bytes, and what the checker makes of the records in them."""
     plan.prepare()
     earlier = _earlier(plan, reuse)
     runs = {entry: (json.dumps(run),) for entry, run in (suspects or {}).items()}
-    tasks = [Task(e, limits, earlier[plan.label(e)], runs.get(e, ())) for e in plan.subjects]
+    tasks = [Task(e, limits, earlier[plan.label(e)], runs.get(e, ()), tell=tell) for e in plan.subjects]
     outcomes = list(_outcomes(plan, tasks, mapper))
     records = {(record.choice, record.claim): record for each, _ in outcomes for record in each}
     packages = tuple(sorted(plan.world.packages))

@@ -7,26 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
-from certs.terms import Scalar
 from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS, REQUIRED
-from damlsec.claims.claim import Claim, goal_of
 from damlsec.claims.closed import spelling
-from damlsec.claims.session import NO_SUMMARY
 from damlsec.claims.sheet.places import places_named
-from damlsec.engine.core.effects import Create, Unknown, nodes
 from damlsec.lf.pretty import demangle
-from damlsec.lf.world import CAN, Entry
-from damlsec.notation import show_parties
-from damlsec.report.abilities import shortfall
-from damlsec.report.causes import moves
+from damlsec.lf.world import Entry
+from damlsec.report.details import details_of
 from damlsec.report.holdings import asset_rows, other_numbers
-from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Story, Why
+from damlsec.report.model import ClaimRow, ClaimsReport, CycleRow, Mint, Why
 from damlsec.report.naming import Sources, about, heading, package_info
 from damlsec.report.policies import disagreements, policy_rows, unbound_templates
 from damlsec.report.spec_review import unless
 from damlsec.report.stories import Narrator
 from damlsec.report.versions import exposures
-from damlsec.verification.judging import Verification, granted_for
+from damlsec.verification.judging import Verification
 from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Reason, ReasonKind, Result, Status, Verdict, failing
 
@@ -58,31 +52,13 @@ def granted_lines(plan: Plan) -> list[str]:
     )
 
 
-def _controllers(plan: Plan, entry: Entry) -> str:
-    try:
-        return show_parties(plan.session.summary(entry).controllers)
-    except NO_SUMMARY:
-        return "unknown"
-
-
-def _may_create_value(plan: Plan, entry: Entry) -> bool:
-    holders = {name for asset in plan.assets for name in asset.templates}
-    try:
-        actions = nodes(plan.session.summary(entry).effects)
-    except NO_SUMMARY:
-        return True
-    return any(type(n) is Unknown or (type(n) is Create and n.contract.template in holders) for n in actions)
-
-
-def _mints(plan: Plan, results: Sequence[Result]) -> Iterator[Mint]:
+def _mints(plan: Plan, narrator: Narrator, results: Sequence[Result]) -> Iterator[Mint]:
     """A proof that rests on a waiver says nothing of the runs that the waiver covers."""
     for r in results:
         waived = any(line.startswith("waive") for line in r.assumes)
         is_open = r.identity == "no-inflation" and (r.verdict not in _SETTLED or waived)
-        if is_open and _may_create_value(plan, r.entry):
-            yield Mint(
-                *about(plan.world, r.entry), _controllers(plan, r.entry), r.verdict is Verdict.VIOLATED
-            )
+        if is_open and (minters := details_of(plan, narrator, r).minters) is not None:
+            yield Mint(*about(plan.world, r.entry), minters, r.verdict is Verdict.VIOLATED)
 
 
 def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
@@ -107,29 +83,8 @@ def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
 class _Rows:
     def __init__(self, plan: Plan, sources: Sources, results: Sequence[Result], draft: Draft | None) -> None:
         self._plan, self._sources, self._draft = plan, sources, draft
-        self._narrator = Narrator(plan.session, sources, plan.assets)
+        self.narrator = Narrator(plan.session, sources, plan.assets)
         self._failing = {id(result) for result in failing(results)}
-
-    def _claim(self, result: Result) -> Claim:
-        return next(each for each in self._plan.claims(result.entry) if each.identity == result.identity)
-
-    def _shortfall(self, result: Result) -> str:
-        claim = self._claim(result)
-        return shortfall(claim, self._plan.replayed(claim, result.counterexample))
-
-    def _story(self, result: Result) -> Story:
-        plan = self._plan
-        claim = self._claim(result)
-        if result.counterexample is None:
-            return self._narrator.story(result.witness, self._goal(claim))
-        runs = plan.replayed(claim, result.counterexample)
-        return self._narrator.story(result.counterexample, self._goal(claim), runs=runs)
-
-    def _goal(self, claim: Claim) -> list[Scalar]:
-        try:
-            return [goal_of(claim, self._plan.session.summary(claim.entry), granted_for(self._plan, claim))]
-        except NO_SUMMARY:
-            return []
 
     def _is_on_draft(self, result: Result) -> bool:
         """A claim that the user asked for may rest on how the draft counts, and on nothing else of it."""
@@ -144,7 +99,7 @@ class _Rows:
         world, reason = self._plan.world, r.reason
         subject, declared = about(world, r.entry), self._sources.declaration(r.entry)
         place = self._sources.place(reason.location if reason else None) or declared
-        violated = r.verdict is Verdict.VIOLATED
+        violated, details = r.verdict is Verdict.VIOLATED, details_of(self._plan, self.narrator, r)
         withheld = (
             self._draft.withheld.get(r.entry) if self._draft and violated and r.identity in REQUIRED else None
         )
@@ -167,11 +122,11 @@ class _Rows:
             location=declared,
             counterexample=r.counterexample,
             witness=r.witness,
-            replay=self._story(r) if violated or r.witness else None,
+            replay=details.story,
             waiver=waiver if violated and r.identity in ("supply", "custody") else None,
             passes=id(r) not in self._failing if r.required else r.verdict in _SETTLED,
-            moves=moves(self._plan, r.entry, r.name) if violated else (),
-            shortfall=self._shortfall(r) if violated and r.entry.choice == CAN else None,
+            moves=details.moves,
+            shortfall=details.shortfall,
             on_draft=self._is_on_draft(r),
             harm=withheld.harm.words if withheld else None,
             permit=withheld.lines if withheld else (),
@@ -206,7 +161,7 @@ def claims_report(
         packages=tuple([package_info(package) for package in world.packages.values()]),
         assets=asset_rows(plan.session, plan.assets) if is_judged else (),
         not_assets=other_numbers(plan.session, plan.assets) if is_judged else (),
-        mints=tuple(_mints(plan, results)),
+        mints=tuple(_mints(plan, rows.narrator, results)) if rows else (),
         cycles=tuple(_cycles(plan, results)),
         claims=tuple([rows.row(result) for result in results]) if rows else (),
         notes=plan.verifiers.notes,

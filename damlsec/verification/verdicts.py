@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -81,6 +81,8 @@ class Result:
     witness: Any = None
     invariants: tuple[str, ...] = ()
     cycles: tuple[str, ...] = ()
+    details: object = field(default=None, compare=False)
+    """What a report has made of it. It decides nothing."""
 
 
 _SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)

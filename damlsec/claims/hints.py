@@ -34,12 +34,14 @@ from certs.terms import (
     Term,
     add,
     all_,
+    and_,
     app,
     div,
     equation,
     implies,
     ite,
     le,
+    lt,
     mul,
     not_,
     round_div,
@@ -49,7 +51,13 @@ from certs.terms import (
     weighted,
 )
 from damlsec.engine.values import measures
+from damlsec.engine.values.data import Repeat, Segments, Value
+from damlsec.engine.values.maps import has_duplicate
 from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.rewriting import free_variables
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, total_of
 
 MAX_HINTS = 5_000
 MAX_NODES = 100_000
@@ -57,6 +65,11 @@ MAX_DEPTH = 300
 MAX_DEGREE = 64
 MAX_WORK = 5_000_000
 MAX_CONDITION_TERMS = 2_000_000
+MAX_ENTRIES = 32
+MAX_LEVELS = 3
+PAIRING, ROUNDS = "pairing", "rounds"
+"""The first item of a pairing as it is written, and of its `Rounds`."""
+_WORK_TO_COMPARE = 16
 _SEARCHES = (Kind.ANY, Kind.FIRST, Kind.LAST)
 
 
@@ -88,11 +101,69 @@ class Invariant:
         return all_([measures.facts(first, place) for place in (None, sub(first, 1), self.hi)])
 
 
-Hint: TypeAlias = Instance | Invariant
+@dataclass(frozen=True, slots=True)
+class Entry:
+    weight: Int
+    key: tuple[Int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Rounds:
+    """Some entries for each `0 <= i < count`. Inside n other `Rounds`, `i` is the variable `level(n)`."""
+
+    count: Term
+    entries: tuple[Entry | Rounds, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    """That the weights of some entries add up to at most 0, if each positive one is outweighed by a
+    negative one with its key, and no two positive ones have the same key."""
+
+    entries: tuple[Entry | Rounds, ...]
+
+    def total(self) -> Int:
+        return total_of(_segments(self.entries), lambda entry: entry[0])
+
+    def fact(self) -> Bool:
+        return implies(self.pairs_off(), le(self.total(), 0))
+
+    def pairs_off(self) -> Bool:
+        entries = _segments(self.entries)
+        gains = flat_map(entries, lambda entry: when(lt(0, entry[0]), (entry,)))
+
+        def is_outweighed(gain: tuple[Int, Value]) -> Bool:
+            return any_of(entries, lambda loss: and_(equal(gain[1], loss[1]), le(add(gain[0], loss[0]), 0)))
+
+        shares_key = has_duplicate(gains, lambda a, b: equal(a[1], b[1]))
+        return and_(all_of(gains, is_outweighed), not_(shares_key))
+
+
+def _segments(entries: Sequence[Entry | Rounds], depth: int = 0) -> Segments:
+    return tuple(
+        [
+            (each.weight, each.key)
+            if isinstance(each, Entry)
+            else Repeat(level(depth), 0, _at_least_0(each.count), _segments(each.entries, depth + 1))
+            for each in entries
+        ]
+    )
+
+
+def _at_least_0(count: Int) -> Int:
+    return ite(le(0, count), count, 0)
+
+
+Hint: TypeAlias = Instance | Invariant | Pairing
+
+
+def level(depth: int) -> Term:
+    """The index of a pairing's `Rounds`. Nothing else binds a variable with this number."""
+    return variable(number=2**41 + depth)
 
 
 def round_number() -> Term:
-    """The one variable that a hint may mention. No measure uses this number."""
+    """The one variable that an invariant may mention. No measure uses this number."""
     return variable(number=-(2**40))
 
 
@@ -145,9 +216,17 @@ def _application(operands: Sequence[Scalar]) -> Scalar:
     return app(like.data, tuple(map(integer, args)))  # type: ignore[union-attr]
 
 
+def _variable(operands: Sequence[Scalar]) -> Term:
+    if not operands:
+        return round_number()
+    (depth,) = operands
+    require(type(depth) is int and 0 <= depth < MAX_LEVELS, "a hint mentions a variable out of scope")
+    return level(depth)  # type: ignore[arg-type]
+
+
 _OPERATIONS: dict[int, Callable[[Sequence[Scalar]], Scalar]] = {
     APP: _application,
-    VAR: lambda _: round_number(),
+    VAR: _variable,
     SUM: _weighted,
     MUL: lambda operands: mul(*map(integer, operands)),
     ITE: lambda operands: ite(formula(operands[0]), *map(integer, operands[1:])),
@@ -202,7 +281,35 @@ class _Reader:
             degrees[term] = sum(inner) if term.op is MUL else max(inner, default=1)
             require(degrees[term] <= MAX_DEGREE, "a hint is too large")
 
+    def _entry(self, tree: Any, depth: int, terms: list[Int], widths: list[int]) -> Entry | Rounds:
+        """`terms` gathers those of all the entries, and `widths` the length of each one's key."""
+        require(type(tree) is tuple and len(tree) > 1 and len(widths) < MAX_ENTRIES, "a hint is malformed")
+        is_rounds = tree[0] == ROUNDS
+        head, *key = [integer(self.value(part)) for part in (tree[1:2] if is_rounds else tree)]
+        in_scope = {level(outer).data for outer in range(depth)}
+        require(free_variables((head, *key)) <= in_scope, "a hint mentions a variable out of scope")
+        terms += [head, *key]
+        if not is_rounds:
+            widths.append(len(key))
+            return Entry(head, tuple(key))
+        require(depth < MAX_LEVELS and len(tree) > 2, "a hint is malformed")
+        require(isinstance(head, Term) and isinstance(_at_least_0(head), Term), "a hint has constant rounds")
+        assert isinstance(head, Term)
+        return Rounds(head, tuple([self._entry(inner, depth + 1, terms, widths) for inner in tree[2:]]))
+
+    def _pairing(self, trees: Sequence[Any]) -> Pairing:
+        """Its fact compares each entry with each, so each entry costs the work of them all."""
+        terms, widths = list[Int](), list[int]()
+        entries = tuple([self._entry(tree, 0, terms, widths) for tree in trees])
+        require(len(set(widths)) == 1, "a hint has keys of different lengths")
+        for _ in range(len(widths) * _WORK_TO_COMPARE):
+            self._spend(len(terms))
+            self.weigh(terms)
+        return Pairing(entries)
+
     def hint(self, tree: Any) -> Hint:
+        if type(tree) is tuple and tree[:1] == (PAIRING,):
+            return self._pairing(tree[1:])
         require(type(tree) is tuple and 1 <= len(tree) <= 3, "a hint is malformed")
         head, *bounds = [self.value(part) for part in tree]
         require(

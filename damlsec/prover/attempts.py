@@ -26,6 +26,7 @@ from damlsec.prover.induction.proofs import ProofSearch
 from damlsec.prover.induction.refuter import Lessons
 from damlsec.prover.induction.suggestions import suggested
 from damlsec.prover.induction.turns import Stuck, is_provable
+from damlsec.prover.runs.deepening import DEEPEST, Deepening, length_pointed_to
 from damlsec.prover.runs.search import Found, NoRun, Undecided, find_run
 from damlsec.verification.judging import assumed_by, granted_for, refutes, witnesses
 from damlsec.verification.plan import Plan
@@ -35,6 +36,10 @@ QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 _BEFORE_RUNS = 1_100_000
 """A required claim is likely to be true, so a first try that ran out of steps gets these before a search."""
 _ONE_QUERY = 2_000_000
+_PAST_BOUND = 300_000
+"""The steps for a counterexample at one bound past the limit."""
+_POINTED, _UNPOINTED = 10_000, 4_000
+"""The terms of a goal at such a bound, if the open goal points to that length and if it does not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,7 +155,7 @@ class Attempt:
         ]
         return sorted(found, key=self.plan.is_granted)
 
-    def counterexample(self, bound: int) -> Found | NoRun | Undecided:
+    def counterexample(self, bound: int, steps: int | None = None) -> Found | NoRun | Undecided:
         plan, claim = self.plan, self.claim
         granted = granted_for(plan, claim)
         try:
@@ -163,6 +168,7 @@ class Attempt:
             1_000_000 if claim.required else 300_000, claim.required or not claim.small_inputs
         )
         effort = effort if claim.required else replace(effort, seconds=effort.seconds / 10)
+        effort = effort if steps is None else replace(effort, steps=steps, solvers=False)
         params = claim.params(summary)
         found = find_run(
             plan.session.program, summary, broken, lambda s: refutes(plan, claim, s, granted), effort, params
@@ -262,6 +268,17 @@ class Attempt:
                 return reason
         return self.prove(assumed, OPTIONAL // (4 if self.claim.small_inputs else 1))
 
+    def _bounded_goal(self, bound: int) -> Bool:
+        return goal_of(self.claim, self.plan.session.summary(self.claim.entry, bound), ())
+
+    def _past_bound(self, deeper: Deepening, length: int, most_terms: int) -> Record | None:
+        for bound in deeper.up_to(length, most_terms):
+            if isinstance(run := self.counterexample(bound, _PAST_BOUND), Found):
+                return Counterexample(*self.filing(), run=json.dumps(run.scenario))
+            if isinstance(run, Undecided):
+                deeper.stop()
+        return None
+
     def settle(self, runs: Sequence[str] = ()) -> Record:
         """Cheap things first. `runs` are counterexamples to other claims about the choice."""
         if self.goal is True:
@@ -278,8 +295,15 @@ class Attempt:
         for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
             if isinstance(run := self.counterexample(bound), Found):
                 return Counterexample(*self.filing(), run=json.dumps(run.scenario))
+        deeper = Deepening(self._bounded_goal, self.limits.bound if isinstance(run, NoRun) else 0)
+        if self.claim.required and (
+            broken := self._past_bound(deeper, length_pointed_to(self.goal), _POINTED)
+        ):
+            return broken
         if isinstance(found := self._last_try(assumed), Proof):
             return found
+        if self.claim.premise is not None and (broken := self._past_bound(deeper, DEEPEST, _UNPOINTED)):
+            return broken
         note = self.note(found, assumed)
         if isinstance(run, NoRun):
             note = replace(

@@ -71,7 +71,7 @@ def commits(reader: Reader, summary: Summary) -> Bool:
     if summary.mode is Mode.BOUNDED:
         return or_(summary.success, summary.fails_by((Cause.BOUND,)))
     ends = and_(termination.ends(reader.session.program, summary), reader.run(summary).has_view())
-    if not summary.descents:
+    if not summary.descents and not summary.is_constrained:
         return and_(summary.success, ends)
     return all_([not_(summary.fails_by(Cause)), implies(summary.ok, summary.authorized), ends])
 
@@ -96,7 +96,8 @@ class Rule:
         reading = self.reader.read(summary, clauses.requires + clauses.ensures, self.params)
         applies = all_(reading.values(clauses.requires))
         ensured = applies is False or (clauses.outcome != "fails" and all_(reading.values(clauses.ensures)))
-        return implies(summary.success, and_(not_(reading.unreadable), implies(applies, ensured)))
+        succeeds = and_(summary.success, summary.distinct_ids)
+        return implies(succeeds, and_(not_(reading.unreadable), implies(applies, ensured)))
 
     def _implies(self, summary: Summary, conclusion: Bool) -> Bool:
         """That the conclusion holds wherever the contract is active and the `requires` are met."""

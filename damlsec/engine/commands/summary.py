@@ -16,6 +16,7 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.eval.program import Program, evaluating, in_one_frame
 from damlsec.engine.ledger import actions, interfaces, keys
 from damlsec.engine.ledger.loading import with_contract
+from damlsec.engine.loops.identities import each_once
 from damlsec.engine.values.data import UNIT, ContractId, Erased, Segments
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
@@ -69,6 +70,8 @@ class Summary:
     """The id that the command exercises."""
     mentions: tuple[tuple[Name, Int], ...] = ()
     """The templates and ids of further contracts that a claim is about."""
+    is_constrained: bool = False
+    """Whether `ok` says what some fresh symbols stand for, and so can be false where nothing fails."""
     world: World = field(kw_only=True)
 
     @property
@@ -86,6 +89,12 @@ class Summary:
         """The nodes at every depth that are not rolled back."""
         with naming("actions/"):
             return flatten(self.effects)
+
+    @cached_property
+    def distinct_ids(self) -> Bool:
+        """That no contract is created twice or consumed twice. Every run that succeeds fits this too."""
+        with naming("ids/"):
+            return each_once(self.actions)
 
     @property
     def first_failure(self) -> Failure | None:
@@ -148,6 +157,7 @@ def summary_of(entry: Entry, m: Machine, cid: ContractId | None, argument: Erase
         descents=tuple(m.descents),
         skipped=frozenset(m.skipped),
         target=None if entry.choice in (CREATE, CALL) else cid,
+        is_constrained=m.is_constrained,
         world=m.world,
     )
 

@@ -8,7 +8,7 @@ conditions that it holds never mention the branches around the innermost scope.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, Protocol
 
@@ -134,6 +134,10 @@ class Machine:
         self.created: list[tuple[Bool, Contract]] = []
         self.forgetful = False
         """Whether a loop may have created or consumed contracts that `created` and `consumed` lack."""
+        self.just_made: set[Int] = set()
+        """The ids of the contracts that were created since the last such loop, or in this round of one."""
+        self.is_constrained = False
+        """Whether `ok` can be false without a failure, since it says what some fresh symbols stand for."""
         self.descents: list[Descent] = []
         self.skipped: list[Expr | None] = []
         """The functions that `havoc.skip` passed over, each time. None is code that is not known."""
@@ -180,6 +184,15 @@ class Machine:
         if self.ok is False:
             raise Dead
         self.learn(fact)
+
+    def constrain(self, fact: Bool) -> None:
+        """Assume what is true of every real run that gets here, with the real values for fresh symbols."""
+        self.is_constrained |= fact is not True
+        self.assume(fact)
+
+    def forget(self) -> None:
+        """Note that any contract may have been created or consumed."""
+        self.forgetful, self.just_made = True, set()
 
     # Failing
 
@@ -360,8 +373,17 @@ class Machine:
 
         Other rounds may have created or consumed any contract, so the machine is `forgetful` inside it.
         """
-        with self.setting(consumed=self.consumed[:], created=self.created[:], forgetful=True, pending=[None]):
+        with self.in_some_round():
             return self.scope(guard, body)
+
+    def in_some_round(self) -> AbstractContextManager[None]:
+        return self.setting(
+            consumed=self.consumed[:],
+            created=self.created[:],
+            forgetful=True,
+            just_made=set(),
+            pending=[None],
+        )
 
     # Functions and Updates
 

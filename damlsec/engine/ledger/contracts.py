@@ -114,7 +114,8 @@ def check_parties(m: Machine, contract: Contract) -> None:
 
 def is_consumed(m: Machine, id_: Int) -> Bool:
     known = any_([and_(guard, eq(id_, other)) for guard, other in m.consumed])
-    return any_([known, fresh("consumed", is_bool=True)]) if m.forgetful else known
+    may_be_forgotten = m.forgetful and id_ not in m.just_made
+    return any_([known, fresh("consumed", is_bool=True)]) if may_be_forgotten else known
 
 
 def consume(m: Machine, cid: ContractId) -> None:

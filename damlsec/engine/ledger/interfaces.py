@@ -92,7 +92,7 @@ def _foreign_result(m: Machine, operands: Values) -> Erased:
 
 def foreign_update(m: Machine, operands: Values) -> Erased:
     m.emit((Unknown(operands[0], m.authority or (), m.location),))
-    m.forgetful = True
+    m.forget()
     return _foreign_result(m, operands)
 
 

@@ -7,29 +7,30 @@ exact. Only the items of a list that is rearranged, and what depends on an unkno
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from certs.terms import (
-    ITE,
     Bool,
-    Int,
     Scalar,
     Substitution,
     Term,
     add,
+    all_,
     and_,
-    choose,
-    ite,
-    lt,
-    or_,
+    implies,
+    not_,
     sub,
     variable,
 )
+from damlsec.engine.loops import logs
+from damlsec.engine.loops.closed_forms import ClosedForm, Span, closed_form
+from damlsec.engine.loops.grouping import Grouping, grouping_of
 from damlsec.engine.loops.shapes import (
     Fixed,
     Growing,
     Leaf,
+    Logged,
     NeedsItems,
     Parts,
     Probe,
@@ -44,42 +45,22 @@ from damlsec.engine.loops.shapes import (
     uses_next,
 )
 from damlsec.engine.values import measures
-from damlsec.engine.values.data import Erased, List, Map, Order, Repeat, Segments, Value, Values, embed
+from damlsec.engine.values.data import Erased, List, Map, Order, Repeat, Segments, Value, Values, When, embed
 from damlsec.engine.values.fresh import fresh, fresh_origin, open_indices
-from damlsec.engine.values.rewriting import Rewriter
-from damlsec.engine.values.sequences import length, opposite
-
-ClosedForm = Callable[[Int, Int], Scalar]
-"""A variable's value after the rounds from one index up to another."""
+from damlsec.engine.values.merging import merge_segments, when
+from damlsec.engine.values.rewriting import Rewriter, free_variables
+from damlsec.engine.values.sequences import length, non_empty, opposite
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
-    """The rounds of a loop. `interleaved` says that other steps may come between those of a round."""
-
-    index: Term
-    lo: Int
-    hi: Int
-    order: int
-    interleaved: bool = False
-
-    @property
-    def earlier(self) -> tuple[Int, Int]:
-        """The rounds before the one at `index`."""
-        return (add(self.index, 1), self.hi) if self.order == Order.DESCENDING else (self.lo, self.index)
-
-
-@dataclass(frozen=True, slots=True)
-class Growth:
-    """A map that a loop looks into and writes to. `so_far` has `size` writes, and a round adds `added`.
+class Grouped:
+    """A map that a loop has grouped values in.
 
     Where `is_used` is false, the map is the payload of an absent Optional or constructor, and means nothing.
     """
 
-    initial: Map | None
-    so_far: Map
-    size: Term
-    added: Segments
+    grouping: Grouping
+    initial: Map
     final: Map
     is_used: Bool
 
@@ -97,11 +78,11 @@ class _Cell:
 class Accumulator:
     """Make it inside the loop's index, and solve it outside."""
 
-    def __init__(self, shape: Shape, initial: Value, owner: object) -> None:
-        self._owner = owner
+    def __init__(self, shape: Shape, initial: Value, owner: object, span: Span) -> None:
+        self._owner, self._span = owner, span
         self._equations: dict[Term, list[Scalar]] = {}
         self._finals: dict[Term, Scalar] = {}
-        self.growths: list[Growth] = []
+        self.grouped: list[Grouped] = []
         self._root = self._grow(shape, initial)
         self.value = self._root.value
 
@@ -131,6 +112,9 @@ class Accumulator:
                 if probing:
                     items = (Repeat(i, 0, size, (Probe([self._owner], i, size),)),)
                 return _Cell(shape, initial, collection(is_map, items), size)
+            case Logged(plain):
+                so_far = logs.so_far(shape, segments_of(initial), self._span)
+                return _Cell(shape, initial, collection(plain.is_map, (so_far,)))
         return _Cell(shape, initial, arbitrary_of(shape))
 
     def settled(self, out: Value, all_parts: bool) -> Shape:
@@ -148,6 +132,51 @@ class Accumulator:
             return Fixed(cell.initial) if is_wanted and part is cell.value else shape
 
         return settle(self._root, out)
+
+    def with_logs(self, out: Value, besides: frozenset[int] | None) -> Shape:
+        """The shape, without each log that the step does not bear out.
+
+        `besides` are the variables that the round's conditions and effects mention. If they are given,
+        each list that the round reads and adds to gets a log. That is a guess too.
+        """
+        self._match(self._root, out)
+        read = besides
+        for cell in _cells(self._root):
+            if read is not None and not isinstance(cell.shape, Parts):
+                read |= free_variables(self._ends(cell) if isinstance(cell.shape, Growing) else cell.out)
+
+        def revised(cell: _Cell) -> Shape:
+            match shape := cell.shape:
+                case Parts(key):
+                    return Parts(key, tuple(map(revised, cell.children)))
+                case Logged():
+                    return shape if logs.fits(shape, self._ends(cell)) else shape.plain
+                case Growing(probing=False) if (
+                    read and cell.variable is not None and cell.variable.data in read
+                ):
+                    return shape if self._grouping(cell) else logs.logged(shape, self._ends(cell))
+            return shape
+
+        return revised(self._root)
+
+    def logged(self) -> Bool:
+        """That each log has what this round adds."""
+        return all_(list(self._logged(self._root, True)))
+
+    def _logged(self, cell: _Cell, is_used: Bool) -> Iterator[Bool]:
+        if isinstance(cell.shape, Logged) and (ends := self._ends(cell)) is not None:
+            yield implies(is_used, logs.has_round(cell.shape, ends, self._span.index))
+        if isinstance(cell.shape, Parts) and cell.out is not None:
+            outs = take_apart(cell.shape.key, cell.out)
+            for place, child in enumerate(cell.children):
+                yield from self._logged(child, and_(is_used, uses_next(cell.shape.key, outs[:place])))
+
+    def _grouping(self, cell: _Cell) -> Grouping | None:
+        shape, ends = cell.shape, self._ends(cell)
+        is_read_map = isinstance(shape, Growing) and shape.is_map and not shape.probing
+        if not is_read_map or ends is None or ends[1] or cell.variable is None or self._span.interleaved:
+            return None
+        return grouping_of(ends[0], cell.value, cell.variable)
 
     def _match(self, cell: _Cell, out: Erased) -> None:
         cell.out = out
@@ -176,11 +205,12 @@ class Accumulator:
                 return after[:position], after[position + 1 :]
         if isinstance(cell.shape, Growing) and cell.shape.probing:
             raise NeedsItems(self._owner)
-        return None
+        return _ends_by_case(so_far, after)
 
-    def solve(self, out: Value, span: Span) -> tuple[Rewriter, Erased]:
+    def solve(self, out: Value) -> tuple[Rewriter, Erased]:
         """The substitution that gives the variables their values in each round, and the final value."""
         self._match(self._root, out)
+        span = self._span
         unordered = span.order == Order.UNKNOWN
         pending, current = dict(self._equations), dict[Term, Scalar]()
         while solved := self._solvable(pending, current, span):
@@ -207,7 +237,7 @@ class Accumulator:
         for state, (initial, out) in pending.items():
             if isinstance(out, Term) and (out.vars & unsolved) - state.vars:
                 continue
-            form = (_flag if state.is_bool else _number)(state, initial, fill(out), span)
+            form = closed_form(state, initial, fill(out), span)
             if form is not None:
                 found.append((state, form))
         return found
@@ -229,6 +259,8 @@ class Accumulator:
             for child in cell.children:
                 done += (self._final(child, in_round, span, and_(is_used, uses_next(shape.key, done))),)
             return put_together(shape.key, done)
+        if isinstance(shape, Logged):
+            return self._grown(cell, shape.plain.is_map, in_round, is_used)
         if cell.variable is None:
             return arbitrary_of(shape)
         final = self._finals[cell.variable]
@@ -236,67 +268,51 @@ class Accumulator:
             return List((Repeat(shape.repeat.index, final, shape.repeat.hi, shape.repeat.body),))
         if not isinstance(shape, Growing):
             return cell.initial if cell.out is cell.variable and cell.initial is not None else final
-        ends = self._ends(cell)
-        if ends is None:
+        if self._ends(cell) is None:
             return collection(shape.is_map, arbitrary_items(shape.item, final))
+        return self._grown(cell, shape.is_map, in_round, is_used)
+
+    def _grown(self, cell: _Cell, is_map: bool, in_round: Rewriter, is_used: Bool) -> Erased:
+        """The final value of a list or a map to whose ends each round adds."""
+        ends, span = self._ends(cell), self._span
+        assert ends is not None
         if ends == ((), ()) and cell.initial is not None:
             return cell.initial
+        if (grouping := self._grouping(cell)) is not None:
+            every = Repeat(span.index, span.lo, span.hi, in_round(grouping.additions), opposite(span.order))
+            grouping, initial = Grouping(grouping.paths, (every,)), Map(segments_of(cell.initial))
+            self.grouped.append(
+                Grouped(grouping, initial, Map(grouping.writes(initial) + initial.writes), is_used)
+            )
+            return self.grouped[-1].final
         before, after = (
             (Repeat(span.index, span.lo, span.hi, in_round(end), order),) if end else ()
             for end, order in zip(ends, (opposite(span.order), span.order), strict=True)
         )
-        whole = collection(shape.is_map, before + segments_of(cell.initial) + after)
-        if type(whole) is Map and not shape.probing and not after:
-            self.growths.append(Growth(cell.initial, cell.value, cell.variable, ends[0], whole, is_used))
-        return whole
+        return collection(is_map, before + segments_of(cell.initial) + after)
+
+
+def _cells(cell: _Cell) -> Iterator[_Cell]:
+    yield cell
+    for child in cell.children:
+        yield from _cells(child)
+
+
+def _ends_by_case(so_far: Erased, after: Segments) -> tuple[Segments, Segments] | None:
+    """What a step adds that has one case for the empty list, and one that adds to the ends of any other."""
+    if len(after) != 2 or not all(type(item) is When for item in after):
+        return None
+    has_items = non_empty((so_far,))
+    for some, none in (after, after[::-1]):
+        places = [place for place, item in enumerate(some.items) if item is so_far]
+        if len(places) == 1 and some.guard is has_items and none.guard is not_(has_items):
+            front, back = some.items[: places[0]], some.items[places[0] + 1 :]
+            if back and not front:
+                return (), merge_segments(has_items, back, none.items)
+            return merge_segments(has_items, front, none.items), when(has_items, back)
+    return None
 
 
 def _unknown(state: Term, span: Span) -> Term:
     args = (*open_indices(), span.index)
     return fresh_origin("so far").term(args, is_bool=state.is_bool)
-
-
-def _flag(state: Term, initial: Erased, out: Bool, span: Span) -> ClosedForm | None:
-    i = span.index
-    if_set, if_clear = (Substitution({state: value})(out) for value in (True, False))
-    if if_set is True:
-        return lambda lo, hi: or_(initial, measures.exists(i, lo, hi, if_clear))
-    if if_clear is False:
-        return lambda lo, hi: and_(initial, measures.forall(i, lo, hi, if_set))
-    if if_set is if_clear and span.order != Order.UNKNOWN:
-        return lambda lo, hi: choose(
-            lt(lo, hi), Substitution({i: _last(span, lo, hi, True)})(if_set), initial
-        )
-    return None
-
-
-def _number(state: Term, initial: Int, out: Int, span: Span) -> ClosedForm | None:
-    i, change = span.index, sub(out, state)
-    if not measures.depends(change, state):
-        return lambda lo, hi: add(initial, measures.total(i, lo, hi, change))
-    write = _written(out, state)
-    if write is None or span.order == Order.UNKNOWN:
-        return None
-    writes, value = write
-    return lambda lo, hi: ite(
-        measures.exists(i, lo, hi, writes), Substitution({i: _last(span, lo, hi, writes)})(value), initial
-    )
-
-
-def _last(span: Span, lo: Int, hi: Int, holds: Bool) -> Int:
-    return measures.first(span.index, lo, hi, holds, descending=span.order == Order.ASCENDING)
-
-
-def _written(out: Int, state: Term) -> tuple[Bool, Int] | None:
-    """When a step replaces the state, and with what, if otherwise it keeps it."""
-    if not isinstance(out, Term) or not measures.depends(out, state):
-        return True, out
-    if out is state:
-        return False, 0
-    if out.op is not ITE or measures.depends(out.args[0], state):
-        return None
-    condition, a, b = out.args[0], _written(out.args[1], state), _written(out.args[2], state)
-    if a is None or b is None:
-        return None
-    value = b[1] if a[0] is False else a[1] if b[0] is False else ite(condition, a[1], b[1])
-    return choose(condition, a[0], b[0]), value

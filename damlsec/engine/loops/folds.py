@@ -10,8 +10,8 @@ from certs.terms import Bool, Int, all_, and_, implies, not_, or_
 from damlsec.engine.core.effects import Effects, changes_ledger, children_of
 from damlsec.engine.core.failures import Cause, Failures
 from damlsec.engine.core.machine import Machine, Outcome
-from damlsec.engine.loops.accumulators import Accumulator, Span
-from damlsec.engine.loops.map_sums import tallies
+from damlsec.engine.loops.accumulators import Accumulator, Grouped
+from damlsec.engine.loops.closed_forms import Span
 from damlsec.engine.loops.shapes import NeedsItems, Shape, shape_of, widen
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import (
@@ -25,11 +25,13 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.fresh import fresh, index
 from damlsec.engine.values.limits import MAX_WIDENINGS, Unsupported
 from damlsec.engine.values.merging import when
-from damlsec.engine.values.rewriting import Rewriter, body_at
+from damlsec.engine.values.rewriting import Rewriter, body_at, free_variables
 from damlsec.engine.values.sequences import flat_map, has_several, leaves, one_at_a_time, opposite
 
 Step = Callable[[Erased, Erased], Value]
 """From the accumulator and an item to the next accumulator."""
+_TO_TRY_LOGS = 2
+"""The further evaluations of a step that it takes to try logs, and to drop them."""
 
 
 def fold(
@@ -64,30 +66,43 @@ def _loop(m: Machine, repeat: Repeat, acc: Value, step: Step, backward: bool, am
     order = Order.UNKNOWN if is_inner else opposite(repeat.order) if backward else repeat.order
     interleaved = is_inner or (order == Order.UNKNOWN and has_several(repeat.body))
     shape, owner = widen(among, acc) if is_inner else shape_of(acc, probing=True), object()
-    may_settle = not is_inner
-    for _ in range(MAX_WIDENINGS):
+    may_settle, may_log = not is_inner, order != Order.UNKNOWN
+    for _ in range(MAX_WIDENINGS + _TO_TRY_LOGS):
         try:
             with index() as i:
                 span = Span(i, repeat.lo, repeat.hi, order, interleaved)
-                state = Accumulator(shape, acc, owner)
+                state = Accumulator(shape, acc, owner, span)
                 outcome, wider = _round(m, span, body_at(repeat, i), state.value, shape, step, backward)
             if wider == shape and may_settle:
                 may_settle, wider = False, state.settled(outcome.value, interleaved)
+            if wider == shape:
+                besides = free_variables((outcome.ok, outcome.effects)) if may_log else None
+                may_log, wider = False, state.with_logs(outcome.value, besides)
             if wider != shape:
                 shape = wider
                 continue
-            in_round, final = state.solve(outcome.value, span)
-            outcome = in_round(replace(outcome, value=None))
+            in_round, final = state.solve(outcome.value)
+            logged = state.logged()
+            outcome = in_round(replace(outcome, value=None, ok=and_(outcome.ok, logged)))
         except NeedsItems as needed:
             if needed.owner is not owner:
                 raise
             shape = shape_of(acc)
             continue
+        m.is_constrained |= logged is not True
         conclude(m, span, outcome)
-        for growth in state.growths:
-            m.assume(implies(growth.is_used, all_(tallies(growth, span, in_round))))
+        for grouped in state.grouped:
+            m.constrain(implies(grouped.is_used, _facts_of(grouped, outcome)))
         return final
     raise Unsupported("loop", "the value that a loop carries keeps changing its shape", m.location)
+
+
+def _facts_of(grouped: Grouped, each: Outcome) -> Bool:
+    """`each` is one round of the loop. Unless it only adds, it may have checked the values that it wrote."""
+    facts = list(grouped.grouping.facts(grouped.initial, grouped.final))
+    if each.effects or any(failure.cause is not Cause.OVERFLOW for failure in leaves(each.failures)):
+        facts.append(grouped.grouping.is_last_written(grouped.final))
+    return all_(facts)
 
 
 def _round(
@@ -123,7 +138,8 @@ def conclude(m: Machine, span: Span, each: Outcome) -> None:
     if is_resumed and span.order == Order.UNKNOWN:
         effects = _some_of(effects, not_(fails))
         authorized = or_(authorized, and_(fails, fresh("authorized so far", is_bool=True)))
-    m.forgetful |= changes_ledger(effects)
+    if changes_ledger(effects):
+        m.forget()
     m.absorb(Outcome(None, not_(fails), authorized, effects, _first_failure(span, each, fails)))
 
 

@@ -1,7 +1,7 @@
 """Recursion that does not end by itself is cut into levels, which are the rounds of a loop.
 
 With at most one recursive call on each path, the levels are exact: the arguments flow down to
-some depth and the result flows back. Otherwise there are some calls, with unknown arguments.
+some depth and the result flows back. Otherwise there is a tree of calls, in an unknown order.
 Bounded mode unfolds instead.
 
 Exact levels evaluate the body three times: on the way down, at the last level and on the way up. These
@@ -15,15 +15,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from certs.terms import Bool, Int, all_, not_
+from certs.terms import Bool, Int, all_, and_, not_, sub
 from damlsec.engine.core import havoc
 from damlsec.engine.core.effects import Again, Cycle, changes_ledger
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Descent, Machine, Outcome, any_guard, is_action
-from damlsec.engine.loops.accumulators import Accumulator, Span
+from damlsec.engine.loops.accumulators import Accumulator
+from damlsec.engine.loops.call_trees import CallTree
+from damlsec.engine.loops.closed_forms import Span
 from damlsec.engine.loops.folds import conclude, fold
-from damlsec.engine.loops.shapes import Fixed, Shape, arbitrary_of, widen
+from damlsec.engine.loops.shapes import Fixed, Shape, widen
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import OPAQUE, UNIT, Erased, List, Order, Record, Repeat, Value, Values
 from damlsec.engine.values.fresh import fresh, index, open_indices
@@ -178,6 +180,7 @@ def _level(m: Machine, callee: Callee, args: Values, instead: Body) -> Value:
             raise Unsupported("loop", f"{callee.name} calls itself inside a try", m.location)
         if not callee.is_cheap:
             m.emit((Again(),))
+            m.forget()
         return instead(inner)
 
     return _within(m, callee, _Activation(args, 0, True, instead=call), args)
@@ -194,7 +197,7 @@ def _may_hide_call(m: Machine, callee: Callee, skipped: Expr | None) -> bool:
 
 def _until_call(m: Machine, callee: Callee, args: Values) -> tuple[Outcome, list[tuple[Bool, Value]]]:
     token = object()
-    with m.setting(consumed=m.consumed[:], created=m.created[:], forgetful=True, pending=[None]):
+    with m.in_some_round():
         return m.until_jump(token, lambda: _level(m, callee, args, lambda inner: m.jump(token, inner)))
 
 
@@ -207,7 +210,8 @@ def _cut(m: Machine, callee: Callee, args: Values) -> Erased:
         outcome = m.scope(True, lambda: _branching(m, callee, args))
     if outcome.effects:
         outcome = replace(outcome, effects=(Cycle(callee.name, outcome.effects),))
-    m.forgetful |= changes_ledger(outcome.effects)
+    if changes_ledger(outcome.effects):
+        m.forget()
     return m.absorb(outcome)
 
 
@@ -230,13 +234,13 @@ def _descend(m: Machine, callee: Callee, args: Values, depth: Int) -> tuple[Repe
     shape: Shape = Fixed(args)
     for _ in range(MAX_WIDENINGS):
         with index() as level:
-            state = Accumulator(shape, args, None)
+            state = Accumulator(shape, args, None, Span(level, 0, depth, Order.ASCENDING))
             calls = _until_call(m, callee, state.value)[1]
         wider = shape
         for _, inner in calls:
             wider = widen(wider, inner, suffixes=True)
         if wider == shape:
-            in_round, last = state.solve(merge_all(calls), Span(level, 0, depth, Order.ASCENDING))
+            in_round, last = state.solve(merge_all(calls))
             recurs = in_round(any_guard(calls))
             m.assume(measures.forall(level, 0, depth, recurs))
             return Repeat(level, 0, depth, ((recurs, in_round(state.value)),)), last
@@ -288,7 +292,7 @@ def _expect_update(m: Machine, result: Value) -> None:
 
 
 def _branching(m: Machine, callee: Callee, args: Values) -> Value:
-    """Some calls in an unknown order, each with any arguments and result of the shapes that occur."""
+    """Some calls in an unknown order, each with arguments and a result of the shapes that occur."""
     _note(m, Descent(callee.name, callee.key, None))
     shapes: tuple[Shape, Shape] = Fixed(args), None
     postpone: Body | None = None
@@ -298,11 +302,12 @@ def _branching(m: Machine, callee: Callee, args: Values) -> Value:
         calls.append(inner)
         if postpone is None and shapes[1] is None:
             m.fail(Cause.BOUND)
-        return postpone(inner) if postpone else arbitrary_of(shapes[1])
+        return postpone(inner) if postpone else tree.result_of_earlier(m, inner)
 
     for _ in range(MAX_WIDENINGS):
         with index() as which:
-            outcome = m.repeated(True, partial(_level, m, callee, arbitrary_of(shapes[0]), call))
+            tree = CallTree(which, *shapes)
+            outcome = m.repeated(True, partial(_level, m, callee, tree.arguments, call))
         if postpone is None and callee.postpone and outcome.value is not None and is_action(outcome.value):
             postpone = callee.postpone
             continue
@@ -314,9 +319,10 @@ def _branching(m: Machine, callee: Callee, args: Values) -> Value:
         before, shapes = shapes, (wider, None if postpone else widen(shapes[1], outcome.value))
         if before == shapes:
             count = fresh(f"calls of {callee.name}", lo=1)
-            conclude(m, Span(which, 0, count, Order.UNKNOWN), replace(outcome, value=None))
+            each = replace(outcome, value=None, ok=and_(outcome.ok, tree.returns(outcome.value)))
+            conclude(m, Span(which, 0, count, Order.UNKNOWN), each)
             m.assume(outcome.value is not None)
-            return postpone(args) if postpone else arbitrary_of(shapes[1])
+            return postpone(args) if postpone else tree.result_of(m, sub(count, 1), args)
     raise Unsupported("loop", f"the arguments of {callee.name} keep changing their shape", m.location)
 
 

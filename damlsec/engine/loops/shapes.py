@@ -8,7 +8,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from certs.terms import Bool, Int, Term, eq
+from certs.terms import Bool, Int, Term, all_, eq, implies
+from damlsec.engine.values import measures
 from damlsec.engine.values.data import (
     NONE,
     OPAQUE,
@@ -31,13 +32,14 @@ from damlsec.engine.values.data import (
     Value,
     Values,
     Variant,
+    embed,
 )
 from damlsec.engine.values.fresh import fresh
 from damlsec.engine.values.limits import MIXED_TYPES, Unsupported
 from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.merging import arms_of, same_but_for_bounds, slots
 from damlsec.engine.values.rewriting import parts
-from damlsec.engine.values.sequences import dense, leaves, repeat_of
+from damlsec.engine.values.sequences import dense, leaves, length, repeat_of
 
 _LEAVES = (bool, int, str, Term)
 _TAGGED = (Packed, Boxed, Foreign)
@@ -97,6 +99,18 @@ class Growing:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Logged:
+    """A list or map that a loop reads while each round adds a few items to one end of it.
+
+    The body of `log` has fresh symbols for what the round at its index adds.
+    """
+
+    plain: Growing
+    log: Repeat
+    in_front: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Suffix:
     """What is left of this repeat."""
 
@@ -110,7 +124,7 @@ class Like:
     value: Lazy
 
 
-Shape: TypeAlias = Fixed | Leaf | Parts | Growing | Suffix | Like | None
+Shape: TypeAlias = Fixed | Leaf | Parts | Growing | Logged | Suffix | Like | None
 _UNFOLLOWED = Fixed(OPAQUE)
 
 
@@ -248,6 +262,8 @@ def widen(shape: Shape, value: Erased, suffixes: bool = False) -> Shape:
             if shape.probing:
                 return shape
             return Growing(is_map, shape_of_items(segments_of(value), shape.item))
+        case Logged(plain):
+            return shape if (wider := widen(plain, value)) == plain else wider
         case Like() if value.layout is shape.value.layout:
             return shape if _has_type_of(shape.value, value) else _UNFOLLOWED
         case Parts() if type(value) is Lazy and shape.key[1:] == (value.layout,):
@@ -307,11 +323,29 @@ def arbitrary_of(shape: Shape) -> Erased:
             return put_together(key, tuple([arbitrary_of(child) for child in children]))
         case Growing(is_map, item):
             return collection(is_map, arbitrary_items(item, fresh("length", lo=0)))
+        case Logged(plain):
+            return arbitrary_of(plain)
         case Like(value):
             return value.arbitrary(value.data_type, "some")
         case Suffix(repeat):
             return List((Repeat(repeat.index, fresh("start", lo=0), repeat.hi, repeat.body),))
     return None
+
+
+def stands_for(shape: Shape, arbitrary: Erased, value: Erased) -> Bool:
+    """That an arbitrary value of a shape has the scalars of another value, and lists of the same lengths."""
+    if arbitrary is None or value is None:
+        return True
+    match shape:
+        case Leaf():
+            return measures.same(arbitrary, embed(value))
+        case Growing(is_map=False):
+            return eq(length(arbitrary.items), length(value.items))
+        case Parts(key, children):
+            ours, theirs = take_apart(key, arbitrary), take_apart(key, value)
+            pairs = enumerate(zip(children, ours, theirs, strict=True))
+            return all_([implies(uses_next(key, theirs[:place]), stands_for(*each)) for place, each in pairs])
+    return True
 
 
 def arbitrary_items(item: Shape, size: Int) -> Segments:

@@ -172,6 +172,8 @@ class Repeat(Node, Generic[Item]):
     order: int = Order.ASCENDING
     opened: dict[Term, SegmentsOf[Item]] = field(init=False, default_factory=dict, repr=False)
     """The body at the scratch indices."""
+    grouped: tuple[Segments, Segments, object] | None = field(init=False, default=None, repr=False)
+    """For the writes of a loop that groups: the writes that it found, its additions, and their paths."""
 
 
 SegmentsOf: TypeAlias = tuple[Item | When[Item] | Repeat[Item], ...]

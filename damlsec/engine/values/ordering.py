@@ -46,25 +46,27 @@ from damlsec.engine.values.data import (
     Value,
     Values,
     Variant,
-    When,
     embed,
     forced,
 )
 from damlsec.engine.values.fresh import fresh, index
 from damlsec.engine.values.limits import Unsupported
-from damlsec.engine.values.merging import arms_of
+from damlsec.engine.values.merging import arms_of, slots
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (
     all_of,
     any_of,
     dense_item,
+    flat_map,
     has_repeat,
     is_dense,
     is_plain,
     leaves,
     length,
     non_empty,
+    nth,
     uncons,
+    without_members,
 )
 from damlsec.lf.syntax import TBuiltin, TCon, TNat, TStruct, Type
 
@@ -226,7 +228,7 @@ def subset(items: Segments, others: Segments) -> Bool:
 
 
 def equal_sequences(a: Segments, b: Segments) -> Bool:
-    """Exact if the items line up. Otherwise unknown, but for what equality implies of lengths and members."""
+    """Exact if the items line up. Otherwise unknown, but equal sequences are permutations of each other."""
     if is_plain(a) and is_plain(b):
         return and_(_all_equal(zip(a, b, strict=False)), len(a) == len(b))
     if _is_one_value(a, b):
@@ -238,9 +240,7 @@ def equal_sequences(a: Segments, b: Segments) -> Bool:
     if (aligned := _equal_repeats(a, b)) is not None:
         return aligned
     if has_repeat(a) and has_repeat(b):
-        unknown = fresh("equal", is_bool=True)
-        may_be = all_([unknown, eq(length(a), length(b)), subset(a, b), subset(b, a)])
-        return or_(_filtered_alike(a, b), may_be)
+        return _equal_unaligned(a, b)
     if not a or not b:
         return not_(non_empty(a + b))
     (here, x, a), (there, y, b) = uncons(a), uncons(b)
@@ -258,20 +258,49 @@ def _equal_repeats(a: Segments, b: Segments) -> Bool | None:
     return None
 
 
-def _filtered_alike(a: Segments, b: Segments) -> Bool:
-    """Enough for equality: two repeats over one range keep the same rounds, and have equal items there."""
-    if len(a) != 1 or len(b) != 1 or type(a[0]) is not Repeat or type(b[0]) is not Repeat:
+def _equal_unaligned(a: Segments, b: Segments) -> Bool:
+    if (exact := _equal_by_position(a, b)) is not None:
+        return exact
+    may_be = [fresh("equal", is_bool=True), eq(length(a), length(b)), subset(a, b), subset(b, a)]
+    return or_(_written_alike(a, b), all_([*may_be, _is_permutation(a, b)]))
+
+
+def _equal_by_position(a: Segments, b: Segments) -> Bool | None:
+    """Equality position by position, if each sequence is made of items and dense repeats."""
+    if not all(is_dense(item) or is_plain((item,)) for item in a + b):
+        return None
+    with index() as i:
+        alike = equal(nth(a, i), nth(b, i))
+    return and_(eq(length(a), length(b)), measures.forall(i, 0, length(a), alike))
+
+
+def _written_alike(a: Segments, b: Segments) -> Bool:
+    """Enough for equality: the same guards, repeats over the same rounds, and equal items in them."""
+    ours, theirs = slots(a), slots(b)
+    if [type(item) is Repeat for _, item in ours] != [type(item) is Repeat for _, item in theirs]:
         return False
-    x, y = a[0], b[0]
-    if x.order == Order.UNKNOWN or (x.order, x.lo, x.hi) != (y.order, y.lo, y.hi):
+    parts = []
+    for (here, x), (there, y) in zip(ours, theirs, strict=True):
+        alike = _repeats_alike(x, y) if type(x) is Repeat else equal(x, y)
+        parts.append(and_(iff(here, there), implies(here, alike)))
+    return all_(parts)
+
+
+def _repeats_alike(x: Repeat, y: Repeat) -> Bool:
+    if x.order == Order.UNKNOWN or x.order != y.order:
         return False
     with index() as i:
-        match body_at(x, i), body_at(y, i):
-            case (When(here, ours),), (When(there, theirs),) if is_plain(ours) and is_plain(theirs):
-                alike = and_(iff(here, there), implies(here, equal_sequences(ours, theirs)))
-            case _:
-                return False
-    return measures.forall(i, x.lo, x.hi, alike)
+        alike = _written_alike(body_at(x, i), body_at(y, add(y.lo, sub(i, x.lo))))
+    return and_(eq(sub(x.hi, x.lo), sub(y.hi, y.lo)), measures.forall(i, x.lo, x.hi, alike))
+
+
+def _is_permutation(a: Segments, b: Segments) -> Bool:
+    """That the items can be paired off. Of equal sequences it holds with their positions for the labels."""
+    ours, theirs = (
+        flat_map(without_members(each), lambda item: ((fresh("label"), item),)) for each in (a, b)
+    )
+    repeats = [maps.has_duplicate(each, lambda x, y: eq(x[0], y[0])) for each in (ours, theirs)]
+    return all_([not_(any_(repeats)), subset(ours, theirs), subset(theirs, ours)])
 
 
 def _equal_maps(a: Map, b: Map) -> Bool:
@@ -281,6 +310,9 @@ def _equal_maps(a: Map, b: Map) -> Bool:
         return equal_sequences(a.writes, b.writes)
     if a.canonical and b.canonical and len(a.writes) == len(b.writes) == 1:
         return equal_sequences(a.writes, b.writes)
+    if maps.is_set(a) and maps.is_set(b) and has_repeat(a.writes + b.writes):
+        ours, theirs = maps.key_set(a), maps.key_set(b)
+        return and_(subset(ours, theirs), subset(theirs, ours))
 
     def agree(write: Values) -> Bool:
         return equal(maps.lookup(a, write[0]), maps.lookup(b, write[0]))

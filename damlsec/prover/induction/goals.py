@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import cached_property
 from typing import Any
 
-from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, not_, rebuild, subterms
+from certs.terms import AND, NOT, Bool, Scalar, Term, all_, conjuncts, not_, rebuild, subterms
 from damlsec.engine.values import measures
 from damlsec.engine.values.inputs import distinct_key
+from damlsec.engine.values.origins import Origin, Source
 
 InputFact = Callable[[Term], Bool]
 """What may be taken to be true of an application, such as that a map's keys differ."""
@@ -19,6 +22,12 @@ def _simplified(formulas: Sequence[Bool], facts: Sequence[Bool]) -> list[Bool]:
     for term in subterms(formulas, lambda term: term in done or term.op not in (AND, NOT)):
         done[term] = rebuild(term, [done.get(arg, arg) for arg in term.args])
     return [done.get(formula, formula) for formula in formulas]
+
+
+def has_sum(values: Sequence[Scalar]) -> bool:
+    """Whether there is a sum outside every other measure."""
+    meanings = map(measures.definition, subterms(values))
+    return any(meaning is not None and meaning.kind is measures.Kind.SUM for meaning in meanings)
 
 
 class Goal:
@@ -47,3 +56,31 @@ class Goal:
             [all_(own if is_split else parts), *assumptions], self.hypotheses
         )
         self.own = conjuncts(rest)
+        self.is_lemma = self.is_aside = False
+        """Whether this is a lemma for another goal, and whether it is any step towards one."""
+        self.fields: Sequence[Term] = ()
+        """What a lemma's proof may need to know about, besides its own symbols."""
+
+    @cached_property
+    def reads_back(self) -> bool:
+        """Whether the claim is about items that a loop computed from those that it had made before."""
+        origins = [each.origin for each in measures.all_symbols(self.own) if each.arity]
+        return any(isinstance(each, Origin) and each[:2] == (Source.FRESH, "some") for each in origins)
+
+    @cached_property
+    def is_about_sums(self) -> bool:
+        return has_sum(self.own)
+
+    def lemma(self, holds: Bool, case: Sequence[Bool], fields: Sequence[Term]) -> Goal:
+        """The goal of showing a formula in some case, given what this goal's negation says but of sums."""
+        goal = copy(self)
+        goal.hypotheses = [*self.hypotheses, *case, *[part for part in self.own if not has_sum((part,))]]
+        goal.own = conjuncts(not_(holds))
+        goal.is_lemma, goal.is_aside, goal.fields = True, True, fields
+        return goal
+
+    def given(self, lemmas: Sequence[Bool]) -> Goal:
+        """This goal, once some lemmas are shown."""
+        goal = copy(self)
+        goal.own, goal.is_aside = [*self.own, *lemmas], True
+        return goal

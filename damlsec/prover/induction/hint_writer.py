@@ -8,8 +8,20 @@ from typing import Any
 
 import msgpack
 
-from certs.terms import APP, EQ, LE, SUM, TEXT, Bool, Scalar, Term
-from damlsec.claims.hints import Hint, Instance, Pool
+from certs.terms import APP, EQ, LE, SUM, TEXT, VAR, Bool, Scalar, Term
+from damlsec.claims.hints import (
+    MAX_LEVELS,
+    PAIRING,
+    ROUNDS,
+    Entry,
+    Hint,
+    Instance,
+    Invariant,
+    Pairing,
+    Pool,
+    Rounds,
+    level,
+)
 
 
 class OutOfScope(Exception):
@@ -29,6 +41,8 @@ def _tree(pool: Pool, value: Scalar) -> Any:
         raise OutOfScope(value)
     if value.op is APP:
         operands.insert(0, pool.terms[pool.symbols[value.data]])
+    elif value.op is VAR:
+        operands = [depth for depth in range(MAX_LEVELS) if level(depth) is value]
     elif value.op in (SUM, LE, EQ):
         coefficients, last = value.data
         operands = [part for pair in zip(value.args, coefficients, strict=True) for part in pair]
@@ -38,9 +52,30 @@ def _tree(pool: Pool, value: Scalar) -> Any:
     return tree
 
 
+def _entry(pool: Pool, entry: Entry | Rounds) -> list[Any]:
+    if isinstance(entry, Entry):
+        return [_tree(pool, part) for part in (entry.weight, *entry.key)]
+    return [ROUNDS, _tree(pool, entry.count), *[_entry(pool, inner) for inner in entry.entries]]
+
+
+def terms_of(hint: Hint | Entry | Rounds) -> list[Scalar]:
+    """The terms that a hint, or a part of one, is written with."""
+    match hint:
+        case Instance(measure, position):
+            return [measure] if position is None else [measure, position]
+        case Invariant(holds, lo, hi):
+            return [holds, lo, hi]
+        case Entry(weight, key):
+            return [weight, *key]
+    inner = [term for entry in hint.entries for term in terms_of(entry)]
+    return [hint.count, *inner] if isinstance(hint, Rounds) else inner
+
+
 def _trees(pool: Pool, hint: Hint) -> list[Any]:
-    parts = (hint.measure, hint.position) if isinstance(hint, Instance) else (hint.holds, hint.lo, hint.hi)
-    trees = [_tree(pool, part) for part in parts if part is not None]
+    if isinstance(hint, Pairing):
+        trees = [PAIRING, *[_entry(pool, entry) for entry in hint.entries]]
+    else:
+        trees = [_tree(pool, part) for part in terms_of(hint)]
     pool.extend(hint.fact())
     return trees
 

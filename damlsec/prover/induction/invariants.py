@@ -7,11 +7,12 @@ rules the model out is tested on one round, and a counterexample to it rules out
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, permutations
 
 from certs.terms import (
     APP,
     EQ,
+    ITE,
     LE,
     Bool,
     Int,
@@ -40,7 +41,9 @@ from damlsec.engine.values.measures import Kind
 from damlsec.prover.decide import Unsat
 from damlsec.prover.external.spacer import Moment, find_invariant
 from damlsec.prover.induction.equalities import Equalities, by_loop
-from damlsec.prover.induction.instances import View, kind_of
+from damlsec.prover.induction.chase import Chase
+from damlsec.prover.induction.hint_writer import terms_of
+from damlsec.prover.induction.instances import MAX_GENERATION, View, kind_of
 from damlsec.prover.induction.linear_invariants import (
     RoundRange,
     Vector,
@@ -68,8 +71,7 @@ def is_probe(term: Term) -> bool:
 
 
 def is_about_probe(hint: Hint) -> bool:
-    parts = (hint.holds, hint.lo, hint.hi) if isinstance(hint, Invariant) else (hint.measure, hint.position)
-    return _mentions_probe([part for part in parts if part is not None])
+    return _mentions_probe(terms_of(hint))
 
 
 def _mentions_probe(values: Sequence[Int]) -> bool:
@@ -93,6 +95,7 @@ class InvariantSearch:
 
     def __init__(self, refuter: Refuter) -> None:
         self.refuter = refuter
+        self._chase = Chase(refuter) if refuter.goal.is_lemma else None
         self._probes: dict[tuple[Int, Int], Term] = {}
         self._asked: set[tuple[Scalar, ...]] = set()
         self._failed: set[tuple[Scalar, ...]] = set()
@@ -129,8 +132,13 @@ class InvariantSearch:
             terms = [term for term in terms if _mentions_probe(term.args[1:])]
         else:
             terms = [term for term in terms if not _mentions_probe(term.args)]
+        goal = self.refuter.goal
+        if self._chase is not None:
+            return self._chase.state_hypotheses(view) or self._chase.name_witnesses(view)
+        if not goal.is_about_sums and not nesting and self._count(view):
+            return True
         if not terms:
-            return False
+            return not nesting and self._earliest(view)
         if self._bounds(view, terms):
             return True
         case = [*assumptions, *_case(view, goals)]
@@ -145,6 +153,7 @@ class InvariantSearch:
             or linear(2)
             or (not nesting and self._split(view, terms))
             or self._predicates(view, terms, case, nesting)
+            or (not nesting and (self._attained(view, terms) or self._earliest(view) or self._count(view)))
             or linear(2, counting=True)
             or linear(3, counting=True)
             or linear(4)
@@ -155,10 +164,47 @@ class InvariantSearch:
     def _split(self, view: View, terms: Sequence[Term]) -> bool:
         """Set apart each round whose item the claim names. The rounds on either side get invariants later."""
         known = len(self.refuter.facts)
-        for term in [term for term in terms if kind_of(term) is Kind.SUM]:
+        for term in [term for term in terms if kind_of(term) is Kind.SUM or _selects(term)]:
             named = self.refuter.instances.named_rounds(view, term)
             for position in [each for each in named if not _mentions_probe([each])][:_SHORT]:
                 self._unfold([series_of(term)], 0, position, term)
+        return len(self.refuter.facts) > known
+
+    def _attained(self, view: View, terms: Sequence[Term]) -> bool:
+        """Name the round in which a state that selects, such as a maximum, took its final value."""
+        found = False
+        for state in [term for term in terms if _selects(term) and term in view.context]:
+            series = series_of(state)
+            found |= self._adopt(not_(eq(series, state)), 0, state.args[0], [series])
+        return found
+
+    def _earliest(self, view: View) -> bool:
+        """Where a loop reads what it has built, take the claim's witnesses to be the first and the last."""
+        goal, found = self.refuter.goal, False
+        if not goal.reads_back:
+            return False
+        for search in [term for term in subterms(goal.own) if kind_of(term) is Kind.ANY and view.model(term)]:
+            for kind in (Kind.FIRST, Kind.LAST):
+                witness = measures.sibling(search, kind)
+                self.refuter.learn(Instance(witness, None), search)
+                found |= self.refuter.instances.locate(witness)
+        return found
+
+    def _count(self, view: View) -> bool:
+        """A count takes in each item that the claim names, and never falls."""
+        known, model = len(self.refuter.facts), view.model
+        steps = set(self.refuter.instances.invariants)
+        counts = [t for t in view.active if kind_of(t) is Kind.SUM and t.lo == 0]
+        counts = [t for t in counts if steps.isdisjoint(subterms(t.args)) and not _mentions_probe(t.args)]
+        for early, late in permutations(counts, 2):
+            is_later = series_of(early) is series_of(late) and 0 <= model(early.args[0]) < model(late.args[0])
+            if is_later and model(late) < model(early):
+                series = series_of(late)
+                self._adopt(le(early, series), early.args[0], late.args[0], [series])
+        if len(self.refuter.facts) == known:
+            for count in counts:
+                for position in self.refuter.instances.named_rounds(view, count, MAX_GENERATION):
+                    self._unfold([series_of(count)], 0, position, count)
         return len(self.refuter.facts) > known
 
     def _unroll(self, view: View, terms: Sequence[Term]) -> bool:
@@ -340,6 +386,18 @@ class InvariantSearch:
                 return self._adopt(holds, 0, count, series)
             self._failed.add((holds, count, *case))
         return False
+
+
+def _selects(term: Term) -> bool:
+    """Whether a term is a state that a round either keeps or replaces."""
+    if kind_of(term) is not Kind.STATE or term.is_bool:
+        return False
+    series, k = series_of(term), round_number()
+    arms = [measures.bodies_at(series, k)[measures.states_at(series, k).index(series)]]
+    for arm in arms:
+        if isinstance(arm, Term) and arm.op is ITE:
+            arms += arm.args[1:]
+    return len(arms) > 1 and series in arms
 
 
 def _wishes(view: View, terms: Sequence[Term]) -> Iterator[tuple[Term, Bool]]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from certs.terms import Bool, and_, subterms
+from certs.terms import Bool, all_, subterms
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of
 from damlsec.claims.hints import Hint, Invariant
 from damlsec.engine.commands.summary import Summary
@@ -74,7 +74,7 @@ class ProofSearch:
         formula = goal_of(claim, summary, fixed)
         goal = Goal(
             formula,
-            and_(summary.success, summary.loaded),
+            all_([summary.success, summary.loaded, claim.premise is None or summary.distinct_ids]),
             [formula_of(each, summary) for each in optional],
             partial(input_fact, claim),
             claim.small_inputs,

@@ -8,11 +8,11 @@ from dataclasses import replace
 from certs.terms import APP, Bool, Scalar, Term, all_, conjuncts, subterms
 from damlsec.claims.hints import Hint, Instance, Invariant
 from damlsec.engine.values import measures
-from damlsec.engine.values.measures import all_symbols
+from damlsec.engine.values.measures import Kind, all_symbols
 from damlsec.prover.budget import Budget, Exhausted
 from damlsec.prover.decide import Effort, Sat, Solver, Unsat
 from damlsec.prover.induction.goals import Goal
-from damlsec.prover.induction.instances import Candidate, Instances, View
+from damlsec.prover.induction.instances import Candidate, Instances, View, kind_of
 from damlsec.prover.induction.slicing import NONLINEAR, Slice
 from damlsec.prover.smt.models import Model
 from damlsec.prover.smt.relevance import justify
@@ -43,6 +43,15 @@ def _is_nonlinear(fact: Bool) -> bool:
     return any(term.op in NONLINEAR for term in subterms((fact,)))
 
 
+def _occasion(hint: Instance, view: View) -> Term:
+    """The term that an instance is learnt for: its index, its measure, or the search that that answers."""
+    if isinstance(hint.position, Term) and hint.position in view.active:
+        return hint.position
+    if hint.position is None and kind_of(hint.measure) is Kind.LAST and hint.measure not in view.active:
+        return measures.sibling(hint.measure, Kind.ANY)
+    return hint.measure
+
+
 class Refuter:
     """One slice of a goal on one growing solver. `facts` has each hint that the solver was given."""
 
@@ -54,7 +63,8 @@ class Refuter:
         """How much of the budget may be spent before another search has a turn."""
         self.assumed: Sequence[Bool] = ()
         """Those of the goal's assumptions that hold for now."""
-        self.instances = Instances(slice_, all_symbols([*goal.own, *goal.assumptions, *goal.hypotheses]))
+        located = all_symbols([*goal.own, *goal.assumptions, *goal.hypotheses])
+        self.instances = Instances(slice_, located)
         self.hypotheses = [slice_.weaken(hypothesis) for hypothesis in goal.hypotheses]
         self.facts: dict[Hint, Bool] = {}
         self.reasons: Lessons = {}
@@ -136,6 +146,9 @@ class Refuter:
                 view = self._view(outcome.candidate, goals, False)
             else:
                 raise Exhausted(outcome.reason)
+            if self.goal.is_lemma:
+                self.budget.spend(200 + 8 * len(view.active) + 3 * len(view.context))
+                return view
             if self._improve(view):
                 exact = False
             elif view.exact or exact:
@@ -201,8 +214,7 @@ class Refuter:
                 satisfied.append(fact)
                 continue
             for hint in [hint for hint in hints if hint not in self.facts][:_ALIASES]:
-                at = hint.position
-                self.learn(hint, at if isinstance(at, Term) and at in view.active else measure)
+                self.learn(hint, _occasion(hint, view))
             if len(self.facts) >= known + _PER_ROUND:
                 break
         return len(self.facts) > known

@@ -61,6 +61,10 @@ def _picks_a_branch(formula: Term) -> bool:
     return tested.op is APP and _gives_form(tested.data) and Item() in origin_of(tested).path
 
 
+def _is_length(function: Symbol) -> bool:
+    return isinstance(function.origin, Origin) and function.origin.aspect is Aspect.LENGTH
+
+
 def _checks_overflow(term: Term) -> bool:
     bound = abs(term.data[1]) if term.op is LE else 0
     return bound > 10**27 or any(abs(bound - limit) < 10**6 for limit in _LIMITS)
@@ -69,8 +73,8 @@ def _checks_overflow(term: Term) -> bool:
 class Subjects:
     """The symbols that a term is about: not those of ids and indices, which only say where to look."""
 
-    def __init__(self, skips_overflow: bool) -> None:
-        self._skips_overflow = skips_overflow
+    def __init__(self, skips_overflow: bool, compared: Symbols = _NONE) -> None:
+        self._skips_overflow, self._compared = skips_overflow, compared
         self._known: dict[Term, Symbols] = {}
         self._inside: dict[Symbol, Symbols] = {}
 
@@ -80,6 +84,10 @@ class Subjects:
         if value not in self._known:
             self._known[value] = self._find(value)
         return self._known[value]
+
+    def _is_form(self, function: Symbol) -> bool:
+        """A form that items are `compared` by is a subject like any other."""
+        return _gives_form(function) and function not in self._compared
 
     def _union(self, values: Sequence[Scalar]) -> Symbols:
         found = _NONE
@@ -95,13 +103,13 @@ class Subjects:
         if meaning is None:
             return (
                 _NONE
-                if _gives_form(term.data) and Item() in origin_of(term).path
+                if self._is_form(term.data) and Item() in origin_of(term).path
                 else frozenset((term.data,))
             )
         if term.data not in self._inside:
             self._inside[term.data] = self._union(meaning.bodies) | {term.data}
         operands = self._union(term.args[1 + (meaning.kind not in (Kind.SUM, Kind.STATE)) :])
-        return frozenset([each for each in self._inside[term.data] | operands if not _gives_form(each)])
+        return frozenset([each for each in self._inside[term.data] | operands if not self._is_form(each)])
 
 
 class Slice:
@@ -198,6 +206,13 @@ def _signs(term: Term, result: Term, a: Scalar, b: Scalar) -> list[Bool]:
             eq(result, app(result.data, (b, a))),
         ]
     return [implies(le(0, a), le(0, result)), implies(le(a, 0), le(result, 0))]
+
+
+def lemma_slice(own: Sequence[Bool], fields: Sequence[Term]) -> Slice:
+    """What is said of a lemma's own symbols, and of the fields by which its items are compared."""
+    compared = frozenset(measures.all_symbols(fields))
+    subjects = Subjects(True, frozenset([each for each in compared if not _is_length(each)]))
+    return Slice(subjects, compared | measures.all_symbols(own), True)
 
 
 def whole_slice() -> Slice:

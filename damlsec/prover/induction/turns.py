@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import islice
 
-from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, not_, subterms
+from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, implies, le, not_, subterms
 from damlsec.claims.hints import Hint, Invariant
 from damlsec.engine.values import measures
 from damlsec.prover.budget import Budget, Exhausted
@@ -14,12 +15,15 @@ from damlsec.prover.decide import Effort, Unsat
 from damlsec.prover.induction.goals import Goal
 from damlsec.prover.induction.instances import kind_of
 from damlsec.prover.induction.invariants import InvariantSearch, is_about_probe
+from damlsec.prover.induction.openings import of_every_call, of_products
+from damlsec.prover.induction.pairings import pairings
 from damlsec.prover.induction.refuter import Lessons, Refuter, TurnOver
-from damlsec.prover.induction.slicing import Slice, narrow_slices, whole_slice
+from damlsec.prover.induction.slicing import Slice, lemma_slice, narrow_slices, whole_slice
 
-_FIRST_TURN, _LAST_TURN = 250_000, 1_000_000
+_FIRST_TURN = 250_000
 _MANY = 16
 """A claim with so many measures is taken in parts from the start."""
+_MOST_PAIRINGS = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +61,13 @@ def _cases(formulas: Sequence[Bool]) -> Iterator[list[Bool]]:
         yield from ([*others, *conjuncts(not_(part))] for part in widest.args[0].args)
 
 
+def _taught_by(found: Refuted) -> Lessons:
+    """The hints of a refutation, with every invariant whose first failure they may name."""
+    invariants = [hint for hint in found.refuter.facts if isinstance(hint, Invariant)]
+    usable = [hint for hint in (*invariants, *found.hints) if not is_about_probe(hint)]
+    return {hint: found.refuter.reasons[hint] for hint in usable}
+
+
 class Turns:
     """A narrow slice may lack a fact and the whole may drown in them, so two searches take turns.
 
@@ -69,6 +80,10 @@ class Turns:
 
     def __init__(self, goal: Goal, lessons: Lessons, whole: Turns | None = None) -> None:
         self.goal, self.lessons = goal, dict(lessons)
+        if whole is None and goal.has_measures:
+            self.lessons |= dict.fromkeys(of_every_call(goal))
+        self._pairings = islice(pairings(goal), 0 if whole or goal.is_aside else _MOST_PAIRINGS)
+        self._seconds = 0.0
         self.budget: Budget = whole.budget if whole else Budget(owner="the invariant search")
         self._cases = iter(()) if whole else _cases(goal.own)
         self._part: Turns | None = None
@@ -94,19 +109,27 @@ class Turns:
             yield self._narrow[-1]
 
     def whole(self) -> InvariantSearch:
-        self._whole = self._whole or self._search_in(whole_slice())
+        if self._whole is None:
+            self._whole = self._search_in(whole_slice())
+            for hint in of_products(self.goal):
+                self._whole.refuter.learn(hint, None)
         return self._whole
 
     def refute(self, kept: Sequence[int], effort: Effort, steps: int, seconds: float) -> Refuted | Stuck:
         """With the assumptions that `kept` indexes. `effort` is for one query, and the rest for all."""
         self.budget.grant(steps, seconds)
+        self._seconds = seconds
         try:
-            return self._alternate(kept, effort)
+            found = self._alternate(kept, effort)
+            return (isinstance(found, Stuck) and self._by_pairing(kept, effort)) or found
         except Exhausted as stop:
             return Stuck("solver", str(stop))
 
     def _alternate(self, kept: Sequence[int], effort: Effort) -> Refuted | Stuck:
         steps = _FIRST_TURN
+        if self.goal.is_lemma:
+            chase = self._search_in(lemma_slice(self.goal.own, self.goal.fields))
+            return self._take_turn(chase, kept, effort, self.budget.steps) or _NO_INVARIANT
         if self._winner is not None and self._winner is self._whole:
             found = self._take_turn(self._winner, kept, effort, steps)
             if found is not None:
@@ -115,7 +138,7 @@ class Turns:
             return found
         for narrow in self._narrow_searches():
             while (found := self._take_turn(narrow, kept, effort, steps)) is None:
-                if (found := self._by_parts(kept, effort)) is not None:
+                if (found := self._by_pairing(kept, effort) or self._by_parts(kept, effort)) is not None:
                     return found
                 if (found := self._take_turn(self.whole(), kept, effort, steps // 2)) is not None:
                     return found
@@ -141,20 +164,47 @@ class Turns:
             if isinstance(found, Stuck):
                 self._part, self._cases, self._from_parts = None, iter(()), {}
                 return None
-            invariants = [hint for hint in found.refuter.facts if isinstance(hint, Invariant)]
-            usable = [hint for hint in (*invariants, *found.hints) if not is_about_probe(hint)]
-            self._from_parts |= {hint: found.refuter.reasons[hint] for hint in usable}
+            self._from_parts |= _taught_by(found)
             self._used.update(found.used)
             self._needed |= dict.fromkeys(found.hints)
             self._part = self._next_part()
         if not self._from_parts:
             return None
-        used, hints, self._used = self._used, self._needed, set()
-        self.lessons, self._from_parts, self._whole = self.lessons | self._from_parts, {}, None
+        lessons, used, self._from_parts, self._used = self._from_parts, self._used, {}, set()
+        return self._put_together(lessons, used, list(self._needed))
+
+    def _put_together(self, lessons: Lessons, used: set[int], hints: Sequence[Hint]) -> Refuted:
+        """The refutation that the parts of a proof make, which used these assumptions and hints."""
+        self.lessons, self._whole = self.lessons | lessons, None
         refuter = self.whole().refuter
         for hint, about in self.lessons.items():
             refuter.learn(hint, about)
-        return Refuted(tuple(sorted(used)), refuter, list(hints))
+        return Refuted(tuple(sorted(used)), refuter, hints)
+
+    def _aside(self, goal: Goal, kept: Sequence[int], effort: Effort) -> Refuted | None:
+        """A search for another goal, with a share of the steps that are left."""
+        turns = Turns(goal, {})
+        found = turns.refute(kept, effort, self.budget.steps // 3, self._seconds)
+        self.budget.spend(turns.budget.spent)
+        return found if isinstance(found, Refuted) else None
+
+    def _by_pairing(self, kept: Sequence[int], effort: Effort) -> Refuted | None:
+        """Show that the items of some sums pair off, and then the goal given their total. Only once."""
+        while self.budget.steps > _FIRST_TURN and (guess := next(self._pairings, None)):
+            lessons: Lessons = dict.fromkeys(guess.pairings)
+            parts = [part for each in guess.pairings for part in conjuncts(each.pairs_off())]
+            goals = [self.goal.lemma(part, guess.case, guess.fields) for part in parts]
+            totals = [implies(all_(guess.case), le(each.total(), 0)) for each in guess.pairings]
+            used, hints = set[int](), dict(lessons)
+            for goal in (*goals, self.goal.given(totals)):
+                if (found := self._aside(goal, kept, effort)) is None:
+                    break
+                lessons |= _taught_by(found)
+                used.update(found.used)
+                hints |= dict.fromkeys(found.hints)
+            else:
+                return self._put_together(lessons, used, list(hints))
+        return None
 
     def _take_turn(
         self, search: InvariantSearch, kept: Sequence[int], effort: Effort, steps: int

@@ -1,0 +1,243 @@
+"""Guessing which items of two sums cancel each other: the pairings that are worth a try.
+
+A *family* is the items of one list, at any depth, and is known by the lengths of the lists around them.
+Its *key* is made of the fields that the formulas compare between items.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+from certs.terms import (
+    AND,
+    EQ,
+    ITE,
+    LE,
+    NOT,
+    VAR,
+    Bool,
+    Int,
+    Scalar,
+    Substitution,
+    Term,
+    add,
+    all_,
+    any_,
+    conjuncts,
+    ite,
+    linear,
+    mul,
+    not_,
+    subterms,
+    variable,
+    weighted,
+)
+from damlsec.claims.hints import MAX_ENTRIES, MAX_LEVELS, Entry, Pairing, Rounds, level
+from damlsec.engine.values import measures
+from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.origins import Aspect, origin_of
+from damlsec.prover.induction.goals import Goal, has_sum
+from damlsec.prover.induction.instances import FAR, kind_of
+
+Family = tuple[Term, ...]
+Weights = dict[Family, Int]
+Keys = dict[Family, tuple[Int, ...]]
+Field = tuple[Family, Term]
+_MOST_SUMS = 6
+_MOST_NESTING = 6
+
+
+class Guess(NamedTuple):
+    """A pairing for each side from which the claim needs a total bounded, and the case in which it does."""
+
+    pairings: list[Pairing]
+    case: list[Bool]
+    fields: list[Term]
+    """All that are compared on the items, or on those that they are compared with."""
+
+
+class _Comparisons:
+    """The fields that are compared from one item to another, in classes of those compared together."""
+
+    def __init__(self, formulas: Sequence[Bool]) -> None:
+        self._class_of: dict[Field, list[Field]] = {}
+        self._lengths: dict[int, tuple[Term, Int]] = {}
+        self._seen: set[Term] = set()
+        self._indices = [variable() for _ in range(_MOST_NESTING)]
+        self._visit(formulas, {})
+
+    def classes(self) -> list[list[Field]]:
+        """Those that span the most families first."""
+        distinct = {id(each): each for each in self._class_of.values()}.values()
+        return sorted(distinct, key=lambda fields: -len({family for family, _ in fields}))
+
+    def _visit(self, formulas: Sequence[Scalar], lengths: dict[Term, Int]) -> None:
+        """`lengths` has each open index, outermost first, with the length of the list that it runs over."""
+        for term in subterms(formulas, self._seen.__contains__):
+            if not term.vars:
+                self._seen.add(term)
+            if term.op is EQ and term.data == ((1, -1), 0) and term.args[0].vars != term.args[1].vars:
+                self._join([_field(side, lengths) for side in term.args])
+            elif kind_of(term) in (Kind.ANY, Kind.SUM) and len(lengths) < _MOST_NESTING:
+                i, end = self._indices[len(lengths)], term.args[kind_of(term) is Kind.ANY]
+                self._visit(measures.bodies_at(term, i), lengths | {i: lengths.get(end, end)})
+
+    def _join(self, pair: Sequence[Field | None]) -> None:
+        a, b = pair
+        if a is None or b is None:
+            return
+        ours, theirs = self._class_of.setdefault(a, [a]), self._class_of.setdefault(b, [b])
+        if ours is not theirs:
+            ours += theirs
+            self._class_of |= dict.fromkeys(theirs, ours)
+
+
+def _field(term: Term, lengths: dict[Term, Int]) -> Field | None:
+    own = [i for i in lengths if i.data in term.vars]
+    is_looked_up = any(kind_of(each) for each in subterms((term,), lambda each: not each.vars))
+    if not 0 < len(own) <= MAX_LEVELS or term.op is VAR or is_looked_up:
+        return None
+    renamed = Substitution({i: level(depth) for depth, i in enumerate(own)})
+    return tuple([renamed(lengths[i]) for i in own]), renamed(term)
+
+
+def _is_length(term: Term) -> bool:
+    return origin_of(term).aspect is Aspect.LENGTH
+
+
+def _sums_in(value: Int, guards: tuple[Bool, ...] = ()) -> Iterator[tuple[Term, int, tuple[Bool, ...]]]:
+    """Each sum or length that a number adds up, with its factor and the conditions under which it does."""
+    for atom, factor in linear(value)[0].items():
+        if _is_length(atom) or (kind_of(atom) is Kind.SUM and isinstance(atom.args[0], Term)):
+            yield atom, factor, guards
+        elif atom.op is ITE and has_sum((atom,)):
+            condition, a, b = atom.args
+            yield from _sums_in(mul(factor, a), (*guards, condition))
+            yield from _sums_in(mul(factor, b), (*guards, not_(condition)))
+
+
+def _weights(value: Int, innermost: bool, family: Family = ()) -> Weights:
+    """What the items of each family add to a number.
+
+    With `innermost`, what a round adds beside its own sums is left out, and so are tests of those sums.
+    """
+    cases: dict[tuple[Term, int], list[Bool]] = {}
+    for total, factor, guards in _sums_in(value) if len(family) < MAX_LEVELS else ():
+        parts = [
+            part for guard in guards for part in conjuncts(guard) if not (innermost and has_sum((part,)))
+        ]
+        cases.setdefault((total, factor), []).append(all_(parts))
+    found: Weights = {}
+    if family and not (innermost and cases):
+        found[family] = Substitution({total: 0 for total, _ in cases})(value)
+    for (total, factor), guards_of_total in cases.items():
+        is_length = _is_length(total)
+        body = 1 if is_length else measures.bodies_at(total, level(len(family)))[0]
+        for inner, weight in _weights(
+            body, innermost, (*family, total if is_length else total.args[0])
+        ).items():
+            found[inner] = add(found.get(inner, 0), mul(factor, ite(any_(guards_of_total), weight, 0)))
+    return {each: weight for each, weight in found.items() if not isinstance(weight, int) or weight}
+
+
+def _compares_sums(term: Term) -> bool:
+    is_comparison = term.op in (LE, EQ) and abs(term.data[1]) < FAR
+    return is_comparison and (has_sum((term,)) or sum(map(_is_length, term.args)) > 1)
+
+
+def _compared(formulas: Sequence[Bool]) -> dict[Int, set[int]]:
+    """The numbers with sums in them that the formulas compare with a constant, overflow aside.
+
+    Each has the signs by which it could be multiplied, so that a bound from above refutes a comparison.
+    """
+    found: dict[Int, set[int]] = {}
+    pending, seen = [(formula, -1) for formula in formulas], set[tuple[Bool, int]]()
+    while pending and len(found) < _MOST_SUMS:
+        term, sign = pending.pop()
+        if not isinstance(term, Term) or (term, sign) in seen:
+            continue
+        seen.add((term, sign))
+        if term.op in (AND, NOT):
+            pending += [(arg, -sign if term.op is NOT else sign) for arg in term.args]
+        elif _compares_sums(term):
+            number = weighted(zip(term.args, term.data[0], strict=True))
+            found.setdefault(number, set()).update((1, -1) if term.op is EQ else (sign,))
+    return found
+
+
+def _weighings(goal: Goal) -> Iterator[tuple[Weights, set[int], list[Bool]]]:
+    """What the claim compares, alone or less what a hypothesis compares."""
+    own = _compared(goal.own)
+    for compared, signs in own.items():
+        case, number = _case_of(compared)
+        whole = _weights(number, False)
+        if max(map(len, whole), default=0) > 1:
+            yield (
+                {each: weight for each, weight in _weights(number, True).items() if len(each) > 1},
+                signs,
+                case,
+            )
+        if len(whole) > 1:
+            yield whole, signs, case
+    others = (
+        {other: _weights(other, False) for other in _compared([*goal.hypotheses, *goal.own])} if own else {}
+    )
+    for number, other, sign in product(own, others, (1, -1)):
+        if others[other] and others[other].keys().isdisjoint(_weights(number, False)):
+            yield _weights(add(number, mul(sign, other)), False), own[number], []
+
+
+def _keys(weights: Weights, classes: Sequence[list[Field]]) -> Iterator[Keys]:
+    """Where lists are regrouped, the index. Then the compared fields, all together and each alone.
+
+    Items that pair off by way of a third list differ in some field, so there each alone comes first.
+    """
+    families, weighed = list(weights), set(subterms(weights.values()))
+    if len({family[-1] for family in families}) == 1 < len(families):
+        yield {family: (level(len(family) - 1),) for family in families}
+
+    def doubt(fields: list[Field]) -> tuple[bool, bool]:
+        return len(dict(fields)) < len(fields), any(term in weighed for _, term in fields)
+
+    owners = [[owner for owner, _ in fields] for fields in classes]
+    shared = [f for f, each in zip(classes, owners, strict=True) if all(each.count(x) == 1 for x in families)]
+    alone = [[fields] for fields in sorted(shared, key=doubt)]
+    together = [shared] if len(shared) > 1 else []
+    is_indirect = any(len(dict(fields)) > len(families) for fields in shared)
+    for chosen in alone + together if is_indirect else together + alone:
+        yield {family: tuple([dict(fields)[family] for fields in chosen]) for family in families}
+
+
+def _entries(weights: Weights, keys: Keys, sign: int, outer: Family = ()) -> tuple[Entry | Rounds, ...]:
+    own = [Entry(mul(sign, weights[outer]), keys[outer])] if outer in weights else []
+    depth = len(outer)
+    counts = dict.fromkeys(family[depth] for family in weights if family[:depth] == outer != family)
+    return (*own, *[Rounds(count, _entries(weights, keys, sign, (*outer, count))) for count in counts])
+
+
+def _case_of(number: Int) -> tuple[list[Bool], Int]:
+    """The conditions that all of a number's sums are under, and the number where they hold."""
+    guards = [conjuncts(all_(each)) for _, _, each in _sums_in(number)]
+    case = [part for part in guards[0] if all(part in each for each in guards)] if guards else []
+    facts = {part: True for part in case if isinstance(part, Term) and not has_sum((part,))}
+    return list(facts), Substitution(facts | {part.negation: False for part in facts})(
+        number
+    ) if facts else number
+
+
+def pairings(goal: Goal) -> Iterator[Guess]:
+    """The likeliest first."""
+    classes = None
+    for weights, signs, case in _weighings(goal):
+        if not 0 < len(weights) <= MAX_ENTRIES:
+            continue
+        if classes is None:
+            classes = _Comparisons([*goal.own, *goal.assumptions, *goal.hypotheses]).classes()
+        near = {
+            owner for fields in classes if not weights.keys().isdisjoint(dict(fields)) for owner, _ in fields
+        }
+        compared = [term for fields in classes for owner, term in fields if owner in near]
+        for keys in _keys(weights, classes):
+            yield Guess([Pairing(_entries(weights, keys, sign)) for sign in sorted(signs)], case, compared)

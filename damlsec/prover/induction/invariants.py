@@ -40,8 +40,8 @@ from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Kind
 from damlsec.prover.decide import Unsat
 from damlsec.prover.external.spacer import Moment, find_invariant
-from damlsec.prover.induction.equalities import Equalities, by_loop
 from damlsec.prover.induction.chase import Chase
+from damlsec.prover.induction.equalities import Equalities, by_loop
 from damlsec.prover.induction.hint_writer import terms_of
 from damlsec.prover.induction.instances import MAX_GENERATION, View, kind_of
 from damlsec.prover.induction.linear_invariants import (

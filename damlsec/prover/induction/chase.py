@@ -84,7 +84,10 @@ class Chase:
         refuter, tiers = self._refuter, dict[int, list[Term]]()
         for search in self._searches(view):
             is_found = kind_of(search) is not Kind.ANY or view.model(search)
-            is_new = Instance(refuter.instances.witness_of(search), None) not in refuter.facts
+            answered = measures.sibling(search, Kind.ANY) if kind_of(search) is Kind.FIRST else search
+            is_new = refuter.facts.keys().isdisjoint(
+                [Instance(each, None) for each in (refuter.instances.witness_of(search), answered)]
+            )
             if is_found and is_new and (search in view.active or _adds_up(search)):
                 tiers.setdefault(self._depth(search), []).append(search)
         if not tiers or min(tiers) > MAX_GENERATION:

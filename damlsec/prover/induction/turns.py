@@ -16,14 +16,14 @@ from damlsec.prover.induction.goals import Goal
 from damlsec.prover.induction.instances import kind_of
 from damlsec.prover.induction.invariants import InvariantSearch, is_about_probe
 from damlsec.prover.induction.openings import of_every_call, of_products
-from damlsec.prover.induction.pairings import pairings
+from damlsec.prover.induction.pairings import Guess, pairings
 from damlsec.prover.induction.refuter import Lessons, Refuter, TurnOver
 from damlsec.prover.induction.slicing import Slice, lemma_slice, narrow_slices, whole_slice
 
 _FIRST_TURN = 250_000
 _MANY = 16
 """A claim with so many measures is taken in parts from the start."""
-_MOST_PAIRINGS = 6
+_MOST_PAIRINGS, _STEPS_TO_PAIR = 6, 2_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -181,30 +181,34 @@ class Turns:
             refuter.learn(hint, about)
         return Refuted(tuple(sorted(used)), refuter, hints)
 
-    def _aside(self, goal: Goal, kept: Sequence[int], effort: Effort) -> Refuted | None:
+    def _aside(self, goal: Goal, kept: Sequence[int], effort: Effort) -> Refuted | Stuck:
         """A search for another goal, with a share of the steps that are left."""
         turns = Turns(goal, {})
         found = turns.refute(kept, effort, self.budget.steps // 3, self._seconds)
         self.budget.spend(turns.budget.spent)
-        return found if isinstance(found, Refuted) else None
+        return found
 
     def _by_pairing(self, kept: Sequence[int], effort: Effort) -> Refuted | None:
-        """Show that the items of some sums pair off, and then the goal given their total. Only once."""
-        while self.budget.steps > _FIRST_TURN and (guess := next(self._pairings, None)):
-            lessons: Lessons = dict.fromkeys(guess.pairings)
-            parts = [part for each in guess.pairings for part in conjuncts(each.pairs_off())]
-            goals = [self.goal.lemma(part, guess.case, guess.fields) for part in parts]
-            totals = [implies(all_(guess.case), le(each.total(), 0)) for each in guess.pairings]
-            used, hints = set[int](), dict(lessons)
-            for goal in (*goals, self.goal.given(totals)):
-                if (found := self._aside(goal, kept, effort)) is None:
-                    break
-                lessons |= _taught_by(found)
-                used.update(found.used)
-                hints |= dict.fromkeys(found.hints)
-            else:
-                return self._put_together(lessons, used, list(hints))
+        """Try each guess at a pairing once, if there are steps enough."""
+        while self.budget.steps > _STEPS_TO_PAIR and (guess := next(self._pairings, None)):
+            if found := self._paired(guess, kept, effort):
+                return found
         return None
+
+    def _paired(self, guess: Guess, kept: Sequence[int], effort: Effort) -> Refuted | None:
+        """Show that the items of some sums pair off, and then the goal given their total."""
+        parts = [part for each in guess.pairings for part in conjuncts(each.pairs_off())]
+        lemmas = [self.goal.lemma(part, guess.case, guess.fields) for part in parts]
+        totals = [implies(all_(guess.case), le(each.total(), 0)) for each in guess.pairings]
+        lessons: Lessons = dict.fromkeys(guess.pairings)
+        used, hints = set[int](), dict(lessons)
+        for goal in (*lemmas, self.goal.given(totals)):
+            if isinstance(found := self._aside(goal, kept, effort), Stuck):
+                return None
+            lessons |= _taught_by(found)
+            used.update(found.used)
+            hints |= dict.fromkeys(found.hints)
+        return self._put_together(lessons, used, list(hints))
 
     def _take_turn(
         self, search: InvariantSearch, kept: Sequence[int], effort: Effort, steps: int

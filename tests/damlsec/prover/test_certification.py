@@ -60,8 +60,19 @@ def test_a_cycle_is_named_with_its_invariant():
     assert any("rounds" in invariant for invariant in row.invariants)
 
 
-def test_what_only_a_long_list_breaks_is_bounded_and_never_proved():
+def mints_past_every_search():
+    return dar_of(fixture("misleading/mint_on_long_list").source.replace("> 40", "> 400"))
+
+
+def test_a_run_is_sought_at_the_length_that_the_open_goal_points_to():
     path = fixture_dar("misleading/mint_on_long_list")
+    data, _ = make_certificate(plan_of(path, NO_MINT), ALONE)
+    checked = verify(plan_of(path, NO_MINT), certificate.read(data))
+    assert verdicts(checked, "supply", "Token:Token.Tag") == ["violated"]
+
+
+def test_what_only_a_long_list_breaks_is_bounded_and_never_proved():
+    path = mints_past_every_search()
     data, made = make_certificate(plan_of(path, NO_MINT), ALONE)
     (row,) = [r for r in made.results if r.name == "supply" and r.verdict != "proved"]
     assert (row.verdict, made.status) == ("bounded", "incomplete")
@@ -95,7 +106,7 @@ def test_nothing_is_tried_twice(name, settled):
 
 
 def test_an_open_claim_is_tried_again_with_other_limits(settled):
-    path = fixture_dar("misleading/mint_on_long_list")
+    path = mints_past_every_search()
     first, _ = make_certificate(plan_of(path, NO_MINT), ALONE)
     settled.clear()
     make_certificate(plan_of(path, NO_MINT), replace(ALONE, bound=3), reuse=[first])
@@ -195,6 +206,6 @@ def test_an_optional_claim_that_implies_an_open_one_gets_no_long_search(monkeypa
         return prove(attempt, assumed, steps)
 
     monkeypatch.setattr(attempts.Attempt, "prove", noting)
-    made = make_certificate(plan_of(fixture_dar("misleading/mint_on_long_list"), NO_MINT), ALONE)[1]
+    made = make_certificate(plan_of(mints_past_every_search(), NO_MINT), ALONE)[1]
     assert {"supply", "no-inflation"} <= {r.name for r in made.results if r.verdict == "bounded"}
     assert "supply" in searched and "no-inflation" not in searched

@@ -26,7 +26,7 @@ _SHOWN = (Verdict.PROVED, Verdict.CONDITIONAL, Verdict.VACUOUS)
 
 def _condition(plan: Plan, claim: Claim, record: Record | None, is_shown: bool) -> Bool:
     """An open condition has no hints, so it gets what its sums and searches say outright."""
-    claim = as_proved(claim, record)
+    claim = as_proved(claim, record) if is_shown else claim
     summary = plan.summary(claim)
     if is_shown:
         goal = goal_of(claim, summary, assumed_by(plan, claim, record.assumes if record else ()) or ())

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from certs.certificate import SpecText
 from damlsec.claims.builtin import REQUIRED
+from damlsec.claims.specs.files import declarations_of
 from damlsec.drafting.asset_lines import holders_of
 from damlsec.drafting.assets.guess import guess_assets
 from damlsec.drafting.draft import draft_policy
@@ -35,10 +36,12 @@ def without_policy(plan: GuessingPlan, only: Sequence[str]) -> GuessingPlan:
     closed = [each.text for each in plan.authors.assumptions if each.key.startswith("closed ")]
 
     def is_kept(node: Node) -> bool:
-        return node.kind in ("waive", "invariant") or "\n".join(node.lines) in texts
+        return node.kind in ("waive", "invariant", "can") or "\n".join(node.lines) in texts
 
     specs = (SpecText("own.spec", "\n\n".join(built_on(plan.author_specs, is_kept, closed))),)
-    return GuessingPlan(plan.session, Request(specs, only=tuple(only)), specs)
+    declared = {node.parts[0].text for node in declarations_of(specs) if node.kind == "param"}
+    params = tuple([(name, value) for name, value in plan.request.params if name in declared])
+    return GuessingPlan(plan.session, Request(specs, params, only=tuple(only)), specs)
 
 
 def uncovered_entries(results: Sequence[Result]) -> list[Entry]:

@@ -23,7 +23,7 @@ from damlsec.claims.specs.elaboration import Elaborator, Scope
 from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.functions import FUNCTIONS, Actions
 from damlsec.claims.specs.ledger import Before
-from damlsec.claims.specs.names import Names, whole
+from damlsec.claims.specs.names import Names, Unbound, whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.routes import MAX_STEPS, Route, Step, Walk, routes_of
 from damlsec.claims.specs.runs import Run
@@ -259,7 +259,7 @@ class Can:
             (via,) = [clause for clause in node.parts[2:] if clause.kind == "via" and clause.text == text]
             e = Elaborator(self.names, FUNCTIONS)
             return routes_of(e, via, self.scope, self.template, self.demand.longest)
-        except (SpecError, ValueError):
+        except (SpecError, Unbound, ValueError):
             raise Rejected("its sequence of choices cannot be read") from None
 
     def along(self, claim: Claim, route: str) -> Claim:

@@ -84,7 +84,7 @@ class Induction:
         )
         return isinstance(solver.check(exact=False), Sat)
 
-    def _comes_from_choices(self, template: Name) -> bool:
+    def comes_from_choices(self, template: Name) -> bool:
         """One that stores an id counts even if its maker may take others like it as inputs.
 
         Anything at all would be inductive of one whose makers cannot succeed.
@@ -96,10 +96,10 @@ class Induction:
 
     def _sources(self, template: Name) -> list[Name]:
         """The template, and those that it is made from. Nothing is guessed of what is created directly."""
-        found = [template] if self._comes_from_choices(template) else []
+        found = [template] if self.comes_from_choices(template) else []
         for each in found:
             roots = dict.fromkeys([self._newest(entry.template) for entry in self._makers(each)])
-            found += [root for root in roots if root not in found and self._comes_from_choices(root)]
+            found += [root for root in roots if root not in found and self.comes_from_choices(root)]
         return found[:_MOST_SOURCES]
 
     def _kept_by(self, entry: Entry, assumed: Sequence[Candidate], tried: list[Candidate]) -> list[Candidate]:

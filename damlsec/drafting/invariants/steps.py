@@ -14,6 +14,7 @@ from damlsec.drafting.invariants.candidates import Candidate
 from damlsec.drafting.spelling.text import name_of
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry, World
+from damlsec.prover.abilities.search import RouteSearch
 from damlsec.prover.attempts import QUICK, Attempt, Limits
 from damlsec.verification.judging import assumed_by
 from damlsec.verification.plan import Plan, Request
@@ -107,6 +108,16 @@ class Steps:
         plan, claim = self._plan, Claim("", "", entry, True, lambda _: True)
         assumed = [each for each in plan.usable(claim) if self._candidates.get(each.text) == candidate]
         return Attempt(plan, claim, plan.summary(claim), Limits(solvers=False)).witness(assumed) is not None
+
+    def for_ability(self, claim: Claim) -> Needed | None:
+        """What a `can` rule of the author's needs. None if it is not proved even so."""
+        plan = self._plan
+        for line in self._candidates:
+            self.support(line)
+        offered = [each for each in plan.usable(claim) if each.text not in self._failed]
+        proof = RouteSearch(plan, claim, Limits(solvers=False)).proof_under(offered)
+        supports = [self.support(plan.assumptions[key].text) for key in proof.assumes] if proof else [None]
+        return None if None in supports else Needed.together(list(filter(None, supports)))
 
     def support(self, wanted: Candidate | str) -> Needed | None:
         """The candidates that one of them, or a line of the author's, needs. None if it is not proved."""

@@ -1,4 +1,4 @@
-"""What an invariant takes for granted: that there is one pool, or that no two escrows share a holding."""
+"""What a spec takes for granted: that there is one pool, or that no two escrows share a holding."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from damlsec.drafting.spelling.text import name_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry
+from damlsec.prover.abilities.search import RouteSearch
+from damlsec.prover.attempts import Limits
 from damlsec.prover.decide import Effort, Solver, Unsat
 from spec_lang.syntax import Node
 
@@ -91,8 +93,6 @@ class _Guesses:
 
     def of_links(self) -> Iterator[Candidate]:
         """That nothing else holds an id that it follows, and that the same is so of the other holders."""
-        if not _calls(self._parts, "active"):
-            return
         for id_ in [each for each in ids_of(self._world, self._template) if not each.sources]:
             for target in targets_of(self._world, id_.type):
                 holders = self._holders(target)
@@ -114,7 +114,7 @@ def _may_fail(plan: GuessingPlan, claim: Claim) -> bool:
     return not isinstance(solver.check(exact=False), Unsat)
 
 
-def strengthened(plan: GuessingPlan) -> Needed:
+def _for_invariants(plan: GuessingPlan) -> Needed:
     """What the author's invariants need to be inductive, for those that then are."""
     steps = [claim for claim in plan.authors.rules if claim.is_step]
     weak = {claim.text for claim in steps if _may_fail(plan, claim)}
@@ -125,7 +125,25 @@ def strengthened(plan: GuessingPlan) -> Needed:
     nodes = [node for node in declarations if node.kind == "invariant" and node.line in weak]
     candidates: list[Candidate] = []
     for node in nodes:
-        guesses = _Guesses(plan, names.template(node.parts[1]).versions[-1], _parts(node, definitions))
-        candidates += [*guesses.of_totals(), *guesses.of_links()]
+        parts = _parts(node, definitions)
+        guesses = _Guesses(plan, names.template(node.parts[1]).versions[-1], parts)
+        candidates += [*guesses.of_totals(), *(guesses.of_links() if _calls(parts, "active") else ())]
     proofs = Steps(plan.session, list(dict.fromkeys(candidates)), plan)
     return Needed.together(list(filter(None, [proofs.support(node.line) for node in nodes])))
+
+
+def _for_ability(plan: GuessingPlan, claim: Claim) -> Needed | None:
+    """A way out mostly needs the contracts whose ids are stored to be there."""
+    template, induction = plan.world.versions(claim.entry.template)[-1], induction_of(plan.session)
+    if not induction.comes_from_choices(template):
+        return None
+    if RouteSearch(plan, claim, Limits(solvers=False)).explore() is None:
+        return None
+    candidates = [*_Guesses(plan, template, ()).of_links(), *induction.likely(template)]
+    return Steps(plan.session, list(dict.fromkeys(candidates)), plan).for_ability(claim)
+
+
+def strengthened(plan: GuessingPlan) -> Needed:
+    """What the author's invariants and `can` rules leave unsaid."""
+    found = [_for_ability(plan, claim) for claim in plan.authors.rules if claim.ability]
+    return Needed.together([_for_invariants(plan), *filter(None, found)])

@@ -148,6 +148,7 @@ class RouteSearch:
         def rank(walk: Walk) -> tuple[bool, bool]:
             failure = walk.runs[-1].first_failure
             is_refused = failure is not None and failure.cause is Cause.AUTHORITY
+            is_refused |= walk.runs[0].this is None
             return is_refused, walk.runs[0].entry.choice == "Archive"
 
         self._trials, entries = 0, self.plan.world.entries(self.claim.entry.template)
@@ -217,6 +218,13 @@ class RouteSearch:
         steps = found.steps or encode(True, [])
         return replace(found, steps=steps, route=_via(self.routes), witness=witness and json.dumps(witness))
 
+    def proof_under(self, assumed: Sequence[Assumption]) -> Proof | None:
+        """A proof that may rest on what the verifier has not granted."""
+        search = RouteSearch(self.plan, self.claim, self.limits)
+        search.granted = list(assumed)
+        found = search._proof() if search.explore() is None else None
+        return found if isinstance(found, Proof) else None
+
     def _reused(self, earlier: Sequence[Record]) -> Record | None:
         for record in [each for each in earlier if isinstance(each, Proof)]:
             with suppress(Rejected):
@@ -228,8 +236,11 @@ class RouteSearch:
         if known := self._reused(earlier):
             return known
         attempt, found = self._attempt(self.claim), self.explore()
+        offered = [each for each in self.plan.usable(self.claim) if not each.switch]
         if found is None:
             found = self._proof()
+        elif not all(map(self.plan.is_granted, offered)) and (proof := self.proof_under(offered)):
+            found = proof
         elif not isinstance(found, Stuck):
             failure = self.failure(found)
             found = Counterexample(*attempt.filing(), run=json.dumps(failure)) if failure else _NO_WORDS

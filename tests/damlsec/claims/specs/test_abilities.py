@@ -90,9 +90,16 @@ def test_a_dispute_strands_it(tmp_path):
     ]
 
 
-def test_without_the_invariants_the_deposit_may_be_gone(tmp_path):
+def test_the_draft_supplies_the_invariants_that_it_needs(tmp_path):
     rule = "can " + (FOLDER / "deposit.spec").read_text().partition("\ncan ")[2]
-    assert deposit(tmp_path, "right", rule).verdict() == "violated"
+    run = deposit(tmp_path, "right", rule)
+    assert run.verdict() == "conditional"
+    assert any("not null(active(this.deposit" in line for line in run.row.ungranted)
+
+
+def test_without_them_the_deposit_may_be_gone(tmp_path):
+    rule = "can " + (FOLDER / "deposit.spec").read_text().partition("\ncan ")[2]
+    assert deposit(tmp_path, "right", f"template Cash signed by bank {rule}").verdict() == "violated"
 
 
 DEADLINE = package(f"now <- get_time; assert (now > this.until); {PAY}")
@@ -220,6 +227,12 @@ def test_a_failure_can_be_replayed(tmp_path):
     (tmp_path / "report.json").write_text(as_json([run.certified.report]))
     (row,) = damlsec.replay(run.world, tmp_path / "report.json", run.options).runs
     assert (row.reproduces, row.history) == (True, "reproduces")
+
+
+def test_a_draft_keeps_a_rule_with_its_parameter(tmp_path):
+    (tmp_path / "can.spec").write_text(f"param least : Int\n{RULE} requires this.amount > least")
+    options = damlsec.Options(specs=[tmp_path / "can.spec"], params={"least": "5"}, jobs=1)
+    assert "can recover" in damlsec.draft(damlsec.load(dar_of(package())), options)
 
 
 def test_analyze_leaves_them_to_certify(tmp_path):

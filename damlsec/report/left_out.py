@@ -14,7 +14,7 @@ from damlsec.verification.sameness import Pair
 
 _FEW = 40
 """So few choices take little time, and one may show a fault that a changed choice has brought about."""
-_LARGE, _MOST_IN_ALL = 2_000, 30_000
+_LARGE, _MOST_IN_ALL = 1_200, 30_000
 """As `Session.cost` measures them: a choice that takes seconds, and an upgrade that takes minutes."""
 
 
@@ -66,7 +66,8 @@ def _large(old: GuessingPlan, new: GuessingPlan, pairs: Sequence[Pair]) -> list[
 def left_out(old: GuessingPlan, new: GuessingPlan, pairs: Sequence[Pair]) -> LeftOut:
     """Identical code gets the same answers in both versions, if they have the same assets.
 
-    A demanded claim is tried everywhere. A create stays in with any choice of its template that does.
+    A demanded claim is tried everywhere. A create stays in if its template has gained or lost a choice, or
+    is the main package's and has a choice that stays in, since a detector may judge a template as a whole.
     """
     identical, changed = list[Pair](), list[Pair]()
     for pair in pairs:
@@ -78,7 +79,8 @@ def left_out(old: GuessingPlan, new: GuessingPlan, pairs: Sequence[Pair]) -> Lef
     large = _large(old, new, changed)
     kept = [pair for pair in changed if pair not in large]
     idle = [*large, *(_undisturbed(old.session, new.session, identical, kept) if has_same_assets else ())]
-    busy = {str(pair.entry.template) for pair in pairs if pair not in idle}
+    own = [pair for pair in pairs if pair not in idle and pair.entry.template.package == new.world.main.id]
+    busy = {str(pair.entry.template) for pair in (*own, *[p for p in changed if not (p.old and p.new)])}
     idle = [pair for pair in idle if pair.entry.choice != CREATE or str(pair.entry.template) not in busy]
     entries = frozenset([entry for pair in idle for entry in (pair.old, pair.new) if entry])
     return LeftOut(entries, tuple([str(pair.entry) for pair in large]))

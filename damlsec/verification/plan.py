@@ -191,8 +191,10 @@ class Plan:
     def shared(self) -> dict[Entry, Entry]:
         """The twins whose built-in claims have the verdicts of a later version's, each with that version.
 
-        A waiver, an invariant or a lemma may tell two versions apart, and `closed` cannot.
+        A role, a waiver, an invariant or a lemma may tell two versions apart, and `closed` cannot.
         """
+        if not self.session.twins or self.verifiers.roles or self.authors.roles:
+            return {}
 
         def is_plain(entry: Entry) -> bool:
             usable = [each for claim in self.built_in_claims(entry) for each in self.usable(claim)]

@@ -27,13 +27,14 @@ from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.ledger.interfaces import compute_view
 from damlsec.engine.ledger.loading import with_contract
+from damlsec.engine.ledger.upgrades import types_within
 from damlsec.engine.ledger.versions import is_lf1
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import UNIT, ContractId, Packed
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Origin, Source
-from damlsec.lf.syntax import Expr, Form, Name, TCon, Type
+from damlsec.lf.syntax import Expr, Form, Name, TBuiltin, TCon, Type
 from damlsec.lf.world import CREATE, Entry, World
 
 _OLD, _NEW, _NEW_INPUTS, _BOTH = "old version/", "new version/", "new inputs/", "both versions/"
@@ -156,10 +157,23 @@ class Comparison:
     def _has_new_payloads(self) -> bool:
         return bool(self._new_members(map(TCon, self.new.world.templates)))
 
-    def new_inputs(self, new: Entry) -> list[str]:
-        """What only the new version has, of the argument and of the contracts that a choice may read."""
+    def _given(self, new: Entry) -> list[Type]:
+        """The types of a choice's argument and, if any has changed, of the contracts that it may read."""
         read = self.code.templates_reached(entry_part(new)) if self._has_new_payloads else ()
-        return self._new_members([self.new.world.argument_type(new), *map(TCon, read)])
+        return [self.new.world.argument_type(new), *map(TCon, read)]
+
+    def new_inputs(self, new: Entry) -> list[str]:
+        """What only the new version can be given."""
+        return self._new_members(self._given(new))
+
+    def _require_old_keys(self, new: Entry) -> None:
+        """Two keys that differ only in a new field are one to the old version, which no symbol shows."""
+        world, given = self.new.world, self._given(new)
+        within = {each for type_ in given for each in types_within(world, type_)}
+        keys = [each.args[0] for each in within if isinstance(each, TBuiltin) and each.name == "GENMAP"]
+        templates = [world.template(name) for name in self.code.templates_reached(entry_part(new))]
+        if members := self._new_members([*keys, *[each.key.type for each in templates if each.key]]):
+            raise _unknown(f"{members[0]} is part of a key, or of an item of a set")
 
     def _likeness(self, old: Summary, new: Summary) -> Likeness:
         """A new contract that is read as a stored one has symbols of its id, which must keep its number."""
@@ -192,6 +206,8 @@ class Comparison:
         return self._differences[old, bound]
 
     def _ways_to_differ(self, old: Entry, new: Entry, bound: int | None) -> dict[Direction, Bool]:
+        if self.takes_new_inputs and bound is None:
+            self._require_old_keys(new)
         was, now = self.old.summary(old, bound), self.new.summary(new, bound)
         with naming(f"{_BOTH}{bound}/"), evaluating(self.new.world):
             likeness = self._likeness(was, now)

@@ -184,3 +184,17 @@ def test_diff_has_the_same_gate():
     command = "diff", dar_of(OLD), edited(*edits), "--no-config", "--jobs", "1", "--only", "*.Archive"
     assert damlsec(*command, "--same", "*").code == 1
     assert damlsec(*command, "--same", "*", "--new-inputs", "*.Take").code == 0
+
+
+def test_a_new_field_in_the_items_of_a_set_lets_one_voter_count_twice():
+    counted = OLD.replace(
+        "    choice Rush",
+        """    choice Count { votes : GenMap Vote () } : (), controllers [this.owner]
+      to assert (GENMAP_SIZE arg.votes >= 2);
+    choice Rush""",
+    )
+    new = counted.replace("1.0.0", "2.0.0").replace("voter : Party", "voter : Party, n : Optional Int64")
+    asked = options("*.Count", old=[dar_of(counted)], only=["*.Archive"])
+    row = rows(api.certify(api.load(dar_of(new)), asked).report)["Vault.Count"]
+    assert (row.verdict, row.passes) == ("same", False)
+    assert row.new_inputs.verdict != "unused"

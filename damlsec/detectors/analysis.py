@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from itertools import product
 
-from certs.pools import pool_cache
 from certs.terms import not_, subterms
 from damlsec.detectors import scope
 from damlsec.detectors.evidence import bears_out
-from damlsec.detectors.facts import Facts
+from damlsec.detectors.facts import Facts, facts_of
 from damlsec.detectors.findings import SEVERITIES, STATUSES, Analysis, Coverage, Options, Status
 from damlsec.detectors.line_ups import newcomers
 from damlsec.detectors.probes import Probe
@@ -28,7 +27,6 @@ from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.origins import Aspect, Item, origin_of
 from damlsec.engine.values.sequences import leaves
 from damlsec.errors import BadInput, InternalError
-from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry
 from damlsec.parallel.mapping import LOST, Lost, Mapper, here
 from damlsec.verification.judging import granted_for, refutes
@@ -38,14 +36,9 @@ _IN_LINE_UPS = "the implementations of its interfaces taken a few at a time"
 _NO_RUN = "; no such run succeeds"
 
 
-@pool_cache
-def _facts_of(plan: GuessingPlan, options: Options, newcomer: Name | None) -> Facts:
-    return Facts(plan, options, newcomer)
-
-
 def _line_ups(plan: GuessingPlan, options: Options, entry: Entry) -> list[Facts]:
     """Nearly every choice has just one."""
-    return [_facts_of(plan, options, each).about(entry) for each in newcomers(plan.session, entry)]
+    return [facts_of(plan, options, each).about(entry) for each in newcomers(plan.session, entry)]
 
 
 def _reads_lists(probe: Probe) -> bool:
@@ -172,7 +165,7 @@ def _search(facts: Facts, entry: Entry, wanted: list[Detector], visit: Visit) ->
 def _analyze_choice(plan: GuessingPlan, task: tuple[Entry, Options, bool]) -> tuple[Coverage, list[Sighting]]:
     """A choice that is no root is searched only for the claims that were asked for."""
     entry, options, is_root = task
-    facts, visit = _facts_of(plan, options, None), Visit()
+    facts, visit = facts_of(plan, options, None), Visit()
     every = chosen(options) if is_root and entry.template in plan.world.templates else []
     wanted = _worth_running(facts, entry, every)
     cause = None

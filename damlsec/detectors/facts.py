@@ -148,9 +148,8 @@ class Facts:
         world, used = home_of(self.plan).world, {node.interface for node in self.open_actions(entry)}
         return [name for name in sorted(used) if world.excluded.issuperset(world.implementations(name))]
 
-    @fact
     def among(self, stand_ins: frozenset[StandIn]) -> Facts:
-        return Facts(opened(self.plan, stand_ins), self.options, self._newcomer)
+        return facts_of(opened(self.plan, stand_ins), self.options, self._newcomer)
 
     def about(self, entry: Entry) -> Facts:
         """With an arbitrary implementation of each interface that the choice needs and the packages lack."""
@@ -210,3 +209,8 @@ class Facts:
         return probe is not None and probe.can(
             any_of(select(probe.summary.argument, leaf.path), lambda number: holds(units(number)))
         )
+
+
+@pool_cache
+def facts_of(plan: GuessingPlan, options: Options, newcomer: Name | None) -> Facts:
+    return Facts(plan, options, newcomer)

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from certs.terms import Bool, Int, and_, not_
 from damlsec.claims.assets import Asset, Holding, holdings
 from damlsec.claims.builtin import is_stored
-from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
+from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, select, show_path
 from damlsec.detectors.stand_ins import home_of
 from damlsec.drafting.harms.habits import habits_for
 from damlsec.drafting.harms.scene import Scene
@@ -150,6 +150,15 @@ class Run:
         if id(contract) not in self._named:
             self._named[id(contract)] = contract, self.all_in(contract, "PARTY")
         return self._named[id(contract)][1]
+
+    @cached_property
+    def named_in_argument(self) -> Segments:
+        """The parties of the argument that are in no list, map or Optional."""
+        world = self.summary.world
+        places = leaves_of(world, world.argument_type(self.summary.entry))
+        return self.values_of(
+            [Field("arg", leaf) for leaf in places if leaf.kind == "PARTY" and leaf.is_single]
+        )
 
     def values(self, field: Field) -> Segments:
         if field not in self._values:

@@ -27,7 +27,7 @@ MONEY = MAIN_AMOUNT | _of("amounts price cost principal payout payment value pre
 """A sum that is paid or owed, in a holding or not."""
 STOCK = _of("total supply shares reserve liquidity notional collateral debt stake deposit")
 SIGNED = _of("rate delta adjustment offset change net diff difference pnl profit spread correction")
-BOUND = _of("min max minimum maximum expected limit")
+BOUND = _of("min max minimum maximum expected limit cap quota threshold ttl")
 TOTAL = _of("total amount principal")
 PAID_OUT = _of("withdrawn claimed released spent redeemed paid repaid used completed settled")
 COUNTER = _of(
@@ -36,7 +36,7 @@ COUNTER = _of(
 )
 TERMS = _of("price rate fee fees bps limit cap allowance quota threshold min max ratio percent bid ask")
 BUDGET = MAIN_AMOUNT | _of("quota allowance budget remaining cap limit")
-EACH_TIME = _of("per each max maximum min minimum daily fee fees rate price bps percent ratio threshold")
+EACH_TIME = _of("per each max maximum min minimum daily fee fees rate price bps percent ratio threshold ttl")
 """A number that applies to each use of a contract afresh."""
 IDENTIFIER = _of("id identifier no edition year")
 DEBT = _of("due owed debt debtor")
@@ -68,6 +68,16 @@ SERIAL = _of("lot serial batch account label tag nickname alias")
 LOCK = _of("lock locked locker lockers locks")
 ENCUMBRANCE = LOCK | _of("pledge pledgee encumbrance frozen")
 DEADLINE = _of("expires expiry expiration expire deadline before until cutoff")
+MATURITY = LOCK | _of("maturity matures unlock unlocks release vest vests vesting cliff")
+TERM = ENCUMBRANCE | MATURITY | _of("due start starts opens after from not")
+"""A time that begins something, and ends nothing."""
+PRESENT = _of("now current timestamp last created updated issued")
+STOP = _of(
+    "paused frozen halted locked blocked revoked suspended cancelled closed disabled "
+    "claimed used paid rejected disputed"
+)
+STATUS = _of("status state phase stage verdict decision outcome result")
+ROLL = _of("eligible allowed allowlist whitelist blacklist blocklist denylist authorized approved members")
 FAUCET = _of("dev devnet test testnet faucet tap sandbox demo")
 STATE = LOCK | _of(
     "status state phase stage frozen active paused pending blocked approved verified listed sale "
@@ -95,7 +105,7 @@ EXIT = _of(
 )
 CALL_OFF = _of("cancel reject decline abort refund")
 SUPPLY = _of("mint burn issue redeem")
-UNLOCK = _of("unlock release unfreeze")
+UNDO = CALL_OFF | _of("revoke terminate close expire deactivate")
 TAKING = _of("accept claim redeem execute settle approve")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
-from certs.terms import Bool, and_, eq, le, not_
-from damlsec.claims.paths import Leaf, select, show_path
+from certs.terms import Bool, all_, conjuncts, eq, not_
+from damlsec.claims.paths import Leaf, select
+from damlsec.detectors.builtin.dead_choice import fails_by
 from damlsec.detectors.facts import Facts, fact
-from damlsec.detectors.probes import Probe
+from damlsec.detectors.later import attempt
+from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, of_template
-from damlsec.detectors.suspicions import Sequel, Suspicion, detector
+from damlsec.detectors.states import plain
+from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.detectors.uses import Use, uses_in, uses_of
 from damlsec.drafting.assets.flows import alternatives
-from damlsec.drafting.queries import is_consuming, keep
-from damlsec.engine.commands.codec import Json
-from damlsec.engine.commands.scenarios import replay
-from damlsec.engine.commands.summary import self_id
-from damlsec.engine.core.effects import Contract
+from damlsec.drafting.queries import is_consuming, overlap
+from damlsec.engine.core.effects import Contract, nodes
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.values.data import ContractId, Segments
+from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.values.ordering import equal, member
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
-from damlsec.prover.decide import Sat
-from damlsec.prover.runs.model_to_scenario import ScenarioBuilder
 
 
 @fact
@@ -40,98 +40,119 @@ def _followers(facts: Facts, template: Name, leaf: Leaf) -> list[Entry]:
     return [probe.entry for probe in facts.probes(facts.choices(template)) if depends(probe)]
 
 
-def _gone(run: Run) -> Segments:
-    return flat_map(run.summary.actions, lambda node: (node.contract.id,) if is_consuming(node) else ())
+def _stores_lost_id(facts: Facts, follower: Entry, leaf: Leaf, run: Run) -> Bool:
+    """Whether a new contract holds a consumed id, and is in a state that the follower accepts."""
+    gone = flat_map(run.summary.actions, lambda node: (node.contract.id,) if is_consuming(node) else ())
+    uses = uses_of(facts, follower.template)
+    refused = [
+        s for use in uses if use.is_own and use.entry == follower for s in uses[use] if s.test != "past"
+    ]
+
+    def dangles(new: Contract) -> Bool:
+        is_accepted = all_([not_(state.holds(run, new)) for state in refused])
+        return all_([overlap(select(new.payload, leaf.path), gone), not_(member(new.id, gone)), is_accepted])
+
+    return any_of(of_template(run.created, follower.template), dangles)
 
 
-def _is_copy(id_: ContractId, others: Segments) -> Bool:
-    """Whether the code passes one of these ids on. Two inputs that happen to be equal do not count."""
-    sources = set(alternatives(id_.id))
-    return any_of(others, lambda other: not sources.isdisjoint(alternatives(other.id)) and equal(id_, other))
+def _stored(probe: Probe, template: Name, leaf: Leaf) -> Iterator[Suspicion]:
+    """The code must pass the id on, or assert that it is the same. Chance equality does not count."""
+    stored = [each for c in probe.created if c.template == template for each in terms_at(c.payload, leaf)]
+    gone = [node.contract.id.id for node in nodes(probe.summary.effects) if is_consuming(node)]
+    ours, theirs = ([arm for id_ in ids for arm in alternatives(id_)] for ids in (stored, gone))
+    same = [equal(*pair) for pair in product(dict.fromkeys(ours), dict.fromkeys(theirs))]
+    asserted, place = {True, *conjuncts(probe.summary.ok)}, f"{template.name}.{plain(leaf)}"
+    if asserted.isdisjoint(same):
+        return
+    for follower in _followers(probe.facts, template, leaf):
+        yield Suspicion(
+            "error",
+            f"The choice archives a contract and stores its id in {place}, so {follower.choice} fails.",
+            f"{place} is the id of an active contract",
+            partial(_stores_lost_id, probe.facts, follower, leaf),
+            key=place,
+            cause=place,
+            hint=all_([not_(each) for each in same if each not in asserted]),
+            sequel=attempt(probe.facts, follower, lambda run: run.summary.success),
+        )
 
 
-def _left_dangling(template: Name, leaf: Leaf, run: Run) -> Segments:
-    """The new contracts that stay active, and hold the id of one that the run consumes."""
-    gone = _gone(run)
-
-    def dangles(contract: Contract) -> Bool:
-        holds_one = any_of(select(contract.payload, leaf.path), lambda id_: _is_copy(id_, gone))
-        return and_(holds_one, not_(member(contract.id, gone)))
-
-    return keep(of_template(run.created, template), dangles)
-
-
-@dataclass(frozen=True, slots=True)
-class _NextStep:
-    """The search forwards from a run, for a command that its new contract would allow but for the lost id."""
-
-    facts: Facts
-    template: Name
-    leaf: Leaf
-
-    def _blocked(self, probe: Probe, first: Run, holder: Contract) -> list[Json] | None:
-        summary = probe.summary
-        is_holder = and_(eq(self_id(), holder.id.id), equal(probe.run.this.payload, holder.payload))
-        formula = and_(is_holder, le(first.now, summary.now))
-        needs_gone = any_of(probe.run.used, lambda contract: member(contract.id, _gone(first)))
-        if not probe.cannot(formula, not_(needs_gone)) or not isinstance(
-            outcome := probe.solve(formula), Sat
-        ):
-            return None
-        if any(field.leaf.kind == "CONTRACT_ID" for field in probe.arguments):
-            return []
-        builder = ScenarioBuilder(self.facts.session.program, outcome.model, summary.bound)
-        (command,) = builder.scenario(summary, (formula, summary.success))["commands"]
-        return [command | {"contractId": f"#{holder.id.id}"}]
-
-    def commands(self, scenario: Json) -> list[Json] | None:
-        """None if there is none. One that takes ids is left out, since the scenario lacks their contracts."""
-        facts = self.facts
-        first = Run(facts.plan, replay(facts.session.program, scenario)[0])
-        for holder in _left_dangling(self.template, self.leaf, first):
-            for probe in facts.probes(_followers(facts, self.template, self.leaf), facts.options.bound):
-                if (found := self._blocked(probe, first, holder)) is not None:
-                    return found
-        return None
-
-    def exists(self, scenario: Json) -> bool:
-        return self.commands(scenario) is not None
-
-    def extend(self, scenario: Json) -> Json:
-        return scenario | {"commands": [scenario["commands"][0], *(self.commands(scenario) or ())]}
+def _referrers(facts: Facts, template: Name) -> list[tuple[Use, Field]]:
+    """The choices that need a contract of a template, which is no holding, by an id that they store."""
+    flows = facts.session.flows.values()
+    if template in facts.holders or not any(
+        flow.root != template and template in flow.used for flow in flows
+    ):
+        return []
+    stored = [(use, use.via) for use in uses_of(facts, template) if use.via and use.via.owner == "this"]
+    others = [(use, via) for use, via in stored if use.entry.template != template]
+    return [(use, via) for use, via in others if use.entry in _followers(facts, use.entry.template, via.leaf)]
 
 
-def _suspicion(probe: Probe, template: Name, leaf: Leaf) -> Suspicion:
-    place, next_step = f"{template.name}.{show_path(leaf.path)}", _NextStep(probe.facts, template, leaf)
-    return Suspicion(
-        "error",
-        f"The choice archives a contract and stores its id in {place}, so the choices that need it fail.",
-        f"{place} is the id of an active contract",
-        lambda run: non_empty(_left_dangling(template, leaf, run)),
-        key=place,
-        cause=place,
-        sequel=Sequel(
-            next_step.extend, lambda _, runs: all(run.fails_by([Cause.NOT_FOUND]) is True for run in runs[1:])
-        ),
-        confirm=next_step.exists,
-    )
+def _replaces(referrer: Name, run: Run) -> Bool:
+    is_updated = non_empty(of_template(run.created + run.consumed, referrer))
+    return all_([run.consumes_this, non_empty(run.successors), not_(is_updated)])
+
+
+def _replaced(probe: Probe, name: Name) -> Iterator[Suspicion]:
+    """A standing reference, which its own choice leaves active, is not renewed with its contract."""
+    for use, via in _referrers(probe.facts, name):
+        referrer = use.entry.template
+        if referrer not in probe.facts.session.flows[use.entry].consumed:
+            place = f"{referrer.name}.{plain(via.leaf)}"
+            message = (
+                f"The choice replaces its {name.name} and leaves {place} alone, so {use.entry.choice} fails."
+            )
+            shows, fix = partial(_replaces, referrer), f"Update the {referrer.name} too, or look up by key."
+            yield Suspicion(
+                "warning", message, f"{place} is renewed", shows, place, f"{place} {name}", fix=fix
+            )
+
+
+def _contended(probe: Probe, use: Use, via: Field) -> Iterator[Suspicion]:
+    """A stored id names a shared contract, which a party whom the caller names can replace."""
+    name, flows = use.template, probe.facts.session.flows
+    remade = [
+        e
+        for e, f in flows.items()
+        if f.root == name and name in f.consumed & {c.template for c in f.creations}
+    ]
+    public = [
+        entry for entry in remade if not all(map(probe.facts.session.origins.places, flows[entry].actors))
+    ]
+    if public and (use, via) in _referrers(probe.facts, name):
+        yield Suspicion(
+            "warning",
+            f"The choice needs the {name.name} in {via}, which anyone's {public[0].choice} replaces.",
+            f"{via} is the id of an active contract",
+            partial(fails_by, Cause.NOT_FOUND),
+            key=str(via),
+            cause=probe.qualified(via),
+            fails=True,
+            hint=all_([eq(template_of(id_), 0) for id_ in terms_at(probe.run.this.payload, via.leaf)]),
+            fix=f"Take the id as an argument and check which {name.name} it is, or look it up by key.",
+        )
 
 
 @detector(
     "dangling-id",
     "Keep the contract active, store the id of its successor, or store its payload.",
-    Trait.CREATES,
+    Trait.ACTS,
 )
 def dangling_id(probe: Probe) -> Iterator[Suspicion]:
-    """A new contract holds the id of one that the same choice archives, and its own choices need that one.
+    """A contract holds the id of one that is gone, and its own choices need that one.
 
-    An offer that takes in a holding and keeps only its id can never be accepted, and the value is lost.
+    A choice archives a holding and keeps only its id, so the offer can never be accepted. Or it replaces a
+    contract and does not renew the listing that points to it. Or a request fixes the id of a shared contract,
+    such as a pool, that anyone's next trade replaces.
 
-    It is quiet for an id that is only a record, and for a contract in a state where no choice follows the id.
+    It is quiet for an id that is only a record, and for an offer that lapses when its holding is spent.
     """
-    for template in dict.fromkeys([contract.template for contract in probe.created]):
-        assert template is not None
-        for leaf in probe.facts.leaves(template):
-            dangles = leaf.kind == "CONTRACT_ID" and non_empty(_left_dangling(template, leaf, probe.run))
-            if dangles is not False and _followers(probe.facts, template, leaf) and probe.can(dangles):
-                yield _suspicion(probe, template, leaf)
+    for template in dict.fromkeys([contract.template for contract in probe.created if contract.template]):
+        for leaf in [leaf for leaf in probe.facts.leaves(template) if leaf.kind == "CONTRACT_ID"]:
+            yield from _stored(probe, template, leaf)
+    for use in uses_in(probe):
+        if use.is_own and probe.run.successors:
+            yield from _replaced(probe, use.template)
+        elif use.via and use.via.owner == "this":
+            yield from _contended(probe, use, use.via)

@@ -1,116 +1,273 @@
-"""The detector `dead-choice`."""
+"""The detectors of paths that can never succeed: `dead-choice` and `key`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import combinations
 
-from certs.terms import Bool, all_, and_, not_
+from certs.terms import EQ, Bool, Term, all_, and_, any_, eq, implies, not_, subterms
 from damlsec.claims.paths import select
-from damlsec.detectors.aborts import fails_by
+from damlsec.detectors.later import attempt, cannot_follow
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run
+from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.drafting import vocabulary
-from damlsec.drafting.queries import apart, overlap
-from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch
+from damlsec.detectors.uses import is_comparable
+from damlsec.drafting.assets.flows import alternatives, scalars
+from damlsec.drafting.queries import apart, is_consuming, overlap
+from damlsec.engine.commands.summary import self_id
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.values.sequences import all_of, any_of
+from damlsec.engine.values.merging import slots
+from damlsec.engine.values.origins import Source, origin_of
+from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import CREATE
 
 _CAUSES = {
-    Cause.INACTIVE: "it uses a contract that it has already consumed",
-    Cause.ENSURE: "it creates a contract that breaks its ensure clause",
-    Cause.NO_PARTY: "it has no controller, or creates a contract with no signatory",
-    Cause.KEY_NOT_FOUND: "it looks for a key that it has already archived",
-    Cause.DIVISION_BY_ZERO: "it divides by zero",
-    Cause.OVERFLOW: "its arithmetic overflows",
+    Cause.INACTIVE: ("it uses a contract that it has already consumed", "Drop the second archive."),
+    Cause.ENSURE: ("it creates a contract that breaks its ensure clause", ""),
+    Cause.NO_PARTY: ("it has no controller, or creates a contract with no signatory", ""),
+    Cause.KEY_NOT_FOUND: ("it looks for a key that it has already archived", "Make the choice nonconsuming."),
+    Cause.DIVISION_BY_ZERO: ("it divides by zero", ""),
+    Cause.OVERFLOW: ("its arithmetic overflows", ""),
+    Cause.THROW: ("its checks contradict each other", ""),
 }
+_ASK = "Make the missing party a controller, or get its authority by a propose-and-accept step."
+_Failing = partial(Suspicion, fails=True)
+_Unauthorized = partial(Suspicion, fails=True, checks_authority=False, fix=_ASK)
 
 
-def lacks_authority(run: Run) -> Bool:
+def fails_by(cause: Cause, run: Run) -> Bool:
+    return run.summary.fails_by([cause])
+
+
+def _lacks_authority(run: Run) -> Bool:
     """A fetch without authority only rejects a stranger's contract, so all fetches must pass."""
     fetches = all_of(run.actions, lambda node: type(node) is not Fetch or node.authorized)
     lacks = any_of(run.actions, lambda node: type(node) in (Create, Exercise) and not_(node.authorized))
     return all_([run.summary.ok, fetches, lacks])
 
 
+def _is_refused(run: Run) -> Bool:
+    return and_(run.summary.ok, not_(run.summary.authorized))
+
+
+def _parties(probe: Probe) -> list[Term]:
+    """Those of the contract and the argument. A controller whom the caller names may be any of them."""
+    free = [field for field in probe.copied(probe.run.controllers) if not field.is_stored]
+    own = [(term, f) for term, f in probe.origins.items() if f.owner in ("this", "arg") and f not in free]
+    return [term for term, field in own if field.leaf.kind == "PARTY" and field.leaf.is_single]
+
+
+def _strangers(probe: Probe) -> Bool:
+    """That different fields are different parties, unless a chain of comparisons joins them."""
+    groups = {term: {term} for term in probe.origins}
+    for atom in subterms((probe.summary.ok,)):
+        if atom.op is EQ and len(atom.args) == 2 and all(side in groups for side in atom.args):
+            merged = groups[atom.args[0]] | groups[atom.args[1]]
+            groups |= dict.fromkeys(merged, merged)
+    return _differ([(a, b) for a, b in combinations(_parties(probe), 2) if b not in groups[a]])
+
+
+def _differ(pairs: Iterable[tuple[Term, Term]]) -> Bool:
+    return all_([not_(eq(*pair)) for pair in pairs])
+
+
 def never_succeeds(probe: Probe) -> Iterator[Suspicion]:
     """Nothing, unless the choice is dead by accident."""
     if not probe.is_last or not probe.cannot(True) or probe.facts.unimplemented(probe.entry):
         return
-    is_proved = probe.facts.is_dead(probe.entry)
-    lead = (
-        "No input succeeds" if is_proved else f"No input with lists of up to {probe.summary.bound} succeeds"
-    )
-    dead = partial(Suspicion, "error" if is_proved else "note", property="some run succeeds", fails=True)
-    yield dead(
-        f"{lead}: it needs authority that nobody gives.", shows=lacks_authority, checks_authority=False
-    )
-    stubbed = probe.summary.ok is False and probe.ends_deliberately
-    for cause, reason in _CAUSES.items():
-        if is_proved and not stubbed:
-            yield dead(f"{lead}: {reason}.", shows=partial(fails_by, cause))
-
-
-def _signs(field: Field, contract: Contract) -> Bool:
-    return overlap(select(contract.payload, field.path), contract.signatories)
-
-
-def outsiders(probe: Probe) -> Iterator[tuple[Field, list[Field]]]:
-    """Each party field that gives no authority, with the fields that do.
-
-    One that has the name of such a field repeats it, and one that choices always fill with it is it.
-    """
-    run, facts = probe.run, probe.facts
-    giving = probe.copied(run.this.signatories + run.controllers)
-    fixed = [field for field in giving if field.is_stored]
-    for field in probe.own_fields + probe.arguments:
-        is_party = field.leaf.kind == "PARTY" and field.leaf.is_single and field not in giving
-        is_party = is_party and bool(vocabulary.words(field.label))
-        if is_party and not any(
-            set(vocabulary.words(field.label)) & set(vocabulary.words(f.label)) for f in fixed
-        ):
-            is_alias = field.is_stored and facts.always_made(probe.entry.template, partial(_signs, field))
-            if not is_alias:
-                yield field, fixed
-
-
-def stands_alone(field: Field, fixed: list[Field], run: Run) -> Bool:
-    return apart(run.values(field), run.values_of(fixed))
-
-
-def _needs_coincidence(probe: Probe) -> Iterator[Suspicion]:
-    run = probe.run
-    if probe.summary.authorized is True or not probe.can(lacks_authority(run), fails=True):
+    is_proved, wanted = probe.facts.is_dead(probe.entry), "some run succeeds"
+    lead = f"No input{'' if is_proved else f' with lists of up to {probe.summary.bound}'} succeeds"
+    message = f"{lead}: it needs authority that nobody gives."
+    yield _Unauthorized("error" if is_proved else "note", message, wanted, _lacks_authority)
+    if not is_proved or (probe.summary.ok is False and probe.ends_deliberately):
         return
-    for field, fixed in outsiders(probe):
-        alone = partial(stands_alone, field, fixed)
-        if probe.cannot(alone(run)) and probe.can(True) and probe.is_last:
-            yield Suspicion(
+    # No run gets past the last failure that any run reaches, so that one is the cause.
+    for cause in dict.fromkeys([failure.cause for failure in reversed(list(leaves(probe.summary.failures)))]):
+        if cause is Cause.DUPLICATE_KEY and probe.can(fails_by(cause, probe.run), fails=True):
+            return
+        if cause in _CAUSES:
+            why, fix = _CAUSES[cause]
+            yield _Failing("error", f"{lead}: {why}.", wanted, partial(fails_by, cause), fix=fix)
+
+
+def _needs_outsider(probe: Probe, field: Field, giving: list[Field]) -> Iterator[Suspicion]:
+    """The choice, or a branch, succeeds only if a party that gives no authority is one that does."""
+
+    def is_alone(run: Run) -> Bool:
+        return apart(run.values(field), run.values_of(giving))
+
+    def signs(contract: Contract) -> Bool:
+        return overlap(select(contract.payload, field.path), contract.signatories)
+
+    creates = [(guard, node.contract) for guard, node in slots(probe.run.children) if type(node) is Create]
+    needed = any_([guard for guard, made in creates if field in probe.copied(made.signatories)])
+    is_whole = (field.is_stored or needed is not False) and probe.cannot(is_alone(probe.run))
+    if not is_whole and (needed is False or not probe.cannot(is_alone(probe.run), needed)):
+        return
+    if not field.is_stored or not probe.facts.always_made(probe.entry.template, signs):
+        yield _Unauthorized(
+            "note" if any(field.label == other.label for other in giving) else "warning",
+            f"{'The choice' if is_whole else 'One branch'} needs the authority of {field}, who neither signs "
+            f"nor acts. It succeeds only if {field} is {' or '.join(map(str, giving))}.",
+            f"some run succeeds in which {field} is a party of its own",
+            lambda run: and_(is_alone(run), _lacks_authority(run)),
+            hint=is_whole or needed,
+        )
+
+
+def _refused_after_set_up(probe: Probe) -> Iterator[Suspicion]:
+    """An action on a stored id lacks authority over the contract that another choice put there."""
+    facts, name = probe.facts, probe.entry.template
+    acts = [
+        (g, n)
+        for g, n in slots(probe.run.children)
+        if type(n) in (Exercise, Fetch) and n.authorized is not True
+    ]
+    follows = any_([g for g, n in acts if any(f.owner == "this" for f in probe.copied(n.contract.id.id))])
+    if follows is False:
+        return
+    for maker in filter(is_comparable, facts.probes([e for e in facts.creators(name) if e != probe.entry])):
+        stored = {
+            id_
+            for c in maker.created
+            if c.template == name
+            for s in scalars(c.payload)
+            for id_ in alternatives(s)
+        }
+        is_blocked = partial(cannot_follow, maker, _strangers(maker), probe)
+        is_new = any(
+            c.id.id in stored for c in maker.created if c.template in facts.session.flows[probe.entry].used
+        )
+        if (
+            is_new
+            and is_blocked(and_(probe.summary.success, follows))
+            and not is_blocked(_is_refused(probe.run))
+        ):
+            yield _Unauthorized(
                 "warning",
-                f"The choice needs the authority of {field}, who neither signs nor acts. It succeeds only if "
-                f"{field} is {' or '.join(map(str, fixed))}.",
-                f"some run succeeds in which {field} is a party of its own",
-                lambda run, alone=alone: and_(alone(run), lacks_authority(run)),  # type: ignore[misc]
-                fails=True,
-                checks_authority=False,
+                f"The choice lacks authority over a contract whose id it stores. After {maker.entry.choice} "
+                "it gets past that only if two parties that nothing equates are the same.",
+                f"the choice can follow {maker.entry.choice}",
+                _is_refused,
+                hint=_strangers(probe),
             )
 
 
-@detector(
-    "dead-choice",
-    "Drop the second archive, or get the missing party's authority by a propose-and-accept step.",
-    Trait.ACTS,
-)
-def dead_choice(probe: Probe) -> Iterator[Suspicion]:
-    """A choice can never succeed, or only when two unrelated parties happen to be the same.
+def _makes(template: Name, run: Run) -> Bool:
+    return non_empty(of_template(run.created, template))
 
-    Typical causes are a consuming choice that archives itself again, and a create whose signatory never
-    gave authority. An error comes with a proof for inputs of any size. Without one, the finding says how far
-    the search went.
+
+def _useless_product(probe: Probe) -> Iterator[Suspicion]:
+    """Every choice that could do something with a new contract fails on it. A lost id is `dangling-id`'s."""
+    facts, gone = probe.facts, {n.contract.id.id for n in nodes(probe.summary.effects) if is_consuming(n)}
+    made = [node.contract for node in probe.own_nodes if type(node) is Create]
+    left = [
+        c.template for c in made if gone.isdisjoint([c.id.id, *scalars(probe.run.all_in(c, "CONTRACT_ID"))])
+    ]
+    for name in dict.fromkeys(filter(None, left)):
+        users = [entry for entry, flow in facts.session.flows.items() if name in flow.used and flow.creations]
+        if probe.entry in users or any(entry.template != name for entry in users):
+            continue
+        if all(
+            is_comparable(p) and cannot_follow(probe, True, p, p.summary.success) for p in facts.probes(users)
+        ):
+            for user in [each.entry for each in facts.probes(users) if each.can(True)][:1]:
+                message = (
+                    f"No choice can do anything with the new {name.name}: {user.choice} always fails on it."
+                )
+                fix, sequel = (
+                    "Create it in a state that its choices accept.",
+                    attempt(facts, user, lambda _: True),
+                )
+                wanted = f"some choice can use the new {name.name}"
+                yield Suspicion(
+                    "warning", message, wanted, partial(_makes, name), name.name, sequel=sequel, fix=fix
+                )
+
+
+@detector("dead-choice", "Make the choice and the contracts that it creates agree.", Trait.ACTS)
+def dead_choice(probe: Probe) -> Iterator[Suspicion]:
+    """A choice or a branch can never succeed, or only when two unrelated parties happen to be the same.
+
+    Typical causes are a consuming choice that archives itself again, a create whose signatory never gave
+    authority, and a set-up step that leaves a contract on which every later choice fails. An error comes with
+    a proof for inputs of any size.
 
     It is quiet for a stub that aborts on purpose, and for equalities that `ensure` or an assertion demands.
     """
     yield from never_succeeds(probe)
-    yield from _needs_coincidence(probe)
+    run = probe.run
+    if not is_comparable(probe) or not probe.can(True):
+        return
+    if probe.summary.authorized is not True and probe.can(_lacks_authority(run), fails=True):
+        giving = probe.copied(run.this.signatories + run.controllers)
+        for field in [probe.origins[term] for term in _parties(probe) if probe.origins[term] not in giving]:
+            yield from _needs_outsider(
+                probe, field, [f for f in giving if f.is_stored or not field.is_stored]
+            )
+    yield from _refused_after_set_up(probe)
+    yield from _useless_product(probe)
+    if (twice := fails_by(Cause.INACTIVE, run)) is not False:
+        ids = [
+            self_id(),
+            *[term for term, field in probe.origins.items() if field.leaf.kind == "CONTRACT_ID"],
+        ]
+        ids += [term for term in subterms((twice,)) if origin_of(term).source is Source.KEY_HOLDER]
+        why, fix = _CAUSES[Cause.INACTIVE]
+        message, shows = (
+            f"One branch fails though no id is given twice: {why}.",
+            partial(fails_by, Cause.INACTIVE),
+        )
+        yield _Failing(
+            "warning",
+            message,
+            "each contract is consumed once",
+            shows,
+            hint=_differ(combinations(ids, 2)),
+            fix=fix,
+        )
+
+
+def _is_own_doing(probe: Probe, taken: Bool) -> Bool:
+    """That no contract but the choice's own has any key, and that the caller's names are new."""
+    terms = {
+        (origin_of(term).source, origin_of(term).subject, term.args): term for term in subterms((taken,))
+    }
+    loaded, found = [contract.id.id for contract in (probe.run.this, *probe.used)], []
+    for (source, *key), term in terms.items():
+        if source is Source.HAS_KEY:
+            holder = terms.get((Source.KEY_HOLDER, *key))  # type: ignore[arg-type]
+            found.append(implies(term, holder is not None and any_([eq(holder, id_) for id_ in loaded])))
+    names = [(t, f) for t, f in probe.origins.items() if f.leaf.kind in ("PARTY", "TEXT", "INT64")]
+    pairs = [
+        (a, b)
+        for (a, f), (b, g) in combinations(names, 2)
+        if f.leaf.kind == g.leaf.kind and "arg" in (f.owner, g.owner)
+    ]
+    return all_([*found, _differ([pair for pair in pairs if probe.can(_differ([pair]))])])
+
+
+@detector("key", "Archive a key's holder before creating its successor.", Trait.CREATE)
+def key(probe: Probe) -> Iterator[Suspicion]:
+    """A create that passes `ensure` is refused because of its key.
+
+    A maintainer is not a signatory. Or, where keys are unique, a branch creates a key that a contract which
+    it uses still holds, or creates one key twice. The ledger rejects both, so that path never works.
+
+    It is quiet where the key is taken by some other contract, or by the caller's own choice of names.
+    """
+    if probe.entry.choice == CREATE:
+        message = "A maintainer of the key need not be a signatory, and the create then fails."
+        shows, fix = partial(fails_by, Cause.MAINTAINER), "Take the maintainers from the signatories."
+        yield _Failing("warning", message, "maintainers are signatories", shows, fix=fix)
+    elif (taken := fails_by(Cause.DUPLICATE_KEY, probe.run)) is not False:
+        is_always, shows = probe.cannot(True), partial(fails_by, Cause.DUPLICATE_KEY)
+        message = (
+            f"{'Every run' if is_always else 'One branch'} creates a key that its own contracts still hold."
+        )
+        hint = is_always or _is_own_doing(probe, taken)
+        yield _Failing("error" if is_always else "warning", message, "each new key is free", shows, hint=hint)

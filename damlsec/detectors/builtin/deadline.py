@@ -5,150 +5,188 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import Bool, Int, add, all_, and_, any_, lt, mul, not_, or_
-from damlsec.claims.assets import Holding, change, same_parties
-from damlsec.claims.paths import Leaf, select, show_path
+from certs.terms import Bool, all_, and_, not_, or_
+from damlsec.claims.paths import Leaf
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
+from damlsec.detectors.states import State, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.detectors.triage import DAY, TIMES
+from damlsec.detectors.triage import TIMES
+from damlsec.detectors.uses import Use, advances, can, pays_out, refusing, uses_in, uses_of
 from damlsec.drafting import vocabulary
-from damlsec.drafting.queries import without
-from damlsec.engine.core.effects import Contract, Create, Exercise
-from damlsec.engine.values.data import Segments
-from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty
+from damlsec.drafting.queries import overlap
+from damlsec.engine.values.sequences import any_of, non_empty
 from damlsec.lf.syntax import Name
 
 
-def _ends(contract: Contract, leaf: Leaf) -> Segments:
-    """A date lasts until its midnight."""
-    values = select(contract.payload, leaf.path)
-    return flat_map(values, lambda day: (mul(add(day, 1), DAY),)) if leaf.kind == "DATE" else values
-
-
-def _is_past(now: Int, contract: Contract, deadlines: list[Leaf]) -> Bool:
-    ends = tuple([end for leaf in deadlines for end in _ends(contract, leaf)])
-    return and_(non_empty(ends), all_of(ends, lambda end: lt(end, now)))
-
-
-def _is_early(now: Int, contract: Contract, deadlines: list[Leaf]) -> Bool:
-    ends = tuple([end for leaf in deadlines for end in _ends(contract, leaf)])
-    return and_(non_empty(ends), all_of(ends, lambda end: lt(add(now, DAY), end)))
+def lates(facts: Facts, template: Name) -> list[State]:
+    return [state for state in states(facts, template, "past") if state.value]
 
 
 @fact
-def _enforced(facts: Facts, template: Name) -> dict[Leaf, bool]:
-    """The deadlines of a template, and for each whether one of its choices enforces it.
+def _is_made(facts: Facts, template: Name, leaf: Leaf, ahead: bool) -> bool:
+    """Whether some choice that fills in a time puts it ahead of the present, or else never does."""
 
-    A time that a choice other than a clean-up waits for is a maturity.
-    """
-    times = [leaf for leaf in facts.leaves(template) if leaf.kind in TIMES and not leaf.in_map]
-    if not times:
-        return {}
-    probes = [probe for probe in facts.probes(facts.choices(template)) if probe.reads_time]
-    found = {}
-    for leaf in times:
-        ended, cleaned, awaited = False, False, False
-        for probe in probes:
-            run = probe.run
-            past, early = _is_past(run.now, run.this, [leaf]), _is_early(run.now, run.this, [leaf])
-            if probe.cannot(past) and probe.can(early):
-                ended = True
-            elif probe.cannot(early) and probe.can(past):
-                is_exit = vocabulary.is_exit(probe.entry)
-                cleaned, awaited = cleaned or is_exit, awaited or not is_exit
-        is_named = vocabulary.mentions(vocabulary.DEADLINE, leaf.path[-1]) and "not" not in vocabulary.words(
-            leaf.path[-1]
-        )
-        is_lock = vocabulary.mentions(vocabulary.ENCUMBRANCE, template.name, *leaf.path)
-        if not is_lock and not awaited and (is_named or (ended and cleaned)):
-            found[leaf] = ended or cleaned
-    return found
+    def insists(probe: Probe) -> bool:
+        made = of_template(probe.run.created, template)
+        is_ahead, is_past = (State(leaf, test).among(probe.run, made) for test in ("ahead", "past"))
+        if ahead:
+            return probe.cannot(is_past) and probe.can(is_ahead)
+        return probe.cannot(is_ahead) and probe.can(non_empty(made))
 
-
-def _goes_ahead(run: Run) -> Bool:
-    """Whether a new party comes to sign, or value reaches a new owner."""
-    signers = flat_map((run.this, *run.used), lambda contract: contract.signatories)
-
-    def gains(h: Holding, moved: Segments) -> Bool:
-        is_moved = any_of(moved, lambda other: other.sign < 0)
-        return and_(is_moved, lt(0, change(moved, lambda other: same_parties(h.owners, other.owners))))
-
-    signs = any_of(run.created, lambda contract: not_(subset(contract.signatories, signers)))
-    return or_(signs, run.any_holding(1, gains))
-
-
-def _own(probe: Probe) -> Iterator[Suspicion]:
-    enforced, run = _enforced(probe.facts, probe.entry.template), probe.run
-    deadlines = list(enforced)
-    if not deadlines or not probe.can(_is_early(run.now, run.this, deadlines)):
-        return
-    hands_over = any(field.owner == "this" for field in probe.copied(probe.summary.result))
-    checked = [field for atom, fields in probe.comparisons if run.now in atom.args for field in fields]
-    read = {field.leaf for field in checked if field.owner == "this" and field.leaf in enforced}
-    is_guarded = any(enforced.values()) and not read
-    only_splits = probe.entry.template in probe.facts.holders and all(
-        contract.template == probe.entry.template for contract in probe.created
-    )
-    if only_splits or (read and len(deadlines) > 1):
-        return
-
-    def honoured(run: Run) -> Bool:
-        outsider_acts = non_empty(without(run.controllers, run.this.signatories))
-        counts = and_(is_guarded and hands_over, run.consumes_this)
-        votes = all_([is_guarded, outsider_acts, non_empty(run.created)])
-        return all_(
-            [
-                _is_past(run.now, run.this, deadlines),
-                non_empty(run.lent),
-                any_([_goes_ahead(run), counts, votes]),
-            ]
-        )
-
-    shown = f"this.{show_path(deadlines[-1].path)}"
-    yield Suspicion("warning", f"The choice still goes ahead after {shown}.", f"now < {shown}", honoured)
-
-
-def _of_inputs(probe: Probe) -> Iterator[Suspicion]:
-    """A contract that is used through a choice of its own is that choice's concern."""
-    read = [
-        n for n in probe.own_nodes if type(n) is not Create and getattr(n, "choice", "Archive") == "Archive"
+    flows = facts.session.flows
+    filling = [
+        e for e in flows if any(c.template == template and leaf.path in c.others for c in flows[e].creations)
     ]
-    asked = {n.contract.template for n in probe.nodes if type(n) is Exercise and n.choice != "Archive"}
-    ended = {n.contract.template for n in read if type(n) is Exercise}
-    remade = {contract.template for contract in probe.created}
-    for template in dict.fromkeys([node.contract.template for node in read]):
-        if template not in ended or template in asked | remade | {probe.entry.template}:
-            continue
-        enforced = _enforced(probe.facts, template)
-        deadlines = [leaf for leaf in enforced if enforced[leaf]]
+    return any(map(insists, facts.probes([entry for entry in filling if entry in facts.creators(template)])))
 
-        def is_stale(run: Run, template: Name = template, deadlines: list[Leaf] = deadlines) -> Bool:
-            stale = any_of(
-                of_template(run.consumed, template), partial(_is_past, run.now, deadlines=deadlines)
-            )
-            return and_(stale, non_empty(run.created))
 
-        inputs = of_template(probe.run.consumed, template)
-        if deadlines and probe.can(any_of(inputs, partial(_is_early, probe.run.now, deadlines=deadlines))):
-            shown = f"{template.name}.{show_path(deadlines[-1].path)}"
-            message = f"The choice honours a {template.name} after its {show_path(deadlines[-1].path)}."
-            yield Suspicion("warning", message, f"now < {shown}", is_stale, key=shown)
+@fact
+def _evidence(facts: Facts, template: Name, late: State) -> str:
+    """How choices show that a time ends a contract's use, if they do."""
+    if ending := refusing(facts, template, late):
+        return f"{ending[0].entry.choice} refuses it then"
+    if (waiting := refusing(facts, template, ~late)) and not _is_made(facts, template, late.leaf, False):
+        return f"{waiting[0].entry.choice} waits until then"
+    if _is_made(facts, template, late.leaf, True):
+        return "that time lies ahead when the contract is made"
+    for made in [c for flow in facts.session.flows.values() if flow.root == template for c in flow.creations]:
+        heirs = [
+            s for s in lates(facts, made.template) if (template, late.leaf.path) in made.copies[s.leaf.path]
+        ]
+        if heirs and (ending := refusing(facts, made.template, *heirs)):
+            return f"{ending[0].entry.choice} then refuses what it makes"
+    return ""
+
+
+def _is_honoured(use: Use, ends: list[State], hands_over: bool, run: Run) -> Bool:
+    """Passing a holding on, with its time, is no use of it. Handing a contract's content to the caller is."""
+    acts = and_(use.binds(run), or_(use.matters(run), and_(hands_over, run.consumes_this)))
+    is_held = any(use.template in asset.templates for asset in run.moved)
+    is_passed_on = and_(is_held, non_empty(of_template(run.created, use.template)))
+    return all_([*[use.meets(state, run) for state in ends], or_(acts, advances(run)), not_(is_passed_on)])
+
+
+def _gravity(probe: Probe, use: Use, ends: list[State], is_final: bool) -> Bool:
+    """Which late runs deserve a warning. Without a choice that the time ends, paying who waits does not."""
+    run, facts = probe.run, probe.facts
+    if is_final:
+        compared = {f.leaf for atom, fields in probe.comparisons if run.now in atom.args for f in fields}
+        return not use.is_own or ends[-1].leaf not in compared or or_(advances(run), use.counts(run))
+    waiting = [
+        other.entry for other in refusing(facts, use.template, *[~end for end in ends]) if other.is_own
+    ]
+    waiters = run.at(
+        run.this, [path for entry in waiting for _, path in facts.session.flows[entry].controllers]
+    )
+    pays_them = run.any_holding(1, lambda h, _: overlap(h.owners, waiters))
+    return all_([advances(run), not_(pays_them), not waiting or not_(non_empty(run.successors))])
+
+
+def _too_late(probe: Probe, use: Use, ends: list[State]) -> Iterator[Suspicion]:
+    """An input used through a choice of its own is that choice's concern, unless its twin is checked."""
+    facts, template, last = probe.facts, use.template, ends[-1]
+    ending, waiting = refusing(facts, template, *ends), refusing(facts, template, *[~end for end in ends])
+    is_final = bool(ending) or any(
+        not can(facts, o.entry, lambda run: non_empty(run.created)) for o in waiting
+    )
+    is_twin = any(other.entry == use.entry for other in ending)
+    asked = [
+        node.contract.template for node in probe.own_nodes if getattr(node, "choice", "Archive") != "Archive"
+    ]
+    if use in ending + waiting or not (use.is_own or is_twin or (is_final and template not in asked)):
+        return
+    evidence = _evidence(facts, template, last)
+    is_left_to_caller = any(
+        template in facts.session.flows[o.entry].exercised for o in ending if not o.is_own
+    )
+    is_term = not ending and vocabulary.mentions(vocabulary.TERM, template.name, *last.leaf.path)
+    is_excused = not is_twin and (
+        is_term or (use.is_own and is_left_to_caller) or vocabulary.is_exit(use.entry)
+    )
+    is_deadline = bool(evidence) or vocabulary.says(last.leaf.path, vocabulary.DEADLINE)
+    hands_over = bool(evidence) and any(f.owner == "this" for f in probe.copied(probe.summary.result))
+    found = partial(
+        Suspicion,
+        message=f"The choice goes ahead when {use.say(last)}{evidence and f', though {evidence}'}.",
+        property=use.say(State(last.leaf, "ahead")),
+        shows=partial(_is_honoured, use, ends, use.is_own and hands_over),
+        key="" if use.is_own else use.say(last),
+    )
+    yield found("warning", hint=is_deadline and not is_excused and _gravity(probe, use, ends, is_final))
+    yield found("note", hint=(bool(evidence) or not is_excused) and advances(probe.run))
+
+
+def _reason_to_wait(facts: Facts, use: Use, late: State) -> str:
+    """Why a choice that ends its contract should wait for a time, if there is a reason."""
+    template, flows = use.template, facts.session.flows
+    ending, waiting = refusing(facts, template, late), refusing(facts, template, ~late)
+    if use in ending + waiting or use not in uses_of(facts, template):
+        return ""
+    for other in [
+        other for other in waiting if flows[other.entry].controllers == flows[use.entry].controllers
+    ]:
+        if can(facts, other.entry, partial(pays_out, template)):
+            return f"{other.entry.choice} waits for it"
+    adding = [
+        o for o in ending if o.is_consumed and any(c.template == template for c in flows[o.entry].creations)
+    ]
+    if ending and adding == ending and not vocabulary.is_exit(use.entry):
+        return f"others may call {ending[0].entry.choice} until then"
+    if ending or waiting or template not in facts.holders:
+        return ""
+    is_term = vocabulary.within(late.leaf.path, vocabulary.MATURITY) or _is_made(
+        facts, template, late.leaf, True
+    )
+    is_offer = not is_term or any(can(facts, entry, advances) for entry in facts.choices(template))
+    return "" if is_offer else "no choice reads it, and it can be no deadline"
+
+
+def _ends_early(use: Use, late: State, run: Run) -> Bool:
+    is_kept = any_of(
+        run.created, lambda new: overlap(run.all_in(new, *TIMES), run.at(run.this, [late.leaf.path]))
+    )
+    is_early = use.meets(State(late.leaf, "ahead"), run)
+    return all_(
+        [is_early, run.consumes_this, use.matters(run), not_(is_kept), not_(non_empty(run.successors))]
+    )
+
+
+def _may_be_deadline(facts: Facts, template: Name, leaf: Leaf) -> bool:
+    """Of a time that no choice reads. A record of when something happened is none."""
+    is_record = writers(facts, template, leaf) or _is_made(facts, template, leaf, False)
+    return len(leaf.path) == 1 and not is_record
 
 
 @detector("deadline", "Call assertWithinDeadline on the deadline, or compare it with getTime.")
 def deadline(probe: Probe) -> Iterator[Suspicion]:
-    """An offer, a vote or an approval is honoured after its deadline.
+    """An offer, a vote or a price is honoured after its time, or a contract is wound up before it.
 
-    A time field is a deadline if its name says so, or if one choice works only before it and a clean-up
-    only after it. The finding is a run after every deadline of the contract in which a new party signs,
-    value changes hands, or the contract is counted.
+    A time is a deadline if some choice refuses the contract after it, makes the contract only before it, or
+    clears the contract away after it. The finding is a run, after every deadline of the contract or of an
+    input, in which a new party signs, value changes hands, or the contract is counted. It is too early if
+    the same party's other way out waits, or if others may still bid or vote.
 
-    It is quiet for exits, for choices that all the signatories control, for locks, and for times that a
-    choice waits for.
+    It is a note for a way out, for a lock or a maturity, and for a time that no choice reads, unless that is
+    named as a deadline.
     """
-    if not vocabulary.is_exit(probe.entry):
-        yield from _own(probe)
-        yield from _of_inputs(probe)
+    facts = probe.facts
+    for use in uses_in(probe):
+        times, is_early = lates(facts, use.template), False
+        for late in [late for late in times if use.is_own and _ends_early(use, late, probe.run) is not False]:
+            if reason := _reason_to_wait(facts, use, late):
+                is_early, said = True, use.say(State(late.leaf, "ahead"))
+                message, fix = f"The choice goes ahead when {said}, though {reason}.", "Wait for that time."
+                yield Suspicion(
+                    "warning", message, f"not ({said})", partial(_ends_early, use, late), "early", fix=fix
+                )
+        if is_early or not (use.is_own or probe.created):
+            continue
+        ends = [late for late in times if _evidence(facts, use.template, late)]
+        ends = ends or [late for late in times if vocabulary.says(late.leaf.path, vocabulary.DEADLINE)]
+        ends = ends or [
+            late for late in times if use.is_own and _may_be_deadline(facts, use.template, late.leaf)
+        ]
+        if ends and use in uses_of(facts, use.template):
+            yield from _too_late(probe, use, ends)

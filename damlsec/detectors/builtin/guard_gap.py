@@ -1,118 +1,136 @@
-"""The detector `guard-gap`."""
+"""The detector `guard-gap`: the one choice, or the one input, that lacks a check which its like have."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
-from certs.terms import Bool, all_, and_, le, not_
-from damlsec.claims.paths import Leaf, select
-from damlsec.detectors.facts import Facts, fact
+from certs.terms import Bool, all_, and_, not_, or_
+from damlsec.detectors import relations
+from damlsec.detectors.facts import Facts
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.runs import Run, of_template
+from damlsec.detectors.states import State, plain, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.uses import Use, can, refusing, uses_in, uses_of
 from damlsec.drafting import vocabulary
-from damlsec.engine.values.data import units
-from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.sequences import all_of, any_of, non_empty
-from damlsec.lf.syntax import Name
-from damlsec.lf.world import Entry
+from damlsec.engine.values.sequences import any_of
 
-_FEWEST_SIBLINGS = 2
+_MAJORITY = 3
+"""So many siblings with a check outweigh one without."""
 
 
-@fact
-def _setters(facts: Facts, template: Name, leaf: Leaf) -> list[Entry]:
-    """The choices that set a number from their argument, if all of them insist that it is positive."""
-    found = []
-    for probe in facts.probes(facts.creators(template)):
-        made = of_template(probe.run.created, template)
-        sources = [
-            f
-            for c in probe.created
-            if c.template == template
-            for f in probe.copied(select(c.payload, leaf.path))
-        ]
-        if any(not field.is_stored for field in sources):
-            if not probe.cannot(any_of(made, lambda c: le(units(select(c.payload, leaf.path)[0]), 0))):
-                return []
-            found.append(probe.entry)
-    return found
+def _ignores(use: Use, state: State, run: Run) -> Bool:
+    """To change a status is to act on it. To change a flag or a list is to be its setter."""
+    changes = any_of(of_template(run.created, use.template), lambda new: not_(state.holds(run, new)))
+    if isinstance(state.value, str):
+        return and_(use.meets(state, run), or_(use.matters(run), changes))
+    return all_([use.meets(state, run), use.matters(run), not_(changes), use.binds(run)])
 
 
-def _unchecked_numbers(probe: Probe) -> Iterator[Suspicion]:
-    run = probe.run
-    lists = [f for f in probe.arguments if not f.leaf.is_single and f.leaf.kind in ("CONTRACT_ID", "PARTY")]
-    compared = {field for _, fields in probe.comparisons for field in fields} if lists else set()
-    for field in probe.own_fields:
-        if field not in compared or not field.is_number or not field.leaf.is_single:
-            continue
-        for evidence in lists:
-
-            def passes(run: Run, field: Field = field, evidence: Field = evidence) -> Bool:
-                is_broken = run.every(field, lambda number: le(number, 0))
-                return all_([is_broken, not_(non_empty(run.values(evidence))), non_empty(run.lent)])
-
-            bare = and_(run.every(field, partial(le, 1)), not_(non_empty(run.values(evidence))))
-            if (
-                probe.can(passes(run))
-                and probe.cannot(bare)
-                and (setters := _setters(probe.facts, probe.entry.template, field.leaf))
-            ):
-                yield Suspicion(
-                    "warning",
-                    f"{setters[0].choice} insists that {field} is positive, but ensure does not. A contract "
-                    f"created with zero lets this choice pass with an empty {evidence}.",
-                    f"{field} > 0",
-                    passes,
-                    key=str(field),
-                )
+def _stricter(facts: Facts, use: Use, state: State) -> list[Use]:
+    """The other uses that refuse a state, if they make this one odd. Whoever sets a flag may override it."""
+    uses, setters = uses_of(facts, use.template), writers(facts, use.template, state.leaf)
+    strict, flows = refusing(facts, use.template, state), facts.session.flows
+    if twins := [
+        other for other in strict if (other.entry, other.is_consumed) == (use.entry, use.is_consumed)
+    ]:
+        return twins
+    strict = [other for other in strict if other.entry != use.entry]
+    if not isinstance(state.value, str):
+        if setters and all(set() < flows[e].controllers <= flows[use.entry].controllers for e in setters):
+            return []
+        strict = [o for o in strict if o.entry not in setters and can(facts, o.entry, o.matters)]
+    if len(strict) < (1 if setters and state.test != "lists" else 2):
+        return []
+    lax = [o for o in uses if o.entry != use.entry and not any(s.leaf == state.leaf for s in uses[o])]
+    ignoring = (other for other in lax if can(facts, other.entry, partial(_ignores, other, state)))
+    return [] if any(islice(ignoring, len(strict) // _MAJORITY, None)) else strict
 
 
-def _is_in(flag: Field, value: bool, run: Run) -> Bool:
-    return equal(run.values(flag)[0], value)
+def _is_final(facts: Facts, use: Use, state: State) -> bool:
+    """Whether every choice that looks at the field refuses this state."""
+    looking = [
+        each for each in uses_of(facts, use.template).values() if any(s.leaf == state.leaf for s in each)
+    ]
+    return all(state in refused for refused in looking)
 
 
-def _goes_on(flag: Field, run: Run) -> Bool:
-    """Whether the choice does something for a party that is not in charge, and leaves the flag alone."""
-    is_kept = all_of(run.successors, lambda c: equal(select(c.payload, flag.path)[0], run.values(flag)[0]))
-    return all_([non_empty(run.created), non_empty(run.lent), is_kept])
-
-
-@fact
-def _respecting(facts: Facts, template: Name, flag: Field, value: bool) -> list[Entry]:
-    """The choices that demand this value of a flag, if at least three quarters of the others like them do."""
-    probes = [p for p in facts.probes(facts.choices(template)) if not vocabulary.is_exit(p.entry)]
-    alike = [probe for probe in probes if probe.can(_goes_on(flag, probe.run))]
-    strict = [probe.entry for probe in alike if probe.cannot(_is_in(flag, not value, probe.run))]
-    return strict if len(strict) >= _FEWEST_SIBLINGS and 4 * len(strict) >= 3 * (len(alike) - 1) else []
-
-
-def _unchecked_flags(probe: Probe) -> Iterator[Suspicion]:
-    if vocabulary.is_exit(probe.entry):
+def _ignored_states(probe: Probe, use: Use) -> Iterator[Suspicion]:
+    facts, untimed = probe.facts, states(probe.facts, use.template, "is", "set", "lists")
+    if not untimed or not probe.created:
         return
-    flags = [field for field in probe.own_fields if field.leaf.kind == "BOOL" and field.leaf.is_single]
-    for flag in flags:
-        for value in (True, False):
+    decided = {state.leaf.field for state in uses_of(facts, use.template).get(use, untimed)}
+    decided |= {f.leaf.field for _, fields in probe.comparisons for f in fields if f.leaf.kind == "PARTY"}
+    asked = [s for s in untimed if s.leaf.field not in decided and refusing(facts, use.template, s)]
+    asked.sort(
+        key=lambda s: (not vocabulary.mentions(vocabulary.STOP, str(s.value)), not _is_final(facts, use, s))
+    )
+    for state in asked:
+        if not probe.can(_ignores(use, state, probe.run)) or not (strict := _stricter(facts, use, state)):
+            continue
+        other, is_grave = strict[0], not vocabulary.is_exit(use.entry)
+        if isinstance(state.value, str):
+            is_grave = is_grave and probe.can(use.matters(probe.run))
+            is_grave = is_grave or (len(strict) > 1 and _is_final(facts, use, state))
+        is_twin = other.entry == use.entry
+        refuser = f"it refuses for {other.via or 'this'}" if is_twin else f"{other.entry.choice} refuses"
+        yield Suspicion(
+            "warning" if is_grave or is_twin else "note",
+            f"The choice goes ahead when {use.say(state)}, which {refuser}.",
+            f"not ({use.say(state)})",
+            partial(_ignores, use, state),
+            key=f"{use.via or 'this'}.{plain(state.leaf)}",
+            fix=f"Refuse the run when {use.say(state)}.",
+        )
 
-            def ignores(run: Run, flag: Field = flag, value: bool = value) -> Bool:
-                return and_(_is_in(flag, not value, run), _goes_on(flag, run))
 
-            has_both = probe.can(ignores(probe.run)) and probe.can(_is_in(flag, value, probe.run))
-            if has_both and (strict := _respecting(probe.facts, probe.entry.template, flag, value)):
-                demand = f"{'' if value else 'not '}{flag}"
-                message = f"The choice does not require {demand}, as {strict[0].choice} and others do."
-                yield Suspicion("warning", message, demand, ignores, key=str(flag))
+def _missing_fetches(probe: Probe, own: Use) -> Iterator[Suspicion]:
+    """Siblings consult a switch or a credential, which they leave active, and this choice never loads one."""
+    facts = probe.facts
+    flows = {
+        e: flow for e, flow in facts.session.flows.items() if e.template == own.template and flow.creations
+    }
+    consulted = [name for flow in flows.values() for name in sorted(flow.used - flow.exercised)]
+    touched = {contract.template for contract in (*probe.created, *probe.used)}
+    for name in dict.fromkeys(
+        [name for name in consulted if consulted.count(name) > 1 and name not in touched]
+    ):
+        is_quote = any(leaf.kind == "NUMERIC" for leaf in facts.leaves(name))
+        checked = states(facts, name, "is") if is_quote else states(facts, name, "is", "lists", "past")
+        strict = [
+            e for e in flows if checked and any(use.entry == e for use in refusing(facts, name, *checked))
+        ]
+        lax = (
+            e
+            for e in flows
+            if name not in flows[e].used and e != own.entry and can(facts, e, own.matters, own.binds)
+        )
+        if len(strict) > 1 and not any(islice(lax, len(strict) // _MAJORITY, None)):
+            yield Suspicion(
+                "note" if vocabulary.is_exit(own.entry) else "warning",
+                f"The choice lacks the check on a {name.name} that {strict[0].choice} and others make.",
+                f"a {name.name} allows it",
+                lambda run: and_(own.matters(run), own.binds(run)),
+                key=name.name,
+                fix=f"Fetch the {name.name} and check it here too.",
+            )
 
 
 @detector("guard-gap", "Put the check in ensure, or make it on this path too.")
 def guard_gap(probe: Probe) -> Iterator[Suspicion]:
     """A check that other paths make is missing on this one.
 
-    The setters of a threshold refuse zero, but a contract can be created with zero, and a guard then passes
-    with no evidence. Or most of a template's choices respect a flag, such as `paused`, and one does not.
+    Its siblings refuse a status, a flag or a listed party, or consult another contract, and this choice does
+    not. Or it refuses a state in one input and not in the next. Or it breaks a bound or a total that the
+    other writers keep. Or setters refuse a threshold of zero, and one created with zero passes a guard.
 
-    It is quiet for the choices that set the flag, for exits, and for choices that all signatories control.
+    It is a note for a way out that ignores a flag, and quiet for the party who sets the flag.
     """
-    yield from _unchecked_numbers(probe)
-    yield from _unchecked_flags(probe)
+    for use in uses_in(probe):
+        yield from _ignored_states(probe, use)
+        if use.is_own:
+            yield from _missing_fetches(probe, use)
+            yield from relations.broken(probe)
+            yield from relations.unguarded_thresholds(probe)

@@ -8,7 +8,7 @@ from functools import partial
 from certs import terms
 from certs.terms import DIV, MUL, ROUND, Bool, Int, Term, all_, and_, eq, le, lt, mul, or_, sub, subterms
 from damlsec.claims.assets import Holding
-from damlsec.detectors.aborts import own_location, sites
+from damlsec.detectors.builtin.aborts import own_location, sites
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector

@@ -2,200 +2,213 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from certs.terms import Bool, all_, and_, lt, not_
-from damlsec.claims.assets import Holding
-from damlsec.claims.paths import Leaf, select, show_path
+from certs.terms import Bool, all_, and_, lt, not_, or_
+from damlsec.claims.paths import Leaf, Path, show_path
 from damlsec.detectors.builtin.dead_choice import never_succeeds
 from damlsec.detectors.facts import Facts, fact
+from damlsec.detectors.later import attempt
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
-from damlsec.detectors.suspicions import Sequel, Suspicion, detector
-from damlsec.detectors.triage import TIMES
+from damlsec.detectors.states import State, states, writers
+from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.uses import advances, can, is_comparable, pays_out, refusing, spent
 from damlsec.drafting import vocabulary
-from damlsec.drafting.queries import apart, keep, without
-from damlsec.engine.commands.codec import Json
-from damlsec.engine.commands.scenarios import replay
-from damlsec.engine.core.effects import Contract, Create
+from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.queries import apart, keep
+from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
-from damlsec.prover.runs.model_to_scenario import ScenarioBuilder
-from damlsec.prover.smt.models import Model
 
-State = Callable[[Contract], Bool]
-
-
-def _is_lock(leaf: Leaf) -> bool:
-    return vocabulary.mentions(vocabulary.ENCUMBRANCE, *leaf.path) and not vocabulary.mentions(
-        vocabulary.OBSERVER, *leaf.path
-    )
+Trap = tuple[State, ...]
 
 
 def _spenders(facts: Facts, template: Name) -> list[Entry]:
+    """Its own choices come first."""
     flows = facts.session.flows
     found = [e for e in facts.session.entries if e not in flows or template in flows[e].consumed]
-    return [entry for entry in found if not facts.is_plain_archive(entry)]
+    return sorted([e for e in found if not facts.is_plain_archive(e)], key=lambda e: e.template != template)
 
 
-def _frees(template: Name, state: State, run: Run) -> Bool:
-    """Whether a run takes a contract in this state, and makes something that is not in it."""
-    spent = run.consumed + keep((run.this,), lambda _: run.consumes_this)
-    is_kept = any_of(of_template(run.created, template), state)
-    return all_([any_of(of_template(spent, template), state), not_(is_kept), non_empty(run.created)])
+def _is_in(trap: Trap, run: Run, contracts: Segments | None = None) -> Bool:
+    """Whether one of some contracts is in the trap, or else the run's own."""
+    among = (run.this,) if contracts is None else contracts
+    return any_of(among, lambda contract: all_([state.holds(run, contract) for state in trap]))
 
 
-def _is_unlockable(lock: Leaf, rest: list[Leaf], contract: Contract) -> Bool:
-    """Whether the contract has its lock, with all else in it filled in, and the lock names nobody."""
-    present = [
-        non_empty(select(contract.payload, path)) for path in (lock.field, *[leaf.path for leaf in rest])
-    ]
-    return and_(all_(present), not_(non_empty(select(contract.payload, lock.path))))
-
-
-def _is_set(flag: Leaf, contract: Contract) -> Bool:
-    return select(contract.payload, flag.path)[0]  # type: ignore[no-any-return]
+def _inside(facts: Facts, template: Name, state: State) -> list[Leaf]:
+    return [leaf for leaf in facts.leaves(template) if leaf.field == state.leaf.field and not leaf.is_single]
 
 
 @fact
-def _traps(facts: Facts, template: Name) -> list[tuple[str, State]]:
-    """The states of a holding that no choice leads out of, though choices do lead out of others."""
-    states: list[tuple[str, State]] = []
-    for leaf in facts.leaves(template):
-        if _is_lock(leaf) and leaf.kind == "PARTY" and leaf.field != leaf.path:
-            rest = [
-                other
-                for other in facts.leaves(template)
-                if other.field == leaf.field and other.in_map and other != leaf
-            ]
-            states.append(
-                (
-                    f"{show_path(leaf.path).removesuffix('.map.key')} is empty",
-                    partial(_is_unlockable, leaf, rest),
-                )
-            )
-        elif _is_lock(leaf) and leaf.kind == "BOOL" and leaf.is_single:
-            states.append((f"{show_path(leaf.path)} is set", partial(_is_set, leaf)))
-    expires = any(_is_lock(leaf) and leaf.kind in TIMES for leaf in facts.leaves(template))
-    entries = _spenders(facts, template) if states and not expires else []
-    probes = list(facts.probes(entries, facts.options.bound))
+def _traps(facts: Facts, template: Name) -> list[Trap]:
+    """The states that some choice refuses and none ever leads out of, and locks that name nobody."""
+    found: list[Trap] = []
+    for state in states(facts, template, "is", "set", "past"):
+        is_reached = state.value if state.test == "past" else writers(facts, template, state.leaf)
+        if is_reached and refusing(facts, template, state):
+            found.append((state,))
+        parts = [State(leaf, "set") for leaf in _inside(facts, template, state) if state.test == "set"]
+        for part in [
+            part for part in parts if part.leaf.kind == "PARTY" and part.leaf.path != state.leaf.path
+        ]:
+            found.append((~part, state, *[each for each in parts if each != part and each.leaf.in_map]))
 
-    def is_trap(state: State) -> bool:
-        can_move = any(
-            p.entry.template == template and p.can(not_(state(p.run.this)), non_empty(p.run.created))
-            for p in probes
-        )
-        return can_move and all(p.cannot(_frees(template, state, p.run)) for p in probes)
+    def is_freed(trap: Trap, entry: Entry) -> bool:
+        if (probe := facts.probe(entry, facts.options.bound)) is None:
+            return True
+        run = probe.run
+        moves_on = or_(not_(_is_in(trap, run, of_template(run.created, template))), advances(run))
+        is_saved = template not in facts.holders or non_empty(run.created)
+        return not probe.cannot(_is_in(trap, run, spent(template, run)), moves_on, is_saved)
 
-    return [(text, state) for text, state in states if len(probes) == len(entries) and is_trap(state)]
+    found = [trap for trap in found if not any(is_freed(trap, entry) for entry in _spenders(facts, template))]
+    return [trap for trap in found if trap[1:2] not in found]
 
 
-def _attempt(facts: Facts, template: Name) -> Sequel | None:
-    """The same parties then try the choice that is meant as the way out, and it fails."""
-    program = facts.session.program
-    exits = [entry for entry in facts.choices(template) if vocabulary.is_exit(entry)] or facts.choices(
-        template
+def _enters(template: Name, trap: Trap, run: Run) -> Bool:
+    """Value goes in and waits for a deadline, or is moved into the state without being paid out."""
+    made, gone = of_template(run.created, template), spent(template, run)
+    if trap[0].test == "past":
+        takes = run.any_holding(-1, lambda h, _: h.contract.template != template)
+        return and_(takes, State(trap[0].leaf, "ahead").among(run, made))
+    was_free = and_(non_empty(gone), not_(_is_in(trap, run, gone)))
+    return all_([was_free, _is_in(trap, run, made), not_(pays_out(template, run))])
+
+
+def _entrapment(probe: Probe, template: Name) -> Iterator[Suspicion]:
+    """Of a holding, or of a contract with the id of a new one. Signatories can undo their own doing."""
+    facts, run = probe.facts, probe.run
+    ids = [
+        each
+        for c in probe.created
+        if c.template == template
+        for each in scalars(run.all_in(c, "CONTRACT_ID"))
+    ]
+    is_backed = template in facts.holders or any(
+        c.id.id in ids for c in probe.created if c.template in facts.holders
     )
-    probe = next(
-        facts.probes(
-            sorted(exits, key=lambda entry: not vocabulary.mentions(vocabulary.UNLOCK, entry.choice))
-        ),
-        None,
-    )
-    if probe is None:
-        return None
-    attempt = ScenarioBuilder(program, Model(), 1).scenario(probe.summary, ())["commands"][0]
-
-    def extend(scenario: Json) -> Json:
-        first = scenario["commands"][0]
-        made = [n.contract for n in replay(program, scenario)[0].actions if type(n) is Create]
-        ids = [f"#{contract.id.id}" for contract in made if contract.template == template]
-        later = [
-            attempt | {"contractId": id_, "actAs": first["actAs"], "ledgerTime": first["ledgerTime"]}
-            for id_ in ids[-1:]
-        ]
-        return scenario | {"commands": [first, *later]}
-
-    return Sequel(extend, lambda _, runs: runs[-1].success is False)
-
-
-def _entrapment(probe: Probe) -> Iterator[Suspicion]:
-    for template in dict.fromkeys([c.template for c in probe.created if c.template in probe.facts.holders]):
-        assert template is not None
-        for text, state in _traps(probe.facts, template):
-
-            def enters(run: Run, template: Name = template, state: State = state) -> Bool:
-                before = of_template((run.this, *run.used), template)
-                is_new = and_(non_empty(before), not_(any_of(before, state)))
-                return and_(is_new, any_of(of_template(run.created, template), state))
-
-            yield Suspicion(
-                "warning",
-                f"The choice can make a {template.name} whose {text}. No choice can then free its value, "
-                f"with lists of up to {probe.facts.options.bound}.",
-                f"some choice can free every {template.name}",
-                enters,
-                key=text,
-                cause=f"{template} {text}",
-                sequel=_attempt(probe.facts, template),
-            )
-
-
-def _no_way_out(probe: Probe) -> Iterator[Suspicion]:
-    facts, template = probe.facts, probe.entry.template
-    if template not in facts.holders:
+    if not is_backed or run.any_holding(-1, lambda *_: True) is False:
         return
-    for dead in never_succeeds(probe):
-        spenders = [entry for entry in _spenders(facts, template) if entry.choice != "Archive"]
-        if all(facts.is_dead(entry) for entry in [probe.entry, *spenders]):
-            message = f"No choice can move the value in a {template.name}: each one fails on every input."
-            yield replace(
-                dead,
-                message=message,
-                property=f"some choice can spend a {template.name}",
-                cause=str(template),
+    for trap in [trap for trap in _traps(facts, template) if probe.can(_enters(template, trap, run))]:
+        exits = [
+            e
+            for e in facts.choices(template)
+            if e != probe.entry and can(facts, e, lambda run: non_empty(run.created))
+        ]
+        paying = [entry for entry in exits if can(facts, entry, partial(pays_out, template))]
+        is_grave = bool(paying) or len(trap) > 1
+        if exits and (is_grave or (trap[0].test != "set" and probe.can(non_empty(run.lent)))):
+            yield Suspicion(
+                "warning"
+                if is_grave or vocabulary.within(trap[0].leaf.path, vocabulary.ENCUMBRANCE)
+                else "note",
+                f"The choice can make a {template.name} whose value no choice frees once its {trap[0]}, "
+                f"with lists of up to {facts.options.bound}.",
+                f"some choice can free every {template.name}",
+                partial(_enters, template, trap),
+                key=str(trap[0]),
+                cause=f"{template} {trap[0]}",
+                sequel=attempt(facts, (paying or exits)[0], partial(_is_in, trap)),
+                fix=f"Add a way out for a {template.name} whose {trap[0]}, or refuse that state.",
             )
 
 
-def _lock(run: Run, contract: Contract, kind: str) -> Segments:
-    locks = [leaf.path for leaf in run.leaves(contract, kind) if _is_lock(leaf)]
-    return run.at(contract, locks)
+def _drops(template: Name, lock: State, run: Run) -> Bool:
+    made = of_template(run.created, template)
+    return all_([lock.among(run, spent(template, run)), non_empty(made), not_(lock.among(run, made))])
 
 
-def _drops_lock(holders: frozenset[Name], run: Run) -> Bool:
+@fact
+def _lockers(facts: Facts, template: Name, lock: State) -> list[Path]:
+    """The parties who set a state or are in it, if it blocks another's choice or is theirs to lift."""
+
+    def sets(run: Run) -> Bool:
+        return and_(not_(lock.holds(run, run.this)), lock.among(run, run.successors))
+
+    inside = [leaf.path for leaf in _inside(facts, template, lock) if leaf.kind == "PARTY"]
+    setters = [
+        e for e in writers(facts, template, lock.leaf) if e.template == template and can(facts, e, sets)
+    ]
+    parties = inside + [
+        path for entry in setters for _, path in sorted(facts.session.flows[entry].controllers)
+    ]
+    for probe in facts.probes([entry for entry in facts.choices(template) if parties]):
+        run, actors = probe.run, [field.path for field in probe.copied(probe.run.controllers)]
+        lockers = [path for path in dict.fromkeys(parties) if path not in actors]
+        stays_free = and_(non_empty(run.created), not_(lock.among(run, (run.this, *run.successors))))
+        is_absent = and_(
+            non_empty(run.at(run.this, lockers)), apart(run.at(run.this, lockers), run.controllers)
+        )
+        if lockers and probe.can(stays_free) and probe.cannot(lock.holds(run, run.this), is_absent):
+            return lockers
+        only_lifts = and_(_drops(template, lock, run), not_(advances(run)))
+        if (
+            inside
+            and probe.can(only_lifts)
+            and probe.cannot(apart(run.at(run.this, inside), run.controllers))
+        ):
+            return inside
+    return []
+
+
+def _sheds(template: Name, lock: State, lockers: list[Path], run: Run) -> Bool:
+    holders = {template, *[name for asset in run.plan.assets for name in asset.templates]}
     permits = keep((run.this, *run.used), lambda contract: contract.template not in holders)
     consenting = run.controllers + flat_map(permits, lambda contract: contract.signatories)
-    still_locking = flat_map(run.created, lambda contract: _lock(run, contract, "PARTY"))
 
-    def bypassed(h: Holding, moved: Segments) -> Bool:
-        lockers = without(_lock(run, h.contract, "PARTY"), h.owners)
-        in_force = all_of(_lock(run, h.contract, "TIMESTAMP"), partial(lt, run.now))
-        is_remade = any_of(moved, lambda other: other.sign > 0)
-        return all_([non_empty(lockers), apart(lockers, consenting + still_locking), in_force, is_remade])
+    def is_bypassed(contract: Contract) -> Bool:
+        parties = run.at(contract, lockers)
+        in_force = all_of(run.all_in(contract, "TIMESTAMP"), partial(lt, run.now))
+        return all_([lock.holds(run, contract), non_empty(parties), apart(parties, consenting), in_force])
 
-    return run.any_holding(-1, bypassed)
+    return and_(_drops(template, lock, run), any_of(spent(template, run), is_bypassed))
 
 
-@detector("stuck", "Give every state a way out, and refuse locked inputs unless the lockers act.")
+def _bypasses(probe: Probe, template: Name) -> Iterator[Suspicion]:
+    """A choice that is there only to lift the state, and waits for nothing, may well be meant to."""
+    facts, run, is_held = probe.facts, probe.run, template in probe.facts.holders
+    for lock in [
+        s for s in states(facts, template) if s.leaf.kind == "BOOL" or (s.test == "set" and is_held)
+    ]:
+        if probe.can(_drops(template, lock, run)) and (lockers := _lockers(facts, template, lock)):
+            is_meant = not probe.reads_time and probe.cannot(not_(lock.among(run, spent(template, run))))
+            is_meant &= not vocabulary.within(lock.leaf.path, vocabulary.ENCUMBRANCE | vocabulary.STOP)
+            yield Suspicion(
+                "note" if is_meant else "error" if is_held else "warning",
+                f"The choice frees a {template.name} whose {lock}, though no time has run out and "
+                f"{show_path(lockers[0]).removesuffix('.map.key')} does not act.",
+                "a locker is a controller, or the lock is kept",
+                partial(_sheds, template, lock, lockers),
+                key="bypass",
+                fix="Keep the lock in the new contract, or refuse a locked one unless its lockers act.",
+            )
+
+
+@detector("stuck", "Give every state a way out.")
 def stuck(probe: Probe) -> Iterator[Suspicion]:
-    """Value is locked for good, or a lock can be shed.
+    """Value goes in and cannot come out, or a lock can be shed.
 
-    The first is a holding whose choices all fail, or a choice that puts a holding into a state that no choice
-    leads out of, such as a lock with no lockers. The second is a run that removes a lock before it expires,
-    though no locker acts or has signed a permission.
+    The first is a holding whose choices all fail, or a state that no choice leads out of: a deadline with no
+    refund, a dispute with no end, a lock with no lockers. A lock is any state that one party sets and that
+    blocks another's choice. It is shed if a run removes it in time, though that party neither acts nor has
+    signed a permission.
 
     It is quiet for receipts, for assets that are not meant to move, and for locks that expire.
     """
-    yield from _no_way_out(probe)
-    yield Suspicion(
-        "error",
-        "The choice can shed a holding's lock though no locker acts and the lock has not expired.",
-        "a locker is a controller, or the lock is kept",
-        partial(_drops_lock, frozenset(probe.facts.holders)),
-        key="bypass",
-    )
-    yield from _entrapment(probe)
+    facts, own = probe.facts, probe.entry.template
+    for dead in [dead for dead in never_succeeds(probe) if own in facts.holders]:
+        if all(facts.is_dead(e) for e in [probe.entry, *_spenders(facts, own)] if e.choice != "Archive"):
+            message = f"No choice can move the value in a {own.name}: each one fails on every input."
+            yield replace(
+                dead, message=message, property=f"some choice can spend a {own.name}", cause=str(own)
+            )
+    for template in dict.fromkeys([c.template for c in probe.created if c.template and is_comparable(probe)]):
+        yield from _bypasses(probe, template)
+        if probe.entry in facts.creators(template):
+            yield from _entrapment(probe, template)

@@ -90,7 +90,7 @@ def test_a_history_that_does_not_replay_is_not_reported(monkeypatch):
 
     monkeypatch.setattr(sought, "commands_of", by_a_stranger)
     rows = findings.__wrapped__("ledger/escrow_wrong", "ledger/escrow")
-    assert [row.history for row in rows] == [None]
+    assert {row.detector: row.history for row in rows} == {"rule": None, "dangling-id": None}
 
 
 def test_a_violation_has_a_history_too():

@@ -1,0 +1,156 @@
+"""The uses that choices make of a contract, and the states in which each refuses it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from certs.terms import Bool, Int, and_, any_, eq, lt, not_, or_, sub, subterms
+from damlsec.claims.assets import Holding, change, same_parties
+from damlsec.claims.paths import NUMBERS, Leaf, select
+from damlsec.detectors.facts import Facts, fact
+from damlsec.detectors.probes import Probe
+from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.stand_ins import is_made_up
+from damlsec.detectors.states import State, states
+from damlsec.drafting.queries import is_consuming
+from damlsec.engine.core.effects import Create, nodes
+from damlsec.engine.values.data import Segments, units
+from damlsec.engine.values.merging import when
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.origins import origin_of
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty, total_of
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import Entry
+
+_MOST_TERMS = 3_000
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    """A choice and its own contract, or an input: the one whose id is in `via`, or else any of a template."""
+
+    entry: Entry
+    template: Name
+    is_consumed: bool
+    is_own: bool = False
+    via: Field | None = None
+
+    def say(self, state: State) -> str:
+        return f"{'this' if self.is_own else self.via or self.template.name}.{state}"
+
+    def contracts(self, run: Run) -> Segments:
+        if self.is_own:
+            return (run.this,)
+        return of_template(run.referred(self.via) if self.via else run.used, self.template)
+
+    def meets(self, state: State, run: Run) -> Bool:
+        return state.among(run, self.contracts(run))
+
+    def binds(self, run: Run) -> Bool:
+        """Whether a signatory of the contract does not act."""
+        return any_of(self.contracts(run), lambda c: not_(subset(c.signatories, run.controllers)))
+
+    def counts(self, run: Run) -> Bool:
+        """Whether the contract is replaced, and some number in it comes to another total."""
+        numbers = [leaf for leaf in run.plan.session.origins.leaves(self.template) if leaf.kind in NUMBERS]
+        differs = any_([not_(eq(rise(self.template, leaf, run), 0)) for leaf in numbers])
+        return and_(non_empty(of_template(run.created, self.template)), differs)
+
+    def matters(self, run: Run) -> Bool:
+        """Whether the run does more than end the contract, or relabel, split or merge it."""
+        return any_(
+            [any_of(run.created, lambda c: c.template != self.template), self.counts(run), advances(run)]
+        )
+
+
+def spent(template: Name, run: Run) -> Segments:
+    return of_template(run.consumed + when(run.consumes_this, (run.this,)), template)
+
+
+def rise(template: Name, leaf: Leaf, run: Run) -> Int:
+    """How much the total of a number over all contracts rises."""
+    sides = of_template(run.created, template), spent(template, run)
+    return sub(*[total_of(flat_map(side, lambda c: select(c.payload, leaf.path)), units) for side in sides])
+
+
+def advances(run: Run) -> Bool:
+    """Whether a new party comes to sign, or value reaches a new owner."""
+    signers = flat_map((run.this, *run.used), lambda contract: contract.signatories)
+
+    def gains(h: Holding, moved: Segments) -> Bool:
+        is_moved = any_of(moved, lambda other: other.sign < 0)
+        return and_(is_moved, lt(0, change(moved, lambda other: same_parties(h.owners, other.owners))))
+
+    signs = any_of(run.created, lambda contract: not_(subset(contract.signatories, signers)))
+    return or_(signs, run.any_holding(1, gains))
+
+
+def pays_out(template: Name, run: Run) -> Bool:
+    return run.any_holding(1, lambda h, _: h.contract.template != template)
+
+
+def is_comparable(probe: Probe) -> bool:
+    """Choices are compared with each other on lists of one item, unless they are very large."""
+    return probe.summary.bound == 1 and len(probe.terms) <= _MOST_TERMS
+
+
+def uses_in(probe: Probe) -> list[Use]:
+    """Those of the choice's own code, its own contract first."""
+    if not is_comparable(probe):
+        return []
+    gone = {node.contract.id.id for node in nodes(probe.summary.effects) if is_consuming(node)}
+    found = [Use(probe.entry, probe.entry.template, probe.run.this.id.id in gone, True)]
+    for contract in [node.contract for node in probe.own_nodes if type(node) is not Create]:
+        id_ = contract.id
+        if contract.template and id_.made.present is not True and id_.id != probe.run.this.id.id:
+            ids = [field for field in probe.copied(id_.id) if field.leaf.kind == "CONTRACT_ID"]
+            via = ids[0] if len(ids) == 1 else None
+            found.append(Use(probe.entry, contract.template, id_.id in gone, False, via))
+    return list(dict.fromkeys(found))
+
+
+def _sibling(facts: Facts, entry: Entry) -> list[Probe]:
+    return list(facts.among(frozenset()).about(entry).probes([entry]))
+
+
+def _refusals(probe: Probe, template: Name) -> dict[Use, list[State]]:
+    """The prover is asked only about the fields that success depends on."""
+    found, run = {}, probe.run
+    tested = {origin_of(term).outer_labels for term in subterms((probe.summary.success,))}
+    read = [s for s in states(probe.facts, template) if s.leaf.field in tested]
+    for use in [use for use in uses_in(probe) if use.template == template]:
+        asked = [s for s in read if use.meets(s, run) is not False and (s.test != "past" or probe.reads_time)]
+        if not asked or probe.can(non_empty(use.contracts(run))):
+            found[use] = [state for state in asked if probe.cannot(use.meets(state, run))]
+    return found
+
+
+@fact
+def uses_of(facts: Facts, template: Name) -> dict[Use, list[State]]:
+    """Each use of a template, with the states in which it cannot succeed."""
+    home, flows = facts.among(frozenset()), facts.session.flows
+
+    def is_user(entry: Entry) -> bool:
+        if is_made_up(facts.plan, template):
+            return entry.template.package == home.world.main.id and home.about(entry) is facts
+        if template not in flows[entry].used or facts.is_plain_archive(entry):
+            return False
+        own = [
+            node
+            for node in leaves(Run(facts.plan, flows[entry].summary).children)
+            if hasattr(node, "contract")
+        ]
+        return entry.template == template or any(node.contract.template == template for node in own)
+
+    probes = (probe for entry in flows if is_user(entry) for probe in _sibling(facts, entry))
+    return {use: refused for probe in probes for use, refused in _refusals(probe, template).items()}
+
+
+def refusing(facts: Facts, template: Name, *some: State) -> list[Use]:
+    return [use for use, refused in uses_of(facts, template).items() if any(s in refused for s in some)]
+
+
+def can(facts: Facts, entry: Entry, *tests: Callable[[Run], Bool]) -> bool:
+    """Whether another choice has a run that passes some tests."""
+    return any(probe.can(*[test(probe.run) for test in tests]) for probe in _sibling(facts, entry))

@@ -1,11 +1,17 @@
-"""A history as a sequence diagram. The template draws it, with a column for each party."""
+"""What the templates draw: a history as a sequence diagram, and who can do what to whom under a policy."""
 
 from __future__ import annotations
 
+from textwrap import wrap
 from typing import NamedTuple
 
-from damlsec.report.excerpts import flat
+from damlsec.claims.sheet.cautions import Weight
 from damlsec.report.model import Step, Story
+from damlsec.report.sheet import Layout
+from damlsec.report.upshots import flat
+
+_MOST_ARROWS, _BOX, _LABEL = 10, 22, 52
+"""The powers in a diagram, and the characters on a line of a box and of an arrow's label."""
 
 
 class Message(NamedTuple):
@@ -38,3 +44,30 @@ def sequence(story: Story) -> Diagram:
         return Message(label, actors, witnesses, bool(step.failure))
 
     return Diagram(parties, list(map(message, story.steps)))
+
+
+class Arrow(NamedTuple):
+    """From those who can use a power to those whom it concerns, as lines of text. `number` is its item's."""
+
+    who: list[str]
+    deed: list[str]
+    whom: list[str]
+    is_grave: bool
+    number: int
+
+
+def powers(laid_out: Layout) -> tuple[list[Arrow], int]:
+    """The worst powers that concern someone who need not act, and how many more there are."""
+    items = [each for group in laid_out.groups.values() for each in group if each.point.who]
+    told = sorted([each for each in items if not each.point.folds], key=lambda each: -each.point.weight)
+    arrows = [
+        Arrow(
+            wrap(each.point.who, _BOX, max_lines=4),
+            wrap(each.point.deed, _LABEL, max_lines=2),
+            wrap(each.point.place.replace("If you", "you, if you", 1), _BOX, max_lines=4),
+            bool(each.point.cautions) and each.point.weight > Weight.NOTE,
+            each.number,
+        )
+        for each in told[:_MOST_ARROWS]
+    ]
+    return arrows, len(items) - len(arrows)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from damlsec.report.model import Event, Place, Story
+from damlsec.report.model import Place, Story
+from damlsec.report.upshots import decisive, flat
 
 _STATEMENT_LINES = 3
 """Of a statement that the run goes through, this many lines are shown."""
 
 
 class Line(NamedTuple):
-    """The run acts on the ledger at a line marked `run`, and fails at a `fault`. A `gap` has no number."""
+    """The run acts at a line marked `run`, and goes wrong at a `fault`. A `gap` has no number."""
 
     number: int | None
     text: str
@@ -26,23 +27,18 @@ class Line(NamedTuple):
 _GAP = Line(None, "...", "gap")
 
 
-def flat(events: Sequence[Event], depth: int = 0) -> Iterator[tuple[int, Event]]:
-    for event in events:
-        yield depth, event
-        yield from flat(event.children, depth + 1)
-
-
-def _visits(story: Story) -> Iterator[tuple[Place | None, bool]]:
-    """Each place that the last command goes through, and whether it fails there."""
+def _visits(story: Story, is_faulty: bool) -> Iterator[tuple[Place | None, bool]]:
+    """Each place that the last command goes through, and whether it goes wrong there."""
+    culprit = decisive(story) if is_faulty else None
     for step in story.steps[-1:]:
-        yield from ((event.location, not event.authorized) for _, event in flat(step.tree))
+        yield from ((each.location, each is culprit or not each.authorized) for _, each in flat(step.tree))
         yield step.failed_at, True
 
 
-def excerpt(place: Place, story: Story | None, most: int | None = None) -> list[Line]:
+def excerpt(place: Place, story: Story | None, most: int | None = None, is_faulty: bool = True) -> list[Line]:
     """The first `most` lines of a place, and those further down in it that the run goes through."""
     lines = {n: Line(n, text, "") for n, text in enumerate(place.source[:most], place.line)}
-    visits = [(at, is_fault) for at, is_fault in _visits(story) if at] if story and lines else []
+    visits = [(at, is_fault) for at, is_fault in _visits(story, is_faulty) if at] if story and lines else []
     for at, is_fault in sorted(visits, key=lambda visit: visit[1]):
         if at.file != place.file or not place.line <= at.line <= place.end_line:
             continue

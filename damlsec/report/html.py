@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from damlsec.report import overview, sheet, text_versions
-from damlsec.report.diagrams import sequence
-from damlsec.report.excerpts import excerpt, flat
+from damlsec.report.diagrams import powers, sequence
+from damlsec.report.excerpts import excerpt
 from damlsec.report.model import Report
 from damlsec.report.outcomes import style_of
 from damlsec.report.page import counted, grouped, plain
@@ -29,6 +29,7 @@ from damlsec.report.text_claims import (
 from damlsec.report.text_findings import difference_line, findings_line, scope_lines
 from damlsec.report.text_stories import history_lines
 from damlsec.report.text_upgrades import new_input_words
+from damlsec.report.upshots import flat, outcome
 
 
 def _by(rows: Sequence[Any], *names: str) -> list[list[Any]]:
@@ -59,6 +60,8 @@ def page(reports: Sequence[Report]) -> str:
         difference_line,
         excerpt,
         flat,
+        outcome,
+        powers,
         provisos,
         trivially,
         findings_line,

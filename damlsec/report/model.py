@@ -269,6 +269,7 @@ class Point:
     """What a line means for one template. `place` is whom it concerns. The greatest `weight` is worst.
 
     One that `folds` needs all who sign what it touches to act, and makes nothing that another power uses.
+    Of a power, `who` can use it, and `deed` is what it does, in a few words.
     """
 
     place: str
@@ -276,6 +277,8 @@ class Point:
     says: Lines
     cautions: Lines
     folds: bool
+    who: str = ""
+    deed: str = ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,10 @@ _KINDS: dict[type, Any] = {AssetLine: "asset", TemplateLine: "template", PowerLi
 
 def _points(statements: Sequence[Statement]) -> tuple[Point, ...]:
     return tuple(
-        [Point(each.place, int(each.weight), each.says, each.cautions, each.folds) for each in statements]
+        [
+            Point(each.place, int(each.weight), each.says, each.cautions, each.folds, each.who, each.deed)
+            for each in statements
+        ]
     )
 
 

@@ -211,6 +211,8 @@ def _write_claims(page: Page, report: ClaimsReport) -> None:
 
 def write(page: Page, report: ClaimsReport) -> None:
     title(page, report)
+    if report.status != "rejected":
+        page.line("Status: ", (report.status, report.status), f". {status_line(report)}")
     sheet.write(page, report)
     sheet.write_changes(page, changes_title(report), report.command, report.policy_changes)
     _write_claims(page, report)

@@ -18,7 +18,7 @@ from damlsec.report.model import (
 from damlsec.report.outcomes import style_of
 from damlsec.report.page import Page, counted, grouped
 from damlsec.report.text_claims import assets, title, violation, violations
-from damlsec.report.text_stories import tell, tell_history
+from damlsec.report.text_stories import tell, tell_history, tell_outcome
 from damlsec.report.text_upgrades import behaviour_parts, write_behaviour
 
 SEVERITIES = ("error", "warning", "note")
@@ -41,6 +41,7 @@ def finding(page: Page, row: FindingRow) -> None:
         else:
             page.wrapped(f"What should hold: {row.property}")
         if row.replay and (row.severity != "note" or page.verbose):
+            tell_outcome(page, row.replay)
             tell(page, row.replay)
         tell_history(page, row)
         if row.also:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from damlsec.report.model import ClaimRow, Event, FindingRow, HistoryRow, Step, Story
-from damlsec.report.overview import outcome
 from damlsec.report.page import Page, Part
 from damlsec.report.ranks import reach_of
+from damlsec.report.upshots import outcome
 
 
 def describe(event: Event) -> str:

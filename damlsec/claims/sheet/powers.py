@@ -159,6 +159,10 @@ class Powers:
             return (f"{head} {rest}",)
         return f"{head} do all this together:", *[f"{each};" for each in firsts], rest
 
+    def _deed(self, use: Use) -> str:
+        deeds = [f"{each.verb.value} {self._names(each.sides[0].template)}" for each in use.scene.actions]
+        return f"{self._named([use])}: {', '.join(dict.fromkeys(deeds)) or 'changes nothing'}"
+
     def statement(self, use: Use) -> Statement:
         scene, phrases = use.scene, Phrases(self._names)
         limits.name_the_caller(scene, phrases)
@@ -172,6 +176,6 @@ class Powers:
         if worst and worst.of_signers:
             place = f"If you sign or rely on {a(self._names(side.template))}"
         words = tuple(dict.fromkeys([each.words for each in cautions]))
-        return Statement(
-            place, max(weight, Weight.NOTE), says, words, weight < Weight.UNPAID and self._folds(use)
-        )
+        folds = weight < Weight.UNPAID and self._folds(use)
+        who = f"on {a(self._names(scene.template))}, {limits.who(scene, phrases)}"
+        return Statement(place, max(weight, Weight.NOTE), says, words, folds, who, self._deed(use))

@@ -17,6 +17,10 @@ class Statement:
     says: tuple[str, ...]
     cautions: tuple[str, ...] = ()
     folds: bool = False
+    who: str = ""
+    """Those who can use a power."""
+    deed: str = ""
+    """What it does, in a few words."""
 
     @property
     def words(self) -> str:

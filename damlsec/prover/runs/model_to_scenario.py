@@ -34,6 +34,7 @@ from damlsec.engine.values.ordering import place_of
 from damlsec.engine.values.origins import Source, origin_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from damlsec.lf.world import CALL, CREATE
+from damlsec.prover.runs.party_names import party_names, role_of_item, role_within
 from damlsec.prover.runs.readable_models import DAY, START_DAY
 from damlsec.prover.smt.models import Model
 
@@ -41,20 +42,6 @@ T = TypeVar("T")
 Params = Sequence[tuple[str, Type, Value]]
 Point = tuple[Symbol, tuple[int, ...]]
 _FIRST_SPARE = 1 << 80
-_PEOPLE = (
-    "Alice",
-    "Bob",
-    "Carol",
-    "Dave",
-    "Eve",
-    "Frank",
-    "Grace",
-    "Heidi",
-    "Ivan",
-    "Judy",
-    "Mallory",
-    "Oscar",
-)
 
 
 def longest_list(json: Json) -> int:
@@ -73,15 +60,15 @@ class ScenarioBuilder:
     model: Model
     bound: int | None
     ordered: bool = False
-    _parties: dict[int, None] = field(default_factory=dict)
+    _parties: dict[int, str] = field(default_factory=dict)
     _texts: dict[int, None] = field(default_factory=dict)
     _ids: dict[int, int] = field(default_factory=dict)
     _names: dict[int, str] = field(default_factory=dict)
     _fixed: set[Point] = field(default_factory=set)
     _spare: dict[Point, int] = field(default_factory=dict)
 
-    def value(self, type_: Type, value: Erased, depth: int = 0) -> Erased:
-        """The concrete value that a symbolic one has in the model."""
+    def value(self, type_: Type, value: Erased, depth: int = 0, role: str = "") -> Erased:
+        """The concrete value that a symbolic one has in the model. A party in it is named for its `role`."""
         if depth > MAX_VALUE_NESTING:
             raise Unsupported("limit", "a value of a recursive type does not end")
         model, depth = self.model, depth + 1
@@ -89,11 +76,12 @@ class ScenarioBuilder:
             members = self.program.world.members(type_)
             if self.program.world.data_type(type_.name).kind == "record":
                 fields = [
-                    self.value(t, part, depth) for (_, t), part in zip(members, value.fields, strict=True)
+                    self.value(t, part, depth, role_within(role, label, len(members)))
+                    for (label, t), part in zip(members, value.fields, strict=True)
                 ]
                 return Record(value.layout, tuple(fields))
             tag = model(value.tag)
-            return construct(value.layout, tag, self.value(members[tag][1], value.payloads[tag], depth))
+            return construct(value.layout, tag, self.value(members[tag][1], value.payloads[tag], depth, role))
         assert isinstance(type_, TBuiltin)
         match type_.name, type_.args:
             case "UNIT", _:
@@ -105,22 +93,41 @@ class ScenarioBuilder:
             case "CONTRACT_ID", _:
                 return ContractId(self._ids.setdefault(model(value.id), len(self._ids)))
             case "OPTIONAL", (item,):
-                return Optional(True, self.value(item, value.value, depth)) if model(value.present) else NONE
+                return (
+                    Optional(True, self.value(item, value.value, depth, role))
+                    if model(value.present)
+                    else NONE
+                )
             case "LIST", (item,):
-                return List(tuple([self.value(item, each, depth) for each in self._present(value.items)]))
+                return List(
+                    tuple(
+                        [
+                            self.value(item, each, depth, role_of_item(role))
+                            for each in self._present(value.items)
+                        ]
+                    )
+                )
             case (("GENMAP" | "TEXTMAP"), (*key, item)):
                 writes = [
-                    (self.value(key[0] if key else TEXT, k, depth), v) for k, v in self._present(value.writes)
+                    (self.value(key[0] if key else TEXT, k, depth, role_of_item(role)), v)
+                    for k, v in self._present(value.writes)
                 ]
-                return maps.from_pairs([(k, self.value(item, v.value, depth)) for k, v in reversed(writes)])
+                return maps.from_pairs(
+                    [(k, self.value(item, v.value, depth, role)) for k, v in reversed(writes)]
+                )
             case ("TEXT" | "PARTY") as kind, _:
                 if isinstance(value, str):
                     return value
                 number = self._number(kind, value)
-                met = self._parties if kind == "PARTY" else self._texts
-                met[number] = None
+                self._meet(kind, number, role)
                 return self._names.get(number, str(number))
         return self._number(type_.name, value)
+
+    def _meet(self, kind: str, number: int, role: str) -> None:
+        if kind == "PARTY":
+            self._parties[number] = self._parties.get(number) or role
+        else:
+            self._texts[number] = None
 
     def _number(self, kind: str, value: Scalar) -> Any:
         """A scalar's value. If no formula depends on it, a party is a new one and a time is `START_DAY`."""
@@ -144,10 +151,8 @@ class ScenarioBuilder:
 
     def _name_everything(self) -> None:
         literals = {number: text for text, number in self.model.texts.items()} | {0: ""}
-        people = [name for name in _PEOPLE if name not in self.model.texts]
-        people += [f"Party{n:03}" for n in range(len(self._parties))]
-        unnamed = [number for number in self._parties if number not in literals]
-        self._names = dict(zip(sorted(unnamed) if self.ordered else unnamed, people, strict=False)) | literals
+        unnamed = {number: role for number, role in self._parties.items() if number not in literals}
+        self._names = party_names(unnamed, self.model.texts, ordered=self.ordered) | literals
         for position, number in enumerate(sorted(set(self._texts) - set(self._names))):
             below = max(other for other in literals if other < number)
             pretty = chr(ord("A") + position % 26) * (1 + position // 26)

@@ -121,6 +121,20 @@ def test_a_history_is_drawn_with_a_row_for_each_command(page):
     show(page, "analyze buggy.dar")
     card = page.locator(".error-edge").first
     assert card.locator(".message").count() == card.locator("ol > li").count() > 1
-    assert card.locator(".party").all_text_contents() == ["Alice", "Bob", "Carol"]
+    assert card.locator(".party").all_text_contents() == ["Bank", "Owner", "Owner2"]
     assert "Transfer on #0" in card.locator(".message.last").text_content()
     assert (card.locator(".last circle").count(), card.locator(".last .arrow").count()) == (1, 2)
+
+
+def test_a_policy_is_drawn_from_who_acts_to_whom_it_concerns_and_its_text_fits(page):
+    overflowing = """() => [...document.querySelectorAll('.powers text')].filter(each => {
+      const width = each.getBBox().width;
+      return width > (each.classList.contains('party') ? 160 : 360);
+    }).length"""
+    resize(page, PHONE)
+    show(page, "certify fixed.dar")
+    arrow = page.locator(".powers svg").first
+    assert arrow.get_attribute("aria-label").startswith("on an Account, its owner Transfer: moves Account")
+    assert page.evaluate(overflowing) == 0
+    arrow.click()
+    assert "[Transfer]" in page.inner_text(":target")

@@ -1,6 +1,6 @@
 from damlsec.report.excerpts import excerpt
-from damlsec.report.model import Event, Place, Shown, Step, Story, Total
-from damlsec.report.overview import outcome
+from damlsec.report.model import Event, Place, Shown, Step, Stored, Story, Total
+from damlsec.report.upshots import outcome
 
 
 def at(first, last, file="M.daml"):
@@ -37,6 +37,41 @@ def test_a_whole_excerpt_has_no_gap():
 def test_an_outcome_says_who_gains_and_who_loses():
     totals = [("USD", None, "0.0"), ("USD", "Alice", "-5.0"), ("USD", "Bob", "+5.0"), ("EUR", None, "+1.0")]
     assert list(outcome(story(totals=tuple(Total(*each) for each in totals)))) == [
-        "Of USD, Bob (receiver in the command) gains 5.0 and Alice loses 5.0.",
+        "Bob gains 5.0 of Alice's USD.",
         "Of EUR, the total rises by 1.0.",
     ]
+
+
+def event(kind, contract, line, *fields, actors=("Bank",), children=()):
+    detail, consuming = Shown("T", fields), kind != "create"
+    return Event(kind, contract, "T", detail, consuming, actors, (), (), True, at(line, line), children)
+
+
+def run_by_thief(*children, totals=()):
+    root = event("exercise", "#0", 1, actors=("Thief",), children=children)
+    stored = [
+        Stored(id_, Shown("T", ()), (signer,), ()) for id_, signer in (("#0", "Thief"), ("#1", "Owner"))
+    ]
+    step = Step(("Thief",), "", "#0", Shown("C", ()), (root,), None, None, totals, None)
+    return Story(tuple(stored), (step,), None, ())
+
+
+def faults(run, **options):
+    return [line.number for line in excerpt(at(1, 9), run, **options) if line.mark == "fault"]
+
+
+def test_the_line_by_which_a_party_gains_is_marked_unless_the_run_is_a_witness():
+    creates = event("create", "#2", 3, "owner = Thief"), event("create", "#3", 4, "owner = Owner")
+    run = run_by_thief(*creates, totals=(Total("USD", None, "+1.0"), Total("USD", "Thief", "+1.0")))
+    assert (faults(run), faults(run, is_faulty=False)) == ([3], [])
+
+
+def test_with_no_value_at_stake_the_change_in_another_name_is_told_and_marked():
+    run = run_by_thief(event("create", "#2", 3, actors=("Thief",)), event("archive", "#1", 5))
+    assert list(outcome(run)) == ["Thief archives #1 T without Owner, who signs it."]
+    assert faults(run) == [5]
+
+
+def test_what_is_rolled_back_harms_nobody():
+    undone = Event("rollback", "", "", None, False, (), (), (), True, None, (event("archive", "#1", 5),))
+    assert list(outcome(run_by_thief(undone))) == faults(run_by_thief(undone)) == []

@@ -44,7 +44,14 @@ def test_json_has_the_fixed_names_and_is_the_same_for_both_commands():
     row = claim(checked, "supply", "Transfer")
     assert row.keys() >= {"package", "template", "required", "trivial", "provers", "assumes", "reason"}
     assert (row["verdict"], row["counterexample"]["commands"][0]["choice"]) == ("violated", "Transfer")
-    of_the_draft = {"history": None, "on_draft": False, "harm": None, "permit": []}
+    of_the_draft = {
+        "history": None,
+        "no_history": None,
+        "at_stake": None,
+        "on_draft": False,
+        "harm": None,
+        "permit": [],
+    }
     assert [row | of_the_draft for row in certified["claims"]] == checked["claims"]
     assert certified["policy"] == checked["policy"]
 
@@ -56,7 +63,7 @@ def test_a_violation_is_told_with_its_source_tree_totals_and_waiver():
         "Bank.daml:15:5: violated[supply]",
         "15 |     choice",
         "|- archive #1 Account",
-        "Account.balance issued by Alice: +",
+        "Account.balance issued by Bank: +",
     ):
         assert said in outcome.out
 

@@ -48,7 +48,7 @@ def test_counterexamples_are_plain():
     (finding,) = findings_of("payment_wrong")
     offer, token = [contract["payload"] for contract in finding.scenario["contracts"]]
     assert len({offer["seller"], offer["buyer"], offer["bank"], token["issuer"]}) == 4
-    assert (offer["seller"], offer["price"], token["amount"]) == ("Alice", "100.0", "100.0")
+    assert (offer["seller"], offer["price"], token["amount"]) == ("Seller", "100.0", "100.0")
     assert finding.scenario["commands"][0]["ledgerTime"] == "2030-01-01T00:00:00Z"
 
 

@@ -46,8 +46,8 @@ def replayed(dar, report, tmp_path):
 @pytest.mark.parametrize("form", ["text", "html"])
 def test_a_page_tells_who_must_act_and_each_command(form):
     page = analyzed("--format", form).out
-    assert "Bob alone, after an ordinary set-up" in page
-    assert "Bob exercises Pledge {payee = Carol} on #0, which creates #1 Deposit, #2 Escrow" in page
+    assert "Payer alone, after an ordinary set-up" in page
+    assert "Payer exercises Pledge {payee = Payee} on #0, which creates #1 Deposit, #2 Escrow" in page
 
 
 def test_the_json_fits_the_schema_with_a_history_or_without():
@@ -85,9 +85,10 @@ def test_a_script_finds_the_contracts_that_choices_made_and_asserts_that_the_bug
     script = analyzed("--format", "daml").out
     assert parses(script)
     assert not parses(script.replace("(exerciseCmd", "exerciseCmd"))
-    assert 'theBob <- allocateParty "Bob"' in script
+    assert 'thePayer <- allocateParty "Payer"' in script
     assert (
-        "trySubmit (actAs [theBob] <> readAs [theAlice]) (exerciseCmd c2 (M.Release {part = 10.0}))" in script
+        "trySubmit (actAs [thePayer] <> readAs [theBank]) (exerciseCmd c2 (M.Release {part = 10.0}))"
+        in script
     )
     assert "holding = c1, amount = 90.0" in script
     assert script.splitlines()[-1].startswith('  assertMsg "The bug is still there"')
@@ -96,7 +97,7 @@ def test_a_script_finds_the_contracts_that_choices_made_and_asserts_that_the_bug
 def test_a_script_for_daml_2_has_no_try_submit():
     script = damlsec("analyze", fixture_dar("ledger/escrow_wrong", "1.15"), *ESCROW, "--format", "daml").out
     assert parses(script)
-    assert script.splitlines()[-1].startswith("  submitMultiMustFail [theBob] [theAlice]")
+    assert script.splitlines()[-1].startswith("  submitMultiMustFail [thePayer] [theBank]")
 
 
 def test_a_script_spells_every_kind_of_value(tmp_path):

@@ -53,14 +53,13 @@ from damlsec.engine.values.sequences import length, non_empty, opposite
 
 
 @dataclass(frozen=True, slots=True)
-class Grouped:
+class GroupedMap:
     """A map that a loop has grouped values in.
 
     Where `is_used` is false, the map is the payload of an absent Optional or constructor, and means nothing.
     """
 
     grouping: Grouping
-    initial: Map
     final: Map
     is_used: Bool
 
@@ -82,7 +81,7 @@ class Accumulator:
         self._owner, self._span = owner, span
         self._equations: dict[Term, list[Scalar]] = {}
         self._finals: dict[Term, Scalar] = {}
-        self.grouped: list[Grouped] = []
+        self.grouped: list[GroupedMap] = []
         self._root = self._grow(shape, initial)
         self.value = self._root.value
 
@@ -280,10 +279,8 @@ class Accumulator:
             return cell.initial
         if (grouping := self._grouping(cell)) is not None:
             every = Repeat(span.index, span.lo, span.hi, in_round(grouping.additions), opposite(span.order))
-            grouping, initial = Grouping(grouping.paths, (every,)), Map(segments_of(cell.initial))
-            self.grouped.append(
-                Grouped(grouping, initial, Map(grouping.writes(initial) + initial.writes), is_used)
-            )
+            grouping = Grouping(grouping.paths, (every,), Map(segments_of(cell.initial)))
+            self.grouped.append(GroupedMap(grouping, grouping.final(), is_used))
             return self.grouped[-1].final
         before, after = (
             (Repeat(span.index, span.lo, span.hi, in_round(end), order),) if end else ()

@@ -10,7 +10,7 @@ from certs.terms import Bool, Int, all_, and_, implies, not_, or_
 from damlsec.engine.core.effects import Effects, changes_ledger, children_of
 from damlsec.engine.core.failures import Cause, Failures
 from damlsec.engine.core.machine import Machine, Outcome
-from damlsec.engine.loops.accumulators import Accumulator, Grouped
+from damlsec.engine.loops.accumulators import Accumulator, GroupedMap
 from damlsec.engine.loops.closed_forms import Span
 from damlsec.engine.loops.shapes import NeedsItems, Shape, shape_of, widen
 from damlsec.engine.values import measures
@@ -97,9 +97,9 @@ def _loop(m: Machine, repeat: Repeat, acc: Value, step: Step, backward: bool, am
     raise Unsupported("loop", "the value that a loop carries keeps changing its shape", m.location)
 
 
-def _facts_of(grouped: Grouped, each: Outcome) -> Bool:
+def _facts_of(grouped: GroupedMap, each: Outcome) -> Bool:
     """`each` is one round of the loop. Unless it only adds, it may have checked the values that it wrote."""
-    facts = list(grouped.grouping.facts(grouped.initial, grouped.final))
+    facts = list(grouped.grouping.facts(grouped.final))
     if each.effects or any(failure.cause is not Cause.OVERFLOW for failure in leaves(each.failures)):
         facts.append(grouped.grouping.is_last_written(grouped.final))
     return all_(facts)

@@ -108,10 +108,8 @@ def _additions(writes: Segments, below: Segments, size: Term, paths: list[Path])
         if type(write) is When and not measures.depends(write.guard, size):
             inner = _additions(write.items, earlier, size, paths)
             inner = inner and when(write.guard, inner)
-        elif type(write) is Repeat and write.grouped is not None:
-            base, added, its_paths = write.grouped
-            is_in_place = len(base) == len(earlier) and all(map(is_, base, earlier))
-            inner = added if is_in_place and its_paths == paths else None
+        elif type(write) is Repeat and isinstance(loop := write.grouped, Grouping):
+            inner = loop.additions if loop.is_above(earlier) and loop.paths == paths else None
         elif type(write) is tuple and (addition := _addition(write, Map(earlier), size, paths)):
             inner = (addition,)
         if inner is None:
@@ -120,12 +118,13 @@ def _additions(writes: Segments, below: Segments, size: Term, paths: list[Path])
     return found
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Grouping:
-    """Some `additions`, the newest first. Each has a change for each of the `paths`."""
+    """Some `additions` to an `initial` map, the newest first. Each has a change for each of the `paths`."""
 
     paths: list[Path]
     additions: Segments
+    initial: Map
 
     def adding(self) -> list[tuple[int, Path]]:
         """The paths at which every addition adds, each with its position."""
@@ -134,20 +133,19 @@ class Grouping:
             (n, path) for n, path in enumerate(self.paths) if all(each[n] is not None for each in changes)
         ]
 
-    def writes(self, initial: Map) -> Segments:
-        """The writes that the additions make to a map. Each has its key's final value at the paths."""
+    def is_above(self, writes: Segments) -> bool:
+        return len(writes) == len(self.initial.writes) and all(map(is_, writes, self.initial.writes))
 
-        def write(addition: Addition) -> Segments:
-            return ((addition[0], Optional(True, self._final_value(initial, addition))),)
-
-        made = flat_map(self.additions, write)
+    def final(self) -> Map:
+        """The map after the additions. Each write has its key's final value at the paths."""
+        made = flat_map(self.additions, lambda each: ((each[0], Optional(True, self.value_at(*each[:2]))),))
         if len(made) == 1 and type(made[0]) is Repeat:
-            made[0].grouped = initial.writes, self.additions, self.paths
-        return made
+            made[0].grouped = self
+        return Map(made + self.initial.writes)
 
-    def _final_value(self, initial: Map, addition: Addition) -> Erased:
-        key, value, _ = addition
-        first = maps.lookup(initial, key)
+    def value_at(self, key: Value, written: Erased) -> Erased:
+        value = written
+        first = maps.lookup(self.initial, key)
         alike = flat_map(self.additions, lambda other: when(ordering.equal(key, other[0]), (other[2],)))
         for position, path in self.adding():
             start = Optional(first.present, None if first.value is None else _part(first.value, path))
@@ -155,14 +153,14 @@ class Grouping:
             value = _replaced(value, path, _gathered(_part(value, path), start, changes))
         return value
 
-    def facts(self, initial: Map, final: Map) -> Iterator[Bool]:
+    def facts(self, final: Map) -> Iterator[Bool]:
         """What no sum or search over the final map's writes shows by itself."""
         for position, path in self.adding():
             changes = flat_map(self.additions, lambda each, n=position: ((each[0], each[2][n]),))  # type: ignore[misc]
             samples = [change for _, change in leaves(changes)]
             if not any(type(change) is tuple for change in samples):
                 added = total_of(changes, lambda each: each[1])
-                yield eq(_total(final, path), add(_total(initial, path), added))
+                yield eq(_total(final, path), add(_total(self.initial, path), added))
             elif all(non_empty(before + after) is True for before, after in samples):
                 is_repeated = maps.has_duplicate(changes, lambda a, b: ordering.equal(a[0], b[0]))
                 yield implies(is_repeated, _has_several(final, path))
@@ -212,5 +210,5 @@ def grouping_of(added: Segments, so_far: Map, size: Term) -> Grouping | None:
     additions = _additions(added, so_far.writes, size, paths) if paths else None
     if not additions:
         return None
-    grouping = Grouping(paths, additions)
+    grouping = Grouping(paths, additions, so_far)
     return grouping if grouping.adding() else None

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeAlias, TypeVar, final
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeAlias, TypeVar, final
 
 from certs.pools import pool_cache
 from certs.terms import Bool, Int, Scalar, Term, app, mul, symbol, text
@@ -172,8 +172,17 @@ class Repeat(Node, Generic[Item]):
     order: int = Order.ASCENDING
     opened: dict[Term, SegmentsOf[Item]] = field(init=False, default_factory=dict, repr=False)
     """The body at the scratch indices."""
-    grouped: tuple[Segments, Segments, object] | None = field(init=False, default=None, repr=False)
-    """For the writes of a loop that groups: the writes that it found, its additions, and their paths."""
+    grouped: Grouped | None = field(init=False, default=None, repr=False)
+    """A closed form, if these are the writes of a loop that groups values in a map."""
+
+
+class Grouped(Protocol):
+    """What a loop's writes do to a map, as long as they are the newest above the writes that it found."""
+
+    def is_above(self, writes: Segments) -> bool: ...
+
+    def value_at(self, key: Value, written: Erased) -> Erased:
+        """The final value at a key, given the last that was `written` there."""
 
 
 SegmentsOf: TypeAlias = tuple[Item | When[Item] | Repeat[Item], ...]

@@ -72,7 +72,17 @@ def lookup(table: Map, key: Value) -> Optional:
     if (known := _position(table, key)) is not None:
         return table.writes[known[1]][1] if known[2] else NONE
     ordering.equal(key, key)
-    found = find(table.writes, lambda write: ordering.equal(key, write[0]))
+    newest, older = table.writes[:1], table.writes[1:]
+    if newest and type(loop := newest[0]) is Repeat and loop.grouped and loop.grouped.is_above(older):
+        here, earlier = _last_write(newest, key), lookup(Map(older), key)
+        if here.value is not None:
+            value = merge(here.present, loop.grouped.value_at(key, here.value), earlier.value)
+            return Optional(or_(here.present, earlier.present), value)
+    return _last_write(table.writes, key)
+
+
+def _last_write(writes: Segments, key: Value) -> Optional:
+    found = find(writes, lambda write: ordering.equal(key, write[0]))
     if found.value is None:
         return NONE
     return Optional(and_(found.present, found.value[1].present), found.value[1].value)

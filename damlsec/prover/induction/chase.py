@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from certs.pools import pool_cache
-from certs.terms import APP, Int, Term, subterms
+from certs.terms import APP, Int, Symbol, Term, subterms
 from damlsec.claims.hints import Instance, round_number
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Definition, Kind
-from damlsec.prover.induction.instances import MAX_GENERATION, View, edges, kind_of
+from damlsec.prover.induction.instances import MAX_GENERATION, View, edges, is_length, kind_of
 from damlsec.prover.induction.refuter import Refuter
 from damlsec.prover.induction.triggers import Triggers, ground_operands
 
@@ -33,21 +33,37 @@ def _is_inner_field(term: Term) -> bool:
     return term.op is APP and len(term.args) > 1 and kind_of(term) is None
 
 
+def _is_count(function: Symbol) -> bool:
+    return isinstance(function.origin, Definition) and function.origin.kind is Kind.SUM and function.lo == 0
+
+
 @pool_cache
-def _adds_up(search: Term) -> bool:
-    """Whether a search tests a sum. The chase cannot work one out, but two searches may test the same."""
+def _tests_count(search: Int) -> bool:
+    """The chase cannot work a count out. But where two searches test the same, one's witness fits both."""
+    meaning = measures.definition(search) if isinstance(search, Term) else None
+    return any(
+        term.op is APP and _is_count(term.data) for term in subterms(meaning.bodies if meaning else ())
+    )
+
+
+@pool_cache
+def _leads_to_count(search: Term) -> bool:
+    return any(map(_is_count, _read_by(search)))
+
+
+@pool_cache
+def _read_by(search: Term) -> set[Symbol]:
     meaning = measures.definition(search)
-    origins = [each.origin for each in measures.all_symbols(meaning.bodies if meaning else ())]
-    return any(isinstance(each, Definition) and each.kind is Kind.SUM for each in origins)
-
-
-def _is_found_by_sum(position: Int) -> bool:
-    return isinstance(position, Term) and _adds_up(position)
+    return measures.all_symbols(meaning.bodies if meaning else ())
 
 
 class Chase:
     def __init__(self, refuter: Refuter) -> None:
         self._refuter, self._triggers = refuter, Triggers()
+        self._compared = {
+            field.data for field in refuter.goal.fields if field.op is APP and not is_length(field)
+        }
+        self._depths: dict[Term, int] = {}
         origins = [each.origin for each in measures.all_symbols(refuter.goal.own)]
         self._own = {each.identity for each in origins if isinstance(each, Definition)}
 
@@ -67,7 +83,7 @@ class Chase:
             found = [position for each in lists for position in inner.get(each, ())]
             found += () if lists else self._triggers.positions(search, ground)
             for position in dict.fromkeys([*found, *edges(search)]):
-                if lo <= view.model(position) < hi and (not _adds_up(search) or _is_found_by_sum(position)):
+                if lo <= view.model(position) < hi and (not _tests_count(search) or _tests_count(position)):
                     yield search, position
 
     def state_hypotheses(self, view: View) -> bool:
@@ -88,22 +104,33 @@ class Chase:
             is_new = refuter.facts.keys().isdisjoint(
                 [Instance(each, None) for each in (refuter.instances.witness_of(search), answered)]
             )
-            if is_found and is_new and (search in view.active or _adds_up(search)):
+            if is_found and is_new and self._is_worth_naming(search, view):
                 tiers.setdefault(self._depth(search), []).append(search)
         if not tiers or min(tiers) > MAX_GENERATION:
             return False
         for search in tiers[min(tiers)]:
+            if kind_of(search) is Kind.ANY:
+                self._depths |= {measures.sibling(search, end): min(tiers) for end in (Kind.FIRST, Kind.LAST)}
             refuter.learn(
                 Instance(refuter.instances.witness_of(search), None),
                 search if search in view.active else None,
             )
         return True
 
-    def _depth(self, term: Int) -> int:
-        """How many searches deep a term is, the lemma's own aside."""
-        depths: dict[object, int] = {}
-        for each in subterms((term,)):
-            meaning = measures.definition(each)
-            is_step = meaning is not None and meaning.identity not in self._own
-            depths[each] = is_step + max([depths.get(arg, 0) for arg in each.args], default=0)
-        return depths.get(term, 0)
+    def _depth(self, search: Term) -> int:
+        """How many steps from item to item a search is, from the lemma's own."""
+        named = [self._depths[each] for each in subterms((search,)) if each in self._depths]
+        meaning = measures.definition(search)
+        is_step = meaning is not None and meaning.kind is Kind.ANY and meaning.identity not in self._own
+        return max(named, default=0) + is_step
+
+    def _is_worth_naming(self, search: Term, view: View) -> bool:
+        """The lemma's own searches are, and those for an item like one at hand. So is a tested count,
+        unless it is only that of an item at hand."""
+        meaning, operands = measures.definition(search), list(subterms(search.args))
+        if meaning is None or meaning.kind is not Kind.ANY or meaning.identity in self._own:
+            return search in view.active
+        if _leads_to_count(search):
+            return all(_leads_to_count(each) for each in operands if each in self._depths)
+        compares = any(each.op is APP and each.data in self._compared for each in operands)
+        return search in view.active and compares and not self._compared.isdisjoint(_read_by(search))

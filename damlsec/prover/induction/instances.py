@@ -28,7 +28,7 @@ from certs.terms import (
 )
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Kind
-from damlsec.engine.values.origins import Origin, Source
+from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
 from damlsec.prover.induction.slicing import Slice
 from damlsec.prover.induction.triggers import Triggers, ground_operands
 from damlsec.prover.smt.models import Model
@@ -56,6 +56,10 @@ class View:
 def kind_of(term: Term) -> Kind | None:
     meaning = measures.definition(term)
     return meaning.kind if meaning else None
+
+
+def is_length(term: Term) -> bool:
+    return origin_of(term).aspect is Aspect.LENGTH
 
 
 class Instances:

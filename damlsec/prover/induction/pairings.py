@@ -37,9 +37,8 @@ from certs.terms import (
 from damlsec.claims.hints import MAX_ENTRIES, MAX_LEVELS, Entry, Pairing, Rounds, level
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Kind
-from damlsec.engine.values.origins import Aspect, origin_of
 from damlsec.prover.induction.goals import Goal, has_sum
-from damlsec.prover.induction.instances import FAR, kind_of
+from damlsec.prover.induction.instances import FAR, is_length, kind_of
 
 Family = tuple[Term, ...]
 Weights = dict[Family, Int]
@@ -103,14 +102,10 @@ def _field(term: Term, lengths: dict[Term, Int]) -> Field | None:
     return tuple([renamed(lengths[i]) for i in own]), renamed(term)
 
 
-def _is_length(term: Term) -> bool:
-    return origin_of(term).aspect is Aspect.LENGTH
-
-
 def _sums_in(value: Int, guards: tuple[Bool, ...] = ()) -> Iterator[tuple[Term, int, tuple[Bool, ...]]]:
     """Each sum or length that a number adds up, with its factor and the conditions under which it does."""
     for atom, factor in linear(value)[0].items():
-        if _is_length(atom) or (kind_of(atom) is Kind.SUM and isinstance(atom.args[0], Term)):
+        if is_length(atom) or (kind_of(atom) is Kind.SUM and isinstance(atom.args[0], Term)):
             yield atom, factor, guards
         elif atom.op is ITE and has_sum((atom,)):
             condition, a, b = atom.args
@@ -118,25 +113,48 @@ def _sums_in(value: Int, guards: tuple[Bool, ...] = ()) -> Iterator[tuple[Term, 
             yield from _sums_in(mul(factor, b), (*guards, not_(condition)))
 
 
-def _weights(value: Int, innermost: bool, family: Family = ()) -> Weights:
+def _is_about_items(test: Bool) -> bool:
+    return any(map(kind_of, subterms((test,))))
+
+
+def _untested(value: Int) -> Int:
+    """A number as it is where each of its parts passes its tests of sums and searches."""
+    form, constant = linear(value)
+    parts: list[tuple[Int, int]] = []
+    for atom, factor in form.items():
+        if atom.op is ITE and 0 in atom.args[1:]:
+            condition, arm = (
+                (atom.args[0], atom.args[1]) if atom.args[2] == 0 else (not_(atom.args[0]), atom.args[2])
+            )
+            kept = [part for part in conjuncts(condition) if not _is_about_items(part)]
+            parts.append((ite(all_(kept), _untested(arm), 0), factor))
+        else:
+            parts.append((atom, factor))
+    return weighted(parts, constant)
+
+
+def _weights(value: Int, loosely: bool, family: Family = ()) -> Weights:
     """What the items of each family add to a number.
 
-    With `innermost`, what a round adds beside its own sums is left out, and so are tests of those sums.
+    With `loosely`, each test of the lists in a round is taken to pass, as where only a zero is left out.
     """
     cases: dict[tuple[Term, int], list[Bool]] = {}
     for total, factor, guards in _sums_in(value) if len(family) < MAX_LEVELS else ():
         parts = [
-            part for guard in guards for part in conjuncts(guard) if not (innermost and has_sum((part,)))
+            part
+            for guard in guards
+            for part in conjuncts(guard)
+            if not (loosely and family and _is_about_items(part))
         ]
         cases.setdefault((total, factor), []).append(all_(parts))
     found: Weights = {}
-    if family and not (innermost and cases):
-        found[family] = Substitution({total: 0 for total, _ in cases})(value)
+    if family:
+        found[family] = Substitution({total: 0 for total, _ in cases})(_untested(value) if loosely else value)
     for (total, factor), guards_of_total in cases.items():
-        is_length = _is_length(total)
+        is_length = is_length(total)
         body = 1 if is_length else measures.bodies_at(total, level(len(family)))[0]
         for inner, weight in _weights(
-            body, innermost, (*family, total if is_length else total.args[0])
+            body, loosely, (*family, total if is_length else total.args[0])
         ).items():
             found[inner] = add(found.get(inner, 0), mul(factor, ite(any_(guards_of_total), weight, 0)))
     return {each: weight for each, weight in found.items() if not isinstance(weight, int) or weight}
@@ -144,7 +162,7 @@ def _weights(value: Int, innermost: bool, family: Family = ()) -> Weights:
 
 def _compares_sums(term: Term) -> bool:
     is_comparison = term.op in (LE, EQ) and abs(term.data[1]) < FAR
-    return is_comparison and (has_sum((term,)) or sum(map(_is_length, term.args)) > 1)
+    return is_comparison and (has_sum((term,)) or sum(map(is_length, term.args)) > 1)
 
 
 def _compared(formulas: Sequence[Bool]) -> dict[Int, set[int]]:
@@ -174,12 +192,11 @@ def _weighings(goal: Goal) -> Iterator[tuple[Weights, set[int], list[Bool]]]:
         case, number = _case_of(compared)
         whole = _weights(number, False)
         if max(map(len, whole), default=0) > 1:
-            yield (
-                {each: weight for each, weight in _weights(number, True).items() if len(each) > 1},
-                signs,
-                case,
-            )
-        if len(whole) > 1:
+            loose = _weights(number, True)
+            yield loose, signs, case
+            if min(map(len, loose), default=2) == 1:
+                yield {each: weight for each, weight in loose.items() if len(each) > 1}, signs, case
+        elif len(whole) > 1:
             yield whole, signs, case
     others = (
         {other: _weights(other, False) for other in _compared([*goal.hypotheses, *goal.own])} if own else {}
@@ -235,9 +252,7 @@ def pairings(goal: Goal) -> Iterator[Guess]:
             continue
         if classes is None:
             classes = _Comparisons([*goal.own, *goal.assumptions, *goal.hypotheses]).classes()
-        near = {
-            owner for fields in classes if not weights.keys().isdisjoint(dict(fields)) for owner, _ in fields
-        }
+        near = {owner for fields in classes if weights.keys() <= dict(fields).keys() for owner, _ in fields}
         compared = [term for fields in classes for owner, term in fields if owner in near]
         for keys in _keys(weights, classes):
             yield Guess([Pairing(_entries(weights, keys, sign)) for sign in sorted(signs)], case, compared)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, implies, le, not_, subterms
-from damlsec.claims.hints import Hint, Invariant
+from damlsec.claims.hints import Hint, Instance
 from damlsec.engine.values import measures
 from damlsec.prover.budget import Budget, Exhausted
 from damlsec.prover.decide import Effort, Unsat
@@ -62,9 +62,9 @@ def _cases(formulas: Sequence[Bool]) -> Iterator[list[Bool]]:
 
 
 def _taught_by(found: Refuted) -> Lessons:
-    """The hints of a refutation, with every invariant whose first failure they may name."""
-    invariants = [hint for hint in found.refuter.facts if isinstance(hint, Invariant)]
-    usable = [hint for hint in (*invariants, *found.hints) if not is_about_probe(hint)]
+    """The hints of a refutation, after every invariant and pairing whose measures they may name."""
+    naming = [hint for hint in found.refuter.facts if not isinstance(hint, Instance)]
+    usable = [hint for hint in (*naming, *found.hints) if not is_about_probe(hint)]
     return {hint: found.refuter.reasons[hint] for hint in usable}
 
 
@@ -82,8 +82,8 @@ class Turns:
         self.goal, self.lessons = goal, dict(lessons)
         if whole is None and goal.has_measures:
             self.lessons |= dict.fromkeys(of_every_call(goal))
-        self._pairings = islice(pairings(goal), 0 if whole or goal.is_aside else _MOST_PAIRINGS)
-        self._seconds = 0.0
+        self._pairings = islice(pairings(goal), 0 if goal.is_aside else _MOST_PAIRINGS)
+        self._seconds: float = whole._seconds if whole else 0.0
         self.budget: Budget = whole.budget if whole else Budget(owner="the invariant search")
         self._cases = iter(()) if whole else _cases(goal.own)
         self._part: Turns | None = None
@@ -128,7 +128,7 @@ class Turns:
     def _alternate(self, kept: Sequence[int], effort: Effort) -> Refuted | Stuck:
         steps = _FIRST_TURN
         if self.goal.is_lemma:
-            chase = self._search_in(lemma_slice(self.goal.own, self.goal.fields))
+            chase = self._search_in(lemma_slice([*self.goal.own, *self.goal.assumptions], self.goal.fields))
             return self._take_turn(chase, kept, effort, self.budget.steps) or _NO_INVARIANT
         if self._winner is not None and self._winner is self._whole:
             found = self._take_turn(self._winner, kept, effort, steps)

@@ -151,11 +151,9 @@ def _weights(value: Int, loosely: bool, family: Family = ()) -> Weights:
     if family:
         found[family] = Substitution({total: 0 for total, _ in cases})(_untested(value) if loosely else value)
     for (total, factor), guards_of_total in cases.items():
-        is_length = is_length(total)
-        body = 1 if is_length else measures.bodies_at(total, level(len(family)))[0]
-        for inner, weight in _weights(
-            body, loosely, (*family, total if is_length else total.args[0])
-        ).items():
+        is_count = is_length(total)
+        body = 1 if is_count else measures.bodies_at(total, level(len(family)))[0]
+        for inner, weight in _weights(body, loosely, (*family, total if is_count else total.args[0])).items():
             found[inner] = add(found.get(inner, 0), mul(factor, ite(any_(guards_of_total), weight, 0)))
     return {each: weight for each, weight in found.items() if not isinstance(weight, int) or weight}
 

@@ -26,7 +26,7 @@ from damlsec.lf.world import Entry, World
 
 MOST_IMPLEMENTATIONS = 6
 MOST_TERMS = 25_000
-_MOST_TERMS_OF_A_LINE_UP = 120_000
+_MOST_TERMS_OF_A_LINE_UP = 50_000
 _TOO_LARGE = "the choice is too large to search, even with one implementation of each interface"
 
 

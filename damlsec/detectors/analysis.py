@@ -31,7 +31,7 @@ from damlsec.lf.world import CREATE, Entry
 from damlsec.parallel.mapping import LOST, Lost, Mapper, here
 from damlsec.verification.judging import granted_for, refutes
 
-_MOST_TERMS_TO_GO_ON = 2_000
+_MOST_TERMS_TO_GO_ON, _MOST_ACTIONS_TO_GO_ON = 2_000, 24
 _IN_LINE_UPS = "the implementations of its interfaces taken a few at a time"
 _NO_RUN = "; no such run succeeds"
 
@@ -115,7 +115,8 @@ def _examine(facts: Facts, entry: Entry, wanted: list[Detector], visit: Visit) -
         if probe.is_last and is_whole:
             return "complete", ""
         reached, succeeds = bound, succeeds or not probe.cannot(True)
-        if not probe.is_last and len(probe.terms) > _MOST_TERMS_TO_GO_ON and probe.can(True):
+        is_large = len(probe.terms) > _MOST_TERMS_TO_GO_ON or len(probe.nodes) > _MOST_ACTIONS_TO_GO_ON
+        if not probe.is_last and is_large and probe.can(True):
             return _up_to(bound, ", since the choice is large")
     return _up_to(facts.options.bound, "" if succeeds else _NO_RUN)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from certs.terms import Bool, all_, and_, le
 from damlsec.claims.assets import Asset
@@ -43,7 +43,7 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
     asked: set[Bool] = {False}
     for is_wary in (False, True) if scene.size <= _MOST_FOR_NOTES else (False,):
         for rule, asset in questions:
-            shows = partial(_holds, rule, asset, is_wary)
+            shows = cache(partial(_holds, rule, asset, is_wary))
             if (formula := shows(probe.run)) in asked:
                 continue
             asked.add(formula)

@@ -160,7 +160,7 @@ class Flow:
             for term in self.comparisons
             if len(term.args) > 1 and (term.op is EQ or not equal)
             for atom in term.args
-            if place in self._origins.sum_of([atom]).added or place in self._origins.places(atom)
+            if place in self._origins.added_in(atom)
         ]
 
 
@@ -209,6 +209,7 @@ class Origins:
         self._leaves: dict[Name, list[Leaf]] = {}
         self._places: dict[Origin, set[Place]] = {}
         self._learnt: set[Name] = set()
+        self._added: dict[tuple[Term, int], frozenset[Place]] = {}
 
     def leaves(self, template: Name) -> list[Leaf]:
         if template not in self._leaves:
@@ -248,6 +249,13 @@ class Origins:
         terms = list(subterms([scalar for scalar in scalars(value) if isinstance(scalar, Term)]))
         bodies = [body for term in terms if (meaning := measures.definition(term)) for body in meaning.bodies]
         return {path for name, path in self.sources([*terms, *subterms(bodies)]) if name == template}
+
+    def added_in(self, term: Term) -> frozenset[Place]:
+        """The places that a term is, or adds up."""
+        key = term, len(self._learnt)
+        if key not in self._added:
+            self._added[key] = self.sum_of([term]).added | self.places(term)
+        return self._added[key]
 
     def sum_of(self, numbers: Iterable[Scalar | str]) -> Sum:
         signs: dict[int, Counter[Place]] = {1: Counter(), -1: Counter()}

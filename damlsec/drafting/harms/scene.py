@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from copy import copy
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from certs.pools import pool_cache
 from certs.terms import Bool, Int, all_, and_, any_, le, lt, not_, or_
@@ -34,6 +34,8 @@ from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import any_of, flat_map, leaves
 from damlsec.lf.syntax import Name
 
+P = ParamSpec("P")
+R = TypeVar("R")
 SWITCHES = ("BOOL", "ENUM")
 _leaves = pool_cache(template_leaves)
 
@@ -59,6 +61,19 @@ def read(contract: Contract, leaf: Leaf) -> Inputs:
     return inputs(select(contract.payload, leaf.path))
 
 
+def _remembered(method: Callable[Concatenate[Scene, P], R]) -> Callable[Concatenate[Scene, P], R]:
+    """Each rule asks the same of each holding, and an answer goes through all the others."""
+
+    @wraps(method)
+    def remembered(scene: Scene, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        key = method, *map(id, args), *kwargs.items()
+        if key not in scene.answers:
+            scene.answers[key] = args, method(scene, *args, **kwargs)  # The arguments keep their ids.
+        return scene.answers[key][1]  # type: ignore[no-any-return]
+
+    return remembered
+
+
 class Scene:
     """Sequences here are segments: their items may be guarded."""
 
@@ -68,9 +83,11 @@ class Scene:
         self.is_replay = summary.mode is Mode.CONCRETE
         self._focus: Asset | None = None
         self._is_wary = False
+        self.answers: dict[tuple[object, ...], tuple[object, Any]] = {}
 
     def narrowed(self, focus: Asset | None, *, is_wary: bool) -> Scene:
         """The same run, with harm to one asset alone. If `is_wary`, nothing has the benefit of the doubt."""
+        _ = self.stored, self.consumed, self.taken, self.given  # so that every copy shares them
         scene = copy(self)
         scene._focus, scene._is_wary = focus, is_wary
         return scene
@@ -105,6 +122,7 @@ class Scene:
     def _ended(self) -> Segments:
         return self._contracts(is_consuming)
 
+    @_remembered
     def is_ended(self, contract: Contract) -> Bool:
         return any_of(self._ended, lambda other: is_same(contract, other))
 
@@ -125,6 +143,7 @@ class Scene:
     def any_successor(self, contract: Contract, holds: Callable[[Contract], Bool]) -> Bool:
         return any_of(self.created, lambda new: new.template == contract.template and holds(new))
 
+    @_remembered
     def is_used_up(self, contract: Contract) -> Bool:
         """A new contract whose numbers only happen to be the same does not bring it back."""
 
@@ -146,14 +165,20 @@ class Scene:
     def values(self, contract: Contract, fields: list[Leaf]) -> Segments:
         return tuple([value for leaf in fields for value in select(contract.payload, leaf.path)])
 
+    @_remembered
     def names(self, contract: Contract, parties: Segments) -> Bool:
-        named = self.values(contract, self.fields(contract, "PARTY"))
-        return overlap(parties, named + contract.stakeholders)
+        return overlap(parties, self._named(contract))
 
+    @_remembered
+    def _named(self, contract: Contract) -> Segments:
+        return self.values(contract, self.fields(contract, "PARTY")) + contract.stakeholders
+
+    @_remembered
     def points_to(self, contract: Contract, other: Contract) -> Bool:
         ids = self.values(contract, self.fields(contract, "CONTRACT_ID"))
         return any_of(ids, lambda id_: equal(id_, other.id))
 
+    @_remembered
     def is_switch(self, contract: Contract) -> bool:
         """Whether the run depends on a flag in a contract."""
         return any(read(contract, leaf) & self.reading.tested for leaf in self.fields(contract, *SWITCHES))
@@ -203,26 +228,32 @@ class Scene:
 
         return flat_map(self.stored, held)
 
+    @_remembered
     def others(self, holding: Holding) -> Segments:
         """The stored contracts that hold none of this asset."""
         return keep(self.stored, lambda contract: contract.template not in self.asset(holding).templates)
 
+    @_remembered
     def is_alike(self, a: Holding, b: Holding) -> Bool:
         return self.asset(a) is self.asset(b) and same_instrument(a, b)
 
+    @_remembered
     def supply_change(self, holding: Holding, *, signed: bool = False) -> Int:
         moved = self.moved[self.asset(holding)]
         return change(moved, lambda other: same_instrument(holding, other), signed=signed)
 
+    @_remembered
     def purse_change(self, holding: Holding) -> Int:
         """How much more its owner has of its instrument."""
         return change(self.moved[self.asset(holding)], lambda other: same_purse(holding, other))
 
+    @_remembered
     def gains(self, parties: Segments, wanted: Callable[[Holding], Bool] = lambda _: True) -> Bool:
         return any_of(
             self.given, lambda h: all_([wanted(h), overlap(h.owners, parties), lt(0, self.purse_change(h))])
         )
 
+    @_remembered
     def actor_spends(self, wanted: Callable[[Holding], Bool] = lambda _: True) -> Bool:
         """Whether an actor pays, or sets a holding aside."""
 
@@ -237,6 +268,7 @@ class Scene:
         """What the amounts of the new holdings depend on."""
         return inputs(tuple([holding.amount for holding in leaves(self.given)]))
 
+    @_remembered
     def counts_on(self, contract: Contract, number: Leaf) -> bool:
         return bool(read(contract, number) & (self.amounts | self.reading.compared))
 

@@ -29,7 +29,8 @@ _DUST = 10
 
 
 def _is_amount(field: Field) -> bool:
-    return field.is_number and len(field.path) <= 2 and not vocabulary.says(field.path, vocabulary.EACH_TIME)
+    is_near = len(field.path) <= (2 if isinstance(field.owner, str) else 1)
+    return field.is_number and is_near and not vocabulary.says(field.path, vocabulary.EACH_TIME)
 
 
 def _only_shifts(divisor: Int) -> bool:
@@ -114,7 +115,8 @@ def _parts(probe: Probe) -> Iterator[Suspicion]:
         h.amount for h in made if is_scaled([h.amount]) and len(probe.addends(h.amount)) <= _MOST_FACTORS
     ]
     rounded = [part for part in rounded if any(_is_amount(f) for f in probe.addends(part))]
-    if len(rounded) < 2 or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS:
+    roundings = {frozenset(term for term in subterms([part]) if term.op in (ROUND, DIV)) for part in rounded}
+    if len(roundings) < 2 or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS:
         return
     for sign, word in ((1, "more"), (-1, "less")):
         if sign > 0 or probe.cannot(_is_off_by(_DUST + 1, None, sign, probe.run)):

@@ -21,7 +21,7 @@ from damlsec.drafting.harms.reading import Inputs, inputs
 from damlsec.drafting.harms.rules import INPUT
 from damlsec.drafting.harms.scene import read, template
 from damlsec.drafting.queries import apart, keep, overlap, without
-from damlsec.engine.core.effects import Contract, Create
+from damlsec.engine.core.effects import Contract, Create, Fetch, flatten
 from damlsec.engine.values.data import Segments, Value
 from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty, total_of
@@ -29,7 +29,7 @@ from damlsec.lf.syntax import TBuiltin, TCon
 
 _IDENTITIES = ("PARTY", "TEXT", "CONTRACT_ID", "INT64")
 _COMPARED = "They are compared elsewhere."
-_VAGUE = vocabulary.REMARK | vocabulary.STATE | vocabulary.ONLOOKER
+_VAGUE = (vocabulary.REMARK - {"ref", "reference"}) | vocabulary.STATE | vocabulary.ONLOOKER
 
 
 class Input:
@@ -54,6 +54,14 @@ class Input:
     def recorded(self) -> Inputs:
         """What goes into new contracts of other templates."""
         return inputs(tuple([c.payload for c in self.probe.created if c.template != self.template]))
+
+    def identities(self) -> list[Leaf]:
+        """The fields that may say whose the input is, or what it belongs to."""
+        found = [leaf for leaf in self.probe.run.leaves(self.contract, *_IDENTITIES) if leaf.is_single]
+        if is_made_up(self.probe.facts.plan, self.template):
+            return [leaf for leaf in found if leaf.path[0] == "view"]
+        roles = (self.holder.owner, *self.holder.issuers) if self.holder else None
+        return [leaf for leaf in found if roles is None or leaf.kind != "PARTY" or leaf.path in roles]
 
     def backers(self, contract: Contract) -> Segments:
         return (holding_of(self.holder, contract, -1).issuers if self.holder else ()) or contract.signatories
@@ -187,6 +195,17 @@ def _underpays(given: Input, asked: list[Field], run: Run) -> Bool:
     return all_([non_empty(paid), *is_less, given.commits(run)])
 
 
+def _keeps(given: Input, run: Run) -> Bool:
+    """The caller still has the holding, since it was only looked at or its transfer was rolled back."""
+    is_spent = any_of(run.scene.taken, lambda h: given.has(run, h.contract))
+    is_seen = any_of(
+        flatten(run.children, rolled_back=True), lambda n: type(n) is Fetch and given.has(run, n.contract)
+    )
+    return all_(
+        [is_seen, not_(is_spent), given.commits(run), or_(run.consumes_this, non_empty(run.scene.given))]
+    )
+
+
 def _misspends(given: Input, by_victim: bool, run: Run) -> Bool:
     payers = given.victims(run) if by_victim else without(given.pickers(run), run.this.signatories)
 
@@ -218,6 +237,14 @@ def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
             f"the amount of {given.field} is at least {(sums or asked)[0]}",
             partial(_underpays, given, asked),
             fix=f"Compare the amount of the {given.template.name} with {(sums or asked)[0]}.",
+        )
+    if is_related and not given.field.is_stored:
+        yield Suspicion(
+            "warning",
+            f"The choice counts on {given.name} and leaves it with its owner, who can use it again.",
+            f"the choice consumes {given.field}",
+            partial(_keeps, given),
+            fix=f"Transfer, lock or archive the {given.template.name}, outside any try block.",
         )
     if not given.field.is_stored and probe.can(_misspends(given, False, probe.run)):
         yield Suspicion(
@@ -307,9 +334,8 @@ def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspi
     is_matched = not given.holder and any(
         f.owner == given.template and f.leaf.kind in ("TEXT", "CONTRACT_ID") for f in matched
     )
-    is_own = is_made_up(probe.facts.plan, given.template)
-    for leaf in probe.run.leaves(given.contract, *_IDENTITIES):
-        if not leaf.is_single or [Field(given.template, leaf)] in ties or (is_own and leaf.path[0] != "view"):
+    for leaf in given.identities():
+        if [Field(given.template, leaf)] in ties:  # It is held against a constant.
             continue
         found = sorted(
             _counterparts(given, leaf, [probe.run.this, *peers]), key=lambda each: each[1] != _COMPARED

@@ -14,7 +14,7 @@ from certs.terms import TEXT, Term
 from damlsec.claims.assets import Asset, Holder, Slot
 from damlsec.claims.paths import Path, type_at
 from damlsec.drafting import vocabulary as names
-from damlsec.drafting.assets.evidence import HANDED_ON, TRANSFER, VIEW, evidence_of
+from damlsec.drafting.assets.evidence import HANDED_ON, TRANSFER, VIEW, evidence_of, is_amount
 from damlsec.drafting.assets.flows import Creation, Flow, Place
 from damlsec.drafting.assets.profiles import Profile, Survey
 from damlsec.drafting.assets.readings import Reader, Reading
@@ -68,7 +68,9 @@ class Inference:
         self.survey, self.world = survey, survey.world
         found = {name: evidence_of(survey, survey.profile(name)) for name in self.world.templates}
         evidence = {(name, path): each for name, paths in found.items() for path, each in paths.items()}
-        self.evidence = dict(sorted(evidence.items(), key=lambda item: item[1].rank))
+        self.evidence = dict(
+            sorted(evidence.items(), key=lambda item: (item[1].rank, not is_amount(item[0][1])))
+        )
         self.readings = {
             (name, path): Reader(survey, survey.profile(name), found[name], path).readings()
             for name, path in self.evidence

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from certs.pools import pool_cache
-from certs.terms import Bool, conjuncts
+from certs.terms import Bool, Int, Substitution, Term, conjuncts, lt
 from damlsec.claims.assets import Asset, Holder
 from damlsec.claims.paths import Path, type_at
 from damlsec.drafting.assets.flows import Creation, Flow
@@ -16,6 +16,8 @@ from damlsec.drafting.harms.reading import Inputs, Reading, inputs
 from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.values.origins import origin_of
 from damlsec.lf.syntax import Name, TCon
+
+_SAMPLE = 10**13
 
 
 class Habits:
@@ -88,6 +90,20 @@ class Habits:
         ]
         return {path for places in owners for name, path in places if name == template}
 
+    def comes_back_as_more(self, voucher: Name, holder: Holder) -> bool:
+        """Whether an amount more than doubles on its way into a template and back, at fixed rates."""
+
+        def converted(source: Name, target: Name, paths: Sequence[Path], amount: Int) -> list[Int]:
+            made = [each for flow, each in self.survey.creations[target] if flow.consumed == {source}]
+            numbers = [number for each in made for path in paths for number in each.values[path]]
+            scaled = [n for n in numbers if isinstance(n, Term) and len(inputs(n)) == 1]
+            return [Substitution(dict.fromkeys(inputs(number), amount))(number) for number in scaled]
+
+        paths = self.survey.profile(voucher).numbers if self.survey.creations[voucher] else []
+        there = converted(holder.template, voucher, paths, _SAMPLE)
+        back = [n for each in there for n in converted(voucher, holder.template, [holder.amount], each)]
+        return any(lt(2 * _SAMPLE, amount) is True for amount in back)
+
     def is_plain(self, holder: Holder) -> bool:
         """A list of amounts tends to have an invariant that the state in a counterexample may break."""
         leaf = self.survey.profile(holder.template).leaves[holder.amount]
@@ -96,11 +112,13 @@ class Habits:
     def is_let_in_freely(self, holder: Holder, party: Path) -> bool:
         """Whether a stranger can put itself in a field, or a plain transfer leaves the former owner there."""
         name, owner = holder.template, holder.owner
-        return party != owner and any(
-            (not flow.controllers and len(flow.used) == 1 and set(flow.actors) & set(made.values[party]))
-            or (owner in made.others and (name, owner) in made.copies[party])
-            for flow, made in self.survey.recreations(name)
-        )
+
+        def lets_in(flow: Flow, made: Creation) -> bool:
+            is_open = not flow.controllers and len(flow.used) == 1 and not flow.compared_with((name, party))
+            is_left = owner in made.others and (name, owner) in made.copies[party]
+            return is_left or (is_open and not set(flow.actors).isdisjoint(made.values[party]))
+
+        return party != owner and any(lets_in(flow, made) for flow, made in self.survey.recreations(name))
 
     def is_made_for_anyone(self, permit: Name) -> bool:
         """Whether a choice makes a template without its signatories, and with any other parties in it."""

@@ -80,6 +80,8 @@ def _has_rate(s: Scene, contract: Contract) -> bool:
 
 def _approves(s: Scene, contract: Contract, h: Holding) -> Bool:
     """Whether a contract of the issuer's is used up, is a switch, or appoints whoever acts."""
+    if s.holder(h).amount and s.habits.comes_back_as_more(template(contract), s.holder(h)):
+        return False
     numbers = s.fields(contract, *NUMBERS)
     debts = s.values(contract, [leaf for leaf in numbers if says(leaf.path, names.DEBT)])
     debtors = [leaf for leaf in s.fields(contract, "PARTY") if says(leaf.path, names.DEBT)]
@@ -120,9 +122,17 @@ def _has_terms(s: Scene, old: Holding, new: Holding) -> Bool:
         return [leaf for leaf in s.fields(contract, *kinds) if placed.isdisjoint({leaf.path, leaf.field})]
 
     def is_lowered(leaf: Leaf) -> Bool:
+        """By a step, or by what is minted. A replay is of a run in which none was."""
         before = select(contract.payload, leaf.path)
-        return leaf.is_single and s.any_successor(
-            contract, lambda after: lt(units(select(after.payload, leaf.path)[0]), units(before[0]))
+        successors = [new for new in leaves(s.created) if new.template == contract.template]
+        others = inputs(tuple([select(new.payload, leaf.path) for new in successors])) - s.amounts
+        is_tied = not s.seen(comes_from(Source.ARGUMENT, others))
+        return (
+            leaf.is_single
+            and is_tied
+            and s.any_successor(
+                contract, lambda after: lt(units(select(after.payload, leaf.path)[0]), units(before[0]))
+            )
         )
 
     def is_flipped(leaf: Leaf) -> Bool:
@@ -130,7 +140,8 @@ def _has_terms(s: Scene, old: Holding, new: Holding) -> Bool:
         return bool(read(contract, leaf) & s.reading.tested) and and_(s.is_ended(contract), not_(is_kept))
 
     agents = without(s.values(contract, fields("PARTY")), old.owners) if s.is_token(old) else ()
-    terms = [s.counts_on(contract, leaf) or is_lowered(leaf) for leaf in fields(*NUMBERS)]
+    bearing = s.amounts.union(*[each for each in s.reading.comparisons if each & s.amounts])
+    terms = [bool(read(contract, leaf) & bearing) or is_lowered(leaf) for leaf in fields(*NUMBERS)]
     flags = [is_flipped(leaf) for leaf in fields(*SWITCHES) if leaf.is_single]
     return and_(signed_by(contract, new.issuers), any_([overlap(agents, s.actors), *terms, *flags]))
 

@@ -107,6 +107,12 @@ RULES = (
         "Take holdings only under a permit that their owner made on purpose.",
     ),
     Rule(
+        *("custody", INPUT, _takes, takings.approved_taking),
+        "lets an owner add a third party's holding to their own, if the issuer approves",
+        "Require each holding to have the same owner.",
+        is_sure=False,
+    ),
+    Rule(
         *("custody", ACTOR, _makes, takings.redirected_payout),
         "lets a third party name who is paid, in place of the party that is entitled",
         "Pay the party that the contract names.",

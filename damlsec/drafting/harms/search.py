@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from operator import attrgetter
 
-from certs.terms import Bool, Term, all_, lt, not_
+from certs.terms import EQ, LE, Bool, Term, all_, lt, not_, subterms
 from damlsec.claims.assets import Asset
+from damlsec.drafting.assets.flows import Flow
 from damlsec.drafting.harms.habits import Habits, habits_of
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.rules import RULES, Rule
@@ -22,6 +23,7 @@ from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.limits import Unsupported
+from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.engine.values.sequences import any_of, has_repeat, leaves
 from damlsec.lf.world import Entry
@@ -30,6 +32,7 @@ from damlsec.prover.runs.search import Found, find_run
 
 Allowed = Callable[[str, Summary], Bool]
 """For a claim, a formula that holds of the runs that the author has waived."""
+_LONGEST_LIST = 64
 _STEPS = 400_000
 MAX_CONTRACTS = 60
 """In a summary, on all its branches together. The rules compare each with each, several levels deep."""
@@ -67,7 +70,7 @@ def harmful_run(
     allowed: Allowed = nothing_allowed,
     solvers: bool = True,
 ) -> Harm | None:
-    """None is no proof: lists have up to two items, and a choice with very many actions is not searched."""
+    """None is no proof: lists are short, and a choice with very many actions is not searched."""
     habits = habits_of(session, tuple(assets))
     rules = [rule for rule in rules_for(habits, entry) if rule.is_sure]
     if not rules:
@@ -82,7 +85,23 @@ def harmful_run(
                 return harm
             if not _has_lists(scene) or 2 * scene.size > MAX_CONTRACTS:
                 break
+        if bound := _length_that_matters(habits.session.flows[entry]):
+            scene = Scene(habits, session.summary(entry, bound))
+            if not has_repeat(scene.summary.actions) and scene.size <= MAX_CONTRACTS:
+                return next(filter(None, (search.run(rule, scene) for rule in rules)), None)
     return None
+
+
+def _length_that_matters(flow: Flow) -> int:
+    """Enough items to pass each constant that a list's length is held against, if it is more than two."""
+    if has_repeat(flow.summary.actions):
+        return 0
+    guards = [guard for guard, _ in slots(flow.summary.actions)]
+    tests = [
+        term for term in subterms([flow.summary.ok, *guards]) if term.op in (EQ, LE) and len(term.args) == 1
+    ]
+    lengths = [abs(term.data[1]) + 1 for term in tests if origin_of(term.args[0]).aspect is Aspect.LENGTH]
+    return max([length for length in lengths if 2 < length <= _LONGEST_LIST], default=0)
 
 
 def _has_lists(scene: Scene) -> bool:

@@ -9,9 +9,9 @@ from damlsec.claims.assets import Holding
 from damlsec.claims.paths import NUMBERS, Leaf, field_of, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import comes_from, inputs
-from damlsec.drafting.harms.scene import Scene, read, signed_by, template
+from damlsec.drafting.harms.scene import Scene, is_same, read, signed_by, template
 from damlsec.drafting.harms.strangers import parties_of, permits
-from damlsec.drafting.queries import apart, keep
+from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.drafting.vocabulary import says
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, units
@@ -108,6 +108,22 @@ def uncapped_taking(s: Scene) -> Bool:
         return all_([is_beyond, _loses(s, h), not_(s.gains(h.owners)), not_(s.actor_spends())])
 
     return s.any_taken(is_uncapped)
+
+
+def approved_taking(s: Scene) -> Bool:
+    """An owner adds another party's holding to their own, and the issuer only approves."""
+
+    def is_taken(h: Holding) -> Bool:
+        this = s.summary.this
+        if this is None or this.template != h.contract.template or not s.is_picked(h.contract):
+            return False
+        is_approved = and_(overlap(s.actors, h.issuers), apart(h.owners, s.actors + h.issuers))
+        profits = s.gains(without(s.actors, h.issuers), lambda new: s.is_alike(h, new))
+        is_permitted = any_of(s.others(h), lambda contract: signed_by(contract, h.owners))
+        is_lost = and_(not_(is_same(h.contract, this)), lt(s.purse_change(h), 0))
+        return all_([is_approved, is_lost, profits, not_(is_permitted), not_(s.gains(h.owners))])
+
+    return s.any_taken(is_taken)
 
 
 def redirected_payout(s: Scene) -> Bool:

@@ -13,6 +13,7 @@ from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.flows import scalars
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.rules import GAIN, LOSS, REPEAT
 from damlsec.drafting.queries import apart, overlap
@@ -78,7 +79,8 @@ def _payouts(probe: Probe) -> Iterator[Suspicion]:
     is_faucet = has_flag and not any(field.is_stored for field in probe.copied(probe.run.controllers))
     for holding in leaves(scene.given):
         terms = [field for field in probe.addends(holding.amount) if field.is_number]
-        if terms and all(field.is_stored for field in terms):
+        stored = [field.is_stored for field in terms]
+        if any(stored) and (all(stored) or not scene.is_token(holding)):
             paid = amount_name(probe, scene.asset(holding))
             message = f"The choice pays out {paid} and consumes nothing, so it can be repeated."
             shows = partial(_pays_out, scene.holder(holding).template)
@@ -94,9 +96,6 @@ def _copies(probe: Probe, made: Contract) -> Iterator[Suspicion]:
         if source != name and _is_used_up_elsewhere(probe, source, name):
             message = f"The {source.name} stays active, though another choice uses it up for a {name.name}."
             yield _again("warning", message, shows=partial(_binds, name), fix=f"Archive the {source.name}.")
-    if name == root and any(field.owner == "this" and field.leaf.kind != "PARTY" for field in sources):
-        message = f"The choice makes a changed copy of the {root.name}, and leaves the old one active."
-        yield _again("warning", message, shows=partial(_makes_again, name, True))
     varies = {origin_of(term).source for term in inputs(made.payload)} - {Source.PAYLOAD}
     can_decline = any(root in f.consumed and not f.creations for f in probe.run.scene.habits.choices(root))
     joins = [subset(probe.run.controllers, c.signatories) is True for c in (probe.run.this, made)] == [
@@ -107,6 +106,34 @@ def _copies(probe: Probe, made: Contract) -> Iterator[Suspicion]:
         message = f"The {root.name} stays active, so it can be taken up any number of times."
         is_record = vocabulary.mentions(vocabulary.RECEIPT | vocabulary.ATTESTATION, name.name)
         yield _again("note" if is_record else "warning", message, shows=partial(_binds, name))
+
+
+def _forks(run: Run) -> Bool:
+    return and_(not_(run.consumes_this), non_empty(run.successors))
+
+
+def _pays_on(proof: Name, run: Run) -> Bool:
+    is_left = and_(non_empty(of_template(run.used, proof)), not_(non_empty(of_template(run.consumed, proof))))
+    return all_([is_left, non_empty(run.lent), non_empty(run.scene.given), not_(run.consumes_this)])
+
+
+def _left_active(probe: Probe) -> Iterator[Suspicion]:
+    """This contract beside its own update, or one that says whom to pay how much beside the payment."""
+    root, habits = probe.entry.template, probe.run.scene.habits
+    own = [node.contract for node in probe.own_nodes if type(node) is Create]
+    amount = habits.holder[root].amount if root in habits.tokens else ()
+    for made in [contract for contract in own if contract.template == root]:
+        kept = [field for field in probe.mentioned(scalars(made.payload)) if field.owner == "this"]
+        if any(f.path == amount for f in kept) if amount else 3 * len(kept) > len(probe.own_fields):
+            message = f"The choice makes an updated {root.name}, and leaves the old one active."
+            yield Suspicion("warning", message, "the choice consumes this contract", _forks)
+    for holding in leaves(probe.run.scene.given):
+        sources = [{field.owner for field in probe.copied(each)} for each in (holding.amount, holding.owners)]
+        for proof in sorted(each for each in sources[0] & sources[1] if isinstance(each, Name)):
+            if proof not in habits.tokens:
+                message = f"The choice pays what a {proof.name} says and leaves it active, to be paid again."
+                prop, fix = f"the choice consumes the {proof.name}", f"Archive the {proof.name}."
+                yield Suspicion("warning", message, prop, partial(_pays_on, proof), fix=fix)
 
 
 def _uses_itself_up(run: Run) -> Bool:
@@ -133,6 +160,7 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
             if type(node) is Create and probe.entry.template not in run.scene.habits.tokens:
                 yield from _copies(probe, node.contract)
     yield from harms(probe, REPEAT)
+    yield from _left_active(probe) if run.consumes_this is not True else ()
     is_chosen = any(not field.is_stored for field in probe.mentioned(run.scene.amounts))
     if is_chosen and not any(field.leaf.kind == "NUMERIC" for field in probe.own_fields):
         message = (

@@ -8,7 +8,6 @@ from functools import cached_property, partial
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding, holding_of
 from damlsec.claims.paths import Leaf, Path, show_path, type_at
-from damlsec.detectors.builtin.open_actor import by_strangers
 from damlsec.detectors.harms import harms
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
@@ -105,7 +104,7 @@ def _inputs(probe: Probe) -> list[Input]:
     run, habits = probe.run, probe.run.scene.habits
     direct = {node.contract.id.id for node in probe.own_nodes}
     is_proposal = len(run.this.signatories) == 1 and subset(run.controllers, run.this.signatories) is not True
-    own = habits.asset.get(probe.entry.template)
+    own = habits.asset[probe.entry.template] if probe.entry.template in habits.tokens else None
     picked = {
         (field, contract.template): contract
         for contract in sorted(probe.used, key=lambda c: c.template not in habits.holder)
@@ -270,10 +269,10 @@ def _is_loose(given: Input, leaf: Leaf, run: Run) -> Bool:
         own = run.at(c, [leaf.path])
         return all_([non_empty(own), apart(own, known), not_(member(c.id, pinned))])
 
-    binds = any_of(run.created, lambda contract: not_(subset(contract.signatories, run.controllers)))
-    has_effect = or_(non_empty(run.created), run.consumes_this)
-    matters = given.commits(run) if given.field.is_stored else or_(binds, non_empty(given.victims(run)))
-    return all_([any_of(given.given(run), differs), has_effect, matters])
+    pickers = given.pickers(run)
+    binds = any_of(run.created, lambda contract: not_(subset(contract.signatories, pickers)))
+    matters = or_(given.commits(run), not given.field.is_stored and binds)
+    return all_([any_of(given.given(run), differs), matters])
 
 
 def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | None:
@@ -299,9 +298,14 @@ def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[
         inputs(given.contract.observers) - inputs(given.contract.signatories)
     )
     is_data = given.holder or scene.fields(given.contract, "NUMERIC")
-    is_pass = given.actors and given.field.leaf.is_single and not is_data
-    if is_pass and is_subject and not is_kept and probe.can(by_strangers(run)):
-        yield str(given.actors[0]), "Nothing else says who may act."
+    is_compared = given.is_compared(run.at(given.contract, [leaf.path]))
+    asking = [f for f in probe.arguments if f.leaf.kind == "PARTY" and f.leaf.is_single]
+    is_shown = probe.cannot(non_empty(of_template(run.consumed, given.template))) if is_subject else False
+    if asking and given.field.leaf.is_single and is_shown and not (is_data or is_kept or is_compared):
+        yield str(asking[0]), "It vouches for that party alone."
+    is_owner = given.holder is not None and leaf.path == given.holder.owner
+    if is_owner and run.consumes_this is True and not (is_kept or given.field.is_stored):
+        yield "the party who acts", "It need not be theirs to give."
     type_ = type_at(probe.world, TCon(given.template), leaf.path)
     for other in others:
         name = "this" if other is run.this else template(other).name

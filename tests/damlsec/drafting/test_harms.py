@@ -11,8 +11,8 @@ from damlsec.lf.world import World
 from tests.damlsec.drafting.faults import FAULTS
 from tests.damlsec.drafting.scrambling import scrambled
 from tests.support.corpus import corpus_dar
-from tests.support.fixtures import FIXTURES, dar_of, fixture, fixture_names
-from tests.support.specs import session_of
+from tests.support.fixtures import FIXTURES, dar_of, fixture, fixture_dar, fixture_names
+from tests.support.specs import draft_of, session_of
 
 with (FIXTURES / "twins" / "pairs.tsv").open(encoding="utf-8") as listing:
     # Only the author knows that a harm of intent is one, and a token that anyone can forge needs no run.
@@ -104,3 +104,13 @@ def test_honest_real_code_has_none(prefix):
 def test_a_settlement_for_more_than_its_escrow_is_a_harm():
     found = harms_in(GuessingSession(World(corpus_dar("stablecoin-escrow"))))
     assert list(found) == ["StablecoinEscrow:DisputedEscrow.ResolveDispute"]
+
+
+def test_a_run_that_breaks_the_authors_invariant_is_no_harm():
+    path, spec = fixture_dar("misleading/empty_induction"), fixture("misleading/empty_induction").spec
+    signed = "assert (bonus.owner == this.issuer); create"
+    source = fixture("misleading/empty_induction").source.replace(
+        "create { this with amount = this.amount + b", signed + " { this with amount = this.amount + b"
+    )
+    for package, withheld in ((path, 1), (dar_of(source), 0)):
+        assert len(draft_of(package, spec.read_text("utf-8")).withheld) == withheld

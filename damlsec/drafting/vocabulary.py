@@ -23,9 +23,6 @@ def _of(text: str) -> Words:
 MAIN_AMOUNT = _of("amount balance quantity qty")
 AMOUNT = MAIN_AMOUNT | _of("value units shares coins tokens principal points credits funds")
 """How much a holding has."""
-MONEY = MAIN_AMOUNT | _of("amounts price cost principal payout payment value premium")
-"""A sum that is paid or owed, in a holding or not."""
-STOCK = _of("total supply shares reserve liquidity notional collateral debt stake deposit")
 SIGNED = _of("rate delta adjustment offset change net diff difference pnl profit spread correction")
 BOUND = _of("min max minimum maximum expected limit cap quota threshold ttl")
 TOTAL = _of("total amount principal")
@@ -86,8 +83,6 @@ STATE = LOCK | _of(
 _NOTE = _of("memo note description comment reason reference meta")
 REMARK = _NOTE | _of("notes ref remark narrative metadata details message purpose url uri")
 """Free text that is no part of an instrument."""
-LABEL = _NOTE | _of("label status context tag")
-"""Text that a choice may change without changing what a holding is."""
 
 # Templates
 
@@ -95,7 +90,6 @@ RECEIPT = _of("receipt record log event report failed rejected executed")
 ATTESTATION = _of("proof attestation statement snapshot certificate confirmation vote ballot")
 CREDENTIAL = _of("kyc credential whitelist allowlist")
 PAPERWORK = RECEIPT | _of("allowance approval request proposal offer order quote bid invoice config")
-ONE_TIME = _of("proposal offer request invite invitation voucher coupon ticket approval")
 
 # Choices
 
@@ -106,7 +100,6 @@ EXIT = _of(
 CALL_OFF = _of("cancel reject decline abort refund")
 SUPPLY = _of("mint burn issue redeem")
 UNDO = CALL_OFF | _of("revoke terminate close expire deactivate")
-TAKING = _of("accept claim redeem execute settle approve")
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 

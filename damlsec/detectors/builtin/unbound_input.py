@@ -279,6 +279,8 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
     """Why a field of the input and one of another contract stand for the same thing, if they do."""
     assert other.template is not None
     habits, ours = given.probe.run.scene.habits, (given.template, leaf.path)
+    if not theirs.is_single and theirs.kind != "PARTY":
+        return None
     if links_of(habits.survey).are_equated(ours, (other.template, theirs.path)):
         return _COMPARED
     if leaf.kind == "INT64" or other.template == given.template:

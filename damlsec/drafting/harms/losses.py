@@ -63,7 +63,7 @@ def lost_remainder(s: Scene) -> Bool:
 
     def loses(old: Holding) -> Bool:
         moved, loss = s.moved[s.asset(old)], sub(0, s.supply_change(old))
-        if not s.holder(old).amount or not s.habits.is_plain(s.holder(old)):
+        if not (s.holder(old).amount and s.holder(old).owner and s.habits.is_plain(s.holder(old))):
             return False
         terms = flat_map(s.others(old), lambda c: s.values(c, s.fields(c, *NUMBERS)))
         is_passed_on = any_of(s.given, lambda new: and_(s.is_alike(old, new), apart(new.owners, old.owners)))

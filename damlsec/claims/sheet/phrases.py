@@ -48,6 +48,8 @@ _FORMS = {
     "last": "the last of {0}",
     "item at": "the item of {0} at position {1}",
     "numbered item": "({0}, {1})",
+    "insert all": "{0} with each of {1} put in",
+    "delete all": "{0} without any of {1}",
     "position": "the position of {0}",
 }
 _BUILTINS = {each.builtin: each.words for each in NATIVES.values()} | {PARSE_NUMERIC: "{0} read as a number"}
@@ -257,7 +259,8 @@ class Phrases:
         end, template, paths = term.data
         pairs = zip(paths, term.args, strict=True)
         fields = ", ".join([f"{field_name(path)} = {self.operand(value)}" for path, value in pairs])
-        return f"the id of the {end} new {self.names(template)}{f' with {fields}' * bool(fields)}"
+        which = end if end == "every" else f"the {end}"
+        return f"the id of {which} new {self.names(template)}{f' with {fields}' * bool(fields)}"
 
     def _constant(self, term: Expr) -> str:
         if isinstance(term.data, bool):

@@ -195,6 +195,8 @@ class Reading:
                 so_far = Expr("so far", core.data, (), core.type)
                 inner = Reading(self.world, {**inner.variables, core.data + 1: so_far})
                 return Expr(core.op, None, (item, so_far, self.term(start), inner.term(step)))
+            case "view":
+                return Expr(core.op, core.data.interface, (self.term(core.operands[0]),))
             case "new id":
                 return Expr(core.op, core.data, tuple([self.term(each) for each in core.operands[1:]]))
         return self._operation(core, tuple([self.term(each) for each in core.operands]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from damlsec.claims.specs import coercion, core, following, types
 from damlsec.claims.specs.coercion import Use
@@ -290,7 +291,9 @@ def _tuple(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
     if isinstance(hint, TCon) and list(known) == [f"_{n + 1}" for n in range(len(node.parts))]:
         fields = [e.typed(part, scope, type_) for part, type_ in zip(node.parts, known.values(), strict=True)]
         return make("record", hint, *fields, data=(hint.name, tuple(known)))
-    parts = [e.expression(part, scope) for part in node.parts]
+    wanted = args(hint) if isinstance(hint, TStruct) and len(hint.fields) == len(node.parts) else ()
+    parts = [e.expression(part, scope, type_) for part, type_ in zip_longest(node.parts, wanted)]
+    parts = [(type_ and coercion.fit(part, type_)) or part for part, type_ in zip_longest(parts, wanted)]
     return make("tuple", TStruct(tuple([(f"_{n + 1}", part.type) for n, part in enumerate(parts)])), *parts)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Protocol
 
 from certs.terms import (
@@ -66,6 +67,7 @@ from damlsec.engine.values.sequences import (
     any_of,
     find,
     flat_map,
+    is_plain,
     leaves,
     length,
     non_empty,
@@ -255,7 +257,30 @@ def _fold(e: Evaluation, core: Core, env: Values) -> Erased:
     outcome = e.run.evaluate(lambda m: fold(m, items, initial, step))
     if outcome.ok is not True:
         raise Unsupported("construct", "a fold of a rule cannot be followed")
-    return outcome.value
+    folded: Erased = outcome.value
+    return folded
+
+
+def _view(e: Evaluation, core: Core, env: Values) -> Erased:
+    e.spend(1_000)
+    return stored.view(e.run, core.data, e.value(core.operands[0], env))
+
+
+def _write_all(e: Evaluation, core: Core, env: Values) -> Erased:
+    """Of two writes to one key, the later wins."""
+    table, items = [e.value(operand, env) for operand in core.operands]
+
+    def write(item: Erased) -> Segments:
+        if core.op == "delete all":
+            return ((item, NONE),)
+        key, value = (item, UNIT) if core.data == "keys" else forced(item).fields
+        return ((key, Optional(True, value)),)
+
+    writes = flat_map(items.items, write)
+    e.spend(_size(items) * (1 + _size(items) + _size(table)))
+    if not is_plain(writes):
+        return Map(reverse(writes) + table.writes)
+    return reduce(lambda so_far, each: maps.write(so_far, *each), writes, table)
 
 
 def _item_at(e: Evaluation, core: Core, env: Values) -> Erased:
@@ -285,6 +310,9 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "when": _when,
     "any": _any,
     "flat": _flat,
+    "view": _view,
+    "insert all": _write_all,
+    "delete all": _write_all,
     "range": _range,
     "fold": _fold,
     "item at": _item_at,

@@ -75,20 +75,29 @@ def key_type(names: Names, template: Name, node: Node) -> Type:
 def cast(names: Names, core: Core, operand: Node, template: Node) -> Core:
     if (id_ := id_in(core)) is None:
         raise operand.error(f"a contract id is needed here, not {describe(core.type)}")
-    return retyped(id_, id_type(newest(names, template)))
+    interface = names.kind_of(whole(template, names.owner(template)), template).interface
+    return retyped(id_, id_type(interface or newest(names, template)))
 
 
 def is_of(names: Names, id_: Core, template: Node) -> Core:
     return make("is of", types.BOOL, id_, data=newest(names, template))
 
 
+def _behind(names: Names, id_: Core, word: Node) -> Core:
+    """The payload of the contract that an id names, or its view if the id is an interface's."""
+    if (template := template_in(names, id_)) is not None:
+        return make("stored", TCon(template), id_, data=template)
+    target = args(id_.type)[0]
+    if not isinstance(target, TCon) or target.name not in names.world.interfaces:
+        raise word.error("say which template this id names: (id as Module:Template).field")
+    kind = names.kind_for(target.name, word)
+    return make("view", kind.fields, id_, data=kind)
+
+
 def part_of(names: Names, core: Core, word: Node, constructors: Mapping[str, Type]) -> Core:
     """A field of a record or of the contract that an id names, or what a constructor holds."""
     if head(core.type) == "CONTRACT_ID":
-        template = template_in(names, core)
-        if template is None:
-            raise word.error("say which template this id names: (id as Module:Template).field")
-        core = make("stored", TCon(template), core, data=template)
+        core = _behind(names, core, word)
     elif (label := label_in(constructors, word.text[1:], word)) not in (None, "None"):
         assert label is not None
         return make("content", constructors[label], core, data=label)

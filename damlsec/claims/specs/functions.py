@@ -41,6 +41,7 @@ from spec_lang.syntax import Node
 __all__ = ["FUNCTIONS", "list_functions", "text_functions"]
 
 MADE = "made"
+_NEW_IDS = {MADE: "last", "firstMade": "first", "allMade": "every"}
 _WRITES = ("created", "consumed")
 PARTIES = types.set_of(PARTY)
 _MICROSECONDS = {
@@ -127,7 +128,7 @@ def _all(call: Call, operand: Node) -> Core:
 
 
 def _new_id(call: Call, operand: Node) -> Core:
-    """Of the contracts with some fields that a power's run creates and leaves, the last or the first."""
+    """Of the contracts with some fields that a power's run creates and leaves: the last, the first or all."""
     word, settings = operand.parts if operand.kind == "amended" else (operand, None)
     if word.kind != "name":
         raise word.error("a template is needed here")
@@ -150,13 +151,13 @@ def _new_id(call: Call, operand: Node) -> Core:
     id_ = contract_id(new)
     ids = types.list_of(id_.type)
     fitting = make("when", ids, conjunction(tests), make("list", ids, id_))
-    end = "last" if call.name == MADE else "first"
-    found = make(end, types.optional(id_.type), make("flat", ids, created, fitting, data=scope.level))
-    content = make("content", id_.type, found, data="Some")
-    return make("new id", id_.type, content, *given.values(), data=(end, template, tuple(given)))
+    found, which = make("flat", ids, created, fitting, data=scope.level), _NEW_IDS[call.name]
+    if which != "every":
+        found = make("content", id_.type, make(which, types.optional(id_.type), found), data="Some")
+    return make("new id", found.type, found, *given.values(), data=(which, template, tuple(given)))
 
 
-@defines(MADE, "firstMade")
+@defines(*_NEW_IDS)
 def _made(call: Call, word: Node) -> Core:
     if call.scope.is_power:
         return _new_id(call, word)
@@ -271,6 +272,21 @@ def _insert(call: Call, key: Node, *operands: Node) -> Core:
         raise call.node.error("write insert(key, value, map), or insert(key, map) for the map of a set")
     value = [call.e.typed(each, call.scope, item) for each in operands[:-1]]
     return make("insert", table.type, table, found, *value)
+
+
+@defines("insertAll", "deleteAll", arity=(2,))
+def _write_all(call: Call, listed: Node, operand: Node) -> Core:
+    """`insertAll` takes pairs, or keys for the map of a set."""
+    table = call.e.expression(operand, call.scope, call.hint)
+    if head(table.type) not in ("GENMAP", "TEXTMAP"):
+        raise operand.error(f"a map is needed here, not {describe(table.type)}")
+    key, value = (TEXT, *args(table.type))[-2:]
+    takes_keys = call.name == "deleteAll" or value == types.UNIT
+    items = call.e.typed(
+        listed, call.scope, types.list_of(key if takes_keys else types.struct(_1=key, _2=value))
+    )
+    op = "delete all" if call.name == "deleteAll" else "insert all"
+    return make(op, table.type, table, items, data="keys" if takes_keys else "pairs")
 
 
 @defines("delete", arity=(2,))

@@ -15,6 +15,7 @@ from damlsec.claims.specs.types import Kind
 from damlsec.engine.core.effects import Contract, Create, Effect, Exercise, Fetch, flatten, is_write
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.contracts import stored_payload, template_of
+from damlsec.engine.ledger.interfaces import foreign_view
 from damlsec.engine.values.data import (
     EMPTY_MAP,
     NIL,
@@ -35,7 +36,7 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
 from damlsec.engine.values.measures import within
-from damlsec.engine.values.merging import merge, when
+from damlsec.engine.values.merging import merge, merge_all, slots, when
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
 from damlsec.engine.values.sequences import any_of, dense_item, flat_map, length, nth, only_repeat
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
@@ -95,6 +96,17 @@ def payload(run: Run, template: Name, cid: ContractId) -> Erased:
     if found is None or found.template is None:
         return _Blanks(run.world).of(TCon(template))
     return run.upgraded(found.payload, TCon(found.template), TCon(template))
+
+
+def view(run: Run, kind: Kind, cid: ContractId) -> Erased:
+    """Of the contract that had this id before the run. Unless that is at hand, its symbols are free."""
+    assert kind.interface is not None
+    if run.is_concrete:
+        other = _Blanks(run.world).of(kind.fields)
+    else:
+        other = foreign_view(run.world, run.summary.bound, kind.interface, cid.id)
+    arms = [(guard, contract["fields"]) for guard, contract in slots(run.active(kind, cid)[0])]
+    return merge_all([*arms, (True, other)])
 
 
 def is_of(run: Run, template: Name, cid: ContractId) -> Bool:

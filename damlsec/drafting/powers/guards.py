@@ -42,7 +42,15 @@ from damlsec.engine.values.origins import Source, origin_of
 from damlsec.lf.syntax import Name, TCon
 
 MAX_CONDITIONS = 80
-_OF_KEYS = (Source.HAS_KEY, Source.KEY_HOLDER)
+_OF_THE_LEDGER = (Source.HAS_KEY, Source.KEY_HOLDER, Source.IMPLEMENTS, Source.PREFERENCE)
+_UNKNOWNS = (
+    "consumed",
+    "fits this version",
+    "foreign contract is active",
+    "foreign code returns",
+    "keys collide",
+)
+"""The hints of the symbols that the engine gives to what it does not know of the ledger."""
 _MAX_FACTS = 4_000
 
 
@@ -74,9 +82,11 @@ def _goes_by_template(term: Int) -> bool:
 
 
 def _is_the_ledgers(term: Term) -> bool:
-    """Whether it is the ledger's test of a key, which no code can drop."""
+    """Whether it is the ledger's test of a key, an id or a version, which no code can drop."""
     origins = [origin_of(each) for each in subterms((term,))]
-    return any(each.source in _OF_KEYS for each in origins)
+    return any(
+        o.source in _OF_THE_LEDGER or (o.source is Source.FRESH and o.subject in _UNKNOWNS) for o in origins
+    )
 
 
 class _Facts:

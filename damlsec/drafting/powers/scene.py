@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from certs.terms import AND, NOT, Bool, Int, Term, all_, conjuncts, implies, not_, rebuild, subterms
+from damlsec.drafting.powers.depths import Depths
 from damlsec.drafting.powers.glances import Glances, has_kind, has_measure
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.places import is_named, rank
@@ -66,6 +67,8 @@ class Scene:
         self._searched: dict[Bool, bool] = {}
         self._site = TOP
         self.speller = Speller(summary, self._known)
+        depths = Depths(self.premise, lambda formula: self.proves(formula, _SHORT_SEARCH).is_proved)
+        self.speller.places.depth_of = depths.of
 
     # What is true of the runs
 

@@ -167,7 +167,7 @@ class _Case:
 
         Where the steps ran out on the effects, they would on a condition about lists that is no plain fact.
         """
-        self.scene.speller.places.new_ids.clear()  # What holds of a new contract, the effects say.
+        self.scene.speller.places.new_ids_have_words = False
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
         found, misses, promises = [], 0, [*parties.cosigners(self.scene), *answers(self.scene)]

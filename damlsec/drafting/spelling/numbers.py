@@ -12,6 +12,7 @@ from damlsec.claims.specs.native import DAY
 from damlsec.claims.specs.types import DATE, INT, TEXT, TIME, scale_of
 from damlsec.drafting.spelling import idioms, natives
 from damlsec.drafting.spelling.places import Loop, Places, is_named
+from damlsec.drafting.spelling.shapes import is_text
 from damlsec.drafting.spelling.text import CannotSay, Level, Text, decimal, quoted, text
 from damlsec.engine.builtins.numbers import signed_quotient, truncated
 from damlsec.engine.builtins.texts import date_text, time_text
@@ -95,6 +96,8 @@ class Numbers:
             return None
         if self.places.names(term):
             return INT if origin_of(term).aspect is Aspect.LENGTH else self.places.of(term).type
+        if is_text(term):
+            return TEXT
         if self._time_behind(term) is not None:
             return DATE
         if term.op is ITE and _division_in(term) is None:

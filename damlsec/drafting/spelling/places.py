@@ -85,7 +85,7 @@ def is_named(term: Term) -> bool:
     origin = origin_of(term)
     if origin.source is Source.BUILT_IN:
         return bool(origin.path) or origin.aspect is not Aspect.VALUE
-    return origin.source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW)
+    return origin.source in (Source.ARGUMENT, Source.PAYLOAD, Source.VIEW, Source.NOW)
 
 
 def is_of_root(term: Int) -> bool:
@@ -109,6 +109,8 @@ def rank(term: Int) -> tuple[int, int]:
         return (9 if term.args else 1), term.key
     if _goes_through_a_position(term) or origin_of(term).source is Source.BUILT_IN:
         return 8, term.key
+    if origin_of(term).source is Source.VIEW:
+        return 5, term.key
     if origin_of(term).source is not Source.PAYLOAD:
         return 2, term.key
     return (0 if is_of_root(term) else 3 if is_of_root(term.args[0]) else 4), term.key
@@ -139,8 +141,11 @@ class Places:
     scalar: Callable[[Int, Type], Text]
     measured: Callable[[Term], Place]
     found: Callable[[Term, Place], str | None]
+    depth_of: Callable[[Int], Int] = lambda term: term
+    """For the depth of a recursion, an equal term that may have words. Otherwise the term itself."""
     new_ids: dict[int, Callable[[], Place]] = field(default_factory=dict)
-    """The contracts that the run makes."""
+    """The contracts that the run makes. Only effects speak of them."""
+    new_ids_have_words: bool = True
     ids: dict[Term, Place] = field(default_factory=dict)
     """The variables of `uses`."""
     _loops: dict[tuple[Int, Int, tuple[Term, ...]], Loop] = field(default_factory=dict)
@@ -164,13 +169,14 @@ class Places:
         """The value that the engine gives to a part of an input."""
         is_stored = origin.source is Source.PAYLOAD
         numbered = is_stored and len(self.world.versions(self.template_by(origin.subject))) > 1
-        return Inputs(self.world, None, numbered=numbered).value(type_, origin, operands)
+        inputs = Inputs(self.world, None, may_be_local=origin.source is Source.VIEW, numbered=numbered)
+        return inputs.value(type_, origin, operands)
 
     def loop(self, lo: Int, hi: Int, around: tuple[Loop, ...]) -> Loop:
         """Loops over one list share their index, so what one says of an item is true in the others."""
         key = (lo, hi, tuple([each.index for each in around]))
         if key not in self._loops:
-            items = self._list_of(lo, hi)
+            items = self._list_of(lo, self.depth_of(hi))
             name = self._variable(items, [each.variable for each in around])
             span = partial(self._range, lo, hi)
             self._loops[key] = loop = Loop(fresh("round", lo=0), lo, hi, name, items, span)
@@ -198,8 +204,9 @@ class Places:
 
     def names(self, term: Term) -> bool:
         """Whether `of` is what spells it."""
-        meaning = measures.definition(term)
-        return is_named(term) or term in self._by_index or (meaning is not None and meaning.kind in _MEASURED)
+        if (meaning := measures.definition(term)) is not None:
+            return meaning.kind in _MEASURED
+        return is_named(term) or term in self._by_index or self.depth_of(term) is not term
 
     def _list_of(self, lo: Int, hi: Int) -> Place | None:
         if lo != 0 or not isinstance(hi, Term) or origin_of(hi).aspect is not Aspect.LENGTH:
@@ -217,7 +224,7 @@ class Places:
 
     def id_of(self, id_: Int) -> Place:
         if not isinstance(id_, Term):
-            if id_ not in self.new_ids:
+            if id_ not in self.new_ids or not self.new_ids_have_words:
                 raise CannotSay
             return self.new_ids[id_]()
         if id_ is self_id():
@@ -252,6 +259,11 @@ class Places:
         if origin.source is Source.ARGUMENT:
             word = "this" if entry.choice == CREATE else "arg"
             return Place(word, self.world.argument_type(entry), word)
+        if origin.source is Source.VIEW:
+            world = self.world
+            interface = next(each for each in world.interfaces if world.exact_name(each) == origin.subject)
+            words = f"({self.id_of(next(operands)).words} as {name_of(world, interface)})"
+            return Place(words, world.interface(interface).view, words)
         if (called := native_behind(origin)) is not None:
             name, native = called
             given = [self.scalar(next(operands), type_).words for type_ in native.operands]
@@ -326,6 +338,8 @@ class Places:
         """Of the value that a symbol is, or whose length or constructor it is."""
         if term in self._by_index:
             return Place(self._by_index[term].position, INT)
+        if (depth := self.depth_of(term)) is not term:
+            return Place(self.scalar(depth, INT).at(Level.ATOM), INT)
         if not self.names(term):
             raise CannotSay
         return self.at(origin_of(term), term.args) if is_named(term) else self.measured(term)

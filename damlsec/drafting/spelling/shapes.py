@@ -4,10 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from certs.terms import APP, DIV, EQ, LE, MUL, NOT, ROUND, Bool, Int, Term, le, lt, not_, subterms, weighted
+from certs.terms import (
+    APP,
+    DIV,
+    EQ,
+    LE,
+    MUL,
+    NOT,
+    ROUND,
+    TEXT,
+    Bool,
+    Int,
+    Term,
+    le,
+    lt,
+    not_,
+    subterms,
+    weighted,
+)
 from damlsec.claims.specs.native import NATIVES, Native
+from damlsec.engine.builtins import texts
 from damlsec.engine.ledger.contracts import template_of
-from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Lazy, Node, Value
+from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Lazy, Node, Value, embed
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
 from damlsec.engine.values.rewriting import parts
 
@@ -94,3 +112,12 @@ def native_behind(origin: Origin) -> tuple[str, Native] | None:
     """The function of a spec that a symbol is the value of, or a part of the value of."""
     builtin = origin.subject.partition(" ")[0] if origin.source is Source.BUILT_IN else None
     return next((each for each in NATIVES.items() if each[1].builtin == builtin), None)
+
+
+def is_joined(term: Term) -> bool:
+    return term.op is APP and len(term.args) == 2 and texts.append(*term.args) is term
+
+
+def is_text(term: Term) -> bool:
+    """Whether it is a literal, or two texts joined."""
+    return term.op is TEXT or term is embed("") or is_joined(term)

@@ -30,7 +30,9 @@ from damlsec.drafting.spelling.numbers import Loops, Numbers
 from damlsec.drafting.spelling.places import Loop, Places, is_member, rank
 from damlsec.drafting.spelling.shapes import (
     is_form_test,
+    is_joined,
     is_range_check,
+    is_text,
     mentions,
     sides_of,
     tested_id,
@@ -46,7 +48,6 @@ from damlsec.drafting.spelling.text import (
     quoted,
     text,
 )
-from damlsec.engine.builtins import texts
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Erased, embed
@@ -72,10 +73,6 @@ def _sought(body: Bool, loop: Loop) -> tuple[Term, Int] | None:
 def _reads_better_last(a: Int, b: Term) -> bool:
     """An equation has what is tested on the left, and a constant or the contract's own term on the right."""
     return b.op is not TEXT and (not isinstance(a, Term) or a.op is TEXT or rank(a) < rank(b))
-
-
-def _is_joined(term: Term) -> bool:
-    return term.op is APP and len(term.args) == 2 and texts.append(*term.args) is term
 
 
 def _test(words: Text, is_negated: bool) -> Text:
@@ -183,7 +180,7 @@ class Speller:
             return quoted(term.data)
         if term is embed(""):
             return quoted("")
-        if _is_joined(term):
+        if is_joined(term):
             return joined([self.scalar(part, types.TEXT, around) for part in term.args], "++", Level.SUM)
         return self._call(term, around)
 
@@ -316,7 +313,7 @@ class Speller:
 
     def _sorts(self, core: Term) -> Iterator[Type]:
         for atom in core.args:
-            if atom.op is TEXT or (atom.op is APP and atom is embed("")) or _is_joined(atom):
+            if is_text(atom):
                 yield types.TEXT
             elif atom in self.places.ids or (
                 atom.op is APP and not atom.args and not self.places.names(atom)

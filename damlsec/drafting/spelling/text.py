@@ -19,7 +19,7 @@ MAX_LENGTH = 4_000
 """A long expression tells a reader little, but it holds the next version to the same formula."""
 _WORD = re.compile(r"[^\W\d][\w']*")
 _VARIABLE = re.compile(r"[a-z_][A-Za-z0-9_']*")
-_BY_ORDER = re.compile(r"\b(fold|item|first|last|range|reverse|made|firstMade)\(|\w_at\b")
+_BY_ORDER = re.compile(r"\b(fold|item|first|last|range|reverse|made|\w+Made|\w+All)\(|\w_at\b")
 _GIVEN = frozenset(["arg", "controllers", "now", "result", "run", "self", "this", "_"])
 """The variables that every line has."""
 

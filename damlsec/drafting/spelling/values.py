@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from certs.terms import Bool, Term, eq
+from certs.terms import Bool, Term, eq, le
 from damlsec.claims.specs import types
 from damlsec.claims.specs.types import BOOL, args
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.places import is_named
 from damlsec.drafting.spelling.speller import Speller
-from damlsec.drafting.spelling.text import CannotSay, Level, Text, joined, label, record, text
+from damlsec.drafting.spelling.text import CannotSay, Level, Text, joined, label, name_of, record, text
+from damlsec.engine.ledger.actions import FIRST_LOOP_ID
 from damlsec.engine.values.data import (
     ContractId,
     Erased,
@@ -19,6 +20,7 @@ from damlsec.engine.values.data import (
     Numeric,
     Optional,
     Order,
+    Packed,
     Record,
     Repeat,
     Segments,
@@ -29,8 +31,9 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Aspect, origin_of
 from damlsec.engine.values.rewriting import body_at
-from damlsec.engine.values.sequences import reverse
-from damlsec.lf.syntax import TCon, Type
+from damlsec.engine.values.sequences import flat_map, leaves, reverse
+from damlsec.engine.values.stable_packages import struct
+from damlsec.lf.syntax import Name, TCon, TStruct, Type
 
 
 def _first_symbol(value: Value, depth: int = 0) -> Iterator[tuple[Term, int]]:
@@ -72,6 +75,14 @@ def value_of(speller: Speller, value: Erased, type_: Type, around: Loops) -> Tex
     raise CannotSay
 
 
+def _made_in_a_loop(body: Segments) -> Name | None:
+    """The template, if the items are the ids of contracts that a loop creates."""
+    for item in leaves(body):
+        if type(item) is ContractId and le(item.id, FIRST_LOOP_ID) is True and item.made.present is True:
+            return item.made.value.template if type(item.made.value) is Packed else None
+    return None
+
+
 class _Parts:
     def __init__(self, speller: Speller, type_: Type, around: Loops) -> None:
         self._speller, self._type, self._around = speller, type_, around
@@ -84,9 +95,11 @@ class _Parts:
                 return self._items(value.items, self._around)
             case Map():
                 return self._writes(value.writes)
-        if not isinstance(self._type, TCon):
+        if not isinstance(self._type, TCon | TStruct):
             raise CannotSay
-        members = self._speller.world.members(self._type)
+        members = (
+            self._type.fields if isinstance(self._type, TStruct) else self._speller.world.members(self._type)
+        )
         if len(members) != len(value.layout.labels):
             raise CannotSay
         if type(value) is Variant:
@@ -145,6 +158,8 @@ class _Parts:
             return copied
         loop = self._speller.places.loop(item.lo, item.hi, around)
         body = body_at(item, loop.index)
+        if self._speller.places.new_ids_have_words and (made := _made_in_a_loop(body)) is not None:
+            return text(f"allMade({name_of(self._speller.world, made)})")
         inside, test = (*around, loop), ""
         if len(body) == 1 and type(body[0]) is When:
             test, body = f" if {value_of(self._speller, body[0].guard, BOOL, inside).words}", body[0].items
@@ -156,14 +171,28 @@ class _Parts:
             source += f", {result} in {self._items(body, inside).at(Level.SUM)}"
         return text(f"[{result} for {source}{test}]")
 
+    def _many_writes(self, writes: Segments) -> Text:
+        """The newest are those of a loop or of a branch, which all insert or all delete."""
+        newest, (key, value) = reverse(writes[:1]), (types.TEXT, *args(self._type))[-2:]
+        inserts = {write[1].present if type(write) is tuple else None for write in leaves(newest)}
+        if inserts not in ({True}, {False}):
+            raise CannotSay
+        if inserts == {False} or value == types.UNIT:
+            items, type_ = flat_map(newest, lambda write: write[:1]), key
+        else:
+            items = flat_map(newest, lambda write: (struct(_1=write[0], _2=write[1].value),))
+            type_ = types.struct(_1=key, _2=value)
+        listed = self._value(List(items), types.list_of(type_)).at(Level.OR)
+        return text(
+            f"{'insertAll' if inserts == {True} else 'deleteAll'}({listed}, {self._writes(writes[1:]).words})"
+        )
+
     def _writes(self, writes: Segments) -> Text:
         """Some insertions and deletions on top of an input map."""
         if not writes:
             return Text("{}")
         if type(writes[0]) is not tuple:
-            if (copied := copy_of(self._speller, Map(writes, True), self._type)) is None:
-                raise CannotSay
-            return copied
+            return copy_of(self._speller, Map(writes, True), self._type) or self._many_writes(writes)
         (key, new), rest = writes[0], self._writes(writes[1:])
         key_type, item = (types.TEXT, *args(self._type))[-2:]
         words = self._value(key, key_type).words

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from certs.terms import Term, not_, or_
+from certs.terms import Int, Term, not_, or_
 from damlsec.engine.core.effects import Contract, Unknown
 from damlsec.engine.core.exceptions import may_fail
 from damlsec.engine.core.failures import Cause
@@ -124,6 +124,11 @@ def call_method(m: Machine, operands: Values) -> Erased:
     return m.each(value, call)
 
 
+def foreign_view(world: World, bound: int | None, interface: Name, id_: Int) -> Erased:
+    origin = Origin(Source.VIEW, world.exact_name(interface))
+    return Inputs(world, bound, may_be_local=True).value(world.interface(interface).view, origin, (id_,))
+
+
 def view(m: Machine, operands: Values) -> Erased:
     interface, value = operands
 
@@ -131,10 +136,7 @@ def view(m: Machine, operands: Values) -> Erased:
         if type(arm) is not Foreign:
             return _member(m, interface, arm, _instance(m, interface, arm).view)
         may_fail(m, Cause.FOREIGN)
-        inputs = Inputs(m.world, m.bound, may_be_local=True)
-        return inputs.value(
-            m.world.interface(interface).view, Origin(Source.VIEW, m.world.exact_name(interface)), (arm.id,)
-        )
+        return foreign_view(m.world, m.bound, interface, arm.id)
 
     return m.each(value, of)
 

@@ -34,6 +34,9 @@ from damlsec.engine.values.merging import merge_all
 from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import Expr, Name
 
+DEPTH = "depth of"
+"""How the hint of the symbol for a recursion's depth starts."""
+
 Body = Callable[[Values], Value]
 
 
@@ -257,7 +260,7 @@ def _note(m: Machine, descent: Descent) -> None:
 
 def _linear(m: Machine, callee: Callee, args: Values) -> Value:
     """Follow the arguments down to the last level, and fold its result back up through the others."""
-    levels, last = _descend(m, callee, args, fresh(f"depth of {callee.name}", lo=0))
+    levels, last = _descend(m, callee, args, fresh(f"{DEPTH} {callee.name}", lo=0))
     bottom, calls = _until_call(m, callee, last)
     step = all_([*m.guards, m.ok, any_guard(calls)]), last, merge_all(calls)
     _note(m, Descent(callee.name, callee.key, None if open_indices() else step))

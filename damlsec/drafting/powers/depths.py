@@ -1,0 +1,44 @@
+"""How deep a recursion over some lists goes, which a summary leaves to a symbol of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from certs.terms import Bool, Int, Term, add, eq, ite, le, subterms
+from damlsec.drafting.powers.glances import has_kind
+from damlsec.engine.loops.recursion import DEPTH
+from damlsec.engine.values import measures
+from damlsec.engine.values.fresh import scratch_index
+from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.origins import Aspect, Source, origin_of
+
+
+@dataclass
+class Depths:
+    """The `premise` of the runs says that every level above the last makes a call."""
+
+    premise: Bool
+    is_proved: Callable[[Bool], bool]
+    _found: dict[Term, Int] = field(default_factory=dict)
+
+    def of(self, term: Int) -> Int:
+        if not isinstance(term, Term) or term.args or origin_of(term).source is not Source.FRESH:
+            return term
+        if term not in self._found:
+            is_depth = origin_of(term).subject.startswith(DEPTH)
+            guesses = self._guesses(term) if is_depth else []
+            self._found[term] = next((each for each in guesses if self.is_proved(eq(term, each))), term)
+        return self._found[term]
+
+    def _guesses(self, depth: Term) -> list[Int]:
+        """The length of a list, the least of two, or the first level that makes no call."""
+        searches = [each for each in subterms((self.premise,)) if has_kind(each, Kind.ANY)]
+        for search in [each for each in searches if each.args[0] == 0 and each.args[1] is depth]:
+            sizes = [each for each in subterms(search.args[2:]) if origin_of(each).aspect is Aspect.LENGTH]
+            if 1 <= len(sizes) <= 2:
+                with scratch_index() as level:
+                    stops = measures.bodies_at(search, level)[0]
+                    first = measures.first(level, 0, add(sizes[0], 1), stops)
+                return list(dict.fromkeys([*sizes, ite(le(sizes[0], sizes[-1]), sizes[0], sizes[-1]), first]))
+        return []

@@ -30,7 +30,7 @@ from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_NUMERIC, Erased, Numeric, Repeat, Segments, When
 from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
-from damlsec.lf.pretty import demangle
+from damlsec.lf.pretty import displayed
 
 _ASPECTS = {
     Aspect.LENGTH: "length",
@@ -150,7 +150,7 @@ class Notation:
                 text += f".{step.label}"
             elif isinstance(step, Item):
                 text += f"[{next(indices) if step.position is None else step.position}]"
-        return demangle(f"{_ASPECTS[origin.aspect]}({text})" if origin.aspect in _ASPECTS else text)
+        return displayed(f"{_ASPECTS[origin.aspect]}({text})" if origin.aspect in _ASPECTS else text)
 
 
 def _is_decimal(term: Term) -> bool:

@@ -57,6 +57,16 @@ def demangle(name: str) -> str:
     return _IDENTIFIER.sub(lambda found: _source_name(found[0]), name) if "$" in name else name
 
 
+def displayed(name: str) -> str:
+    """A letter outside ASCII may look like another, so a reader gets such an identifier in both forms."""
+
+    def one(found: re.Match[str]) -> str:
+        source = _source_name(found[0])
+        return source if source.isascii() else f"{source}<{found[0]}>"
+
+    return _IDENTIFIER.sub(one, name) if "$" in name else name
+
+
 def _source_name(identifier: str) -> str:
     text = _ESCAPE.sub(lambda found: chr(int(found[1] or found[2] or "24", 16)), identifier)
     is_plain = text.isprintable() and " " not in text and not _SEPARATOR.search(text)
@@ -79,7 +89,7 @@ def show_type(shown: Type) -> str:
         case TBuiltin("ARROW", (operand, result)):
             return f"{show_type(operand)} -> {show_type(result)}"
         case TForall(binders, body):
-            return f"forall {' '.join(demangle(binder.name) for binder in binders)}. {show_type(body)}"
+            return f"forall {' '.join(displayed(binder.name) for binder in binders)}. {show_type(body)}"
         case TVar() | TCon() | TSyn() | TBuiltin() if shown.args and not _has_own_form(shown):
             return " ".join([_type_head(shown), *map(_type_atom, shown.args)])
     return _type_atom(shown)
@@ -99,7 +109,7 @@ def _type_head(shown: TVar | TCon | TSyn | TBuiltin) -> str:
     if isinstance(shown, TBuiltin):
         name = shown.name
         return _DAML_TYPES.get(name) or _COMPOUND_TYPES.get(name) or name.title().replace("_", "")
-    return demangle(shown.name if isinstance(shown, TVar) else shown.name.name)
+    return displayed(shown.name if isinstance(shown, TVar) else shown.name.name)
 
 
 def _type_atom(shown: Type) -> str:
@@ -107,7 +117,7 @@ def _type_atom(shown: Type) -> str:
         case TNat(value):
             return str(value)
         case TStruct(fields):
-            return f"<{', '.join(f'{demangle(name)} : {show_type(field)}' for name, field in fields)}>"
+            return f"<{', '.join(f'{displayed(name)} : {show_type(field)}' for name, field in fields)}>"
         case TBuiltin(name, (item,)) if _has_own_form(shown):
             return f"[{show_type(item)}]" if name == "LIST" else "Decimal"
         case TCon(_, args) if _has_own_form(shown):

@@ -26,7 +26,7 @@ from damlsec.engine.values.data import (
     When,
 )
 from damlsec.engine.values.limits import Unsupported
-from damlsec.lf.pretty import demangle
+from damlsec.lf.pretty import displayed
 from damlsec.lf.world import Entry
 from damlsec.notation import show, show_parties
 from damlsec.prover.attempts import Limits
@@ -44,10 +44,10 @@ def _fields(value: Value, path: Path = ()) -> Iterator[str]:
         for label, part in zip(value.layout.labels, value.fields, strict=True):
             yield from _fields(part, (*path, label))
     elif type(value) is Numeric:
-        yield f"{demangle(show_path(path))} = {show(value.units, 12, value.scale)}"
+        yield f"{displayed(show_path(path))} = {show(value.units, 12, value.scale)}"
     elif isinstance(value, Term | int | str | ContractId):
         scalar = value.id if isinstance(value, ContractId) else value
-        yield f"{demangle(show_path(path))} = {show(scalar, 12)}"
+        yield f"{displayed(show_path(path))} = {show(scalar, 12)}"
 
 
 def _action(node: Any) -> str:
@@ -57,18 +57,18 @@ def _action(node: Any) -> str:
     if kind is Repeat:
         return f"for each of {show(node.hi, 8)} items:"
     if kind in (Create, Fetch, Exercise):
-        name = demangle(node.contract.template.name) if node.contract.template else "of an unknown template"
+        name = displayed(node.contract.template.name) if node.contract.template else "of an unknown template"
         if kind is Create:
             return f"create {name} {{{', '.join(_fields(node.contract.payload))}}}"
         is_new = node.contract.id.made.present is True
         target = f"the new {name}" if is_new else f"{show(node.contract.id.id, 6)} ({name})"
         if kind is Fetch or (node.choice == "Archive" and node.consuming and not node.children):
             return f"{'fetch' if kind is Fetch else 'archive'} {target}"
-        return f"exercise {demangle(node.choice)} on {target}{', which archives it' * node.consuming}"
+        return f"exercise {displayed(node.choice)} on {target}{', which archives it' * node.consuming}"
     if kind is Lookup:
-        return f"look up {demangle(node.template.name)} by key"
+        return f"look up {displayed(node.template.name)} by key"
     if kind is Cycle:
-        return f"at each level of {demangle(node.name)}:"
+        return f"at each level of {displayed(node.name)}:"
     return {Rollback: "rolled back:", Again: "the next level"}.get(
         kind
     ) or f"unknown code of {node.interface}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from damlsec.claims.builtin import ABOUT_VALUE, BUILT_INS, REQUIRED
 from damlsec.claims.closed import spelling
 from damlsec.claims.sheet.places import places_named
-from damlsec.lf.pretty import demangle
+from damlsec.lf.pretty import displayed
 from damlsec.lf.world import Entry
 from damlsec.report.details import details_of
 from damlsec.report.holdings import asset_rows, other_numbers
@@ -73,7 +73,7 @@ def _cycles(plan: Plan, results: Sequence[Result]) -> Iterator[CycleRow]:
         is_main = all(r.verdict in (*_SETTLED, Verdict.CONDITIONAL) for r in telling if r.required)
         yield CycleRow(
             *about(plan.world, entry),
-            demangle(name),
+            displayed(name),
             tuple(dict.fromkeys(line for r in telling or rows for line in r.invariants)),
             "breaks a claim" if breaks else "main flow" if is_main else "undecided",
             breaks,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from damlsec.lf.pretty import demangle, show_type
+from damlsec.lf.pretty import displayed, show_type
 from damlsec.lf.syntax import Name, TCon, Type
 from damlsec.lf.world import Entry, World
 from damlsec.report.model import ChoiceInfo, Inspection, Lines, TemplateInfo
@@ -15,7 +15,7 @@ from damlsec.verification.scope import every_entry, in_scope, require_matches
 def _fields(world: World, type_: Type) -> Lines:
     if not isinstance(type_, TCon) or world.data_type(type_.name).kind != "record":
         return (show_type(type_),)
-    return tuple([f"{demangle(label)} : {show_type(member)}" for label, member in world.members(type_)])
+    return tuple([f"{displayed(label)} : {show_type(member)}" for label, member in world.members(type_)])
 
 
 def declared(world: World, sources: Sources, entry: Entry) -> ChoiceInfo:

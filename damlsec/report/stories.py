@@ -31,7 +31,7 @@ from damlsec.engine.ledger import privacy
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Boxed, Numeric, Record, Segments
 from damlsec.engine.values.origins import Origin, Source, origin_of
-from damlsec.lf.pretty import demangle
+from damlsec.lf.pretty import displayed
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CALL, CREATE, Entry
 from damlsec.made_up import world_for
@@ -216,7 +216,7 @@ class Narrator:
             assert key is not None
             fields = fields_of(self._world, key.type, node.key)
             detail = shown("found" if node.found else "not found", fields, lambda _: True)
-            name, maintainers = demangle(node.template.name), _parties(node.maintainers)
+            name, maintainers = displayed(node.template.name), _parties(node.maintainers)
             return Event(
                 "lookup",
                 "",
@@ -247,7 +247,7 @@ class Narrator:
             if is_archive
             else "exercise",
             _id(contract),
-            demangle(contract.template.name),
+            displayed(contract.template.name),
             told,
             kind is Exercise and node.consuming,
             _parties(contract.signatories if kind is Create else () if kind is Fetch else node.controllers),
@@ -271,7 +271,7 @@ class Narrator:
         first = asset.holders[0]
         return "".join(
             [
-                demangle(f"{first.template.name}.{show_path(first.amount)}"),
+                displayed(f"{first.template.name}.{show_path(first.amount)}"),
                 f" in {' '.join(instrument)}" * bool(instrument),
                 f" issued by {', '.join(issuers)}" * bool(issuers),
             ]

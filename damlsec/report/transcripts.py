@@ -13,7 +13,7 @@ from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, children_of
 from damlsec.engine.eval.program import Program
 from damlsec.engine.values.data import Segments, Value
-from damlsec.lf.pretty import demangle
+from damlsec.lf.pretty import displayed
 from damlsec.lf.syntax import TCon, Type
 from damlsec.lf.world import Entry, World
 from damlsec.report.model import Beside
@@ -49,7 +49,7 @@ def _parties(role: str, parties: Segments) -> str:
 
 def _fields(world: World, type_: Type, value: Value, *whole: str) -> list[str]:
     fields = whole_fields(world, type_, value)
-    return [f"{demangle(show_path((*whole, *path)))} = {text}" for path, text in fields]
+    return [f"{displayed(show_path((*whole, *path)))} = {text}" for path, text in fields]
 
 
 def _contract(world: World, contract: Contract) -> list[str]:
@@ -70,16 +70,16 @@ def _node(world: World, node: Any, depth: int) -> _Node:
         assert key is not None
         details = [*_fields(world, key.type, node.key, "key"), _parties("maintained by", node.maintainers)]
         outcome = "found" if node.found else "not found"
-        return _Node(depth, f"look up {demangle(node.template.name)}: {outcome}", details)
+        return _Node(depth, f"look up {displayed(node.template.name)}: {outcome}", details)
     if type(node) not in (Create, Fetch, Exercise):
         return _Node(depth, "rolled back")
     template = node.contract.template
-    target, details = f"#{node.contract.id.id} {demangle(template.name)}", _contract(world, node.contract)
+    target, details = f"#{node.contract.id.id} {displayed(template.name)}", _contract(world, node.contract)
     if type(node) is Create:
         return _Node(
             depth, f"create {target}", details, _fields(world, TCon(template), node.contract.payload)
         )
-    target += f" as {demangle(node.interface.name)}" if node.interface else ""
+    target += f" as {displayed(node.interface.name)}" if node.interface else ""
     if type(node) is Fetch:
         return _Node(depth, f"fetch {target}", details)
     choice = world.choice(Entry(template, node.choice, node.interface))
@@ -88,7 +88,7 @@ def _node(world: World, node: Any, depth: int) -> _Node:
     if node.result is not None:  # It has none if it threw, and was rolled back.
         details += _fields(world, choice.result_type, node.result, "result")
     target += "" if node.consuming else ", nonconsuming"
-    return _Node(depth, f"exercise {demangle(node.choice)} on {target}", details)
+    return _Node(depth, f"exercise {displayed(node.choice)} on {target}", details)
 
 
 def _tree(world: World, effects: Segments, depth: int = 0) -> Iterator[_Node]:
@@ -107,7 +107,7 @@ def _transcript(program: Program, run: Summary | None) -> Iterator[_Node]:
         yield from _tree(world, run.effects)
         for interface, outcome in views(program, run).values():
             fields = _fields(world, world.interface(interface).view, outcome.value) if outcome.ok else ()
-            yield _Node(0, f"view as {demangle(interface.name)}{'' if outcome.ok else ' fails'}", (), fields)
+            yield _Node(0, f"view as {displayed(interface.name)}{'' if outcome.ok else ' fails'}", (), fields)
 
 
 def _differences(old: _Node, new: _Node) -> Iterator[Beside]:

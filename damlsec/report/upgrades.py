@@ -12,7 +12,7 @@ from damlsec.claims.upgrades.judging import Differs, Same, Unknown
 from damlsec.claims.upgrades.replays import Replays
 from damlsec.engine.values.data import Value
 from damlsec.errors import InternalError
-from damlsec.lf.pretty import demangle
+from damlsec.lf.pretty import displayed
 from damlsec.lf.syntax import TCon, Type
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.parallel.mapping import LOST, Lost, Mapper
@@ -68,7 +68,7 @@ def _divergence(comparison: Comparison, run: Replays) -> Divergence:
 
 
 def _new_inputs(pair: Pair, outcome: Outcome) -> NewInputs | None:
-    names = tuple(map(demangle, pair.new_inputs()))
+    names = tuple(map(displayed, pair.new_inputs()))
     match outcome.on_new_inputs:
         case Same():
             return NewInputs(names, "unused")

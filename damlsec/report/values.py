@@ -10,7 +10,7 @@ from damlsec.engine.commands.codec import Codec
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import Erased, Value
 from damlsec.engine.values.inputs import TEXT
-from damlsec.lf.pretty import demangle
+from damlsec.lf.pretty import displayed
 from damlsec.lf.syntax import TBuiltin, TCon, Type
 from damlsec.lf.world import World
 from damlsec.report.model import Shown
@@ -33,11 +33,11 @@ def show_value(world: World, type_: Type, value: Erased) -> str:
         if not _is_record(world, type_):
             label, member = members[value.tag]
             payload = show_value(world, member, value.payloads[value.tag])
-            return demangle(label) + ("" if payload in ("()", "{}") else f" {_enclosed(payload)}")
+            return displayed(label) + ("" if payload in ("()", "{}") else f" {_enclosed(payload)}")
         parts = {label: show_value(world, t, v) for (label, t), v in zip(members, value.fields, strict=True)}
         if list(parts) == [f"_{n + 1}" for n in range(max(len(parts), 2))]:
             return f"({', '.join(parts.values())})"
-        return "{" + ", ".join([f"{demangle(label)} = {text}" for label, text in parts.items()]) + "}"
+        return "{" + ", ".join([f"{displayed(label)} = {text}" for label, text in parts.items()]) + "}"
     assert isinstance(type_, TBuiltin)
     match type_.name, type_.args:
         case "UNIT", _:
@@ -75,8 +75,8 @@ def shown(name: str, fields: dict[Path, str], matters: Callable[[Path], bool]) -
     """A small record is shown whole, but for what is empty and does not matter."""
     is_small = sum(text not in _EMPTY for text in fields.values()) <= FEW_FIELDS
     kept = [
-        f"{demangle(show_path(path))} = {text}" if path else text
+        f"{displayed(show_path(path))} = {text}" if path else text
         for path, text in fields.items()
         if text != "()" and (matters(path) or (is_small and text not in _EMPTY))
     ]
-    return Shown(demangle(name), tuple(kept), sum(text != "()" for text in fields.values()) - len(kept))
+    return Shown(displayed(name), tuple(kept), sum(text != "()" for text in fields.values()) - len(kept))

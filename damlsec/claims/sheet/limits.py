@@ -12,9 +12,18 @@ from damlsec.lf.syntax import Name
 _TIMES = {"<": "before", "<=": "up to", "==": "at", ">=": "from", ">": "after"}
 
 
+def _bound_by_a_list(condition: Expr) -> tuple[Expr, Expr] | None:
+    """A value or a collection, and the list that it or each of its items must be in."""
+    if condition.op == "not" and condition.args[0].op == "any":
+        item, fails = condition.args[0].args
+        found = membership(negated(fails))
+        return (item.args[0], found[1]) if found and found[0] == item else None
+    return membership(condition)
+
+
 def _among(scene: Scene, party: Expr) -> Expr | None:
     """A list that the party must be in, and that the caller cannot fill."""
-    tests = [found for found in map(membership, scene.ties.rest) if found]
+    tests = [found for found in map(_bound_by_a_list, scene.ties.rest) if found]
     return next((items for value, items in tests if value == party and not scene.is_open(items)), None)
 
 
@@ -58,6 +67,8 @@ def name_the_caller(scene: Scene, phrases: Phrases) -> None:
 def who(scene: Scene, phrases: Phrases) -> str:
     def one(party: Expr) -> str:
         if (items := _among(scene, party)) is not None and scene.is_open(party):
+            if party.type != types.PARTY:
+                return f"some of {phrases.operand(items)} (as {phrases.operand(party)})"
             return f"any one of {phrases.operand(items)}"
         if scene.is_open(party) and (others := _alternatives(scene, party)):
             return f"either {listed(map(phrases.operand, others), 'or')}"
@@ -75,7 +86,9 @@ def who(scene: Scene, phrases: Phrases) -> str:
         return f"{anyone} (as {others})" if others else anyone
     if is_for_anyone(scene):
         return f"{limited} (or anyone, if there are none), with {others}"
-    return f"{limited}, with {others}" if others else limited
+    named = f"{limited}, with {others}" if others else limited
+    is_one = len(scene.actors) == 1 and scene.actors[0].type == types.PARTY and not scene.actors[0].is_free
+    return named + (" alone" if is_one else ", with nobody else") * scene.power.alone
 
 
 def when(scene: Scene, phrases: Phrases) -> str:

@@ -188,7 +188,7 @@ def _is_input_list(core: Core, items: List) -> bool:
     origin = origin_of(size)
     if origin.aspect is not Aspect.LENGTH or origin.source not in _GIVEN:
         return False
-    while core.op in ("field", "content", "item at"):
+    while core.op in ("field", "content", "item at", "entries", "keys"):
         core = core.operands[0]
     return core.op in ("arg", "stored", "builtin") or (core.op == "this" and core.data.interface is None)
 

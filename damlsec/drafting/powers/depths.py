@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from certs.terms import Bool, Int, Term, add, eq, ite, le, subterms
+from certs.terms import NOT, Bool, Int, Term, add, eq, ite, le, subterms
 from damlsec.drafting.powers.glances import has_kind
 from damlsec.engine.loops.recursion import DEPTH
 from damlsec.engine.values import measures
@@ -30,6 +30,15 @@ class Depths:
             guesses = self._guesses(term) if is_depth else []
             self._found[term] = next((each for each in guesses if self.is_proved(eq(term, each))), term)
         return self._found[term]
+
+    def is_defined_by(self, fact: Term) -> bool:
+        """Whether it only says that no level stops before the first that does."""
+        if fact.op is not NOT or not has_kind(search := fact.args[0], Kind.ANY):
+            return False
+        depth = self.of(search.args[1])
+        if depth is search.args[1] or not isinstance(depth, Term) or not has_kind(depth, Kind.FIRST):
+            return False
+        return measures.sibling(depth, Kind.ANY).data is search.data
 
     def _guesses(self, depth: Term) -> list[Int]:
         """The length of a list, the least of two, or the first level that makes no call."""

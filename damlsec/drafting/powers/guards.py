@@ -98,7 +98,7 @@ class _Facts:
     def of(self, formula: Bool, unless: Bool = False, loops: Loops = ()) -> Iterator[_Fact]:
         for part in tightened([each for each in conjuncts(formula) if each not in self._noise]):
             self._left -= 1
-            if isinstance(part, Term) and self._left >= 0:
+            if isinstance(part, Term) and self._left >= 0 and not self._scene.depths.is_defined_by(part):
                 yield from self._within(_Fact(part, unless, loops))
 
     def _within(self, fact: _Fact) -> Iterator[_Fact]:

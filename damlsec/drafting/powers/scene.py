@@ -67,8 +67,8 @@ class Scene:
         self._searched: dict[Bool, bool] = {}
         self._site = TOP
         self.speller = Speller(summary, self._known)
-        depths = Depths(self.premise, lambda formula: self.proves(formula, _SHORT_SEARCH).is_proved)
-        self.speller.places.depth_of = depths.of
+        self.depths = Depths(self.premise, lambda formula: self.proves(formula, _SHORT_SEARCH).is_proved)
+        self.speller.places.depth_of = self.depths.of
 
     # What is true of the runs
 

@@ -3,7 +3,7 @@ import pytest
 from damlsec.engine.core.reach import mentions
 from damlsec.errors import BadInput
 from damlsec.lf.dar import read_dar
-from damlsec.lf.pretty import demangle, show_expr, show_type
+from damlsec.lf.pretty import demangle, displayed, show_expr, show_type
 from damlsec.lf.schema import ENUMS
 from damlsec.lf.syntax import App, Name, TBuiltin, TCon, TForall, TNat, TStruct, TVar, TypeBinder
 from tests.damlsec.lf.crafted import (
@@ -217,3 +217,8 @@ def test_show_type():
     )
     whole = TForall((TypeBinder("a", False),), TBuiltin("ARROW", (step, TStruct((("f", unit),)))))
     assert show_type(whole) == "forall a. ([(a, Numeric 2)] -> Update (ContractId a)) -> <f : ()>"
+
+
+def test_a_lookalike_letter_is_displayed_with_its_escape():
+    assert displayed("M:T.$u043ewner") == "M:T.\u043ewner<$u043ewner>"
+    assert displayed("M:T.owner$u0027") == "M:T.owner'"

@@ -1,0 +1,148 @@
+"""A draft holds the next version to each formula, list walk and side effect of the code."""
+
+import re
+
+import pytest
+
+from tests.damlsec.drafting.test_guards import assert_told_apart, status
+from tests.support.fixtures import dar_of
+from tests.support.specs import draft_of
+
+SOURCE = """module M {
+  record Tier = { upTo : Decimal, fee : Decimal };
+  record Shown = { firm : Party, price : Decimal };
+  interface Quote where { viewtype Shown; method spread : Decimal; };
+  val total (xs : [Decimal]) : Decimal = case xs of [] -> 0.0 | x :: rest -> x + total rest;
+  val branches (n : Int64) : Int64 = if n < 2 then 1 else branches (n - 1) + branches (n - 2);
+  template Order { firm : Party, ref : Text, due : Decimal } where {
+    signatories [this.firm];
+    implements Quote { view = Shown { firm = this.firm, price = this.due }; method spread = SPREAD; };
+  };
+  template Desk { firm : Party, clerk : Party, code : Text, rates : [Decimal], tiers : [Tier],
+    book : GenMap Party Decimal, open : [ContractId Order] } where {
+    signatories [this.firm, this.clerk];
+    KEY
+    choice Go { n : Int64, due : Decimal, dues : [Decimal], crew : [Party], quote : ContractId Quote },
+      controllers [this.clerk], observers SEERS to do { BODY };
+  };
+}"""
+DEFAULTS = {"SPREAD": "this.due", "KEY": "", "SEERS": "[]", "BODY": "pure ()"}
+
+
+def order(due, ref='"x"'):
+    return f"create Order {{ firm = this.firm, ref = {ref}, due = {due} }}"
+
+
+def package(place, code):
+    source = SOURCE
+    for word, text in (DEFAULTS | {place: code}).items():
+        source = source.replace(word, text)
+    return dar_of(source, "2.3")
+
+
+def twins(place, code):
+    """`code` has `<right|wrong>` between double angle brackets where they differ."""
+    return [package(place, re.sub(r"<<(.*?)\|(.*?)>>", rf"\{n}", code)) for n in (1, 2)]
+
+
+BODIES = [
+    (order("foldl (\\a r -> a * r) <<1.0|2.0>> this.rates"), "fold(round(", "in turn, becomes"),
+    (order("foldr (\\r a -> a * 0.5 + <<r|r + r>>) 0.0 this.rates"), "indexed(this.rates)", "position of x"),
+    (order("1.0", 'foldl (\\a r -> APPEND_TEXT a <<"a"|"b">>) "" this.rates'), 'so_far = ""', "followed by"),
+    (order("total <<this.rates|arg.dues>>"), "sum(rate for rate in this.rates)", "the sum of"),
+    (
+        f'case <<this.rates|arg.dues>> of [] -> abort "none" | x :: rest -> {order("x")}',
+        "item(this.rates, 0)",
+        "the item of its rates at position 0",
+    ),
+    ("<<assert (arg.dues == this.rates);|>> pure ()", "item(this.rates, due_at)", "the position of x"),
+    (
+        "assert (<<Set:size (Set:fromList arg.crew)|length arg.crew>> > 2); pure ()",
+        "count(set(arg.crew))",
+        "the number of (the different items of the chosen crew)",
+    ),
+    ("<<assert (length (EXPLODE_TEXT this.code) == 4);|>> pure ()", "explode(this.code)", "characters of"),
+    (
+        "<<assert (TEXT_TO_NUMERIC @10 0.0 this.code == Some arg.due);|>> pure ()",
+        "parseNumeric(this.code, 10)",
+        "its code read as a number",
+    ),
+    (
+        f"o <- {order('1.0')}; create {{ this with open = <<o ::|>> this.open }}",
+        "[made(M:Order)] ++ this.open",
+        "the id of the last new Order",
+    ),
+    (
+        f"a <- {order('1.0')}; b <- {order('arg.due')}; create {{ this with open = <<[a, b]|[b, a]>> }}",
+        "firstMade(M:Order { due = 1.0 })",
+        "the id of the first new Order with due = 1",
+    ),
+    (
+        f"ids <- mapA (\\d -> {order('d')}) arg.dues; create {{ this with open = <<ids|[]>> }}",
+        "allMade(M:Order)",
+        "the id of every new Order",
+    ),
+    (
+        "create { this with book = foldl (\\m p -> Map:insert p <<1.0|2.0>> m) this.book arg.crew }",
+        "insertAll([(item, 1.0) for item in arg.crew], this.book)",
+        "its book with each of",
+    ),
+    (
+        f"q <- fetch arg.quote; {order('(view q).price <<|+ 1.0>>')}",
+        "(arg.quote as M:Quote).price",
+        "the chosen Quote's shown price",
+    ),
+]
+
+
+@pytest.mark.parametrize(("body", "drafted", "said"), BODIES)
+def test_a_formula_is_drafted_and_worded(body, drafted, said):
+    assert_told_apart(*twins("BODY", body), drafted, said)
+
+
+@pytest.mark.parametrize(
+    ("place", "code", "drafted", "said"),
+    [
+        ("SPREAD", "this.due <<|* 2.0>>", "spread = due", "spread = its due"),
+        ("SEERS", "<<[]|arg.crew>>", "by this.clerk alone\n", "lets its clerk alone"),
+        ("SEERS", "<<arg.crew|Map:keys this.book>>", "observed by arg.crew", "shown to the chosen crew"),
+        (
+            "KEY",
+            "key @(Party, Party) (this.firm, this.clerk) (\\k -> [<<k._1|k._2>>]);",
+            "maintained by firm",
+            "The key is maintained by its firm",
+        ),
+    ],
+)
+def test_what_other_packages_and_parties_meet_is_drafted(place, code, drafted, said):
+    assert_told_apart(*twins(place, code), drafted, said)
+
+
+def test_a_result_is_drafted():
+    source = """module M { template Rate { dealer : Party, rate : Int64 } where { signatories [this.dealer];
+      choice @nonConsuming Cost {} : Int64, controllers [this.dealer] to pure (this.rate + %d); }; }"""
+    assert_told_apart(
+        dar_of(source % 1), dar_of(source % 2), "when result ==", "its answer is (its rate + 1)"
+    )
+
+
+def test_a_loop_in_place_of_a_recursion_is_still_accepted():
+    right, refactored = twins("BODY", order("<<total this.rates|foldl (\\a r -> r + a) 0.0 this.rates>>"))
+    assert status(draft_of(right).spec.text, refactored) == "accepted"
+
+
+def test_an_id_that_is_only_archived_keeps_its_template():
+    source = """module M {
+      template Permit { firm : Party } where { signatories [this.firm]; };
+      template Title { firm : Party } where { signatories [this.firm]; };
+      template Desk { firm : Party } where { signatories [this.firm];
+        choice Go { old : ContractId %s } : (), controllers [this.firm] to archive arg.old; }; }"""
+    assert_told_apart(dar_of(source % "Permit"), dar_of(source % "Title"), "is M:Permit", "the chosen Permit")
+
+
+def test_a_test_that_is_left_out_is_owned_up_to():
+    computed = "assert (branches arg.n > 7); pure ()"
+    assert (
+        "-- Left out, so a later version is not held to it" in draft_of(package("BODY", computed)).spec.text
+    )
+    assert "Left out" not in draft_of(package("BODY", "assert (arg.dues == this.rates); pure ()")).spec.text

@@ -52,7 +52,9 @@ _FORMS = {
     "delete all": "{0} without any of {1}",
     "position": "the position of {0}",
 }
-_BUILTINS = {each.builtin: each.words for each in NATIVES.values()} | {PARSE_NUMERIC: "{0} read as a number"}
+_BUILTINS = {each.builtin: each.words for each in NATIVES.values()} | {
+    PARSE_NUMERIC: "{0} read as a number of at most {1} places"
+}
 """The others turn a value into a text."""
 _TESTS = {
     "equal": ("{0} is {1}", "{0} is not {1}"),

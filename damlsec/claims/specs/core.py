@@ -31,7 +31,7 @@ class Core:
     depth: int
     reads: frozenset[Any]
     is_as_declared: bool = False
-    """Of an `active`, that its kind is the package's word. This can only make a claim fail."""
+    """Of an `active`, that its kind is the one that its id is declared with. The digest implies this."""
 
 
 OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"

@@ -411,7 +411,9 @@ def _field(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
 
 
 def _as(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
-    return following.cast(e.names, e.expression(node.parts[0], scope), *node.parts)
+    """In a rule it leaves a mark in the digest, since `active` goes by the type of an id."""
+    id_ = following.cast(e.names, e.expression(node.parts[0], scope), *node.parts)
+    return id_ if scope.follows else make("cast", id_.type, id_)
 
 
 def _record(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:

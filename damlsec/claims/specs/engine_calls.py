@@ -6,7 +6,7 @@ from certs.terms import Bool, and_, any_, eq
 from damlsec.claims.specs.core import Core
 from damlsec.claims.specs.native import PARSE_NUMERIC
 from damlsec.claims.specs.runs import Run
-from damlsec.claims.specs.types import BOOL, DATE, TIME, args, scale_of
+from damlsec.claims.specs.types import BOOL, DATE, TIME
 from damlsec.engine import stdlib
 from damlsec.engine.builtins.table import BUILTINS
 from damlsec.engine.ledger import keys
@@ -35,7 +35,7 @@ def builtin(run: Run, core: Core, operands: Values) -> Erased:
         if core.operands[0].type == type_ and type(operands[0]) is int and not lo <= operands[0] <= hi:
             raise Unsupported("construct", "a rule shows a date or a time that is out of range")
     if core.data == PARSE_NUMERIC:
-        operands = (Numeric(0, scale_of(args(core.type)[0]) or 0), *operands)
+        operands = (Numeric(0, operands[1]), operands[0])
     if core.data in BUILTINS:
         outcome = run.evaluate(lambda m: BUILTINS[core.data][1](m, operands))
     else:

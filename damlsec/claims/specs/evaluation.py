@@ -382,6 +382,7 @@ def _tuple(_: None, *parts: Value) -> Record:
 _OPERATIONS: dict[str, Callable[..., Value]] = {
     "constant": lambda value: value,
     "field": lambda label, record: forced(record)[label],
+    "cast": lambda _, id_: id_,
     "update": _update,
     "tuple": _tuple,
     "empty map": lambda _: EMPTY_MAP,

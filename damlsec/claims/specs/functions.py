@@ -175,19 +175,17 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
     if head(cid.type) != "CONTRACT_ID":
         raise operand.error(f"a contract id is needed here, not {describe(cid.type)}")
     names, target = call.e.names, args(cid.type)[0]
-    if as_ is not None:
-        kind = names.kind(call.word(as_))
-    elif isinstance(target, TCon) and target.name in (*names.world.templates, *names.world.interfaces):
-        kind = names.kind_for(target.name, operand)
-    else:
-        kind = types.EVERYTHING
+    declared = types.EVERYTHING
+    if isinstance(target, TCon) and target.name in (*names.world.templates, *names.world.interfaces):
+        declared = names.kind_for(target.name, operand)
+    kind = declared if as_ is None else names.kind(call.word(as_))
     if kind.is_everything:
         raise call.node.error("say what to read it as: active(id, Module:Template)")
     if call.scope.sees_ledger:
         kind = _template(call, kind)
     reads = (STORED_VIEW,) if kind.interface else ()
     found = make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
-    if as_ is not None or call.scope.sees_ledger:
+    if kind != declared or call.scope.sees_ledger:
         return found
     return replace(found, reads=found.reads | {STORED_VIEW}, is_as_declared=True)
 

@@ -103,5 +103,5 @@ def _fold(call: Call, operand: Node) -> Core:
     type_ = _wider(initial.type, next_value(initial.type).type)
     body = _fitted(next_value(type_), type_, step)
     if STORED_VIEW in body.reads:
-        raise step.error("the step of a fold can use only active(id, Module:Template)")
+        raise step.error("the step of a fold cannot use active(...); fold over a list of what it gives")
     return make("fold", type_, source, _fitted(initial, type_, start), body, data=call.scope.level)

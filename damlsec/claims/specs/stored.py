@@ -105,7 +105,8 @@ def view(run: Run, kind: Kind, cid: ContractId) -> Erased:
         other = _Blanks(run.world).of(kind.fields)
     else:
         other = foreign_view(run.world, run.summary.bound, kind.interface, cid.id)
-    arms = [(guard, contract["fields"]) for guard, contract in slots(run.active(kind, cid)[0])]
+    contracts, fails = run.active(kind, cid)
+    arms = [(and_(guard, not_(fails)), contract["fields"]) for guard, contract in slots(contracts)]
     return merge_all([*arms, (True, other)])
 
 

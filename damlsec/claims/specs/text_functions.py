@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from damlsec.claims.specs import types
 from damlsec.claims.specs.calls import Call, defines
-from damlsec.claims.specs.core import Core, make
+from damlsec.claims.specs.core import Core, constant, make
 from damlsec.claims.specs.native import NATIVES, PARSE_NUMERIC, SHOWN, SHOWN_NUMERIC
 from damlsec.claims.specs.types import (
     PARTY,
@@ -31,7 +31,8 @@ def _parse_numeric(call: Call, operand: Node, digits: Node) -> Core:
     if digits.text not in map(str, range(MAX_NUMERIC_SCALE + 1)):
         raise digits.error(f"a number of decimal places, at most {MAX_NUMERIC_SCALE}, is needed here")
     result = types.optional(types.numeric(int(digits.text)))
-    return make("builtin", result, call.e.typed(operand, call.scope, TEXT), data=PARSE_NUMERIC)
+    text, places = call.e.typed(operand, call.scope, TEXT), constant(types.INT, int(digits.text))
+    return make("builtin", result, text, places, data=PARSE_NUMERIC)
 
 
 @defines("partyToText")

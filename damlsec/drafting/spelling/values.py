@@ -173,7 +173,8 @@ class _Parts:
 
     def _many_writes(self, writes: Segments) -> Text:
         """The newest are those of a loop or of a branch, which all insert or all delete."""
-        newest, (key, value) = reverse(writes[:1]), (types.TEXT, *args(self._type))[-2:]
+        newest: Segments = reverse(writes[:1])
+        key, value = (types.TEXT, *args(self._type))[-2:]
         inserts = {write[1].present if type(write) is tuple else None for write in leaves(newest)}
         if inserts not in ({True}, {False}):
             raise CannotSay
@@ -183,9 +184,8 @@ class _Parts:
             items = flat_map(newest, lambda write: (struct(_1=write[0], _2=write[1].value),))
             type_ = types.struct(_1=key, _2=value)
         listed = self._value(List(items), types.list_of(type_)).at(Level.OR)
-        return text(
-            f"{'insertAll' if inserts == {True} else 'deleteAll'}({listed}, {self._writes(writes[1:]).words})"
-        )
+        function = "insertAll" if inserts == {True} else "deleteAll"
+        return text(f"{function}({listed}, {self._writes(writes[1:]).words})")
 
     def _writes(self, writes: Segments) -> Text:
         """Some insertions and deletions on top of an input map."""

@@ -21,6 +21,11 @@ def test_a_coerced_id_breaks_a_rule_that_goes_by_its_declared_type(body):
     assert verdict(OWNED, dar_of(SOURCE % body)) == "violated"
 
 
+def test_naming_the_declared_type_changes_nothing():
+    named = OWNED.replace("arg.token", "arg.token, Decoy")
+    assert verdict(named, dar_of(SOURCE % f"archive ({COERCED})")) == "violated"
+
+
 def test_an_id_that_is_used_as_declared_is_proved_of():
     body = "t <- fetch arg.token; assert (t.owner == arg.who); archive arg.other"
     assert verdict(OWNED, dar_of(SOURCE % body)) == "proved"

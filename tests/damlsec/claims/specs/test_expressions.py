@@ -14,6 +14,7 @@ ALWAYS = {
         "min(1, 2.5) == 1 and max(1, 2.5) == 2.5",
         "(False implies False) and not (True implies False) and (False or True) && not (False || False)",
         "count(created(Receipt)) == length(arg.lines)",
+        "forall maintained in [1], fold in [2]. maintained < fold",
         "range(3) == [0, 1, 2] and range(-2, 2) == [0, 1] and null(range(2, 1)) and item([4, 5], 1) == 5",
         "first([1, 2]) == Some(1) and last([1, 2]) == Some(2) and reverse([1, 2]) == [2, 1]",
         "forall (n, l) in indexed(arg.lines). n in range(length(arg.lines)) and item(arg.lines, n) == l",

@@ -97,9 +97,13 @@ def test_a_map_of_balances_is_spoken_of_by_key():
     )
 
 
-def test_a_loop_over_the_keys_of_a_new_map_mints_nothing():
+def test_a_loop_over_the_keys_of_a_new_map_has_exact_amounts():
     found = clauses(lines(fixture_dar("loops/map_insert_right")), "Pay")
-    assert found[-1].startswith("moves any this to { owner = payment.receiver } for (payment_at, payment) in")
+    assert found[-3:-1] == [
+        "when sum(payment.amount for payment in arg.payments) == this.amount",
+        "burns this",
+    ]
+    assert found[-1].startswith("mints sum(payment2.amount for payment2 in arg.payments if payment2.receiver")
     assert found[-1].endswith("item(arg.payments, i).receiver /= payment.receiver)")
 
 

@@ -14,10 +14,12 @@ from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.rules import GAIN, LOSS, Rule
 from damlsec.drafting.harms.search import has_positive_numbers, rules_for
+from damlsec.engine.core.effects import Create
 from damlsec.engine.values.sequences import leaves
 
 _MOST_FOR_NOTES = 12
 """Contracts in a summary. A note is not worth a second search of a larger one."""
+_MOST_OF_OTHERS = 30
 _DOUBT = " A time, a state, a key, a small size or a name suggests that this is meant."
 
 
@@ -32,9 +34,17 @@ def amount_name(probe: Probe, asset: Asset) -> str:
     return show_path((holder.template.name, *holder.amount))
 
 
+def is_dispatcher(probe: Probe) -> bool:
+    """Whether a choice reaches many contracts, and leaves its holdings to choices that are searched too."""
+    scene, own = probe.run.scene, [node.contract.template for node in probe.own_nodes if type(node) is Create]
+    return scene.size > _MOST_OF_OTHERS and scene.habits.holder.keys().isdisjoint(own)
+
+
 def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
     """First those with no excuse, and then as notes those that only a doubt excuses."""
     scene = probe.run.scene
+    if is_dispatcher(probe):
+        return
     rules = [rule for rule in rules_for(scene.habits, probe.entry) if rule.topic == topic]
     questions = [(r, asset) for r in rules for asset in ([None] if r.claim == "consent" else scene.moved)]
     numbers = [field for field in probe.arguments if field.is_number and topic != GAIN]

@@ -115,8 +115,13 @@ def _parts(probe: Probe) -> Iterator[Suspicion]:
         h.amount for h in made if is_scaled([h.amount]) and len(probe.addends(h.amount)) <= _MOST_FACTORS
     ]
     rounded = [part for part in rounded if any(_is_amount(f) for f in probe.addends(part))]
-    roundings = {frozenset(term for term in subterms([part]) if term.op in (ROUND, DIV)) for part in rounded}
-    if len(roundings) < 2 or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS:
+    sums = [part for part in rounded if isinstance(part, Term) and part.op is terms.SUM]
+    has_remainder = any(part in whole.args for whole in sums for part in rounded)
+    if (
+        len(rounded) < 2
+        or has_remainder
+        or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS
+    ):
         return
     for sign, word in ((1, "more"), (-1, "less")):
         if sign > 0 or probe.cannot(_is_off_by(_DUST + 1, None, sign, probe.run)):

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding, holding_of
 from damlsec.claims.paths import Leaf, Path, show_path, type_at
-from damlsec.detectors.harms import harms
+from damlsec.detectors.harms import harms, is_dispatcher
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.stand_ins import is_made_up
@@ -105,10 +105,11 @@ def _inputs(probe: Probe) -> list[Input]:
     direct = {node.contract.id.id for node in probe.own_nodes}
     is_proposal = len(run.this.signatories) == 1 and subset(run.controllers, run.this.signatories) is not True
     own = habits.asset[probe.entry.template] if probe.entry.template in habits.tokens else None
+    passed_on = () if is_dispatcher(probe) else habits.tokens
     picked = {
         (field, contract.template): contract
         for contract in sorted(probe.used, key=lambda c: c.template not in habits.holder)
-        if contract.id.id in direct or contract.template in habits.tokens
+        if contract.id.id in direct or contract.template in passed_on
         if not (own and contract.template in own.templates)  # That is a matter of conservation.
         for field in probe.copied(contract.id.id)
         if field.owner == "arg" or (field.owner == "this" and is_proposal)

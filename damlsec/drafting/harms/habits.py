@@ -122,17 +122,15 @@ class Habits:
 
     def is_made_for_anyone(self, permit: Name) -> bool:
         """Whether a choice makes a template without its signatories, and with any other parties in it."""
-        profile = self.survey.profile(permit)
-        return any(
-            flow.controllers.isdisjoint(
-                [place for path in profile.signatories for place in made.copies[path]]
-            )
-            and len(others := set(profile.parties) - set(profile.signatories)) > 1
-            and all(
-                not made.copies[path] and set(flow.actors).isdisjoint(made.values[path]) for path in others
-            )
-            for flow, made in self.survey.creations[permit]
-        )
+
+        def is_free(flow: Flow, made: Creation) -> bool:
+            profile = self.survey.profile(permit)
+            signers = [place for path in profile.signatories for place in made.copies[path]]
+            others = set(profile.parties) - set(profile.signatories)
+            is_tied = any(made.copies[path] or set(flow.actors) & set(made.values[path]) for path in others)
+            return flow.controllers.isdisjoint(signers) and len(others) > 1 and not is_tied
+
+        return any(is_free(flow, made) for flow, made in self.survey.creations[permit])
 
     def is_token(self, template: Name | None, asset: Asset) -> bool:
         return template in asset.templates and not is_carrier(self.holder[template])

@@ -50,6 +50,18 @@ def test_a_stored_report_replays_until_the_signatory_is_checked(tmp_path):
         assert (run.reproduces, run.reason) == (reproduces, None)
 
 
+def test_a_made_up_contract_may_stand_beside_a_holding_that_is_taken():
+    token = """template Coin { bank : Party, owner : Party, amount : Decimal } where {
+      signatories [this.bank];
+      observers [this.owner];
+      choice Give { to_ : Party }, controllers [this.owner] to create { this with owner = arg.to_ };
+      choice Take { actor : Party, thing : ContractId Thing }, controllers [arg.actor]
+        to do { fetch arg.thing; create { this with owner = arg.actor } };
+    };"""
+    source = UNIMPLEMENTED.replace("template Tab", token + "template Tab")
+    assert "Take" in {finding.choice for finding in analysed(dar_of(source), INNER).findings}
+
+
 def test_an_interface_that_nothing_implements_gets_an_arbitrary_implementation():
     report = analysed(dar_of(UNIMPLEMENTED), INNER)
     assert "incomplete" not in {choice.status for choice in report.choices}

@@ -12,7 +12,15 @@ from certs.digests import digest
 from certs.terms import Bool, not_
 from damlsec.claims.claim import Claim
 from damlsec.claims.upgrades.comparison import Comparison, Direction
-from damlsec.claims.upgrades.judging import NO_PROOF, Same, Unknown, Verdict, claim_of, verdict_of
+from damlsec.claims.upgrades.judging import (
+    NO_PROOF,
+    NONE_STRANDED,
+    Same,
+    Unknown,
+    Verdict,
+    claim_of,
+    verdict_of,
+)
 from damlsec.claims.upgrades.replays import replay_both
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.core.effects import nodes
@@ -57,11 +65,10 @@ class _Attempt:
         """A choice may take several queries."""
         return replace(self._limits.effort(steps, solvers), seconds=self._limits.seconds / 4)
 
-    def _stuck(self, way: Direction, goal: Bool, steps: int) -> str | None:
+    def _stuck(self, name: str, goal: Bool, steps: int) -> str | None:
         """Why there is no proof, or None if there is one."""
         if goal is True:
             return None
-        name = claim_of(self._comparison, way)
         claim = Claim(name, name, self._old, True, lambda _: goal)
         search = ProofSearch(claim, self._comparison.old.summary(self._old), (), (), (), {})
         effort = self._effort(steps, solvers=steps > QUICK and not self._is_large)
@@ -77,7 +84,7 @@ class _Attempt:
         for way, goal in self._goals.items():
             if way not in self._open:
                 continue
-            if reason := self._stuck(way, goal, steps):
+            if reason := self._stuck(claim_of(self._comparison, way), goal, steps):
                 self._open[way] = f"a run that is {_SAID[way]} is not ruled out: {reason}"
                 if steps > QUICK:
                     return
@@ -128,6 +135,10 @@ class _Attempt:
 
     def _settle(self) -> None:
         """Cheap things first."""
+        with suppress(Unsupported):
+            goal = not_(self._comparison.stranded(self._old, self._new))
+            if goal is not False and self._stuck(NONE_STRANDED, goal, OPTIONAL) is None:
+                return
         with suppress(Unsupported):
             formulas = self._comparison.differences(self._old, self._new)
             self._goals = {way: not_(formulas[way]) for way in self._open}

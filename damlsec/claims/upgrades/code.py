@@ -120,9 +120,9 @@ class CodeMatcher:
 class CodeComparison(CodeMatcher):
     """Each version is in a world of its own."""
 
-    def __init__(self, old: World, new: Upgrade) -> None:
+    def __init__(self, old: World, new: Upgrade, checks_loads: bool = True) -> None:
         super().__init__()
-        self._old, self._new = old, new
+        self._old, self._new, self._checks_loads = old, new, checks_loads
         self._parts: dict[Part, Sequence[Part] | None] = {}
         self._templates = set(map(old.lineage, old.templates))
 
@@ -130,10 +130,16 @@ class CodeComparison(CodeMatcher):
         def is_known(template: Name) -> bool:
             return self._new.lineage(template) in self._templates
 
-        return Outline(self._old, lambda _: True, exact), Outline(self._new, is_known, exact)
+        old = Outline(self._old, lambda _: True, exact, self._checks_loads)
+        return old, Outline(self._new, is_known, exact, self._checks_loads)
 
     def _may_extend(self, old: DataType, new: DataType) -> bool:
         return len(old.members) == self._new.input_members(new.name)
+
+    def contracts_read(self, old: Part, new: Part) -> list[tuple[Name, Name]]:
+        """The templates that two identical parts reach."""
+        reached = {**(self._reached([(old, new)], False) or {}), **(self._reached([(old, new)], True) or {})}
+        return sorted({(was.name, now.name) for was, now in reached if was.kind is Kind.CONTRACT})
 
     def _data_within(self, old: Type, new: Type) -> dict[Pair, _Match] | None:
         outlines = self._outlines(False)

@@ -95,6 +95,7 @@ class Comparison:
         old, upgrade = paired(old, new)
         self.old, self.new = _Side(old, _OLD), _Side(upgrade, _NEW)
         self.code = CodeComparison(old, upgrade)
+        self._but_for_loads = CodeComparison(old, upgrade, checks_loads=False)
         before, after = entries_by_key(old), entries_by_key(upgrade)
         self.entries = [(before.get(key), after.get(key)) for key in after | before]
         self.successors = {was.template: now.template for was, now in self.entries if was and now}
@@ -117,6 +118,22 @@ class Comparison:
     def is_identical(self, old: Entry, new: Entry) -> bool:
         """Even identical code can tell values apart by a new field, when it compares them."""
         return not self.takes_new_inputs and self.code.is_identical(entry_part(old), entry_part(new))
+
+    def stranded(self, old: Entry, new: Entry) -> Bool:
+        """If only the `ensure` of one template that a choice reads has changed: that a contract now fails it.
+
+        If none can, the choice is the same, whatever its own code does. This is True where it does not apply.
+        May raise `Unsupported`.
+        """
+        parts = entry_part(old), entry_part(new)
+        if self.takes_new_inputs or not self._but_for_loads.is_identical(*parts):
+            return True
+        changed = [
+            (Entry(was, CREATE), Entry(now, CREATE))
+            for was, now in self._but_for_loads.contracts_read(*parts)
+            if not self.code.is_identical(Part(Kind.ENSURE, was), Part(Kind.ENSURE, now))
+        ]
+        return self.differences(*changed[0])[Direction.REFUSED] if len(changed) == 1 else True
 
     def _members(self, old: Name, new: Name, interface: Name, label: str) -> list[tuple[Part, Part]]:
         """A method or view of both versions of a template, if the new one has the interface too."""

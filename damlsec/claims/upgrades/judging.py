@@ -41,6 +41,7 @@ class Unknown:
 
 
 Verdict: TypeAlias = Same | Differs | Unknown
+NONE_STRANDED = "same: ensure accepts no less"
 NO_PROOF = Unknown("it has changed, and the certificate has no proof for these two versions")
 
 
@@ -74,6 +75,9 @@ def _by_records(comparison: Comparison, old: Entry, new: Entry, records: Mapping
     runs = [_differing(comparison, old, new, record) for record in filed.values()]
     if found := {run.direction: run for run in runs if run}:
         return Differs(tuple([found[way] for way in Direction if way in found]))
+    with suppress(Unsupported):
+        if _is_proved(not_(comparison.stranded(old, new)), records.get(NONE_STRANDED)):
+            return Same(False)
     try:
         formulas = comparison.differences(old, new)
         is_proved = all(_is_proved(not_(formulas[way]), record) for way, record in filed.items())

@@ -22,7 +22,8 @@ class Kind(Enum):
     DATA = auto()
     TAG = auto()  # A type that a run can look at. Its label says among which others it may be sorted.
     MESSAGE = auto()  # Of an exception.
-    CONTRACT = auto()  # A template's payload, `ensure`, parties and key.
+    CONTRACT = auto()  # A template's payload, parties and key, and as a rule its `ensure`.
+    ENSURE = auto()
     CHOICE = auto()
     INTERFACE = auto()  # Its implementations, as contracts with a view.
     METHOD = auto()  # In every implementation.
@@ -51,9 +52,12 @@ class Outline(CodeWriter):
     """`is_known` says which templates the old version has. No contract of another is there to start with.
 
     Unless `exact`, how an expression fails is left out if it always does. That is right if nothing is caught.
+    Unless it `checks_loads`, an `ensure` is left out wherever a contract is only read.
     """
 
-    def __init__(self, world: World, is_known: Callable[[Name], bool], exact: bool) -> None:
+    def __init__(
+        self, world: World, is_known: Callable[[Name], bool], exact: bool, checks_loads: bool = True
+    ) -> None:
         super().__init__(world)
         self.parts: list[Part] = []
         self.catches = False
@@ -64,7 +68,7 @@ class Outline(CodeWriter):
         """The types of the values that may be compared, or put on the ledger."""
         self.given_away: list[Type] = []
         """The types of the methods that are called, whose code may not be at hand."""
-        self._is_known, self._exact = is_known, exact
+        self._is_known, self._exact, self._checks_loads = is_known, exact, checks_loads
 
     def refer(self, kind: Kind, name: Name, label: str = "", interface: Name | None = None) -> int:
         self.tokens.append(kind)
@@ -124,6 +128,10 @@ class Outline(CodeWriter):
             return
         is_interface = name in self.world.package(name.package).interfaces
         self.refer(Kind.INTERFACE if is_interface else Kind.CONTRACT, name)
+        if form.kind in ("create", "create_interface"):
+            created = self._implementations(name) if is_interface else [name]
+            for template in created:
+                self.refer(Kind.ENSURE, template)
         if form.labels:
             self.refer(Kind.METHOD if form.kind == "call_interface" else Kind.CHOICE, name, form.labels[0])
         if form.kind == "interface_template_type_rep":
@@ -160,7 +168,9 @@ class Outline(CodeWriter):
         template = self.world.template(part.name)
         self._identity(part.name)
         self.type(TCon(part.name))
-        for expr in (template.ensure, template.agreement, template.signatories, template.observers):
+        if self._checks_loads:
+            self.refer(Kind.ENSURE, part.name)
+        for expr in (template.agreement, template.signatories, template.observers):
             self._code(expr, template.param)
         if template.key:
             self.type(template.key.type)
@@ -168,6 +178,10 @@ class Outline(CodeWriter):
             self._code(template.key.maintainers)
         for other in (*self.world.versions(part.name), *versions.namesakes(self.world, part.name)):
             self.refer(Kind.CONTRACT, other)
+
+    def _ensure(self, part: Part) -> None:
+        template = self.world.template(part.name)
+        self._code(template.ensure, template.param)
 
     def _choice(self, part: Part) -> None:
         package = self.world.package(part.name.package)
@@ -209,6 +223,7 @@ class Outline(CodeWriter):
             if part.interface:
                 self.refer(Kind.INTERFACE, part.interface)
             return
+        self.refer(Kind.ENSURE, part.name)
         self.views(part.name)
 
     def views(self, template: Name) -> None:
@@ -223,6 +238,7 @@ _WRITERS: dict[Kind, Callable[[Outline, Part], None]] = {
     Kind.TAG: Outline._tag,
     Kind.MESSAGE: Outline._message,
     Kind.CONTRACT: Outline._contract,
+    Kind.ENSURE: Outline._ensure,
     Kind.CHOICE: Outline._choice,
     Kind.INTERFACE: Outline._interface,
     Kind.METHOD: Outline._method,

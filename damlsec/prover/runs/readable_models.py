@@ -72,7 +72,8 @@ def _nudge(formula: Bool, model: Model, numbers: list[Term]) -> Model:
         point = term.data, tuple([model(arg) for arg in term.args])
         if value in readable:
             continue
-        for better in dict.fromkeys([*readable, *_leading_digits(value)]):
+        rounded = [each for each in _leading_digits(value) if term.lo <= each <= term.hi]  # type: ignore[operator]
+        for better in dict.fromkeys([*readable, *rounded]):
             if better == value or spent > _MAX_EVALUATIONS:
                 break
             changed = Model(model.table | {point: better}, dict(model.texts))

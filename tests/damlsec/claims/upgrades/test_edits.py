@@ -229,3 +229,24 @@ def test_a_changed_key_is_a_difference():
         ),
     )
     assert verdict("Coin.(create)", ("(this.bank, 1)", "(this.bank, 2)"), old=old, lf="1.15") == [OTHER]
+
+
+LOOPING = SOURCE.replace(
+    "    choice @nonConsuming Count",
+    """    choice @nonConsuming Sweep { coins : List (ContractId Coin) } : List (), controllers [this.clerk]
+      to mapA (\\coin -> archive coin) arg.coins;
+
+    choice @nonConsuming Count""",
+)
+
+
+@pytest.mark.parametrize(
+    ("choice", "ensure", "expected"),
+    [
+        ("Desk.Sweep", "amount >= 0", "proof"),
+        ("Desk.Sweep", "amount > 1", ["now refused"]),
+        ("Coin.Split", "amount >= 0", ["newly allowed"]),
+    ],
+)
+def test_a_wider_ensure_changes_only_the_choices_that_create(choice, ensure, expected):
+    assert verdict(choice, ("amount > 0", ensure), old=LOOPING) == expected

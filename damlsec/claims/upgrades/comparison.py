@@ -129,11 +129,16 @@ class Comparison:
         if self.takes_new_inputs or not self._but_for_loads.is_identical(*parts):
             return True
         changed = [
-            (Entry(was, CREATE), Entry(now, CREATE))
+            (Entry(was, "Archive"), Entry(now, "Archive"))
             for was, now in self._but_for_loads.contracts_read(*parts)
             if not self.code.is_identical(Part(Kind.ENSURE, was), Part(Kind.ENSURE, now))
         ]
-        return self.differences(*changed[0])[Direction.REFUSED] if len(changed) == 1 else True
+        if len(changed) != 1 or changed[0] not in self.entries:
+            return True
+        was, now = self.old.summary(changed[0][0]), self.new.summary(changed[0][1])
+        formula = and_(was.loaded, not_(now.loaded))
+        self._require_comparable(was, now, measures.all_symbols([formula]))
+        return formula
 
     def _members(self, old: Name, new: Name, interface: Name, label: str) -> list[tuple[Part, Part]]:
         """A method or view of both versions of a template, if the new one has the interface too."""

@@ -16,6 +16,7 @@ from certs.pools import pool_cache
 from certs.terms import at_most, term_count
 from damlsec.claims.assets import Asset, Holder
 from damlsec.drafting.assets.flows import Flow
+from damlsec.drafting.assets.profiles import Survey
 from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.commands.summary import Summary, summarize
 from damlsec.engine.core.effects import Exercise, Fetch, nodes
@@ -139,6 +140,10 @@ class LineUp(GuessingSession):
     @cached_property
     def flows(self) -> dict[Entry, Flow]:
         return self.whole.flows
+
+    @cached_property
+    def survey(self) -> Survey:
+        return self.whole.survey
 
     def assets(self, declared: tuple[Holder, ...] = ()) -> list[Asset]:
         return self.whole.assets(declared)

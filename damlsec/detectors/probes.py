@@ -38,6 +38,8 @@ class Probe:
         self.world, self.run = facts.world, Run(facts.plan, summary)
         self.is_last = summary.bound == facts.options.bound
         self.doubts = 0
+        self._has_beaten_solvers = False
+        """The choice is then incomplete anyway, and more questions of theirs would only run out of time."""
         self._searches: dict[bool, ModelSearch] = {}
         self._sources: dict[Term, frozenset[Term]] = {}
 
@@ -181,7 +183,9 @@ class Probe:
         searches, given = self._searches, self.summary.loaded if fails else self.summary.success
         if fails not in searches:
             searches[fails] = ModelSearch(given, self.facts.effort, only_small=True)
-        outcome = searches[fails].find(formula, exact=exact, solvers=exact and self.summary.bound == 1)
+        consults = exact and self.summary.bound == 1 and not self._has_beaten_solvers
+        outcome = searches[fails].find(formula, exact=exact, solvers=consults)
+        self._has_beaten_solvers |= consults and isinstance(outcome, GaveUp)
         self.doubts += isinstance(outcome, GaveUp)
         return outcome
 

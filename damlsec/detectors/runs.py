@@ -12,7 +12,7 @@ from damlsec.claims.assets import Asset, Holding, holdings
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, select, show_path
 from damlsec.detectors.stand_ins import home_of
-from damlsec.drafting.harms.habits import habits_for
+from damlsec.drafting.harms.habits import habits_for, habits_of
 from damlsec.drafting.harms.scene import Scene
 from damlsec.drafting.queries import is_consuming, keep, same, without
 from damlsec.drafting.session import GuessingPlan
@@ -69,7 +69,11 @@ class Run:
     @cached_property
     def scene(self) -> Scene:
         """The run as the drafter sees it, with the assets that it would draft."""
-        return Scene(habits_for(home_of(self.plan)), self.summary)
+        home = home_of(self.plan)
+        habits = habits_for(home)
+        if home is not self.plan:  # The stand-ins have profiles too.
+            habits = habits_of(self.plan.session, tuple(habits.assets))
+        return Scene(habits, self.summary)
 
     @cached_property
     def children(self) -> Segments:

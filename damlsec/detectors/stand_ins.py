@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from copy import copy
+from functools import cache, cached_property
 
 from certs.pools import pool_cache
 from damlsec.claims.assets import Asset, Holder
@@ -28,7 +29,12 @@ class _OpenSession(GuessingSession):
 
     @cached_property
     def survey(self) -> Survey:
-        return self._home.survey
+        """The home's, in which a stand-in has a profile, and no choice that makes or uses it."""
+        home, own = self._home.survey, Survey(self.program, self.origins, [])
+        survey = copy(home)
+        survey.creations, survey.uses = own.creations | home.creations, own.uses | home.uses
+        survey.profile = cache(lambda name: (home if name in home.uses else own).profile(name))
+        return survey
 
     def assets(self, declared: tuple[Holder, ...] = ()) -> list[Asset]:
         return self._home.assets(declared)

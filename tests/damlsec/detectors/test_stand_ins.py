@@ -66,3 +66,24 @@ def test_an_interface_that_nothing_implements_gets_an_arbitrary_implementation()
     report = analysed(dar_of(UNIMPLEMENTED), INNER)
     assert "incomplete" not in {choice.status for choice in report.choices}
     assert {"open-actor", "forgeable"} <= {finding.detector for finding in report.findings}
+
+
+def test_a_finding_with_a_made_up_template_has_a_history_and_no_script():
+    (finding,) = analysed(dar_of(LENT)).findings
+    created = [command["templateId"] for command in finding.history.run["commands"]]
+    assert "made-up-reward-api:Api:HostileAssignable" in created
+    assert "made up" in finding.history.script.reason
+
+
+def test_a_made_up_contract_may_be_taken_for_a_permit():
+    token = """template Token { issuer : Party, owner : Party, amount : Decimal } where {
+    ensure this.amount > 0.0;
+    signatories [this.issuer];
+    choice Give { to_ : Party }, controllers [this.owner] to create { this with owner = arg.to_ };
+    choice Take { actor : Party, thing : ContractId Thing }, controllers [arg.actor]
+      to do { fetch arg.thing; create { this with owner = arg.actor } };
+  };
+  template Tab"""
+    options = replace(INNER, detectors=("open-actor",), only=("*.Take",))
+    report = analysed(dar_of(UNIMPLEMENTED.replace("template Tab", token)), options)
+    assert [finding.choice for finding in report.findings] == ["Take"]

@@ -132,5 +132,6 @@ class Chase:
             return search in view.active
         if _leads_to_count(search):
             return all(_leads_to_count(each) for each in operands if each in self._depths)
-        compares = any(each.op is APP and each.data in self._compared for each in operands)
+        fields = subterms(search.args[2:], self._depths.__contains__)
+        compares = any(each.op is APP and each.data in self._compared for each in fields)
         return search in view.active and compares and not self._compared.isdisjoint(_read_by(search))

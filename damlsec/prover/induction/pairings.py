@@ -37,6 +37,7 @@ from certs.terms import (
 from damlsec.claims.hints import MAX_ENTRIES, MAX_LEVELS, Entry, Pairing, Rounds, level
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.origins import Aspect, origin_of
 from damlsec.prover.induction.goals import Goal, has_sum
 from damlsec.prover.induction.instances import FAR, is_length, kind_of
 
@@ -54,7 +55,7 @@ class Guess(NamedTuple):
     pairings: list[Pairing]
     case: list[Bool]
     fields: list[Term]
-    """All that are compared on the items, or on those that they are compared with."""
+    """All that are compared on the items, or on those that they are compared with, and inner lengths."""
 
 
 class _Comparisons:
@@ -62,7 +63,7 @@ class _Comparisons:
 
     def __init__(self, formulas: Sequence[Bool]) -> None:
         self._class_of: dict[Field, list[Field]] = {}
-        self._lengths: dict[int, tuple[Term, Int]] = {}
+        self.fields: dict[Field, None] = {}
         self._seen: set[Term] = set()
         self._indices = [variable() for _ in range(_MOST_NESTING)]
         self._visit(formulas, {})
@@ -79,6 +80,8 @@ class _Comparisons:
                 self._seen.add(term)
             if term.op is EQ and term.data == ((1, -1), 0) and term.args[0].vars != term.args[1].vars:
                 self._join([_field(side, lengths) for side in term.args])
+            elif origin_of(term).aspect is Aspect.IS_SOME and (field := _field(term, lengths)):
+                self.fields[field] = None
             elif kind_of(term) in (Kind.ANY, Kind.SUM) and len(lengths) < _MOST_NESTING:
                 i, end = self._indices[len(lengths)], term.args[kind_of(term) is Kind.ANY]
                 self._visit(measures.bodies_at(term, i), lengths | {i: lengths.get(end, end)})
@@ -87,6 +90,9 @@ class _Comparisons:
         a, b = pair
         if a is None or b is None:
             return
+        self.fields |= dict.fromkeys((a, b))
+        if any(map(kind_of, subterms((a[1], b[1]), lambda term: not term.vars))):
+            return  # What is looked up in a list is no key of that list's items.
         ours, theirs = self._class_of.setdefault(a, [a]), self._class_of.setdefault(b, [b])
         if ours is not theirs:
             ours += theirs
@@ -95,8 +101,7 @@ class _Comparisons:
 
 def _field(term: Term, lengths: dict[Term, Int]) -> Field | None:
     own = [i for i in lengths if i.data in term.vars]
-    is_looked_up = any(kind_of(each) for each in subterms((term,), lambda each: not each.vars))
-    if not 0 < len(own) <= MAX_LEVELS or term.op is VAR or is_looked_up:
+    if not 0 < len(own) <= MAX_LEVELS or term.op is VAR:
         return None
     renamed = Substitution({i: level(depth) for depth, i in enumerate(own)})
     return tuple([renamed(lengths[i]) for i in own]), renamed(term)
@@ -244,13 +249,14 @@ def _case_of(number: Int) -> tuple[list[Bool], Int]:
 
 def pairings(goal: Goal) -> Iterator[Guess]:
     """The likeliest first."""
-    classes = None
+    comparisons = None
     for weights, signs, case in _weighings(goal):
         if not 0 < len(weights) <= MAX_ENTRIES:
             continue
-        if classes is None:
-            classes = _Comparisons([*goal.own, *goal.assumptions, *goal.hypotheses]).classes()
+        comparisons = comparisons or _Comparisons([*goal.own, *goal.assumptions, *goal.hypotheses])
+        classes = comparisons.classes()
         near = {owner for fields in classes if weights.keys() <= dict(fields).keys() for owner, _ in fields}
-        compared = [term for fields in classes for owner, term in fields if owner in near]
+        compared = [term for owner, term in comparisons.fields if owner in near]
+        compared += [family[-1] for family in weights if len(family) > 1]
         for keys in _keys(weights, classes):
             yield Guess([Pairing(_entries(weights, keys, sign)) for sign in sorted(signs)], case, compared)

@@ -61,10 +61,6 @@ def _picks_a_branch(formula: Term) -> bool:
     return tested.op is APP and _gives_form(tested.data) and Item() in origin_of(tested).path
 
 
-def _is_length(function: Symbol) -> bool:
-    return isinstance(function.origin, Origin) and function.origin.aspect is Aspect.LENGTH
-
-
 def _checks_overflow(term: Term) -> bool:
     bound = abs(term.data[1]) if term.op is LE else 0
     return bound > 10**27 or any(abs(bound - limit) < 10**6 for limit in _LIMITS)
@@ -211,8 +207,7 @@ def _signs(term: Term, result: Term, a: Scalar, b: Scalar) -> list[Bool]:
 def lemma_slice(own: Sequence[Bool], fields: Sequence[Term]) -> Slice:
     """What is said of a lemma's own symbols, and of the fields by which its items are compared."""
     compared = frozenset(measures.all_symbols(fields))
-    subjects = Subjects(True, frozenset([each for each in compared if not _is_length(each)]))
-    return Slice(subjects, compared | measures.all_symbols(own), True)
+    return Slice(Subjects(True, compared), compared | measures.all_symbols(own), True)
 
 
 def whole_slice() -> Slice:

@@ -6,14 +6,16 @@ Only then does a search that finds something get a witness, which is one more it
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from certs.pools import pool_cache
-from certs.terms import APP, Int, Symbol, Term, subterms
+from certs.terms import APP, Bool, Int, Symbol, Term, le, subterms
 from damlsec.claims.hints import Instance, round_number
 from damlsec.engine.values import measures
 from damlsec.engine.values.measures import Definition, Kind
 from damlsec.prover.induction.instances import MAX_GENERATION, View, edges, is_length, kind_of
+from damlsec.prover.induction.linear_invariants import series_of
+from damlsec.prover.induction.openings import with_steps
 from damlsec.prover.induction.refuter import Refuter
 from damlsec.prover.induction.triggers import Triggers, ground_operands
 
@@ -31,6 +33,10 @@ def _lists_read(search: Term) -> list[_Place]:
 
 def _is_inner_field(term: Term) -> bool:
     return term.op is APP and len(term.args) > 1 and kind_of(term) is None
+
+
+def _is_field(value: Int) -> bool:
+    return isinstance(value, Term) and _is_inner_field(value)
 
 
 def _is_count(function: Symbol) -> bool:
@@ -57,6 +63,11 @@ def _read_by(search: Term) -> set[Symbol]:
     return measures.all_symbols(meaning.bodies if meaning else ())
 
 
+def _searched(formulas: Sequence[Bool]) -> set[str]:
+    origins = [each.origin for each in measures.all_symbols(formulas)]
+    return {each.identity for each in origins if isinstance(each, Definition)}
+
+
 class Chase:
     def __init__(self, refuter: Refuter) -> None:
         self._refuter, self._triggers = refuter, Triggers()
@@ -64,13 +75,13 @@ class Chase:
             field.data for field in refuter.goal.fields if field.op is APP and not is_length(field)
         }
         self._depths: dict[Term, int] = {}
-        origins = [each.origin for each in measures.all_symbols(refuter.goal.own)]
-        self._own = {each.identity for each in origins if isinstance(each, Definition)}
+        self._own = _searched(refuter.goal.own) - _searched(refuter.goal.hypotheses)
 
     def _searches(self, view: View) -> list[Term]:
         terms = dict.fromkeys([*view.active, *view.context])
         found = [term for term in terms if kind_of(term) in (Kind.ANY, Kind.FIRST, Kind.LAST)]
-        return [term for term in found if self._refuter.slice.matters(term)]
+        rounds = {first.args for first in self._refuter.instances.invariants}
+        return [term for term in found if term.args not in rounds and self._refuter.slice.matters(term)]
 
     def _positions(self, view: View, searches: list[Term]) -> Iterator[tuple[Term, Int]]:
         """Each search with the index of each item at hand in its list."""
@@ -93,6 +104,21 @@ class Chase:
         for search, position in self._positions(view, every):
             occasion = position if isinstance(position, Term) and position in view.active else search
             refuter.learn(Instance(search, position), occasion)
+        return len(refuter.facts) > known
+
+    def bound_sums(self, view: View) -> bool:
+        """Of each inner sum that is negative, name the item that made it so. Say if there was one."""
+        refuter, known = self._refuter, len(self._refuter.facts)
+        for term in list(view.active):
+            is_inner = (
+                kind_of(term) is Kind.SUM
+                and isinstance(term.args[0], Term)
+                and is_length(term.args[0])
+                and bool(term.args[0].args)
+            )
+            if is_inner and view.model(term) < 0 and _is_field(measures.bodies_at(term, round_number())[0]):
+                for hint in with_steps(le(0, series_of(term)), term.args[0]):
+                    refuter.learn(hint, term)
         return len(refuter.facts) > known
 
     def name_witnesses(self, view: View) -> bool:

@@ -134,7 +134,8 @@ class InvariantSearch:
             terms = [term for term in terms if not _mentions_probe(term.args)]
         goal = self.refuter.goal
         if self._chase is not None:
-            return self._chase.state_hypotheses(view) or self._chase.name_witnesses(view)
+            chase = self._chase
+            return chase.state_hypotheses(view) or chase.bound_sums(view) or chase.name_witnesses(view)
         if not goal.is_about_sums and not nesting and self._count(view):
             return True
         if not terms:

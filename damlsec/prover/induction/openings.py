@@ -92,7 +92,7 @@ def _scaled(inner: _Estimate, factor: Int) -> _Estimate:
     return _Estimate(inner.scale, mul(factor, inner.exact), *errors)
 
 
-def _with_steps(holds: Bool, count: Int) -> Iterator[Hint]:
+def with_steps(holds: Bool, count: Int) -> Iterator[Hint]:
     """An invariant, with the start of each of its sums and their step before it first fails."""
     if not isinstance(holds, Term):
         return
@@ -110,7 +110,7 @@ def of_products(goal: Goal) -> Iterator[Hint]:
         i, series = variable(), series_of(total)
         body = measures.bodies_at(total, i)[0]
         if body is i:
-            yield from _with_steps(eq(mul(2, series), sub(mul(k, k), k)), total.args[0])
+            yield from with_steps(eq(mul(2, series), sub(mul(k, k), k)), total.args[0])
         estimate = _estimate(body, i)
         if estimate.scale == 1:
             continue
@@ -118,5 +118,5 @@ def of_products(goal: Goal) -> Iterator[Hint]:
         known = known or all_symbols([*goal.own, *goal.assumptions, *goal.hypotheses])
         if all_symbols((exact,)) <= known:
             error = mul(2, sub(mul(estimate.scale, series), exact))
-            yield from _with_steps(le(error, mul(estimate.above, k)), total.args[0])
-            yield from _with_steps(le(0, add(error, mul(estimate.below, k))), total.args[0])
+            yield from with_steps(le(error, mul(estimate.above, k)), total.args[0])
+            yield from with_steps(le(0, add(error, mul(estimate.below, k))), total.args[0])

@@ -47,13 +47,16 @@ Keys = dict[Family, tuple[Int, ...]]
 Field = tuple[Family, Term]
 _MOST_SUMS = 6
 _MOST_NESTING = 6
+_MOST_KEYS = 3
 
 
 class Guess(NamedTuple):
-    """A pairing for each side from which the claim needs a total bounded, and the case in which it does."""
+    """That in some `case` each of the `numbers` is at most 0, since its items pair off."""
 
-    pairings: list[Pairing]
+    numbers: list[Int]
     case: list[Bool]
+    pairings: list[list[Pairing]]
+    """For each key that is worth a try, a pairing for each number."""
     fields: list[Term]
     """All that are compared on the items, or on those that they are compared with, and inner lengths."""
 
@@ -118,12 +121,8 @@ def _sums_in(value: Int, guards: tuple[Bool, ...] = ()) -> Iterator[tuple[Term, 
             yield from _sums_in(mul(factor, b), (*guards, not_(condition)))
 
 
-def _is_about_items(test: Bool) -> bool:
-    return any(map(kind_of, subterms((test,))))
-
-
 def _untested(value: Int) -> Int:
-    """A number as it is where each of its parts passes its tests of sums and searches."""
+    """A number as it is where each of its parts passes its tests of sums."""
     form, constant = linear(value)
     parts: list[tuple[Int, int]] = []
     for atom, factor in form.items():
@@ -131,34 +130,29 @@ def _untested(value: Int) -> Int:
             condition, arm = (
                 (atom.args[0], atom.args[1]) if atom.args[2] == 0 else (not_(atom.args[0]), atom.args[2])
             )
-            kept = [part for part in conjuncts(condition) if not _is_about_items(part)]
+            kept = [part for part in conjuncts(condition) if not has_sum((part,))]
             parts.append((ite(all_(kept), _untested(arm), 0), factor))
         else:
             parts.append((atom, factor))
     return weighted(parts, constant)
 
 
-def _weights(value: Int, loosely: bool, family: Family = ()) -> Weights:
+def _weights(value: Int, family: Family = ()) -> Weights:
     """What the items of each family add to a number.
 
-    With `loosely`, each test of the lists in a round is taken to pass, as where only a zero is left out.
+    Each test of a sum in a round is taken to pass, as where only a zero is left out.
     """
     cases: dict[tuple[Term, int], list[Bool]] = {}
     for total, factor, guards in _sums_in(value) if len(family) < MAX_LEVELS else ():
-        parts = [
-            part
-            for guard in guards
-            for part in conjuncts(guard)
-            if not (loosely and family and _is_about_items(part))
-        ]
+        parts = [part for guard in guards for part in conjuncts(guard) if not has_sum((part,))]
         cases.setdefault((total, factor), []).append(all_(parts))
     found: Weights = {}
     if family:
-        found[family] = Substitution({total: 0 for total, _ in cases})(_untested(value) if loosely else value)
+        found[family] = Substitution({total: 0 for total, _ in cases})(_untested(value))
     for (total, factor), guards_of_total in cases.items():
         is_count = is_length(total)
         body = 1 if is_count else measures.bodies_at(total, level(len(family)))[0]
-        for inner, weight in _weights(body, loosely, (*family, total if is_count else total.args[0])).items():
+        for inner, weight in _weights(body, (*family, total if is_count else total.args[0])).items():
             found[inner] = add(found.get(inner, 0), mul(factor, ite(any_(guards_of_total), weight, 0)))
     return {each: weight for each, weight in found.items() if not isinstance(weight, int) or weight}
 
@@ -188,25 +182,14 @@ def _compared(formulas: Sequence[Bool]) -> dict[Int, set[int]]:
     return found
 
 
-def _weighings(goal: Goal) -> Iterator[tuple[Weights, set[int], list[Bool]]]:
-    """What the claim compares, alone or less what a hypothesis compares."""
+def _numbers(goal: Goal) -> Iterator[tuple[Int, set[int]]]:
+    """What the claim compares, alone or less what a hypothesis compares of other lists."""
     own = _compared(goal.own)
-    for compared, signs in own.items():
-        case, number = _case_of(compared)
-        whole = _weights(number, False)
-        if max(map(len, whole), default=0) > 1:
-            loose = _weights(number, True)
-            yield loose, signs, case
-            if min(map(len, loose), default=2) == 1:
-                yield {each: weight for each, weight in loose.items() if len(each) > 1}, signs, case
-        elif len(whole) > 1:
-            yield whole, signs, case
-    others = (
-        {other: _weights(other, False) for other in _compared([*goal.hypotheses, *goal.own])} if own else {}
-    )
+    yield from own.items()
+    others = _compared([*goal.hypotheses, *goal.own]) if own else {}
     for number, other, sign in product(own, others, (1, -1)):
-        if others[other] and others[other].keys().isdisjoint(_weights(number, False)):
-            yield _weights(add(number, mul(sign, other)), False), own[number], []
+        if _weights(other).keys().isdisjoint(_weights(number)):
+            yield add(number, mul(sign, other)), own[number]
 
 
 def _keys(weights: Weights, classes: Sequence[list[Field]]) -> Iterator[Keys]:
@@ -250,13 +233,23 @@ def _case_of(number: Int) -> tuple[list[Bool], Int]:
 def pairings(goal: Goal) -> Iterator[Guess]:
     """The likeliest first."""
     comparisons = None
-    for weights, signs, case in _weighings(goal):
-        if not 0 < len(weights) <= MAX_ENTRIES:
+    for compared, signs in _numbers(goal):
+        case, number = _case_of(compared)
+        weights = _weights(number)
+        if not 1 < sum(map(len, weights)) <= MAX_ENTRIES:
             continue
         comparisons = comparisons or _Comparisons([*goal.own, *goal.assumptions, *goal.hypotheses])
-        classes = comparisons.classes()
+        classes, sides = comparisons.classes(), sorted(signs)
+        inner = {family: weight for family, weight in weights.items() if len(family) > 1}
+        if inner and not any(_keys(weights, classes)):
+            weights = inner
+        found = [
+            [Pairing(_entries(weights, keys, sign)) for sign in sides] for keys in _keys(weights, classes)
+        ]
         near = {owner for fields in classes if weights.keys() <= dict(fields).keys() for owner, _ in fields}
-        compared = [term for owner, term in comparisons.fields if owner in near]
-        compared += [family[-1] for family in weights if len(family) > 1]
-        for keys in _keys(weights, classes):
-            yield Guess([Pairing(_entries(weights, keys, sign)) for sign in sorted(signs)], case, compared)
+        fields = [term for owner, term in comparisons.fields if owner in near] + [
+            family[-1] for family in inner
+        ]
+        if found:
+            sums = weighted([(atom, c) for atom, c in linear(number)[0].items() if any(_sums_in(atom))])
+            yield Guess([mul(sign, sums) for sign in sides], case, found[:_MOST_KEYS], fields)

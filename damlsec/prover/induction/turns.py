@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass
 from itertools import islice
 
-from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, implies, le, not_, subterms
+from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, not_, subterms
 from damlsec.claims.hints import Hint, Instance
 from damlsec.engine.values import measures
 from damlsec.prover.budget import Budget, Exhausted
@@ -15,8 +15,9 @@ from damlsec.prover.decide import Effort, Unsat
 from damlsec.prover.induction.goals import Goal
 from damlsec.prover.induction.instances import kind_of
 from damlsec.prover.induction.invariants import InvariantSearch, is_about_probe
+from damlsec.prover.induction.lemmas import by_lemmas
 from damlsec.prover.induction.openings import of_every_call, of_products
-from damlsec.prover.induction.pairings import Guess, pairings
+from damlsec.prover.induction.pairings import pairings
 from damlsec.prover.induction.refuter import Lessons, Refuter, TurnOver
 from damlsec.prover.induction.slicing import Slice, lemma_slice, narrow_slices, whole_slice
 
@@ -80,7 +81,7 @@ class Turns:
 
     def __init__(self, goal: Goal, lessons: Lessons, whole: Turns | None = None) -> None:
         self.goal, self.lessons = goal, dict(lessons)
-        if whole is None and goal.has_measures:
+        if whole is None and goal.has_measures and not goal.is_lemma:
             self.lessons |= dict.fromkeys(of_every_call(goal))
         self._pairings = islice(pairings(goal), 0 if goal.is_aside else _MOST_PAIRINGS)
         self._seconds: float = whole._seconds if whole else 0.0
@@ -138,7 +139,7 @@ class Turns:
             return found
         for narrow in self._narrow_searches():
             while (found := self._take_turn(narrow, kept, effort, steps)) is None:
-                if (found := self._by_pairing(kept, effort) or self._by_parts(kept, effort)) is not None:
+                if (found := self._by_parts(kept, effort) or self._by_pairing(kept, effort)) is not None:
                     return found
                 if (found := self._take_turn(self.whole(), kept, effort, steps // 2)) is not None:
                     return found
@@ -181,34 +182,24 @@ class Turns:
             refuter.learn(hint, about)
         return Refuted(tuple(sorted(used)), refuter, hints)
 
-    def _aside(self, goal: Goal, kept: Sequence[int], effort: Effort) -> Refuted | Stuck:
-        """A search for another goal, with a share of the steps that are left."""
-        turns = Turns(goal, {})
-        found = turns.refute(kept, effort, self.budget.steps // 3, self._seconds)
-        self.budget.spend(turns.budget.spent)
-        return found
-
     def _by_pairing(self, kept: Sequence[int], effort: Effort) -> Refuted | None:
         """Try each guess at a pairing once, if there are steps enough."""
-        while self.budget.steps > _STEPS_TO_PAIR and (guess := next(self._pairings, None)):
-            if found := self._paired(guess, kept, effort):
-                return found
-        return None
 
-    def _paired(self, guess: Guess, kept: Sequence[int], effort: Effort) -> Refuted | None:
-        """Show that the items of some sums pair off, and then the goal given their total."""
-        parts = [part for each in guess.pairings for part in conjuncts(each.pairs_off())]
-        lemmas = [self.goal.lemma(part, guess.case, guess.fields) for part in parts]
-        totals = [implies(all_(guess.case), le(each.total(), 0)) for each in guess.pairings]
-        lessons: Lessons = dict.fromkeys(guess.pairings)
-        used, hints = set[int](), dict(lessons)
-        for goal in (*lemmas, self.goal.given(totals)):
-            if isinstance(found := self._aside(goal, kept, effort), Stuck):
-                return None
-            lessons |= _taught_by(found)
-            used.update(found.used)
-            hints |= dict.fromkeys(found.hints)
-        return self._put_together(lessons, used, list(hints))
+        def refute(goal: Goal, hints: Sequence[Hint], share: int) -> Refuted | None:
+            turns = Turns(goal, dict.fromkeys(hints))
+            found = turns.refute(kept, effort, self.budget.steps // share, self._seconds)
+            self.budget.spend(turns.budget.spent)
+            return found if isinstance(found, Refuted) else None
+
+        while self.budget.steps > _STEPS_TO_PAIR and (guess := next(self._pairings, None)):
+            if (shown := by_lemmas(self.goal, guess, refute)) is not None:
+                pairs, parts = shown
+                lessons: Lessons = dict.fromkeys(pairs)
+                for part in parts:
+                    lessons |= _taught_by(part)
+                hints = dict.fromkeys([*pairs, *[hint for part in parts for hint in part.hints]])
+                return self._put_together(lessons, {i for part in parts for i in part.used}, list(hints))
+        return None
 
     def _take_turn(
         self, search: InvariantSearch, kept: Sequence[int], effort: Effort, steps: int

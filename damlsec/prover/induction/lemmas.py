@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import zip_longest
 from typing import TypeVar
 
-from certs.terms import Int, Term, all_, conjuncts, implies, le, linear, sub, weighted
+from certs.terms import Bool, Int, Term, all_, conjuncts, implies, le, linear, sub, weighted
 from damlsec.claims.hints import Hint, Pairing
 from damlsec.engine.values.measures import Kind
 from damlsec.prover.induction.goals import Goal
@@ -18,7 +19,7 @@ R = TypeVar("R")
 Refute = Callable[[Goal, Sequence[Hint], int], R | None]
 """Refutes a goal's negation, starting from some hints, in that share of the steps that are left."""
 
-_TO_GLANCE, _TO_SHOW = 10, 3
+_TO_GLANCE, _TO_SHOW = 10, 2
 
 
 def _round_by_round(excess: Int) -> list[Hint]:
@@ -40,22 +41,20 @@ def _all(refute: Refute[R], goals: Sequence[tuple[Goal, Sequence[Hint]]]) -> lis
 
 
 def by_lemmas(goal: Goal, guess: Guess, refute: Refute[R]) -> tuple[list[Pairing], list[R]] | None:
-    """The pairings that work, and the refutation of each step. The last step is tried first."""
+    """The pairings that work, and the refutation of each step. The first step is the longest, so it waits."""
+
+    def lemma(holds: Bool) -> Goal:
+        return goal.lemma(holds, guess.case, guess.fields)
+
+    totals = [each.total() for each in guess.pairings[0]]
+    excesses = [sub(number, total) for number, total in zip_longest(guess.numbers, totals, fillvalue=0)]
+    if (middle := _all(refute, [(lemma(le(each, 0)), _round_by_round(each)) for each in excesses])) is None:
+        return None
     bounds = [implies(all_(guess.case), le(number, 0)) for number in guess.numbers]
     if (last := refute(goal.given(bounds), (), _TO_GLANCE)) is None:
         return None
-    excesses = [
-        sub(number, each.total()) for number, each in zip(guess.numbers, guess.pairings[0], strict=True)
-    ]
-    bounding = [
-        (goal.lemma(le(each, 0), guess.case, guess.fields), _round_by_round(each)) for each in excesses
-    ]
-    if (middle := _all(refute, bounding)) is None:
-        return None
     for pairings in guess.pairings:
         parts = [part for each in pairings for part in conjuncts(each.pairs_off())]
-        if (
-            first := _all(refute, [(goal.lemma(part, guess.case, guess.fields), ()) for part in parts])
-        ) is not None:
+        if (first := _all(refute, [(lemma(part), ()) for part in parts])) is not None:
             return pairings, [*first, *middle, last]
     return None

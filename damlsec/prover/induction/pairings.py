@@ -56,7 +56,7 @@ class Guess(NamedTuple):
     numbers: list[Int]
     case: list[Bool]
     pairings: list[list[Pairing]]
-    """For each key that is worth a try, a pairing for each number."""
+    """For each likely key, a pairing for each number. None, where a sum's sign is all that counts."""
     fields: list[Term]
     """All that are compared on the items, or on those that they are compared with, and inner lengths."""
 
@@ -236,6 +236,8 @@ def pairings(goal: Goal) -> Iterator[Guess]:
     for compared, signs in _numbers(goal):
         case, number = _case_of(compared)
         weights = _weights(number)
+        if isinstance(number, Term) and kind_of(number) is Kind.SUM and len(signs) == 1:
+            yield Guess([mul(min(signs), number)], case, [[]], [])
         if not 1 < sum(map(len, weights)) <= MAX_ENTRIES:
             continue
         comparisons = comparisons or _Comparisons([*goal.own, *goal.assumptions, *goal.hypotheses])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from certs.terms import Bool, all_, subterms
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of
-from damlsec.claims.hints import Hint, Invariant
+from damlsec.claims.hints import Hint, Invariant, Pairing
 from damlsec.engine.commands.summary import Summary
 from damlsec.prover.decide import Effort, GaveUp, Proof, prove
 from damlsec.prover.induction import hint_writer
@@ -94,6 +94,9 @@ class ProofSearch:
         self._spent += self._turns.budget.spent
         if isinstance(first, Stuck):
             return first
+        if isinstance(first, Refuted) and any(isinstance(hint, Pairing) for hint in first.hints):
+            # Its lemmas were shown one by one. Here they are one query, and a second search would be as long.
+            return self._conclude(first, replace(effort, steps=steps))
         found, steps = [first], min(steps, self._spent + _STEPS_TO_DO_WITHOUT)
         for index in range(len(self._optional)):
             fewer = [other for other in available if other != index]

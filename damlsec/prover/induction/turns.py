@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass
 from itertools import islice
 
-from certs.terms import AND, NOT, Bool, Term, all_, conjuncts, not_, subterms
+from certs.terms import AND, NOT, Bool, Term, all_, app, conjuncts, not_, subterms, symbol
 from damlsec.claims.hints import Hint, Instance
 from damlsec.engine.values import measures
 from damlsec.prover.budget import Budget, Exhausted
@@ -60,6 +60,11 @@ def _cases(formulas: Sequence[Bool]) -> Iterator[list[Bool]]:
     if widest is not None and _measures_in(widest) > 1:
         others = [each for each in formulas if each is not widest]
         yield from ([*others, *conjuncts(not_(part))] for part in widest.args[0].args)
+
+
+def _aside() -> Term:
+    """What the hints of a pairing are learnt for. No claim has this term, so they distract no search."""
+    return app(symbol("a lemma", is_bool=True))
 
 
 def _taught_by(found: Refuted) -> Lessons:
@@ -155,7 +160,7 @@ class Turns:
             return None
         goal = copy(self.goal)
         goal.own = own
-        return Turns(goal, self._from_parts, self)
+        return Turns(goal, {h: about for h, about in self._from_parts.items() if about is not _aside()}, self)
 
     def _by_parts(self, kept: Sequence[int], effort: Effort) -> Refuted | None:
         """None if the goal has no parts, if one is not refuted, or if this has been tried."""
@@ -194,9 +199,9 @@ class Turns:
         while self.budget.steps > _STEPS_TO_PAIR and (guess := next(self._pairings, None)):
             if (shown := by_lemmas(self.goal, guess, refute)) is not None:
                 pairs, parts = shown
-                lessons: Lessons = dict.fromkeys(pairs)
-                for part in parts:
-                    lessons |= _taught_by(part)
+                lessons: Lessons = dict.fromkeys(
+                    [*pairs, *[h for part in parts for h in _taught_by(part)]], _aside()
+                )
                 hints = dict.fromkeys([*pairs, *[hint for part in parts for hint in part.hints]])
                 return self._put_together(lessons, {i for part in parts for i in part.used}, list(hints))
         return None

@@ -19,6 +19,7 @@ from damlsec.detectors.line_ups import LineUp
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, of_template
 from damlsec.detectors.stand_ins import home_of, opened
+from damlsec.drafting.harms.habits import habits_for
 from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.core.effects import Contract, Exercise, Fetch, nodes
 from damlsec.engine.core.reach import mentions
@@ -73,7 +74,7 @@ class Facts:
 
     @cached_property
     def holders(self) -> dict[Name, Holder]:
-        return {holder.template: holder for asset in self.plan.assets for holder in asset.holders}
+        return habits_for(home_of(self.plan)).holder
 
     @cached_property
     def _whole(self) -> Plan:

@@ -82,10 +82,15 @@ def writers(facts: Facts, template: Name, leaf: Leaf) -> list[Entry]:
     ]
 
 
+def is_collection(facts: Facts, template: Name, leaf: Leaf) -> bool:
+    """Whether the leaf is the items of a list or a set, or the keys of a map."""
+    is_list = getattr(type_at(facts.world, TCon(template), leaf.field), "name", "") == "LIST"
+    return leaf.path == (*leaf.field, "key") or (is_list and leaf.path == leaf.field)
+
+
 def _states_at(facts: Facts, template: Name, leaf: Leaf) -> list[State]:
     """A text is a status if choices write literals into it."""
     type_ = type_at(facts.world, TCon(template), leaf.field)
-    is_set = leaf.path == (*leaf.field, "key")
     found = []
     if leaf.kind in TIMES and not leaf.in_map:
         found = [State(leaf, "past"), State(leaf, "past", False)]
@@ -97,9 +102,7 @@ def _states_at(facts: Facts, template: Name, leaf: Leaf) -> list[State]:
         made = [c for flow in facts.session.flows.values() for c in flow.creations if c.template == template]
         texts = {text for each in made for text in each.values[leaf.path] if isinstance(text, str)}
         found = [State(leaf, "is", text) for text in sorted(texts)]
-    elif leaf.kind == "PARTY" and (
-        is_set or (leaf.path == leaf.field and getattr(type_, "name", "") == "LIST")
-    ):
+    elif leaf.kind == "PARTY" and is_collection(facts, template, leaf):
         found = [State(leaf, "lists"), State(leaf, "lists", False)]
     if not leaf.is_single and not isinstance(type_, TCon) and writers(facts, template, leaf):
         is_map = getattr(type_, "name", "") in ("GENMAP", "TEXTMAP")

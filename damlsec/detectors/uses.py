@@ -13,8 +13,8 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.states import State, states
-from damlsec.drafting.queries import is_consuming
-from damlsec.engine.core.effects import Create, nodes
+from damlsec.drafting.queries import is_consuming, overlap
+from damlsec.engine.core.effects import Contract, Create, nodes
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
@@ -58,10 +58,16 @@ class Use:
         return and_(non_empty(of_template(run.created, self.template)), differs)
 
     def matters(self, run: Run) -> Bool:
-        """Whether the run does more than end the contract, or relabel, split or merge it."""
-        return any_(
-            [any_of(run.created, lambda c: c.template != self.template), self.counts(run), advances(run)]
-        )
+        """Whether the run does more than end the contract, relabel, split or merge it, or keep a log."""
+        is_updated = non_empty(of_template(run.created, self.template))
+
+        def is_product(new: Contract) -> Bool:
+            assert new.template is not None
+            is_record = len(run.summary.world.entries(new.template)) == 1
+            is_promise = self.is_consumed or not_(subset(new.signatories, run.controllers))
+            return new.template != self.template and (not is_record or and_(not_(is_updated), is_promise))
+
+        return any_([any_of(run.created, is_product), self.counts(run), advances(run)])
 
 
 def spent(template: Name, run: Run) -> Segments:
@@ -75,15 +81,17 @@ def rise(template: Name, leaf: Leaf, run: Run) -> Int:
 
 
 def advances(run: Run) -> Bool:
-    """Whether a new party comes to sign, or value reaches a new owner."""
+    """Whether a new party comes to sign beside the old, or value reaches a new owner."""
     signers = flat_map((run.this, *run.used), lambda contract: contract.signatories)
 
     def gains(h: Holding, moved: Segments) -> Bool:
         is_moved = any_of(moved, lambda other: other.sign < 0)
         return and_(is_moved, lt(0, change(moved, lambda other: same_parties(h.owners, other.owners))))
 
-    signs = any_of(run.created, lambda contract: not_(subset(contract.signatories, signers)))
-    return or_(signs, run.any_holding(1, gains))
+    def joins(new: Contract) -> Bool:
+        return and_(overlap(new.signatories, signers), not_(subset(new.signatories, signers)))
+
+    return or_(any_of(run.created, joins), run.any_holding(1, gains))
 
 
 def pays_out(template: Name, run: Run) -> Bool:

@@ -66,15 +66,17 @@ LOCK = _of("lock locked locker lockers locks")
 ENCUMBRANCE = LOCK | _of("pledge pledgee encumbrance frozen")
 DEADLINE = _of("expires expiry expiration expire deadline before until cutoff")
 MATURITY = LOCK | _of("maturity matures unlock unlocks release vest vests vesting cliff")
-TERM = ENCUMBRANCE | MATURITY | _of("due start starts opens after from not")
+TERM = ENCUMBRANCE | MATURITY | _of("due end ends start starts opens after from not")
 """A time that begins something, and ends nothing."""
 PRESENT = _of("now current timestamp last created updated issued")
 STOP = _of(
     "paused frozen halted locked blocked revoked suspended cancelled closed disabled "
     "claimed used paid rejected disputed"
 )
-STATUS = _of("status state phase stage verdict decision outcome result")
-ROLL = _of("eligible allowed allowlist whitelist blacklist blocklist denylist authorized approved members")
+STATUS = _of(
+    "status state phase stage verdict decision outcome result active enabled approved verified valid"
+)
+ROLL = _of("eligible allowed allowlist whitelist blacklist blocklist denylist authorized electorate voters")
 FAUCET = _of("dev devnet test testnet faucet tap sandbox demo")
 STATE = LOCK | _of(
     "status state phase stage frozen active paused pending blocked approved verified listed sale "

@@ -11,13 +11,14 @@ from damlsec.detectors.builtin.deadline import lates
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run
-from damlsec.detectors.states import plain
+from damlsec.detectors.states import State, plain
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import DAY, TIMES, Trait
 from damlsec.detectors.uses import refusing
 from damlsec.drafting import vocabulary
 from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.values.sequences import non_empty
+from damlsec.lf.syntax import Name
 
 
 def _is_untrue(field: Field, is_ahead: bool, run: Run) -> Bool:
@@ -41,29 +42,61 @@ def _profits(run: Run, truly: Substitution) -> Bool:
     return and_(lt(truly(own), own), lt(theirs, truly(theirs)))
 
 
-def _stands_in(probe: Probe, field: Field, is_excused: bool) -> Iterator[Suspicion]:
-    """The true time in place of the caller's would refuse the run, or give other numbers."""
+def _ways(
+    probe: Probe, field: Field, is_ahead: bool, is_kept: bool, is_moved: bool
+) -> Iterator[tuple[Severity, str, Bool]]:
+    """The true time in place of the caller's would give other numbers, or refuse the run.
+
+    A time that `is_kept` as data may be a date of the deal, unless it `is_moved` on in this same contract.
+    """
     run, given = probe.run, terms_at(probe.summary.argument, field.leaf)[0]
     truly = Substitution({given: run.now if field.leaf.kind == "TIMESTAMP" else div(run.now, DAY)})
-    differs = any_([not_(eq(number, truly(number))) for number in probe.new_numbers])
+    grave: Severity = "error" if run.moved else "warning"
+    if run.moved and not is_ahead:
+        yield grave, "decides an amount", _profits(run, truly)
+    else:
+        differs = any_([not_(eq(number, truly(number))) for number in probe.new_numbers])
+        yield "note" if is_kept and not is_moved else grave, "decides an amount", differs
     compared = [f for atom, fields in probe.comparisons if atom.op is LE and field in fields for f in fields]
-    for is_ahead in (True, False):
-        pays = differs if is_ahead or not run.moved else _profits(run, truly)
-        ways: list[tuple[Severity, str, Bool]] = [
-            ("error" if run.moved else "warning", "decides an amount", pays)
-        ]
-        if stored := [each for each in compared if each.is_stored]:
-            ways.append(("warning", f"gets past a check on {stored[0]}", not_(truly(probe.summary.ok))))
-        for severity, use, hint in ways:
-            message = (
-                f"{field} {use}, and the caller can give a time in the {'future' if is_ahead else 'past'}."
+    for stored in [
+        each
+        for each in compared
+        if each.is_stored and each.leaf.kind in TIMES and each.path == each.leaf.field
+    ][:1]:
+        yield (
+            "note" if is_kept else "warning",
+            f"gets past a check on {stored}",
+            not_(truly(probe.summary.ok)),
+        )
+
+
+def _suspicions(probe: Probe, field: Field, places: list[tuple[Name, State]]) -> Iterator[Suspicion]:
+    labels = [field.label, *[late.leaf.path[-1] for _, late in places]]
+    is_now = vocabulary.mentions(vocabulary.PRESENT, *labels)
+    is_term = (
+        bool(places) and not is_now and vocabulary.says(field.path, vocabulary.DEADLINE | vocabulary.TERM)
+    )
+    own = [late.leaf for name, late in places if name == probe.entry.template]
+    found = partial(Suspicion, property=f"{field} == now", key=str(field))
+    for is_ahead, side in ((True, "future"), (False, "past")):
+        for severity, use, hint in _ways(probe, field, is_ahead, bool(places) and not is_now, bool(own)):
+            message, shows = (
+                f"{field} {use}, and the caller can give a time in the {side}.",
+                partial(_is_untrue, field, is_ahead),
             )
-            shows = partial(_is_untrue, field, is_ahead)
-            found = partial(
-                Suspicion, message=message, property=f"{field} == now", shows=shows, key=str(field)
+            yield found(
+                severity, message, shows=shows, hint=and_(hint, not is_term and non_empty(probe.run.lent))
             )
-            yield found(severity, hint=and_(hint, not is_excused and non_empty(run.lent)))
-            yield found("note", hint=hint)
+            yield found("note", message, shows=shows, hint=hint)
+    if (
+        own
+        and not vocabulary.mentions(vocabulary.DEADLINE | vocabulary.TERM, *labels)
+        and probe.can(_is_untrue(field, True, probe.run))
+    ):
+        message = f"{field} replaces this.{plain(own[0])}, and the caller can give any time at all."
+        yield found(
+            "warning" if is_now else "note", message, shows=partial(_is_untrue, field, False), cause="record"
+        )
 
 
 @detector("caller-time", "Use getTime in place of the argument.", Trait.TAKES_TIME)
@@ -78,30 +111,15 @@ def caller_time(probe: Probe) -> Iterator[Suspicion]:
     that a later choice compares with the ledger's time.
     """
     facts, run = probe.facts, probe.run
-    for field in [f for f in probe.arguments if f.leaf.kind in TIMES and run.values(f)]:
-        times = [
-            (c, c.template, late) for c in probe.created if c.template for late in lates(facts, c.template)
-        ]
+    times = [(new, late) for new in probe.created if new.template for late in lates(facts, new.template)]
+    for field in [
+        field for field in probe.arguments if field.leaf.kind in TIMES and field.path == field.leaf.field
+    ]:
         places = [
-            (name, late) for c, name, late in times if field in probe.copied(run.at(c, [late.leaf.path]))
+            (c.template, s)
+            for c, s in times
+            if c.template and field in probe.copied(run.at(c, [s.leaf.path]))
         ]
-        back_dates = partial(_is_untrue, field, False)
-        if places and (
-            any(refusing(facts, name, s, ~s) for name, s in places) or not probe.can(back_dates(run))
-        ):
-            continue
-        yield from _stands_in(probe, field, bool(places) and vocabulary.says(field.path, vocabulary.DEADLINE))
-        for late in [late for name, late in places if name == probe.entry.template][:1]:
-            is_stamp = vocabulary.mentions(vocabulary.PRESENT, field.label, late.leaf.path[-1])
-            message = f"{field} replaces this.{plain(late.leaf)}, and the caller can give any time at all."
-            if not vocabulary.within(late.leaf.path, vocabulary.DEADLINE | vocabulary.TERM) and probe.can(
-                _is_untrue(field, True, run)
-            ):
-                yield Suspicion(
-                    "warning" if is_stamp else "note",
-                    message,
-                    f"{field} == now",
-                    back_dates,
-                    str(field),
-                    "record",
-                )
+        is_deadline = any(refusing(facts, name, late, ~late) for name, late in places)
+        if not places or (not is_deadline and probe.can(_is_untrue(field, False, run))):
+            yield from _suspicions(probe, field, places)

@@ -109,8 +109,9 @@ def _needs_outsider(probe: Probe, field: Field, giving: list[Field]) -> Iterator
     if not is_whole and (needed is False or not probe.cannot(is_alone(probe.run), needed)):
         return
     if not field.is_stored or not probe.facts.always_made(probe.entry.template, signs):
+        is_handed_over = not field.is_stored and field in probe.copied(probe.run.successors)
         yield _Unauthorized(
-            "note" if any(field.label == other.label for other in giving) else "warning",
+            "note" if any(field.label == f.label for f in giving) and not is_handed_over else "warning",
             f"{'The choice' if is_whole else 'One branch'} needs the authority of {field}, who neither signs "
             f"nor acts. It succeeds only if {field} is {' or '.join(map(str, giving))}.",
             f"some run succeeds in which {field} is a party of its own",
@@ -239,7 +240,7 @@ def _is_own_doing(probe: Probe, taken: Bool) -> Bool:
     }
     loaded, found = [contract.id.id for contract in (probe.run.this, *probe.used)], []
     for (source, *key), term in terms.items():
-        if source is Source.HAS_KEY:
+        if source is Source.HAS_KEY or (source is Source.FRESH and term.is_bool):
             holder = terms.get((Source.KEY_HOLDER, *key))  # type: ignore[arg-type]
             found.append(implies(term, holder is not None and any_([eq(holder, id_) for id_ in loaded])))
     names = [(t, f) for t, f in probe.origins.items() if f.leaf.kind in ("PARTY", "TEXT", "INT64")]

@@ -64,7 +64,7 @@ def _is_honoured(use: Use, ends: list[State], hands_over: bool, run: Run) -> Boo
     """Passing a holding on, with its time, is no use of it. Handing a contract's content to the caller is."""
     acts = and_(use.binds(run), or_(use.matters(run), and_(hands_over, run.consumes_this)))
     is_held = any(use.template in asset.templates for asset in run.moved)
-    is_passed_on = and_(is_held, non_empty(of_template(run.created, use.template)))
+    is_passed_on = all_([is_held, non_empty(of_template(run.created, use.template)), not_(use.counts(run))])
     return all_([*[use.meets(state, run) for state in ends], or_(acts, advances(run)), not_(is_passed_on)])
 
 
@@ -118,22 +118,35 @@ def _too_late(probe: Probe, use: Use, ends: list[State]) -> Iterator[Suspicion]:
     yield found("note", hint=(bool(evidence) or not is_excused) and advances(probe.run))
 
 
-def _reason_to_wait(facts: Facts, use: Use, late: State) -> str:
+def _has_quorum(probe: Probe, adding: list[Use]) -> bool:
+    """Whether the choice waits for one tally to grow, which no later vote can undo, and hands none on."""
+    template, facts = probe.entry.template, probe.facts
+    tallies = [
+        f for f in probe.own_fields if any(o.entry in writers(facts, template, f.leaf) for o in adding)
+    ]
+    compared = {field for _, fields in probe.comparisons for field in fields if field.is_number}
+    handed = [field for new in probe.created for field in probe.copied(new.payload) if field.leaf.is_single]
+    return (
+        len(compared.intersection(tallies)) < 2
+        and set(handed).isdisjoint(tallies)
+        and probe.ends_deliberately
+    )
+
+
+def _reason_to_wait(probe: Probe, use: Use, late: State) -> str:
     """Why a choice that ends its contract should wait for a time, if there is a reason."""
-    template, flows = use.template, facts.session.flows
+    facts, template, flows = probe.facts, use.template, probe.facts.session.flows
     ending, waiting = refusing(facts, template, late), refusing(facts, template, ~late)
     if use in ending + waiting or use not in uses_of(facts, template):
         return ""
-    for other in [
-        other for other in waiting if flows[other.entry].controllers == flows[use.entry].controllers
-    ]:
-        if can(facts, other.entry, partial(pays_out, template)):
-            return f"{other.entry.choice} waits for it"
-    adding = [
-        o for o in ending if o.is_consumed and any(c.template == template for c in flows[o.entry].creations)
+    alike = [
+        other.entry for other in waiting if flows[other.entry].controllers == flows[use.entry].controllers
     ]
-    if ending and adding == ending and not vocabulary.is_exit(use.entry):
-        return f"others may call {ending[0].entry.choice} until then"
+    if paying := [entry for entry in alike if can(facts, entry, partial(pays_out, template))]:
+        return f"{paying[0].choice} waits for it"
+    if ending and all(other.is_consumed and other.entry in facts.creators(template) for other in ending):
+        is_meant = vocabulary.is_exit(use.entry) or _has_quorum(probe, ending)
+        return "" if is_meant else f"others may call {ending[0].entry.choice} until then"
     if ending or waiting or template not in facts.holders:
         return ""
     is_term = vocabulary.within(late.leaf.path, vocabulary.MATURITY) or _is_made(
@@ -156,7 +169,7 @@ def _ends_early(use: Use, late: State, run: Run) -> Bool:
 def _may_be_deadline(facts: Facts, template: Name, leaf: Leaf) -> bool:
     """Of a time that no choice reads. A record of when something happened is none."""
     is_record = writers(facts, template, leaf) or _is_made(facts, template, leaf, False)
-    return len(leaf.path) == 1 and not is_record
+    return len(leaf.path) == 1 and not is_record and not vocabulary.says(leaf.path, vocabulary.PRESENT)
 
 
 @detector("deadline", "Call assertWithinDeadline on the deadline, or compare it with getTime.")
@@ -175,7 +188,7 @@ def deadline(probe: Probe) -> Iterator[Suspicion]:
     for use in uses_in(probe):
         times, is_early = lates(facts, use.template), False
         for late in [late for late in times if use.is_own and _ends_early(use, late, probe.run) is not False]:
-            if reason := _reason_to_wait(facts, use, late):
+            if reason := _reason_to_wait(probe, use, late):
                 is_early, said = True, use.say(State(late.leaf, "ahead"))
                 message, fix = f"The choice goes ahead when {said}, though {reason}.", "Wait for that time."
                 yield Suspicion(

@@ -9,19 +9,19 @@ from typing import Any
 from certs.terms import APP, EQ, LE, Bool, Term, all_, and_, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, Path
 from damlsec.detectors.facts import Facts, fact
-from damlsec.detectors.probes import Probe, guards
+from damlsec.detectors.probes import Probe, guards, terms_at
 from damlsec.detectors.runs import Field, Run
-from damlsec.detectors.states import State, plain, states, writers
+from damlsec.detectors.states import State, is_collection, plain, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.detectors.uses import Use, uses_in
+from damlsec.detectors.uses import Use, pays_out, uses_in
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
 from damlsec.drafting.queries import overlap
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import List
-from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.sequences import any_of, non_empty
+from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
 from damlsec.histories.values import changed
 from damlsec.lf.syntax import Name
 
@@ -57,77 +57,135 @@ def _consulted(facts: Facts, template: Name) -> set[Path]:
     }
 
 
-def _unread(use: Use, leaf: Leaf, is_grave: bool, outcome: str, holds: Callable[[Run], Bool]) -> Suspicion:
+def _unread(
+    use: Use, leaf: Leaf, is_grave: bool, outcome: str, holds: Callable[[Run], Bool], is_marked: bool = False
+) -> Suspicion:
     place = f"{use.template.name}.{plain(leaf)}"
     return Suspicion(
         "warning" if is_grave else "note",
         f"No choice consults {place}, so this one goes ahead {outcome}.",
         f"{place} is checked",
-        lambda run: and_(use.matters(run), holds(run)),
+        lambda run: and_(is_marked or use.matters(run), holds(run)),
         key=place,
         cause=place,
         fix=f"Check {place} here.",
     )
 
 
-def _unread_list(probe: Probe, use: Use, left_out: State) -> Iterator[Suspicion]:
-    """The choice adds its own controller to a roll, or acts for some party that a filter might leave out."""
-    run, leaf, setters = probe.run, left_out.leaf, writers(probe.facts, use.template, left_out.leaf)
+def _is_audience(probe: Probe, leaf: Leaf) -> bool:
+    return any(f.leaf == leaf for c in (probe.run.this, *probe.used) for f in probe.copied(c.stakeholders))
+
+
+def _unread_roll(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Suspicion]:
+    """The choice adds a name to a list, and takes one that is there already.
+
+    Former owners, observers and remarks may repeat, and so may those who bring an amount.
+    """
+    run, facts = probe.run, probe.facts
+    listed = [run.at(new, [leaf.path]) for new in probe.created if new.template == use.template]
+    added = [field for field in probe.copied(sum(listed, ())) if field.leaf.is_single]
+    owners = [each for each in facts.leaves(use.template) if each.kind == "PARTY" and each.is_single]
+    if not added or any(use.entry in writers(facts, use.template, each) for each in owners):
+        return
 
     def is_repeat(run: Run) -> Bool:
-        return any_of(use.contracts(run), lambda old: overlap(run.at(old, [leaf.path]), run.controllers))
+        return any_of(use.contracts(run), lambda old: overlap(run.at(old, [leaf.path]), run.values_of(added)))
 
-    actors = {field for field in probe.copied(run.controllers) if field.leaf != leaf}
-    listed = [
-        f for c in probe.created if c.template == use.template for f in probe.copied(run.at(c, [leaf.path]))
-    ]
-    is_audience = any(f.leaf == leaf for c in (run.this, *probe.used) for f in probe.copied(c.stakeholders))
-    is_filter = not is_audience and use.entry not in setters and "." not in plain(leaf)
-    if actors.intersection(listed) and use.entry in setters:
-        yield _unread(use, leaf, True, "for a party who is in it already", is_repeat)
-    elif is_filter and not actors.issuperset(probe.copied(run.named_in_argument)):
-        is_grave = bool(setters) or vocabulary.within(leaf.path, vocabulary.ROLL)
-        yield _unread(use, leaf, is_grave, f"when {use.say(left_out)}", partial(use.meets, left_out))
+    has_amount = (
+        any(f.is_number for f in probe.arguments) or run.any_holding(-1, lambda *_: True) is not False
+    )
+    is_roll = leaf.kind == "PARTY" and (
+        added[0] in probe.copied(run.controllers) or not _is_audience(probe, leaf)
+    )
+    is_spent_id = leaf.kind != "PARTY" and (leaf.in_map or pays_out(use.template, run) is not False)
+    if is_roll or is_spent_id:
+        is_grave = not has_amount or (is_spent_id and leaf.in_map)
+        yield _unread(use, leaf, is_grave, f"when it has {added[0]} already", is_repeat)
+
+
+def _unread_filter(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Suspicion]:
+    """The choice acts for a party that the list leaves out. One that acts itself is `open-actor`'s concern."""
+
+    def is_for_stranger(run: Run) -> Bool:
+        subjects = run.named_in_argument + flat_map(run.used, run.named)
+        return any_of(use.contracts(run), lambda c: not_(subset(subjects, run.named(c) + run.controllers)))
+
+    is_named = vocabulary.within(leaf.path, vocabulary.ROLL)
+    if is_named or not _is_audience(probe, leaf):
+        is_grave = is_named or bool(writers(probe.facts, use.template, leaf))
+        yield _unread(use, leaf, is_grave, "for a party who is not in it", is_for_stranger)
+
+
+def _is_decision(facts: Facts, use: Use, leaf: Leaf) -> bool:
+    """Whether another's choice is told what to put in a flag, and is told no number and no party."""
+    for maker in facts.probes(
+        [entry for entry in facts.creators(use.template) if entry.template != use.template]
+    ):
+        given = [
+            f
+            for new in maker.created
+            if new.template == use.template
+            for f in maker.copied(maker.run.at(new, [leaf.path]))
+        ]
+        if any(not f.is_stored for f in given) and not any(
+            f.is_number or f.leaf.kind == "PARTY" for f in maker.arguments
+        ):
+            return True
+    return False
+
+
+def _marks(probe: Probe, leaf: Leaf) -> bool:
+    """Whether the choice writes a constant into its own contract, as it makes another."""
+    marks = [each for new in leaves(probe.run.successors) for each in terms_at(new.payload, leaf)]
+    return 0 < len(marks) < len(probe.created) and not any(isinstance(mark, Term) for mark in marks)
+
+
+def _unread_flag(probe: Probe, use: Use, state: State) -> Iterator[Suspicion]:
+    """A flag counts if it is a switch, a mark of use, or a verdict in a contract that the choice relies on."""
+    facts, template, leaf = probe.facts, use.template, state.leaf
+    setters, flows = [e for e in writers(facts, template, leaf) if e != use.entry], facts.session.flows
+    is_marked = use.is_own and leaf.kind == "BOOL" and _marks(probe, leaf)
+    is_evidence = not use.is_own and template not in [*facts.holders, *[c.template for c in probe.created]]
+    is_switch = len(setters) > 1 and all(
+        flows[e].controllers != flows[use.entry].controllers for e in setters
+    )
+    is_decision = (is_evidence or leaf.kind == "BOOL") and _is_decision(facts, use, leaf)
+    is_verdict = is_decision or (is_evidence and (leaf.kind, len(leaf.path)) == ("BOOL", 1))
+    is_grave = (
+        is_marked
+        or is_switch
+        or is_verdict
+        or vocabulary.says(leaf.path, vocabulary.STOP | vocabulary.STATUS)
+    )
+
+    def holds(run: Run) -> Bool:
+        return and_(use.meets(state, run), leaf.kind == "ENUM" or is_evidence or use.binds(run))
+
+    if setters or is_marked or is_evidence or is_decision:
+        is_shown = bool(facts.world.template(template).instances)
+        yield _unread(use, leaf, is_grave and not is_shown, f"when {use.say(state)}", holds, is_marked)
 
 
 def _unread_fields(probe: Probe, use: Use) -> Iterator[Suspicion]:
-    """A flag counts if choices set it, or if it is in evidence that this choice only reads."""
+    """Names pick which value of a flag the run shows."""
     facts, template = probe.facts, use.template
-    read, is_shown = _consulted(facts, template), bool(facts.world.template(template).instances)
-    is_evidence = (
-        not use.is_own and template not in {c.template for c in probe.created} | facts.holders.keys()
-    )
-    for state in [s for s in reversed(states(facts, template, "is", "lists")) if s.leaf.path not in read]:
-        leaf, setters = state.leaf, writers(facts, template, state.leaf)
-        is_set = bool(setters) and (
-            setters != [use.entry] or any(c.template != template for c in probe.created)
-        )
-        is_bad = leaf.kind == "ENUM" or state.value == vocabulary.says(leaf.path, vocabulary.STOP)
-        if state.test == "lists" and not state.value:
-            yield from _unread_list(probe, use, state)
-        elif state.test == "is" and is_bad and (is_set or is_evidence) and len(leaf.path) < 3:
-            is_verdict = (leaf.kind, len(leaf.path)) == ("BOOL", 1) or vocabulary.says(
-                leaf.path, vocabulary.STATUS
-            )
-            yield _unread(
-                use,
-                leaf,
-                (is_set or is_verdict) and not is_shown,
-                f"when {use.say(state)}",
-                partial(use.meets, state),
-            )
-    for leaf in [each for each in facts.leaves(template) if each.kind in NUMBERS and each.path not in read]:
+    read = _consulted(facts, template)
+    unread = [leaf for leaf in facts.leaves(template) if leaf.path not in read]
+    for state in [state for state in reversed(states(facts, template, "is")) if state.leaf in unread]:
+        is_bad = state.leaf.kind == "ENUM" or state.value == vocabulary.says(state.leaf.path, vocabulary.STOP)
+        if is_bad and len(state.leaf.path) < 3:
+            yield from _unread_flag(probe, use, state)
+    for leaf in [each for each in unread if "." not in plain(each) and is_collection(facts, template, each)]:
+        if use.entry in writers(facts, template, leaf):
+            yield from _unread_roll(probe, use, leaf)
+        elif leaf.kind == "PARTY":
+            yield from _unread_filter(probe, use, leaf)
+    takes_number = use.is_own and any(field.is_number for field in probe.arguments)
+    for leaf in [each for each in unread if each.kind in NUMBERS and each.path == each.field[:2]]:
         setters, is_limit = writers(facts, template, leaf), vocabulary.within(leaf.path, vocabulary.BOUND)
-        is_setting = (
-            use.is_own and len(leaf.path) == 1 and setters and any(f.is_number for f in probe.arguments)
-        )
-        if (
-            leaf.path == leaf.field
-            and len(leaf.path) < 3
-            and use.entry not in setters
-            and (is_limit or is_setting)
-        ):
-            yield _unread(use, leaf, is_limit and not is_shown, "whatever it says", use.binds)
+        if use.entry not in setters and (is_limit or (takes_number and setters and not leaf.path[1:])):
+            is_grave = is_limit and not facts.world.template(template).instances
+            yield _unread(use, leaf, is_grave, "whatever it says", use.binds)
 
 
 def _is_given(field: Field, run: Run) -> Bool:
@@ -163,8 +221,8 @@ def _unread_arguments(probe: Probe) -> Iterator[Suspicion]:
 
 def _undoes_nothing(probe: Probe, own: Use) -> Iterator[Suspicion]:
     """The contract stays, or comes back with no change that any choice or stakeholder could act on."""
-    read, leaves = _consulted(probe.facts, own.template), probe.facts.leaves(own.template)
-    paths = [leaf.path for leaf in leaves if leaf.path in read or not leaf.in_map]
+    read = _consulted(probe.facts, own.template)
+    paths = [leaf.path for leaf in probe.facts.leaves(own.template) if leaf.path in read or not leaf.in_map]
 
     def stays(run: Run) -> Bool:
         def is_same(new: Contract) -> Bool:

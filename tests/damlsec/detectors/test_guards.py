@@ -24,8 +24,8 @@ REPORTED = {
     "bugs/stream_backdate": "caller-time Streams:Stream.Cancel",
 }
 PAIRS = [name.removesuffix("_wrong") for name in fixture_names("guards") if name.endswith("_wrong")]
-NEED_NAMES = ["guards/limit_unread", "guards/min_unread"]
-"""Nothing but its name tells a limit that no choice reads from a number that is kept for information."""
+NEED_NAMES = ["guards/limit_unread", "guards/member_list", "guards/min_unread"]
+"""Only its name tells a limit or a roll that no choice reads from information or a list of observers."""
 
 
 def analysed(path):
@@ -83,3 +83,7 @@ def test_a_dead_end_is_shown_by_a_second_command_that_fails(pair, runs):
 def test_a_message_describes_its_own_run(pair, words):
     (finding,) = of_fixture(f"guards/{pair}_wrong")[1]
     assert words in finding.message
+
+
+def test_what_is_kept_only_for_information_gets_no_warning():
+    assert {finding.severity for finding in of_fixture("guards/bookkeeping")[1]} == {"note"}

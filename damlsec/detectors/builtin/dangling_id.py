@@ -16,7 +16,7 @@ from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.states import plain
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.detectors.uses import Use, uses_in, uses_of
+from damlsec.detectors.uses import Use, is_comparable, uses_in, uses_of
 from damlsec.drafting.assets.flows import alternatives
 from damlsec.drafting.queries import is_consuming, overlap
 from damlsec.engine.core.effects import Contract, nodes
@@ -62,7 +62,7 @@ def _stored(probe: Probe, template: Name, leaf: Leaf) -> Iterator[Suspicion]:
     ours, theirs = ([arm for id_ in ids for arm in alternatives(id_)] for ids in (stored, gone))
     same = [equal(*pair) for pair in product(dict.fromkeys(ours), dict.fromkeys(theirs))]
     asserted, place = {True, *conjuncts(probe.summary.ok)}, f"{template.name}.{plain(leaf)}"
-    if asserted.isdisjoint(same):
+    if asserted.isdisjoint(same) or not is_comparable(probe):
         return
     for follower in _followers(probe.facts, template, leaf):
         yield Suspicion(

@@ -270,5 +270,5 @@ def key(probe: Probe) -> Iterator[Suspicion]:
         message = (
             f"{'Every run' if is_always else 'One branch'} creates a key that its own contracts still hold."
         )
-        hint = is_always or _is_own_doing(probe, taken)
+        hint = is_always or (is_comparable(probe) and _is_own_doing(probe, taken))
         yield _Failing("error" if is_always else "warning", message, "each new key is free", shows, hint=hint)

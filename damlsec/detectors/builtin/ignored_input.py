@@ -21,14 +21,16 @@ from damlsec.engine.core.effects import Contract
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import List
 from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.origins import Aspect, origin_of
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
 from damlsec.histories.values import changed
 from damlsec.lf.syntax import Name
 
 
 def _shape(term: Term) -> Hashable:
-    """The same for a comparison of stored fields, whichever contract it is of."""
-    return term.op in (EQ, LE) and (term.op, term.data, *[t.data if t.op is APP else t for t in term.args])
+    """The same for a comparison of stored fields, whichever contract it is of. A status has none."""
+    is_comparison = term.op in (EQ, LE) and origin_of(term.args[0]).aspect is not Aspect.CONSTRUCTOR
+    return is_comparison and (term.op, term.data, *[t.data if t.op is APP else t for t in term.args])
 
 
 @fact
@@ -104,7 +106,7 @@ def _unread_roll(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Suspicion]:
 
 
 def _unread_filter(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Suspicion]:
-    """The choice acts for a party that the list leaves out. One that acts itself is `open-actor`'s concern."""
+    """The choice acts for a party that the list leaves out. A controller is `open-actor`'s concern."""
 
     def is_for_stranger(run: Run) -> Bool:
         subjects = run.named_in_argument + flat_map(run.used, run.named)
@@ -141,7 +143,7 @@ def _marks(probe: Probe, leaf: Leaf) -> bool:
 
 
 def _unread_flag(probe: Probe, use: Use, state: State) -> Iterator[Suspicion]:
-    """A flag counts if it is a switch, a mark of use, or a verdict in a contract that the choice relies on."""
+    """A flag counts if it is a switch, a mark of use, or a verdict that the choice relies on."""
     facts, template, leaf = probe.facts, use.template, state.leaf
     setters, flows = [e for e in writers(facts, template, leaf) if e != use.entry], facts.session.flows
     is_marked = use.is_own and leaf.kind == "BOOL" and _marks(probe, leaf)

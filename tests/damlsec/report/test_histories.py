@@ -12,7 +12,15 @@ from damlsec.report.scripts.expressions import quoted
 from tests.support.commands import damlsec
 from tests.support.fixtures import FIXTURES, dar_of, fixture, fixture_dar
 
-ESCROW = ("--spec", FIXTURES / "ledger" / "escrow.spec", "--no-config", "--jobs", "1")
+ESCROW = (
+    "--spec",
+    FIXTURES / "ledger" / "escrow.spec",
+    "--skip",
+    "dangling-id",
+    "--no-config",
+    "--jobs",
+    "1",
+)
 EVERY_KIND = """
 module M {
   variant Term = Open : Unit | Until : Date;

@@ -129,7 +129,9 @@ def _all(call: Call, operand: Node) -> Core:
 
 def _new_id(call: Call, operand: Node) -> Core:
     """Of the contracts with some fields that a power's run creates and leaves: the last, the first or all."""
-    word, settings = operand.parts if operand.kind == "amended" else (operand, None)
+    word, settings = (
+        (operand.parts[0], operand.parts[1].parts) if operand.kind == "amended" else (operand, ())
+    )
     if word.kind != "name":
         raise word.error("a template is needed here")
     e, scope, template = call.e, call.scope, following.newest(call.e.names, word)
@@ -138,7 +140,7 @@ def _new_id(call: Call, operand: Node) -> Core:
     new, inner = e.variable(created, word, scope)
     is_same = make("equal", BOOL, contract_id(new), contract_id(e.variable(consumed, word, inner)[0]))
     tests, given = [negation(make("any", BOOL, consumed, is_same, data=inner.level))], {}
-    for setting in settings.parts if settings else ():
+    for setting in settings:
         place, value = setting.parts
         if value.kind == "any":
             raise value.error("leave out a field that may be anything")

@@ -24,6 +24,7 @@ from damlsec.drafting.powers.writes import Write, Writes
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Create, Unknown, is_write
 from damlsec.engine.eval.program import evaluating
+from damlsec.engine.values.data import Numeric
 from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.sequences import has_repeat, leaves
 
@@ -91,7 +92,11 @@ class _Case:
         self._size = sum(1 for _ in leaves(summary.actions))
         self._is_large = self._size > _LARGE
         with_loops = _SPARING if self._is_large else _THOROUGH
-        self._steps = with_loops if has_repeat(summary.actions) or has_sums else _QUICK
+        fields = [value for write in self.writes.all if write.is_made for value in write.slots.values()]
+        plain = (
+            _SPARING if any(has_measure(each.units) for each in fields if type(each) is Numeric) else _QUICK
+        )
+        self._steps = with_loops if has_repeat(summary.actions) or has_sums else plain
         self._is_hard = False
         self._run_outs = 0
         self._tried: set[tuple[str, ...]] = set()

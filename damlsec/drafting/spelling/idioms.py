@@ -33,8 +33,9 @@ def _lists_under(places: Places, measure: Term, kind: measures.Kind) -> Iterator
         items = places.input(place.type, origin_of(size).asking(Aspect.VALUE), size.args).items
         yield place.words, items
         item = next(leaves(items))
-        for name in item.layout.labels if type(item) is Record else ():
-            yield f"[each.{label(name)} for each in {place.words}]", _field(items, name)
+        if type(item) is Record:
+            for name in item.layout.labels:
+                yield f"[each.{label(name)} for each in {place.words}]", _field(items, name)
 
 
 def _counts(items: Segments) -> list[Int]:

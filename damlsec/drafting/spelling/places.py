@@ -184,9 +184,8 @@ class Places:
         return self._loops[key]
 
     def _range(self, lo: Int, hi: Int) -> str:
-        return (
-            f"range({', '.join([self.scalar(end, INT).words for end in ((hi,) if lo == 0 else (lo, hi))])})"
-        )
+        ends = (hi,) if lo == 0 else (lo, hi)
+        return f"range({', '.join([self.scalar(end, INT).words for end in ends])})"
 
     def around(self, term: Int) -> tuple[Loop, ...]:
         """The loops whose indices a term mentions."""

@@ -46,6 +46,12 @@ def twins(place, code):
 
 
 BODIES = [
+    (
+        "assert (length arg.dues == length this.rates); "
+        + order("sum (map (\\p -> <<p._1 * p._2|p._2>>) (zip this.rates arg.dues))"),
+        "in indexed(",
+        "the sum of",
+    ),
     (order("foldl (\\a r -> a * r) <<1.0|2.0>> this.rates"), "fold(round(", "in turn, becomes"),
     (order("foldr (\\r a -> a * 0.5 + <<r|r + r>>) 0.0 this.rates"), "indexed(this.rates)", "position of x"),
     (order("1.0", 'foldl (\\a r -> APPEND_TEXT a <<"a"|"b">>) "" this.rates'), 'so_far = ""', "followed by"),

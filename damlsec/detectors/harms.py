@@ -46,12 +46,16 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
     if is_dispatcher(probe):
         return
     rules = [rule for rule in rules_for(scene.habits, probe.entry) if rule.topic == topic]
-    questions = [(r, asset) for r in rules for asset in ([None] if r.claim == "consent" else scene.moved)]
+    questions: list[tuple[Rule, Asset | None]] = [
+        *[(rule, asset) for rule in rules if rule.claim != "consent" for asset in scene.moved],
+        *[(rule, None) for rule in rules if rule.claim == "consent"],
+    ]
+    passes = (False, True) if scene.size <= _MOST_FOR_NOTES else (False,)
     numbers = [field for field in probe.arguments if field.is_number and topic != GAIN]
     is_unsigned = all_([probe.run.every(field, partial(le, 0)) for field in numbers])
     habit = "" if probe.nodes else vocabulary.verb(probe.entry)  # One clean-up that many templates repeat.
     asked: set[Bool] = {False}
-    for is_wary in (False, True) if scene.size <= _MOST_FOR_NOTES else (False,):
+    for is_wary in passes:
         for rule, asset in questions:
             shows = cache(partial(_holds, rule, asset, is_wary))
             if (formula := shows(probe.run)) in asked:

@@ -185,8 +185,9 @@ def _is_minted_for_a_view(run: Run) -> Bool:
 
 
 def _own_view(probe: Probe) -> Iterator[Suspicion]:
-    archived = {node.interface: None for node in _picked(probe) if node.choice == "Archive"}
-    for interface in archived if probe.run.scene.given else ():
+    if not probe.run.scene.given:
+        return
+    for interface in dict.fromkeys([node.interface for node in _picked(probe) if node.choice == "Archive"]):
         if on := _with(probe, StandIn(interface)):
             yield Suspicion(
                 "error",

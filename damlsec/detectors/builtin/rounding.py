@@ -14,6 +14,7 @@ from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.evidence import is_amount
 from damlsec.drafting.assets.flows import alternatives
 from damlsec.drafting.harms.reading import is_scaled
 from damlsec.engine.core.failures import Cause
@@ -29,7 +30,7 @@ _DUST = 10
 
 
 def _is_amount(field: Field) -> bool:
-    is_near = len(field.path) <= (2 if isinstance(field.owner, str) else 1)
+    is_near = len(field.path) == 1 or is_amount(field.path)
     return field.is_number and is_near and not vocabulary.says(field.path, vocabulary.EACH_TIME)
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_, subterms
 from damlsec.claims.assets import Holding, change, same_purse
 from damlsec.claims.paths import Path, show_path, written
+from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
@@ -19,6 +20,8 @@ from damlsec.engine.values.data import Segments, Value, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
+
+Uses = dict[Field, dict[Place, list[Field]]]
 
 
 def _is_negative(field: Field, run: Run) -> Bool:
@@ -70,9 +73,9 @@ def _records(field: Field, places: list[Place], run: Run) -> Bool:
     return and_(_is_negative(field, run), any_of(_written(run, places), lambda n: lt(units(n), 0)))
 
 
-def _uses(probe: Probe) -> dict[Field, dict[Place, list[Field]]]:
+def _uses(probe: Probe) -> Uses:
     """For each number, the places of new contracts that it goes to, and all that goes there with it."""
-    found: dict[Field, dict[Place, list[Field]]] = {}
+    found: Uses = {}
     for contract in probe.created:
         assert contract.template is not None
         for leaf, numbers in probe.numbers(contract):
@@ -102,53 +105,42 @@ def _numbers_at(probe: Probe, name: Name, path: Path) -> Segments:
     return tuple([number for c in probe.created if c.template == name for number in written(c.payload, path)])
 
 
-def _of_argument(
-    probe: Probe, field: Field, uses: dict[Field, dict[Place, list[Field]]]
-) -> Iterator[Suspicion]:
-    is_signed = vocabulary.mentions(vocabulary.SIGNED - {"rate"}, field.label, vocabulary.verb(probe.entry))
-    found = partial(Suspicion, property=f"{field} >= 0", fix=f"Require {field} to be positive.")
-    lead, holders = f"A negative {field} is accepted, and", probe.run.scene.habits.tokens
-    grave = partial(found, "note" if is_signed else "error")
+def _is_named_signed(probe: Probe, field: Field) -> bool:
+    return vocabulary.mentions(vocabulary.SIGNED - {"rate"}, field.label, vocabulary.verb(probe.entry))
+
+
+def _gains(probe: Probe, field: Field, uses: Uses) -> Iterator[Suspicion]:
+    found = partial(_found, "note" if _is_named_signed(probe, field) else "error", field)
     parts, wholes = _sum_with(probe, field)
-    if parts or any(name in holders for name, _ in uses.get(field, ())):
-        yield grave(f"{lead} moves value the wrong way.", shows=partial(_profits, field))
-    if wholes and (paid := [place for part in parts for place in uses.get(part, ())]):
-        yield grave(
-            f"{lead} lets another part exceed the whole.", shows=partial(_overpays, field, paid, wholes)
-        )
-    is_issued = probe.entry.template in holders and probe.cannot(
-        probe.run.scene.any_given(partial(_lacks_issuer, probe.run))
-    )
-    for (name, path), terms in uses.get(field, {}).items() if len(field.path) <= 2 else ():
-        place, is_own = show_path((name.name, *path)), name == probe.entry.template
-        is_added = field not in probe.copied(_numbers_at(probe, name, path)) and any(
-            f.is_stored and f.path == path and f.owner in (name, "this") for f in terms
-        )
-        is_price = (
-            is_own
-            and len(field.path) == 1
-            and name not in holders
-            and field.leaf.kind == "NUMERIC"
-            and len(path) == 1
-        )
-        is_meant = (
-            is_signed
-            or is_issued
-            or not (
-                is_added
-                or is_price
-                or (name in holders and path == probe.run.scene.habits.holder[name].amount)
-            )
-        )
-        weak = partial(found, "note" if is_meant else "warning", cause=place)
-        if is_added:
-            yield weak(f"{lead} changes {place} the wrong way.", shows=partial(_is_negative, field))
-        elif is_price and terms == [field]:
-            yield weak(f"{lead} becomes the new {place}.", shows=partial(_is_negative, field))
-        elif field.leaf.kind == "NUMERIC" or name in holders:
-            yield weak(
-                f"{lead} others then sign a negative {place}.", shows=partial(_records, field, [(name, path)])
-            )
+    if parts or any(name in probe.run.scene.habits.tokens for name, _ in uses.get(field, ())):
+        yield found("moves value the wrong way", partial(_profits, field))
+    if paid := [place for part in parts for place in uses.get(part, ())]:
+        yield found("lets another part exceed the whole", partial(_overpays, field, paid, wholes))
+
+
+def _writes(probe: Probe, field: Field, place: Place, terms: list[Field]) -> Iterator[Suspicion]:
+    """An issuer may give its holdings any amount."""
+    (name, path), scene = place, probe.run.scene
+    shown, is_token = show_path((name.name, *path)), name in scene.habits.tokens
+    is_issued = is_token and probe.cannot(scene.any_given(partial(_lacks_issuer, probe.run)))
+    level: Severity = "note" if is_issued or _is_named_signed(probe, field) else "warning"
+    is_copy = field in probe.copied(_numbers_at(probe, name, path))
+    is_setting = name == probe.entry.template and not is_token and len(field.path) == len(path) == 1
+    if not is_copy and any(f.path == path and f.owner in (name, "this") for f in terms):
+        yield _found(level, field, f"changes {shown} the wrong way", partial(_is_negative, field), shown)
+    elif is_setting and terms == [field] and field.leaf.kind == "NUMERIC":
+        yield _found(level, field, f"becomes the new {shown}", partial(_is_negative, field), shown)
+    elif is_token or field.leaf.kind == "NUMERIC":
+        level = level if is_token and path == scene.habits.holder[name].amount else "note"
+        shows = partial(_records, field, [place])
+        yield _found(level, field, f"others then sign a negative {shown}", shows, shown)
+
+
+def _found(
+    level: Severity, field: Field, result: str, shows: Callable[[Run], Bool], cause: str = ""
+) -> Suspicion:
+    message, fix = f"A negative {field} is accepted, and {result}.", f"Require {field} to be positive."
+    return Suspicion(level, message, f"{field} >= 0", shows, cause=cause, fix=fix)
 
 
 def _of_parts(probe: Probe, field: Field, places: list[Place]) -> Iterator[Suspicion]:
@@ -180,11 +172,16 @@ def sign(probe: Probe) -> Iterator[Suspicion]:
     It is quiet where a later `ensure` rejects the number. One that is named as a delta is a note.
     """
     uses, found = _uses(probe), list[Suspicion]()
+    if not uses:
+        return
     compared = {field for _, fields in probe.comparisons for field in fields}
-    for field in probe.arguments if uses else ():
-        is_used = field.is_number and (field in uses or (field in compared and len(field.path) <= 2))
+    for field in probe.arguments:
+        is_near = len(field.path) <= 2
+        is_used = field.is_number and (field in uses or (is_near and field in compared))
         if is_used and probe.can(_is_negative(field, probe.run)):
-            found += _of_argument(probe, field, uses)
+            found += _gains(probe, field, uses)
+            places = uses.get(field, {}) if is_near else {}
+            found += [each for place, terms in places.items() for each in _writes(probe, field, place, terms)]
     for field in probe.own_fields:
         if field in uses and not field.leaf.is_single:
             found += _of_parts(probe, field, list(uses[field]))

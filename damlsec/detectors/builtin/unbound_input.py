@@ -195,14 +195,19 @@ def _underpays(given: Input, asked: list[Field], run: Run) -> Bool:
     return all_([non_empty(paid), *is_less, given.commits(run)])
 
 
-def _keeps(given: Input, run: Run) -> Bool:
+def _keeps(given: Input, is_credited: bool, run: Run) -> Bool:
     """The caller still has the holding, since it was only looked at or its transfer was rolled back."""
     is_spent = any_of(run.scene.taken, lambda h: given.has(run, h.contract))
     is_seen = any_of(
         flatten(run.children, rolled_back=True), lambda n: type(n) is Fetch and given.has(run, n.contract)
     )
     return all_(
-        [is_seen, not_(is_spent), given.commits(run), or_(run.consumes_this, non_empty(run.scene.given))]
+        [
+            is_seen,
+            not_(is_spent),
+            given.commits(run),
+            is_credited or or_(run.consumes_this, non_empty(run.scene.given)),
+        ]
     )
 
 
@@ -243,7 +248,7 @@ def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
             "warning",
             f"The choice counts on {given.name} and leaves it with its owner, who can use it again.",
             f"the choice consumes {given.field}",
-            partial(_keeps, given),
+            partial(_keeps, given, bool(credited)),
             fix=f"Transfer, lock or archive the {given.template.name}, outside any try block.",
         )
     if not given.field.is_stored and probe.can(_misspends(given, False, probe.run)):
@@ -290,7 +295,15 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
         ours, (other.template, theirs.path)
     ):
         return "One is made as a copy of the other."
-    return "They have one name." if _is_namesake(leaf.path, theirs) else None
+    is_mixed = leaf.kind == "PARTY" and len(given.field.path) > len(given.field.leaf.field)
+    return "They have one name." if _is_namesake(leaf.path, theirs) and not is_mixed else None
+
+
+def _has_role(given: Input, other: Contract, theirs: Leaf) -> bool:
+    """Whether a party of another contract is always in the input, in one field or another."""
+    run, party = given.probe.run, given.probe.run.at(other, [theirs.path])
+    lacks = any_of(given.given(run), lambda contract: apart(run.named(contract), party))
+    return theirs.kind == "PARTY" and other is run.this and given.probe.cannot(lacks)
 
 
 def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[tuple[str, str]]:
@@ -317,7 +330,8 @@ def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[
         for theirs in scene.fields(other, leaf.kind):
             is_spoken_for = given.field.is_stored and read(other, theirs) & scene.reading.compared
             are_recorded = is_kept and read(other, theirs) & given.recorded
-            if not (is_spoken_for or are_recorded) and (why := _evidence(given, leaf, other, theirs)):
+            why = not (is_spoken_for or are_recorded) and _evidence(given, leaf, other, theirs)
+            if why and not _has_role(given, other, theirs):
                 yield show_path((name, *theirs.path)), why
 
 

@@ -5,19 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import EQ, MUL, Bool, all_, and_, le, not_, subterms
+from certs.terms import EQ, MUL, Bool, all_, and_, le, lt, not_, subterms
 from damlsec.claims.paths import Leaf, show_path
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
 from damlsec.detectors.triage import TIMES
 from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.evidence import is_amount
+from damlsec.drafting.harms.scene import read
 from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.core.effects import Contract
-from damlsec.engine.values.sequences import any_of, non_empty
+from damlsec.engine.values.data import units
+from damlsec.engine.values.sequences import any_of, non_empty, total_of
 from damlsec.lf.syntax import Name
 
 _ABSURD = 10**6
+_DEBT = vocabulary.DEBT | {"loan", "outstanding", "borrowed", "principal"}
+_DEBTOR = frozenset({"borrower", "debtor", "customer", "client", "user", "buyer"})
+_PAY_OR_CONFIRM = "Take a payment in the choice, or make the other signatory a controller."
 
 
 def _is_absurd(field: Field, run: Run) -> Bool:
@@ -46,20 +52,26 @@ def _terms(probe: Probe, field: Field) -> Iterator[Suspicion]:
     """A number goes as it is into a contract that binds both the caller and a signatory who is absent."""
     for contract in probe.created:
         assert contract.template is not None
-        is_successor = contract.template == probe.entry.template
         for leaf in probe.run.leaves(contract, field.leaf.kind):
-            is_copy = leaf.is_single and field in probe.copied(tuple(terms_at(contract.payload, leaf)))
+            is_copy = not leaf.in_map and field in probe.copied(tuple(terms_at(contract.payload, leaf)))
             if is_copy and _must_sign(probe, contract):
                 place = show_path((contract.template.name, *leaf.path))
-                is_sum = leaf.kind == "NUMERIC" or (
-                    is_successor and not vocabulary.says(leaf.path, vocabulary.STATE - vocabulary.DEADLINE)
-                )
                 yield Suspicion(
-                    "warning" if is_sum else "note",
+                    "warning" if leaf.kind == "NUMERIC" or _is_term(probe, contract, leaf) else "note",
                     f"One party sets {place} to any {field}, in a contract that an absent party signs too.",
                     f"{field} is within what both parties agreed",
                     partial(_dictates, field, contract.template, leaf),
                 )
+
+
+def _is_term(probe: Probe, contract: Contract, leaf: Leaf) -> bool:
+    """Whether a time or a count replaces one that was agreed, and is more than a record."""
+    this, habits = probe.run.this, probe.run.scene.habits
+    if contract.template != this.template:
+        return False
+    return habits.matters(probe.entry.template, read(this, leaf)) or vocabulary.says(
+        leaf.path, vocabulary.DEADLINE
+    )
 
 
 def _profits_from(field: Field, run: Run) -> Bool:
@@ -95,6 +107,32 @@ def _walks_away(run: Run) -> Bool:
     return and_(run.consumes_this, is_alone)
 
 
+def _lowers(field: Field, run: Run) -> Bool:
+    is_less = any_of(
+        run.successors, lambda new: lt(total_of(run.at(new, [field.path]), units), run.total(field))
+    )
+    return all_([run.consumes_this, is_less, non_empty(run.lent), not_(non_empty(run.used))])
+
+
+def _repayments(probe: Probe) -> Iterator[Suspicion]:
+    """A withdrawal has the same shape, so only names can say that the number is a debt of the caller's."""
+    template, actors = probe.entry.template, probe.copied(probe.run.controllers)
+    is_debtor = any(vocabulary.says(actor.path, _DEBTOR) for actor in actors)
+    is_stated = any(not field.is_stored for field in probe.mentioned(probe.new_numbers))
+    for field in probe.own_fields:
+        is_debt = vocabulary.says(field.path, _DEBT) or (
+            vocabulary.mentions(_DEBT, template.name) and is_amount(field.path)
+        )
+        if is_debtor and is_stated and is_debt and field.is_number and field.leaf.is_single:
+            yield Suspicion(
+                "warning",
+                f"The debtor lowers {field} on their own word. Nothing is paid, and no creditor confirms it.",
+                "the creditor acts too, or is paid",
+                partial(_lowers, field),
+                fix=_PAY_OR_CONFIRM,
+            )
+
+
 def _exits(probe: Probe) -> Iterator[Suspicion]:
     """One party ends a joint contract over a sum, at any time and for nothing."""
     scene, template = probe.run.scene, probe.entry.template
@@ -114,7 +152,7 @@ def _exits(probe: Probe) -> Iterator[Suspicion]:
         f"One party ends the {template.name} alone, and {sums[0]} is gone with nothing paid to the other.",
         "the other signatory acts too, or is paid",
         _walks_away,
-        fix="Take a payment in the choice, or make the other signatory a controller.",
+        fix=_PAY_OR_CONFIRM,
     )
 
 
@@ -123,7 +161,7 @@ def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
     """One party sets the terms for another.
 
     The caller writes any amount, rate or date into a contract that an absent party signs with them, states
-    the price at which their own collateral is valued, or ends a joint contract over a sum without paying.
+    the price at which their own collateral is valued, or ends or lowers a debt without paying.
 
     It is quiet where the value is compared with a stored one, and where the caller pays by it. An exit that
     is named as one is a note.
@@ -133,9 +171,9 @@ def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
     guards = probe.run.scene.reading.guards
     related = [(atom, fields) for atom, fields in probe.comparisons if len(fields) > 1]
     limits = [fields for atom, fields in related if atom.op is not EQ or not_(atom) not in guards]
-    found = list(_exits(probe))
+    found = [*_exits(probe), *_repayments(probe)]
     for field in probe.arguments:
-        if field.leaf.is_single and (field.is_number or field.leaf.kind in TIMES):
+        if (field.leaf.is_single or len(field.path) == 1) and (field.is_number or field.leaf.kind in TIMES):
             found += _prices(probe, field) if field.is_number else ()
             is_free = not any(field in fields for fields in limits)
             found += _terms(probe, field) if is_free else ()

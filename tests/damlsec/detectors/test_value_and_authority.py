@@ -49,3 +49,33 @@ def test_the_harm_that_the_drafter_sees_is_a_finding(name):
 @pytest.mark.parametrize("name", [*SOUND, *fixture_names("designs")])
 def test_a_sound_design_is_quiet(name):
     assert flagged(fixture(name).source) == set()
+
+
+MISTAKES = [
+    ("audits/unpaid_deposit_right", "exercise arg.coin Give { receiver = this.vault };", "", "Deposit"),
+    ("patterns/savings", "choice PayIn", "choice @nonConsuming PayIn", "PayIn"),
+    ("patterns/regulated", " && k.customer == arg.receiver", "", "Transfer"),
+    ("patterns/credit_line", "t.owner == this.customer && ", "", "Repay"),
+]
+LOAN = """module M {
+  template Loan { lender : Party, borrower : Party, owed : Decimal } where {
+    ensure this.owed >= 0.0;
+    signatories [this.lender, this.borrower];
+    choice Repay { sum : Decimal }, controllers [%s] to do {
+      assert (arg.sum > 0.0);
+      create { this with owed = this.owed - arg.sum }
+    };
+  };
+}"""
+
+
+@pytest.mark.parametrize(("name", "right", "wrong", "choice"), MISTAKES)
+def test_one_mistake_in_a_sound_design_is_flagged(name, right, wrong, choice):
+    source = fixture(name).source
+    assert right in source
+    assert choice in {entry.rpartition(".")[2] for entry in flagged(source.replace(right, wrong, 1))}
+
+
+def test_a_debtor_cannot_lower_a_debt_alone():
+    assert flagged(LOAN % "this.borrower") == {"M:Loan.Repay"}
+    assert flagged(LOAN % "this.borrower, this.lender") == set()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from damlsec.verification.plan import Plan
 from damlsec.verification.verdicts import Result, Verdict, failing
 from spec_lang.parser import parse
 
+_GUARD = re.compile(r"when (?!.*\bresult\b)")
+"""A condition on the result stops no run."""
 _STATES: dict[ExposureKind, str] = {
     "violated": "breaks {}",
     "unproved": "is not shown to keep {}",
@@ -91,7 +94,7 @@ class _History:
         each = [_clauses(line.text) for line, _ in self._plan.policy.grants.get(entry, {}).values()]
         first = next(iter(each), ())
         shared = [clause for clause in first if all(clause in other for other in each)]
-        return _Powers(frozenset(each), tuple([clause for clause in shared if clause.startswith("when ")]))
+        return _Powers(frozenset(each), tuple([clause for clause in shared if _GUARD.match(clause)]))
 
     def _wider(self) -> Iterator[Exposure]:
         """Where the policy holds only because it gives older versions powers of their own."""

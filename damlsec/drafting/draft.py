@@ -42,6 +42,7 @@ from damlsec.errors import BadInput, InternalError
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.parallel.mapping import Lost, Mapper, here
+from spec_lang.parser import parse
 from spec_lang.syntax import SpecError
 
 NAME = "draft.spec"
@@ -68,7 +69,8 @@ class Draft:
 
     @cached_property
     def declarations(self) -> frozenset[str]:
-        return frozenset(self.lines)
+        """As a checker quotes them, which is without their comments."""
+        return frozenset(["\n".join(node.lines) for node in parse(NAME, self.spec.text)])
 
     @property
     def spec(self) -> SpecText:

@@ -148,7 +148,8 @@ def test_an_id_that_is_only_archived_keeps_its_template():
 
 def test_a_test_that_is_left_out_is_owned_up_to():
     computed = "assert (branches arg.n > 7); pure ()"
-    assert (
-        "-- Left out, so a later version is not held to it" in draft_of(package("BODY", computed)).spec.text
-    )
+    draft = draft_of(package("BODY", computed))
+    assert "-- Left out, so a later version is not held to it" in draft.spec.text
+    assert draft.declarations
+    assert not [line for line in draft.declarations if "--" in line]
     assert "Left out" not in draft_of(package("BODY", "assert (arg.dues == this.rates); pure ()")).spec.text

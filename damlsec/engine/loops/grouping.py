@@ -190,13 +190,11 @@ def _has_several(table: Map, path: Path) -> Bool:
     return any_of(maps.unsorted_entries(table), lambda pair: lt(1, _size(_part(pair[1], path))))
 
 
-def _gathered(like: Value, start: Optional, changes: Erased) -> Value:
+def _gathered(like: Value, start: Optional, changes: Segments) -> Value:
     """A number or a list after some changes, the newest first."""
     if type(like) is List:
-        before, after = (
-            flat_map(changes, lambda ends: ends[0]),
-            flat_map(reverse(changes), lambda ends: ends[1]),
-        )
+        oldest_first: Segments = reverse(changes)
+        before, after = flat_map(changes, lambda ends: ends[0]), flat_map(oldest_first, lambda ends: ends[1])
         return List(before + (() if start.value is None else when(start.present, start.value.items)) + after)
     first = 0 if start.value is None else ite(start.present, _size(start.value), 0)
     total = add(first, total_of(changes, lambda change: change))

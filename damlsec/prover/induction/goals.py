@@ -10,7 +10,7 @@ from typing import Any
 from certs.terms import AND, NOT, Bool, Scalar, Term, all_, conjuncts, not_, rebuild, subterms
 from damlsec.engine.values import measures
 from damlsec.engine.values.inputs import distinct_key
-from damlsec.engine.values.origins import Origin, Source
+from damlsec.prover.induction.instances import is_built_item
 
 InputFact = Callable[[Term], Bool]
 """What may be taken to be true of an application, such as that a map's keys differ."""
@@ -64,8 +64,7 @@ class Goal:
     @cached_property
     def reads_back(self) -> bool:
         """Whether the claim is about items that a loop computed from those that it had made before."""
-        origins = [each.origin for each in measures.all_symbols(self.own) if each.arity]
-        return any(isinstance(each, Origin) and each[:2] == (Source.FRESH, "some") for each in origins)
+        return any(map(is_built_item, measures.all_symbols(self.own)))
 
     @cached_property
     def is_about_sums(self) -> bool:

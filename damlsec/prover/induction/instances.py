@@ -37,6 +37,8 @@ Candidate = tuple[Term, Sequence[Int | None]]
 """A measure, and some indices that are equal in the model, those with the fewest nested witnesses first."""
 
 MAX_GENERATION = 4
+_MAX_OFFSET = 2
+"""Where each round reads the one before, each index leads to the next. This limit ends that."""
 FAR = 2**62
 """A comparison with a constant beyond this checks for overflow."""
 _WITNESSES = (Kind.FIRST, Kind.LAST)
@@ -62,6 +64,15 @@ def is_length(term: Term) -> bool:
     return origin_of(term).aspect is Aspect.LENGTH
 
 
+def is_built_item(function: Symbol) -> bool:
+    """Whether a symbol stands for a part of what a loop has built so far."""
+    return (
+        function.arity > 0
+        and type(function.origin) is Origin
+        and function.origin[:2] == (Source.FRESH, "some")
+    )
+
+
 class Instances:
     """Proposes instances. `located` has the searches whose exact index the formula uses.
 
@@ -71,6 +82,7 @@ class Instances:
 
     def __init__(self, slice_: Slice, located: set[Symbol]) -> None:
         self._slice, self._located = slice_, located
+        self._reads_back = any(map(is_built_item, located))
         self._triggers = Triggers()
         self._generations: dict[Term, int] = {}
         self.invariants: list[Term] = []
@@ -164,7 +176,9 @@ class Instances:
     def _by_value(self, model: Model, positions: Sequence[Int], lo: Int, hi: Int) -> list[list[Int]]:
         found: dict[int, list[Int]] = {}
         for position in sorted(dict.fromkeys(positions), key=self._generation):
-            if model(lo) <= model(position) < model(hi) and self._generation(position) <= MAX_GENERATION:
+            is_near = not self._reads_back or abs(linear(position)[1]) <= _MAX_OFFSET
+            is_within_reach = is_near and self._generation(position) <= MAX_GENERATION
+            if is_within_reach and model(lo) <= model(position) < model(hi):
                 found.setdefault(model(position), []).append(position)
         return list(found.values())
 

@@ -166,7 +166,7 @@ class InvariantSearch:
         """Set apart each round whose item the claim names. The rounds on either side get invariants later."""
         known = len(self.refuter.facts)
         for term in [term for term in terms if kind_of(term) is Kind.SUM or _selects(term)]:
-            named = self.refuter.instances.named_rounds(view, term)
+            named = self.refuter.instances.named_rounds(view, term, 1 if kind_of(term) is Kind.SUM else 2)
             for position in [each for each in named if not _mentions_probe([each])][:_SHORT]:
                 self._unfold([series_of(term)], 0, position, term)
         return len(self.refuter.facts) > known
@@ -176,7 +176,10 @@ class InvariantSearch:
         found = False
         for state in [term for term in terms if _selects(term) and term in view.context]:
             series = series_of(state)
-            found |= self._adopt(not_(eq(series, state)), 0, state.args[0], [series])
+            pairs = zip(*[measures.states_at(state, k) for k in (round_number(), state.args[0])], strict=True)
+            is_final = all_([measures.same(now, final) for now, final in pairs if _selects(final)])
+            self._unfold([series], 0, 0, state)
+            found |= self._adopt(not_(is_final), 1, state.args[0], [series])
         return found
 
     def _earliest(self, view: View) -> bool:

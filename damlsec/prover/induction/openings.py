@@ -9,6 +9,7 @@ from certs.terms import (
     APP,
     DIV,
     EQ,
+    ITE,
     MUL,
     ROUND,
     Bool,
@@ -75,6 +76,11 @@ def _estimate(value: Int, i: Term) -> _Estimate:
     ((atom, factor),) = form.items()
     if factor != 1:
         return _scaled(_estimate(atom, i), factor)
+    if atom.op is ITE and not measures.depends(atom.args[0], i):
+        # A quotient has a case for each sign of its divisor.
+        arms = [arm for arm in atom.args[1:] if isinstance(arm, Term) and arm.op is ROUND]
+        positive = [arm for arm in arms if min(linear(arm.args[1])[0].values(), default=1) > 0]
+        return _estimate(positive[0], i) if positive else _Estimate(1, value)
     if atom.op is MUL:
         for fixed, varying in (atom.args, atom.args[::-1]):
             if not measures.depends(fixed, i):

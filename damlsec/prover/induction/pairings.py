@@ -249,6 +249,7 @@ def pairings(goal: Goal) -> Iterator[Guess]:
             [Pairing(_entries(weights, keys, sign)) for sign in sides] for keys in _keys(weights, classes)
         ]
         near = {owner for fields in classes if weights.keys() <= dict(fields).keys() for owner, _ in fields}
+        near |= weights.keys()
         fields = [term for owner, term in comparisons.fields if owner in near] + [
             family[-1] for family in inner
         ]

@@ -6,7 +6,25 @@ import msgpack
 import pytest
 
 from certs.errors import Rejected
-from certs.terms import AND, APP, ITE, LE, MUL, NOT, SUM, VAR, and_, ite, le, mul, not_, subterms
+from certs.terms import (
+    AND,
+    APP,
+    ITE,
+    LE,
+    MUL,
+    NOT,
+    SUM,
+    VAR,
+    all_,
+    and_,
+    app,
+    ite,
+    le,
+    mul,
+    not_,
+    subterms,
+    symbol,
+)
 from checker import kernel
 from damlsec.claims import hints
 from damlsec.engine.values import measures
@@ -14,11 +32,13 @@ from damlsec.notation import show_invariant
 from damlsec.prover.decide import Effort, Proof, prove
 from damlsec.prover.induction import hint_writer
 from tests.support.induction import FALSE_GOAL, LENGTH, TRUE_GOAL, induction, item, sums
+from tests.support.valuation import Texts, Valuation
 
 POOL = hints.Pool(TRUE_GOAL)
 SIZE, FORMULA, MEASURE = (POOL.numbers[term] for term in (LENGTH, TRUE_GOAL, sums(LENGTH)[0]))
 ELEMENT = next(number for number, term in enumerate(POOL.terms) if term.op is APP and term.vars)
 ZERO, ONE, THREE, ROUND = b"\0", b"\1", b"\3", [int(VAR)]
+INDEX = [int(VAR), ZERO]
 
 
 def positive(tree):
@@ -92,6 +112,14 @@ MALFORMED = {
     "a huge integer": ([MEASURE, b"\1" * 513], "malformed"),
     "a huge product": ([MEASURE, [int(MUL), b"\1" * 500, b"\1" * 500]], "too large"),
     "a huge power of the round": ([_squared(60), ZERO, THREE], "too large"),
+    "a pairing of nothing": ([hints.PAIRING], "different lengths"),
+    "keys of two lengths": ([hints.PAIRING, [ONE, SIZE], [ONE, SIZE, SIZE]], "different lengths"),
+    "an index outside its rounds": ([hints.PAIRING, [ONE, INDEX]], "out of scope"),
+    "rounds that count their own index": ([hints.PAIRING, [hints.ROUNDS, INDEX, [ONE, ONE]]], "out of scope"),
+    "a pairing of the round": ([hints.PAIRING, [hints.ROUNDS, SIZE, [ROUND, ONE]]], "out of scope"),
+    "constant rounds": ([hints.PAIRING, [hints.ROUNDS, THREE, [ONE, INDEX]]], "constant rounds"),
+    "a formula for a weight": ([hints.PAIRING, [FORMULA, ONE]], "not an integer"),
+    "too many entries": ([hints.PAIRING, *[[ONE, ONE]] * (hints.MAX_ENTRIES + 1)], "malformed"),
     "deep nesting": ([_nested(hints.MAX_DEPTH + 1), ZERO, SIZE], "too large"),
 }
 
@@ -134,3 +162,32 @@ def test_no_choice_of_hints_proves_a_false_goal(seed):
         if measures.definition(term)
     ]
     assert not isinstance(attempt(FALSE_GOAL, used)[1], Proof)
+
+
+def _random_entries(rng, width, depth=0):
+    """Weights, keys and counts are functions of the open indices."""
+
+    def field(name):
+        return app(symbol(f"{name} {rng.randrange(2)}", depth), tuple(map(hints.level, range(depth))))
+
+    return tuple(
+        hints.Rounds(field("count"), _random_entries(rng, width, depth + 1))
+        if depth < 2 and rng.random() < 0.5
+        else hints.Entry(mul(rng.choice((1, -1)), field("weight")), tuple(field("key") for _ in range(width)))
+        for _ in range(rng.randint(1, 2))
+    )
+
+
+def test_a_pairing_is_true_whatever_its_entries_and_their_values():
+    rng, telling = random.Random(1), 0
+    for _ in range(60):
+        written = hints.Pairing(_random_entries(rng, rng.randint(1, 2)))
+        goal = all_([le(term, 0) for term in hint_writer.terms_of(written)])
+        (pairing,), _ = hints.read(goal, hint_writer.write(goal, [written]))
+        assert pairing == written
+        fact, total = pairing.fact(), pairing.total()
+        for _ in range(25):
+            values = Valuation(lambda *_: rng.randint(-1, 2), Texts())
+            assert values.reduce(fact) is True
+            telling += values.reduce(total) > 0
+    assert telling > 200

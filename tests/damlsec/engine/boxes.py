@@ -65,7 +65,7 @@ def program_of(cases, lf):
     return Program(World(load_dar(dar_of(module_of(cases), lf))))
 
 
-def fits(program, choice, bound, rounds):
+def fits(program, choice, bound, rounds, besides=lambda summary: True):
     """How the summary fits the runs on some random arguments. It must not contradict any."""
     world, store, rng = program.world, Store(), random.Random(choice)
     (template,) = world.main.templates
@@ -83,6 +83,6 @@ def fits(program, choice, bound, rounds):
         boxes = List(tuple(ContractId(number % 3) for number in numbers()))
         fields = (List(tuple(numbers())), List(tuple(numbers())), rng.randint(0, 3), table, boxes)
         argument = Record(layout_of(world, world.argument_type(entry).name), fields)
-        found = admits(program, store, summary, ContractId(0), argument)
+        found = admits(program, store, summary, ContractId(0), argument, besides=besides(summary))
         assert found, f"{found.detail} on {Codec(world).write(world.argument_type(entry), argument)}"
         yield found

@@ -65,6 +65,15 @@ INEXACT = {
     "Distinct": r"pure (foldl (\seen x -> if elem x seen then seen else x :: seen) [] arg.xs)",
     "Tally": r"""pure (sumInt (Map:values (foldl (\m x -> Map:insertWith (\a b -> a +
         b) (x % 2) x m) arg.table arg.xs)))""",
+    "Groups": r"""pure (Map:lookup 1 (foldl (\m x -> Map:insertWith (\a b -> a ++ b) (x % 2) [x] m)
+        Map:empty (arg.xs ++ arg.ys)))""",
+    "GroupsInOrder": r"""pure (Map:lookup 1 (foldr (\x m -> Map:insertWith (\a b -> b ++ a) (x % 2) [x, 5] m)
+        (Map:insert 1 [9] Map:empty) (concat (map (\x -> x :: arg.ys) arg.xs))))""",
+    "TalliesAPart": r"""pure (Map:lookup arg.n (foldl (\m x -> Map:insertWith (\a b -> (a._1 + b._1, a._2))
+        (x % 2) (x, x) m) Map:empty arg.xs))""",
+    "RunningTotals": r"pure (foldl (\sums x -> case sums of [] -> [x] | h :: _ -> (h + x) :: sums) [] arg.xs)",
+    "RefusesRepeats": r"""pure (foldl (\m x -> if Map:member x m then error "twice" else Map:insert x 1 m)
+        arg.table arg.xs)""",
     "SetSum": "pure (sumInt (Set:toList (Set:fromList (1 :: arg.xs))))",
     "FirstKey": "pure (case Set:toList (Set:fromList (2 :: arg.xs)) of [] -> 9 | x :: _ -> x)",
     "InKeyOrder": r"pure (foldl (\p x -> 2 * p + 6 / x) 0 (Set:toList (Set:fromList (arg.xs ++ [2]))))",

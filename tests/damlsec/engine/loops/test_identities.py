@@ -19,6 +19,7 @@ CASES = {
 @pytest.mark.parametrize("choice", CASES)
 def test_distinct_ids_admit_the_concrete_runs(choice):
     program = program_of(CASES, "1.15")
-    summary = summarize(program, Entry(program.world.main.templates[0], choice))
+    (template,) = program.world.main.templates
+    summary = summarize(program, Entry(template, choice))
     assert (summary.distinct_ids is True) == (choice == "RollsBack")
     assert all(fits(program, choice, None, 10, lambda each: implies(each.ok, each.distinct_ids)))

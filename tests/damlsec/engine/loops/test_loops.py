@@ -38,6 +38,8 @@ EXACT = {
     "Head": r"pure (case filter (\x -> x > 1) (reverse arg.xs) of [] -> (0, []) | x :: rest -> (x, rest))",
     "Equal": "pure (arg.xs == arg.ys, arg.xs == [1], [1, 2] < arg.ys)",
     "Lookup": r"pure (Map:lookup arg.n (foldl (\m x -> Map:insert x (x + 1) m) arg.table arg.xs))",
+    "Groups": r"""pure (Map:lookup 1 (foldl (\m x -> Map:insertWith (\a b -> a ++ b) (x % 2) [x] m)
+        Map:empty (arg.xs ++ arg.ys)))""",
     "Deleted": r"pure (Map:size (foldl (\m x -> Map:delete x m) arg.table arg.xs))",
     "SetSize": "pure (Set:size (Set:union (Set:fromList arg.xs) (Set:fromList arg.ys)))",
     "Keys": r"pure (Map:keys (foldl (\m x -> Map:insert x x m) arg.table arg.xs))",
@@ -65,13 +67,11 @@ INEXACT = {
     "Distinct": r"pure (foldl (\seen x -> if elem x seen then seen else x :: seen) [] arg.xs)",
     "Tally": r"""pure (sumInt (Map:values (foldl (\m x -> Map:insertWith (\a b -> a +
         b) (x % 2) x m) arg.table arg.xs)))""",
-    "Groups": r"""pure (Map:lookup 1 (foldl (\m x -> Map:insertWith (\a b -> a ++ b) (x % 2) [x] m)
-        Map:empty (arg.xs ++ arg.ys)))""",
-    "GroupsInOrder": r"""pure (Map:lookup 1 (foldr (\x m -> Map:insertWith (\a b -> b ++ a) (x % 2) [x, 5] m)
-        (Map:insert 1 [9] Map:empty) (concat (map (\x -> x :: arg.ys) arg.xs))))""",
+    "GroupsInOrder": r"""pure (Map:lookup 1 (foldr (\x m -> Map:insertWith (\a b -> b ++ a) (x % 2) [x, 5]
+        m) (Map:insert 1 [9] Map:empty) (concat (map (\x -> x :: arg.ys) arg.xs))))""",
     "TalliesAPart": r"""pure (Map:lookup arg.n (foldl (\m x -> Map:insertWith (\a b -> (a._1 + b._1, a._2))
         (x % 2) (x, x) m) Map:empty arg.xs))""",
-    "RunningTotals": r"pure (foldl (\sums x -> case sums of [] -> [x] | h :: _ -> (h + x) :: sums) [] arg.xs)",
+    "RunningTotals": r"pure (foldl (\all x -> case all of [] -> [x] | h :: _ -> (h + x) :: all) [] arg.xs)",
     "RefusesRepeats": r"""pure (foldl (\m x -> if Map:member x m then error "twice" else Map:insert x 1 m)
         arg.table arg.xs)""",
     "SetSum": "pure (sumInt (Set:toList (Set:fromList (1 :: arg.xs))))",

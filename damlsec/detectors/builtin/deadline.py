@@ -95,7 +95,10 @@ def _too_late(probe: Probe, use: Use, ends: list[State]) -> Iterator[Suspicion]:
     asked = [
         node.contract.template for node in probe.own_nodes if getattr(node, "choice", "Archive") != "Archive"
     ]
-    if use in ending + waiting or not (use.is_own or is_twin or (is_final and template not in asked)):
+    remade = [probe.copied(new.payload) for new in probe.created if new.template == template]
+    is_replaced = any(all(field.owner != template for field in sources) for sources in remade)
+    is_relied_on = is_final and template not in asked and not is_replaced
+    if use in ending + waiting or not (use.is_own or is_twin or is_relied_on):
         return
     evidence = _evidence(facts, template, last)
     is_left_to_caller = any(

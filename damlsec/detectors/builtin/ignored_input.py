@@ -185,7 +185,8 @@ def _unread_fields(probe: Probe, use: Use) -> Iterator[Suspicion]:
     takes_number = use.is_own and any(field.is_number for field in probe.arguments)
     for leaf in [each for each in unread if each.kind in NUMBERS and each.path == each.field[:2]]:
         setters, is_limit = writers(facts, template, leaf), vocabulary.within(leaf.path, vocabulary.BOUND)
-        if use.entry not in setters and (is_limit or (takes_number and setters and not leaf.path[1:])):
+        is_setting = leaf.path[-1] == "microseconds" or (takes_number and setters and not leaf.path[1:])
+        if use.entry not in setters and (is_limit or is_setting):
             is_grave = is_limit and not facts.world.template(template).instances
             yield _unread(use, leaf, is_grave, "whatever it says", use.binds)
 
@@ -223,8 +224,11 @@ def _unread_arguments(probe: Probe) -> Iterator[Suspicion]:
 
 def _undoes_nothing(probe: Probe, own: Use) -> Iterator[Suspicion]:
     """The contract stays, or comes back with no change that any choice or stakeholder could act on."""
-    read = _consulted(probe.facts, own.template)
-    paths = [leaf.path for leaf in probe.facts.leaves(own.template) if leaf.path in read or not leaf.in_map]
+    facts, name = probe.facts, own.template
+    shown = {field.leaf for field in probe.copied(probe.run.this.stakeholders)}
+    paths = [
+        f.path for f in facts.leaves(name) if not f.in_map or f in shown or f.path in _consulted(facts, name)
+    ]
 
     def stays(run: Run) -> Bool:
         def is_same(new: Contract) -> Bool:
@@ -233,19 +237,15 @@ def _undoes_nothing(probe: Probe, own: Use) -> Iterator[Suspicion]:
         return or_(not_(run.consumes_this), any_of(run.successors, is_same))
 
     is_idle = not probe.nodes and not own.is_consumed and not list(scalars(probe.summary.result))
-    is_undoing = vocabulary.mentions(vocabulary.UNDO, vocabulary.verb(own.entry)) and (
-        own.is_consumed or is_idle
-    )
-    if is_undoing and probe.cannot(not_(stays(probe.run))):
-        message = f"The {own.template.name} is as usable after the choice as before it."
-        yield Suspicion(
-            "warning",
-            message,
-            "the choice has some effect",
-            stays,
-            "effect",
-            fix="Archive the contract, or set a status that its choices check.",
+    is_undoing = vocabulary.mentions(vocabulary.UNDO, vocabulary.verb(own.entry))
+    is_idle = is_idle or (own.is_consumed and len(probe.created) == 1)
+    if is_idle and (is_undoing or stays(probe.run) is True) and probe.cannot(not_(stays(probe.run))):
+        message, wanted = (
+            f"The {own.template.name} is as usable after the choice as before it.",
+            "it has an effect",
         )
+        fix = "Archive the contract, or set a status that its choices check."
+        yield Suspicion("warning" if is_undoing else "note", message, wanted, stays, "effect", fix=fix)
 
 
 @detector("ignored-input", "Use the argument, or remove it.")
@@ -262,7 +262,7 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
     for use in uses_in(probe):
         if use.template.package == probe.entry.template.package and probe.created:
             yield from _unread_fields(probe, use)
-        if use.is_own and vocabulary.is_exit(use.entry):
+        if use.is_own and (probe.created or vocabulary.is_exit(use.entry)):
             yield from _undoes_nothing(probe, use)
     if not probe.entry.interface and probe.is_last and probe.created:
         yield from _unread_arguments(probe)

@@ -190,6 +190,16 @@ def _bypasses(probe: Probe, template: Name) -> Iterator[Suspicion]:
             )
 
 
+def _no_way_out(probe: Probe) -> Iterator[Suspicion]:
+    facts, own = probe.facts, probe.entry.template
+    for dead in never_succeeds(probe):
+        if all(facts.is_dead(e) for e in [probe.entry, *_spenders(facts, own)] if e.choice != "Archive"):
+            message = f"No choice can move the value in a {own.name}: each one fails on every input."
+            yield replace(
+                dead, message=message, property=f"some choice can spend a {own.name}", cause=str(own)
+            )
+
+
 @detector("stuck", "Give every state a way out.")
 def stuck(probe: Probe) -> Iterator[Suspicion]:
     """Value goes in and cannot come out, or a lock can be shed.
@@ -201,14 +211,10 @@ def stuck(probe: Probe) -> Iterator[Suspicion]:
 
     It is quiet for receipts, for assets that are not meant to move, and for locks that expire.
     """
-    facts, own = probe.facts, probe.entry.template
-    for dead in [dead for dead in never_succeeds(probe) if own in facts.holders]:
-        if all(facts.is_dead(e) for e in [probe.entry, *_spenders(facts, own)] if e.choice != "Archive"):
-            message = f"No choice can move the value in a {own.name}: each one fails on every input."
-            yield replace(
-                dead, message=message, property=f"some choice can spend a {own.name}", cause=str(own)
-            )
-    for template in dict.fromkeys([c.template for c in probe.created if c.template and is_comparable(probe)]):
-        yield from _bypasses(probe, template)
-        if probe.entry in facts.creators(template):
+    if probe.entry.template in probe.facts.holders:
+        yield from _no_way_out(probe)
+    made = [node.contract.template for node in probe.own_nodes if node.contract in probe.created]
+    for template in dict.fromkeys(made):
+        if is_comparable(probe):
+            yield from _bypasses(probe, template)
             yield from _entrapment(probe, template)

@@ -12,15 +12,8 @@ from damlsec.report.scripts.expressions import quoted
 from tests.support.commands import damlsec
 from tests.support.fixtures import FIXTURES, dar_of, fixture, fixture_dar
 
-ESCROW = (
-    "--spec",
-    FIXTURES / "ledger" / "escrow.spec",
-    "--skip",
-    "dangling-id",
-    "--no-config",
-    "--jobs",
-    "1",
-)
+ESCROW = ("--spec", FIXTURES / "ledger" / "escrow.spec", "--no-config", "--jobs", "1")
+RULE_ALONE = (*ESCROW, "--skip", "dangling-id")
 EVERY_KIND = """
 module M {
   variant Term = Open : Unit | Until : Date;
@@ -36,7 +29,7 @@ module M {
 
 
 def analyzed(*more):
-    return damlsec("analyze", fixture_dar("ledger/escrow_wrong"), *ESCROW, *more)
+    return damlsec("analyze", fixture_dar("ledger/escrow_wrong"), *RULE_ALONE, *more)
 
 
 def parses(source):
@@ -103,7 +96,9 @@ def test_a_script_finds_the_contracts_that_choices_made_and_asserts_that_the_bug
 
 
 def test_a_script_for_daml_2_has_no_try_submit():
-    script = damlsec("analyze", fixture_dar("ledger/escrow_wrong", "1.15"), *ESCROW, "--format", "daml").out
+    script = damlsec(
+        "analyze", fixture_dar("ledger/escrow_wrong", "1.15"), *RULE_ALONE, "--format", "daml"
+    ).out
     assert parses(script)
     assert script.splitlines()[-1].startswith("  submitMultiMustFail [thePayer] [theBank]")
 

@@ -12,7 +12,7 @@ from damlsec.claims.specs.types import numeric
 from damlsec.drafting.powers.scene import Site
 from damlsec.drafting.powers.writes import Range, Settings, Write, Writes, changed
 from damlsec.drafting.spelling.shapes import is_nonlinear
-from damlsec.drafting.spelling.text import CannotSay, Level, is_intricate
+from damlsec.drafting.spelling.text import CannotSay, Level, is_intricate, is_unwieldy
 from damlsec.engine.values.data import Numeric
 
 
@@ -33,7 +33,11 @@ class HoldingWords:
         best = weighted([(scene.best(atom), factor) for atom, factor in form.items()], constant)
         for candidate in dict.fromkeys([best, amount]):
             words = scene.spell(Numeric(candidate, scale), numeric(scale), site)
-            if words is not None and not (self.is_linear and is_intricate(words.words)):
+            if (
+                words is not None
+                and not is_unwieldy(words.words)
+                and not (self.is_linear and is_intricate(words.words))
+            ):
                 return words.at(Level.SUM)
         raise CannotSay
 

@@ -23,6 +23,7 @@ from damlsec.drafting.spelling.text import (
     Level,
     Text,
     is_intricate,
+    is_unwieldy,
     is_variable,
     name_of,
     place,
@@ -186,7 +187,7 @@ class Writes:
         except CannotSay:
             return None
         each, guard = f" for {sources}" * bool(sources), self.scene.spell_guard(site)
-        if isinstance(guard, bool) or guard is None:
+        if isinstance(guard, bool) or guard is None or is_unwieldy(guard.words):
             return Range(each, guard is True)
         return Range(f"{each} if {guard.at(Level.OR)}", True)
 
@@ -198,7 +199,7 @@ class Writes:
             words = self.scene.speller_at(TOP).formula(guard, (), True)
         except CannotSay:
             return ""
-        return f" if {words.at(Level.OR)}" if isinstance(words, Text) else ""
+        return f" if {words.at(Level.OR)}" if isinstance(words, Text) and not is_unwieldy(words.words) else ""
 
     def settings(self, write: Write, slots: Sequence[Path]) -> Settings:
         """The words for each of some slots."""

@@ -74,6 +74,11 @@ def is_intricate(words: str) -> bool:
     return _BY_ORDER.search(words) is not None
 
 
+def is_unwieldy(words: str) -> bool:
+    """Whether an amount or a guard of an effect would only use up the steps of its proof."""
+    return len(words) > MAX_LENGTH // 4 and is_intricate(words)
+
+
 def is_variable(word: str) -> bool:
     return bool(_VARIABLE.fullmatch(word)) and word not in _GIVEN and word not in keywords()
 

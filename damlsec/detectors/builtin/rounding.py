@@ -7,7 +7,7 @@ from functools import partial
 
 from certs import terms
 from certs.terms import DIV, MUL, ROUND, Bool, Int, Term, all_, and_, eq, le, lt, mul, or_, sub, subterms
-from damlsec.claims.assets import Holding
+from damlsec.claims.assets import Holding, change, same_instrument
 from damlsec.detectors.builtin.aborts import own_location, sites
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
@@ -19,8 +19,8 @@ from damlsec.drafting.assets.flows import alternatives
 from damlsec.drafting.harms.reading import is_scaled
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger.actions import now
-from damlsec.engine.values.data import Erased, units
-from damlsec.engine.values.sequences import leaves, non_empty
+from damlsec.engine.values.data import Erased, Segments, units
+from damlsec.engine.values.sequences import any_of, leaves
 
 _ONE = 10**10
 _TOLERANCE = 10**4
@@ -101,17 +101,20 @@ def _divides_first(probe: Probe) -> Iterator[Suspicion]:
 
 
 def _is_off_by(least: int, most: int | None, sign: int, run: Run) -> Bool:
-    def differs(h: Holding) -> Bool:
-        gap = mul(sign, run.scene.supply_change(h))
-        return all_([non_empty(run.scene.taken), le(least, gap), most is None or le(gap, most)])
+    """Of any number that choices divide up, whether or not it is an asset in its own right."""
 
-    return run.scene.any_given(differs)
+    def differs(h: Holding, moved: Segments) -> Bool:
+        gap = mul(sign, change(moved, partial(same_instrument, h)))
+        is_divided = any_of(moved, lambda other: other.sign < 0)
+        return all_([is_divided, le(least, gap), most is None or le(gap, most)])
+
+    return run.any_holding(1, differs)
 
 
 def _parts(probe: Probe) -> Iterator[Suspicion]:
     """A part is a plain share of a whole. A small loss is told from a fee by there being no large one."""
     own = {node.contract for node in probe.own_nodes}
-    made = [h for h in leaves(probe.run.scene.given) if h.contract in own]
+    made = [h for h in leaves(sum(probe.run.moved.values(), ())) if h.sign > 0 and h.contract in own]
     rounded = [
         h.amount for h in made if is_scaled([h.amount]) and len(probe.addends(h.amount)) <= _MOST_FACTORS
     ]

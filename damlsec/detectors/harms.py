@@ -20,6 +20,7 @@ from damlsec.engine.values.sequences import leaves
 _MOST_FOR_NOTES = 12
 """Contracts in a summary. A note is not worth a second search of a larger one."""
 _MOST_OF_OTHERS = 30
+_BALANCE = {GAIN: "created {0} <= consumed {0}", LOSS: "created {0} >= consumed {0}"}
 _DOUBT = " A time, a state, a key, a small size or a name suggests that this is meant."
 
 
@@ -62,11 +63,12 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
                 continue
             asked.add(formula)
             name = amount_name(probe, asset) if asset else probe.entry.template.name
+            does = rule.does_to.format(name) or f"{rule.does} ({name})"
             is_grave = rule.is_sure and asset is not None
             yield Suspicion(
                 "note" if is_wary else "error" if is_grave else "warning",
-                f"The choice {rule.does} ({name}).{_DOUBT * is_wary}",
-                f"no run {rule.does}",
+                f"The choice {does}.{_DOUBT * is_wary}",
+                _BALANCE[topic].format(name) if rule.does_to else f"no run {rule.does}",
                 shows,
                 key=f"{topic} of {name}" if topic in (GAIN, LOSS) else "",
                 hint=and_(

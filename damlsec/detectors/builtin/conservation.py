@@ -14,6 +14,7 @@ from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.harms.mints import unapproved_mint
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.rules import GAIN, LOSS, REPEAT
 from damlsec.drafting.queries import apart, overlap
@@ -122,7 +123,8 @@ def _left_active(probe: Probe) -> Iterator[Suspicion]:
     root, habits = probe.entry.template, probe.run.scene.habits
     own = [node.contract for node in probe.own_nodes if type(node) is Create]
     amount = habits.holder[root].amount if root in habits.tokens else ()
-    for made in [contract for contract in own if contract.template == root]:
+    is_inflation = bool(amount) and probe.can(unapproved_mint(probe.run.scene))  # `conservation` has that.
+    for made in [contract for contract in own if contract.template == root and not is_inflation]:
         kept = [field for field in probe.mentioned(scalars(made.payload)) if field.owner == "this"]
         if any(f.path == amount for f in kept) if amount else 3 * len(kept) > len(probe.own_fields):
             message = f"The choice makes an updated {root.name}, and leaves the old one active."

@@ -32,6 +32,8 @@ class Rule:
     fix: str
     is_sure: bool = True
     of_debts: bool = False
+    does_to: str = ""
+    """The same as `does`, with {} for the amount's name."""
 
 
 def _makes(flow: Flow, holders: Holders) -> bool:
@@ -57,6 +59,7 @@ RULES = (
         *("supply", GAIN, _makes, mints.unapproved_mint),
         "makes new value in the name of an issuer who does not act",
         "Consume as much as is created, for each issuer and instrument, or make the issuer a controller.",
+        does_to="can create more {} than it consumes, without the issuer",
     ),
     Rule(
         *("supply", GAIN, _takes, mints.erased_debt),
@@ -138,6 +141,7 @@ RULES = (
         "creates less than it consumes, and the rest goes nowhere",
         "Make the outputs add up to the inputs, for each issuer and instrument.",
         is_sure=False,
+        does_to="can create less {} than it consumes, and the rest goes nowhere",
     ),
     Rule(
         *("custody", LOSS, _takes, losses.destroyed_holding),

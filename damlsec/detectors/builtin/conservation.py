@@ -80,8 +80,7 @@ def _payouts(probe: Probe) -> Iterator[Suspicion]:
     is_faucet = has_flag and not any(field.is_stored for field in probe.copied(probe.run.controllers))
     for holding in leaves(scene.given):
         terms = [field for field in probe.addends(holding.amount) if field.is_number]
-        stored = [field.is_stored for field in terms]
-        if any(stored) and (all(stored) or not scene.is_token(holding)):
+        if terms and all(field.is_stored for field in terms):
             paid = amount_name(probe, scene.asset(holding))
             message = f"The choice pays out {paid} and consumes nothing, so it can be repeated."
             shows = partial(_pays_out, scene.holder(holding).template)

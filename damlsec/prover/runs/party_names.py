@@ -34,7 +34,8 @@ def _called(role: str) -> Iterator[str]:
 def party_names(roles: Mapping[int, str], taken: Container[str], *, ordered: bool) -> dict[int, str]:
     """If `ordered`, the names must sort as the parties do, and so they tell nothing."""
     names: dict[str, int] = {}
-    for party in sorted(roles) if ordered else roles:
+    parties = sorted(roles) if ordered else list(roles)
+    for party in parties:
         candidates = _called(roles[party]) if roles[party] and not ordered else _people()
         names[next(name for name in candidates if name not in names and name not in taken)] = party
     return {party: name for name, party in names.items()}

@@ -79,7 +79,7 @@ class Model:
             if type(result) is Term:
                 result = values[result] if result in values else self._evaluate(result, depth - 1)
         else:
-            args = []
+            args: list[Any] = []
             for arg in term.args:
                 if type(arg) is Term:
                     arg = values[arg] if arg in values else self._evaluate(arg, depth - 1)
@@ -98,7 +98,7 @@ class Model:
                 return False
         return True
 
-    def _computed(self, term: Term, args: list[int]) -> int | bool:
+    def _computed(self, term: Term, args: list[int]) -> Any:
         """The value of a comparison, a sum, a product, a quotient or a text."""
         if (op := term.op) is LE or op is EQ or op is SUM:
             total, constant = sum(map(mul, term.data[0], args)), term.data[1]

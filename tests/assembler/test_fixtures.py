@@ -17,6 +17,7 @@ JUDGED_ELSEWHERE = (
     "ledger/",
     "histories/",
     "bugs/",
+    "guards/",
     "audits/",
 )
 

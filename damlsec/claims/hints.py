@@ -285,7 +285,8 @@ class _Reader:
         """`terms` gathers those of all the entries, and `widths` the length of each one's key."""
         require(type(tree) is tuple and len(tree) > 1 and len(widths) < MAX_ENTRIES, "a hint is malformed")
         is_rounds = tree[0] == ROUNDS
-        head, *key = [integer(self.value(part)) for part in (tree[1:2] if is_rounds else tree)]
+        parts = tree[1:2] if is_rounds else tree
+        head, *key = [integer(self.value(part)) for part in parts]
         in_scope = {level(outer).data for outer in range(depth)}
         require(free_variables((head, *key)) <= in_scope, "a hint mentions a variable out of scope")
         terms += [head, *key]

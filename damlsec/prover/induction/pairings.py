@@ -143,7 +143,9 @@ def _weights(value: Int, family: Family = ()) -> Weights:
     Each test of a sum in a round is taken to pass, as where only a zero is left out.
     """
     cases: dict[tuple[Term, int], list[Bool]] = {}
-    for total, factor, guards in _sums_in(value) if len(family) < MAX_LEVELS else ():
+    if len(family) == MAX_LEVELS:
+        return {family: value}
+    for total, factor, guards in _sums_in(value):
         parts = [part for guard in guards for part in conjuncts(guard) if not has_sum((part,))]
         cases.setdefault((total, factor), []).append(all_(parts))
     found: Weights = {}

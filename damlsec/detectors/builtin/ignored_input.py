@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from typing import Any
 
+from certs.pools import pool_cache
 from certs.terms import APP, EQ, LE, Bool, Term, all_, and_, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, Path
 from damlsec.detectors.facts import Facts, fact
@@ -15,8 +16,9 @@ from damlsec.detectors.states import State, is_collection, plain, states, writer
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.uses import Use, pays_out, uses_in
 from damlsec.drafting import vocabulary
-from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.assets.flows import Flow, scalars
 from damlsec.drafting.queries import overlap
+from damlsec.drafting.session import GuessingSession
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import List
@@ -33,30 +35,40 @@ def _shape(term: Term) -> Hashable:
     return is_comparison and (term.op, term.data, *[t.data if t.op is APP else t for t in term.args])
 
 
-@fact
-def _consulted(facts: Facts, template: Name) -> set[Path]:
-    """The places that some choice branches on, computes with or hands on. `ensure` does not count."""
-    origins, flows = (
-        facts.session.origins,
-        [flow for flow in facts.session.flows.values() if template in flow.used],
-    )
-    if any(entry not in facts.session.flows for entry in facts.choices(template)):
-        return {leaf.path for leaf in facts.leaves(template)}
-    ensured = set(map(_shape, subterms([f.summary.loaded for f in flows if f.root == template]))) - {False}
-    roots = [each for f in flows for each in (f.summary.ok, *guards(f.summary.effects), *f.actors)]
-    for made in [each.contract for flow in flows for each in flow.creations]:
-        written = [
-            each for each in scalars(made.payload) if made.template != template or not origins.places(each)
-        ]
-        roots += [*written, *scalars(made.signatories)]
+@pool_cache
+def _ensured(session: GuessingSession) -> set[Hashable]:
+    return set(map(_shape, subterms([flow.summary.loaded for flow in session.flows.values()]))) - {False}
+
+
+@pool_cache
+def _read_by(session: GuessingSession, flow: Flow) -> dict[Name, set[Path]]:
+    """What a choice branches on, computes with or hands on. `ensure` does not count."""
+    origins, ensured = session.origins, _ensured(session)
+    roots = [flow.summary.ok, *guards(flow.summary.effects), *flow.actors]
+    for made in [each.contract for each in flow.creations]:
+        for each in scalars(made.payload):
+            if all(name != made.template for name, _ in origins.places(each)):
+                roots.append(each)
+        roots += scalars(made.signatories)
     seen: set[Term] = set()
     while terms := [root for root in roots if isinstance(root, Term)]:
         new = list(subterms(terms, lambda term: term in seen or _shape(term) in ensured))
         seen.update(new)
         roots = [body for term in new if (meaning := measures.definition(term)) for body in meaning.bodies]
-    return {
-        path[: n + 1] for name, path in origins.sources(seen) if name == template for n in range(len(path))
-    }
+    found: dict[Name, set[Path]] = {}
+    for name, path in origins.sources(seen):
+        found.setdefault(name, set()).update(path[: n + 1] for n in range(len(path)))
+    return found
+
+
+@fact
+def _consulted(facts: Facts, template: Name) -> set[Path]:
+    """The places of a template that some choice reads."""
+    session = facts.session.whole
+    if any(entry not in session.flows for entry in facts.choices(template)):
+        return {leaf.path for leaf in facts.leaves(template)}
+    read = [_read_by(session, flow) for flow in session.survey.uses[template]]
+    return {path for each in read for path in each.get(template, ())}
 
 
 def _unread(

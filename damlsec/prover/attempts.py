@@ -11,6 +11,7 @@ from certs.certificate import Counterexample, Proof, Record
 from certs.digests import digest
 from certs.terms import AND, ITE, NOT, Bool, Term, all_, and_, implies, not_, subterms
 from damlsec import json_text
+from damlsec.claims.builtin import REQUIRED
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of, premise_of
 from damlsec.claims.small_inputs import all_small
 from damlsec.engine.commands.codec import Json
@@ -291,6 +292,20 @@ class Attempt:
             found = self.prove(assumed, _BEFORE_RUNS)
         if isinstance(found, Proof):
             return found
+        is_likely = found.kind == "solver" and self.claim.identity in REQUIRED
+        early = self._before_searching(assumed) if is_likely else None
+        if early is None or isinstance(early, Stuck):
+            return self._by_searching(assumed, early)
+        return early
+
+    def _before_searching(self, assumed: Sequence[Assumption]) -> Record | Stuck:
+        """For a claim of a policy that is still making progress. To find that no run breaks it takes long."""
+        if isinstance(run := self.counterexample(min(1, self.limits.bound), _PAST_BOUND), Found):
+            return Counterexample(*self.filing(), run=json.dumps(run.scenario))
+        return self._last_try(assumed)
+
+    def _by_searching(self, assumed: Sequence[Assumption], tried: Stuck | None) -> Record:
+        """`tried` is how the last try at a proof ended, if it has been made."""
         run: Found | NoRun | Undecided = NoRun()
         for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
             if isinstance(run := self.counterexample(bound), Found):
@@ -300,7 +315,7 @@ class Attempt:
             broken := self._past_bound(deeper, length_pointed_to(self.goal), _POINTED)
         ):
             return broken
-        if isinstance(found := self._last_try(assumed), Proof):
+        if isinstance(found := tried or self._last_try(assumed), Proof):
             return found
         if self.claim.premise is not None and (broken := self._past_bound(deeper, DEEPEST, _UNPOINTED)):
             return broken

@@ -1,23 +1,86 @@
--- splice-amulet-0.1.22
--- What a draft builds on. Give this file to `damlsec policy`, and the result to `check`.
+-- splice-amulet-0.1.22: accepted
+closed *V1:TransferInstruction, *V2:Allocation, *V1:Holding
+asset Amulet.amount.initialAmount issued by dso owned by owner also held in LockedAmulet.amulet
 
-closed Splice.Api.Token.TransferInstructionV1:TransferInstruction, Splice.Api.Token.AllocationV2:Allocation,
-  Splice.Api.Token.HoldingV1:Holding
+template Amulet signed by dso, owner
+template LockedAmulet signed by amulet.dso, amulet.owner, lock.holders
+template *Instruction signed by transfer.sender and others
+template *Allocation signed by leg.sender and others
+template *AllocationV2 signed by allocation.admin, allocation.authorizer.owner
+template *Command signed by dso, sender
+template ValidatorRight signed by user, validator
+template every other signed by dso and others
 
-def mints_rewards =
-  not (null(consumed(AppRewardCoupon)) and null(consumed(ValidatorRewardCoupon)) and null(consumed(SvRewardCoupon))
-    and null(consumed(ValidatorFaucetCoupon)) and null(consumed(ValidatorLivenessActivityRecord)))
+def ours(cs) = [c for c in cs if c.dso == dso]
+def face(cs) = sum(c.amount for c in ours(cs))
+def rate(c, x) = [r for r in ours(lookup(c.round, x.issuingMiningRounds)) if r.round == c.round]
+def live(cs, x) = sum(n for c in ours(cs), r in rate(c, x), n in r.optIssuancePerValidatorFaucetCoupon)
+def fixed = face(consumed(RewardCouponV2)) + face(consumed(UnclaimedActivityRecord)) + face(consumed(DevelopmentFundCoupon))
+def rewards(x) = fixed + live(consumed(ValidatorFaucetCoupon), x) + live(consumed(ValidatorLivenessActivityRecord), x)
++ sum(c.weight * r.issuancePerSvRewardCoupon for c in ours(consumed(SvRewardCoupon)), r in rate(c, x))
++ sum(round(c.amount * r.issuancePerValidatorRewardCoupon, 10) for c in ours(consumed(ValidatorRewardCoupon)), r in rate(c, x))
++ sum(round(c.amount * (if c.featured then r.issuancePerFeaturedAppRewardCoupon else r.issuancePerUnfeaturedAppRewardCoupon), 10)
+ for c in ours(consumed(AppRewardCoupon)), r in rate(c, x))
+effects claims(p, n) spends Amulet {dso = dso, owner = p} mints max(0, n) burns max(0, -n)
+ ends any *RewardCoupon*, *FaucetCoupon, *Record, Dev* makes any *Marker
+effects pays(p, x) does claims(p, rewards(x)) burns face(created(ValidatorRewardCoupon))
+ makes any Val*RewardCoupon, *Traffic, *approval, *Proposal
+def t = arg.transfer
+def cx = arg.context.context
 
-waive supply
-  on AmuletRules.AmuletRules_Transfer, AmuletRules.AmuletRules_BuyMemberTraffic,
-    AmuletRules.AmuletRules_CreateExternalPartySetupProposal, AmuletRules.AmuletRules_CreateTransferPreapproval,
-    TransferPreapproval.TransferPreapproval_Renew, TransferPreapproval.TransferPreapproval_Send,
-    TransferCommand.TransferCommand_Send
-  when mints_rewards
-  because "a reward coupon that the DSO signed is minted at its round's rate"
+power on AmuletRules.*Tap, AmuletRules.*Mint by arg.receiver when isDevNet mints arg.amount of Amulet {dso = dso} to arg.receiver
+power on *Rules_Transfer by t.sender does claims(t.sender, rewards(arg.context))
+ moves o.amount to o.receiver for o in t.outputs if o.lock is None
+ moves o.amount to LockedAmulet {amulet.owner = o.receiver} for o in t.outputs if o.lock is Some
+power on *approval_Send by arg.sender does claims(arg.sender, rewards(cx)) moves arg.amount to receiver
+power on *_SendV2 by arg.sender does claims(arg.sender, fixed) moves arg.amount to receiver
+power on *Command_Send by delegate does claims(sender, rewards(cx))
+ moves at most max(0, amount) to receiver ends this ends any *Counter makes any *Counter
+power on *_Buy* by arg.provider does pays(arg.provider, arg.context)
+power on *_Create*approval by arg.provider does pays(arg.provider, cx)
+power on *_Create*Proposal by arg.validator does pays(arg.validator, cx)
+power on *_Renew by provider does pays(provider, cx) ends this
+power on *Factory_Transfer, *_Allocate by anyone
+ spends Amulet {owner = p} for p in controllers
+ spends LockedAmulet {amulet.owner = p} for p in controllers
+ when forall c in consumed(LockedAmulet). c.lock.expiresAt <= now
+ moves any Amulet to {owner = any}
+ moves any Amulet {owner = p} to LockedAmulet for p in controllers
+ makes any *Instruction, *Allocation*, *Marker
 
-waive supply on AmuletRules.AmuletRules_DevNet_Tap when this.isDevNet
-  because "the faucet of a development network"
+def leg = allocation.transferLeg
+def party = exists p in controllers. p in stakeholders(this)
+effects frees spends a.lockedAmulet for a in consumed(*Instruction)
+ spends a.lockedAmulet for a in consumed(*Allocation)
+ spends c for a in consumed(*AllocationV2), c in a.lockedAmulet
+effects gives(x) spends lockedAmulet moves x.amount to x.receiver ends this makes any *Marker
+effects settles does frees moves any Amulet to {owner = any} moves any Amulet to LockedAmulet {amulet.owner = any}
+ burns any Amulet ends any *Allocation* makes any *AllocationV2
+power on *_UnlockV2 by amulet.owner, lock.holders moves this to Amulet
+power on *ExpireLockV2 by amulet.owner when lock.expiresAt <= now moves this to Amulet
+power on *ion_Accept by transfer.receiver does gives(transfer)
+power on *_Execute* by leg.sender, leg.receiver does gives(leg)
+power on *ion_Rej*, *ion_With*, *ion_Up*, *ion_Cancel, *ion_Dso* by anyone when party does frees ends this
+power on *_Expire*ions* by dso does frees ends any *Instruction, *Allocation*
+power on *ion.*Settle by leg.instrumentId.admin burns lockedAmulet ends this
+power on *V2.*Settle by allocation.admin does settles mints at most
+ sum(s.amount for s in allocation.transferLegSides ++ arg.extraTransferLegSides) of Amulet {dso = allocation.admin}
+power on *SettleBatch by arg.settlement.executors does settles
 
-waive supply on RewardCouponV2.RewardCoupon_AssignBeneficiaries
-  because "each beneficiary's share is rounded on its own"
+def dust(a) = round(a.initialAmount / a.ratePerRound.rate, 10)
+ <= arg.externalPartyConfigState0Cid.holdingFeesOpenRoundNumber.number - a.createdAt.number
+power on *_ExpireV2 by dso when dust(amount) burns this
+power on *_ExpireAmuletV2 by amulet.dso when dust(amulet.amount) burns this
+
+power on *_Assign* by provider when sum(b.percentage for b in arg.newBeneficiaries) == 1 ends any RewardCouponV2
+ makes c {amount = round(c.amount * b.percentage, 10), beneficiary = any, providerIsObserver = True}
+ for b in arg.newBeneficiaries, c in consumed(RewardCouponV2)
+power on Dev*.Dev* by anyone when party ends this makes Un*Coupon {dso = dso, amount = amount}
+power on *FundCoupon by arg.fundManager ends any Un*Coupon makes any *FundCoupon
+ when face(created(Dev*)) + face(created(Un*Coupon)) == face(consumed(Un*Coupon))
+power on *_Record* by validator ends this makes *License makes *Liveness*
+power on *_FeatureApp by anyone when isDevNet makes any *AppRight
+power on *Command by arg.sender makes any *Command
+power on *ActivityMarker, *al_Accept, *Metadata, *Active, *ExpiredRewards by anyone when party allows own contracts
+ ends at most this ends any *FaucetCoupon makes any *Marker, ValidatorRight, *approval, *License
+power on every other choice by anyone when party allows own contracts ends at most this

@@ -87,7 +87,7 @@ def _fingerprint(summary):
     return summary and [getattr(each, "key", each) for each in (summary.success, *_writes(summary))]
 
 
-def _effects(run):
+def effects_of(run):
     """What a concrete run creates and archives, in any order."""
 
     def parts(node):
@@ -141,7 +141,7 @@ class Side:
             run = replay(self.plan.session.program, scenario)[-1]
         except (BadInput, Unsupported):
             return None
-        return _effects(run) if run.success else None
+        return effects_of(run) if run.success else None
 
 
 def of_each_kind(mutations, count, seed):
@@ -230,20 +230,18 @@ class Subject:
             trial.broken += is_broken
             if is_broken and (proof := self.side.judged(key)[0].get(claim.identity)) and Row.of(proof).proof:
                 trial.relabelled += 1
-                if self._passes(plan, claim, summary, proof):
+                if passes_relabelled(plan, claim, summary, proof):
                     trial.faults.append(f"the original's proof of {claim.name} on {key[0]} passes")
 
-    @staticmethod
-    def _passes(plan, claim, summary, record):
-        """The record is given the digest of the mutant's goal, so that the kernel has to judge it."""
-        goal = goal_of(claim, summary, assumed_by(plan, claim, record.assumes) or ())
-        try:
-            results = judge(
-                plan, Task(claim.entry, {claim.identity: replace(record, goal=digest(goal))}, True)
-            )
-        except Rejected:
-            return False
-        return any(result.name == claim.name and result.verdict in SHOWN for result in results)
+
+def passes_relabelled(plan, claim, summary, record):
+    """The record is given the digest of the mutant's goal, so that the kernel has to judge it."""
+    goal = goal_of(claim, summary, assumed_by(plan, claim, record.assumes) or ())
+    try:
+        results = judge(plan, Task(claim.entry, {claim.identity: replace(record, goal=digest(goal))}, True))
+    except Rejected:
+        return False
+    return any(result.name == claim.name and result.verdict in SHOWN for result in results)
 
 
 def _run(plan, claim, scenario):

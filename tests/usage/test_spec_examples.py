@@ -48,6 +48,12 @@ def test_policies(path, package, status):
     assert status_under(load_specs([path]), package, only=only) == status
 
 
+def test_the_policy_of_canton_coin_is_short_and_bounds_every_mint():
+    text = (EXAMPLES / "policies" / "splice-amulet.spec").read_text("utf-8")
+    assert len(text) <= 6_000
+    assert not re.search(r"\bwaive\b|\bmints\s+any\b", text)
+
+
 @pytest.mark.parametrize(
     ("grant", "inflation"), [("", "conditional"), ("closed Splice.Api.Token.HoldingV1:Holding", "proved")]
 )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 
-from certs.terms import LE, Bool, Substitution, Term, all_, and_, ite, le, lt, not_, or_, subterms
+from certs.terms import LE, Bool, Substitution, Term, all_, and_, eq, ite, le, lt, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
@@ -16,10 +17,10 @@ from damlsec.drafting.harms.scene import agree, template
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Contract, Create
-from damlsec.engine.values.data import Segments, Value, units
+from damlsec.engine.values.data import List, Segments, Value, units
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
-from damlsec.engine.values.sequences import any_of, flat_map, length, non_empty, total_of
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, length, non_empty, total_of
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
 
@@ -85,6 +86,41 @@ def _counted_twice(probe: Probe, field: Field) -> Suspicion:
         hint=all_([gains, *is_one_list, *[le(total_of(run.values(f), lambda _: 1), 1) for f in lists]]),
         confirm=confirm,
     )
+
+
+def _has_twins(field: Field, run: Run) -> Bool:
+    named = flat_map(run.referred(field), lambda contract: (List(run.named(contract)),))
+    ids = run.values(field)
+    return all_(
+        [
+            not_(_repeats(ids)),
+            le(2, length(ids)),
+            all_of(named, lambda each: eq(_count(each, named), length(named))),
+        ]
+    )
+
+
+def _one_party_twice(probe: Probe, field: Field) -> Iterator[Suspicion]:
+    """Two contracts of one party pass a threshold that is meant for two parties."""
+    given = list(leaves(probe.run.referred(field)))
+    is_vote = all(c.key is None and c.template not in probe.run.scene.habits.holder for c in given)
+    limits = [
+        f for _, fields in probe.comparisons for f in fields if f.owner == "this" and f.leaf.kind == "INT64"
+    ]
+    makers = [flow for c in given for flow, _ in probe.run.scene.habits.survey.creations[template(c)]]
+    is_free = not makers or any(not flow.consumed for flow in makers)
+    is_counted = given and is_vote and is_free and limits and _measures(probe, field.label)
+    two = le(2, length(probe.run.values(field)))
+    if is_counted and probe.can(
+        two, not_(_repeats(probe.run.values(field))), not_(_has_twins(field, probe.run))
+    ):
+        yield replace(
+            _counted_twice(probe, field),
+            message=f"{field} can hold two contracts of the same party, who then counts twice.",
+            property=f"each contract in {field} is another party's",
+            shows=partial(_has_twins, field),
+            fix="Count the distinct parties, and not the contracts.",
+        )
 
 
 def _measures(probe: Probe, label: str) -> bool:
@@ -196,6 +232,8 @@ def duplicate(probe: Probe) -> Iterator[Suspicion]:
         is_list = is_list and (field.leaf.kind != "PARTY" or field.leaf.field == field.path)
         if can_repeat and is_list and probe.can(_repeats(run.values(field))):
             yield _counted_twice(probe, field)
+        if can_repeat and is_list and field.leaf.kind == "CONTRACT_ID":
+            yield from _one_party_twice(probe, field)
     for field in probe.own_fields:
         if field.leaf.kind == "PARTY" and not field.leaf.is_single and not field.leaf.in_map:
             joins = partial(_joins_twice, field)

@@ -68,8 +68,14 @@ def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
     if _is_members_only(probe.facts, probe.entry.template):
         message = f"{lead} use the signatories' authority. The template's other choices check their actor."
         yield found("error", message, shows=_meddles)
+    taken = {
+        leaf.path[-1]
+        for contract in probe.created
+        for leaf in probe.run.leaves(contract, "PARTY")
+        if any(not field.is_stored for field in probe.copied(probe.run.at(contract, [leaf.path])))
+    }
     for role in probe.own_fields:
-        if role.leaf.kind == "PARTY" and role.leaf.is_single:
+        if role.leaf.kind == "PARTY" and role.leaf.is_single and role.label in taken:
             message = f"{lead} take the place of {role}."
             is_contest = any(f.owner == "this" and f.is_number for f in probe.mentioned(reading.compared))
             yield found("note" if is_contest else "error", message, shows=partial(_replaces, role))

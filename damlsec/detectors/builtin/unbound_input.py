@@ -95,6 +95,9 @@ class Input:
             or_(pays, signs), all_([run.consumes_this, non_empty(victims), not_(non_empty(run.created))])
         )
 
+    def is_used(self, terms: Inputs) -> bool:
+        return bool(terms & (self.recorded | self.probe.run.scene.reading.tested))
+
     def is_compared(self, value: Value) -> bool:
         return bool(inputs(value) & self.probe.run.scene.reading.compared)
 
@@ -289,21 +292,23 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
         return None
     if links_of(habits.survey).are_equated(ours, (other.template, theirs.path)):
         return _COMPARED
-    if leaf.kind == "INT64" or other.template == given.template:
+    is_counted = leaf.kind == "INT64" and given.is_used(read(given.contract, leaf) | read(other, theirs))
+    if is_counted or other.template == given.template:
         return None
     if other.template not in habits.holder and links_of(habits.survey).are_copies(
         ours, (other.template, theirs.path)
     ):
         return "One is made as a copy of the other."
-    is_mixed = leaf.kind == "PARTY" and len(given.field.path) > len(given.field.leaf.field)
+    is_mixed = leaf.kind == "INT64" or (leaf.kind == "PARTY" and given.field.path != given.field.leaf.field)
     return "They have one name." if _is_namesake(leaf.path, theirs) and not is_mixed else None
 
 
 def _has_role(given: Input, other: Contract, theirs: Leaf) -> bool:
     """Whether a party of another contract is always in the input, in one field or another."""
     run, party = given.probe.run, given.probe.run.at(other, [theirs.path])
-    lacks = any_of(given.given(run), lambda contract: apart(run.named(contract), party))
-    return theirs.kind == "PARTY" and other is run.this and given.probe.cannot(lacks)
+    if theirs.kind != "PARTY" or other is not run.this:
+        return False
+    return given.probe.cannot(any_of(given.given(run), lambda contract: apart(run.named(contract), party)))
 
 
 def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[tuple[str, str]]:

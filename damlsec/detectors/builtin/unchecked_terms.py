@@ -6,21 +6,23 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import EQ, MUL, Bool, all_, and_, le, lt, not_, subterms
-from damlsec.claims.paths import Leaf, show_path
+from damlsec.claims.paths import Leaf, show_path, type_at
 from damlsec.detectors.probes import Probe, terms_at
-from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.runs import Field, Run, of_template, templates
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
 from damlsec.detectors.triage import TIMES
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.evidence import is_amount
+from damlsec.drafting.assets.flows import scalars
 from damlsec.drafting.harms.scene import read
 from damlsec.drafting.queries import apart, overlap
-from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.values.data import units
 from damlsec.engine.values.sequences import any_of, non_empty, total_of
-from damlsec.lf.syntax import Name
+from damlsec.lf.syntax import Name, TCon
 
 _ABSURD = 10**6
+_STATED = ("PARTY", "NUMERIC", "ENUM")
 _DEBT = vocabulary.DEBT | {"loan", "outstanding", "borrowed", "principal"}
 _DEBTOR = frozenset({"borrower", "debtor", "customer", "client", "user", "buyer"})
 _PAY_OR_CONFIRM = "Take a payment in the choice, or make the other signatory a controller."
@@ -67,7 +69,7 @@ def _terms(probe: Probe, field: Field) -> Iterator[Suspicion]:
 def _is_term(probe: Probe, contract: Contract, leaf: Leaf) -> bool:
     """Whether a time or a count replaces one that was agreed, and is more than a record."""
     this, habits = probe.run.this, probe.run.scene.habits
-    if contract.template != this.template:
+    if contract.template != this.template or not leaf.is_single:
         return False
     return habits.matters(probe.entry.template, read(this, leaf)) or vocabulary.says(
         leaf.path, vocabulary.DEADLINE
@@ -105,6 +107,53 @@ def _pays_for(field: Field, run: Run) -> Bool:
 def _walks_away(run: Run) -> Bool:
     is_alone = and_(not_(non_empty(run.actions)), _is_one_sided(run.this, run))
     return and_(run.consumes_this, is_alone)
+
+
+def _overrides(given: Field, stored: Field, run: Run) -> Bool:
+    return all_([non_empty(run.lent), non_empty(run.created), apart(run.values(given), run.values(stored))])
+
+
+def _restatements(probe: Probe) -> Iterator[Suspicion]:
+    """An argument stands in for the like-named field of a contract, which the choice never looks at."""
+    run, root = probe.run, probe.entry.template
+    others = [contract for contract in probe.created if contract.template != root]
+    written = probe.copied(tuple([contract.payload for contract in others]))
+    seen = probe.mentioned([*run.scene.reading.tested, *scalars(tuple([c.payload for c in others]))])
+    rewritten = probe.copied(tuple([c.payload for c in probe.created if c.template == root]))
+    shown = [node.contract for node in probe.own_nodes if type(node) is not Create]
+    proofs = [
+        c for c in shown if c.template in templates(run.used) and c.template not in run.scene.habits.holder
+    ]
+    stated = [Field(name, leaf) for c in proofs if (name := c.template) for leaf in run.leaves(c, *_STATED)]
+    for given in written:
+        if given.is_stored or given in rewritten or given in probe.copied(run.controllers):
+            continue
+        for stored in probe.own_fields + stated:
+            is_alike = (stored.path, stored.leaf.kind) == (
+                given.path,
+                given.leaf.kind,
+            ) and stored.leaf.is_single
+            if (
+                is_alike
+                and stored.leaf.kind in _STATED
+                and stored not in seen
+                and _has_one_type(probe, given, stored)
+            ):
+                yield Suspicion(
+                    "note"
+                    if vocabulary.within(given.path, vocabulary.STATE | vocabulary.ONLOOKER)
+                    else "warning",
+                    f"The choice goes by {given}, and never compares it with {stored}.",
+                    f"{given} == {stored}",
+                    partial(_overrides, given, stored),
+                    fix=f"Use {stored}, or require the argument to equal it.",
+                )
+
+
+def _has_one_type(probe: Probe, given: Field, stored: Field) -> bool:
+    world, entry = probe.world, probe.entry
+    owner = TCon(stored.owner if isinstance(stored.owner, Name) else entry.template)
+    return type_at(world, world.argument_type(entry), given.path) == type_at(world, owner, stored.path)
 
 
 def _lowers(field: Field, run: Run) -> Bool:
@@ -162,6 +211,7 @@ def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
 
     The caller writes any amount, rate or date into a contract that an absent party signs with them, states
     the price at which their own collateral is valued, or ends or lowers a debt without paying.
+    Or an argument is used in place of the like-named field of a signed contract.
 
     It is quiet where the value is compared with a stored one, and where the caller pays by it. An exit that
     is named as one is a note.
@@ -171,7 +221,7 @@ def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
     guards = probe.run.scene.reading.guards
     related = [(atom, fields) for atom, fields in probe.comparisons if len(fields) > 1]
     limits = [fields for atom, fields in related if atom.op is not EQ or not_(atom) not in guards]
-    found = [*_exits(probe), *_repayments(probe)]
+    found = [*_exits(probe), *_repayments(probe), *_restatements(probe)]
     for field in probe.arguments:
         if (field.leaf.is_single or len(field.path) == 1) and (field.is_number or field.leaf.kind in TIMES):
             found += _prices(probe, field) if field.is_number else ()

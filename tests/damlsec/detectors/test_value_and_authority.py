@@ -79,3 +79,21 @@ def test_one_mistake_in_a_sound_design_is_flagged(name, right, wrong, choice):
 def test_a_debtor_cannot_lower_a_debt_alone():
     assert flagged(LOAN % "this.borrower") == {"M:Loan.Repay"}
     assert flagged(LOAN % "this.borrower, this.lender") == set()
+
+
+def test_a_receipt_must_be_for_the_id_that_the_contract_has():
+    source = """module M {
+      template Bill { shop : Party } where { signatories [this.shop]; };
+      template Paid { shop : Party, bill : ContractId Bill } where { signatories [this.shop]; };
+      template Order { shop : Party, user : Party, bill : ContractId Bill } where {
+        signatories [this.shop];
+        choice Close { paid : ContractId Paid }, controllers [this.user]
+          to do { it <- fetch arg.paid; assert (it.shop == this.shop%s) };
+      };
+    }"""
+    assert flagged(source % "") == {"M:Order.Close"}
+    assert flagged(source % " && it.bill == this.bill") == set()
+
+
+def test_the_fix_to_another_kind_of_bug_is_quiet():
+    assert flagged(fixture("bugs/freeze_lapse_right").source) == set()

@@ -292,8 +292,8 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
         return None
     if links_of(habits.survey).are_equated(ours, (other.template, theirs.path)):
         return _COMPARED
-    is_counted = leaf.kind == "INT64" and given.is_used(read(given.contract, leaf) | read(other, theirs))
-    if is_counted or other.template == given.template:
+    is_serial = len(theirs.path) == 1 and not given.is_used(read(given.contract, leaf) | read(other, theirs))
+    if (leaf.kind == "INT64" and not is_serial) or other.template == given.template:
         return None
     if other.template not in habits.holder and links_of(habits.survey).are_copies(
         ours, (other.template, theirs.path)

@@ -46,7 +46,8 @@ def _dictates(field: Field, template: Name, leaf: Leaf, run: Run) -> Bool:
     def binds(contract: Contract) -> Bool:
         return and_(_is_one_sided(contract, run), overlap(run.at(contract, [leaf.path]), run.values(field)))
 
-    is_bound = any_of(of_template(run.created, template), binds)
+    replaces = template != run.this.template or non_empty(run.at(run.this, [leaf.path]))
+    is_bound = and_(replaces, any_of(of_template(run.created, template), binds))
     return all_([run.consumes_this, _is_absurd(field, run), is_bound, not_(run.scene.actor_spends())])
 
 
@@ -69,7 +70,7 @@ def _terms(probe: Probe, field: Field) -> Iterator[Suspicion]:
 def _is_term(probe: Probe, contract: Contract, leaf: Leaf) -> bool:
     """Whether a time or a count replaces one that was agreed, and is more than a record."""
     this, habits = probe.run.this, probe.run.scene.habits
-    if contract.template != this.template or not leaf.is_single:
+    if contract.template != this.template:
         return False
     return habits.matters(probe.entry.template, read(this, leaf)) or vocabulary.says(
         leaf.path, vocabulary.DEADLINE

@@ -58,6 +58,7 @@ from damlsec.prover.induction.refuter import Refuter
 
 _MAX_TESTS = 24
 _MAX_NESTING = 2
+_MAX_COUNTINGS = 2
 _SHORT = 2
 _PER_SUM = 100_000
 _TIGHT = 10**30
@@ -96,6 +97,7 @@ class InvariantSearch:
     def __init__(self, refuter: Refuter) -> None:
         self.refuter = refuter
         self._chase = Chase(refuter) if refuter.goal.is_lemma else None
+        self._countings = 0
         self._probes: dict[tuple[Int, Int], Term] = {}
         self._asked: set[tuple[Scalar, ...]] = set()
         self._failed: set[tuple[Scalar, ...]] = set()
@@ -197,6 +199,8 @@ class InvariantSearch:
     def _count(self, view: View) -> bool:
         """A count takes in each item that the claim names, and never falls."""
         known, model = len(self.refuter.facts), view.model
+        if self._countings >= _MAX_COUNTINGS:
+            return False
         steps = set(self.refuter.instances.invariants)
         counts = [t for t in view.active if kind_of(t) is Kind.SUM and t.lo == 0]
         counts = [t for t in counts if steps.isdisjoint(subterms(t.args)) and not _mentions_probe(t.args)]
@@ -207,8 +211,10 @@ class InvariantSearch:
                 self._adopt(le(early, series), early.args[0], late.args[0], [series])
         if len(self.refuter.facts) == known:
             for count in counts:
-                for position in self.refuter.instances.named_rounds(view, count, MAX_GENERATION):
+                named = self.refuter.instances.named_rounds(view, count, MAX_GENERATION)
+                for position in [each for each in named if not _mentions_probe([each])]:
                     self._unfold([series_of(count)], 0, position, count)
+        self._countings += len(self.refuter.facts) > known
         return len(self.refuter.facts) > known
 
     def _unroll(self, view: View, terms: Sequence[Term]) -> bool:

@@ -211,7 +211,8 @@ def _keys(weights: Weights, classes: Sequence[list[Field]]) -> Iterator[Keys]:
     alone = [[fields] for fields in sorted(shared, key=doubt)]
     together = [shared] if len(shared) > 1 else []
     is_indirect = any(len(dict(fields)) > len(families) for fields in shared)
-    for chosen in alone + together if is_indirect else together + alone:
+    choices = alone + together if is_indirect else together + alone
+    for chosen in choices:
         yield {family: tuple([dict(fields)[family] for fields in chosen]) for family in families}
 
 

@@ -62,6 +62,12 @@ def _signs_the_root(summary: Summary, party: Erased) -> Bool:
     return summary.this is not None and member(party, summary.this.signatories)
 
 
+def is_direct(summary: Summary) -> Bool:
+    """That the run is a bare create or archive. A choice of any other name is part of the workflow."""
+    choice = summary.entry.choice
+    return choice == CREATE or (choice == "Archive" and only_archives(summary))
+
+
 @dataclass(frozen=True, slots=True)
 class _OfOneContract:
     """An invariant that reads only `this`, so a choice need only create contracts that meet it."""
@@ -180,15 +186,14 @@ class _OfTheLedger:
     def is_kept(self, summary: Summary) -> Bool:
         if summary.success is False or not self.speaks(summary):
             return True
-        is_direct = summary.entry.choice == CREATE or only_archives(summary)
-        parts = [not_(runs_unknown_code(summary))]
-        if is_direct is not False:
-            parts.append(implies(is_direct, self._is_safe_from_strangers(summary)))
-        if is_direct is not True:
+        direct, parts = is_direct(summary), [not_(runs_unknown_code(summary))]
+        if direct is not False:
+            parts.append(implies(direct, self._is_safe_from_strangers(summary)))
+        if direct is not True:
             after = After(self.reader.run(summary))
             of_stored = self._of_all(summary, after, after.bystanders(self.kind), self._held_before)
             of_new = self._of_all(summary, after, after.made(self.kind), self.is_trusted)
-            parts.append(or_(is_direct, and_(of_stored, of_new)))
+            parts.append(or_(direct, and_(of_stored, of_new)))
         return implies(summary.success, all_(parts))
 
 

@@ -15,11 +15,11 @@ from itertools import product
 
 from assembler.errors import AssemblyError
 from damlsec.calls import call
-from damlsec.claims.builtin import only_archives
 from damlsec.claims.claim import goal_of
 from damlsec.claims.declarations import Reading
 from damlsec.claims.paths import select, template_leaves
 from damlsec.claims.specs.core import parts_of
+from damlsec.claims.specs.invariants import is_direct
 from damlsec.claims.specs.subjects import payload_scope
 from damlsec.engine.commands.codec import Codec
 from damlsec.engine.commands.scenarios import initial_store, submit
@@ -157,15 +157,12 @@ class Ledger:
                 continue
             after = replace(store, active=dict(store.active))
             after.commit(run.effects)
-            is_direct, broken = (
-                run.entry.choice == CREATE or only_archives(run),
-                list(self._broken(run, after)),
-            )
-            if faults := [n for n, each in broken if not (is_direct and self._is_trusted_by(each, run.this))]:
+            direct, broken = is_direct(run), list(self._broken(run, after))
+            if faults := [n for n, each in broken if not (direct and self._is_trusted_by(each, run.this))]:
                 return faults
             if not broken:
                 store.active = after.active
-                counts["direct commands" if is_direct else "choices"] += 1
+                counts["direct commands" if direct else "choices"] += 1
                 if faults := list(self._stranded(store, counts)):
                     return faults
         return []

@@ -52,6 +52,18 @@ def test_a_stranger_must_not_be_able_to_break_one_directly():
     assert sorted(violated(rows)) == [("within_cap", "(create)"), ("within_cap", "Archive")]
 
 
+@pytest.mark.parametrize(
+    "choice",
+    [
+        "Burn {} : (), controllers [this.operator] to pure ()",
+        "@nonConsuming Burn {} : (), controllers [this.operator] to archive self",
+    ],
+)
+def test_a_signatorys_choice_that_only_archives_must_keep_them(choice):
+    source = source_of("pool_right").replace("choice Split", f"choice {choice}; choice Split")
+    assert violated(judged(source, FOLDER / "pool.spec")) == [("shares_add_up", "Burn")]
+
+
 def test_one_that_needs_another_is_not_proved_alone(tmp_path):
     (tmp_path / "alone.spec").write_text(
         (FOLDER / "pool.spec").read_text().partition("invariant one_pool")[0]

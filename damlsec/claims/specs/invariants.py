@@ -21,12 +21,11 @@ from damlsec.claims.paths import select, template_leaves
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import Core, parts_of
 from damlsec.claims.specs.evaluation import Ledger
-from damlsec.claims.specs.functions import Actions
 from damlsec.claims.specs.ledger import After, Before
 from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import payload_scope
-from damlsec.claims.specs.types import Kind, contract_of, is_contract
+from damlsec.claims.specs.types import Kind, is_contract
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.values import maps
@@ -70,7 +69,7 @@ def is_direct(summary: Summary) -> Bool:
 
 @dataclass(frozen=True, slots=True)
 class _OfOneContract:
-    """An invariant that reads only `this`, so a choice need only create contracts that meet it."""
+    """An invariant that reads only `this`, so a choice need only leave contracts that meet it."""
 
     reader: Reader
     kind: Kind
@@ -90,8 +89,7 @@ class _OfOneContract:
         )
 
     def _new(self, summary: Summary) -> Segments:
-        created = Actions("created", self.kind, contract_of(self.kind, True))
-        return () if summary.success is False else self.reader.run(summary).actions(created, False)[0]
+        return () if summary.success is False else After(self.reader.run(summary)).made(self.kind)
 
     def is_kept(self, summary: Summary) -> Bool:
         return implies(summary.success, self._of_all(summary, self._new(summary), self.is_trusted))

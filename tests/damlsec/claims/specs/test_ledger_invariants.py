@@ -64,6 +64,19 @@ def test_a_signatorys_choice_that_only_archives_must_keep_them(choice):
     assert violated(judged(source, FOLDER / "pool.spec")) == [("shares_add_up", "Burn")]
 
 
+@pytest.mark.parametrize(("when", "broken"), [("True", []), ("this.n /= 7", [("natural", "Try")])])
+def test_a_contract_that_a_choice_archives_again_need_not_meet_one(tmp_path, when, broken):
+    source = f"""module M {{ template T {{ p : Party, n : Int64 }} where {{
+      signatories [this.p];
+      choice Try {{}} : (), controllers [this.p] to do {{
+        made <- create {{ this with n = -1 }}; if {when} then archive made else pure ()
+      }};
+    }}; }}"""
+    (tmp_path / "natural.spec").write_text("invariant natural on T this.n >= 0")
+    rows = judged(source, tmp_path / "natural.spec")
+    assert [(row.name, row.choice) for row in rows if row.verdict != "proved"] == broken
+
+
 def test_one_that_needs_another_is_not_proved_alone(tmp_path):
     (tmp_path / "alone.spec").write_text(
         (FOLDER / "pool.spec").read_text().partition("invariant one_pool")[0]

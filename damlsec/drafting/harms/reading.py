@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any
 
 from certs.terms import APP, DIV, EQ, LE, MUL, ROUND, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
-from damlsec.drafting.spelling.shapes import terms_in
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_TIME, MIN_TIME, Value
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Source, origin_of
+from damlsec.prover.value_terms import terms_in
 
 Inputs = frozenset[Term]
 

@@ -9,12 +9,13 @@ from damlsec.claims.specs import types
 from damlsec.claims.specs.native import PARSE_NUMERIC, SHOWN, SHOWN_NUMERIC
 from damlsec.claims.specs.types import TEXT, args, head
 from damlsec.drafting.spelling.places import Places, is_named
-from damlsec.drafting.spelling.shapes import native_behind, sides_of, terms_in
+from damlsec.drafting.spelling.shapes import native_behind, sides_of
 from damlsec.drafting.spelling.text import CannotSay, Text, name_of, record, text
 from damlsec.engine.core.effects import Lookup, nodes
 from damlsec.engine.values.data import Value
 from damlsec.engine.values.origins import Origin, Source, origin_of
 from damlsec.lf.syntax import TCon, Type
+from damlsec.prover.value_terms import terms_in
 
 Scalar = Callable[[Int, Type], Text]
 Signature = tuple[str, tuple[Type, ...], Type]

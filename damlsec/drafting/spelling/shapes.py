@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 from certs.terms import (
     APP,
@@ -25,9 +25,9 @@ from certs.terms import (
 from damlsec.claims.specs.native import NATIVES, Native
 from damlsec.engine.builtins import texts
 from damlsec.engine.ledger.contracts import template_of
-from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Lazy, Node, Value, embed
+from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Value, embed
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
-from damlsec.engine.values.rewriting import parts
+from damlsec.prover.value_terms import terms_in
 
 _HUGE = 10**30
 _EDGES = ((2**63, 10**16), (-MIN_TIME, 10**15), (MAX_TIME, 10**15), (-MIN_DATE, 1), (MAX_DATE, 1))
@@ -58,17 +58,6 @@ def is_form_test(term: Bool) -> bool:
     core = term.args[0] if term.op is NOT else term
     symbol = core.args[0] if core.op is EQ else core
     return tested_id(core) is not None or origin_of(symbol).aspect in (Aspect.IS_SOME, Aspect.CONSTRUCTOR)
-
-
-def terms_in(value: Value) -> Iterator[Term]:
-    """The outermost ones."""
-    if isinstance(value, Term):
-        yield value
-    elif type(value) is tuple:
-        for item in value:
-            yield from terms_in(item)
-    elif isinstance(value, Node) and type(value) is not Lazy:
-        yield from terms_in(parts(value))
 
 
 def mentions(value: Value, symbols: Collection[Term]) -> bool:

@@ -137,7 +137,7 @@ class RouteSearch:
                 whole = next((text for text in texts if isinstance(self._unserved([text]), NoRun)), None)
                 self.routes = [whole] if whole else [*self.routes[1 - MAX_ROUTES :], texts[0]]
                 return True
-        return False if openings.is_exhaustive and not seen else None
+        return False if openings.is_exhaustive and not seen and openings.fail_past_the_bound() else None
 
     def _known_routes(self) -> tuple[Route, ...]:
         return self.can.routes or (self.can.read(_via(self.routes)) if self.routes else ())

@@ -168,6 +168,26 @@ CASES = {
         RULE,
         "violated",
     ),
+    "a list past the bound": (
+        package(f"assert (length arg.xs == 9); {PAY}", arg="xs : [Int64]"),
+        RULE,
+        "unknown",
+    ),
+    "a text past the bound": (
+        package(f"assert (length (EXPLODE_TEXT arg.t) == 9); {PAY}", arg="t : Text"),
+        RULE,
+        "unknown",
+    ),
+    "a list that is of no help": (
+        package(f"assert (length arg.xs == 9); {PAY}", arg="xs : [Int64]", controllers="this.bank"),
+        RULE,
+        "violated",
+    ),
+    "a step that changes nothing": (
+        package(box="choice @nonConsuming Peek {} : (), controllers [this.owner] to pure ();"),
+        f"{RULE} and not null(exercised(Box.Peek))",
+        "proved",
+    ),
     "no state": (package(), f"{RULE} requires this.amount < 0 via Open", "vacuous"),
 }
 

@@ -38,11 +38,16 @@ class _InOneWorld(Outline):
         super()._named_by(form, name)
 
     def part(self, part: Part) -> None:
-        """A policy may read a contract through its views."""
+        """A policy may read a contract through its views, and say what a new one's methods give."""
         self.tokens.append(part.kind is Kind.TAG and part.name)
         super().part(part)
         if part.kind is Kind.CONTRACT:
             self.views(part.name)
+        if part.kind is Kind.ENTRY and part.label == CREATE:
+            for interface in self.world.implemented_by(part.name):
+                for method, type_ in self.world.interface(interface).methods.items():
+                    if self.world.is_data(type_):
+                        self.refer(Kind.MEMBER, part.name, method, interface)
 
 
 class _Matcher(CodeMatcher):

@@ -78,7 +78,7 @@ PRICED = API + SHOP.replace(
 
 
 def test_a_choice_that_runs_its_own_versions_method_is_no_twin():
-    assert twins(two("price = 7", "price = 8", source=PRICED)) == EVERY
+    assert twins(two("price = 7", "price = 8", source=PRICED)) == EVERY - {"(create)"}
 
 
 def test_a_changed_view_ends_all_sharing():
@@ -139,3 +139,10 @@ def test_a_waiver_for_one_version_does_not_cover_its_twin(tmp_path):
     options = api.Options(specs=[tmp_path / "w.spec"], jobs=1, solvers=False)
     report = api.certify(api.load(old, new), options).report
     assert verdicts(report, "Give", "consent") == {"1.0.0": "violated", "2.0.0": "proved"}
+
+
+def test_each_version_must_give_what_the_policy_says_of_a_method(tmp_path):
+    (tmp_path / "shows.spec").write_text("template Shop:Card signed by bank shows Api:Priced { price = 7 }\n")
+    options = api.Options(specs=[tmp_path / "shows.spec"], only=["*.(create)"], jobs=1, solvers=False)
+    report = api.certify(api.load(*two("price = 7", "price = 8", source=PRICED)), options).report
+    assert verdicts(report, "(create)", "consent") == {"1.0.0": "violated", "2.0.0": "proved"}

@@ -289,10 +289,19 @@ class Comparison:
                 self._require_same_view(node.contract.template, getattr(node, "interface", None))
         for name in sorted(used):
             types += self._types_of(name)
+        self._require_same_agreements(old)
         if not all(self.code.lines_up(*pair) for pair in [*types, *self._choice_types(old)]):
             raise _unknown(
                 "a type that it uses has changed by more than new optional fields and constructors"
             )
+
+    def _require_same_agreements(self, run: Summary) -> None:
+        """In Daml-LF 1 a create records a text, which no summary has."""
+        for name in sorted({node.contract.template for node in nodes(run.effects) if type(node) is Create}):
+            if not self.code.is_identical(
+                Part(Kind.AGREEMENT, name), Part(Kind.AGREEMENT, self.successors[name])
+            ):
+                raise _unknown(f"it creates a {name}, whose agreement text has changed")
 
     def _require_same_keys(self, template: Name) -> None:
         """A lookup loads its contract, and leaves no node that would show other parties."""

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from damlsec.claims.upgrades.unseen import always_fails, bare
 from damlsec.engine.ledger import versions
 from damlsec.engine.stdlib.fingerprints import CodeWriter, Scope
+from damlsec.engine.values.stable_packages import arithmetic_error_name
 from damlsec.lf.syntax import App, Expr, Form, Literal, Name, TBuiltin, TCon, TNat, TVar, Type, TypeApp
 from damlsec.lf.world import CREATE, Entry, World
 
@@ -24,6 +25,7 @@ class Kind(Enum):
     MESSAGE = auto()  # Of an exception.
     CONTRACT = auto()  # A template's payload, parties and key, and as a rule its `ensure`.
     ENSURE = auto()
+    AGREEMENT = auto()
     CHOICE = auto()
     INTERFACE = auto()  # Its implementations, as contracts with a view.
     METHOD = auto()  # In every implementation.
@@ -156,7 +158,9 @@ class Outline(CodeWriter):
         self._code(self.world.value(part.name).body)
 
     def _tag(self, part: Part) -> None:
+        """The ledger throws one exception of its own, which a namesake does not catch."""
         self._identity(part.name)
+        self.tokens.append(part.name == arithmetic_error_name(self.world.package(part.name.package).lf.major))
         self.data_type(part.name)
         if part.name in self.world.package(part.name.package).exceptions:
             self.refer(Kind.MESSAGE, part.name)
@@ -182,6 +186,10 @@ class Outline(CodeWriter):
     def _ensure(self, part: Part) -> None:
         template = self.world.template(part.name)
         self._code(template.ensure, template.param)
+
+    def _agreement(self, part: Part) -> None:
+        template = self.world.template(part.name)
+        self._code(template.agreement, template.param)
 
     def _choice(self, part: Part) -> None:
         package = self.world.package(part.name.package)
@@ -213,6 +221,8 @@ class Outline(CodeWriter):
         assert instance is not None
         if part.label:
             self.given_away.append(self.world.interface(part.interface).methods[part.label])
+        else:
+            self.exposed.append(self.world.interface(part.interface).view)
         owner = template if part.interface in template.instances else self.world.interface(part.interface)
         self._code(instance.methods[part.label] if part.label else instance.view, owner.param)
 
@@ -239,6 +249,7 @@ _WRITERS: dict[Kind, Callable[[Outline, Part], None]] = {
     Kind.MESSAGE: Outline._message,
     Kind.CONTRACT: Outline._contract,
     Kind.ENSURE: Outline._ensure,
+    Kind.AGREEMENT: Outline._agreement,
     Kind.CHOICE: Outline._choice,
     Kind.INTERFACE: Outline._interface,
     Kind.METHOD: Outline._method,

@@ -4,6 +4,7 @@ import pytest
 
 from damlsec.claims.upgrades.comparison import Comparison
 from damlsec.claims.upgrades.judging import Differs, Same
+from damlsec.engine.values import stable_packages
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.prover.attempts import Limits
@@ -214,8 +215,10 @@ def test_a_method_that_only_other_packages_call_is_unknown():
     assert verdict("Coin.(create)", ("discount = 5", "discount = 6")) == "unknown"
 
 
-def test_an_old_interface_refuses_a_contract_whose_view_has_changed():
-    comparison = comparison_of(SOURCE, edited(SOURCE, ("worth = this.amount", "worth = 0")), "1.17")
+@pytest.mark.parametrize("before", ["this.amount", "1"])
+def test_an_old_interface_refuses_a_contract_whose_view_has_changed(before):
+    old, new = [edited(SOURCE, ("worth = this.amount", f"worth = {worth}")) for worth in (before, 0)]
+    comparison = comparison_of(old, new, "1.17")
     was, now = next(pair for pair in comparison.entries if pair[0].interface)
     assert not isinstance(compare(comparison, was, now, Limits(solvers=False)), Same)
 
@@ -250,3 +253,29 @@ LOOPING = SOURCE.replace(
 )
 def test_a_wider_ensure_changes_only_the_choices_that_create(choice, ensure, expected):
     assert verdict(choice, ("amount > 0", ensure), old=LOOPING) == expected
+
+
+@pytest.mark.parametrize(("choice", "expected"), [("Coin.Give", "unknown"), ("Desk.Look", "proof")])
+def test_an_agreement_text_is_part_of_a_create(choice, expected):
+    old = edited(SOURCE, ("observers [this.owner];", 'observers [this.owner]; agreement "I owe 1";'))
+    assert verdict(choice, ("owe 1", "owe 1000"), old=old, lf="1.15") == expected
+
+
+def desk(choice, beside="", bundled=""):
+    return f"""{bundled} metadata ('shop' : '1.0.0') module Shop {{ {beside}
+      template Desk {{ clerk : Party }} where {{ signatories [this.clerk]; choice @nonConsuming Go {choice}; }};
+    }}"""
+
+
+def test_a_namesake_of_the_ledgers_exception_does_not_catch_it(monkeypatch):
+    old = desk(
+        """{ n : Int64 } : Int64, controllers [this.clerk] to try (pure (1 / arg.n)) catch e ->
+        case from_any_exception @DA.Exception.ArithmeticError:ArithmeticError e
+        of None -> None | Some r -> Some (pure 0)""",
+        bundled="""metadata ('errors' : '1.0.0') module DA.Exception.ArithmeticError {
+          exception ArithmeticError { message : Text } where { message this.message };
+        }""",
+    )
+    (real,) = [each.id for each in load_dar(dar_of(old)).packages.values() if each.name == "errors"]
+    monkeypatch.setitem(stable_packages._ARITHMETIC_ERROR, 2, real)
+    assert verdict("Desk.Go", old=old) == [REFUSED]

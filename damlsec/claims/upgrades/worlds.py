@@ -2,23 +2,51 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from damlsec.lf.syntax import Name, PackageId
-from damlsec.lf.world import CREATE, Entry, World, is_optional
+from damlsec.lf.syntax import Dar, Name, PackageId
+from damlsec.lf.world import CREATE, FIRST_UPGRADABLE, Entry, World, is_optional
 
 Key = tuple[str, str, str]
 """What a choice has in common with the same choice of another version."""
 
 
+def _renamed(world: World, names: Mapping[PackageId, str]) -> World:
+    def renamed(dar: Dar) -> Dar:
+        packages = {
+            id_: replace(p, name=names[id_]) if id_ in names else p for id_, p in dar.packages.items()
+        }
+        return replace(dar, main=packages[dar.main.id], packages=packages)
+
+    return World(renamed(world.dar), map(renamed, world.others)) if names else world
+
+
 def _named(world: World, name: str) -> World:
     """The world with another name for its main package, unless a package there has that name."""
-    if any(package.name == name for package in world.packages.values()):
-        return world
-    main = replace(world.main, name=name)
-    dar = replace(world.dar, main=main, packages={**world.dar.packages, main.id: main})
-    return World(dar, world.others)
+    is_taken = any(package.name == name for package in world.packages.values())
+    return world if is_taken else _renamed(world, {world.main.id: name})
+
+
+def _lookalikes(old: World, new: World) -> dict[PackageId, str]:
+    """A name of its own for each bundled package that only has the name of the one that it replaces.
+
+    A ledger upgrades no interface, and no template from before Daml-LF 1.17. Where it could not upgrade
+    the main package either, all packages go by their names.
+    """
+    if old.main.lf < FIRST_UPGRADABLE:
+        return {}
+    replaced = {package.name for id_, package in old.packages.items() if id_ not in new.packages}
+    counts = Counter(package.name for package in new.packages.values())
+    return {
+        id_: f"{package.name}-{id_[:12]}"
+        for id_, package in new.packages.items()
+        if id_ != new.main.id and package.name in replaced and counts[package.name] == 1
+        if id_ not in old.packages
+        and (package.interfaces or (package.templates and package.lf < FIRST_UPGRADABLE))
+    }
 
 
 class Upgrade(World):
@@ -58,7 +86,7 @@ def paired(old: World, new: World) -> tuple[World, Upgrade]:
     """The main packages are compared as versions of one package, even if the name has changed."""
     name = old.main.name or new.main.name or "main"
     old = _named(old, name)
-    return old, Upgrade(old, _named(new, name))
+    return old, Upgrade(old, _named(_renamed(new, _lookalikes(old, new)), name))
 
 
 def shared_name(world: World, name: Name) -> str:

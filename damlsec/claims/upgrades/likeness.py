@@ -5,7 +5,7 @@ The formulas imply likeness, and on concrete runs they decide it. The two sides'
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
 from certs.terms import Bool, Int, Term, add, all_, and_, eq, iff, implies, ite, le, or_, sub
@@ -30,9 +30,10 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.fresh import index
 from damlsec.engine.values.merging import as_set, from_slots, slots
-from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.ordering import equal, place_of, subset
 from damlsec.engine.values.origins import Aspect, Origin
 from damlsec.engine.values.rewriting import body_at
+from damlsec.engine.values.rewriting import parts as parts_of
 from damlsec.engine.values.sequences import all_of, has_repeat, leaves
 from damlsec.lf.syntax import Name
 
@@ -54,9 +55,33 @@ def _creates(effects: Segments, guard: Bool = True) -> Iterator[tuple[Bool, Int]
             yield from _creates(children_of(node), here)
 
 
-def _renumbering(effects: Segments) -> Callable[[Int], Int]:
+def _orders_ids(run: Summary) -> bool:
+    pending: list[object] = [run.success, run.effects]
+    terms, seen = list[Term](), set[Node]()
+    while pending:
+        if type(value := pending.pop()) is Term:
+            terms.append(value)
+        elif type(value) is tuple:
+            pending += value
+        elif isinstance(value, Node) and type(value) is not Lazy and value not in seen:
+            seen.add(value)
+            pending += parts_of(value)
+    return place_of(0).data in measures.all_symbols(terms)
+
+
+def _paired_creates(runs: Sequence[Summary]) -> list[list[tuple[Bool, Int]]]:
+    """Those of each run that go by their place in it. The order of two ids is a symbol of their numbers,
+    so a run that reads it keeps them.
+    """
+    old, new = [
+        [(guard, id_) for guard, id_ in _creates(run.effects) if isinstance(id_, int) and id_ < 0]
+        for run in runs
+    ]
+    return [[], []] if old != new and any(map(_orders_ids, runs)) else [old, new]
+
+
+def _renumbering(creates: list[tuple[Bool, Int]]) -> Callable[[Int], Int]:
     """A summary numbers a new contract by its place in the code. This numbers it by its place in the run."""
-    creates = [(guard, id_) for guard, id_ in _creates(effects) if isinstance(id_, int) and id_ < 0]
     places = list(zip(creates, _positions(creates), strict=False))
 
     def renumbered(id_: Int) -> Int:
@@ -99,7 +124,7 @@ class Likeness:
         new_inputs: bool = False,
     ) -> None:
         self._is_same_name, self._doubt, self._new_inputs = is_same_name, doubt, new_inputs
-        self._old_id, self._new_id = [_renumbering(runs[side].effects if runs else ()) for side in (0, 1)]
+        self._old_id, self._new_id = map(_renumbering, _paired_creates(runs) if runs else [[], []])
         self._known: dict[tuple[Node, Node], Bool] = {}
 
     def of(self, old: Erased, new: Erased) -> Bool:

@@ -299,3 +299,13 @@ def test_what_a_ledger_cannot_upgrade_is_not_replaced_by_its_namesake(definition
         bundled=f"metadata ('coins' : '1.0.0') lf {own_lf} module Coins {{ {definition} }}",
     )
     assert (verdict("Desk.Go", old=old, lf=lf) in ("code", "proof")) == is_same
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"), [("b < c", "a < b", False), ("b == c", "a == b", True)]
+)
+def test_new_ids_are_ordered_as_the_same_contracts_in_both_versions(before, after, is_same):
+    steps = f"pure (); a <- create this; b <- create this; c <- create this; pure ({before})"
+    old = desk(f"{{ n : Int64 }} : Bool, controllers [this.clerk] to do {{ {steps} }}")
+    never = "pure ();", "when (arg.n > 5 && arg.n / 2 < 1) (do { create this; pure () });"
+    assert (verdict("Desk.Go", never, (before, after), old=old) == "proof") == is_same

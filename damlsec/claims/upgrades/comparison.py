@@ -11,7 +11,7 @@ from copy import copy
 from enum import Enum
 from functools import cached_property, partial
 
-from certs.terms import APP, EQ, Bool, Symbol, Term, all_, and_, eq, iff, implies, le, not_, subterms
+from certs.terms import APP, EQ, Bool, Int, Symbol, Term, all_, and_, eq, iff, implies, le, not_, subterms
 from damlsec.claims.session import Session
 from damlsec.claims.upgrades.code import CodeComparison
 from damlsec.claims.upgrades.likeness import Likeness
@@ -69,6 +69,10 @@ class _Side(Session):
             self.reads_by_id.add(entry)
         return found
 
+    def loads(self, template: Name, id_: Int, bound: int | None) -> Bool:
+        load = partial(with_contract, cid=ContractId(id_), name=template, use=lambda _: UNIT)
+        return evaluate(self.program, load, bound).ok
+
 
 def views(program: Program, run: Summary) -> dict[str, tuple[Name, Outcome]]:
     """The views of the contract that a create makes, by interface."""
@@ -94,6 +98,7 @@ class Comparison:
     def __init__(self, old: World, new: World) -> None:
         old, upgrade = paired(old, new)
         self.old, self.new = _Side(old, _OLD), _Side(upgrade, _NEW)
+        self._on_old_inputs = self.new
         self.code = CodeComparison(old, upgrade)
         self._but_for_loads = CodeComparison(old, upgrade, checks_loads=False)
         before, after = entries_by_key(old), entries_by_key(upgrade)
@@ -242,15 +247,21 @@ class Comparison:
                 Direction.OTHER: both is not False and and_(both, not_(self.alike(was, now))),
                 Direction.REFUSED: and_(was.success, not_(new_allows)),
             }
-            ways = {
-                way: and_(holds, and_(was.loaded, self._existed(holds, bound))) for way, holds in ways.items()
-            }
+            loaded = self._is_accepted(was, new)
+            ways = {way: all_([holds, loaded, self._existed(holds, bound)]) for way, holds in ways.items()}
         if bound is None:
             self._require_comparable(was, now, measures.all_symbols(list(ways.values())))
         return ways
 
+    def _is_accepted(self, old: Summary, new: Entry) -> Bool:
+        """That the old version accepts `this`, unless the new one does so only by a new input."""
+        if not self.takes_new_inputs:
+            return old.loaded
+        is_same = self._has_same_contracts(old.entry.template, new.template)
+        return is_same or implies(self._on_old_inputs.summary(new, old.bound).loaded, old.loaded)
+
     def _existed(self, formula: Bool, bound: int | None) -> Bool:
-        """That the old version accepts the stored contracts, where the new one may accept more."""
+        """As `_is_accepted`, of the other stored contracts."""
         world, asked = self.old.world, template_of(0).data
         ids = [term.args[0] for term in subterms((formula,)) if term.op is APP and term.data is asked]
         tags = {term.data[1] for term in subterms((formula,)) if _is_test_of(term, asked)}
@@ -259,9 +270,10 @@ class Comparison:
             if world.tag(was) not in tags or self._has_same_contracts(was, now):
                 continue
             for id_ in ids:
-                load = partial(with_contract, cid=ContractId(id_), name=was, use=lambda _: UNIT)
                 is_stored = and_(le(0, id_), eq(template_of(id_), world.tag(was)))
-                facts.append(implies(is_stored, evaluate(self.old.program, load, bound).ok))
+                if self.takes_new_inputs:
+                    is_stored = and_(is_stored, self._on_old_inputs.loads(now, id_, bound))
+                facts.append(implies(is_stored, self.old.loads(was, id_, bound)))
         return all_(facts)
 
     def _has_same_contracts(self, old: Name, new: Name | None, *, exact: bool = False) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 
-from certs.terms import Bool, Int, Term, add, all_, and_, eq, iff, implies, ite, le, or_, sub
+from certs.terms import Bool, Int, Term, add, all_, and_, any_, eq, iff, implies, ite, le, or_, sub, subterms
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, Rollback, children_of
 from damlsec.engine.values import maps, measures
@@ -29,9 +29,9 @@ from damlsec.engine.values.data import (
     forced,
 )
 from damlsec.engine.values.fresh import index
+from damlsec.engine.values.inputs import older_tag
 from damlsec.engine.values.merging import as_set, from_slots, slots
 from damlsec.engine.values.ordering import equal, place_of, subset
-from damlsec.engine.values.origins import Aspect, Origin
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.rewriting import parts as parts_of
 from damlsec.engine.values.sequences import all_of, has_repeat, leaves
@@ -100,12 +100,11 @@ def _first_symbol(value: Erased) -> Term | None:
     return inside if type(inside) is Term else None
 
 
-def _is_an_input(tag: Int) -> bool:
-    """Whether nothing but the constructors of some inputs decides a constructor."""
-    origins = [each.origin for each in measures.all_symbols((tag,))]
-    return bool(origins) and all(
-        type(each) is Origin and each.aspect is Aspect.CONSTRUCTOR for each in origins
-    )
+def _is_carried(old: Variant, new: Variant) -> Bool:
+    """That both hold the constructor of one input, which for the new version is a new one."""
+    inputs = [(older_tag(term), term) for term in subterms((new.tag,))]
+    ways = [and_(eq(old.tag, older), eq(new.tag, newer)) for older, newer in inputs if older is not None]
+    return and_(le(len(old.payloads), new.tag), any_(ways))
 
 
 class Likeness:
@@ -199,8 +198,7 @@ class Likeness:
                 parts.append(implies(chosen, False))
             else:
                 parts.append(implies(chosen, and_(eq(new.tag, other), self.of(payload, new.payloads[other]))))
-        is_carried = self._new_inputs and _is_an_input(new.tag) and le(len(old.payloads), new.tag)
-        return or_(is_carried, all_(parts))
+        return or_(self._new_inputs and _is_carried(old, new), all_(parts))
 
     def _optionals(self, old: Optional, new: Optional) -> Bool:
         both = old.value is not None and new.value is not None and and_(old.present, new.present)

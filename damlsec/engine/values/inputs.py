@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from functools import partial
 
-from certs.terms import Bool, Int, Term, and_, app, eq, implies, ite, le, lt, symbol, variable
+from certs.terms import APP, Bool, Int, Term, and_, app, eq, implies, ite, le, lt, symbol, variable
 from damlsec.engine.values.data import (
     MAX_DATE,
     MAX_INT64,
@@ -55,6 +55,16 @@ PARTIES = TBuiltin("LIST", (TBuiltin("PARTY"),))
 Operands = tuple[Int, ...]
 _MAX_SELF_NESTING = 5
 _GIVEN = (Source.ARGUMENT, Source.PAYLOAD)
+_NEW = Member("(new)")
+
+
+def older_tag(term: Term) -> Int | None:
+    """If a term says which new constructor an input has: the one that the older version reads there."""
+    origin = term.data.origin if term.op is APP else None
+    if type(origin) is not Origin or origin.path[-1:] != (_NEW,):
+        return None
+    last: int = term.data.lo
+    return origin._replace(path=origin.path[:-1]).term(term.args, lo=0, hi=last) if last else 0
 
 
 @dataclass(slots=True)
@@ -154,9 +164,7 @@ class Inputs:
         older = self.world.older_members(type_.name) if is_given else used
         tag = self._leaf(origin.asking(Aspect.CONSTRUCTOR), args, 0, older - 1) if older > 1 else 0
         if used > older:  # The version that this one is compared with reads the first symbol alone.
-            newer = self._leaf(
-                origin.then(Member("(new)")).asking(Aspect.CONSTRUCTOR), args, older - 1, used - 1
-            )
+            newer = self._leaf(origin.then(_NEW).asking(Aspect.CONSTRUCTOR), args, older - 1, used - 1)
             tag = ite(le(older, newer), newer, tag)
         return Variant(shape, tag, (*parts, *[None] * (len(members) - used)))
 

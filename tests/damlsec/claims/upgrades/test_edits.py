@@ -80,9 +80,10 @@ def comparison_of(old, new, lf="2.1"):
     return Comparison(*[World(load_dar(dar_of(each, lf))) for each in (old, new.replace("1.0.0", "2.0.0"))])
 
 
-def verdict(choice, *edits, old=SOURCE, lf="2.1"):
+def verdict(choice, *edits, old=SOURCE, lf="2.1", new_inputs=False):
     """`code`, `proof`, `unknown`, or the directions in which it differs."""
     comparison = comparison_of(old, edited(old, *edits), lf)
+    comparison = comparison.with_new_inputs if new_inputs else comparison
     was, now = next(pair for pair in comparison.entries if str(pair[0]) == f"Shop:{choice}")
     found = compare(comparison, was, now, Limits(solvers=False))
     if isinstance(found, Differs):
@@ -263,7 +264,9 @@ def test_an_agreement_text_is_part_of_a_create(choice, expected):
 
 def desk(choice, beside="", bundled=""):
     return f"""{bundled} metadata ('shop' : '1.0.0') module Shop {{ {beside}
-      template Desk {{ clerk : Party }} where {{ signatories [this.clerk]; choice @nonConsuming Go {choice}; }};
+      template Desk {{ clerk : Party }} where {{
+        signatories [this.clerk]; choice @nonConsuming Go {choice};
+      }};
     }}"""
 
 
@@ -309,3 +312,28 @@ def test_new_ids_are_ordered_as_the_same_contracts_in_both_versions(before, afte
     old = desk(f"{{ n : Int64 }} : Bool, controllers [this.clerk] to do {{ {steps} }}")
     never = "pure ();", "when (arg.n > 5 && arg.n / 2 < 1) (do { create this; pure () });"
     assert (verdict("Desk.Go", never, (before, after), old=old) == "proof") == is_same
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_unused"),
+    [
+        ("arg.speed", "arg.speed", True),
+        ("Slow ()", "if arg.speed == Lost () then Lost () else Slow ()", False),
+    ],
+)
+def test_a_new_constructor_is_unused_only_where_the_input_is_passed_on(before, after, is_unused):
+    old = desk(
+        f"{{ speed : Speed }} : Speed, controllers [this.clerk] to pure ({before})",
+        beside="variant Speed = Slow : () | Fast : ();",
+    )
+    edits = ("Fast : ()", "Fast : () | Lost : ()"), (f"pure ({before})", f"pure ({after})")
+    assert verdict("Desk.Go", *edits, old=old, new_inputs=True) == ("proof" if is_unused else [ALLOWED])
+
+
+@pytest.mark.parametrize("choice", ["Coin.Archive", "Desk.Look"])
+@pytest.mark.parametrize(
+    ("wider", "expected"), [("isSome this.note", [ALLOWED]), ("this.amount == 0", "proof")]
+)
+def test_a_new_field_is_used_if_only_it_gets_a_contract_past_ensure(choice, wider, expected):
+    field = "amount : Int64 } where", "amount : Int64, note : Optional Text } where"
+    assert verdict(choice, field, ("amount > 0", f"amount > 0 || {wider}"), new_inputs=True) == expected

@@ -255,7 +255,7 @@ def diff(
     was, now = (
         _authors_plan(a, options, tuple(map(str, every_entry(b)))) for a, b in ((old, new), (new, old))
     )
-    idle = left_out(was, now, every)
+    idle = left_out(was, now, every, compared)
 
     def side(whole: GuessingPlan) -> Side:
         world = whole.world

@@ -10,6 +10,7 @@ from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.core.effects import is_write, nodes
 from damlsec.lf.world import CREATE, Entry
 from damlsec.report.holdings import asset_rows
+from damlsec.report.upgrades import Compared
 from damlsec.verification.sameness import Pair
 
 _FEW = 40
@@ -19,7 +20,7 @@ _LARGE, _MOST_IN_ALL = 1_200, 30_000
 
 
 class LeftOut(NamedTuple):
-    """`entries` are of both versions. The `large` ones among them have changed."""
+    """`entries` are of both versions. The `large` ones among them may have lost a proof, or have a new bug."""
 
     entries: frozenset[Entry] = frozenset()
     large: tuple[str, ...] = ()
@@ -63,7 +64,15 @@ def _large(old: GuessingPlan, new: GuessingPlan, pairs: Sequence[Pair]) -> list[
     return [pair for pair, cost in costs if cost > _LARGE and pair.entry.choice != CREATE]
 
 
-def left_out(old: GuessingPlan, new: GuessingPlan, pairs: Sequence[Pair]) -> LeftOut:
+def _proved_alike(compared: Sequence[Compared]) -> set[Entry]:
+    """The choices that are the same, even with the new inputs."""
+    same = [each for each in compared if each.row.verdict == "same"]
+    return {each.entry for each in same if not each.row.new_inputs or each.row.new_inputs.verdict == "unused"}
+
+
+def left_out(
+    old: GuessingPlan, new: GuessingPlan, pairs: Sequence[Pair], compared: Sequence[Compared]
+) -> LeftOut:
     """Identical code gets the same answers in both versions, if they have the same assets.
 
     A demanded claim is tried everywhere. A create stays in if its template has gained or lost a choice, or
@@ -83,4 +92,5 @@ def left_out(old: GuessingPlan, new: GuessingPlan, pairs: Sequence[Pair]) -> Lef
     busy = {str(pair.entry.template) for pair in (*own, *[p for p in changed if not (p.old and p.new)])}
     idle = [pair for pair in idle if pair.entry.choice != CREATE or str(pair.entry.template) not in busy]
     entries = frozenset([entry for pair in idle for entry in (pair.old, pair.new) if entry])
-    return LeftOut(entries, tuple([str(pair.entry) for pair in large]))
+    alike = _proved_alike(compared) if has_same_assets else set()
+    return LeftOut(entries, tuple([str(pair.entry) for pair in large if pair.entry not in alike]))

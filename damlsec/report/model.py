@@ -553,7 +553,7 @@ class Difference(Report):
     `unsearched` are old findings on choices that could not be searched in the new package.
     `gaps` are the choices whose search is newly incomplete. The fields after it are as in `analyze`,
     but for `policy_changes`, which go from the old version's draft to the new one's.
-    The `too_large` choices have changed, and were compared by their `behaviour` alone.
+    The `too_large` choices are not proved the same, and were compared by their `behaviour` alone.
     """
 
     old: PackageInfo

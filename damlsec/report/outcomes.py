@@ -66,7 +66,7 @@ def _exit_by_content(report: Report) -> Exit:
         case Difference():
             is_worse = report.lost or report.removed_assets or _fails(report.new_findings, report.fail_on)
             unmet = [row for row in report.behaviour if not row.passes]
-            undecided = report.unsearched or report.gaps or report.problems or unmet
+            undecided = report.unsearched or report.gaps or report.problems or report.too_large or unmet
             return _exit(is_worse or _breaks_same(unmet), undecided)
         case ReplayReport():
             is_open = not report.runs or any(run.reason is not None for run in report.runs)

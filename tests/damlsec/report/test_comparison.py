@@ -6,6 +6,7 @@ from damlsec import api
 from damlsec.prover import certification
 from damlsec.report import left_out
 from damlsec.report.formats import as_text
+from damlsec.report.outcomes import Exit, exit_of
 from tests.support.commands import BUGGY, FIXED, damlsec, place
 from tests.support.fixtures import dar_of
 
@@ -148,3 +149,12 @@ def test_a_large_choice_is_compared_by_behaviour_alone_unless_it_is_named(monkey
     assert (report.too_large, bool(report.lost)) == (too_large, not too_large)
     assert [row.choice for row in report.behaviour if row.verdict == "differs"] == ["Transfer"]
     assert ("1 large choice compared by behaviour alone" in as_text([report])) == bool(too_large)
+    assert exit_of(report) is (Exit.INCOMPLETE if too_large else Exit.FOUND)
+
+
+def test_a_large_choice_that_is_proved_the_same_needs_no_more(monkeypatch):
+    monkeypatch.setattr(left_out, "_LARGE", 0), monkeypatch.setattr(left_out, "_MOST_IN_ALL", 0)
+    reworded = FIXED.replace('assertMsg "', 'assertMsg "Sorry: ')
+    report = api.diff(_with_many_choices(FIXED), _with_many_choices(reworded), api.Options(jobs=1))
+    assert [row.basis for row in report.behaviour if row.choice == "Transfer"] == ["proof"]
+    assert (report.too_large, exit_of(report)) == ((), Exit.OK)

@@ -28,14 +28,18 @@ def _versioned(worlds: Sequence[World]) -> dict[str, Package]:
     return {each.id: each for each in packages if each.templates and each.lf >= FIRST_UPGRADABLE}
 
 
+def _versions_lacking(world: World, every: Sequence[World]) -> list[Package]:
+    """The other versions of its packages. A second build of a version is none, since no node vets both."""
+    own = {(each.name, each.version) for each in _versioned([world]).values()}
+    names = {name for name, _ in own}
+    return [p for p in _versioned(every).values() if p.name in names and (p.name, p.version) not in own]
+
+
 def _has_upgrade(worlds: Sequence[World]) -> bool:
-    """Whether together they have a version more of some name. No node vets two builds of one version."""
+    """Whether one node could vet them all, and would then have a version that one of them lacks."""
     packages = _versioned(worlds).values()
-    if len({(each.name, each.version) for each in packages}) < len(packages):
-        return False
-    own = [_versioned([world]).keys() for world in worlds]
-    versions = [{each.id for each in packages if each.name == name} for name in {p.name for p in packages}]
-    return any(not any(ids <= each for each in own) for ids in versions)
+    has_rebuild = len({(each.name, each.version) for each in packages}) < len(packages)
+    return not has_rebuild and any(_versions_lacking(world, worlds) for world in worlds)
 
 
 def _linked(worlds: Sequence[World]) -> list[list[int]]:
@@ -79,10 +83,12 @@ def judged_apart(report: ClaimsReport, world: World, every: Sequence[World]) -> 
         for template in other.implementations(name)
         if template.package not in world.packages
     ]
-    if problems:
-        status = "incomplete" if report.status in ("accepted", "conditional") else report.status
-        return replace(report, status=status, problems=(*report.problems, *dict.fromkeys(problems)), adopt=())
-    if any(_has_upgrade([world, other]) for other in every):
-        note = f"another version was certified apart, and is judged apart; if one node vets both, {mend}"
-        return replace(report, notes=(*report.notes, note))
-    return report
+    if lacking := ", ".join([f"{each.name} {each.version}" for each in _versions_lacking(world, every)]):
+        problems.append(
+            f"it was certified apart from {lacking}; for a node that vets them all, certify again: {mend}. "
+            "To judge one version alone, check it alone"
+        )
+    if not problems:
+        return report
+    status = "incomplete" if report.status in ("accepted", "conditional") else report.status
+    return replace(report, status=status, problems=(*report.problems, *dict.fromkeys(problems)), adopt=())

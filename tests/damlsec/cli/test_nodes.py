@@ -120,11 +120,30 @@ def test_two_builds_of_one_version_stay_apart():
     assert "--together" in refusal("policy", ".")
 
 
-def test_versions_that_were_certified_apart_are_judged_apart_and_the_report_says_so():
+def test_versions_that_were_certified_apart_are_accepted_only_alone():
     run("certify", ".", "--apart", *BANK_POLICY)
     reports = run("check", ".", *BANK_POLICY).json["reports"]
-    assert [each["status"] for each in reports] == ["violated", "accepted"]
-    assert "certified apart" in reports[1]["notes"][-1]
+    assert [each["status"] for each in reports] == ["violated", "incomplete"]
+    assert "apart from bank 1.0.0; for a node that vets them all, certify again" in reports[1]["problems"][-1]
+    assert run("check", "fixed.dar", *BANK_POLICY).code == 0
+
+
+def test_two_builds_of_a_bundled_package_do_not_hide_another_version():
+    for version in ("1.0.0", "2.0.0"):
+        padding = f"""metadata ('pad' : '1.0.0') module Pad {{
+          val salt : Text = "{version}"; template Pad {{ p : Party }} where {{ signatories [this.p]; }};
+        }}"""
+        place(padding + FIXED.replace("1.0.1", version), Path(f"node/{version}.dar"))
+    Path("draft.spec").write_text(damlsec("policy", "node/1.0.0.dar").out)
+    assert run("certify", "node", "--spec", "draft.spec").code == 0
+    assert run("check", "node", "--spec", "draft.spec").code == 3
+
+
+def test_a_dar_is_judged_with_the_version_that_another_bundles_beside_its_own():
+    coin("1.0.0")
+    versions = [MINT.replace("VERSION", each).replace("GUARD", "True") for each in ("1.0.0", "2.0.0")]
+    place("".join(versions).replace("MORE", "").replace("True", "this.isTest", 1), Path("node/both.dar"))
+    assert "reports" not in run("certify", "node").json
 
 
 def test_closed_is_false_if_another_of_the_dars_implements_the_interface():

@@ -58,9 +58,10 @@ def claims_to_try(plan: GuessingPlan, entry: Entry) -> list[Claim]:
 def lacking(plan: GuessingPlan, choices: Sequence[Coverage]) -> list[str]:
     """What was asked for and could not be searched, so that finding nothing would mean nothing."""
     problems = gaps_of_specs(plan)
+    has_compared = any(entry.template.package == plan.world.main.id for entry in plan.request.left_out)
     if not choices and plan.world.excluded:
         problems.append("--exclude leaves no template to search")
-    elif not choices and not plan.request.only:
+    elif not (choices or plan.request.only or has_compared):
         problems.append("no package here has a template to search")
     tried = {claim.name for choice in choices for claim in claims_to_try(plan, choice.entry)}
     met = {name for choice in choices for name in choice.rules_met}

@@ -20,7 +20,7 @@ _LARGE, _MOST_IN_ALL = 1_200, 30_000
 
 
 class LeftOut(NamedTuple):
-    """`entries` are of both versions. The `large` ones among them may have lost a proof, or have a new bug."""
+    """`entries` are of both versions. The `large` ones among them may have got worse unseen."""
 
     entries: frozenset[Entry] = frozenset()
     large: tuple[str, ...] = ()

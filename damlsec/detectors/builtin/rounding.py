@@ -30,7 +30,7 @@ _DUST = 10
 
 
 def _is_amount(field: Field) -> bool:
-    is_near = len(field.path) == 1 or is_amount(field.path)
+    is_near = len(field.path) == 1 or (isinstance(field.owner, str) and is_amount(field.path))
     return field.is_number and is_near and not vocabulary.says(field.path, vocabulary.EACH_TIME)
 
 

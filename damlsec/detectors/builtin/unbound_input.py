@@ -246,7 +246,7 @@ def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
             partial(_underpays, given, asked),
             fix=f"Compare the amount of the {given.template.name} with {(sums or asked)[0]}.",
         )
-    if is_related and not given.field.is_stored:
+    if is_related and given.field.leaf.is_single and not given.field.is_stored:
         yield Suspicion(
             "warning",
             f"The choice counts on {given.name} and leaves it with its owner, who can use it again.",
@@ -292,6 +292,9 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
         return None
     if links_of(habits.survey).are_equated(ours, (other.template, theirs.path)):
         return _COMPARED
+    if other.template == given.template and other is not given.probe.run.this and theirs == leaf:
+        is_checked = given.is_compared(given.probe.run.at(other, [leaf.path]))
+        return _COMPARED if is_checked and leaf.kind == "PARTY" else None
     is_serial = len(theirs.path) == 1 and not given.is_used(read(given.contract, leaf) | read(other, theirs))
     if (leaf.kind == "INT64" and not is_serial) or other.template == given.template:
         return None

@@ -13,10 +13,10 @@ from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, read, signed_by
 from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract
-from damlsec.engine.values.data import Segments, units
+from damlsec.engine.values.data import MAX_NUMERIC, Segments, units
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Source, origin_of
-from damlsec.engine.values.sequences import any_of, flat_map, leaves, length, non_empty
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, length, non_empty, total_of
 
 
 def unapproved_mint(s: Scene) -> Bool:
@@ -100,7 +100,18 @@ def _approves(s: Scene, contract: Contract, h: Holding) -> Bool:
     allows = or_(s.doubt(s.is_switch(contract) and not_(is_transfer)), appoints)
     # Making a contract again, just as it was, suggests a debit that was forgotten.
     has_state = any(not says(leaf.path, names.EACH_TIME) for leaf in numbers)
-    return or_(s.is_used_up(contract), and_(allows, not_(has_state and s.is_ended(contract))))
+    is_voucher = and_(s.is_used_up(contract), not_(_is_overdrawn(s, contract, h)))
+    return or_(is_voucher, and_(allows, not_(has_state and s.is_ended(contract))))
+
+
+def _is_overdrawn(s: Scene, voucher: Contract, h: Holding) -> Bool:
+    """Whether the caller adds a sum of their own, and gains more than all the numbers that the run uses."""
+    amounts = [each.amount for each in leaves(s.given)]
+    is_named = comes_from(Source.ARGUMENT, frozenset(term for term in s.amounts if term.hi == MAX_NUMERIC))
+    if not (s.fields(voucher, "NUMERIC") and s.seen(is_named and not is_scaled(amounts))):
+        return False
+    numbers = flat_map(s.others(h), lambda contract: s.values(contract, s.fields(contract, "NUMERIC")))
+    return lt(total_of(numbers, units), s.supply_change(h))
 
 
 def _is_budget(s: Scene, contract: Contract, number: Leaf, h: Holding) -> bool:

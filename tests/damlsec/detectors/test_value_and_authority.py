@@ -97,3 +97,12 @@ def test_a_receipt_must_be_for_the_id_that_the_contract_has():
 
 def test_the_fix_to_another_kind_of_bug_is_quiet():
     assert flagged(fixture("bugs/freeze_lapse_right").source) == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("seize_target", "The owner of the Pledge in arg.target"), ("unbacked_legs", "create more")],
+)
+def test_a_finding_names_the_reported_fault(name, words):
+    findings = analyze(plan_of(dar_of(fixture(f"bugs/{name}_wrong").source)), OPTIONS).findings
+    assert any(words in finding.message for finding in findings)

@@ -74,7 +74,8 @@ def lost_remainder(s: Scene) -> Bool:
         is_stated = any_of(terms, lambda number: eq(units(number), loss))
         is_burnt = and_(not_(is_passed_on), any_of(stated, lambda number: eq(units(number), loss)))
         is_large = le(_LARGE * 10**old.scale, loss)
-        is_owned = s.is_token(old) or apart(s.actors, old.issuers)  # An issuer may settle its own records.
+        # A carrier that is paid for out of other holdings was only an order.
+        is_owned = s.is_token(old) or all_of(s.taken, lambda h: h.contract.template == old.contract.template)
         is_sane = all_of(moved, lambda h: eq(h.worth, h.amount))
         excused = any_([is_recorded, is_stated, is_burnt, s.doubt(not_(is_large)), s.is_named_for_supply()])
         return all_([or_(is_passed_on, is_regrouped), lt(0, loss), is_owned, is_sane, not_(excused)])

@@ -105,10 +105,13 @@ def _approves(s: Scene, contract: Contract, h: Holding) -> Bool:
 
 
 def _is_overdrawn(s: Scene, voucher: Contract, h: Holding) -> Bool:
-    """Whether the caller adds a sum of their own, and gains more than all the numbers that the run uses."""
+    """Whether the caller names a sum, which no contract books, and gains more than every number in use."""
     amounts = [each.amount for each in leaves(s.given)]
     is_named = comes_from(Source.ARGUMENT, frozenset(term for term in s.amounts if term.hi == MAX_NUMERIC))
-    if not (s.fields(voucher, "NUMERIC") and s.seen(is_named and not is_scaled(amounts))):
+    records = [new for new in leaves(s.created) if new.template not in s.asset(h).templates]
+    is_booked = s.amounts & inputs(tuple([s.values(new, s.fields(new, "NUMERIC")) for new in records]))
+    is_valued = is_scaled([*amounts, *s.reading.guards])
+    if not (s.fields(voucher, "NUMERIC") and s.seen(is_named and not is_booked and not is_valued)):
         return False
     numbers = flat_map(s.others(h), lambda contract: s.values(contract, s.fields(contract, "NUMERIC")))
     return lt(total_of(numbers, units), s.supply_change(h))

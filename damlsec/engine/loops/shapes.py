@@ -131,12 +131,15 @@ _UNFOLLOWED = Fixed(OPAQUE)
 def same(a: Erased, b: Erased) -> bool:
     """Whether two values are written alike. Then each stands for whatever the other does.
 
-    They need not be equal: see `identity.py`.
+    They need not be equal: see `identity.py`. Two sorts of one list have the same parts whatever their
+    keys, so what a list knows of its own order counts too.
     """
     if a is b or type(a) is not type(b):
         return a is b
     if type(a) is tuple:
         return len(a) == len(b) and all(map(same, a, b))
+    if type(a) is List and a.sorts is not b.sorts:
+        return False
     if isinstance(a, Node):
         return type(a) is not Lazy and same(parts(a), parts(b))
     return bool(a == b)

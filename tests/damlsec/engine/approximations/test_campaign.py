@@ -29,6 +29,12 @@ DELICATE = {
         r"pure (foldl (\xs k -> sortBy (comparing (\x -> x * k)) xs) arg.xs arg.ys)",
         "result == arg.xs",
     ),
+    "two sorts that are written alike": (
+        r"""let ps = map (\x -> (0, x)) arg.xs in pure (EQUAL_LIST (\p q -> p == q) ps
+            (iterate (\_ _ -> sortBy (comparing (\(p : (Int, Int)) -> p._2)) ps) (arg.n + 2)
+              (sortBy (comparing (\(p : (Int, Int)) -> p._1)) ps)))""",
+        "result",
+    ),
     "a failure before the first hit": (
         r"pure (any (\x -> 6 / x > 0) (sortOn (\x -> x) (1 :: arg.xs)))",
         "not result",

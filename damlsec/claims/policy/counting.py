@@ -159,9 +159,14 @@ class Counting:
 
     @cached_property
     def purse(self) -> tuple[Path, ...] | None:
-        """The slots of the instrument and of the owner, if a holding is one amount of one party."""
+        """The slots of the instrument and of the owner, if a holding is one number of one party.
+
+        A list of amounts could hide a debt beside a credit.
+        """
         owner, numbers = self.holder.owner, self.holder.numbers
-        is_plain = len(numbers) <= 1 and all(path in self.types for path in numbers)
+        is_plain = len(numbers) <= 1 and all(
+            path in self.types and scale_of(self.types[path]) is not None for path in numbers
+        )
         if not is_plain or owner is None or self.types.get(owner) != PARTY:
             return None
         return (*self.instrument, owner)

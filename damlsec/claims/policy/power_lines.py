@@ -36,7 +36,11 @@ def _scope(e: Elaborator, subject: Subject, node: Node) -> Scope:
     if kind.templates and kind.interface is None and not kind.bindings:
         variables |= this_of(e.names.kind_for(kind.templates[-1], node))
     missing = {**subject.scope.missing, "run": _BEFORE, "result": _RESULT}
-    return with_bare_fields(e, Scope(variables, missing), node)
+    scope = with_bare_fields(e, Scope(variables, missing), node)
+    # The package's author names the fields, so none may stand in for a word about the run.
+    return replace(
+        scope, variables={w: c for w, c in scope.variables.items() if w in variables or w not in missing}
+    )
 
 
 def _used(template: Name, place: int) -> Core:
@@ -147,7 +151,9 @@ def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Pow
     result = {word: core for word, core in subject.scope.variables.items() if word == "result"}
     for clause, scope in clauses:
         if clause.kind == "when":
-            with_result = replace(scope, variables={**scope.variables, **result})
+            with_result = replace(
+                scope, variables=result | dict(scope.variables), outermost={**scope.given, **result}
+            )
             reading.conditions.append(e.condition(clause.parts[0], with_result))
     effects, kinds = reading.effects(clauses), {clause.kind for clause, _ in clauses}
     if "spends" in kinds and kinds & {"debts", "overdrafts"}:

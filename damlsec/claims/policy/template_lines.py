@@ -28,7 +28,7 @@ def _scope(context: Context, template: Name, node: Node) -> Scope:
 
 
 def with_bare_fields(e: Elaborator, scope: Scope, node: Node) -> Scope:
-    """Each field of `this` also goes by its bare name, unless that is a word about the run."""
+    """Each field of `this` also goes by its bare name, unless the scope has that name."""
     payload = coercion.fields_of(scope.variables["this"])
     members = coercion.members(e.names, payload.type)
     fields = {demangle(label): field(payload, label, type_) for label, type_ in members.items()}

@@ -114,3 +114,31 @@ def test_a_line_that_does_not_fit_permits_nothing(tmp_path, power, error):
     report = certified(tmp_path, power, "W:Desk.Note")
     assert report.status == "violated"
     assert error in report.problems[0]
+
+
+def report_on(tmp_path, templates, policy):
+    (tmp_path / "policy.spec").write_text(f"template every other signed by bank\n{policy}", "utf-8")
+    options = damlsec.Options(specs=[tmp_path / "policy.spec"], jobs=1, solvers=False)
+    return damlsec.certify(damlsec.load(dar_of(f"module M {{ {templates} }}")), options).report
+
+
+def test_spending_cannot_hide_a_debt_in_a_list_of_amounts(tmp_path):
+    coin = """template Coin { bank : Party, owner : Party, amount : [Decimal] } where {
+      signatories [this.bank];
+      choice Swell {}, controllers [this.owner] to create { this with amount = [9.0, -9.0] ++ this.amount };
+    };"""
+    policy = "asset Coin.amount issued by bank owned by owner power on Coin.Swell by owner spends this"
+    report = report_on(tmp_path, coin, policy)
+    assert report.status == "violated"
+    assert "one amount" in report.problems[0]
+
+
+@pytest.mark.parametrize("power", ["Desk.Ask by bank when is_one", "Desk.Ask by bank does quotes"])
+@pytest.mark.parametrize(("answer", "status"), [(1, "accepted"), (2, "violated")])
+def test_a_field_does_not_stand_in_for_the_result(tmp_path, power, answer, status):
+    desk = f"""template Desk {{ bank : Party, result : Int }} where {{
+      signatories [this.bank];
+      choice Ask {{}} : Int, controllers [this.bank] to do {{ assert (this.result == 1); pure {answer} }};
+    }};"""
+    policy = f"def is_one = result == 1 effects quotes when is_one power on {power} ends this"
+    assert report_on(tmp_path, desk, policy).status == status

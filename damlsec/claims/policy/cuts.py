@@ -18,7 +18,7 @@ from damlsec.claims.paths import Path
 from damlsec.claims.policy.counting import Counting, Slots
 from damlsec.claims.policy.expected import Expected
 from damlsec.claims.policy.holders import Holders
-from damlsec.claims.policy.lines import Bound, Effect, Power, Thing, Verb
+from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
 from damlsec.claims.policy.tallies import Column, agree, total
 from damlsec.claims.policy.things import known_slots
 from damlsec.engine.values.data import Node, Segments, Values
@@ -44,12 +44,16 @@ class Flow(Node):
 
 
 def pooled(effects: Sequence[Effect]) -> list[Effect]:
-    """Among the effects on one asset, those whose amounts the totals of kinds would mix up."""
+    """Among the effects on one asset, those whose amounts the totals of kinds would mix up.
+
+    A move with a `for` is several moves.
+    """
     loose = [
         e for e in effects if e.bound is not Bound.EXACT and e.verb is not Verb.REGROUPS and not e.spends
     ]
     share_totals = any(e.spends for e in effects) or any(e.verb is Verb.MOVES for e in loose)
-    return loose if len(loose) > 1 and share_totals else []
+    repeats = any(e.verb is Verb.MOVES and isinstance(step, Each) for e in loose for step in e.steps)
+    return loose if (len(loose) > 1 or repeats) and share_totals else []
 
 
 def _counting(holders: Holders, thing: Thing) -> Counting:

@@ -77,12 +77,15 @@ class Cautions:
             yield from self._left_behind(action, source)
 
     def _is_spent_by_actors(self, action: Action) -> bool:
-        """Beside `spends`, an effect that names no owner can take only what was spent."""
+        """Beside `spends`, an effect that names no owner can take only what is spent, or paid to someone."""
         source = action.sides[0]
-        spent = [each.sides[0] for each in self._scene.actions if each.spends]
-        owners = [side.owner for side in spent if side.asset == source.asset]
+        actions = [each for each in self._scene.actions if each.sides[0].asset == source.asset]
+        if not any(each.spends for each in actions):
+            return False
+        owners = [each.sides[0].owner for each in actions if each.spends]
+        owners += [each.target.owner for each in actions if each.target and each.bound is Bound.EXACT]
         is_open = source.owner is not None and source.owner.op == "open"
-        return is_open and bool(owners) and all(each and self._scene.acts(each) for each in owners)
+        return is_open and all(each and self._scene.acts(each) for each in owners)
 
     def _parties(self, parties: list[Expr]) -> str:
         return listed(["any party" if each.op == "open" else self._phrases.operand(each) for each in parties])

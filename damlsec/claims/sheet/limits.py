@@ -113,6 +113,7 @@ def how_often(scene: Scene, phrases: Phrases) -> str:
     """A contract that comes back, even for another owner, lets the other effects be had again."""
     on_root = [each for each in _certain_takings(scene) if each.sides[0].is_root]
     made = [each.target.template for each in scene.actions if each.target and len(scene.actions) > 1]
+    made += scene.own_templates
     if any(each.is_whole and each.verb is not Verb.CHANGES for each in on_root):
         return (
             f"once for each {phrases.names(scene.template)}, old or new" if scene.template in made else "once"

@@ -315,7 +315,7 @@ _SPECIAL: dict[str, Callable[[Phrases, Expr], str]] = {
     "self": lambda p, t: "its id",
     "picked": lambda p, t: f"the id of {p.contract(t, t.data[1])}",
     "parties": lambda p, t: f"its {t.data}",
-    "created": lambda p, t: f"every {p.names(t.data)} that this creates",
+    "created": lambda p, t: f"every {p.names(t.data)} that this creates, even if it ends that again",
     "consumed": lambda p, t: f"every earlier {p.names(t.data)} that this ends",
     "item": Phrases._item,
     "so far": Phrases._so_far,

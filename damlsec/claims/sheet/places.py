@@ -45,7 +45,9 @@ def _onward(use: Use, place: Place) -> Iterator[Place]:
 
 
 def _written(use: Use) -> set[Name | None]:
-    return {side.template for action in use.scene.actions for side in action.sides}
+    return {side.template for action in use.scene.actions for side in action.sides} | {
+        *use.scene.own_templates
+    }
 
 
 def affecting(uses: Sequence[Use], start: Sequence[Place]) -> tuple[set[Use], set[Name | None]]:

@@ -104,7 +104,15 @@ class Powers:
     def _relying(self, template: Name | None, path: Path) -> list[Use]:
         return [each for each in self._uses if (template, path) in each.scene.reads]
 
+    def _enabled_by_own(self, use: Use) -> list[Use]:
+        """The powers that rest on a contract which `allows own contracts` may create."""
+        own = use.scene.own_templates
+        return [each for each in self._uses if each is not use and not each.needs.isdisjoint(own)]
+
     def _consequences(self, use: Use) -> Iterator[Caution]:
+        if enabled := self._enabled_by_own(use):
+            words = f"A contract that this creates for those who act may enable {self._named(enabled)}."
+            yield Caution(Weight.NOTE, words, use.scene.root)
         for action in use.scene.actions:
             side = action.sides[-1]
             if action.verb is Verb.MAKES and (enabled := self._enabled(use, side.template)):
@@ -121,6 +129,8 @@ class Powers:
 
     def _folds(self, use: Use) -> bool:
         scene = use.scene
+        if self._enabled_by_own(use):
+            return False
         sides = [side for action in scene.actions for side in action.sides]
         if any(
             scene.has_unnamed_signers(side) or not all(map(scene.acts, scene.signers(side))) for side in sides

@@ -237,6 +237,13 @@ class Scene:
         return Counter([each for term in self.terms for each in term.walk()])
 
     @cached_property
+    def own_templates(self) -> list[Name]:
+        """Those of which `allows own contracts` may create or end some contract."""
+        world = self.policy.world
+        every = [each for each in world.templates if self.power.own and each == world.versions(each)[-1]]
+        return [each for each in every if not self.policy.holders.holds_asset(each)]
+
+    @cached_property
     def repeated(self) -> Expr | None:
         """The largest of the long numbers that the line mentions more than once."""
         found = [t for t, count in self._mentions.items() if count > 1 and t.size > _LONG and t.op in _SUMS]

@@ -300,3 +300,31 @@ def test_the_words_for_a_short_power(line, said, unsaid):
     words = statement(line).words
     assert said in words
     assert unsaid not in words
+
+
+SPENDS = PERMIT + 'spender spends M:Token { issuer = issuer, currency = "USD", owner = spender }'
+OWN = "power on M:Desk.Ask by arg.actor allows own contracts\n"
+
+
+@pytest.mark.parametrize(
+    ("lines", "said"),
+    [
+        (PERMIT + "spender moves at most c to c.issuer for c in arg.more", "These amounts are pooled"),
+        (SPENDS + " moves 5 to issuer burns any M:Token", "Any owner may lose value"),
+        (
+            SPENDS + ' mints 5 of (issuer, "USD") to issuer moves any M:Token to spender',
+            "Any owner may lose value",
+        ),
+        (SPENDS + " burns sum(1 for n in created(M:Note))", "even if it ends that again"),
+        (PERMIT + "issuer ends this allows own contracts", "once for each Permit, old or new"),
+        (OWN + PERMIT + "spender" + COLLECT, "may enable Spend"),
+    ],
+)
+def test_what_a_short_power_leaves_open_is_said(lines, said):
+    assert said in statement(lines).words
+
+
+def test_own_contracts_that_enable_a_power_are_neither_folded_nor_left_out():
+    lines = OWN + PERMIT + "spender" + COLLECT
+    assert not statement(lines).folds
+    assert OWN.strip() in [line.text for line in statements(ASSET + TEMPLATES + lines, "Token.owner")]

@@ -89,9 +89,16 @@ def test_every_command_and_option_is_in_the_reference():
             assert re.search(f"`{option}[ `]", reference), option
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", (ROOT / page).read_text()):
-        path = (ROOT / page).parent / target
-        assert path.exists(), target
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in path.read_text().lower(), anchor
+def anchors(path):
+    """Of a page's headings, as GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)$", path.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_links_lead_somewhere():
+    for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", prose):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            assert not anchor or anchor in anchors(path), f"{page.name}: {target}#{anchor}"

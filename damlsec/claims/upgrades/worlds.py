@@ -38,14 +38,21 @@ def _lookalikes(old: World, new: World) -> dict[PackageId, str]:
     """
     if old.main.lf < FIRST_UPGRADABLE:
         return {}
-    replaced = {package.name for id_, package in old.packages.items() if id_ not in new.packages}
+    gone = [package for id_, package in old.packages.items() if id_ not in new.packages]
+    come = [
+        package for id_, package in new.packages.items() if id_ not in old.packages and id_ != new.main.id
+    ]
+    fixed = {
+        each.name
+        for each in (*gone, *come)
+        if each.interfaces or (each.templates and each.lf < FIRST_UPGRADABLE)
+    }
+    names = fixed & {each.name for each in gone}
     counts = Counter(package.name for package in new.packages.values())
     return {
-        id_: f"{package.name}-{id_[:12]}"
-        for id_, package in new.packages.items()
-        if id_ != new.main.id and package.name in replaced and counts[package.name] == 1
-        if id_ not in old.packages
-        and (package.interfaces or (package.templates and package.lf < FIRST_UPGRADABLE))
+        each.id: f"{each.name}#{each.id[:12]}"
+        for each in come
+        if each.name in names and counts[each.name] == 1
     }
 
 

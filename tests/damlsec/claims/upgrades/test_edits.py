@@ -288,20 +288,22 @@ COIN = "template Coin { bank : Party } where { signatories [this.bank]; };"
 
 
 @pytest.mark.parametrize(
-    ("definition", "own_lf", "lf", "is_same"),
+    ("definition", "was", "now", "lf", "is_same"),
     [
-        (COIN, "1.15", "1.17", False),
-        ("record Seen = {}; interface Coin where { viewtype Seen; };", "2.1", "2.1", False),
-        (COIN, "1.17", "1.17", True),
-        (COIN, "1.15", "1.15", True),
+        (COIN, "1.15", "1.15", "1.17", False),
+        (COIN, "1.15", "1.17", "1.17", False),
+        (COIN, "1.17", "1.15", "1.17", False),
+        ("record Seen = {}; interface Coin where { viewtype Seen; };", "2.1", "2.1", "2.1", False),
+        (COIN, "1.17", "1.17", "1.17", True),
+        (COIN, "1.15", "1.15", "1.15", True),
     ],
 )
-def test_what_a_ledger_cannot_upgrade_is_not_replaced_by_its_namesake(definition, own_lf, lf, is_same):
+def test_what_a_ledger_cannot_upgrade_is_not_replaced_by_its_namesake(definition, was, now, lf, is_same):
     old = desk(
         "{ coin : ContractId Coin } : (), controllers [this.clerk] to do { fetch arg.coin; pure () }",
-        bundled=f"metadata ('coins' : '1.0.0') lf {own_lf} module Coins {{ {definition} }}",
+        bundled=f"metadata ('coins' : '1.0.0') lf {was} module Coins {{ {definition} }}",
     )
-    assert (verdict("Desk.Go", old=old, lf=lf) in ("code", "proof")) == is_same
+    assert (verdict("Desk.Go", (f"lf {was}", f"lf {now}"), old=old, lf=lf) in ("code", "proof")) == is_same
 
 
 @pytest.mark.parametrize(

@@ -193,10 +193,11 @@ class Comparison:
         """What only the new version can be given."""
         return self._new_members(self._given(new))
 
-    def _require_old_keys(self, new: Entry) -> None:
+    def _require_old_keys(self, run: Summary, new: Entry) -> None:
         """Two keys that differ only in a new field are one to the old version, which no symbol shows."""
-        world, given = self.new.world, self._given(new)
-        within = {each for type_ in given for each in types_within(world, type_)}
+        world = self.new.world
+        types = [*self._given(new), *[now for _, now in self._choice_types(run)]]
+        within = {each for type_ in types for each in types_within(world, type_)}
         keys = [each.args[0] for each in within if isinstance(each, TBuiltin) and each.name == "GENMAP"]
         templates = [world.template(name) for name in self.code.templates_reached(entry_part(new))]
         if members := self._new_members([*keys, *[each.key.type for each in templates if each.key]]):
@@ -234,7 +235,7 @@ class Comparison:
 
     def _ways_to_differ(self, old: Entry, new: Entry, bound: int | None) -> dict[Direction, Bool]:
         if self.takes_new_inputs and bound is None:
-            self._require_old_keys(new)
+            self._require_old_keys(self.old.summary(old), new)
         was, now = self.old.summary(old, bound), self.new.summary(new, bound)
         with naming(f"{_BOTH}{bound}/"), evaluating(self.new.world):
             likeness = self._likeness(was, now)

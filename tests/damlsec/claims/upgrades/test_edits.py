@@ -339,3 +339,18 @@ def test_a_new_constructor_is_unused_only_where_the_input_is_passed_on(before, a
 def test_a_new_field_is_used_if_only_it_gets_a_contract_past_ensure(choice, wider, expected):
     field = "amount : Int64 } where", "amount : Int64, note : Optional Text } where"
     assert verdict(choice, field, ("amount > 0", f"amount > 0 || {wider}"), new_inputs=True) == expected
+
+
+def test_a_new_field_that_parts_two_keys_of_a_result_is_not_unused():
+    table = "GENMAP_INSERT (Key { n = arg.n }) 2 (GENMAP_INSERT (Key { n = arg.n + 0 }) 1 GENMAP_EMPTY)"
+    old = desk(
+        f"{{ n : Int64 }} : Map Key Int64, controllers [this.clerk] to pure ({table})",
+        beside="record Key = { n : Int64 };",
+    )
+    edits = (
+        ("{ n : Int64 }", "{ n : Int64, tag : Optional Text }"),
+        ("n = arg.n }", "n = arg.n, tag = arg.tag }"),
+        ("+ 0 }", "+ 0, tag = None }"),
+    )
+    assert verdict("Desk.Go", *edits, old=old) == "proof"
+    assert verdict("Desk.Go", *edits, old=old, new_inputs=True) in ("unknown", [OTHER])

@@ -310,7 +310,8 @@ class Comparison:
 
     def _require_same_agreements(self, run: Summary) -> None:
         """In Daml-LF 1 a create records a text, which no summary has."""
-        for name in sorted({node.contract.template for node in nodes(run.effects) if type(node) is Create}):
+        created = {node.contract.template for node in nodes(run.effects) if type(node) is Create}
+        for name in sorted(filter(None, created)):
             if not self.code.is_identical(
                 Part(Kind.AGREEMENT, name), Part(Kind.AGREEMENT, self.successors[name])
             ):

@@ -32,8 +32,7 @@ from damlsec.engine.values.fresh import index
 from damlsec.engine.values.inputs import older_tag
 from damlsec.engine.values.merging import as_set, from_slots, slots
 from damlsec.engine.values.ordering import equal, place_of, subset
-from damlsec.engine.values.rewriting import body_at
-from damlsec.engine.values.rewriting import parts as parts_of
+from damlsec.engine.values.rewriting import body_at, terms_in
 from damlsec.engine.values.sequences import all_of, has_repeat, leaves
 from damlsec.lf.syntax import Name
 
@@ -56,20 +55,10 @@ def _creates(effects: Segments, guard: Bool = True) -> Iterator[tuple[Bool, Int]
 
 
 def _orders_ids(run: Summary) -> bool:
-    pending: list[object] = [run.success, run.effects]
-    terms, seen = list[Term](), set[Node]()
-    while pending:
-        if type(value := pending.pop()) is Term:
-            terms.append(value)
-        elif type(value) is tuple:
-            pending += value
-        elif isinstance(value, Node) and type(value) is not Lazy and value not in seen:
-            seen.add(value)
-            pending += parts_of(value)
-    return place_of(0).data in measures.all_symbols(terms)
+    return place_of(0).data in measures.all_symbols(list(terms_in((run.success, run.effects))))
 
 
-def _paired_creates(runs: Sequence[Summary]) -> list[list[tuple[Bool, Int]]]:
+def _paired_creates(runs: Sequence[Summary]) -> list[list[tuple[Bool, int]]]:
     """Those of each run that go by their place in it. The order of two ids is a symbol of their numbers,
     so a run that reads it keeps them.
     """
@@ -80,7 +69,7 @@ def _paired_creates(runs: Sequence[Summary]) -> list[list[tuple[Bool, Int]]]:
     return [[], []] if old != new and any(map(_orders_ids, runs)) else [old, new]
 
 
-def _renumbering(creates: list[tuple[Bool, Int]]) -> Callable[[Int], Int]:
+def _renumbering(creates: list[tuple[Bool, int]]) -> Callable[[Int], Int]:
     """A summary numbers a new contract by its place in the code. This numbers it by its place in the run."""
     places = list(zip(creates, _positions(creates), strict=False))
 

@@ -12,7 +12,7 @@ from damlsec.engine.values import measures
 from damlsec.engine.values.data import MAX_TIME, MIN_TIME, Value
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Source, origin_of
-from damlsec.prover.value_terms import terms_in
+from damlsec.engine.values.rewriting import terms_in
 
 Inputs = frozenset[Term]
 

@@ -14,8 +14,8 @@ from damlsec.drafting.spelling.text import CannotSay, Text, name_of, record, tex
 from damlsec.engine.core.effects import Lookup, nodes
 from damlsec.engine.values.data import Value
 from damlsec.engine.values.origins import Origin, Source, origin_of
+from damlsec.engine.values.rewriting import terms_in
 from damlsec.lf.syntax import TCon, Type
-from damlsec.prover.value_terms import terms_in
 
 Scalar = Callable[[Int, Type], Text]
 Signature = tuple[str, tuple[Type, ...], Type]

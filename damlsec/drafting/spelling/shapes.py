@@ -27,7 +27,7 @@ from damlsec.engine.builtins import texts
 from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.values.data import MAX_DATE, MAX_TIME, MIN_DATE, MIN_TIME, Value, embed
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
-from damlsec.prover.value_terms import terms_in
+from damlsec.engine.values.rewriting import terms_in
 
 _HUGE = 10**30
 _EDGES = ((2**63, 10**16), (-MIN_TIME, 10**15), (MAX_TIME, 10**15), (-MIN_DATE, 1), (MAX_DATE, 1))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from operator import is_
 
 from certs.terms import Int, Scalar, Substitution, Term
@@ -15,6 +15,19 @@ _PLAIN = frozenset((int, bool, str, type(None), Layout, Name, Location))
 
 def parts(node: Node) -> Values:
     return type(node).read_parts(node)
+
+
+def terms_in(value: object) -> Iterator[Term]:
+    """The outermost ones. A node that occurs twice is visited once."""
+    pending, seen = [value], set[Node]()
+    while pending:
+        if isinstance(part := pending.pop(), Term):
+            yield part
+        elif type(part) is tuple:
+            pending += reversed(part)
+        elif isinstance(part, Node) and type(part) is not Lazy and part not in seen:
+            seen.add(part)
+            pending.append(parts(part))
 
 
 def free_variables(value: object) -> frozenset[int]:

@@ -23,12 +23,11 @@ from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import merge
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Aspect, Source, origin_of
-from damlsec.engine.values.rewriting import parts
+from damlsec.engine.values.rewriting import parts, terms_in
 from damlsec.engine.values.sequences import flat_map, has_repeat, non_empty
 from damlsec.lf.syntax import Name, TCon, Type
 from damlsec.lf.world import Entry, World
 from damlsec.prover.decide import Effort, Solver, Unsat
-from damlsec.prover.value_terms import terms_in
 
 _MOST_SEQUENCES = 600
 _EFFORT = Effort(200_000, solvers=False)

@@ -234,7 +234,7 @@ def test_several_dars_are_separate_worlds_and_the_worst_status_counts():
     outcome = damlsec("check", ".", "--certificates", "proofs", *BANK_POLICY, "--format", "json")
     assert (outcome.code, [each["status"] for each in outcome.json["reports"]]) == (
         1,
-        ["violated", "accepted"],
+        ["violated", "incomplete"],
     )
 
 

@@ -28,7 +28,7 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.measures import is_bool
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import equal, subset
-from damlsec.engine.values.sequences import flat_map, has_repeat, is_plain, leaves, total_of
+from damlsec.engine.values.sequences import flat_map, has_repeat, is_plain, leaves, sifted, total_of
 from damlsec.lf.syntax import Location, Name
 
 Slot = Path | str | None
@@ -200,7 +200,9 @@ def holdings(asset: Asset, summary: Summary) -> Segments:
         parts = [_apart(h, holding_of(h, node.contract, sign, node.location)) for h in holders]
         return tuple([segment for part in parts for segment in part])
 
-    found = flat_map(summary.actions, of)
+    found = flat_map(
+        sifted(summary.actions, lambda n: _sign(n) and n.contract.template in asset.templates), of
+    )
     scales = {holding.scale for holding in leaves(found)}
     if len(scales) < 2:
         return found

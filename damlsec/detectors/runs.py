@@ -22,7 +22,7 @@ from damlsec.engine.core.failures import Failure
 from damlsec.engine.values.data import ContractId, Segments, units
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import member
-from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, total_of
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, picked, total_of
 from damlsec.lf.syntax import Name
 
 Owner = Literal["arg", "this"] | Name
@@ -77,7 +77,7 @@ class Run:
 
     @cached_property
     def children(self) -> Segments:
-        return flat_map(self.summary.effects, lambda root: getattr(root, "children", ()))
+        return picked(self.summary.effects, lambda root: getattr(root, "children", ()))
 
     @cached_property
     def actions(self) -> Segments:
@@ -91,7 +91,7 @@ class Run:
 
     @cached_property
     def created(self) -> Segments:
-        return flat_map(self.actions, lambda node: (node.contract,) if type(node) is Create else ())
+        return picked(self.actions, lambda node: (node.contract,) if type(node) is Create else ())
 
     def _others(self, wanted: Callable[[Any], bool]) -> Segments:
         def other(node: Any) -> Segments:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +17,7 @@ from damlsec.engine.ledger.actions import FIRST_LOOP_ID
 from damlsec.engine.values.data import Erased, Segments
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.sequences import any_of, flat_map, leaves
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, picked, sifted
 from damlsec.lf.syntax import Name, TCon
 
 
@@ -36,12 +35,9 @@ class Actual:
     def __init__(self, run: Run, holders: Holders) -> None:
         self.run, self._holders, self._summary = run, holders, run.summary
 
-    def _nodes(self, wanted: Callable[[Any], bool]) -> Segments:
-        return flat_map(self._summary.actions, lambda node: (node,) if wanted(node) else ())
-
     @cached_property
     def writes(self) -> Segments:
-        return self._nodes(is_write)
+        return sifted(self._summary.actions, is_write)
 
     @cached_property
     def countings(self) -> list[Counting]:
@@ -104,9 +100,7 @@ class Actual:
 
     def stored(self, template: Name) -> Segments:
         """The contracts from before the run that it archives."""
-        return flat_map(
-            self.archived(template), lambda contract: when(self._is_stored(contract), (contract,))
-        )
+        return self._from_before(self.archived(template))
 
     def gone(self, counting: Counting) -> Segments:
         def tally(contract: Contract) -> Segments:
@@ -128,10 +122,12 @@ class Actual:
         def of(node: Any) -> Segments:
             if type(node) is not Exercise or self._holders.holds_asset(node.contract.template):
                 return ()
-            is_wanted = only is None or self._is_of(only.template, node.contract)
-            return when(is_wanted and self._is_stored(node.contract), (node.contract,))
+            return (node.contract,) if only is None or self._is_of(only.template, node.contract) else ()
 
-        return flat_map(self.writes, of)
+        return self._from_before(picked(self.writes, of))
+
+    def _from_before(self, contracts: Segments) -> Segments:
+        return flat_map(contracts, lambda contract: when(self._is_stored(contract), (contract,)))
 
     def made_slots(self, counting: Counting, contract: Contract) -> Slots:
         return counting.read(self._payload(counting.template, contract))
@@ -148,6 +144,6 @@ class Actual:
         def of(node: Any) -> Segments:
             if type(node) not in (Exercise, Fetch) or not self._is_of(template, node.contract):
                 return ()
-            return when(self._is_stored(node.contract), (node.contract.id,))
+            return (node.contract,)
 
-        return flat_map(self._summary.actions, of)
+        return picked(self._from_before(picked(self._summary.actions, of)), lambda contract: (contract.id,))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from certs.terms import Bool, Int, all_, any_, eq, ite, le, lt, not_, sub
 from damlsec.claims.paths import Path
@@ -14,6 +14,7 @@ from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import Bound, Each, Effect, Power, Thing, Verb
 from damlsec.claims.policy.tallies import Limits, Role, Share, Tally, agree
 from damlsec.claims.specs import stored
+from damlsec.claims.specs.core import Core
 from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.types import args
 from damlsec.engine.values.data import ContractId, Segments, Value, Values
@@ -36,6 +37,8 @@ class Expected:
     holders: Holders
     power: Power
     env: Values
+    _amounts: dict[Core, Int] = field(default_factory=dict)
+    """Those of the effects that range over no list."""
 
     def each(self, effect: Effect, give: Callable[[Values], Segments]) -> Segments:
         """What `give` makes of the variables, each time that the effect happens."""
@@ -76,10 +79,12 @@ class Expected:
 
     def _amount(self, effect: Effect, env: Values, source: Slots | None, target: Slots | None) -> Int:
         """Of a bounded effect. A whole contract has its own."""
-        if effect.amount is not None:
-            units: Int = self.evaluation.value(effect.amount, env).units
-            return units
-        return self._counting(effect.things[0]).amount(source or target or {})
+        if effect.amount is None:
+            return self._counting(effect.things[0]).amount(source or target or {})
+        known = self._amounts if env is self.env else {}
+        if effect.amount not in known:
+            known[effect.amount] = self.evaluation.value(effect.amount, env).units
+        return known[effect.amount]
 
     def _net(self, bound: Bound, amount: Int) -> tuple[Int | None, Int | None]:
         """The least and the most that is given."""

@@ -234,7 +234,9 @@ class Scene:
 
     @cached_property
     def _mentions(self) -> Counter[Expr]:
-        return Counter([each for term in self.terms for each in term.walk()])
+        """Of the parts of the argument, and of the long numbers."""
+        parts = [each for term in self.terms for each in term.walk()]
+        return Counter([t for t in parts if t.place[0].op == "arg" or (t.size > _LONG and t.op in _SUMS)])
 
     @cached_property
     def own_templates(self) -> list[Name]:

@@ -38,7 +38,7 @@ from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Un
 from damlsec.engine.values.measures import within
 from damlsec.engine.values.merging import merge, merge_all, slots, when
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
-from damlsec.engine.values.sequences import any_of, dense_item, flat_map, length, nth, only_repeat
+from damlsec.engine.values.sequences import any_of, dense_item, flat_map, length, nth, only_repeat, picked
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World
 
@@ -125,9 +125,7 @@ def writes_of(run: Run, template: Name, kind: type[Create | Exercise]) -> Segmen
         return (node.contract,) if is_wanted and run.world.tag(node.contract.template) == tag else ()
 
     tag = run.world.tag(template)
-    found: Segments = run.once(
-        ("writes", template, kind is Create), lambda: flat_map(run.summary.actions, of)
-    )
+    found: Segments = run.once(("writes", template, kind is Create), lambda: picked(run.summary.actions, of))
     return found
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, final
 
 from certs.terms import Bool
 from damlsec.engine.values.data import ContractId, Erased, Node, Segments, SegmentsOf
-from damlsec.engine.values.sequences import flat_map, leaves
+from damlsec.engine.values.sequences import leaves, picked
 from damlsec.lf.syntax import Location, Name
 
 
@@ -136,7 +136,7 @@ def flatten(effects: Effects, *, rolled_back: bool = False) -> Segments:
             return ()
         return (node, *flatten(children_of(node), rolled_back=rolled_back))
 
-    return flat_map(effects, expand)
+    return picked(effects, expand)
 
 
 def nodes(effects: Effects) -> Iterator[Any]:

@@ -117,6 +117,30 @@ def flat_map(items: SegmentsOf[T], expand: Callable[[T], Segments]) -> Segments:
     return tuple(result)
 
 
+def picked(items: SegmentsOf[T], pick: Callable[[T], Segments]) -> Segments:
+    """As `flat_map`, for a `pick` that gives parts of an item and decides by no term in it.
+
+    So no repeat need be opened, which would build all of its body again.
+    """
+    result: list[Erased] = []
+    for item in items:
+        if type(item) is When:
+            inner = picked(item.items, pick)
+            if item.members is not None:
+                inner = with_members(inner, picked(item.members, pick))
+            result.extend(when(item.guard, inner))
+        elif type(item) is not Repeat:
+            result.extend(pick(item))
+        elif body := picked(item.body, pick):
+            result.append(Repeat(item.index, item.lo, item.hi, body, item.order))
+    return tuple(result)
+
+
+def sifted(items: SegmentsOf[T], is_wanted: Callable[[T], object]) -> Segments:
+    """The items that pass a test which decides by no term."""
+    return picked(items, lambda item: (item,) if is_wanted(item) else ())
+
+
 def _expanded(items: Segments, members: Segments | None, expand: Callable[[Erased], Segments]) -> Segments:
     inner = flat_map(items, expand)
     return inner if members is None else with_members(inner, flat_map(members, expand))

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from damlsec.api import DEFAULTS
+from damlsec.api.options import DEFAULTS
 from damlsec.project.config import FILE
 from damlsec.report.model import LEVELS, MAX_BOUND
 

@@ -13,6 +13,7 @@ import click
 from click.core import ParameterSource
 
 from damlsec import api, files
+from damlsec.api.options import DEFAULTS
 from damlsec.cli.progress import Meter
 from damlsec.cli.streams import remark, say
 from damlsec.cli.targets import Target, shown
@@ -77,7 +78,7 @@ class Invocation:
     detectors: Sequence[str] = ()
     skip: Sequence[str] = ()
     exclude: Sequence[str] = ()
-    bound: int = api.DEFAULTS.bound
+    bound: int = DEFAULTS.bound
     timeout: float | None = None
     jobs: int | None = None
     scheduler: str | None = None

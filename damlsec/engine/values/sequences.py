@@ -117,7 +117,7 @@ def flat_map(items: SegmentsOf[T], expand: Callable[[T], Segments]) -> Segments:
     return tuple(result)
 
 
-def picked(items: SegmentsOf[T], pick: Callable[[T], Segments]) -> Segments:
+def picked(items: Segments, pick: Callable[[Erased], Segments]) -> Segments:
     """As `flat_map`, for a `pick` that gives parts of an item and decides by no term in it.
 
     So no repeat need be opened, which would build all of its body again.
@@ -136,7 +136,7 @@ def picked(items: SegmentsOf[T], pick: Callable[[T], Segments]) -> Segments:
     return tuple(result)
 
 
-def sifted(items: SegmentsOf[T], is_wanted: Callable[[T], object]) -> Segments:
+def sifted(items: Segments, is_wanted: Callable[[Erased], object]) -> Segments:
     """The items that pass a test which decides by no term."""
     return picked(items, lambda item: (item,) if is_wanted(item) else ())
 

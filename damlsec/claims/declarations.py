@@ -24,7 +24,6 @@ from damlsec.claims.specs.elaboration import Elaborator
 from damlsec.claims.specs.files import declarations_of, refusing
 from damlsec.claims.specs.functions import FUNCTIONS
 from damlsec.claims.specs.names import Names, NeedsPackages, Unbound
-from damlsec.claims.specs.native import CONVERSIONS, NATIVES
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import RUN_WORDS
 from damlsec.claims.specs.types import Kind
@@ -34,10 +33,12 @@ from damlsec.lf.syntax import Type
 from spec_lang.syntax import Node, SpecError, suggestion
 
 _QUOTED = ("INT64", "NUMERIC", "TEXT", "PARTY", "DATE", "TIMESTAMP", "CONTRACT_ID")
-_FREE_NAMES = frozenset(
-    ("run", "all", "made", "insert", "delete", "truncate", "microseconds", "consent", "unchecked")
-) | {*NATIVES, *CONVERSIONS, "keyTaken"}
-"""A spec may use these for definitions and rules of its own, which then hide the built-in ones."""
+_RESERVED = frozenset(
+    """active cid consumed count created days distinct exercised fetched hours length lookup max min minutes
+    null observers round seconds set signatories stakeholders subset sum witnesses""".split()  # noqa: SIM905
+)
+"""A spec's own definition hides any other function, so that a new function breaks no stored spec."""
+_FREE_CLAIMS = frozenset(("consent", "unchecked"))
 _DECLARE: dict[str, Callable[[Context, Node], None]] = {
     "role": roles.declare_role,
     "bind": roles.declare_binding,
@@ -93,7 +94,7 @@ def _param(context: Context, node: Node, text: str | None) -> Core:
 
 
 def _check_names(declarations: Sequence[Node]) -> None:
-    values, claims = {*RUN_WORDS, *FUNCTIONS} - _FREE_NAMES, {*BUILT_INS} - _FREE_NAMES
+    values, claims = {*RUN_WORDS, *_RESERVED} - {"run"}, {*BUILT_INS} - _FREE_CLAIMS
     for node in declarations:
         if node.kind == "import":
             raise node.error("a spec in a certificate or in a comment cannot import")

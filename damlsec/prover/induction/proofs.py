@@ -18,8 +18,8 @@ from damlsec.prover.induction.refuter import Lessons, Refuter
 from damlsec.prover.induction.turns import UNMODELLED, Refuted, Stuck, Turns
 from damlsec.verification.judging import condition_of, input_fact
 
-_STEPS_TO_DO_WITHOUT = 60_000
-"""Doing without an assumption may take this much more than the first refutation took."""
+_STEPS_TO_DO_WITHOUT, _MOST_TO_DO_WITHOUT = 60_000, 500_000
+"""Doing without an assumption may take this much more than the first refutation took, and at most this."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,7 +97,7 @@ class ProofSearch:
         if isinstance(first, Refuted) and any(isinstance(hint, Pairing) for hint in first.hints):
             # Its lemmas were shown one by one. Here they are one query, and a second search would be as long.
             return self._conclude(first, replace(effort, steps=steps))
-        found, steps = [first], min(steps, self._spent + _STEPS_TO_DO_WITHOUT)
+        found, steps = [first], min(steps, self._spent + _STEPS_TO_DO_WITHOUT, _MOST_TO_DO_WITHOUT)
         for index in range(len(self._optional)):
             fewer = [other for other in available if other != index]
             if index not in found[-1].used:

@@ -13,7 +13,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from unittest.mock import patch
 
-from certs.terms import APP, Term, not_, subterms
+from certs.terms import APP, Term, implies, not_, subterms
 from damlsec.calls import call
 from damlsec.claims.claim import goal_of
 from damlsec.claims.session import Session
@@ -193,7 +193,7 @@ class Trial:
             json, argument = _argument(rng, self.session.world, entry)
             run = unchecked_run(self.ledger, self.store, summary, _SELF, argument)
             command = (self.session.program, self.store, summary, _SELF, argument, run)
-            found = _admits(*command)
+            found = _admits(*command, besides=implies(summary.ok, summary.distinct_ids))
             self.tally.runs[found.fit.name] += 1
             if not found:
                 return self._fault(entry, f"{found.detail} on {json}")

@@ -24,7 +24,8 @@ module Stranger {
 """An implementation that the ledger has and the summaries do not know."""
 
 # The notation is that of grammars.py. Besides its types, N is [[Int]], S a pair of Ints, T Text,
-# R a value of a recursive type, Z a list whose sum is 0, and E a map of records that a downgrade may refuse.
+# R a value of a recursive type, Z a list whose sum is 0, G a map of lists, and E a map of records that a
+# downgrade may refuse.
 # A theme is a set of forms that go together. Each program draws on a few, so that they meet often.
 THEMES = {
     "sorting": {
@@ -90,6 +91,34 @@ THEMES = {
         "B": ["<M> == <M>", "<M> < <M>", r"allPairs (\p q -> p == q) (map (\x -> <M x:I>) <L>)"],
         "I": [r"Set:size (Set:fromList (map (\x -> <M x:I>) <L>))", "fromOptional <I> (Map:lookup <I> <M>)"],
         "L": ["Map:keys <M>", "Map:values <M>"],
+    },
+    "grouping": {
+        "M": [
+            r"foldl (\a x -> Map:insertWith (\p q -> p + q) <I x:I> <I x:I> a) <M> <L>",
+            r"foldr (\x a -> if <B x:I> then Map:insertWith (\p q -> p + q) x <I x:I> a else a) <M> <L>",
+            r"foldl (\a x -> foldl (\t y -> Map:insertWith (\p q -> p + q) y <I x:I> t) a <L x:I>) <M> <L>",
+            r"fromOptional <M> (foldl (\a x -> case a of None -> a | Some t -> "
+            r"if <B x:I> then None else Some (Map:insertWith (\p q -> p + q) x <I x:I> t)) (Some <M>) <L>)",
+            "Map:delete <I> <M>",
+        ],
+        "G": [
+            r"foldl (\a x -> Map:insertWith (\p q -> p ++ q) <I x:I> <L x:I> a) <G> <L>",
+            r"foldl (\a x -> Map:insertWith (\p q -> q ++ p) <I x:I> [x, <I x:I>] a) <G> <L>",
+            r"foldr (\x a -> Map:insertWith (\p q -> p ++ q) <I x:I> [x] <G a:G>) <G> <L>",
+            "Map:insert <I> <L> <G>",
+        ],
+        "I": ["fromOptional <I> (Map:lookup <I> <M>)", "sumInt (Map:values <M>)"],
+        "L": ["fromOptional <L> (Map:lookup <I> <G>)", "concat (Map:values <G>)"],
+    },
+    "reading back": {
+        "L": [
+            r"foldl (\a x -> <I a:L x:I> :: a) <L> <L>",
+            r"foldl (\a x -> if <B a:L x:I> then a else a ++ [<I a:L x:I>]) <L> <L>",
+            r"foldr (\x a -> case a of [] -> [x] | y :: _ -> y + <I x:I> :: x :: a) <L> <L>",
+        ],
+        "M": [r"foldl (\a x -> if Map:member x a then a else Map:insert x (Map:size a + <I x:I>) a) <M> <L>"],
+        "I": ["sumInt <L>", "length <L>"],
+        "B": ["elem <I> <L>", "<L> ++ <L> == <L>"],
     },
     "balances": {
         "L": [r"concatMap (\x -> [x, 0 - x]) <L>", "<Z>", "(<P>)._2"],
@@ -232,6 +261,7 @@ ATOMS = LOOPS.atoms | {
     "L": ["arg.xs", "arg.xs", "arg.xs", "arg.ys", "[arg.n, 1]", "([] : [Int])"],
     "N": ["[arg.xs, arg.ys]"],
     "S": ["(0, 0)"],
+    "G": ["(Map:empty : Map Int [Int])", "(Map:insert arg.n arg.ys Map:empty)"],
     "Z": [r"concatMap (\x -> [x, 0 - x]) <L>", "if <B> then [1, -1] else []", r"map (\x -> 0) <L>"],
     "T": ['"1"', "(INT64_TO_TEXT arg.n)"],
     "R": ["arg.chain", "(case arg.chain of End _ -> arg.chain | Link link -> link._2)"],

@@ -28,7 +28,7 @@ from damlsec.report.text_claims import (
 )
 from damlsec.report.text_findings import difference_line, findings_line, scope_lines
 from damlsec.report.text_stories import history_lines
-from damlsec.report.text_upgrades import new_input_words
+from damlsec.report.text_upgrades import new_input_words, why_unmet
 from damlsec.report.upshots import flat, outcome
 
 
@@ -72,6 +72,7 @@ def page(reports: Sequence[Report]) -> str:
         standing,
         status_line,
         style_of,
+        why_unmet,
     )
     environment.globals |= {function.__name__: function for function in functions} | {
         "overview": overview,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from damlsec.claims.sheet.cautions import Weight
 from damlsec.report import sheet
-from damlsec.report.model import ClaimRow, ClaimsReport
+from damlsec.report.model import Behaviour, ClaimRow, ClaimsReport
 
 VERDICTS = ("proved", "vacuous", "conditional", "bounded", "unknown", "violated")
 MOST = 3
@@ -37,6 +37,24 @@ def worst_lines(laid_out: sheet.Layout) -> list[sheet.Item]:
 
 def gravest_first(rows: Sequence[ClaimRow]) -> list[ClaimRow]:
     return sorted(rows, key=lambda row: -VERDICTS.index(row.verdict))
+
+
+def short(subject: str) -> str:
+    """A choice without its module, and without its template if its own name starts with that."""
+    name = subject.split(":", 1)[-1]
+    template, _, choice = name.partition(".")
+    return choice if choice.startswith(f"{template}_") else name
+
+
+def _allows_more(row: Behaviour) -> bool:
+    return any(run.direction != "now refused" for run in row.runs)
+
+
+def told_and_listed(rows: Sequence[Behaviour]) -> tuple[list[Behaviour], list[Behaviour]]:
+    """The compared choices that have more to tell than a verdict, gravest first, and the others."""
+    told = [row for row in rows if row.runs or row.reason or row.new_inputs or not row.passes]
+    told.sort(key=lambda row: (row.passes, row.verdict == "same", not _allows_more(row), not row.runs))
+    return told, [row for row in rows if row not in told]
 
 
 def cards(report: ClaimsReport, told: Sequence[ClaimRow]) -> dict[ClaimRow, ClaimRow]:

@@ -82,7 +82,7 @@ def test_every_folder_of_the_product_is_named():
 def test_every_path_that_is_named_exists():
     paths = [
         str(path.relative_to(ROOT).as_posix()) + "/" * path.is_dir()
-        for top in ("damlsec", "certs", "checker", "spec_lang", "assembler", "tests")
+        for top in ("damlsec", "certs", "checker", "spec_lang", "assembler", "benchmarks", "tests")
         for path in (ROOT / top, *(ROOT / top).rglob("*"))
     ]
     named = re.findall(r"`([\w/]+(?:/|\.py))`", PAGE)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.commands import BUGGY, damlsec, place
+from tests.support.commands import BANK_POLICY, BUGGY, damlsec, place
 
 pytestmark = pytest.mark.usefixtures("bank")
 LAPTOP, PHONE, A4 = (1280, 720), (390, 844), (718, 1040)
@@ -16,6 +16,8 @@ BEYOND_THE_EDGE = """() => [...document.querySelectorAll('body *')].filter(each 
   const is_cut = clips && each.tagName != 'SELECT' && each.scrollWidth > each.clientWidth + 1;
   return box.width && (box.right > innerWidth + 1 || is_cut);
 }).map(each => each.outerHTML.slice(0, 80))"""
+DEAD_LINKS = """() => [...document.querySelectorAll('a')].map(each => each.getAttribute('href'))
+  .filter(href => !document.getElementById(href.slice(1)))"""
 
 
 @pytest.fixture(scope="module")
@@ -70,21 +72,55 @@ def test_the_worst_lines_are_on_the_first_screen_and_lead_to_the_sheet(page):
     assert "Its owner may lose value" in page.inner_text(":target")
 
 
-@pytest.mark.parametrize(
-    "command",
-    ["analyze long.dar --claims", "diff fixed.dar long.dar", "diff long.dar fixed.dar", "check long.dar x"],
-)
-def test_nothing_is_cut_off_on_a_phone_or_on_paper(page, command):
+KINDS = {
+    "analyze long.dar": (".error-edge summary",),
+    "analyze fixed.dar": (".searched",),
+    "analyze long.dar --claims": ("nav .violated",),
+    "certify long.dar": (".glance .violated", ".assumed"),
+    "check fixed.dar x": ("text=How to grant them", ".assumed"),
+    "check long.dar x": (".banner.rejected",),
+    "certify long.dar fixed.dar --spec POLICY": ("text=unvet bank 1.0.0", ".glance :text('in 1.0.0')"),
+    "certify fixed.dar --old long.dar --same *": (".unmet",),
+    "diff fixed.dar long.dar": (".contents .worse", ".contents a:text('Behaviour')"),
+    "diff long.dar fixed.dar": (".contents .better",),
+}
+"""Each kind of page, and what its first screen must have besides the package and the banner."""
+
+
+@pytest.mark.parametrize("command", KINDS)
+def test_each_kind_of_page_answers_at_once_and_loses_nothing_on_a_phone_or_on_paper(page, command):
     place(LONG, Path("long.dar"))
     if command.startswith("check"):
         damlsec("certify", "fixed.dar", "--jobs", "1", "-o", "x")
+    shutil.copy(BANK_POLICY[1], "POLICY")
     show(page, command)
+    for size in (LAPTOP, PHONE):
+        resize(page, size)
+        assert [each for each in ("h1", ".banner", *KINDS[command]) if bottom(page, each) > size[1]] == []
+    assert page.evaluate(DEAD_LINKS) == []
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     for size, media in ((PHONE, "screen"), (A4, "print")):
         resize(page, size)
         page.emulate_media(media=media)
         assert page.evaluate(BEYOND_THE_EDGE) == []
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(255, 255, 255)"
+
+
+def test_a_choice_that_differs_shows_both_runs_with_their_differences_marked(page):
+    show(page, "diff fixed.dar buggy.dar")
+    page.click(".contents .review:has-text('choices that differ')")
+    assert page.inner_text(":target") == "Behaviour"
+    run = page.locator("h4:text('Other effects') ~ .beside")
+    assert run.locator(".unlike").inner_text().split() == ["!", "exercise", "Archive", "on", "#0", "Account"]
+    assert page.is_visible("summary:text('2 choices proved the same')")
+
+
+def test_a_closed_card_is_printed_in_full(page):
+    show(page, "diff buggy.dar fixed.dar")
+    fix = page.locator(".fixed-edge p:has-text('How to fix it')")
+    assert not fix.evaluate("each => each.checkVisibility()")
+    page.emulate_media(media="print")
+    assert fix.evaluate("each => each.checkVisibility()")
 
 
 @pytest.mark.parametrize("size", [LAPTOP, PHONE])

@@ -170,7 +170,8 @@ def test_a_policy_is_drawn_from_who_acts_to_whom_it_concerns_and_its_text_fits(p
     resize(page, PHONE)
     show(page, "certify fixed.dar")
     arrow = page.locator(".powers svg").first
-    assert arrow.get_attribute("aria-label").startswith("on an Account, its owner Transfer: moves Account")
+    label = arrow.get_attribute("aria-label")
+    assert label == "on an Account, its owner alone Transfer: moves Account you, if you own an Account"
     assert page.evaluate(overflowing) == 0
     arrow.click()
     assert "[Transfer]" in page.inner_text(":target")

@@ -3,6 +3,7 @@
 python -m benchmarks.detectors run results/ [--dars GLOB] [--labelled] [--no-solvers] [--no-triage]
 python -m benchmarks.detectors score results/ [--against other-results/]
 python -m benchmarks.detectors sample results/
+python -m benchmarks.detectors audit dars/ --labels labels.tsv [--dars GLOB]
 """
 
 import argparse
@@ -27,7 +28,8 @@ SAMPLE_SIZE = 50
 
 
 def read_table(name):
-    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    """A relative name is of a table beside this file."""
+    lines = (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
     return list(csv.DictReader([line for line in lines if not line.startswith("#")], delimiter="\t"))
 
 
@@ -40,7 +42,7 @@ def choice_of(label):
 
 def measure(dar, only, options):
     start = process_time()
-    plan = GuessingPlan(GuessingSession(World(load_dar(corpus_folder() / dar))), Request(only=only))
+    plan = GuessingPlan(GuessingSession(World(load_dar(dar))), Request(only=only))
     analysis = analyze(plan, options)
     seconds = process_time() - start
     findings = [
@@ -59,7 +61,7 @@ def measure(dar, only, options):
         {"choice": str(c.entry), "status": c.status, "reason": c.reason, "cleared": c.cleared}
         for c in analysis.choices
     ]
-    return {"dar": dar, "seconds": round(seconds, 2), "findings": findings, "choices": choices}
+    return {"dar": dar.name, "seconds": round(seconds, 2), "findings": findings, "choices": choices}
 
 
 def run(args):
@@ -70,7 +72,7 @@ def run(args):
     for dar in dict.fromkeys(dars):
         if any(fnmatch(dar, glob) for glob in args.dars):
             only = [choice_of(label) for label in LABELS if args.labelled and label["dar"] == dar]
-            result = measure(dar, tuple(only), options)
+            result = measure(corpus_folder() / dar, tuple(only), options)
             (args.results / f"{dar}.json").write_text(json.dumps(result, indent=1), encoding="utf-8")
             severities = Counter(finding["severity"] for finding in result["findings"])
             statuses = Counter(choice["status"] for choice in result["choices"])
@@ -137,18 +139,54 @@ def sample(args):
     print(f"{len(picked)} of {len(findings)} errors and warnings; wanted: {dict(Counter(verdicts))}")
 
 
+def places_of(label):
+    """A label's choice and those under `also`, where a bare name is a choice of the same template."""
+    also = [each.strip() for each in (label.get("also") or "").split(",") if each.strip()]
+    return {choice_of(label), *[each if ":" in each else f"{label['template']}.{each}" for each in also]}
+
+
+def audit(args):
+    """Each label with the findings at its choices. Only reading them tells whether one is the same bug."""
+
+    def show(finding):
+        print(
+            "", finding["severity"], finding["detector"], finding["choices"][0], finding["message"], sep="\t"
+        )
+
+    options, labels = Options(solvers=not args.no_solvers), read_table(args.labels.resolve())
+    for dar in sorted(
+        {path for glob in args.dars for path in args.results.glob(glob) if path.suffix == ".dar"}
+    ):
+        findings, own = measure(dar, (), options)["findings"], [r for r in labels if r["dar"] == dar.name]
+        print(f"== {dar.name}: {len(own)} labels, {dict(Counter(f['severity'] for f in findings))}")
+        for label in own:
+            print(choice_of(label), label["confidence"], label["kind"], label["why"], sep="\t")
+            for finding in [f for f in findings if places_of(label) & set(f["choices"])]:
+                show(finding)
+        print("(no label)")
+        for finding in [f for f in findings if not any(places_of(r) & set(f["choices"]) for r in own)]:
+            show(finding)
+
+
 @call()
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    commands = {command.__name__: command for command in (run, score, sample)}
+    commands = {command.__name__: command for command in (run, score, sample, audit)}
     parser.add_argument("command", choices=commands)
-    parser.add_argument("results", type=Path, help="a folder with one JSON file for each DAR")
+    parser.add_argument(
+        "results", type=Path, help="a folder with one JSON file for each DAR; for audit, of DARs"
+    )
+    parser.add_argument(
+        "--labels", type=Path, help="columns: dar, template, choice, kind, confidence, why, also"
+    )
     parser.add_argument("--dars", nargs="+", default=["*"], metavar="GLOB")
     parser.add_argument("--labelled", action="store_true", help="analyse only the labelled choices")
     parser.add_argument("--no-solvers", action="store_true")
     parser.add_argument("--no-triage", action="store_true", help="skip the cheap pass")
     parser.add_argument("--against", type=Path, metavar="RESULTS")
     args = parser.parse_args()
+    if args.command == "audit" and not args.labels:
+        parser.error("audit needs --labels")
     commands[args.command](args)
 
 

@@ -31,7 +31,8 @@ COUNTER = _of(
     "count counter num number nonce index idx sequence seq round epoch revision microseconds attempts "
     "version votes step level score"
 )
-TERMS = _of("price rate fee fees bps limit cap allowance quota threshold min max ratio percent bid ask")
+PRICE = _of("price fee fees bps")
+TERMS = PRICE | _of("rate limit cap allowance quota threshold min max ratio percent bid ask")
 BUDGET = MAIN_AMOUNT | _of("quota allowance budget remaining cap limit")
 EACH_TIME = _of("per each max maximum min minimum daily fee fees rate price bps percent ratio threshold ttl")
 """A number that applies to each use of a contract afresh."""
@@ -100,6 +101,7 @@ EXIT = _of(
     "renew extend close delete cleanup clean reclaim retract fail failed prune timeout exit dispute burn"
 )
 CALL_OFF = _of("cancel reject decline abort refund")
+PAY = _of("pay repay payment repayment")
 SUPPLY = _of("mint burn issue redeem")
 UNDO = CALL_OFF | _of("revoke terminate close expire deactivate")
 

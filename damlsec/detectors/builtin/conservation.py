@@ -7,11 +7,11 @@ from functools import partial
 
 from certs.terms import Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding
+from damlsec.detectors.endings import destroyed
 from damlsec.detectors.harms import amount_name, harms
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
-from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
 from damlsec.drafting.harms.mints import unapproved_mint
@@ -142,19 +142,21 @@ def _uses_itself_up(run: Run) -> Bool:
     return all_([run.consumes_this, not_(non_empty(run.successors)), not_(non_empty(run.lent)), mints])
 
 
-@detector(
-    "consumption", "Make the choice consuming, or archive what justifies it.", Trait.CREATES, claim="supply"
-)
+@detector("consumption", "Make the choice consuming, or archive what justifies it.", claim="supply")
 def consumption(probe: Probe) -> Iterator[Suspicion]:
     """A choice that should work once can be repeated, or the other way round.
 
     A choice that pays out a stored entitlement and consumes nothing can be run again at once, whoever must
     agree. So can the acceptance of an offer that stays active, and the use of an approval that another
-    choice uses up. The counterexample runs it twice. A rules contract that a mint uses up is a note.
+    choice uses up. The counterexample runs it twice. Or a choice that only reads a contract, or makes one
+    use of a role, archives it. A rules contract that a mint uses up is a note.
 
     It is quiet for a nonconsuming choice that archives itself, for mints, and for standing delegations.
     """
     run = probe.run
+    yield from destroyed(probe)
+    if not probe.created:
+        return
     if run.consumes_this is not True and probe.can(not_(run.consumes_this), not_(non_empty(run.consumed))):
         yield from _payouts(probe)
         for node in probe.own_nodes:

@@ -95,10 +95,11 @@ def _replaces(referrer: Name, run: Run) -> Bool:
 
 
 def _replaced(probe: Probe, name: Name) -> Iterator[Suspicion]:
-    """A standing reference, which its own choice leaves active, is not renewed with its contract."""
+    """A standing reference, which outlives its own choice, is not renewed with its contract."""
     for use, via in _referrers(probe.facts, name):
         referrer = use.entry.template
-        if referrer not in probe.facts.session.flows[use.entry].consumed:
+        flow = probe.facts.session.flows[use.entry]
+        if referrer not in flow.consumed or any(made.template == referrer for made in flow.creations):
             place = f"{referrer.name}.{plain(via.leaf)}"
             message = (
                 f"The choice replaces its {name.name} and leaves {place} alone, so {use.entry.choice} fails."

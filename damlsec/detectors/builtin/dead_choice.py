@@ -8,21 +8,26 @@ from itertools import combinations
 
 from certs.terms import EQ, Bool, Term, all_, and_, any_, eq, implies, not_, subterms
 from damlsec.claims.paths import select
+from damlsec.detectors.facts import Facts
 from damlsec.detectors.later import attempt, cannot_follow
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
-from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.detectors.uses import is_comparable
+from damlsec.detectors.uses import advances, is_comparable
+from damlsec.detectors.visibility import unseen
 from damlsec.drafting.assets.flows import alternatives, scalars
+from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart, is_consuming, overlap
+from damlsec.engine.commands.codec import Codec, Json
+from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.commands.summary import self_id
-from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Source, origin_of
-from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
-from damlsec.lf.syntax import Name
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty
+from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CREATE
 
 _CAUSES = {
@@ -46,7 +51,9 @@ def fails_by(cause: Cause, run: Run) -> Bool:
 def _lacks_authority(run: Run) -> Bool:
     """A fetch without authority only rejects a stranger's contract, so all fetches must pass."""
     fetches = all_of(run.actions, lambda node: type(node) is not Fetch or node.authorized)
-    lacks = any_of(run.actions, lambda node: type(node) in (Create, Exercise) and not_(node.authorized))
+    lacks = any_of(
+        run.actions, lambda node: type(node) in (Create, Exercise, Lookup) and not_(node.authorized)
+    )
     return all_([run.summary.ok, fetches, lacks])
 
 
@@ -196,7 +203,7 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
 
     Typical causes are a consuming choice that archives itself again, a create whose signatory never gave
     authority, and a set-up step that leaves a contract on which every later choice fails. An error comes with
-    a proof for inputs of any size.
+    a proof for inputs of any size. Or the controller cannot see the contract, or a holding that it offers.
 
     It is quiet for a stub that aborts on purpose, and for equalities that `ensure` or an assertion demands.
     """
@@ -212,6 +219,7 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
             )
     yield from _refused_after_set_up(probe)
     yield from _useless_product(probe)
+    yield from unseen(probe, _strangers(probe))
     if (twice := fails_by(Cause.INACTIVE, run)) is not False:
         ids = [
             self_id(),
@@ -252,6 +260,39 @@ def _is_own_doing(probe: Probe, taken: Bool) -> Bool:
     return all_([*found, _differ([pair for pair in pairs if probe.can(_differ([pair]))])])
 
 
+def _with_rival(facts: Facts, name: Name, scenario: Json) -> Json:
+    """The scenario, in which a receiver already has a holding just like the one that they are to get."""
+    run, world = Run(facts.plan, replay(facts.session.program, scenario)[0]), facts.world
+    former = flat_map(run.scene.taken, lambda h: h.owners)
+    for given in run.scene.given:
+        if given.contract.template == name and apart(given.owners, former):
+            payload, id_ = Codec(world).write(TCon(name), given.contract.payload), scenario["nextContractId"]
+            rival = {"contractId": id_, "templateId": world.exact_name(name), "payload": payload}
+            return scenario | {"contracts": [*scenario["contracts"], rival]}
+    return scenario
+
+
+def _taken_by_receiver(probe: Probe) -> Iterator[Suspicion]:
+    """A holding changes hands, its key allows one for each owner, and the choice never looks for that one."""
+    looked_up = {node.template for node in probe.nodes if type(node) is Lookup}
+    if not probe.can(probe.run.any_holding(-1, lambda *_: True), advances(probe.run)):
+        return
+    for given in leaves(probe.run.scene.given):
+        name, parts = template(given.contract), probe.copied(given.contract.key)
+        is_named = any(not part.is_stored and part.leaf.kind != "PARTY" for part in parts)
+        if name not in looked_up and not is_named and set(probe.copied(given.owners)) & set(parts):
+            yield _Failing(
+                "warning",
+                f"The choice fails if the receiver already has a {name.name} with the same key.",
+                "each new key is free",
+                partial(fails_by, Cause.DUPLICATE_KEY),
+                cause=str(name),
+                hint=_strangers(probe),
+                sequel=Sequel(partial(_with_rival, probe.facts, name), lambda *_: True),
+                fix=f"Look the key up first, and merge the two {name.name} contracts.",
+            )
+
+
 @detector("key", "Archive a key's holder before creating its successor.", Trait.CREATE)
 def key(probe: Probe) -> Iterator[Suspicion]:
     """A create that passes `ensure` is refused because of its key.
@@ -259,7 +300,8 @@ def key(probe: Probe) -> Iterator[Suspicion]:
     A maintainer is not a signatory. Or, where keys are unique, a branch creates a key that a contract which
     it uses still holds, or creates one key twice. The ledger rejects both, so that path never works.
 
-    It is quiet where the key is taken by some other contract, or by the caller's own choice of names.
+    A transfer also fails for a receiver who has the same holding, if it never looks for that one. Any other
+    key that is taken by another contract, or by the caller's own choice of names, is quiet.
     """
     if probe.entry.choice == CREATE:
         message = "A maintainer of the key need not be a signatory, and the create then fails."
@@ -272,3 +314,5 @@ def key(probe: Probe) -> Iterator[Suspicion]:
         )
         hint = is_always or (is_comparable(probe) and _is_own_doing(probe, taken))
         yield _Failing("error" if is_always else "warning", message, "each new key is free", shows, hint=hint)
+        if hint is not True and is_comparable(probe):
+            yield from _taken_by_receiver(probe)

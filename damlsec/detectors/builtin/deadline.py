@@ -150,11 +150,13 @@ def _reason_to_wait(probe: Probe, use: Use, late: State) -> str:
     if ending and all(other.is_consumed and other.entry in facts.creators(template) for other in ending):
         is_meant = vocabulary.is_exit(use.entry) or _has_quorum(probe, ending)
         return "" if is_meant else f"others may call {ending[0].entry.choice} until then"
-    if ending or waiting or template not in facts.holders:
+    if ending or waiting:
         return ""
-    is_term = vocabulary.within(late.leaf.path, vocabulary.MATURITY) or _is_made(
-        facts, template, late.leaf, True
-    )
+    is_term = vocabulary.within(late.leaf.path, vocabulary.MATURITY)
+    if template in facts.holders:
+        is_term = is_term or _is_made(facts, template, late.leaf, True)
+    elif vocabulary.is_exit(use.entry):
+        return ""
     is_offer = not is_term or any(can(facts, entry, advances) for entry in facts.choices(template))
     return "" if is_offer else "no choice reads it, and it can be no deadline"
 

@@ -9,6 +9,7 @@ from itertools import takewhile
 
 from certs.terms import LE, Bool, Substitution, Term, all_, and_, eq, ite, le, lt, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
+from damlsec.detectors.endings import polls
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
@@ -167,13 +168,15 @@ def _tallies(probe: Probe) -> Iterator[Suspicion]:
     for field in probe.own_fields:
         place = name, field.path
         is_free = field.is_number and field.leaf.is_single and not flow.compared_with(place)
-        if is_free and any(other.compared_with(place) for other in habits.choices(name)):
+        decides = is_free and any(other.compared_with(place) for other in habits.choices(name))
+        if decides or (is_free and len(probe.created) == 1 and field.path in polls(probe.facts, name)):
+            outcome = ", and another choice decides by it" if decides else ""
             yield Suspicion(
-                "error",
-                f"One party can add to {field} again and again, and another choice decides by it.",
+                "error" if decides else "warning",
+                f"One party can add to {field} again and again{outcome}.",
                 "each party counts once",
                 partial(_counts_again, field),
-                key=str(field),
+                key=str(field) if decides else "poll",
                 fix="Record who has acted, and refuse a party that is on record.",
             )
 

@@ -9,15 +9,16 @@ from typing import Any
 from certs.pools import pool_cache
 from certs.terms import APP, EQ, LE, Bool, Term, all_, and_, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, Path
+from damlsec.detectors.endings import uncounted
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, guards, terms_at
-from damlsec.detectors.runs import Field, Run
+from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.states import State, is_collection, plain, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.detectors.uses import Use, pays_out, uses_in
+from damlsec.detectors.uses import Use, can, pays_out, uses_in
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import Flow, scalars
-from damlsec.drafting.queries import overlap
+from damlsec.drafting.queries import apart, overlap, same
 from damlsec.drafting.session import GuessingSession
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values import measures
@@ -203,6 +204,61 @@ def _unread_fields(probe: Probe, use: Use) -> Iterator[Suspicion]:
             yield _unread(use, leaf, is_grave, "whatever it says", use.binds)
 
 
+def _literals(flow: Flow, leaf: Leaf) -> set[Any]:
+    """The constants that a choice writes into a field of its own contract."""
+    values = [
+        each for made in flow.creations if made.template == flow.root for each in made.values[leaf.path]
+    ]
+    return {each for each in values if not isinstance(each, Term)}
+
+
+def _overwritten(probe: Probe, use: Use) -> Iterator[Suspicion]:
+    """Choices write stages that none consults, so any follows any other. Two values may be a switch."""
+    facts, name, flows = probe.facts, use.template, probe.facts.session.flows
+    stages = [s for s in states(facts, name, "is") if s.leaf.kind != "BOOL" and len(s.leaf.path) < 3]
+    stages.sort(key=lambda state: not vocabulary.mentions(vocabulary.STOP, str(state.value)))
+    for state in [each for each in stages if each.leaf.path not in _consulted(facts, name)]:
+        setters = [e for e in writers(facts, name, state.leaf) if e.template == name]
+        setters = [entry for entry in setters if _literals(flows[entry], state.leaf)]
+        is_status = len(setters) > 2 or vocabulary.says(state.leaf.path, vocabulary.STATUS)
+        enters = partial(_enters, state)
+        if use.entry in setters and any(can(facts, e, enters) for e in setters if e != use.entry):
+            leaves_it = partial(_leaves, state)
+            yield _unread(use, state.leaf, is_status, f"when {use.say(state)}", leaves_it, True)
+
+
+def _enters(state: State, run: Run) -> Bool:
+    return and_(not_(state.holds(run, run.this)), state.among(run, run.successors))
+
+
+def _leaves(state: State, run: Run) -> Bool:
+    return and_(state.holds(run, run.this), any_of(run.successors, lambda new: not_(state.holds(run, new))))
+
+
+def _differs(field: Field, template: Name, leaf: Leaf, run: Run) -> Bool:
+    made = of_template(run.created, template)
+    return any_of(made, lambda new: apart(run.at(new, [leaf.path]), run.values(field)))
+
+
+def _replaced_terms(probe: Probe) -> Iterator[Suspicion]:
+    """The next contract gets a fixed number where this one has an agreed number of the same name."""
+    agreed = {field.label: field for field in probe.own_fields if field.leaf.kind == "NUMERIC"}
+    for new in [each for each in probe.created if each.template != probe.entry.template]:
+        for leaf, numbers in probe.numbers(new):
+            is_fixed = bool(numbers) and all(type(number) is int and number for number in numbers)
+            if is_fixed and new.template and (field := agreed.get(leaf.path[-1])):
+                place = f"{new.template.name}.{plain(leaf)}"
+                yield Suspicion(
+                    "warning",
+                    f"The choice writes a constant into {place}, whatever {field} says.",
+                    f"{place} == {field}",
+                    partial(_differs, field, new.template, leaf),
+                    key=place,
+                    hint=any_of(probe.run.created, partial(same, new)),
+                    fix=f"Copy {field}.",
+                )
+
+
 def _is_given(field: Field, run: Run) -> Bool:
     return non_empty(run.values(field))
 
@@ -266,7 +322,8 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
 
     Choices keep up a flag, a status, a limit or a list of parties, and none consults it: past voters vote
     again, a pause stops nothing, or a review counts whatever its verdict. Or a revocation leaves the contract
-    usable. Or a number, party or id in the argument affects no guard and no action.
+    usable. Or a poll is acted on whatever its count, or a constant takes the place of an agreed number. Or a
+    number, party or id in the argument affects no guard and no action.
 
     An argument is a note unless the result repeats it or its name promises a check, as `minAmountOut` does.
     It is quiet for texts and metadata, for lists of observers, and for the parameters of an interface.
@@ -276,5 +333,9 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
             yield from _unread_fields(probe, use)
         if use.is_own and (probe.created or vocabulary.is_exit(use.entry)):
             yield from _undoes_nothing(probe, use)
+        if use.is_own and probe.created:
+            yield from _overwritten(probe, use)
+            yield from _replaced_terms(probe)
+            yield from uncounted(probe)
     if not probe.entry.interface and probe.is_last and probe.created:
         yield from _unread_arguments(probe)

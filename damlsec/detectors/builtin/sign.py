@@ -10,10 +10,12 @@ from damlsec.claims.assets import Holding, change, same_purse
 from damlsec.claims.paths import Path, show_path, written
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
+from damlsec.detectors.ranges import goes_on_negative, is_negative, is_quantity, unbounded
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.evidence import is_amount
 from damlsec.drafting.assets.flows import Place
 from damlsec.drafting.queries import apart, keep
 from damlsec.engine.values.data import Segments, Value, units
@@ -22,10 +24,6 @@ from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
 
 Uses = dict[Field, dict[Place, list[Field]]]
-
-
-def _is_negative(field: Field, run: Run) -> Bool:
-    return run.some(field, lambda number: lt(number, 0))
 
 
 def _lacks_issuer(run: Run, h: Holding) -> Bool:
@@ -44,7 +42,7 @@ def _profits(field: Field, run: Run) -> Bool:
         return all_([non_empty(h.owners), apart(h.owners + h.issuers, run.controllers), lt(own, 0)])
 
     return and_(
-        _is_negative(field, run), or_(scene.any_given(grows), any_of(scene.taken + scene.given, shrinks))
+        is_negative(field, run), or_(scene.any_given(grows), any_of(scene.taken + scene.given, shrinks))
     )
 
 
@@ -66,11 +64,11 @@ def _overpays(field: Field, places: list[Place], wholes: list[Field], run: Run) 
     def exceeds(number: Value) -> Bool:
         return all_([and_(lt(0, run.total(whole)), lt(run.total(whole), units(number))) for whole in wholes])
 
-    return and_(_is_negative(field, run), any_of(_written(run, places), exceeds))
+    return and_(is_negative(field, run), any_of(_written(run, places), exceeds))
 
 
 def _records(field: Field, places: list[Place], run: Run) -> Bool:
-    return and_(_is_negative(field, run), any_of(_written(run, places), lambda n: lt(units(n), 0)))
+    return and_(is_negative(field, run), any_of(_written(run, places), lambda n: lt(units(n), 0)))
 
 
 def _uses(probe: Probe) -> Uses:
@@ -127,11 +125,13 @@ def _writes(probe: Probe, field: Field, place: Place, terms: list[Field]) -> Ite
     is_copy = field in probe.copied(_numbers_at(probe, name, path))
     is_setting = name == probe.entry.template and not is_token and len(field.path) == len(path) == 1
     if not is_copy and any(f.path == path and f.owner in (name, "this") for f in terms):
-        yield _found(level, field, f"changes {shown} the wrong way", partial(_is_negative, field), shown)
+        yield _found(level, field, f"changes {shown} the wrong way", partial(is_negative, field), shown)
     elif is_setting and terms == [field] and field.leaf.kind == "NUMERIC":
-        yield _found(level, field, f"becomes the new {shown}", partial(_is_negative, field), shown)
-    elif is_token or field.leaf.kind == "NUMERIC":
-        level = level if is_token and path == scene.habits.holder[name].amount else "note"
+        yield _found(level, field, f"becomes the new {shown}", partial(is_negative, field), shown)
+    elif is_token or field.leaf.kind == "NUMERIC" or is_amount(field.path):
+        leaf = probe.facts.leaf(name, path)
+        is_plain = len(field.path) == 1 and is_quantity(leaf) and goes_on_negative(probe.facts, name, leaf)
+        level = level if (path == scene.habits.holder[name].amount if is_token else is_plain) else "note"
         shows = partial(_records, field, [place])
         yield _found(level, field, f"others then sign a negative {shown}", shows, shown)
 
@@ -166,8 +166,8 @@ def sign(probe: Probe) -> Iterator[Suspicion]:
     """A negative amount is accepted.
 
     A negative number reverses a payment, or lets another part of a checked sum exceed the whole. It is an
-    error if someone gains, a warning if it changes a stored number, and a note if it only leaves a negative
-    record that another party signs.
+    error if someone gains, and a warning if it changes a stored number or another party comes to sign it. Or
+    `ensure` allows a negative sum that a choice then acts on, or a choice takes more off one than there is.
 
     It is quiet where a later `ensure` rejects the number. One that is named as a delta is a note.
     """
@@ -178,7 +178,7 @@ def sign(probe: Probe) -> Iterator[Suspicion]:
     for field in probe.arguments:
         is_near = len(field.path) <= 2
         is_used = field.is_number and (field in uses or (is_near and field in compared))
-        if is_used and probe.can(_is_negative(field, probe.run)):
+        if is_used and probe.can(is_negative(field, probe.run)):
             found += _gains(probe, field, uses)
             places = uses.get(field, {}) if is_near else {}
             found += [each for place, terms in places.items() for each in _writes(probe, field, place, terms)]
@@ -186,3 +186,4 @@ def sign(probe: Probe) -> Iterator[Suspicion]:
         if field in uses and not field.leaf.is_single:
             found += _of_parts(probe, field, list(uses[field]))
     yield from gravest_first(found)
+    yield from unbounded(probe)

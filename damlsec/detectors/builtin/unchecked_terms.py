@@ -7,6 +7,7 @@ from functools import partial
 
 from certs.terms import EQ, MUL, Bool, all_, and_, le, lt, not_, subterms
 from damlsec.claims.paths import Leaf, show_path, type_at
+from damlsec.detectors.endings import unpaid
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, of_template, templates
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
@@ -222,7 +223,7 @@ def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
     guards = probe.run.scene.reading.guards
     related = [(atom, fields) for atom, fields in probe.comparisons if len(fields) > 1]
     limits = [fields for atom, fields in related if atom.op is not EQ or not_(atom) not in guards]
-    found = [*_exits(probe), *_repayments(probe), *_restatements(probe)]
+    found = [*_exits(probe), *_repayments(probe), *unpaid(probe), *_restatements(probe)]
     for field in probe.arguments:
         if (field.leaf.is_single or len(field.path) == 1) and (field.is_number or field.leaf.kind in TIMES):
             found += _prices(probe, field) if field.is_number else ()

@@ -79,7 +79,9 @@ def _falls_below_zero(field: Field, inputs: list[Field], run: Run) -> Bool:
 def unbounded(probe: Probe) -> Iterator[Suspicion]:
     """A negative term reaches another number, or an argument takes more off a number than there is."""
     own, quantities = probe.entry.template, [field for field in probe.own_fields if is_quantity(field.leaf)]
-    for new in probe.created if quantities and is_comparable(probe) else ():
+    if not quantities or not is_comparable(probe):
+        return
+    for new in probe.created:
         assert new.template is not None
         for leaf in filter(is_quantity, probe.run.leaves(new, *NUMBERS)):
             inputs = [f for n in terms_at(new.payload, leaf) for f in probe.addends(n) if f.is_number]

@@ -1,8 +1,9 @@
 """Every speed figure of docs/benchmarks.md, measured side by side in one run.
 
-    python -m benchmarks.run [--dazl PYTHON] [PART ...]
+    python -m benchmarks.run [--dazl PYTHON] [--release FOLDER] [PART ...]
 
 PYTHON is an interpreter that has dazl 8.9.0, which needs an environment of its own.
+FOLDER is a checkout of an earlier release.
 """
 
 import argparse
@@ -22,10 +23,11 @@ from certs.terms import conjuncts, not_
 from checker import kernel
 from damlsec.calls import call
 from tests.adversary.mutants import Original
-from tests.support.corpus import corpus_path
+from tests.support.corpus import corpus_names, corpus_path
 from tests.support.fixtures import dar_of
 
 AMULET = "splice-amulet-0.1.22"
+POLICY = "examples/policies/splice-amulet.spec"
 TIMED = ("quickstart", AMULET, "splice-dso-governance-0.1.29", "utility-registry-app")
 DAMLSEC = (sys.executable, "-m", "damlsec")
 REGENERATE = """import os, sys
@@ -48,11 +50,13 @@ class Cost(NamedTuple):
         return f"{self.seconds:.2f} s, {self.megabytes:.0f} MB"
 
 
-def cost(*command, repeat=1):
+def cost(*command, repeat=1, cwd=None):
     found = []
     for _ in range(repeat):
         start = time.perf_counter()
-        child = subprocess.Popen([*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        child = subprocess.Popen(
+            [*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=cwd
+        )
         _, status, usage = os.wait4(child.pid, 0)
         assert os.waitstatus_to_exitcode(status) in (0, 1, 3), command
         found.append(Cost(time.perf_counter() - start, usage.ru_maxrss / 1024))
@@ -64,8 +68,8 @@ def row(*cells):
 
 
 class Bench:
-    def __init__(self, folder, dazl):
-        self.folder, self.dazl, self._certified = folder, dazl, {}
+    def __init__(self, folder, dazl, release):
+        self.folder, self.dazl, self.earlier, self._certified = folder, dazl, release, {}
 
     def certify(self, name):
         """The certificate of a corpus DAR, made from nothing on two cores, and what that cost."""
@@ -89,6 +93,23 @@ class Bench:
                 cost(*DAMLSEC, "check", dar, path, "--jobs", 2),
                 f"{path.stat().st_size / 1000:.0f} kB",
             )
+
+    def release(self):
+        """Default settings. Each release has its own policy for splice-amulet, and runs from its own folder."""
+        if not self.earlier:
+            return
+        dar, homes = corpus_path(AMULET), (Path.cwd(), self.earlier)
+        for command, where in (("certify", ["-o"]), ("check", [])):
+            ours, theirs = (
+                cost(*DAMLSEC, command, dar, *where, self.folder / f"{n}.dcert", "--spec", POLICY, cwd=home)
+                for n, home in enumerate(homes)
+            )
+            row(f"`{command}`", ours, theirs, f"{theirs.seconds / ours.seconds:.2f}x")
+        dars = list(map(corpus_path, corpus_names("production")))
+        ours, theirs = (
+            sum(cost(*DAMLSEC, "analyze", each, cwd=home).seconds for each in dars) for home in homes
+        )
+        row("`analyze`", f"{ours:.1f} s", f"{theirs:.1f} s", f"{theirs / ours:.2f}x")
 
     def queries(self):
         recorded = self.folder / "queries.pickle"
@@ -205,17 +226,18 @@ CHOICE = """choice Split{n} {{ parts : [Decimal] }}, controllers [this.owner] to
 RULE = """rule r{n} on Token:Token.Split0
   ensures sum(c.amount for c in created(Token:Token)) <= this.amount + {n}.0
 """
-PARTS = ("commands", "inspecting", "checking", "changing", "scaling", "jobs", "proofs", "queries")
+PARTS = ("commands", "release", "inspecting", "checking", "changing", "scaling", "jobs", "proofs", "queries")
 
 
 @call()
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--dazl", metavar="PYTHON")
+    parser.add_argument("--release", metavar="FOLDER", type=Path)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder), options.dazl)
+        bench = Bench(Path(folder), options.dazl, options.release)
         for part in options.parts or PARTS:
             getattr(bench, part)()
 

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 from textwrap import wrap
 from typing import NamedTuple
 
 from damlsec.claims.sheet.cautions import Weight
+from damlsec.claims.sheet.phrases import a
 from damlsec.report.model import Step, Story
 from damlsec.report.sheet import Layout
 from damlsec.report.upshots import flat
 
-_MOST_ARROWS, _BOX, _LABEL = 10, 22, 52
+_MOST_ARROWS, _BOX, _LABEL = 10, 22, 46
 """The powers in a diagram, and the characters on a line of a box and of an arrow's label."""
+_QUALIFIED = re.compile(r"(?<!\S)(?P<article>an? )?[\w.#:-]+:(?P<name>\w+)")
 
 
 class Message(NamedTuple):
@@ -56,15 +59,21 @@ class Arrow(NamedTuple):
     number: int
 
 
+def _fitted(text: str, width: int, most: int) -> list[str]:
+    """Names lose their modules, which the line that the arrow links to still has."""
+    short = _QUALIFIED.sub(lambda found: a(found["name"]) if found["article"] else found["name"], text)
+    return wrap(short, width, max_lines=most)
+
+
 def powers(laid_out: Layout) -> tuple[list[Arrow], int]:
     """The worst powers that concern someone who need not act, and how many more there are."""
     items = [each for group in laid_out.groups.values() for each in group if each.point.who]
     told = sorted([each for each in items if not each.point.folds], key=lambda each: -each.point.weight)
     arrows = [
         Arrow(
-            wrap(each.point.who, _BOX, max_lines=4),
-            wrap(each.point.deed, _LABEL, max_lines=2),
-            wrap(each.point.place.replace("If you", "you, if you", 1), _BOX, max_lines=4),
+            _fitted(each.point.who, _BOX, 4),
+            _fitted(each.point.deed, _LABEL, 3),
+            _fitted(each.point.place.replace("If you", "you, if you", 1), _BOX, 4),
             bool(each.point.cautions) and each.point.weight > Weight.NOTE,
             each.number,
         )

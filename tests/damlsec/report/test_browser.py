@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support.commands import BANK_POLICY, BUGGY, damlsec, place
+from tests.support.commands import BANK_POLICY, BUGGY, FIXED, damlsec, place
 
 pytestmark = pytest.mark.usefixtures("bank")
 LAPTOP, PHONE, A4 = (1280, 720), (390, 844), (718, 1040)
@@ -113,6 +113,16 @@ def test_a_choice_that_differs_shows_both_runs_with_their_differences_marked(pag
     run = page.locator("h4:text('Other effects') ~ .beside")
     assert run.locator(".unlike").inner_text().split() == ["!", "exercise", "Archive", "on", "#0", "Account"]
     assert page.is_visible("summary:text('2 choices proved the same')")
+
+
+def test_a_diagram_leaves_out_the_modules_that_tell_namesakes_apart(page):
+    namesake = "module Other { template Account { p : Party } where { signatories [this.p]; }; }"
+    place(FIXED.replace("module Bank", "module Issuer") + namesake, Path("two.dar"))
+    show(page, "certify two.dar")
+    arrow = page.locator(".powers svg").first
+    assert arrow.get_attribute("aria-label").startswith("on an Account, its owner alone Transfer")
+    arrow.click()
+    assert "On an Issuer:Account" in page.inner_text(":target")
 
 
 def test_a_closed_card_is_printed_in_full(page):

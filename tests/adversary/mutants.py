@@ -34,7 +34,7 @@ _OPERATORS = {
 _OPERATORS |= {"&&": "||", "||": "&&", "min": "max", "max": "min", "all": "any"}
 _BUILTINS = {"ADD": "SUB", "SUB": "ADD", "LESS": "GREATER", "GREATER": "LESS", "LEQ": "GEQ", "GEQ": "LEQ"}
 _TRUE = {"builtin_con": "CON_TRUE"}
-_NOTHING = {
+NOTHING = {
     "update": {"pure": {"type": {"builtin": {"builtin": "UNIT"}}, "expr": {"builtin_con": "CON_UNIT"}}}
 }
 
@@ -55,7 +55,7 @@ class Mutation:
         return f"{self.kind} in {self.where}: {self.what}"
 
 
-def _mangled(operator):
+def mangled(operator):
     return operator if operator.isalpha() else "".join(f"$u{ord(each):04x}" for each in operator)
 
 
@@ -68,7 +68,8 @@ class Original:
     def __init__(self, data):
         container = Container(data)
         main, *self._others = map(container.read, container.package_entries())
-        self.dar = read_dar(data)
+        self.shelf = {}
+        self.dar = read_dar(data, self.shelf)
         self._lf: Version = self.dar.main.lf
         self._lazy, self._eager = schema(self._lf.major, lazy=True), schema(self._lf.major)
         payload = schema(2).ArchivePayload.FromString(schema(2).Archive.FromString(main).payload)
@@ -191,7 +192,7 @@ class Original:
         elif form == "struct_proj":
             name = demangle(self._text(expr.struct_proj, "field")).removeprefix("m_")
             if name in _OPERATORS and name != "*":
-                change = self._rename("struct_proj", "field", f"m_{_mangled(_OPERATORS[name])}")
+                change = self._rename("struct_proj", "field", f"m_{mangled(_OPERATORS[name])}")
                 yield "operator", f"{name} is now {_OPERATORS[name]}", change
         elif form == "val":
             yield from self._other_operator(self._names.value_name(expr.val))
@@ -206,7 +207,7 @@ class Original:
                 yield "guard", f"a test is {constant}", lambda e, _, c=content: e.case.scrut.__setitem__(0, c)
         elif form == "update" and expr.update.HasField("exercise"):
             if self._text(expr.update.exercise, "choice") == "Archive":
-                yield "archive", "dropped", self._replace(_NOTHING)
+                yield "archive", "dropped", self._replace(NOTHING)
         elif form == "app":
             yield from self._dropped_call(expr)
 
@@ -231,9 +232,9 @@ class Original:
         for other in [each for each, type_ in members.items() if type_ == members[name] and each != name][:2]:
             yield "field", f".{name} is now .{other}", self._rename("rec_proj", "field", other)
 
-    def _other_operator(self, name):
+    def _other_operator(self, name, operators=_OPERATORS):
         operator, values = demangle(name.name), self.dar.packages[name.package].values
-        other = name._replace(name=_mangled(_OPERATORS.get(operator, "?")))
+        other = name._replace(name=mangled(operators.get(operator, "?")))
 
         def change(expr, package):
             if expr.val.name_interned_dname or not getattr(expr.val, "name_dname", None):
@@ -243,15 +244,20 @@ class Original:
                 expr.val.name_dname[:] = [other.name]
 
         if other in values and values[other].type == values[name].type:
-            yield "operator", f"{operator} is now {_OPERATORS[operator]}", change
+            yield "operator", f"{operator} is now {operators[operator]}", change
 
-    def _dropped_call(self, expr):
-        """A library function takes its type classes first."""
+    def _call(self, expr):
+        """The top-level function that is applied, if it is one, and the number of its arguments."""
         head, count = expr, 0
         while (form := head.WhichOneof("Sum")) in ("app", "ty_app"):
             count += len(head.app.args)
             head = self._resolved(self._open(getattr(head, form), "fun" if form == "app" else "expr"))
-        name = demangle(self._names.value_name(head.val).name) if form == "val" else ""
+        return self._names.value_name(head.val) if form == "val" else None, count
+
+    def _dropped_call(self, expr):
+        """A library function takes its type classes first."""
+        function, count = self._call(expr)
+        name = demangle(function.name) if function else ""
         true = self._encoded(_TRUE)
         if (name, count) in (("assert", 2), ("assertMsg", 3), ("unless", 3)):
             last = -2 if name == "unless" else -1
@@ -260,4 +266,4 @@ class Original:
         elif name == "===" and count == 5 and len(expr.app.args) > 1:
             yield "guard", "=== always passes", lambda e, _: e.app.args.__setitem__(-1, e.app.args[-2])
         elif (name, count) == ("archive", 2):
-            yield "archive", "dropped", self._replace(_NOTHING)
+            yield "archive", "dropped", self._replace(NOTHING)

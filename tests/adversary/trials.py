@@ -82,7 +82,7 @@ def _writes(summary):
     return [embed(each) for each in found if not (type(each) is str and len(each) == 64)]
 
 
-def _fingerprint(summary):
+def fingerprint(summary):
     """A term's key does not depend on how its bound variables are numbered."""
     return summary and [getattr(each, "key", each) for each in (summary.success, *_writes(summary))]
 
@@ -172,7 +172,7 @@ class Subject:
         trial, old = Trial(str(mutation), mutation.kind), self.side
         new, rng = Side(read_dar(self.original.mutant(mutation)), old.policy), random.Random(str(mutation))
         reached = [
-            key for key in new.entries if _fingerprint(old.summary(key)) != _fingerprint(new.summary(key))
+            key for key in new.entries if fingerprint(old.summary(key)) != fingerprint(new.summary(key))
         ]
         rng.shuffle(reached)
         reached.sort(key=lambda key: key[0].endswith(("Archive", "(create)")))

@@ -11,9 +11,10 @@ from functools import cached_property, partial
 from certs.terms import APP, EQ, LE, Term, all_, and_, any_, conjuncts, eq, lt, not_, subterms
 from damlsec.claims.paths import NUMBERS, leaves_of, select, template_leaves
 from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.queries import is_consuming
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.commands.summary import self_id
-from damlsec.engine.core.effects import Create, Exercise, is_write, nodes
+from damlsec.engine.core.effects import Create, is_write, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.values.data import MAX_DATE, MAX_INT64, MAX_NUMERIC, MAX_TIME, units
 from damlsec.engine.values.ordering import member
@@ -32,7 +33,7 @@ def _created(run):
 
 
 def _consumed(run):
-    return flat_map(run.actions, lambda node: (node.contract,) * (type(node) is Exercise and node.consuming))
+    return flat_map(run.actions, lambda node: (node.contract,) if is_consuming(node) else ())
 
 
 def _stored(run, contracts, kind, label=None):

@@ -20,13 +20,12 @@ from time import process_time
 from benchmarks.bug_kinds import KINDS, Pair
 from benchmarks.planting import Plantable
 from damlsec.calls import call
-from damlsec.claims.session import Session
+from damlsec.claims.session import NO_SUMMARY, Session
 from damlsec.detectors.analysis import analyze
 from damlsec.detectors.findings import Options
 from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.values.limits import Unsupported
 from damlsec.host import on_large_stack
 from damlsec.lf.dar import read_dar
 from damlsec.lf.pretty import demangle
@@ -53,7 +52,7 @@ class Host:
         self._summaries, self._users, values = {}, {}, set()
         for entry in _own_choices(self._session).values():
             alone = Session(self._session.world)
-            with suppress(Unsupported):
+            with suppress(*NO_SUMMARY):
                 self._summaries[_title(entry)] = alone.summary(entry, 1)
                 values.update(alone.program.values)
                 places = [
@@ -76,7 +75,7 @@ class Host:
         for title in sorted(
             self._users.get(mutation.where, []), key=lambda t: len(_touched(self._summaries[t]))
         ):
-            with suppress(Unsupported):
+            with suppress(*NO_SUMMARY):
                 old, new = self._summaries[title], session.summary(entries[title], 1)
                 if _behaviour(old) != _behaviour(new):
                     pairs.append(Pair(self._session.program, old, session.program, new))
@@ -131,34 +130,39 @@ def bugs_in(path, seed):
 def plant(args):
     """A package with no name, as before Daml-LF 1.8, shares no symbols with its mutant."""
     named = [entry.file for entry in corpus_entries("small") if entry.lf not in ("1.6", "1.7")]
-    counts = Counter()
     with args.bugs.open("w", encoding="utf-8") as output:
         for path in args.dars or [corpus_folder() / name for name in named]:
-            start, before = process_time(), counts.total()
+            start = process_time()
             with call():
-                for bug in bugs_in(path, args.seed):
-                    part = "held-out" if counts[bug["kind"]] % TUNING_SHARE else "tuning"
-                    counts[bug["kind"]] += 1
-                    print(json.dumps(bug | {"part": part}), file=output, flush=True)
-            print(f"{path.name}: {counts.total() - before} bugs, {process_time() - start:.1f} s", flush=True)
+                bugs = list(bugs_in(path, args.seed))
+            output.writelines([json.dumps(bug) + "\n" for bug in bugs])
+            output.flush()
+            print(f"{path.name}: {len(bugs)} bugs, {process_time() - start:.1f} s of CPU", flush=True)
 
 
-def alarms(dar, choices=()):
-    """The errors and warnings, once for each choice that has them."""
+def part_of(bugs, part):
+    counts = Counter()
+    for bug in bugs:
+        if part in (None, "held-out" if counts[bug["kind"]] % TUNING_SHARE else "tuning"):
+            yield bug
+        counts[bug["kind"]] += 1
+
+
+def errors_and_warnings(dar, choices=()):
     with call():
-        plan = GuessingPlan(GuessingSession(World(dar)), Request(only=tuple(choices)))
-        findings = analyze(plan, Options(solvers=False)).findings
-    return {
-        (each.detector, str(entry), each.key)
-        for each in findings
-        for entry in (each.entry, *each.also)
-        if each.severity != "note"
-    }
+        plan = GuessingPlan(GuessingSession(World(dar)), Request(only=choices))
+        return [each for each in analyze(plan, Options(solvers=False)).findings if each.severity != "note"]
+
+
+def alarms(dar, choices):
+    """Each error or warning, once for each choice that has it."""
+    findings = errors_and_warnings(dar, choices)
+    return {(each.detector, str(entry), each.key) for each in findings for entry in (each.entry, *each.also)}
 
 
 def score(args):
     bugs = [json.loads(line) for line in args.bugs.read_text(encoding="utf-8").splitlines()]
-    bugs = [bug for bug in bugs if args.part in (None, bug["part"]) and fnmatch(bug["kind"], args.kind)]
+    bugs = [bug for bug in part_of(bugs, args.part) if fnmatch(bug["kind"], args.kind)]
     planted, found = Counter([bug["kind"] for bug in bugs]), Counter()
     for path, group in groupby(bugs, lambda bug: bug["dar"]):
         with call():

@@ -1,7 +1,7 @@
 """Plants bugs in real compiled code, and counts those that `analyze` finds.
 
 python -m benchmarks.planted plant bugs.jsonl [DAR]... [--seed N]
-python -m benchmarks.planted score bugs.jsonl [--part tuning|held-out] [--kind GLOB] [--misses]
+python -m benchmarks.planted score bugs.jsonl [--seen] [--kind GLOB] [--misses]
 
 A bug is found if a choice that it changes gets an error or a warning that it has not in the original.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 from time import process_time
 
 from benchmarks.bug_kinds import KINDS, Pair
+from benchmarks.detectors import read_table
 from benchmarks.planting import Plantable
 from damlsec.calls import call
 from damlsec.claims.session import NO_SUMMARY, Session
@@ -34,13 +35,12 @@ from damlsec.verification.plan import Request
 from tests.adversary.trials import fingerprint
 from tests.support.corpus import corpus_entries, corpus_folder
 
-MOST_TRIED = {"guard": 90, "variable": 15, "field": 15, "operator": 15, "consuming": 14, "controller": 4}
+MOST_TRIED = {"guard": 90, "variable": 20, "field": 20, "operator": 20, "consuming": 20, "reversal": 25}
 """Mutations of one kind in one DAR; 10 for a kind that is not listed."""
-MOST_BUGS = 8
+MOST_BUGS = 14
 """Of one kind in one DAR."""
 MOST_CHOICES = 3
-TUNING_SHARE = 4
-"""One bug in so many of each kind may be looked at while working on the detectors."""
+SEEN = read_table("planted_seen.tsv")
 
 
 class Host:
@@ -140,12 +140,10 @@ def plant(args):
             print(f"{path.name}: {len(bugs)} bugs, {process_time() - start:.1f} s of CPU", flush=True)
 
 
-def part_of(bugs, part):
-    counts = Counter()
-    for bug in bugs:
-        if part in (None, "held-out" if counts[bug["kind"]] % TUNING_SHARE else "tuning"):
-            yield bug
-        counts[bug["kind"]] += 1
+def is_seen(bug):
+    return any(
+        {"dar": Path(bug["dar"]).name, "kind": bug["kind"], "choice": each} in SEEN for each in bug["choices"]
+    )
 
 
 def errors_and_warnings(dar, choices=()):
@@ -162,7 +160,7 @@ def alarms(dar, choices):
 
 def score(args):
     bugs = [json.loads(line) for line in args.bugs.read_text(encoding="utf-8").splitlines()]
-    bugs = [bug for bug in part_of(bugs, args.part) if fnmatch(bug["kind"], args.kind)]
+    bugs = [bug for bug in bugs if is_seen(bug) == args.seen and fnmatch(bug["kind"], args.kind)]
     planted, found = Counter([bug["kind"] for bug in bugs]), Counter()
     for path, group in groupby(bugs, lambda bug: bug["dar"]):
         with call():
@@ -187,7 +185,9 @@ def main():
     parser.add_argument("bugs", type=Path, help="a file with one bug on each line")
     parser.add_argument("dars", nargs="*", type=Path, help="by default, the small set of the corpus")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--part", choices=("tuning", "held-out"))
+    parser.add_argument(
+        "--seen", action="store_true", help="score the bugs that were tuned on, and no others"
+    )
     parser.add_argument("--kind", default="*", metavar="GLOB")
     parser.add_argument("--misses", action="store_true", help="list the bugs that are not found")
     args = parser.parse_args()

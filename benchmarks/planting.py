@@ -27,7 +27,7 @@ class Plantable(Original):
                 yield "reversal", f"{name} is now {other}", change
 
     def _dropped_call(self, expr):
-        """The compiler gives `assertMsg "..."` a name of its own, so an assertion is also known by its type."""
+        """The compiler may name a partly applied `assertMsg`, so an assertion is also known by its type."""
         known = list(super()._dropped_call(expr))
         yield from known
         function, count = self._call(expr)

@@ -42,7 +42,7 @@ def _methods(package):
 
 
 def new_names(dar):
-    """A choice has the name of its record. A label that the SDK also declares is shared with it, and stays."""
+    """A choice has the name of its record. A label that the SDK also declares has to stay."""
     authored = [package for package in dar.packages.values() if _is_authored(package)]
     names = {segment for each in authored for name in _dotted_names(each) for segment in name.split(".")}
     names |= {name for each in authored for name in _labels(each) | _methods(each)}
@@ -92,7 +92,7 @@ def scrambled(data):
 
 
 def compare(data):
-    """The original's errors and warnings, and those that the same detector no longer gives at their choice."""
+    """The number of errors and warnings, and those that their detector no longer gives at their choice."""
     other, names = scrambled(data)
     old_names = {new: old for old, new in names.items()}
 

@@ -9,9 +9,10 @@ from certs.terms import Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding
 from damlsec.detectors.endings import destroyed
 from damlsec.detectors.harms import amount_name, harms
+from damlsec.detectors.one_offs import AGAIN, one_offs
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
-from damlsec.detectors.suspicions import Sequel, Suspicion, detector
+from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
 from damlsec.drafting.harms.mints import unapproved_mint
@@ -24,10 +25,6 @@ from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.sequences import any_of, leaves, non_empty
 from damlsec.lf.syntax import Name
 
-AGAIN = Sequel(
-    lambda scenario: scenario | {"commands": scenario["commands"] * 2},
-    lambda _, runs: len(runs) > 1 and all(run.success is True for run in runs),
-)
 _again = partial(Suspicion, property="a second run fails", sequel=AGAIN)
 
 
@@ -147,15 +144,18 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
     """A choice that should work once can be repeated, or the other way round.
 
     A choice that pays out a stored entitlement and consumes nothing can be run again at once, whoever must
-    agree. So can the acceptance of an offer that stays active, and the use of an approval that another
-    choice uses up. The counterexample runs it twice. Or a choice that only reads a contract, or makes one
-    use of a role, archives it. A rules contract that a mint uses up is a note.
+    agree. So can the acceptance of an offer that stays active, and the use of an approval that another choice
+    uses up. The counterexample runs it twice. A template with no other standing choice is for one use if the
+    caller can also decline it, or has no say in what is made. Or a choice does nothing at all. Or a choice
+    that only reads a contract, or makes one use of a role, archives it. A rules contract that a mint uses up
+    is a note.
 
     It is quiet for a nonconsuming choice that archives itself, for mints, and for standing delegations.
     """
     run = probe.run
     yield from destroyed(probe)
     if not probe.created:
+        yield from one_offs(probe)
         return
     if run.consumes_this is not True and probe.can(not_(run.consumes_this), not_(non_empty(run.consumed))):
         yield from _payouts(probe)
@@ -164,6 +164,7 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
                 yield from _copies(probe, node.contract)
     yield from harms(probe, REPEAT)
     yield from _left_active(probe) if run.consumes_this is not True else ()
+    yield from one_offs(probe)
     is_chosen = any(not field.is_stored for field in probe.mentioned(run.scene.amounts))
     if is_chosen and not any(field.leaf.kind == "NUMERIC" for field in probe.own_fields):
         message = (

@@ -10,7 +10,9 @@ from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.harms import harms
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
+from damlsec.detectors.states import plain, states
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
+from damlsec.detectors.uses import refusing
 from damlsec.drafting.harms.rules import ACTOR
 from damlsec.drafting.queries import apart, keep, overlap
 from damlsec.engine.core.effects import Contract
@@ -61,6 +63,33 @@ def _replaces(role: Field, run: Run) -> Bool:
     return all_([by_strangers(run), run.consumes_this, is_dropped, any_of(run.created, has_stranger)])
 
 
+def _is_signed_for(run: Run) -> Bool:
+    """A stranger gets a contract that names them, and signs nothing."""
+    signs = any_of(run.created, lambda contract: overlap(contract.signatories, run.controllers))
+    is_party = any_of(run.created, lambda contract: overlap(run.named(contract), run.controllers))
+    return all_([by_strangers(run), is_party, not_(signs)])
+
+
+def _privileges(probe: Probe) -> Iterator[str]:
+    """What a stranger gains beyond signing up. Anyone may open an account in a map of numbers."""
+    facts, run, name = probe.facts, probe.run, probe.entry.template
+    actors = set(probe.copied(run.controllers))
+    successors = [contract for contract in probe.created if contract.template == name]
+    books = {field.leaf.field for field in probe.own_fields if field.is_number}
+    for state in [each for each in states(facts, name, "lists") if not each.value]:
+        listed = probe.copied(tuple([run.at(new, [state.leaf.path]) for new in successors]))
+        if state.leaf.field not in books and not actors.isdisjoint(listed):
+            for use in [use for use in refusing(facts, name, state) if use.entry != probe.entry]:
+                yield f"join this.{plain(state.leaf)}, which is all that {use.entry.choice} asks of a party"
+    is_unseen = set(probe.copied(run.this.observers)) <= set(probe.copied(run.this.signatories))
+    if is_unseen and run.consumes_this is True and not successors:
+        yield f"use up the {name.name}, which only its signatories are shown"
+    for made in {c.template for c in probe.created if c.template} - {name, *facts.holders}:
+        for flow in run.scene.habits.survey.uses[made]:
+            if flow.root != made and made not in flow.exercised and flow.creations and not flow.controllers:
+                yield f"get a {made.name}, which {flow.summary.entry.choice} takes as a credential"
+
+
 def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
     reading = probe.run.scene.reading
     found = partial(Suspicion, property=f"{actors} is a party that this contract names")
@@ -82,6 +111,8 @@ def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
     message = f"{lead} archive, rewrite or create a contract that others sign."
     if not any(field.is_stored and field.is_number for field in probe.mentioned(reading.tested)):
         yield found("warning", message, shows=_meddles, hint=not_(reading.waited))
+        for outcome in sorted(_privileges(probe))[:1]:
+            yield found("warning", f"{lead} {outcome}.", shows=_is_signed_for, hint=not_(reading.waited))
     yield found("note", message, shows=_meddles)
 
 
@@ -93,9 +124,10 @@ def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
 def open_actor(probe: Probe) -> Iterator[Suspicion]:
     """A stranger can act in the signatories' name.
 
-    A controller that is an argument can be anyone, and a contract that is hard to see is no defence, since
-    it can be disclosed. The stranger then archives, rewrites or creates contracts that others sign. A
-    holding that is taken by a party with no say in it, or paid to whomever they name, is reported too.
+    A controller that is an argument can be anyone, and a contract that is hard to see is no defence, since it
+    can be disclosed. The stranger then archives, rewrites or creates contracts that others sign, or gets onto
+    a list or gets a credential that another choice relies on. A holding that is taken by a party with no say
+    in it, or paid to whomever they name, is reported too.
 
     It is quiet for read-only choices, for a stranger who only signs up or pays for something, and for an
     argument that only adds a party's consent. Cleaning up after a deadline or in a final state is a note,

@@ -123,7 +123,7 @@ def _writes(probe: Probe, field: Field, place: Place, terms: list[Field]) -> Ite
     is_issued = is_token and probe.cannot(scene.any_given(partial(_lacks_issuer, probe.run)))
     level: Severity = "note" if is_issued or _is_named_signed(probe, field) else "warning"
     is_copy = field in probe.copied(_numbers_at(probe, name, path))
-    is_setting = name == probe.entry.template and not is_token and len(field.path) == len(path) == 1
+    is_setting = name == probe.entry.template and not is_token and len(field.path) == 1
     if not is_copy and any(f.path == path and f.owner in (name, "this") for f in terms):
         yield _found(level, field, f"changes {shown} the wrong way", partial(is_negative, field), shown)
     elif is_setting and terms == [field] and field.leaf.kind == "NUMERIC":

@@ -32,14 +32,14 @@ def _is_idle(run: Run) -> Bool:
 def _is_fixed(probe: Probe, can_end: bool) -> bool:
     """Whether the contract's terms are copied for a party who is absent, and the caller has no say in them.
 
-    A time tells the copies apart, unless the contract can be declined. So does the contract's id.
+    The time or the caller's name tells the copies apart, unless the contract can be declined. So does its id.
     """
     run, payloads = probe.run, tuple([c.payload for c in probe.created])
     actors, made = probe.copied(run.controllers), list(scalars(payloads))
     sources = probe.mentioned([*made, *[c.id.id for c in probe.used]])
     has_terms = any(f.owner == "this" and f.leaf.kind != "PARTY" for f in probe.copied(payloads))
     is_marked = run.this.id.id in made or (comes_from(Source.NOW, inputs(payloads)) and not can_end)
-    is_given = all(field.is_stored or field in actors for field in sources)
+    is_given = all(field.is_stored or (can_end and field in actors) for field in sources)
     return has_terms and is_given and not (is_marked or run.scene.given) and probe.can(non_empty(run.lent))
 
 

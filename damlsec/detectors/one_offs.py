@@ -89,9 +89,9 @@ def _does_nothing(probe: Probe) -> bool:
 
 
 def one_offs(probe: Probe) -> Iterator[Suspicion]:
-    """Of a choice that never consumes its contract."""
     root = probe.entry.template
-    if probe.summary.bound != 1 or probe.entry not in probe.facts.session.flows or not probe.can(True):
+    is_asked = probe.run.consumes_this is False and probe.summary.bound == 1
+    if not is_asked or probe.entry not in probe.facts.session.flows or not probe.can(True):
         return
     siblings = [f for f in probe.run.scene.habits.choices(root) if f.summary.entry != probe.entry]
     is_private = any(field.is_stored for field in probe.copied(probe.run.controllers))

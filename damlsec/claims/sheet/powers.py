@@ -13,7 +13,17 @@ from damlsec.claims.sheet import limits
 from damlsec.claims.sheet.cautions import Caution, Cautions, Weight
 from damlsec.claims.sheet.contracts import place_of, shown_fields
 from damlsec.claims.sheet.effects import Effects
-from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, quoted, sentence, spelt
+from damlsec.claims.sheet.phrases import (
+    Names,
+    Phrases,
+    a,
+    field_name,
+    listed,
+    membership,
+    quoted,
+    sentence,
+    spelt,
+)
 from damlsec.claims.sheet.scenes import Action, Scene
 from damlsec.claims.sheet.statements import Statement
 from damlsec.claims.sheet.terms import NOW, Expr
@@ -87,6 +97,12 @@ def _is_said_elsewhere(scene: Scene, condition: Expr) -> bool:
     return is_time or is_typed or condition in scene.one_acts
 
 
+def _returns_a_new_id(answer: Expr) -> bool:
+    """A reader expects this of any choice, so it needs no words."""
+    found = membership(answer)
+    return found is not None and found[1].op == "new id"
+
+
 class Powers:
     """Each power is told with an eye on the others, since one may prepare the ground for another."""
 
@@ -158,8 +174,8 @@ class Powers:
             parts.append(f"Only if {'; and '.join(map(phrases.test, conditions))}.")
         if scene.power.actors and not scene.power.alone:
             parts.append("Others may have to agree.")
-        if scene.answers:
-            parts.append(f"Afterwards, {'; and '.join(map(phrases.test, scene.answers))}.")
+        if answers := [each for each in scene.answers if not _returns_a_new_id(each)]:
+            parts.append(f"Afterwards, {'; and '.join(map(phrases.test, answers))}.")
         if scene.observers:
             parts.append(f"It may also be shown to {listed(map(phrases.operand, scene.observers))}.")
         if use.line.because is not None:

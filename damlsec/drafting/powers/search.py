@@ -175,7 +175,7 @@ class _Case:
         self.scene.speller.places.new_ids_have_words = False
         archived = [write for write in self.writes.all if not write.is_made]
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
-        found, misses, promises = [], 0, [*parties.cosigners(self.scene), *answers(self.scene)]
+        found, misses, promises = [], 0, [*parties.cosigners(self.scene), *answers(self.writes)]
         unproved = 0
         anywhere = Scene(self._summary, (), succeeds=False)
         for words in [*conditions.candidates(), *promises]:

@@ -159,19 +159,24 @@ class Writes:
     def template(self, counting: Counting) -> str:
         return name_of(self.scene.world, counting.template)
 
-    def _new_id(self, write: Write) -> Place:
-        """By its template, and by the fields that tell it from the other new contracts of that."""
-        counting = write.counting
-        alike = [each for each in self.all if each.is_made and each.counting is counting]
+    def _alike(self, write: Write) -> list[Write]:
+        return [each for each in self.all if each.is_made and each.counting is write.counting]
+
+    def told_apart(self, write: Write) -> str:
+        """A new contract, by its template and the fields that tell it from the other new ones of that."""
+        counting, alike = write.counting, self._alike(write)
         slots = [s for s in write.slots if write.is_scalar(s) and s not in counting.unchecked]
         others, settings = [each for each in alike if each is not write], {}
         for slot in dict.fromkeys([s for other in others for s in changed(self, other, write, slots)]):
             with suppress(CannotSay):
                 value = value_of(self.scene.speller, write.slots[slot], counting.types[slot], ())
                 settings[slot] = value.at(Level.OR)
-        function = "firstMade" if others and alike[0] is write else "made"
-        words = text(f"{function}({self.template(counting)}{self.braces(write, settings)})").words
-        return Place(words, id_type(counting.template))
+        return f"{self.template(counting)}{self.braces(write, settings)}"
+
+    def _new_id(self, write: Write) -> Place:
+        first, *others = self._alike(write)
+        function = "firstMade" if others and first is write else "made"
+        return Place(text(f"{function}({self.told_apart(write)})").words, id_type(write.counting.template))
 
     def named(self, write: Write) -> str | None:
         """A stored contract, by its id."""

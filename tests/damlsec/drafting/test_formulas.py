@@ -153,3 +153,14 @@ def test_a_test_that_is_left_out_is_owned_up_to():
     assert draft.declarations
     assert not [line for line in draft.declarations if "--" in line]
     assert "Left out" not in draft_of(package("BODY", "assert (arg.dues == this.rates); pure ()")).spec.text
+
+
+def test_which_new_contract_is_returned_is_drafted():
+    source = """module M { template Note { bank : Party, n : Int64 } where { signatories [this.bank]; };
+      template Desk { bank : Party, owner : Party } where { signatories [this.bank];
+        choice Issue {} : ContractId Note, controllers [this.owner] to do { %s; %s; pure %s }; }; }"""
+    good = "good <- create Note { bank = this.bank, n = 5 }"
+    decoy = "decoy <- create Note { bank = this.bank, n = 0 }"
+    policy = draft_of(dar_of(source % (good, decoy, "good"))).spec.text
+    assert status(policy, dar_of(source % (decoy, good, "good"))) == "accepted"
+    assert status(policy, dar_of(source % (good, decoy, "decoy"))) == "violated"

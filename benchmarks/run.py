@@ -95,7 +95,7 @@ class Bench:
             )
 
     def release(self):
-        """Default settings. Each release has its own policy for splice-amulet, and runs from its own folder."""
+        """Default settings. Each release runs from its own folder, with its own policy."""
         if not self.earlier:
             return
         dar, homes = corpus_path(AMULET), (Path.cwd(), self.earlier)

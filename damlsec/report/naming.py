@@ -67,14 +67,38 @@ class Sources:
         return Place(file, first + 1, column + 1, last + 1, max(end_column, 0) + 1, source)
 
     def declaration(self, entry: Entry) -> Place | None:
+        return self.place(self._declared(entry))
+
+    def statement(self, entry: Entry, patterns: Sequence[str]) -> Place | None:
+        """The one line of a choice that matches a pattern, the earlier patterns first.
+
+        Newer compilers record no location for a statement.
+        """
+        if (whole := self._declared(entry)) is None:
+            return None
+        lines = self._file(whole.package, whole.module)[1][: whole.end_line + 1]
+        code = {
+            n: line[:MAX_SOURCE_WIDTH].partition("--")[0] for n, line in enumerate(lines) if n > whole.line
+        }
+        for pattern in patterns:
+            if len(found := [n for n, line in code.items() if re.search(pattern, line)]) == 1:
+                (n,) = found
+                return self.place(
+                    whole._replace(line=n, column=_indent(code[n]), end_line=n, end_column=len(code[n]))
+                )
+        return None
+
+    def _declared(self, entry: Entry) -> Location | None:
         """The compiler gives a choice no location, so it is looked for in its template's source."""
+        if entry.template.package not in self._world.packages:  # an implementation that was made up
+            return None
         if entry.choice == CALL:
-            return self.place(self._world.value(entry.template).location)
+            return self._world.value(entry.template).location
         template = self._world.template(entry.template).location
         if entry.choice in (CREATE, CAN, "Archive"):
-            return self.place(template)
+            return template
         own = None if entry.interface else self._world.choice(entry).location
-        return self.place(own or (template and self._within(template, entry)) or template)
+        return own or (template and self._within(template, entry)) or template
 
     def _within(self, template: Location, entry: Entry) -> Location | None:
         """An interface's choice is at the instance, or in it at the method that is named for the choice."""

@@ -35,6 +35,7 @@ from damlsec.lf.pretty import displayed
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import CALL, CREATE, Entry
 from damlsec.made_up import world_for
+from damlsec.report.excerpts import located
 from damlsec.report.model import Event, Lines, Shown, Step, Stored, Story, Total
 from damlsec.report.naming import Sources
 from damlsec.report.values import fields_of, show_value, shown
@@ -185,6 +186,7 @@ class Narrator:
     def _step(self, run: Summary, command: Json) -> Step:
         failure = None if run.ok is True else run.first_failure
         tree = self._events(run.effects, (), True) if run.ok is True else ()
+        tree = tuple([located(root, run.entry, self._sources) for root in tree])
         refused = next((n for n in nodes(run.effects) if getattr(n, "authorized", True) is False), None)
         why = failure_text(failure) if failure else None if run.success is True else Cause.AUTHORITY.value
         culprit = failure or refused

@@ -8,6 +8,8 @@ from itertools import groupby
 from damlsec.claims.sheet.phrases import listed
 from damlsec.report.model import Event, Step, Story, Total
 
+_MOST_CHANGES = 3
+
 
 def flat(events: Sequence[Event], depth: int = 0) -> Iterator[tuple[int, Event]]:
     for event in events:
@@ -40,16 +42,21 @@ def _names(event: Event, parties: Sequence[str]) -> bool:
     return any(field.partition(" = ")[2] in parties for field in fields)
 
 
+def _imposed(story: Story) -> list[Event]:
+    """The changes that the last command makes in the name of parties who do not submit it."""
+    if not story.steps or story.steps[-1].failure:
+        return []
+    return [each for each in _lasting(story.steps[-1].tree) if _absent(story, each)]
+
+
 def decisive(story: Story) -> Event | None:
-    """The create by which a party gains, or else the first change in the name of one who does not act."""
+    """The create by which a party gains, or else the only change in the name of one who does not act."""
     if not story.steps or story.steps[-1].failure:
         return None
-    step = story.steps[-1]
-    changes = list(_lasting(step.tree))
-    gains = [each for each in changes if each.kind == "create" and _names(each, _gainers(step))]
-    imposed = [each for each in changes if _absent(story, each)]
-    own_line = [each for each in imposed if each is not step.tree[0]]
-    return next(iter([*gains[-1:], *own_line, *imposed]), None)
+    step, imposed = story.steps[-1], _imposed(story)
+    gains = [each for each in _lasting(step.tree) if each.kind == "create" and _names(each, _gainers(step))]
+    below_root = [each for each in imposed if each is not step.tree[0]] or imposed
+    return gains[-1] if gains else below_root[0] if len(below_root) == 1 else None
 
 
 def _shifts(asset: str, totals: Sequence[Total]) -> str:
@@ -65,11 +72,15 @@ def _shifts(asset: str, totals: Sequence[Total]) -> str:
     return f"Of {asset}, {listed(parts)}."
 
 
-def _imposition(story: Story, event: Event) -> str:
-    actors, absent = story.steps[-1].actors, _absent(story, event)
-    verb = ("create" if event.kind == "create" else "archive") + "s" * (len(actors) == 1)
-    without = f"{listed(absent)}, who sign{'s' * (len(absent) == 1)} it"
-    return f"{listed(actors)} {verb} {event.contract} {event.template} without {without}."
+def _imposition(story: Story, events: Sequence[Event]) -> str:
+    actors, told = story.steps[-1].actors, events[:_MOST_CHANGES]
+    absent = list(dict.fromkeys([party for event in told for party in _absent(story, event)]))
+    ending = "s" * (len(actors) == 1)
+    deeds = [
+        f"{'create' if e.kind == 'create' else 'archive'}{ending} {e.contract} {e.template}" for e in told
+    ]
+    more = ", and more," * (len(events) > _MOST_CHANGES)
+    return f"{listed(actors)} {listed(deeds)}{more} in the name of {listed(absent)}, without their acting."
 
 
 def outcome(story: Story) -> Iterator[str]:
@@ -77,5 +88,5 @@ def outcome(story: Story) -> Iterator[str]:
     totals = story.steps[-1].totals if story.steps else ()
     for asset, group in groupby(totals, lambda total: total.asset):
         yield _shifts(asset, list(group))
-    if not totals and (event := decisive(story)) is not None:
-        yield _imposition(story, event)
+    if not totals and (imposed := _imposed(story)):
+        yield _imposition(story, imposed)

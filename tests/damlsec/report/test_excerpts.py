@@ -1,6 +1,10 @@
-from damlsec.report.excerpts import excerpt
+import damlsec
+from damlsec.report.excerpts import excerpt, located
 from damlsec.report.model import Event, Place, Shown, Step, Stored, Story, Total
+from damlsec.report.naming import Sources
 from damlsec.report.upshots import outcome
+from tests.support.commands import BUGGY
+from tests.support.fixtures import dar_of
 
 
 def at(first, last, file="M.daml"):
@@ -68,10 +72,29 @@ def test_the_line_by_which_a_party_gains_is_marked_unless_the_run_is_a_witness()
 
 def test_with_no_value_at_stake_the_change_in_another_name_is_told_and_marked():
     run = run_by_thief(event("create", "#2", 3, actors=("Thief",)), event("archive", "#1", 5))
-    assert list(outcome(run)) == ["Thief archives #1 T without Owner, who signs it."]
+    assert list(outcome(run)) == ["Thief archives #1 T in the name of Owner, without their acting."]
     assert faults(run) == [5]
+
+
+def test_of_several_changes_in_other_names_each_is_told_and_none_is_blamed():
+    run = run_by_thief(event("archive", "#1", 3), event("create", "#2", 5))
+    (sentence,) = outcome(run)
+    assert sentence.startswith("Thief archives #1 T and creates #2 T in the name of Owner and Bank")
+    assert faults(run) == []
 
 
 def test_what_is_rolled_back_harms_nobody():
     undone = Event("rollback", "", "", None, False, (), (), (), True, None, (event("archive", "#1", 5),))
     assert list(outcome(run_by_thief(undone))) == faults(run_by_thief(undone)) == []
+
+
+def test_an_action_with_no_location_gets_the_one_line_that_spells_it():
+    world = damlsec.load(dar_of(BUGGY))
+    entry = next(e for t in world.templates for e in world.entries(t) if e.choice == "Transfer")
+    actions = [event(kind, "#1", 900) for kind in ("fetch", "archive", "create", "create")]
+    root = located(event("exercise", "#0", 1, children=tuple(actions)), entry, Sources(world, {}))
+    assert [each.location.source[0].strip() for each in root.children] == [
+        "receiver <- fetch arg.receiver;",
+        "archive arg.receiver;",
+        *["line 900"] * 2,
+    ]

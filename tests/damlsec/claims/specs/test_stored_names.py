@@ -20,7 +20,7 @@ COUNTER = """module M { template T { p : Party, n : Int64 } where {
 @pytest.mark.parametrize(
     "use",
     [
-        "def {word}(x) = x + 1\nrule {word} on M:T.Up ensures forall c in created(M:T). c.n == {word}(this.n)",
+        "def {word}(x) = x + 1\nrule {word} on M:T.Up ensures this.n + 1 == {word}(this.n)",
         "def {word} = 1\nrule r_{word} on M:T.Up ensures forall c in created(M:T). c.n == this.n + {word}",
         "rule {word} on M:T.Up ensures forall {word} in created(M:T). {word}.n == this.n + 1",
     ],

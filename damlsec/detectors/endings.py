@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from certs.terms import EQ, LE, Bool, all_, and_, not_, subterms
-from damlsec.claims.paths import NUMBERS, Path
+from damlsec.claims.paths import NUMBERS, Path, show_path
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.ranges import is_quantity
@@ -14,6 +14,7 @@ from damlsec.detectors.suspicions import Suspicion
 from damlsec.detectors.uses import advances, is_comparable
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import Flow, scalars
+from damlsec.engine.values.origins import origin_of
 from damlsec.engine.values.sequences import non_empty
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
@@ -52,7 +53,7 @@ def destroyed(probe: Probe) -> Iterator[Suspicion]:
         return
     told = probe.mentioned(scalars(probe.summary.result))
     is_getter = not probe.nodes and any(f.owner == "this" and f.leaf.kind != "CONTRACT_ID" for f in told)
-    if is_getter or _is_one_use(probe):
+    if (is_getter or _is_one_use(probe)) and not probe.facts.is_called(probe.entry):
         yield Suspicion(
             "warning",
             f"The choice only {'reads' if is_getter else 'uses'} the {name}, yet archives it for good.",
@@ -94,22 +95,68 @@ def polls(facts: Facts, template: Name) -> dict[Path, Entry]:
     return found
 
 
+@fact
+def _rolls(facts: Facts, template: Name) -> dict[Path, Entry]:
+    """The lists and sets to which a choice adds its own caller, and does nothing else."""
+    found = {}
+    for probe in [
+        each for each in facts.probes(facts.creators(template, template)) if len(each.created) == 1
+    ]:
+        run = probe.run
+        callers, shown = set(probe.copied(run.controllers)), probe.copied(run.this.stakeholders)
+        for field in [f for f in probe.own_fields if not f.leaf.is_single and f not in shown]:
+            added = callers.intersection(probe.copied(run.at(probe.created[0], [field.path])))
+            if any(not caller.is_stored for caller in added):
+                found[field.leaf.field] = probe.entry
+    return found
+
+
 def uncounted(probe: Probe) -> Iterator[Suspicion]:
     """A choice acts on a poll for good, and neither tests a count nor hands one on."""
+    facts, name = probe.facts, probe.entry.template
     if not probe.created or probe.run.successors or vocabulary.is_exit(probe.entry):
         return
-    counted = polls(probe.facts, probe.entry.template)
-    tallies = [field for field in probe.own_fields if field.path in counted]
+    if _ends(probe.run) is False or not (tallies := polls(facts, name) | _rolls(facts, name)):
+        return
     loading = set(subterms((probe.summary.loaded,)))
-    seen = probe.mentioned(scalars(tuple([new.payload for new in probe.created])))
-    seen += probe.mentioned([each for each in probe.terms if each.op in (LE, EQ) and each not in loading])
-    if tallies and set(tallies).isdisjoint(seen):
-        voting = counted[tallies[0].path].choice
+    tests = [term for term in probe.terms if term.op in (LE, EQ) and term not in loading]
+    handed = scalars(tuple([new.payload for new in probe.created]))
+    if {origin_of(term).outer_labels for term in subterms([*tests, *handed])}.isdisjoint(tallies):
+        path, voting = next(iter(tallies.items()))
+        tally = show_path(("this", *path))
         yield Suspicion(
             "warning",
-            f"The choice goes ahead whatever {tallies[0]} says, which {voting} counts.",
-            f"{tallies[0]} is checked",
+            f"The choice goes ahead whatever {tally} says, to which {voting.choice} adds.",
+            f"{tally} is checked",
             lambda run: and_(_ends(run), non_empty(run.created)),
             key="tally",
-            fix=f"Check {tallies[0]} here.",
+            fix=f"Check {tally} here.",
         )
+
+
+def _is_called_off(entry: Entry) -> bool:
+    return vocabulary.mentions(vocabulary.CALL_OFF | {"withdraw"}, vocabulary.verb(entry))
+
+
+def not_restored(probe: Probe) -> Iterator[Suspicion]:
+    """An offer takes a lasting contract's place, and calling it off does not bring that contract back.
+
+    The loss of a holding is `conservation`'s concern. One that can be called off itself is another offer.
+    """
+    facts, name, flows = probe.facts, probe.entry.template, probe.facts.session.flows
+    if probe.nodes or name in facts.holders or not _is_called_off(probe.entry):
+        return
+    renewed = {made.template for flow in flows.values() if flow.root == name for made in flow.creations}
+    for maker in [entry for entry in facts.creators(name) if entry.template in renewed - {name}]:
+        lost, flow = maker.template, flows[maker]
+        is_taken = lost in flow.consumed and all(made.template != lost for made in flow.creations)
+        if is_taken and lost not in facts.holders and not any(map(_is_called_off, facts.choices(lost))):
+            yield Suspicion(
+                "warning",
+                f"The choice does not give back the {lost.name} that {maker.choice} took.",
+                f"the {lost.name} is created again",
+                _ends,
+                key="restore",
+                cause=f"{name} {lost}",
+                fix=f"Create the {lost.name} again as it was.",
+            )

@@ -112,6 +112,15 @@ class Facts:
     def choices(self, template: Name) -> list[Entry]:
         return [entry for entry in self.world.entries(template) if not self.is_plain_archive(entry)]
 
+    def is_called(self, entry: Entry) -> bool:
+        """Whether a choice of another template exercises this choice."""
+        name = entry.template
+        callers = [
+            flow for flow in self.session.flows.values() if flow.root != name and name in flow.exercised
+        ]
+        called = [node for flow in callers for node in nodes(flow.summary.effects) if type(node) is Exercise]
+        return any((node.contract.template, node.choice) == (name, entry.choice) for node in called)
+
     def leaf(self, template: Name, path: Path) -> Leaf:
         return next(leaf for leaf in self.leaves(template) if leaf.path == path)
 

@@ -76,11 +76,19 @@ def _falls_below_zero(field: Field, inputs: list[Field], run: Run) -> Bool:
     return and_(are_positive, any_of(run.successors, is_below))
 
 
+def _is_charge(probe: Probe) -> bool:
+    """Whether an issuer acts on a holding, which it may well mean to overdraw."""
+    holder, actors = probe.facts.holders.get(probe.entry.template), probe.copied(probe.run.controllers)
+    is_repayment = vocabulary.mentions(vocabulary.PAY, vocabulary.verb(probe.entry))
+    return holder is not None and not is_repayment and all(actor.path != holder.owner for actor in actors)
+
+
 def unbounded(probe: Probe) -> Iterator[Suspicion]:
     """A negative term reaches another number, or an argument takes more off a number than there is."""
     own, quantities = probe.entry.template, [field for field in probe.own_fields if is_quantity(field.leaf)]
     if not quantities or not is_comparable(probe):
         return
+    is_overdraft = _is_charge(probe)
     for new in probe.created:
         assert new.template is not None
         for leaf in filter(is_quantity, probe.run.leaves(new, *NUMBERS)):
@@ -88,11 +96,7 @@ def unbounded(probe: Probe) -> Iterator[Suspicion]:
             place = show_path((new.template.name, *leaf.path))
             for field in [each for each in inputs if each in quantities]:
                 is_updated = (new.template, leaf) == (own, field.leaf)
-                if (
-                    is_updated
-                    and own not in probe.facts.holders
-                    and not all(each.is_stored for each in inputs)
-                ):
+                if is_updated and not is_overdraft and not all(each.is_stored for each in inputs):
                     yield Suspicion(
                         "warning",
                         f"The choice can take more off {field} than there is, and leave it negative.",

@@ -36,8 +36,8 @@ def _takes_unseen(field: Field, run: Run) -> Bool:
 def _own_contract(probe: Probe, strangers: Bool, discloses: bool) -> Iterator[Suspicion]:
     """Whoever submits another choice that exercises this one may see the contract."""
     run, name = probe.run, probe.entry.template
-    actors, flows = probe.copied(run.controllers), probe.facts.session.flows.values()
-    if not actors or any(flow.root != name and name in flow.exercised for flow in flows):
+    actors = probe.copied(run.controllers)
+    if not actors or probe.facts.is_called(probe.entry):
         return
     if all(actor.is_stored for actor in actors):
         is_service = discloses and run.consumes_this is False

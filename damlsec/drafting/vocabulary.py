@@ -101,6 +101,7 @@ EXIT = _of(
     "renew extend close delete cleanup clean reclaim retract fail failed prune timeout exit dispute burn"
 )
 CALL_OFF = _of("cancel reject decline abort refund")
+APPROVE = _of("approve approval verify validate authorize certify confirm review")
 PAY = _of("pay repay payment repayment")
 SUPPLY = _of("mint burn issue redeem")
 UNDO = CALL_OFF | _of("revoke terminate close expire deactivate")
@@ -140,8 +141,8 @@ def is_just(path: Path, role: Words) -> bool:
 def verb(entry: Entry) -> str:
     """A choice's name without the prefix that repeats its template or interface."""
     owner = (entry.interface or entry.template).name
-    rest = entry.choice.removeprefix(owner) or entry.choice
-    return rest if rest != entry.choice else entry.choice.split("_", 1)[-1]
+    rest = entry.choice.removeprefix(owner)
+    return rest if rest and rest != entry.choice and not rest[0].islower() else entry.choice.split("_", 1)[-1]
 
 
 def is_exit(entry: Entry) -> bool:

@@ -12,6 +12,7 @@ from damlsec.detectors.facts import Facts
 from damlsec.detectors.later import attempt, cannot_follow
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.stages import never_reached
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.detectors.uses import advances, is_comparable
@@ -219,13 +220,15 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
             )
     yield from _refused_after_set_up(probe)
     yield from _useless_product(probe)
+    yield from never_reached(probe)
     yield from unseen(probe, _strangers(probe))
     if (twice := fails_by(Cause.INACTIVE, run)) is not False:
         ids = [
             self_id(),
             *[term for term, field in probe.origins.items() if field.leaf.kind == "CONTRACT_ID"],
         ]
-        ids += [term for term in subterms((twice,)) if origin_of(term).source is Source.KEY_HOLDER]
+        loaded = dict.fromkeys([id_ for contract in probe.used for id_ in alternatives(contract.id.id)])
+        ids += [id_ for id_ in loaded if isinstance(id_, Term) and origin_of(id_).source is Source.KEY_HOLDER]
         why, fix = _CAUSES[Cause.INACTIVE]
         message, shows = (
             f"One branch fails though no id is given twice: {why}.",

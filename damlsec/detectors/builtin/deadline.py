@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import Bool, all_, and_, not_, or_
+from certs.terms import Bool, all_, and_, lt, not_, or_
 from damlsec.claims.paths import Leaf
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run, of_template
+from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.states import State, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import TIMES
 from damlsec.detectors.uses import Use, advances, can, pays_out, refusing, uses_in, uses_of
 from damlsec.drafting import vocabulary
+from damlsec.drafting.harms.scene import agree
 from damlsec.drafting.queries import overlap
-from damlsec.engine.values.sequences import any_of, non_empty
+from damlsec.engine.core.effects import Contract
+from damlsec.engine.values.data import units
+from damlsec.engine.values.sequences import any_of, non_empty, total_of
 from damlsec.lf.syntax import Name
 
 
@@ -177,6 +180,37 @@ def _may_be_deadline(facts: Facts, template: Name, leaf: Leaf) -> bool:
     return len(leaf.path) == 1 and not is_record and not vocabulary.says(leaf.path, vocabulary.PRESENT)
 
 
+def _accrues(field: Field, run: Run) -> Bool:
+    """A sum grows in a contract that an absent party signs, and nothing marks the period as done."""
+    marks = run.leaves(run.this, "BOOL", "ENUM", "TEXT", "INT64", *TIMES)
+
+    def only_grows(new: Contract) -> Bool:
+        is_more = lt(run.total(field), total_of(run.at(new, [field.path]), units))
+        return all_([is_more, *[agree(run.this, new, leaf) for leaf in marks if leaf != field.leaf]])
+
+    return all_([run.consumes_this, non_empty(run.lent), any_of(run.successors, only_grows)])
+
+
+def _at_will(probe: Probe) -> Iterator[Suspicion]:
+    """Interest or a fee is worked out from the contract alone, so it is meant to fall due by the clock."""
+    if probe.reads_time or probe.used or len(probe.created) != 1:
+        return
+    (new,) = probe.created
+    for leaf, numbers in probe.numbers(new):
+        field, inputs = Field("this", leaf), probe.mentioned(numbers)
+        is_worked_out = field in inputs and len(inputs) > 1 and all(each.is_stored for each in inputs)
+        is_capped = any(field in fields and set(fields) - set(inputs) for _, fields in probe.comparisons)
+        if new.template == probe.entry.template and is_worked_out and not is_capped:
+            yield Suspicion(
+                "warning",
+                f"One party can add to {field} again and again, with no time between.",
+                f"{field} grows once in each period",
+                partial(_accrues, field),
+                key="accrues",
+                fix="Store when the next one is due, and compare that with getTime.",
+            )
+
+
 @detector("deadline", "Call assertWithinDeadline on the deadline, or compare it with getTime.")
 def deadline(probe: Probe) -> Iterator[Suspicion]:
     """An offer, a vote or a price is honoured after its time, or a contract is wound up before it.
@@ -184,12 +218,14 @@ def deadline(probe: Probe) -> Iterator[Suspicion]:
     A time is a deadline if some choice refuses the contract after it, makes the contract only before it, or
     clears the contract away after it. The finding is a run, after every deadline of the contract or of an
     input, in which a new party signs, value changes hands, or the contract is counted. It is too early if
-    the same party's other way out waits, or if others may still bid or vote.
+    the same party's other way out waits, or if others may still bid or vote. Interest or a fee that one party
+    can add at any time, again and again, is too early as well.
 
     It is a note for a way out, for a lock or a maturity, and for a time that no choice reads, unless that is
     named as a deadline.
     """
     facts = probe.facts
+    yield from _at_will(probe)
     for use in uses_in(probe):
         times, is_early = lates(facts, use.template), False
         for late in [late for late in times if use.is_own and _ends_early(use, late, probe.run) is not False]:

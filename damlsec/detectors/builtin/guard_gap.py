@@ -11,6 +11,7 @@ from damlsec.detectors import relations
 from damlsec.detectors.facts import Facts
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
+from damlsec.detectors.stages import self_approved
 from damlsec.detectors.states import State, plain, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.uses import Use, can, refusing, uses_in, uses_of
@@ -125,6 +126,7 @@ def guard_gap(probe: Probe) -> Iterator[Suspicion]:
     Its siblings refuse a status, a flag or a listed party, or consult another contract, and this choice does
     not. Or it refuses a state in one input and not in the next. Or it breaks a bound or a total that the
     other writers keep. Or setters refuse a threshold of zero, and one created with zero passes a guard.
+    Or the choice waits for an approval that its own caller can give or forge.
 
     It is a note for a way out that ignores a flag, and quiet for the party who sets the flag.
     """
@@ -132,5 +134,6 @@ def guard_gap(probe: Probe) -> Iterator[Suspicion]:
         yield from _ignored_states(probe, use)
         if use.is_own:
             yield from _missing_fetches(probe, use)
+            yield from self_approved(probe)
             yield from relations.broken(probe)
             yield from relations.unguarded_thresholds(probe)

@@ -9,16 +9,18 @@ from typing import Any
 from certs.pools import pool_cache
 from certs.terms import APP, EQ, LE, Bool, Term, all_, and_, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, Path
+from damlsec.detectors.agreed_terms import outweighed_terms, replaced_terms
 from damlsec.detectors.endings import uncounted
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, guards, terms_at
-from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.runs import Field, Run
+from damlsec.detectors.stages import enters, lifts
 from damlsec.detectors.states import State, is_collection, plain, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.uses import Use, can, pays_out, uses_in
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import Flow, scalars
-from damlsec.drafting.queries import apart, overlap, same
+from damlsec.drafting.queries import overlap
 from damlsec.drafting.session import GuessingSession
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values import measures
@@ -28,6 +30,8 @@ from damlsec.engine.values.origins import Aspect, origin_of
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
 from damlsec.histories.values import changed
 from damlsec.lf.syntax import Name
+
+_PRICE = frozenset({"price", "cost"})
 
 
 def _shape(term: Term) -> Hashable:
@@ -202,6 +206,17 @@ def _unread_fields(probe: Probe, use: Use) -> Iterator[Suspicion]:
         if use.entry not in setters and (is_limit or is_setting):
             is_grave = is_limit and not facts.world.template(template).instances
             yield _unread(use, leaf, is_grave, "whatever it says", use.binds)
+        elif use.is_own and use.entry not in setters and vocabulary.says(leaf.path, _PRICE):
+            yield _unread(use, leaf, not vocabulary.is_exit(use.entry), "with nothing paid", _gets_for_free)
+
+
+def _gets_for_free(run: Run) -> Bool:
+    is_paid = any_of(
+        run.scene.taken,
+        lambda h: h.contract.template != run.this.template and overlap(h.owners, run.controllers),
+    )
+    is_given = any_of(run.scene.given, lambda h: overlap(h.owners, run.controllers))
+    return all_([non_empty(run.lent), is_given, not_(is_paid)])
 
 
 def _literals(flow: Flow, leaf: Leaf) -> set[Any]:
@@ -221,42 +236,11 @@ def _overwritten(probe: Probe, use: Use) -> Iterator[Suspicion]:
         setters = [e for e in writers(facts, name, state.leaf) if e.template == name]
         setters = [entry for entry in setters if _literals(flows[entry], state.leaf)]
         is_status = len(setters) > 2 or vocabulary.says(state.leaf.path, vocabulary.STATUS)
-        enters = partial(_enters, state)
-        if use.entry in setters and any(can(facts, e, enters) for e in setters if e != use.entry):
-            leaves_it = partial(_leaves, state)
+        if use.entry in setters and any(
+            can(facts, e, partial(enters, state)) for e in setters if e != use.entry
+        ):
+            leaves_it = partial(lifts, state)
             yield _unread(use, state.leaf, is_status, f"when {use.say(state)}", leaves_it, True)
-
-
-def _enters(state: State, run: Run) -> Bool:
-    return and_(not_(state.holds(run, run.this)), state.among(run, run.successors))
-
-
-def _leaves(state: State, run: Run) -> Bool:
-    return and_(state.holds(run, run.this), any_of(run.successors, lambda new: not_(state.holds(run, new))))
-
-
-def _differs(field: Field, template: Name, leaf: Leaf, run: Run) -> Bool:
-    made = of_template(run.created, template)
-    return any_of(made, lambda new: apart(run.at(new, [leaf.path]), run.values(field)))
-
-
-def _replaced_terms(probe: Probe) -> Iterator[Suspicion]:
-    """The next contract gets a fixed number where this one has an agreed number of the same name."""
-    agreed = {field.label: field for field in probe.own_fields if field.leaf.kind == "NUMERIC"}
-    for new in [each for each in probe.created if each.template != probe.entry.template]:
-        for leaf, numbers in probe.numbers(new):
-            is_fixed = bool(numbers) and all(type(number) is int and number for number in numbers)
-            if is_fixed and new.template and (field := agreed.get(leaf.path[-1])):
-                place = f"{new.template.name}.{plain(leaf)}"
-                yield Suspicion(
-                    "warning",
-                    f"The choice writes a constant into {place}, whatever {field} says.",
-                    f"{place} == {field}",
-                    partial(_differs, field, new.template, leaf),
-                    key=place,
-                    hint=any_of(probe.run.created, partial(same, new)),
-                    fix=f"Copy {field}.",
-                )
 
 
 def _is_given(field: Field, run: Run) -> Bool:
@@ -335,7 +319,9 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
             yield from _undoes_nothing(probe, use)
         if use.is_own and probe.created:
             yield from _overwritten(probe, use)
-            yield from _replaced_terms(probe)
+            yield from replaced_terms(probe)
             yield from uncounted(probe)
+        elif probe.created and use.template not in (probe.entry.template, *probe.facts.holders):
+            yield from outweighed_terms(probe, use)
     if not probe.entry.interface and probe.is_last and probe.created:
         yield from _unread_arguments(probe)

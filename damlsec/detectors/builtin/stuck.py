@@ -9,10 +9,12 @@ from functools import partial
 from certs.terms import Bool, all_, and_, lt, not_, or_
 from damlsec.claims.paths import Leaf, Path, show_path
 from damlsec.detectors.builtin.dead_choice import never_succeeds
+from damlsec.detectors.endings import not_restored
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.later import attempt
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
+from damlsec.detectors.stages import enters
 from damlsec.detectors.states import State, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.uses import advances, can, is_comparable, pays_out, refusing, spent
@@ -128,9 +130,7 @@ def _drops(template: Name, lock: State, run: Run) -> Bool:
 def _lockers(facts: Facts, template: Name, lock: State) -> list[Path]:
     """The parties who set a state or are in it, if it blocks another's choice or is theirs to lift."""
 
-    def sets(run: Run) -> Bool:
-        return and_(not_(lock.holds(run, run.this)), lock.among(run, run.successors))
-
+    sets = partial(enters, lock)
     inside = [leaf.path for leaf in _inside(facts, template, lock) if leaf.kind == "PARTY"]
     setters = [
         e for e in writers(facts, template, lock.leaf) if e.template == template and can(facts, e, sets)
@@ -207,12 +207,13 @@ def stuck(probe: Probe) -> Iterator[Suspicion]:
     The first is a holding whose choices all fail, or a state that no choice leads out of: a deadline with no
     refund, a dispute with no end, a lock with no lockers. A lock is any state that one party sets and that
     blocks another's choice. It is shed if a run removes it in time, though that party neither acts nor has
-    signed a permission.
+    signed a permission. Or an offer is called off, and the contract that it replaced does not come back.
 
     It is quiet for receipts, for assets that are not meant to move, and for locks that expire.
     """
     if probe.entry.template in probe.facts.holders:
         yield from _no_way_out(probe)
+    yield from not_restored(probe)
     made = [node.contract.template for node in probe.own_nodes if node.contract in probe.created]
     for template in dict.fromkeys(made):
         if is_comparable(probe):

@@ -74,7 +74,7 @@ def _is_term(probe: Probe, contract: Contract, leaf: Leaf) -> bool:
     if contract.template != this.template:
         return False
     return habits.matters(probe.entry.template, read(this, leaf)) or vocabulary.says(
-        leaf.path, vocabulary.DEADLINE
+        leaf.path, vocabulary.DEADLINE | vocabulary.TERM
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from certs.terms import EQ, LE, Bool, all_, and_, not_, subterms
+from certs.terms import EQ, LE, Bool, Term, all_, and_, not_, subterms
 from damlsec.claims.paths import NUMBERS, Path, show_path
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
@@ -120,7 +120,7 @@ def uncounted(probe: Probe) -> Iterator[Suspicion]:
         return
     loading = set(subterms((probe.summary.loaded,)))
     tests = [term for term in probe.terms if term.op in (LE, EQ) and term not in loading]
-    handed = scalars(tuple([new.payload for new in probe.created]))
+    handed = [each for new in probe.created for each in scalars(new.payload) if isinstance(each, Term)]
     if {origin_of(term).outer_labels for term in subterms([*tests, *handed])}.isdisjoint(tallies):
         path, voting = next(iter(tallies.items()))
         tally = show_path(("this", *path))

@@ -64,8 +64,13 @@ def _is_outsiders(run: Run) -> Bool:
 def _unsigned_approval(probe: Probe, use: Use, state: State) -> str:
     """Why the state that the caller waits for is in the caller's own hands, if it is."""
     facts, run, flows = probe.facts, probe.run, probe.facts.session.flows
+    refused = [each for each in uses_of(facts, use.template)[use] if each.leaf == state.leaf]
+
+    def opens(run: Run) -> Bool:
+        return and_(lifts(state, run), all_([not_(each.among(run, run.successors)) for each in refused]))
+
     setters = [e for e in writers(facts, use.template, state.leaf) if e != use.entry]
-    setters = [e for e in setters if e.template == use.template and can(facts, e, partial(lifts, state))]
+    setters = [e for e in setters if e.template == use.template and can(facts, e, opens)]
     own = flows[use.entry].controllers
     is_sole_signatory = probe.cannot(not_(subset(run.this.signatories, run.controllers)))
     for entry in setters:
@@ -73,7 +78,7 @@ def _unsigned_approval(probe: Probe, use: Use, state: State) -> str:
         if not is_approval or not flows[entry].controllers or flows[entry].used != {use.template}:
             continue
         if is_sole_signatory and flows[entry].controllers.isdisjoint(own):
-            if can(facts, entry, partial(lifts, state), _is_outsiders):
+            if can(facts, entry, opens, _is_outsiders):
                 return f"the caller alone signs the contract, and can create it as {entry.choice} leaves it"
         elif not is_sole_signatory and flows[entry].controllers == own and probe.can(_is_outsiders(run)):
             return f"the caller gives that approval too, by {entry.choice}"

@@ -222,7 +222,7 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
     yield from _useless_product(probe)
     yield from never_reached(probe)
     yield from unseen(probe, _strangers(probe))
-    if (twice := fails_by(Cause.INACTIVE, run)) is not False:
+    if fails_by(Cause.INACTIVE, run) is not False:
         ids = [
             self_id(),
             *[term for term, field in probe.origins.items() if field.leaf.kind == "CONTRACT_ID"],

@@ -216,7 +216,7 @@ def _gets_for_free(run: Run) -> Bool:
         lambda h: h.contract.template != run.this.template and overlap(h.owners, run.controllers),
     )
     is_given = any_of(run.scene.given, lambda h: overlap(h.owners, run.controllers))
-    return all_([non_empty(run.lent), is_given, not_(is_paid)])
+    return all_([non_empty(run.lent), not_(non_empty(run.successors)), is_given, not_(is_paid)])
 
 
 def _literals(flow: Flow, leaf: Leaf) -> set[Any]:

@@ -140,9 +140,12 @@ CASES = {
     "stage never written": (
         "dead-choice M:Loan.Finish",
         """template Loan { bank : Party, stage : Text } where { signatories [this.bank];
-          choice Finish {}, controllers [this.bank] to assert (this.stage == <<"Active"|"Open">>); };
+          choice Amend {}, controllers [this.bank] to create { this with stage = "Amended" };
+          choice Finish {}, controllers [this.bank] to do {
+            assert (this.stage == <<"Active"|"Open">>); create { this with stage = "Done" } }; };
         template T { bank : Party } where { signatories [this.bank];
-          choice Lend {}, controllers [this.bank] to create (Loan { bank = this.bank, stage = "Open" }); };""",
+          choice Lend {}, controllers [this.bank]
+            to create (Loan { bank = this.bank, stage = "Open" }); };""",
     ),
     "approval that the approver does not sign": (
         "guard-gap M:T.Use",

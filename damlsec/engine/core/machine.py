@@ -134,8 +134,8 @@ class Machine:
         self.created: list[tuple[Bool, Contract]] = []
         self.forgetful = False
         """Whether a loop may have created or consumed contracts that `created` and `consumed` lack."""
-        self.just_made: set[Int] = set()
-        """The ids of the contracts that were created since the last such loop, or in this round of one."""
+        self.just_made: list[set[Int]] = [set()]
+        """The ids that were created since the last such loop: outside loops, and in each round under way."""
         self.is_constrained = False
         """Whether `ok` can be false without a failure, since it says what some fresh symbols stand for."""
         self.descents: list[Descent] = []
@@ -190,9 +190,11 @@ class Machine:
         self.is_constrained |= fact is not True
         self.assume(fact)
 
-    def forget(self) -> None:
-        """Note that any contract may have been created or consumed."""
-        self.forgetful, self.just_made = True, set()
+    def forget(self, outermost: int = -1) -> None:
+        """Note that any contract may have been created or consumed, in the rounds from `outermost` in."""
+        self.forgetful = True
+        for ids in self.just_made[outermost:]:
+            ids.clear()
 
     # Failing
 
@@ -381,7 +383,7 @@ class Machine:
             consumed=self.consumed[:],
             created=self.created[:],
             forgetful=True,
-            just_made=set(),
+            just_made=[*self.just_made, set()],
             pending=[None],
         )
 

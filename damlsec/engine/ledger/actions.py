@@ -105,7 +105,7 @@ def create(m: Machine, operands: Values) -> Value:
     if contract.key is not None and keys.is_unique(m.world, name):
         m.require(not_(keys.holder(m, name, contract.key).present), Cause.DUPLICATE_KEY)
     m.created.append((m.stayed, contract))
-    m.just_made.add(contract.id.id)
+    m.just_made[-1].add(contract.id.id)
     m.emit((Create(contract, authorized, location),))
     return contract.id
 

@@ -114,7 +114,7 @@ def check_parties(m: Machine, contract: Contract) -> None:
 
 def is_consumed(m: Machine, id_: Int) -> Bool:
     known = any_([and_(guard, eq(id_, other)) for guard, other in m.consumed])
-    may_be_forgotten = m.forgetful and id_ not in m.just_made
+    may_be_forgotten = m.forgetful and id_ not in m.just_made[-1]
     return any_([known, fresh("consumed", is_bool=True)]) if may_be_forgotten else known
 
 

@@ -175,15 +175,15 @@ def _within(m: Machine, callee: Callee, activation: _Activation, args: Values) -
 
 
 def _level(m: Machine, callee: Callee, args: Values, instead: Body) -> Value:
-    """One level, with `instead` for the recursive calls."""
-    tries = m.tries
+    """One level, which is a round, with `instead` for the recursive calls. Those may be in inner loops."""
+    tries, own_round = m.tries, len(m.just_made) - 1
 
     def call(inner: Values) -> Value:
         if m.tries > tries:
             raise Unsupported("loop", f"{callee.name} calls itself inside a try", m.location)
         if not callee.is_cheap:
             m.emit((Again(),))
-            m.forget()
+            m.forget(own_round)
         return instead(inner)
 
     return _within(m, callee, _Activation(args, 0, True, instead=call), args)

@@ -45,7 +45,6 @@ from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.errors import BadInput
 from damlsec.lf.syntax import Name, TBuiltin, Type
 from damlsec.lf.world import CAN, Entry
-from spec_lang.parser import parse
 from spec_lang.syntax import Node, SpecError
 
 _LONGEST = 3
@@ -72,6 +71,12 @@ class Start:
     is_there: Bool
     env: Values = ()
     actors: Segments = ()
+
+
+def _parsed(clauses: str) -> list[Node]:
+    from spec_lang.parser import parse
+
+    return parse("route", f"can r on T {clauses}")
 
 
 def _net(whole_run: Summary, actions: Actions, items: Segments) -> Segments:
@@ -255,7 +260,7 @@ class Can:
     def read(self, text: str) -> tuple[Route, ...]:
         """The routes in a `via` clause. They can use no definition, since the verifier may lack it."""
         try:
-            (node,) = parse("route", f"can r on T {text}")
+            (node,) = _parsed(text)
             (via,) = [clause for clause in node.parts[2:] if clause.kind == "via" and clause.text == text]
             e = Elaborator(self.names, FUNCTIONS)
             return routes_of(e, via, self.scope, self.template, self.demand.longest)
@@ -266,7 +271,7 @@ class Can:
         if self.is_fixed or not route:
             return claim
         routed = replace(self, routes=self.read(route))
-        shown = parse("route", f"can r on T {route}")[0].parts[2].line
+        shown = _parsed(route)[0].parts[2].line
         return replace(claim, holds=routed.holds, ability=routed, text=f"{claim.text}\n  {shown}")
 
 

@@ -6,7 +6,7 @@ Reading checks shapes, exact types and sizes. It believes nothing that the file 
 from __future__ import annotations
 
 import zlib
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import msgpack
@@ -22,8 +22,11 @@ MAX_RECORDS = 1_000_000
 
 @dataclass(frozen=True, slots=True)
 class SpecText:
+    """`imported` are the texts that it imports, at any depth. Only a file has them. They are not stored."""
+
     name: str
     text: str
+    imported: frozenset[str] | None = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +123,8 @@ class Certificate:
 
 def fields_of(certificate: Certificate) -> tuple[Any, ...]:
     """The array that the file holds."""
-    specs, rows = tuple(map(astuple, certificate.specs)), tuple(map(Row.of, certificate.records))
+    specs = tuple([(spec.name, spec.text) for spec in certificate.specs])
+    rows = tuple(map(Row.of, certificate.records))
     return FORMAT, certificate.generator, certificate.main, certificate.packages, specs, rows
 
 

@@ -23,6 +23,7 @@ from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.elaboration import Elaborator
 from damlsec.claims.specs.files import declarations_of, refusing
 from damlsec.claims.specs.functions import FUNCTIONS
+from damlsec.claims.specs.hiding import Imports, renamed
 from damlsec.claims.specs.names import Names, NeedsPackages, Unbound
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import RUN_WORDS
@@ -130,9 +131,20 @@ def _is_for_the_rest(node: Node) -> bool:
 class Reading:
     """The declarations of some specs, each checked as far as it can be with or without a session."""
 
-    def __init__(self, session: Session | None, texts: Sequence[SpecText], params: Mapping[str, str]) -> None:
-        self.declarations, names = declarations_of(texts), Names(session.world if session else None)
+    def __init__(
+        self,
+        session: Session | None,
+        texts: Sequence[SpecText],
+        params: Mapping[str, str],
+        by_author: bool = False,
+    ) -> None:
+        self.declarations, names = (
+            declarations_of(texts),
+            Names(session.world if session else None, Imports(texts)),
+        )
         _check_names(self.declarations)
+        if by_author and (plain := renamed(self.declarations, FUNCTIONS)):
+            self.declarations = declarations_of(plain)
         self.context = Context(names, Elaborator(names, FUNCTIONS), Reader(session) if session else None)
         self.is_policy = any(node.kind in _OF_A_POLICY for node in self.declarations)
         self.lines: list[Line] = []
@@ -183,11 +195,11 @@ def _reading(
 ) -> Reading:
     """The verifier's parameters are for the verifier's specs, and suit the author's only by chance."""
     try:
-        return Reading(session, texts, params)
+        return Reading(session, texts, params, by_author)
     except BadInput:
         if not (by_author and params):
             raise
-        return Reading(session, texts, {})
+        return Reading(session, texts, {}, by_author)
 
 
 def specs_of(

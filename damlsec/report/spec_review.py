@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from certs.certificate import Certificate, SpecText
 from damlsec.claims.specs.files import declarations_of, load_specs, refusing
+from damlsec.claims.specs.hiding import renamed
 from spec_lang.syntax import Node, printable
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 _CLOSED = re.compile(r"closed [\w#$':.-]+", re.ASCII)
 _GRANTS = ("asset", "template", "power", "closed", "waive", "invariant")
 _DRAFT_HEADER = "-- All that these packages may do. Read it, narrow it if you can, and give it to --spec."
-_HELPERS = ("param", "def", "role", "bind", "rule")
+_HELPERS = ("param", "def", "effects", "role", "bind", "rule")
 _HEADER = (
     "-- What the author asks you to grant. Delete what you do not accept, and give the rest to --spec.\n"
 )
@@ -73,6 +74,11 @@ def built_on(texts: Sequence[SpecText], is_kept: Callable[[Node], bool], closed:
 
 
 def _policy(texts: Sequence[SpecText], closed: Iterable[str]) -> str:
+    """No definition keeps a built-in function's name, which it would hide from the reader's own lines."""
+    from damlsec.claims.specs.functions import FUNCTIONS
+
+    with refusing():
+        texts = renamed(declarations_of(texts), FUNCTIONS) or texts
     blocks = built_on(texts, lambda node: node.kind in _GRANTS, closed)
     return "\n".join([_HEADER, *blocks, ""]) if blocks else "-- The author asks for nothing.\n"
 

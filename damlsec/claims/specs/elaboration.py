@@ -232,6 +232,8 @@ def _variable(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
 def _call(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:
     name, *operands = node.parts
     if name.text in e.definitions:
+        if name.text in e.functions:
+            e.names.imports.require(name, e.definitions[name.text], "the built-in function")
         return e.expand(node, name, operands, scope)
     if name.text not in e.functions:
         raise name.error(f"there is no function {name.text}", [*e.functions, *e.definitions])

@@ -58,7 +58,7 @@ def _load(path: Path, loaded: dict[Path, SpecText | None], only: str | None = No
     if len(loaded) >= MAX_FILES:
         raise BadInput(f"the specs have more than {MAX_FILES:,} files")
     loaded[path.resolve()] = None
-    text = _text_of(path)
+    text, texts = _text_of(path), set[str]()
     for node in declarations_of([SpecText(str(path), text)]):
         if only not in (None, node.kind):
             raise node.error("a bind file holds only `bind` lines")
@@ -67,9 +67,11 @@ def _load(path: Path, loaded: dict[Path, SpecText | None], only: str | None = No
             if not imported.is_file():
                 raise node.parts[0].error("there is no such file")
             _load(imported, loaded)
+            if spec := loaded[imported.resolve()]:
+                texts |= {spec.text, *(spec.imported or ())}
             text = text[: node.start] + re.sub(r"[^\n]", " ", node.text) + text[node.end :]
     del loaded[path.resolve()]
-    loaded[path.resolve()] = SpecText(path.name, text)
+    loaded[path.resolve()] = SpecText(path.name, text, frozenset(texts))
 
 
 def load_specs(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from damlsec.claims.specs import types
 from damlsec.claims.specs.archives import Archives
+from damlsec.claims.specs.hiding import Imports
 from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import EVERYTHING, Kind, Path
 from damlsec.lf.pretty import demangle
@@ -25,6 +26,7 @@ _SCALARS = {
     "Date": types.DATE,
 }
 _MAX_SCALE = 37
+_OWNER = "template or interface"
 
 
 class NeedsPackages(Exception):
@@ -55,12 +57,18 @@ def _in_package(package: Package, qualifier: str) -> bool:
     return name in ("", package.name) and package.id.startswith(id_)
 
 
+def _owners(package: Package) -> tuple[Name, ...]:
+    return (*package.templates, *package.interfaces)
+
+
 class Names:
     """`roles` hides a template of the same bare name."""
 
-    def __init__(self, world: World | None) -> None:
+    def __init__(self, world: World | None, imports: Imports | None = None) -> None:
         self._world, self.has_packages = world, world is not None
+        self.imports = imports or Imports()
         self.roles: dict[str, Kind] = {}
+        self.role_declarations: dict[str, Node] = {}
         self._indices: dict[str, dict[str, list[Name]]] = {}
 
     @property
@@ -127,7 +135,7 @@ class Names:
         return [*[entry.choice for entry in self.world.entries(name)], *dict(self.world.members(TCon(name)))]
 
     def owner(self, node: Node) -> Found:
-        return self._find(node, "template or interface", lambda p: (*p.templates, *p.interfaces))
+        return self._find(node, _OWNER, _owners)
 
     def is_interface(self, name: Name) -> bool:
         return name in self.world.package(name.package).interfaces
@@ -156,6 +164,8 @@ class Names:
     def kind_and_rest(self, node: Node) -> tuple[Kind, Path]:
         first, *rest = node.text.split(".")
         if first in self.roles and ":" not in node.text:
+            if self._world is not None and (hidden := self._index(_OWNER, _owners).get(first)):
+                self.imports.require(node, self.role_declarations[first], str(hidden[-1]))
             if self._world is not None and not self.roles[first].templates:
                 raise Unbound
             return self.roles[first], tuple(rest)

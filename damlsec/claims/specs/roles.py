@@ -22,6 +22,7 @@ def declare_role(context: Context, node: Node) -> None:
     if len(fields) < len(members):
         raise name.error("this role has two fields of one name")
     context.names.roles[name.text] = Kind(types.struct(**fields))
+    context.names.role_declarations[name.text] = node
 
 
 def _place(context: Context, template: Name, wanted: Type, words: Path, node: Node) -> Path:

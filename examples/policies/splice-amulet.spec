@@ -16,30 +16,30 @@ def face(cs) = sum(c.amount for c in ours(cs))
 def rate(c, x) = [r for r in ours(lookup(c.round, x.issuingMiningRounds)) if r.round == c.round]
 def live(cs, x) = sum(n for c in ours(cs), r in rate(c, x), n in r.optIssuancePerValidatorFaucetCoupon)
 def fixed = face(consumed(RewardCouponV2)) + face(consumed(UnclaimedActivityRecord)) + face(consumed(DevelopmentFundCoupon))
-def rewards(x) = fixed + live(consumed(ValidatorFaucetCoupon), x) + live(consumed(ValidatorLivenessActivityRecord), x)
+def reward(x) = fixed + live(consumed(ValidatorFaucetCoupon), x) + live(consumed(ValidatorLivenessActivityRecord), x)
 + sum(c.weight * r.issuancePerSvRewardCoupon for c in ours(consumed(SvRewardCoupon)), r in rate(c, x))
 + sum(round(c.amount * r.issuancePerValidatorRewardCoupon, 10) for c in ours(consumed(ValidatorRewardCoupon)), r in rate(c, x))
 + sum(round(c.amount * (if c.featured then r.issuancePerFeaturedAppRewardCoupon else r.issuancePerUnfeaturedAppRewardCoupon), 10)
  for c in ours(consumed(AppRewardCoupon)), r in rate(c, x))
-effects claims(p, n) spends Amulet {dso = dso, owner = p} mints max(0, n) burns max(0, -n)
+effects claim(p, n) spends Amulet {dso = dso, owner = p} mints max(0, n) burns max(0, -n)
  ends any *RewardCoupon*, *FaucetCoupon, *Record, Dev* makes any *Marker
-effects pays(p, x) does claims(p, rewards(x)) burns face(created(ValidatorRewardCoupon))
+effects pay(p, x) does claim(p, reward(x)) burns face(created(ValidatorRewardCoupon))
  makes any Val*RewardCoupon, *Traffic, *approval, *Proposal
 def t = arg.transfer
 def cx = arg.context.context
 
 power on AmuletRules.*Tap, AmuletRules.*Mint by arg.receiver when isDevNet mints arg.amount of Amulet {dso = dso} to arg.receiver
-power on *Rules_Transfer by t.sender does claims(t.sender, rewards(arg.context))
+power on *Rules_Transfer by t.sender does claim(t.sender, reward(arg.context))
  moves o.amount to o.receiver for o in t.outputs if o.lock is None
  moves o.amount to LockedAmulet {amulet.owner = o.receiver} for o in t.outputs if o.lock is Some
-power on *approval_Send by arg.sender does claims(arg.sender, rewards(cx)) moves arg.amount to receiver
-power on *_SendV2 by arg.sender does claims(arg.sender, fixed) moves arg.amount to receiver
-power on *Command_Send by delegate does claims(sender, rewards(cx))
+power on *approval_Send by arg.sender does claim(arg.sender, reward(cx)) moves arg.amount to receiver
+power on *_SendV2 by arg.sender does claim(arg.sender, fixed) moves arg.amount to receiver
+power on *Command_Send by delegate does claim(sender, reward(cx))
  moves at most max(0, amount) to receiver ends this ends any *Counter makes any *Counter
-power on *_Buy* by arg.provider does pays(arg.provider, arg.context)
-power on *_Create*approval by arg.provider does pays(arg.provider, cx)
-power on *_Create*Proposal by arg.validator does pays(arg.validator, cx)
-power on *_Renew by provider does pays(provider, cx) ends this
+power on *_Buy* by arg.provider does pay(arg.provider, arg.context)
+power on *_Create*approval by arg.provider does pay(arg.provider, cx)
+power on *_Create*Proposal by arg.validator does pay(arg.validator, cx)
+power on *_Renew by provider does pay(provider, cx) ends this
 power on *Factory_Transfer, *_Allocate by anyone
  spends Amulet {owner = p} for p in controllers
  spends LockedAmulet {amulet.owner = p} for p in controllers
@@ -50,31 +50,32 @@ power on *Factory_Transfer, *_Allocate by anyone
 
 def leg = allocation.transferLeg
 def party = exists p in controllers. p in stakeholders(this)
-effects frees spends a.lockedAmulet for a in consumed(*Instruction)
+effects free spends a.lockedAmulet for a in consumed(*Instruction)
  spends a.lockedAmulet for a in consumed(*Allocation)
  spends c for a in consumed(*AllocationV2), c in a.lockedAmulet
-effects gives(x) spends lockedAmulet moves x.amount to x.receiver ends this makes any *Marker
-effects settles does frees moves any Amulet to {owner = any} moves any Amulet to LockedAmulet {amulet.owner = any}
+effects give(x) spends lockedAmulet moves x.amount to x.receiver ends this makes any *Marker
+effects settle does free moves any Amulet to {owner = any} moves any Amulet to LockedAmulet {amulet.owner = any}
  burns any Amulet ends any *Allocation* makes any *AllocationV2
 power on *_UnlockV2 by amulet.owner, lock.holders moves this to Amulet
 power on *ExpireLockV2 by amulet.owner when lock.expiresAt <= now moves this to Amulet
-power on *ion_Accept by transfer.receiver does gives(transfer)
-power on *_Execute* by leg.sender, leg.receiver does gives(leg)
-power on *ion_Rej*, *ion_With*, *ion_Up*, *ion_Cancel, *ion_Dso* by anyone when party does frees ends this
-power on *_Expire*ions* by dso does frees ends any *Instruction, *Allocation*
+power on *ion_Accept by transfer.receiver does give(transfer)
+power on *_Execute* by leg.sender, leg.receiver does give(leg)
+power on *ion_Rej*, *ion_With*, *ion_Up*, *ion_Cancel, *ion_Dso* by anyone when party does free ends this
+power on *_Expire*ions* by dso does free ends any *Instruction, *Allocation*
 power on *ion.*Settle by leg.instrumentId.admin burns lockedAmulet ends this
-power on *V2.*Settle by allocation.admin does settles mints at most
+power on *V2.*Settle by allocation.admin does settle mints at most
  sum(s.amount for s in allocation.transferLegSides ++ arg.extraTransferLegSides) of Amulet {dso = allocation.admin}
-power on *SettleBatch by arg.settlement.executors does settles
+power on *SettleBatch by arg.settlement.executors does settle
 
 def dust(a) = round(a.initialAmount / a.ratePerRound.rate, 10)
  <= arg.externalPartyConfigState0Cid.holdingFeesOpenRoundNumber.number - a.createdAt.number
 power on *_ExpireV2 by dso when dust(amount) burns this
 power on *_ExpireAmuletV2 by amulet.dso when dust(amulet.amount) burns this
 
-power on *_Assign* by provider when sum(b.percentage for b in arg.newBeneficiaries) == 1 ends any RewardCouponV2
- makes c {amount = round(c.amount * b.percentage, 10), beneficiary = any, providerIsObserver = True}
- for b in arg.newBeneficiaries, c in consumed(RewardCouponV2)
+def bs = arg.newBeneficiaries
+power on *_Assign* by provider when sum(b.percentage for b in bs) == 1 and forall b in bs. b.percentage > 0
+ ends any RewardCouponV2 makes c {amount = round(c.amount * b.percentage, 10), beneficiary = any, providerIsObserver = True}
+ for b in bs, c in consumed(RewardCouponV2)
 power on Dev*.Dev* by anyone when party ends this makes Un*Coupon {dso = dso, amount = amount}
 power on *FundCoupon by arg.fundManager ends any Un*Coupon makes any *FundCoupon
  when face(created(Dev*)) + face(created(Un*Coupon)) == face(consumed(Un*Coupon))

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from certs.terms import Bool, all_, subterms
+from certs.terms import Bool, Term, all_, not_, sub, subterms
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of
-from damlsec.claims.hints import Hint, Invariant, Pairing
+from damlsec.claims.hints import Hint, Invariant, Pairing, round_number
 from damlsec.engine.commands.summary import Summary
+from damlsec.engine.values.measures import Kind, bodies_at
 from damlsec.prover.decide import Effort, GaveUp, Proof, prove
 from damlsec.prover.induction import hint_writer
 from damlsec.prover.induction.goals import Goal
+from damlsec.prover.induction.instances import kind_of
 from damlsec.prover.induction.invariants import is_about_probe
 from damlsec.prover.induction.refuter import Lessons, Refuter
 from damlsec.prover.induction.turns import UNMODELLED, Refuted, Stuck, Turns
@@ -31,22 +33,29 @@ class Proved:
     proof: Proof | None = None
 
 
+def _naming(term: Term, every: Sequence[Hint]) -> Iterator[Invariant]:
+    """The invariants whose facts have a term's symbol: those that are known, then the one that it fails."""
+    for hint in every:
+        if isinstance(hint, Invariant) and any(each.data is term.data for each in subterms((hint.fact(),))):
+            yield hint
+    if kind_of(term) is Kind.FIRST and not term.vars:
+        yield Invariant(not_(bodies_at(term, round_number())[0]), term.args[0], sub(term.args[1], 1))
+
+
 def _written(goal: Bool, needed: Sequence[Hint], every: Sequence[Hint]) -> bytes:
     """An invariant that the proof does not use may still have to name its first failure."""
-    kept = set(needed)
+    kept, ahead = set(needed), list[Hint]()
     while True:
         try:
-            return hint_writer.write(goal, [hint for hint in every if hint in kept])
+            return hint_writer.write(goal, [*ahead, *[hint for hint in every if hint in kept]])
         except hint_writer.OutOfScope as missing:
-            naming = [
-                hint
-                for hint in every
-                if isinstance(hint, Invariant) and hint not in kept
-                if any(term.data is missing.term.data for term in subterms((hint.fact(),)))
-            ]
+            naming = [hint for hint in _naming(missing.term, every) if hint not in ahead]
             if not naming:
                 raise
-            kept.add(naming[0])
+            if unused := [hint for hint in naming if hint in every and hint not in kept]:
+                kept.add(unused[0])
+            else:
+                ahead.insert(0, naming[-1])
 
 
 def _usable_hints(refuter: Refuter) -> list[Hint]:

@@ -19,7 +19,7 @@ from damlsec.claims.builtin import only_archives, runs_unknown_code
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.paths import select, template_leaves
 from damlsec.claims.specs.context import Context
-from damlsec.claims.specs.core import Core, parts_of
+from damlsec.claims.specs.core import STORED_VIEW, Core, parts_of
 from damlsec.claims.specs.evaluation import Ledger
 from damlsec.claims.specs.ledger import After, Before
 from damlsec.claims.specs.names import whole
@@ -181,8 +181,24 @@ class _OfTheLedger:
 
         return all_of(After(run).bystanders(self.kind), is_safe)
 
+    def _coerces(self, summary: Summary) -> Bool:
+        """That the run takes an id for one thing, which the invariant reads as the other that is declared."""
+        if STORED_VIEW not in self.statement.reads:
+            return False
+        run = self.reader.run(summary)
+        evaluation = replace(self.reader.evaluation(summary), ledger=Before(run))
+        return any_of(
+            run.stored(self.kind),
+            lambda c: and_(self.is_trusted(summary, c), evaluation.view_fails(self.statement, (c,))),
+        )
+
     def is_kept(self, summary: Summary) -> Bool:
-        if summary.success is False or not self.speaks(summary):
+        if summary.success is False:
+            return True
+        return and_(implies(summary.success, not_(self._coerces(summary))), self._holds_after(summary))
+
+    def _holds_after(self, summary: Summary) -> Bool:
+        if not self.speaks(summary):
             return True
         direct, parts = is_direct(summary), [not_(runs_unknown_code(summary))]
         if direct is not False:

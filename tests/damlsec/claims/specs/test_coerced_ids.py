@@ -43,3 +43,11 @@ def test_a_power_learns_nothing_of_a_coerced_id_by_its_declared_type():
     )
     assert certify(policy % "arg.token.owner", path, ValuePlan)[1].status == "violated"
     assert certify(policy % "(arg.token as M:Token).owner", path, ValuePlan)[1].status == "accepted"
+
+
+@pytest.mark.parametrize(("used", "expected"), [(COERCED, "violated"), ("arg.token", "proved")])
+def test_a_coerced_id_breaks_an_invariant_that_goes_by_its_declared_type(used, expected):
+    source = SOURCE.replace("Desk { admin : Party }", "Desk { admin : Party, token : ContractId Decoy }")
+    body = f"t <- fetch ({used.replace('arg.', 'this.')}); pure ()"
+    invariant = "invariant r on Desk forall t in active(this.token). t.admin == this.admin"
+    assert verdict(invariant, dar_of(source % body)) == expected

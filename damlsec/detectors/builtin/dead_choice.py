@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import combinations
 
-from certs.terms import EQ, Bool, Term, all_, and_, any_, eq, implies, not_, subterms
+from certs.terms import EQ, Bool, Scalar, Term, all_, and_, any_, eq, implies, not_, subterms
 from damlsec.claims.paths import select
 from damlsec.detectors.facts import Facts
 from damlsec.detectors.later import attempt, cannot_follow
@@ -198,6 +198,10 @@ def _useless_product(probe: Probe) -> Iterator[Suspicion]:
                 )
 
 
+def _key_holders(terms: Iterable[Scalar]) -> list[Term]:
+    return [term for term in subterms(terms) if origin_of(term).source is Source.KEY_HOLDER]
+
+
 @detector("dead-choice", "Make the choice and the contracts that it creates agree.", Trait.ACTS)
 def dead_choice(probe: Probe) -> Iterator[Suspicion]:
     """A choice or a branch can never succeed, or only when two unrelated parties happen to be the same.
@@ -222,13 +226,13 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
     yield from _useless_product(probe)
     yield from never_reached(probe)
     yield from unseen(probe, _strangers(probe))
-    if fails_by(Cause.INACTIVE, run) is not False:
+    if (twice := fails_by(Cause.INACTIVE, run)) is not False:
         ids = [
             self_id(),
             *[term for term, field in probe.origins.items() if field.leaf.kind == "CONTRACT_ID"],
         ]
-        loaded = dict.fromkeys([id_ for contract in probe.used for id_ in alternatives(contract.id.id)])
-        ids += [id_ for id_ in loaded if isinstance(id_, Term) and origin_of(id_).source is Source.KEY_HOLDER]
+        # To look up the key of a contract that was itself found by key gives that same contract.
+        ids += [holder for holder in _key_holders([twice]) if not _key_holders(holder.args)]
         why, fix = _CAUSES[Cause.INACTIVE]
         message, shows = (
             f"One branch fails though no id is given twice: {why}.",

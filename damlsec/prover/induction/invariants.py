@@ -7,7 +7,7 @@ rules the model out is tested on one round, and a counterexample to it rules out
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, permutations
+from itertools import islice, permutations, product
 
 from certs.terms import (
     APP,
@@ -25,6 +25,7 @@ from certs.terms import (
     app,
     bounds,
     eq,
+    ite,
     le,
     lt,
     mul,
@@ -151,7 +152,7 @@ class InvariantSearch:
             return any(self._linear(each, each.candidates(size, counting), case, nesting) for each in ranges)
 
         return (
-            (not nesting and self._many_sums(view, case))
+            (not nesting and (self._but_for_first(terms, case) or self._many_sums(view, case)))
             or linear(1)
             or linear(2)
             or (not nesting and self._split(view, terms))
@@ -163,6 +164,21 @@ class InvariantSearch:
             or (not nesting and self._unroll(view, terms))
             or (not nesting and any(self._from_spacer(each) for each in ranges))
         )
+
+    def _but_for_first(self, terms: Sequence[Term], case: Sequence[Bool]) -> bool:
+        """That a sum which treats the first round on its own keeps step with another from then on."""
+        sums, k = [term for term in terms if kind_of(term) is Kind.SUM], round_number()
+        for odd, other, sign in product(filter(_tests_for_first_round, sums), sums, (1, -1)):
+            count, series = odd.args[0], [series_of(odd), series_of(other)]
+            if other is odd or other.args[0] is not count:
+                continue
+            gap = weighted(zip([growth(each, 0) for each in series], (1, sign), strict=True))
+            holds = eq(weighted(zip(series, (1, sign), strict=True)), ite(le(k, 0), 0, gap))
+            if (holds, count) not in self._asked:
+                self._asked.add((holds, count))
+                if isinstance(self._step_fails(holds, 0, count, series, case, _MAX_NESTING)[0], Unsat):
+                    return self._adopt(holds, 0, count, series)
+        return False
 
     def _split(self, view: View, terms: Sequence[Term]) -> bool:
         """Set apart each round whose item the claim names. The rounds on either side get invariants later."""
@@ -396,6 +412,12 @@ class InvariantSearch:
                 return self._adopt(holds, 0, count, series)
             self._failed.add((holds, count, *case))
         return False
+
+
+def _tests_for_first_round(total: Term) -> bool:
+    """As where each round archives what the one before made, and the first what was made before the loop."""
+    k = round_number()
+    return le(k, 0) in subterms(measures.bodies_at(total, k))
 
 
 def _selects(term: Term) -> bool:

@@ -27,7 +27,9 @@ from damlsec.drafting.invariants.strengthening import strengthened
 from damlsec.drafting.powers.lines import Drafted
 from damlsec.drafting.powers.scene import Scene
 from damlsec.drafting.powers.search import powers_of
+from damlsec.drafting.powers.spending import spendable
 from damlsec.drafting.powers.trial import FAILURES, Trial
+from damlsec.drafting.powers.work import Work
 from damlsec.drafting.session import GuessingPlan
 from damlsec.drafting.spelling.text import CannotSay, choice_of, name_of
 from damlsec.drafting.templates import Signed, signed_of
@@ -128,14 +130,14 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
     trial, world = _trial(plan, task.asset_lines), plan.world
     if task.entry.choice == CREATE:
         return signed_of(trial, task.entry.template)
-    found = _Choice()
+    found, work = _Choice(), Work()
     with suppress(*FAILURES):
         summary = plan.session.summary(task.entry)
         interfaces = _to_close(summary) if _needs_closing(summary) else []
         with naming("draft/"):
             assumed = [closed(world, name) for name in interfaces]
             is_kept = keeps_to(trial, summary, assumed, task.later)
-            powers = task.later if is_kept else powers_of(trial, summary, assumed)
+            powers = task.later if is_kept else powers_of(trial, summary, assumed, work)
         found = _Choice(tuple(powers), tuple(interfaces))
     if not any(power.effects for power in found.powers):
         return found
@@ -145,13 +147,14 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
         return found._replace(fault=str(fault))
     found = found._replace(harm=harm)
     with suppress(*FAILURES, SpecError), naming("draft/"), evaluating(world):
-        return _under_invariants(plan, task, found)
+        return _under_invariants(plan, task, found, work)
     return found
 
 
-def _under_invariants(plan: GuessingPlan, task: _Task, found: _Choice) -> _Choice:
+def _under_invariants(plan: GuessingPlan, task: _Task, found: _Choice, work: Work) -> _Choice:
+    """A choice that was hard to draft is drafted again only if it looks like a bug."""
     first, summary = Drafting(found.powers, found.harm), plan.session.summary(task.entry)
-    if not any(first.width):
+    if not any(first.width) or (work.is_half_spent and found.harm is None):
         return found
     scene = Scene(summary, [closed(plan.world, name) for name in found.closed])
 
@@ -162,7 +165,7 @@ def _under_invariants(plan: GuessingPlan, task: _Task, found: _Choice) -> _Choic
         harm = found.harm and harmful_run(plan.session, task.assets, task.entry, allowed, task.solvers)
         assumed = [*scene.assumed, scene.simplified(holds(summary))]
         trial = _trial(plan, task.asset_lines)
-        return first if harm else Drafting(tuple(powers_of(trial, summary, assumed)))
+        return first if harm else Drafting(tuple(powers_of(trial, summary, assumed, work)))
 
     best, needed = narrowed(plan, scene, task.assets, first, redraft)
     return _Choice(best.powers, found.closed, best.harm, needed=needed)
@@ -181,7 +184,7 @@ def _guessed(plan: GuessingPlan) -> tuple[list[Asset], list[tuple[Holder, ...]]]
     taken, drafted = {holder.template for line in own for holder in line.holders}, []
     bare = Trial(plan.session, Holders(plan.world, ()))
     for asset in assets:
-        holders = asset_lines.holders_of(plan.world, asset)
+        holders = spendable(plan.session, asset_lines.holders_of(plan.world, asset))
         theirs = next((line for line in own if line.holders[0] == holders[0]), None)
         holders = (holders[0], *[each for each in holders[1:] if each.template not in taken])
         if theirs is None and holders[0].template not in taken:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from certs.terms import Bool, Int, Term, and_, implies, not_, subterms
+from damlsec.drafting.powers.work import Work
 from damlsec.drafting.spelling.places import Loop
 from damlsec.engine.values import measures
 from damlsec.prover.decide import Effort, Solver, Unsat
@@ -27,8 +28,8 @@ class Glances:
     """One solver answers every question. What the premise says of all the items of a list, it is told of
     the first item and of the one that a loop is at."""
 
-    def __init__(self, premise: Bool) -> None:
-        self._premise, self._steps = premise, _ALL_GLANCES
+    def __init__(self, premise: Bool, work: Work) -> None:
+        self._premise, self._work, self._steps = premise, work, _ALL_GLANCES
         self._answers: dict[Term, bool] = {}
         self._seen: set[Term] = set()
         self._searches: dict[Int, list[Term]] = {}
@@ -73,10 +74,11 @@ class Glances:
 
     def show(self, claim: Term, loops: Sequence[Loop]) -> bool:
         """False means only that a glance does not show it."""
-        if claim not in self._answers and self._steps > 0:
+        if claim not in self._answers and self._steps > 0 and not self._work.is_spent:
             solver = self._solver
             self._note(claim)
             self._tell(loops)
             self._answers[claim] = isinstance(solver.check([not_(claim)], exact=False), Unsat)
             self._steps -= solver.spent + _OVERHEAD
+            self._work.spend(solver.spent + _OVERHEAD)
         return self._answers.get(claim, False)

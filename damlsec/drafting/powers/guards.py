@@ -162,7 +162,7 @@ class Conditions:
     ) -> None:
         self._scene, self._program, self._archived = scene, program, archived
         self.left_out = 0
-        """How many tests `candidates` had no words or no room for."""
+        """How many tests `candidates` had no words, no room or no steps for."""
         self._regrouped = {v for write in regrouped for v in write.kind.values() if isinstance(v, Term)}
         self._ids = {node.contract.id.id for node, _ in scene.actions if type(node) in (Exercise, Fetch)}
 
@@ -214,6 +214,15 @@ class Conditions:
         body = words.words if case is True else f"{case.at(Level.OR)} implies {words.at(Level.OR)}"
         return speller.places.with_positions(f"forall {sources}. {body}" if sources else body)
 
+    def _spelt(self, facts: Sequence[_Fact]) -> dict[_Fact, str | None]:
+        """As many as half the steps allow. Those about every run, and about no list, come first."""
+        found, work = {}, self._scene.work
+        with work.keeping(work.left // 2):
+            for fact in sorted(facts, key=lambda fact: (fact.unless is not False, len(fact.loops))):
+                if not work.is_spent:
+                    found[fact] = self._words(fact)
+        return found
+
     def _told_ids(self) -> set[Int]:
         """The ids whose template goes without saying: those of holdings that no other template is like.
 
@@ -232,7 +241,10 @@ class Conditions:
     def candidates(self) -> list[str]:
         checked = dict.fromkeys(_Facts(self._scene).of(all_(list(self._checks))))
         (slackened := self._scene.speller.slackened).clear()
-        spelt = {fact: self._words(fact) for fact in dict.fromkeys(self._facts()) if fact not in checked}
+        with self._scene.work.keeping(self._scene.work.left // 2):
+            facts = [fact for fact in dict.fromkeys(self._facts()) if fact not in checked]
+        spelt = self._spelt(facts)
+        slackened.update([fact.formula for fact in facts if fact not in spelt])
         self.left_out = sum(not _is_the_ledgers(term) for term in slackened)
         # A list that an `ensure` walks may have new symbols each time, and then only the words are the same.
         repeated = {self._words(fact) for fact in checked if has_measure(fact.formula)}

@@ -33,13 +33,11 @@ class Holdings:
             self._netted([HoldingWords(self._writes, is_linear=True)], [Slack.CEILING, Slack.ANY]),
         ]
 
+    def moving_stages(self) -> list[Stage]:
+        return [self._any_moves(may_burn=False), self._any_moves(may_burn=True)]
+
     def open_stages(self) -> list[Stage]:
-        return [
-            self._any_moves(may_burn=False),
-            self._any_moves(may_burn=True),
-            self._one_by_one(self._wordings(), Slack.ANY),
-            self._any_at_all(),
-        ]
+        return [self._one_by_one(self._wordings(), Slack.ANY), self._any_at_all()]
 
     def allowances(self) -> list[Allowance]:
         """What the power may have to allow, the least first."""

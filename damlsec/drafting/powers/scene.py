@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from certs.terms import AND, NOT, Bool, Int, Term, all_, conjuncts, implies, not_, rebuild, subterms
 from damlsec.drafting.powers.depths import Depths
 from damlsec.drafting.powers.glances import Glances, has_kind, has_measure
+from damlsec.drafting.powers.work import PER_WORD, Work
 from damlsec.drafting.spelling.numbers import Loops
 from damlsec.drafting.spelling.places import is_named, rank
 from damlsec.drafting.spelling.shapes import sides_of
@@ -56,14 +57,17 @@ class Scene:
     Without `succeeds`, the runs that fail are among them.
     """
 
-    def __init__(self, summary: Summary, assumed: Sequence[Bool], *, succeeds: bool = True) -> None:
+    def __init__(
+        self, summary: Summary, assumed: Sequence[Bool], work: Work | None = None, *, succeeds: bool = True
+    ) -> None:
+        self.work = work or Work()
         self.summary, self.world, self.assumed = summary, summary.world, assumed
         self.premise = all_([summary.success if succeeds else True, *assumed])
         self.facts = conjuncts(self.premise)
         self._values: dict[Any, Any] = dict.fromkeys(self.facts, True) | dict.fromkeys(
             map(not_, self.facts), False
         )
-        self._glances = Glances(self.premise)
+        self._glances = Glances(self.premise, self.work)
         self._searched: dict[Bool, bool] = {}
         self._site = TOP
         self.speller = Speller(summary, self._known)
@@ -117,6 +121,7 @@ class Scene:
             return Outcome(claim, False)
         turns = Turns(Goal(implies(self.premise, claim), self.premise), {})
         found = turns.refute((), Effort(steps, solvers=False, seconds=_SECONDS), steps, _SECONDS)
+        self.work.spend(turns.budget.spent)
         return Outcome(
             isinstance(found, Refuted), not isinstance(found, Refuted) and 2 * turns.budget.spent > steps
         )
@@ -169,6 +174,7 @@ class Scene:
     def speller_at(self, site: Site, is_noise: Callable[[Bool], bool] = lambda _: False) -> Speller:
         """Ready for another expression, which need be right only where the site's guard holds."""
         self._site = site
+        self.work.spend(PER_WORD * self.speller.steps)
         self.speller.begin(is_noise)
         return self.speller
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, product, takewhile
+from functools import cached_property, partial
+from itertools import product, takewhile
 
 from certs.terms import Bool, Term, conjuncts, not_, subterms
 from damlsec.claims.builtin import only_archives
@@ -19,25 +20,36 @@ from damlsec.drafting.powers.guards import Conditions
 from damlsec.drafting.powers.holdings import Holdings
 from damlsec.drafting.powers.lines import Allowance, Drafted, Stage, widest
 from damlsec.drafting.powers.scene import Outcome, Scene, Site
+from damlsec.drafting.powers.spending import FEW_WRITES, Spending
 from damlsec.drafting.powers.trial import FAILURES, Trial
+from damlsec.drafting.powers.work import PER_TERM, Work
 from damlsec.drafting.powers.writes import Write, Writes
+from damlsec.drafting.spelling.text import CannotSay
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Create, Unknown, is_write
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.data import Numeric
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.measures import Kind
+from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.sequences import has_repeat, leaves
 
 _QUICK, _THOROUGH, _SPARING = 150_000, 3_000_000, 800_000
 """The steps for one candidate: with no loop, with one, and once they have run out on a loop of actions."""
 _LARGE = 12
-"""A choice with more possible actions than these gets fewer steps: long proofs about it seldom end."""
+"""A choice with more possible actions than these, and many writes, gets fewer steps for a candidate."""
 _MAX_MISSES = 3
 """After so many conditions on which the steps run out, the others get only a glance."""
 _MAX_HARD_STAGES = 2
 """After so many stages on which the steps run out, only those with `any` amounts are left to try."""
 _HUGE, _MAX_WRITES_TO_COMPARE = 100, 4
 """With so many actions, more writes than these of a template with lists or maps are too dear to compare."""
+_FOR_CONDITIONS = 6_000_000
+"""The steps of a choice's allowance that its effects leave."""
+_BY_PURSE = 5_000_000
+"""The steps for a candidate that spends, once it is proved of short lists."""
+_FOR_LARGE_PART, _FOR_HUGE_CONDITIONS = 9_000_000, 600_000
+"""The most that a large choice may spend on one asset or template, and a huge one on conditions."""
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
 
@@ -81,16 +93,16 @@ def _with_actors(trial: Trial, scene: Scene, power: Drafted) -> Drafted:
 class _Case:
     """The runs in which `assumed` holds."""
 
-    def __init__(self, trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> None:
-        self._trial, self._summary, self.assumed = trial, summary, assumed
-        self.scene = Scene(summary, assumed)
+    def __init__(self, trial: Trial, summary: Summary, assumed: Sequence[Bool], work: Work) -> None:
+        self._trial, self._summary, self.assumed, self._work = trial, summary, assumed, work
+        self.scene = Scene(summary, assumed, work)
         self.writes = Writes(self.scene, trial.actual(summary), trial.holders)
         self._blank = Drafted(uses=tuple(self.writes.uses))
         has_sums = any(
             has_measure(write.amount) for write in self.writes.all if write.counting.asset is not None
         )
         self._size = sum(1 for _ in leaves(summary.actions))
-        self._is_large = self._size > _LARGE
+        self._is_large = self._size > _LARGE and len(self.writes.all) > FEW_WRITES
         with_loops = _SPARING if self._is_large else _THOROUGH
         fields = [value for write in self.writes.all if write.is_made for value in write.slots.values()]
         plain = (
@@ -98,17 +110,24 @@ class _Case:
         )
         self._steps = with_loops if has_repeat(summary.actions) or has_sums else plain
         self._is_hard = False
+        self._may_spend = True
         self._run_outs = 0
         self._tried: set[tuple[str, ...]] = set()
         self._regrouped: list[Write] = []
 
     def _formula(self, power: Drafted, holds: Holds) -> Bool:
-        return self._trial.formula(power, self._summary, holds)
+        formula = self._trial.formula(power, self._summary, holds)
+        self._work.spend(PER_TERM * sum(1 for _ in subterms((formula,))))
+        return formula
 
     # Effects
 
     def _outcome(self, power: Drafted, holds: Holds) -> Outcome:
-        outcome = self.scene.proves(self._formula(power, holds), self._steps)
+        formula = self._formula(power, holds)
+        outcome = self.scene.proves(formula, _QUICK)
+        if outcome.ran_out and self._steps > _QUICK:
+            short = self._on_short_lists(power, holds) if has_measure(formula) else outcome
+            outcome = self.scene.proves(formula, self._steps) if any(short) else short
         if outcome.ran_out and has_repeat(self._summary.actions):
             self._is_hard, self._steps = True, _SPARING
         self._run_outs += outcome.ran_out
@@ -116,7 +135,7 @@ class _Case:
 
     def _first(self, stage: Stage, allowances: Sequence[Allowance], holds: Holds) -> Drafted | None:
         """The most that may be allowed is the easiest to prove, so it is tried first."""
-        for candidate in stage:
+        for candidate in takewhile(lambda _: not self._work.is_spent, stage):
             effects = tuple(map(self.scene.speller.places.with_positions, candidate.effects))
             if effects in self._tried:
                 continue
@@ -131,27 +150,78 @@ class _Case:
                 break
         return None
 
+    def _first_of(
+        self, stages: Iterable[Stage], source: Contracts | Holdings, holds: Holds
+    ) -> Drafted | None:
+        allowances = source.allowances()
+        return next(filter(None, (self._first(stage, allowances, holds) for stage in stages)), None)
+
+    def _bounded(self, source: Contracts | Holdings, holds: Holds) -> Drafted | None:
+        enough = self._run_outs + _MAX_HARD_STAGES
+        stages = takewhile(lambda _: self._run_outs < enough or not self._is_large, source.bounded_stages())
+        return self._first_of(stages, source, holds)
+
+    def _of_contracts(self, own: Sequence[Write]) -> Drafted | None:
+        source, holds = Contracts(self.writes, own), partial(Match.template, counting=own[0].counting)
+        return self._bounded(source, holds) or self._first_of(source.open_stages(), source, holds)
+
+    @cached_property
+    def _short(self) -> Scene:
+        return Scene(self._trial.session.summary(self._summary.entry, 1), self.assumed, self._work)
+
+    def _on_short_lists(self, power: Drafted, holds: Holds) -> Outcome:
+        """A false candidate soon fails here, whereas it would use up a search for invariants.
+
+        A case or an invariant is said of lists of any length, and cannot be assumed of these.
+        """
+        if all(origin_of(each).source is Source.CLOSED for each in subterms(self.assumed)):
+            with suppress(Unsupported):
+                return self._short.proves(self._trial.formula(power, self._short.summary, holds), _SPARING)
+        return Outcome(True, False)
+
+    def _by_purse(self, own: Sequence[Write], asset: int) -> Drafted | None:
+        def proves(effects: Sequence[str]) -> bool:
+            words = tuple(map(self.scene.speller.places.with_positions, effects))
+            power = replace(self._blank, effects=words)
+            if self._work.is_spent or not self._on_short_lists(power, holds).is_proved:
+                return False
+            return self.scene.proves(self._formula(power, holds), _BY_PURSE).is_proved
+
+        holds = partial(Match.asset, asset=asset)
+        with suppress(CannotSay):
+            spending = Spending(self.writes, own, self._trial.holders.countings[asset][0])
+            found = spending.narrowest(proves, may_mint=self._is_large) if self._may_spend else None
+            return found and Drafted(effects=tuple(map(self.scene.speller.places.with_positions, found)))
+        return None
+
+    def _of_holdings(self, own: Sequence[Write], asset: int) -> Drafted | None:
+        """Where a large choice takes holdings in a loop, only the totals of purses are within reach."""
+        source, holds = Holdings(self.writes, own), partial(Match.asset, asset=asset)
+        by_purse = partial(self._by_purse, own, asset)
+        tries = [
+            partial(self._bounded, source, holds),
+            lambda: self._first_of(source.moving_stages(), source, holds),
+            lambda: self._first_of(source.open_stages(), source, holds),
+        ]
+        takes_many = any(write.site.loops and not write.is_made for write in own)
+        tries.insert((0 if takes_many else 1) if self._is_large else 2, by_purse)
+        return next(filter(None, (each() for each in tries)), None)
+
     def _narrowest(self, own: Sequence[Write]) -> Drafted | None:
         """Of the writes of one asset, or of one template that holds none."""
-        counting, asset = own[0].counting, own[0].counting.asset
-        source = Contracts(self.writes, own) if asset is None else Holdings(self.writes, own)
-        allowances = source.allowances()
-
-        def holds(match: Match) -> Bool:
-            return match.template(counting) if asset is None else match.asset(asset)
-
-        enough = self._run_outs + _MAX_HARD_STAGES
-        bounded = takewhile(lambda _: self._run_outs < enough or not self._is_large, source.bounded_stages())
-        stages = chain(bounded, source.open_stages())
-        return next(filter(None, (self._first(stage, allowances, holds) for stage in stages)), None)
+        asset = own[0].counting.asset
+        return self._of_contracts(own) if asset is None else self._of_holdings(own, asset)
 
     def _is_too_dear(self, own: Sequence[Write]) -> bool:
         is_flat = all(write.is_scalar(slot) for write in own for slot in write.kind)
         return self._size > _HUGE and len(own) > _MAX_WRITES_TO_COMPARE and not is_flat
 
     def _part(self, own: Sequence[Write]) -> Drafted:
-        with suppress(*FAILURES), evaluating(self.scene.world):
-            if not self._is_too_dear(own) and (found := self._narrowest(own)) is not None:
+        """It leaves steps for the other parts."""
+        share = _FOR_LARGE_PART if self._is_large else self._work.left
+        with suppress(*FAILURES), evaluating(self.scene.world), self._work.at_most(share):
+            is_within_reach = not self._work.is_spent and not self._is_too_dear(own)
+            if is_within_reach and (found := self._narrowest(own)) is not None:
                 return found
         return _widest_over(self.scene, own)
 
@@ -163,6 +233,9 @@ class _Case:
         parts = list(map(self._part, groups.values()))
         allowance = max([Allowance.NONE, *[part.allowance for part in parts]], key=list(Allowance).index)
         effects = tuple([effect for part in parts for effect in part.effects])
+        if allowance and any(effect.startswith("spends ") for effect in effects):
+            self._may_spend, self._tried = False, set()  # A power that spends allows no debts.
+            return self._effects()
         return replace(self._blank, effects=effects, allowance=allowance)
 
     # When
@@ -177,8 +250,11 @@ class _Case:
         conditions = Conditions(self.scene, self._trial.session.program, archived, self._regrouped)
         found, misses, promises = [], 0, [*parties.cosigners(self.scene), *answers(self.writes)]
         unproved = 0
-        anywhere = Scene(self._summary, (), succeeds=False)
+        anywhere = Scene(self._summary, (), self._work, succeeds=False)
         for words in [*conditions.candidates(), *promises]:
+            if self._work.is_spent:
+                unproved += words not in promises
+                continue
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
             is_shown = self.scene.holds_throughout(formula)
             if not is_shown and misses < _MAX_MISSES:
@@ -191,8 +267,11 @@ class _Case:
         return replace(power, conditions=tuple(found), left_out=conditions.left_out + unproved)
 
     def power(self) -> Drafted:
-        power = _with_actors(self._trial, self.scene, self._effects())
-        return self._with_conditions(power)
+        with self._work.keeping(_FOR_CONDITIONS):
+            power = self._effects()
+        power = _with_actors(self._trial, self.scene, power)
+        with self._work.at_most(_FOR_HUGE_CONDITIONS if self._size > _HUGE else self._work.left):
+            return self._with_conditions(power)
 
     # Cases
 
@@ -217,9 +296,9 @@ class _Case:
         return None
 
 
-def _cases(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[_Case]:
+def _cases(trial: Trial, summary: Summary, assumed: Sequence[Bool], work: Work) -> list[_Case]:
     """One for each way that the guards with no words can go, if there are few."""
-    first = _Case(trial, summary, assumed)
+    first = _Case(trial, summary, assumed, work)
     done, pending = [], [first]
     while pending:
         case = pending.pop(0)
@@ -228,12 +307,12 @@ def _cases(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[_Cas
         elif len(done) + len(pending) + 2 > _MAX_CASES:
             return [first]
         else:
-            pending += [_Case(trial, summary, [*case.assumed, side]) for side in (guard, not_(guard))]
+            pending += [_Case(trial, summary, [*case.assumed, side], work) for side in (guard, not_(guard))]
     return done
 
 
-def _narrow_powers(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
-    powers = list(dict.fromkeys([case.power() for case in _cases(trial, summary, assumed)]))
+def _narrow_powers(trial: Trial, summary: Summary, assumed: Sequence[Bool], work: Work) -> list[Drafted]:
+    powers = list(dict.fromkeys([case.power() for case in _cases(trial, summary, assumed, work)]))
     is_plain = summary.entry.choice == "Archive" and len(powers) == 1 and not powers[0].conditions
     return [] if is_plain and Scene(summary, assumed).holds(only_archives(summary)) else powers
 
@@ -250,7 +329,7 @@ def _widest_power(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> Dr
     return power
 
 
-def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[Drafted]:
+def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool], work: Work) -> list[Drafted]:
     """None for a choice that cannot succeed, or for an `Archive` that its signatories may use at will.
 
     Whatever goes wrong in the search costs precision alone. A choice that no line can name has no power.
@@ -258,7 +337,7 @@ def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> list[D
     if summary.success is False:
         return []
     with suppress(*FAILURES), evaluating(summary.world):
-        powers = _narrow_powers(trial, summary, assumed)
+        powers = _narrow_powers(trial, summary, assumed, work)
         if all(trial.power(each, summary) is not None for each in powers):
             return powers
     power = _widest_power(trial, summary, assumed)

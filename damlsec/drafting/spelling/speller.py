@@ -96,17 +96,17 @@ class Speller:
         self.is_noise: Callable[[Bool], bool] = lambda _: False
         self.slackened: set[Term] = set()
         """The parts of conditions that had no words."""
-        self._steps = 0
+        self.steps = 0
         self._path: Bool = True
         """What the `if`s around the present place have tested."""
 
     def begin(self, is_noise: Callable[[Bool], bool]) -> None:
         """Start on another expression. Terms share their parts, so one could take for ever to write out."""
-        self._steps, self.is_noise = 0, is_noise
+        self.steps, self.is_noise = 0, is_noise
 
     def _step(self) -> None:
-        self._steps += 1
-        if self._steps > _MAX_STEPS:
+        self.steps += 1
+        if self.steps > _MAX_STEPS:
             raise CannotSay
 
     def _where(self, condition: Bool, spell: Callable[[], Text]) -> Text:

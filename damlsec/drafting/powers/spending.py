@@ -1,0 +1,161 @@
+"""Candidate effects for a choice that pays as cash is paid: it spends holdings, and makes new ones."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from damlsec.claims.assets import Holder
+from damlsec.claims.paths import Path
+from damlsec.claims.policy.counting import Counting
+from damlsec.drafting.assets.guess import is_carrier
+from damlsec.drafting.powers.holding_words import HoldingWords
+from damlsec.drafting.powers.writes import Settings, Write, Writes
+from damlsec.drafting.queries import is_consuming
+from damlsec.drafting.session import GuessingSession
+from damlsec.drafting.spelling.text import CannotSay, is_intricate, place
+from damlsec.engine.core.effects import is_write
+from damlsec.engine.values.data import Numeric, Repeat, Segments
+from damlsec.engine.values.merging import slots as guarded
+from damlsec.engine.values.sequences import leaves
+from damlsec.lf.syntax import Name
+
+FEW_WRITES = 6
+Purse = tuple[str | None, ...]
+"""The words for the slots of the instrument, and last for the owner. None is open."""
+
+
+def _common(purses: Sequence[Purse]) -> Purse:
+    return tuple([each[0] if len(set(each)) == 1 else None for each in zip(*purses, strict=True)])
+
+
+def _purse_slots(counting: Counting) -> tuple[Path, ...]:
+    if counting.purse is None:
+        raise CannotSay
+    return counting.purse
+
+
+def _takes_in_a_loop(actions: Segments, template: Name) -> bool:
+    loops = [item for _, item in guarded(actions) if type(item) is Repeat]
+    return any(is_consuming(node) and node.contract.template == template for node in leaves(tuple(loops)))
+
+
+def spendable(session: GuessingSession, holders: tuple[Holder, ...]) -> tuple[Holder, ...]:
+    """The holders for an asset's line. `spends` needs an owner for each, so if one has none and some choice
+    can be drafted in no other way, the carriers that only copy the amount count as plain contracts."""
+    first = holders[0]
+    kept = tuple([each for each in holders if each.inner or not is_carrier(each)])
+    if all(each.owner for each in holders) or not all(each.owner for each in kept):
+        return holders
+    actions = [flow.summary.actions for flow in session.flows.values()]
+    large = [each for each in actions if sum(map(is_write, leaves(each))) > FEW_WRITES]
+    return kept if any(_takes_in_a_loop(each, first.template) for each in large) else holders
+
+
+class Spending:
+    """`own` are the writes of one asset, and `first` is its first holder. Each method may raise `CannotSay`.
+
+    The first of each list of candidates is the narrowest.
+    """
+
+    def __init__(self, writes: Writes, own: Sequence[Write], first: Counting) -> None:
+        self._writes, self._first = writes, first
+        self._taken = [write for write in own if not write.is_made]
+        self._given = [write for write in own if write.is_made]
+
+    def _purse(self, write: Write) -> Purse:
+        """What is spent is guessed to be of the one instrument that is given, if there is one."""
+        own = self._known_purse(write)
+        if write.is_made or not self._given:
+            return own
+        given = _common([self._known_purse(each) for each in self._given])
+        return (*[a or b for a, b in zip(own[:-1], given[:-1], strict=True)], own[-1])
+
+    def _known_purse(self, write: Write) -> Purse:
+        """The words for each slot, if they are the same in every round."""
+        slots = _purse_slots(write.counting)
+        found = dict(self._writes.fixed(write, slots))
+        if not write.site.loops:
+            spelt = self._writes.settings(write, [slot for slot in slots if slot not in found])
+            found |= {slot: words for slot, words in spelt.items() if words and not is_intricate(words)}
+        return tuple([found.get(slot) for slot in slots])
+
+    def _thing(self, counting: Counting, settings: Settings) -> str:
+        parts = ", ".join([f"{place(slot)} = {words or 'any'}" for slot, words in settings.items()])
+        return self._writes.template(counting) + f" {{ {parts} }}" * bool(parts)
+
+    def _of_purse(self, counting: Counting, purse: Purse) -> str:
+        pairs = zip(_purse_slots(counting), purse, strict=True)
+        return self._thing(counting, {slot: words for slot, words in pairs if words})
+
+    @cached_property
+    def _payer(self) -> Purse:
+        return _common([self._purse(each) for each in self._taken])
+
+    @property
+    def _source(self) -> str:
+        return self._of_purse(self._first, self._payer)
+
+    def _spends(self, taken: Write) -> str:
+        name = None if taken.site.loops else self._writes.named(taken)
+        if name and (range_ := self._writes.range_of(taken.site)) and range_.is_exact:
+            return f"spends {name}{range_.words}"
+        return f"spends {self._of_purse(taken.counting, self._purse(taken))}"
+
+    def _target(self, given: Write, owner: str | None) -> str:
+        return self._thing(given.counting, {_purse_slots(given.counting)[-1]: owner})
+
+    def _any_move(self, given: Write) -> str:
+        return f"moves any {self._source} to {self._target(given, self._purse(given)[-1])}"
+
+    def _move(self, given: Write) -> str:
+        words, slot = HoldingWords(self._writes, is_linear=True), _purse_slots(given.counting)[-1]
+        with suppress(CannotSay):
+            range_, owner = words.range(given.site), self._writes.settings(given, [slot])[slot]
+            if owner and range_.is_exact and all(self._payer):
+                amount = words.amount(given.amount, given, given.site)
+                return f"moves {amount} of {self._source} to {self._target(given, owner)}{range_.words}"
+        return self._any_move(given)
+
+    def _is_change(self, given: Write) -> bool:
+        """What goes back into the payer's purse needs no effect."""
+        owner = self._payer[-1]
+        return given.counting is self._first and owner is not None and self._purse(given)[-1] == owner
+
+    def _payments(self) -> list[list[str]]:
+        """What is spent, and who is paid."""
+        spends = list(dict.fromkeys(map(self._spends, self._taken)))
+        paid = [given for given in self._given if not self._is_change(given)]
+        exact = [self._move(given) for given in paid]
+        loose = list(dict.fromkeys(map(self._any_move, paid)))
+        once = [each for n, each in enumerate(exact) if each not in loose or each not in exact[:n]]
+        return [spends + once, *[spends + loose] * (loose != once)]
+
+    def _face_values(self) -> Iterator[str]:
+        """The total of each contract that is used up, holds no asset, and has just one amount."""
+        used = [each for each in self._writes.all if not each.is_made and each.counting.asset is None]
+        for counting, write in {each.counting: each for each in used}.items():
+            values = {slot: value for slot, value in write.slots.items() if type(value) is Numeric}
+            amounts = [slot for slot, value in values.items() if value.scale == self._first.scale]
+            if len(amounts) == 1:
+                yield f"sum(c.{place(amounts[0])} for c in consumed({self._writes.template(counting)}))"
+
+    def _mints(self, *, any_amount: bool) -> list[list[str]]:
+        faces = " + ".join(self._face_values()) if all(self._payer) else ""
+        bounded = [[f"mints at most {faces} of {self._source}"]] if faces else []
+        return [[], *bounded, *[[f"mints any {self._source}"]] * any_amount]
+
+    def narrowest(self, proves: Callable[[Sequence[str]], bool], *, may_mint: bool) -> list[str] | None:
+        """The widest is the easiest to prove, so it goes first. Without `may_mint`, no mint is `any`."""
+        if not self._taken:
+            return None
+        mints, burns = self._mints(any_amount=may_mint), [f"burns any {self._source}"]
+        paying = next((each for each in self._payments() if proves([*each, *mints[-1], *burns])), None)
+        if paying is None:
+            return None
+        for mint in mints[: len(mints) - may_mint]:
+            for tail in (mint, mint + burns):
+                if tail == mints[-1] + burns or proves(paying + tail):
+                    return paying + tail
+        return paying + mints[-1] + burns

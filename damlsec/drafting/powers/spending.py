@@ -107,7 +107,9 @@ class Spending:
         return self._thing(given.counting, {_purse_slots(given.counting)[-1]: owner})
 
     def _any_move(self, given: Write) -> str:
-        return f"moves any {self._source} to {self._target(given, self._purse(given)[-1])}"
+        *instrument, owner = self._purse(given)
+        source = self._of_purse(self._first, (*instrument, self._payer[-1]))
+        return f"moves any {source} to {self._target(given, owner)}"
 
     def _move(self, given: Write) -> str:
         words, slot = HoldingWords(self._writes, is_linear=True), _purse_slots(given.counting)[-1]

@@ -12,7 +12,7 @@ from certs.terms import Bool, Term, conjuncts, not_, subterms
 from damlsec.claims.builtin import only_archives
 from damlsec.claims.policy.counting import Counting
 from damlsec.claims.policy.matching import Match
-from damlsec.drafting.powers import parties
+from damlsec.drafting.powers import parties, spending
 from damlsec.drafting.powers.answers import answers
 from damlsec.drafting.powers.contracts import Contracts
 from damlsec.drafting.powers.glances import has_measure
@@ -20,11 +20,9 @@ from damlsec.drafting.powers.guards import Conditions
 from damlsec.drafting.powers.holdings import Holdings
 from damlsec.drafting.powers.lines import Allowance, Drafted, Stage, widest
 from damlsec.drafting.powers.scene import Outcome, Scene, Site
-from damlsec.drafting.powers.spending import FEW_WRITES, Spending
 from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.powers.work import PER_TERM, Work
 from damlsec.drafting.powers.writes import Write, Writes
-from damlsec.drafting.spelling.text import CannotSay
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Create, Unknown, is_write
 from damlsec.engine.eval.program import evaluating
@@ -102,7 +100,7 @@ class _Case:
             has_measure(write.amount) for write in self.writes.all if write.counting.asset is not None
         )
         self._size = sum(1 for _ in leaves(summary.actions))
-        self._is_large = self._size > _LARGE and len(self.writes.all) > FEW_WRITES
+        self._is_large = self._size > _LARGE and len(self.writes.all) > spending.FEW_WRITES
         with_loops = _SPARING if self._is_large else _THOROUGH
         fields = [value for write in self.writes.all if write.is_made for value in write.slots.values()]
         plain = (
@@ -180,19 +178,20 @@ class _Case:
         return Outcome(True, False)
 
     def _by_purse(self, own: Sequence[Write], asset: int) -> Drafted | None:
+        def power_of(effects: Sequence[str]) -> Drafted:
+            return replace(self._blank, effects=tuple(map(self.scene.speller.places.with_positions, effects)))
+
         def proves(effects: Sequence[str]) -> bool:
-            words = tuple(map(self.scene.speller.places.with_positions, effects))
-            power = replace(self._blank, effects=words)
+            power, holds = power_of(effects), partial(Match.asset, asset=asset)
             if self._work.is_spent or not self._on_short_lists(power, holds).is_proved:
                 return False
             return self.scene.proves(self._formula(power, holds), _BY_PURSE).is_proved
 
-        holds = partial(Match.asset, asset=asset)
-        with suppress(CannotSay):
-            spending = Spending(self.writes, own, self._trial.holders.countings[asset][0])
-            found = spending.narrowest(proves, may_mint=self._is_large) if self._may_spend else None
-            return found and Drafted(effects=tuple(map(self.scene.speller.places.with_positions, found)))
-        return None
+        if not self._may_spend:
+            return None
+        first = self._trial.holders.countings[asset][0]
+        found = spending.by_purse(self.writes, own, first, proves, may_mint=self._is_large)
+        return None if found is None else power_of(found)
 
     def _of_holdings(self, own: Sequence[Write], asset: int) -> Drafted | None:
         """Where a large choice takes holdings in a loop, only the totals of purses are within reach."""

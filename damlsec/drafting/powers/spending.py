@@ -22,6 +22,7 @@ from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import Name
 
 FEW_WRITES = 6
+_MAX_GUESSES = 3
 Purse = tuple[str | None, ...]
 """The words for the slots of the instrument, and last for the owner. None is open."""
 
@@ -56,11 +57,11 @@ def spendable(session: GuessingSession, holders: tuple[Holder, ...]) -> tuple[Ho
 class Spending:
     """`own` are the writes of one asset, and `first` is its first holder. Each method may raise `CannotSay`.
 
-    The first of each list of candidates is the narrowest.
+    `owner` is a guess at whose the holdings in loops are. The first in a list of candidates is the narrowest.
     """
 
-    def __init__(self, writes: Writes, own: Sequence[Write], first: Counting) -> None:
-        self._writes, self._first = writes, first
+    def __init__(self, writes: Writes, own: Sequence[Write], first: Counting, owner: str | None) -> None:
+        self._writes, self._first, self._owner = writes, first, owner
         self._taken = [write for write in own if not write.is_made]
         self._given = [write for write in own if write.is_made]
 
@@ -79,7 +80,16 @@ class Spending:
         if not write.site.loops:
             spelt = self._writes.settings(write, [slot for slot in slots if slot not in found])
             found |= {slot: words for slot, words in spelt.items() if words and not is_intricate(words)}
+        elif self._owner is not None:
+            found.setdefault(slots[-1], self._owner)
         return tuple([found.get(slot) for slot in slots])
+
+    def likely_owners(self) -> list[str]:
+        """If it is not plain whose holdings a loop takes, they are likely those of who gets the change."""
+        if all(self._purse(each)[-1] for each in self._taken if each.site.loops):
+            return []
+        single = [each for each in self._given if each.counting is self._first and not each.site.loops]
+        return list(dict.fromkeys(filter(None, [self._purse(each)[-1] for each in single])))[:_MAX_GUESSES]
 
     def _thing(self, counting: Counting, settings: Settings) -> str:
         parts = ", ".join([f"{place(slot)} = {words or 'any'}" for slot, words in settings.items()])
@@ -106,10 +116,10 @@ class Spending:
     def _target(self, given: Write, owner: str | None) -> str:
         return self._thing(given.counting, {_purse_slots(given.counting)[-1]: owner})
 
-    def _any_move(self, given: Write) -> str:
+    def _any_move(self, given: Write, *, to_anyone: bool = False) -> str:
         *instrument, owner = self._purse(given)
         source = self._of_purse(self._first, (*instrument, self._payer[-1]))
-        return f"moves any {source} to {self._target(given, owner)}"
+        return f"moves any {source} to {self._target(given, None if to_anyone else owner)}"
 
     def _move(self, given: Write) -> str:
         words, slot = HoldingWords(self._writes, is_linear=True), _purse_slots(given.counting)[-1]
@@ -126,13 +136,16 @@ class Spending:
         return given.counting is self._first and owner is not None and self._purse(given)[-1] == owner
 
     def _payments(self) -> list[list[str]]:
-        """What is spent, and who is paid."""
+        """What is spent, and who is paid. A move of any amount to anyone implies those to someone."""
         spends = list(dict.fromkeys(map(self._spends, self._taken)))
         paid = [given for given in self._given if not self._is_change(given)]
         exact = [self._move(given) for given in paid]
         loose = list(dict.fromkeys(map(self._any_move, paid)))
         once = [each for n, each in enumerate(exact) if each not in loose or each not in exact[:n]]
-        return [spends + once, *[spends + loose] * (loose != once)]
+        to_anyone = {self._any_move(each, to_anyone=True) for each in paid}.intersection(loose)
+        implied = {self._any_move(e) for e in paid if self._any_move(e, to_anyone=True) in to_anyone}
+        ways = [tuple([e for e in each if e in to_anyone or e not in implied]) for each in (once, loose)]
+        return [[*spends, *each] for each in dict.fromkeys(ways)]
 
     def _face_values(self) -> Iterator[str]:
         """The total of each contract that is used up, holds no asset, and has just one amount."""
@@ -161,3 +174,19 @@ class Spending:
                 if tail == mints[-1] + burns or proves(paying + tail):
                     return paying + tail
         return paying + mints[-1] + burns
+
+
+def by_purse(
+    writes: Writes,
+    own: Sequence[Write],
+    first: Counting,
+    proves: Callable[[Sequence[str]], bool],
+    *,
+    may_mint: bool,
+) -> list[str] | None:
+    """The narrowest effects with `spends` that can be proved of the writes of one asset."""
+    with suppress(CannotSay):
+        for owner in [*Spending(writes, own, first, None).likely_owners(), None]:
+            if found := Spending(writes, own, first, owner).narrowest(proves, may_mint=may_mint):
+                return found
+    return None

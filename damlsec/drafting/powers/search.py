@@ -191,7 +191,10 @@ class _Case:
             return None
         first = self._trial.holders.countings[asset][0]
         found = spending.by_purse(self.writes, own, first, proves, may_mint=self._is_large)
-        return None if found is None else power_of(found)
+        if found is None:
+            return None
+        self._is_hard = has_repeat(self._summary.actions)
+        return power_of(found)
 
     def _of_holdings(self, own: Sequence[Write], asset: int) -> Drafted | None:
         """Where a large choice takes holdings in a loop, only the totals of purses are within reach."""
@@ -242,7 +245,7 @@ class _Case:
     def _with_conditions(self, power: Drafted) -> Drafted:
         """Those that hold, but not of every run whatever.
 
-        Where the steps ran out on the effects, they would on a condition about lists that is no plain fact.
+        Where the effects were hard to prove, so is a condition about lists that is no plain fact.
         """
         self.scene.speller.places.new_ids_have_words = False
         archived = [write for write in self.writes.all if not write.is_made]
@@ -255,14 +258,14 @@ class _Case:
                 unproved += words not in promises
                 continue
             formula = self._formula(replace(self._blank, conditions=(words,)), Match.applies)
-            is_shown = self.scene.holds_throughout(formula)
-            if not is_shown and misses < _MAX_MISSES:
+            is_a_burden = self._is_hard and has_measure(self.scene.simplified(formula))
+            is_shown = not is_a_burden and self.scene.holds_throughout(formula)
+            if not is_shown and not is_a_burden and misses < _MAX_MISSES:
                 is_shown, ran_out = self.scene.proves(formula, _QUICK)
                 misses += ran_out
-            is_a_burden = self._is_hard and has_measure(self.scene.simplified(formula))
-            if is_shown and not is_a_burden and (words in promises or not anywhere.holds_throughout(formula)):
+            if is_shown and (words in promises or not anywhere.holds_throughout(formula)):
                 found.append(words)
-            unproved += (not is_shown or is_a_burden) and words not in promises
+            unproved += not is_shown and words not in promises
         return replace(power, conditions=tuple(found), left_out=conditions.left_out + unproved)
 
     def power(self) -> Drafted:

@@ -23,7 +23,7 @@ from damlsec.claims.specs.core import Core, make
 from damlsec.claims.specs.elaboration import Elaborator
 from damlsec.claims.specs.files import declarations_of, refusing
 from damlsec.claims.specs.functions import FUNCTIONS
-from damlsec.claims.specs.hiding import Imports, renamed
+from damlsec.claims.specs.hiding import Imports, with_own_functions
 from damlsec.claims.specs.names import Names, NeedsPackages, Unbound
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.subjects import RUN_WORDS
@@ -143,7 +143,7 @@ class Reading:
             Names(session.world if session else None, Imports(texts)),
         )
         _check_names(self.declarations)
-        if by_author and (plain := renamed(self.declarations, FUNCTIONS)):
+        if by_author and (plain := with_own_functions(self.declarations, FUNCTIONS)):
             self.declarations = declarations_of(plain)
         self.context = Context(names, Elaborator(names, FUNCTIONS), Reader(session) if session else None)
         self.is_policy = any(node.kind in _OF_A_POLICY for node in self.declarations)

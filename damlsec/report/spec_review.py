@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from certs.certificate import Certificate, SpecText
 from damlsec.claims.specs.files import declarations_of, load_specs, refusing
-from damlsec.claims.specs.hiding import renamed
+from damlsec.claims.specs.hiding import with_own_functions, with_own_roles
 from spec_lang.syntax import Node, printable
 
 if TYPE_CHECKING:
@@ -74,11 +74,12 @@ def built_on(texts: Sequence[SpecText], is_kept: Callable[[Node], bool], closed:
 
 
 def _policy(texts: Sequence[SpecText], closed: Iterable[str]) -> str:
-    """No definition keeps a built-in function's name, which it would hide from the reader's own lines."""
+    """None of its names hides a built-in function or a template from lines that the reader adds."""
     from damlsec.claims.specs.functions import FUNCTIONS
 
     with refusing():
-        texts = renamed(declarations_of(texts), FUNCTIONS) or texts
+        texts = with_own_functions(declarations_of(texts), FUNCTIONS) or texts
+        texts = with_own_roles(declarations_of(texts)) or texts
     blocks = built_on(texts, lambda node: node.kind in _GRANTS, closed)
     return "\n".join([_HEADER, *blocks, ""]) if blocks else "-- The author asks for nothing.\n"
 

@@ -52,8 +52,8 @@ def test_an_authors_line_does_not_read_as_if_it_called_the_built_in():
     authors = (SpecText("a.spec", DEFINITION + "def own_sha256 = 1"), SpecText("b.spec", OPENS))
     texts = {rule.text for rule in plan_of("", dar_of(LOCK), authors).authors.rules}
     assert texts == {
-        'invariant i on M:Lock own_own_sha256(own_own_sha256("")) == this.hash',
-        OPENS.replace("sha256", "own_own_sha256"),
+        'invariant i on M:Lock own_sha2561(own_sha2561("")) == this.hash',
+        OPENS.replace("sha256", "own_sha2561"),
     }
 
 
@@ -70,3 +70,12 @@ def test_the_saved_policy_has_the_effects_that_its_powers_use():
     saved = plan_of(policy_text(asked, []), dar_of(LOCK)).verifiers
     assert not saved.misfits
     assert [line.keys for line in saved.lines] == [line.keys for line in asked.authors.lines] != []
+
+
+def test_the_saved_policy_grants_the_same_and_leaves_the_template_alone():
+    waiver = """waive no-overflow on any choice of Lock, M:Lock.Open except Lock.Archive
+      when null(created(Lock)) and null(exercised(Lock.Archive))"""
+    asked = plan_of("", dar_of(LOCK), ROLE + waiver)
+    saved = policy_text(asked, [])
+    assert set(plan_of(saved, dar_of(LOCK)).granted) == set(asked.assumptions) != set()
+    assert verdict(saved + ACTS, dar_of(LOCK)) == "violated"

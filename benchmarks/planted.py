@@ -13,6 +13,7 @@ from collections import Counter
 from contextlib import suppress
 from fnmatch import fnmatch
 from functools import cache, partial
+from hashlib import sha256
 from itertools import groupby
 from pathlib import Path
 from time import process_time
@@ -141,9 +142,8 @@ def plant(args):
 
 
 def is_seen(bug):
-    return any(
-        {"dar": Path(bug["dar"]).name, "kind": bug["kind"], "choice": each} in SEEN for each in bug["choices"]
-    )
+    digest = sha256(bug["mutation"].encode()).hexdigest()[:12]
+    return any((row["dar"], row["mutation"]) == (Path(bug["dar"]).name, digest) for row in SEEN)
 
 
 def errors_and_warnings(dar, choices=()):

@@ -38,8 +38,9 @@ def _naming(term: Term, every: Sequence[Hint]) -> Iterator[Invariant]:
     for hint in every:
         if isinstance(hint, Invariant) and any(each.data is term.data for each in subterms((hint.fact(),))):
             yield hint
-    if kind_of(term) is Kind.FIRST and not term.vars:
-        yield Invariant(not_(bodies_at(term, round_number())[0]), term.args[0], sub(term.args[1], 1))
+    is_first = kind_of(term) is Kind.FIRST and not term.vars
+    if is_first and isinstance(holds := not_(bodies_at(term, round_number())[0]), Term):
+        yield Invariant(holds, term.args[0], sub(term.args[1], 1))
 
 
 def _written(goal: Bool, needed: Sequence[Hint], every: Sequence[Hint]) -> bytes:

@@ -47,6 +47,8 @@ class _Chosen:
     def claims(self, _: Entry) -> list[Claim]:
         return self.chosen
 
+    own_claims = claims
+
     def __getattr__(self, name: str) -> object:
         return getattr(self.plan, name)
 

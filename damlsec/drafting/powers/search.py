@@ -41,7 +41,7 @@ _MAX_MISSES = 3
 _MAX_HARD_STAGES = 2
 """After so many stages on which the steps run out, only those with `any` amounts are left to try."""
 _HUGE, _MAX_WRITES_TO_COMPARE = 100, 4
-"""With so many actions, more writes than these of a template with lists or maps are too dear to compare."""
+"""With so many actions, writes in a loop are too dear to compare, as are more than these with lists."""
 _FOR_CONDITIONS = 6_000_000
 """The steps of a choice's allowance that its effects leave."""
 _BY_PURSE = 5_000_000
@@ -107,7 +107,7 @@ class _Case:
             _SPARING if any(has_measure(each.units) for each in fields if type(each) is Numeric) else _QUICK
         )
         self._steps = with_loops if has_repeat(summary.actions) or has_sums else plain
-        self._is_hard = False
+        self._is_hard = self._size > _HUGE and has_repeat(summary.actions)
         self._may_spend = True
         self._run_outs = 0
         self._tried: set[tuple[str, ...]] = set()
@@ -216,7 +216,8 @@ class _Case:
 
     def _is_too_dear(self, own: Sequence[Write]) -> bool:
         is_flat = all(write.is_scalar(slot) for write in own for slot in write.kind)
-        return self._size > _HUGE and len(own) > _MAX_WRITES_TO_COMPARE and not is_flat
+        are_many = len(own) > _MAX_WRITES_TO_COMPARE and not is_flat
+        return self._size > _HUGE and (are_many or any(write.site.loops for write in own))
 
     def _part(self, own: Sequence[Write]) -> Drafted:
         """It leaves steps for the other parts."""

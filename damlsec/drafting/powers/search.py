@@ -56,11 +56,6 @@ _NOBODY = " observed by nobody"
 Holds = Callable[[Match], Bool]
 
 
-def _widest_over(scene: Scene, own: Sequence[Write]) -> Drafted:
-    taken = [write.counting for write in own if not write.is_made]
-    return widest(scene.world, taken, [write.counting for write in own if write.is_made])
-
-
 def _observed(trial: Trial, scene: Scene, power: Drafted) -> str:
     if (candidates := parties.onlookers(scene)) == [()]:
         return _NOBODY
@@ -219,6 +214,16 @@ class _Case:
         are_many = len(own) > _MAX_WRITES_TO_COMPARE and not is_flat
         return self._size > _HUGE and (are_many or any(write.site.loops for write in own))
 
+    def _widest(self, own: Sequence[Write]) -> Drafted:
+        """If a loop passes ids on, it may be out of reach that they name nothing which the run made."""
+        taken = [write.counting for write in own if not write.is_made]
+        power = widest(self.scene.world, taken, [write.counting for write in own if write.is_made])
+        if own[0].counting.asset is None and all(write.site.loops and not write.is_made for write in own):
+            formula = self._formula(power, partial(Match.made, counting=own[0].counting))
+            if not self.scene.proves(formula, _QUICK).is_proved:
+                return widest(self.scene.world, taken, taken)
+        return power
+
     def _part(self, own: Sequence[Write]) -> Drafted:
         """It leaves steps for the other parts."""
         share = _FOR_LARGE_PART if self._is_large else self._work.left
@@ -226,7 +231,7 @@ class _Case:
             is_within_reach = not self._work.is_spent and not self._is_too_dear(own)
             if is_within_reach and (found := self._narrowest(own)) is not None:
                 return found
-        return _widest_over(self.scene, own)
+        return self._widest(own)
 
     def _effects(self) -> Drafted:
         groups: dict[int | Counting, list[Write]] = {}

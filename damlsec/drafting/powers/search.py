@@ -195,7 +195,7 @@ class _Case:
         """Where a large choice takes holdings in a loop, only the totals of purses are within reach."""
         source, holds = Holdings(self.writes, own), partial(Match.asset, asset=asset)
         by_purse = partial(self._by_purse, own, asset)
-        tries = [
+        tries: list[Callable[[], Drafted | None]] = [
             partial(self._bounded, source, holds),
             lambda: self._first_of(source.moving_stages(), source, holds),
             lambda: self._first_of(source.open_stages(), source, holds),

@@ -38,8 +38,8 @@ def _purse_slots(counting: Counting) -> tuple[Path, ...]:
 
 
 def _takes_in_a_loop(actions: Segments, template: Name) -> bool:
-    loops = [item for _, item in guarded(actions) if type(item) is Repeat]
-    return any(is_consuming(node) and node.contract.template == template for node in leaves(tuple(loops)))
+    loops: Segments = tuple([item for _, item in guarded(actions) if type(item) is Repeat])
+    return any(is_consuming(node) and node.contract.template == template for node in leaves(loops))
 
 
 def spendable(session: GuessingSession, holders: tuple[Holder, ...]) -> tuple[Holder, ...]:

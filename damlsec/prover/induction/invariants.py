@@ -417,7 +417,8 @@ class InvariantSearch:
 def _tests_for_first_round(total: Term) -> bool:
     """As where each round archives what the one before made, and the first what was made before the loop."""
     k = round_number()
-    return le(k, 0) in subterms(measures.bodies_at(total, k))
+    is_first = le(k, 0)
+    return any(term is is_first for term in subterms(measures.bodies_at(total, k)))
 
 
 def _selects(term: Term) -> bool:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
-from certs.terms import EQ, Bool, and_, not_
+from certs.terms import EQ, Bool, add, all_, and_, le, lt, not_
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run
+from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Sequel, Suspicion
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import Flow, scalars
@@ -86,6 +87,35 @@ def _does_nothing(probe: Probe) -> bool:
     return not any(
         getattr(n, "choice", "") == entry.choice for f in callers for n in nodes(f.summary.effects)
     )
+
+
+def _takes_over_half(part: Field, stock: Field, run: Run) -> Bool:
+    taken, whole = run.total(part), run.total(stock)
+    return all_([_creates(run), le(taken, whole), lt(whole, add(taken, taken))])
+
+
+def undrawn_stocks(probe: Probe) -> Iterator[Suspicion]:
+    """A new contract's number is held against a stored one, which stays. Its name may say "each time"."""
+    run, root = probe.run, probe.entry.template
+    if run.consumes_this is not False or probe.used or probe.summary.bound != 1:
+        return
+    recorded = probe.copied(tuple([new.payload for new in probe.created if new.template != root]))
+    pairs = [fields for _, fields in probe.comparisons if len(fields) == 2]
+    for part, stock in dict.fromkeys([(a, b) for pair in pairs for a, b in (pair, pair[::-1])]):
+        is_drawn = part in recorded and part.is_number and not part.is_stored and stock.owner == "this"
+        is_drawn = is_drawn and part.leaf.is_single and stock.leaf.is_single and stock not in recorded
+        if is_drawn and probe.cannot(lt(run.total(stock), run.total(part))):
+            is_stock = vocabulary.says(stock.path, vocabulary.BUDGET - vocabulary.BOUND)
+            is_stock = is_stock and not vocabulary.says(stock.path, vocabulary.EACH_TIME)
+            yield Suspicion(
+                "warning" if is_stock and probe.can(non_empty(run.lent)) else "note",
+                f"{part} is held against {stock}, which is never lowered, so two runs together exceed it.",
+                f"all runs together stay within {stock}",
+                partial(_takes_over_half, part, stock),
+                key=str(stock),
+                sequel=AGAIN,
+                fix=f"Make the choice consuming, and take {part} off {stock} in the successor.",
+            )
 
 
 def one_offs(probe: Probe) -> Iterator[Suspicion]:

@@ -1,14 +1,31 @@
-"""The bounds and totals that the writers of a template keep, and the one writer that does not."""
+"""The bounds, totals and equations that the writers of a template keep, and the one writer that does not."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import partial
+from functools import partial, reduce
 from itertools import permutations, product
 
-from certs.terms import LE, Bool, Int, Term, all_, and_, conjuncts, eq, le, not_, or_, sub, subterms
+from certs.terms import (
+    EQ,
+    LE,
+    Bool,
+    Int,
+    Term,
+    add,
+    all_,
+    and_,
+    conjuncts,
+    eq,
+    le,
+    mul,
+    not_,
+    or_,
+    sub,
+    subterms,
+)
 from damlsec.claims.paths import NUMBERS, Leaf, select
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
@@ -96,6 +113,54 @@ class Total:
         return any(contract.template == self.template for contract in (probe.run.this, *probe.used))
 
 
+@dataclass(frozen=True, slots=True)
+class Equation:
+    """The numbers of one contract, each times its factor, add up to zero."""
+
+    template: Name
+    parts: tuple[tuple[int, Leaf], ...]
+
+    def __str__(self) -> str:
+        def side(sign: int) -> str:
+            return " + ".join([plain(leaf) for factor, leaf in self.parts if factor == sign]) or "0"
+
+        return f"{side(1)} == {side(-1)}"
+
+    def holds(self, contract: Contract) -> Bool:
+        return eq(reduce(add, [mul(_size(contract, leaf), factor) for factor, leaf in self.parts]), 0)
+
+    def breaks(self, run: Run) -> Bool:
+        return all_([run.consumes_this, self.holds(run.this), not_(all_of(run.successors, self.holds))])
+
+    def is_reworked(self, run: Run) -> Bool:
+        """Whether it holds at first, and then one of its numbers changes."""
+
+        def is_same(new: Contract) -> Bool:
+            return all_([eq(_size(new, leaf), _size(run.this, leaf)) for _, leaf in self.parts])
+
+        return and_(self.holds(run.this), not_(all_of(run.successors, is_same)))
+
+    def is_up_to(self, probe: Probe) -> bool:
+        return probe.entry.template == self.template
+
+
+Relation = Bound | Total | Equation
+
+
+def _checked_equations(probe: Probe, template: Name) -> Iterator[Equation]:
+    """Those among three numbers or more that a choice tests, and keeps as it changes them."""
+    if probe.entry.template != template:
+        return
+    for atom in [atom for atom, _ in probe.comparisons if atom.op is EQ and len(atom.args) > 2]:
+        factors, constant = atom.data
+        fields = [probe.origins[term] for term in atom.args if term in probe.origins]
+        own = [f.leaf for f in fields if f.owner == "this" and f.is_number and f.leaf.is_single]
+        if len(own) == len(factors) and not constant and set(factors) <= {1, -1}:
+            equation = Equation(template, tuple(zip(factors, own, strict=True)))
+            if probe.cannot(equation.breaks(probe.run)) and probe.can(equation.is_reworked(probe.run)):
+                yield equation
+
+
 def _asserted_bounds(probe: Probe, template: Name, single: list[Leaf]) -> Iterator[Bound]:
     asserted = set(conjuncts(probe.summary.ok)) - set(conjuncts(probe.summary.loaded))
     limits = sorted({abs(t.data[1]) for t in subterms(asserted) if t.op is LE and len(t.args) == 1})
@@ -135,23 +200,24 @@ def _kept_totals(probe: Probe, template: Name, single: list[Leaf]) -> Iterator[T
 
 
 @fact
-def _relations(facts: Facts, template: Name) -> dict[Bound | Total, list[Entry]]:
+def _relations(facts: Facts, template: Name) -> dict[Relation, list[Entry]]:
     """Each with the writers that take care to keep it. What `ensure` keeps is left out."""
     single = [leaf for leaf in facts.leaves(template) if leaf.is_single and leaf.kind in NUMBERS + TIMES]
-    found: dict[Bound | Total, list[Entry]] = {}
+    found: dict[Relation, list[Entry]] = {}
     if not single or not (create := facts.probe(Entry(template, CREATE))):
         return found
     for probe in filter(is_comparable, facts.probes(facts.creators(template))):
         bounds = [
             b for b in _asserted_bounds(probe, template, single) if create.can(not_(b.holds(create.run.this)))
         ]
-        relations: list[Bound | Total] = [*bounds, *_kept_totals(probe, template, single)]
+        relations: list[Relation] = [*bounds, *_kept_totals(probe, template, single)]
+        relations += _checked_equations(probe, template)
         for relation in dict.fromkeys(relations):
             found.setdefault(relation, []).append(probe.entry)
     return found
 
 
-def _is_broken(relation: Bound | Total, probe: Probe) -> bool:
+def _is_broken(relation: Relation, probe: Probe) -> bool:
     return relation.is_up_to(probe) and probe.can(relation.breaks(probe.run), probe.is_sane)
 
 

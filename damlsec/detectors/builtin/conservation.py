@@ -9,7 +9,7 @@ from certs.terms import Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding
 from damlsec.detectors.endings import destroyed
 from damlsec.detectors.harms import amount_name, harms
-from damlsec.detectors.one_offs import AGAIN, one_offs
+from damlsec.detectors.one_offs import AGAIN, one_offs, undrawn_stocks
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
@@ -148,7 +148,7 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
     uses up. The counterexample runs it twice. A template with no other standing choice is for one use if the
     caller can also decline it, or has no say in what is made. Or a choice does nothing at all. Or a choice
     that only reads a contract, or makes one use of a role, archives it. A rules contract that a mint uses up
-    is a note.
+    is a note. Or each run is held against a stored quantity that none lowers.
 
     It is quiet for a nonconsuming choice that archives itself, for mints, and for standing delegations.
     """
@@ -165,6 +165,7 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
     yield from harms(probe, REPEAT)
     yield from _left_active(probe) if run.consumes_this is not True else ()
     yield from one_offs(probe)
+    yield from undrawn_stocks(probe)
     is_chosen = any(not field.is_stored for field in probe.mentioned(run.scene.amounts))
     if is_chosen and not any(field.leaf.kind == "NUMERIC" for field in probe.own_fields):
         message = (

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import product
 
-from certs.terms import Bool, all_, conjuncts, eq, not_
-from damlsec.claims.paths import Leaf, select
+from certs.terms import Bool, all_, and_, conjuncts, eq, not_
+from damlsec.claims.paths import Leaf, leaves_of, select, show_path
 from damlsec.detectors.builtin.dead_choice import fails_by
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.later import attempt
@@ -22,6 +22,7 @@ from damlsec.drafting.queries import is_consuming, overlap
 from damlsec.engine.core.effects import Contract, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger.contracts import template_of
+from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import equal, member
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
@@ -40,10 +41,13 @@ def _followers(facts: Facts, template: Name, leaf: Leaf) -> list[Entry]:
     return [probe.entry for probe in facts.probes(facts.choices(template)) if depends(probe)]
 
 
+def _gone(run: Run) -> Segments:
+    return flat_map(run.summary.actions, lambda node: (node.contract.id,) if is_consuming(node) else ())
+
+
 def _stores_lost_id(facts: Facts, follower: Entry, leaf: Leaf, run: Run) -> Bool:
     """Whether a new contract holds a consumed id, and is in a state that the follower accepts."""
-    gone = flat_map(run.summary.actions, lambda node: (node.contract.id,) if is_consuming(node) else ())
-    uses = uses_of(facts, follower.template)
+    gone, uses = _gone(run), uses_of(facts, follower.template)
     refused = [
         s for use in uses if use.is_own and use.entry == follower for s in uses[use] if s.test != "past"
     ]
@@ -75,6 +79,51 @@ def _stored(probe: Probe, template: Name, leaf: Leaf) -> Iterator[Suspicion]:
             hint=all_([not_(each) for each in same if each not in asserted]),
             sequel=attempt(probe.facts, follower, lambda run: run.summary.success),
         )
+
+
+def _returns_lost_id(leaf: Leaf, run: Run) -> Bool:
+    ids, gone = select(run.summary.result, leaf.path), _gone(run)
+    return any_of(run.created, lambda new: and_(member(new.id, ids), member(new.id, gone)))
+
+
+def _returned(probe: Probe) -> Iterator[Suspicion]:
+    """The choice makes a contract, uses it up, and answers with its id. An input's id may be a record."""
+    gone = {node.contract.id.id for node in probe.nodes if is_consuming(node)}
+    lost = {contract.id.id for contract in probe.created} & gone
+    if not lost or probe.summary.success is False:
+        return
+    for leaf in leaves_of(probe.world, probe.world.choice(probe.entry).result_type):
+        returned = terms_at(probe.summary.result, leaf) if leaf.kind == "CONTRACT_ID" else []
+        if any(arm in lost for id_ in returned for arm in alternatives(id_)):
+            place = show_path(("result", *leaf.path))
+            yield Suspicion(
+                "warning",
+                f"The choice creates a contract, archives it, and returns its id in {place}.",
+                f"{place} is the id of an active contract",
+                partial(_returns_lost_id, leaf),
+                key=place,
+                fix="Return the id of its successor.",
+            )
+
+
+def _keeps_lost_id(field: Field, run: Run) -> Bool:
+    return and_(not_(run.consumes_this), overlap(run.values(field), _gone(run)))
+
+
+def _kept(probe: Probe, use: Use, via: Field) -> Iterator[Suspicion]:
+    """The choice replaces a contract whose id it stores, and its own contract stays with the old id."""
+    is_replaced = use.is_consumed and any(new.template == use.template for new in probe.created)
+    if is_replaced and probe.run.consumes_this is not True:
+        for follower in _followers(probe.facts, probe.entry.template, via.leaf)[:1]:
+            yield Suspicion(
+                "warning",
+                f"The choice replaces the {use.template.name} in {via} and keeps the old id, "
+                f"so {follower.choice} fails from then on.",
+                f"{via} is the id of an active contract",
+                partial(_keeps_lost_id, via),
+                key=f"kept {via}",
+                fix=f"Replace this contract too, with the new id in {show_path(via.path)}.",
+            )
 
 
 def _referrers(facts: Facts, template: Name) -> list[tuple[Use, Field]]:
@@ -145,15 +194,18 @@ def dangling_id(probe: Probe) -> Iterator[Suspicion]:
 
     A choice archives a holding and keeps only its id, so the offer can never be accepted. Or it replaces a
     contract and does not renew the listing that points to it. Or a request fixes the id of a shared contract,
-    such as a pool, that anyone's next trade replaces.
+    such as a pool, that anyone's next trade replaces. Or a choice returns the id of a new contract that it
+    has archived again, or replaces a contract and keeps the old id in its own.
 
     It is quiet for an id that is only a record, and for an offer that lapses when its holding is spent.
     """
     for template in dict.fromkeys([contract.template for contract in probe.created if contract.template]):
         for leaf in [leaf for leaf in probe.facts.leaves(template) if leaf.kind == "CONTRACT_ID"]:
             yield from _stored(probe, template, leaf)
+    yield from _returned(probe)
     for use in uses_in(probe):
         if use.is_own and probe.run.successors:
             yield from _replaced(probe, use.template)
         elif use.via and use.via.owner == "this":
+            yield from _kept(probe, use, use.via)
             yield from _contended(probe, use, use.via)

@@ -139,11 +139,8 @@ def _unsigned_roles(probe: Probe) -> Iterator[Suspicion]:
             )
 
 
-def _usurps(interface: Name, run: Run) -> Bool:
-    """A stranger's contract, which the caller passes, acts in the name of a party who does not act."""
-    world, entry = run.summary.world, run.summary.entry
-    ids = [leaf for leaf in leaves_of(world, world.argument_type(entry)) if leaf.kind == "CONTRACT_ID"]
-    passed = run.values_of([Field("arg", leaf) for leaf in ids])
+def _forges(interface: Name, ids: Segments, pickers: Segments, run: Run) -> Bool:
+    """A stranger's contract among `ids` acts in the name of a party who did not pick it."""
 
     def forges(node: Any) -> Bool:
         if type(node) is not Exercise or node.interface != interface:
@@ -153,21 +150,32 @@ def _usurps(interface: Name, run: Run) -> Bool:
         forged = [each for each in made if is_made_up(run.plan, each.template)]
         return all_(
             [
-                member(node.contract.id, passed),
+                member(node.contract.id, ids),
                 apart(signers, run.named(run.this) + run.controllers + node.controllers),
-                any_([apart(each.signatories, run.controllers + signers) for each in forged]),
+                any_([apart(each.signatories, pickers + signers) for each in forged]),
             ]
         )
 
     return any_of(run.actions, forges)
 
 
-def _picked(probe: Probe) -> list[Any]:
-    """The exercises on an implementation that the caller picks, unless a spec rules out unknown ones."""
+def _usurps(interface: Name, run: Run) -> Bool:
+    world, entry = run.summary.world, run.summary.entry
+    ids = [leaf for leaf in leaves_of(world, world.argument_type(entry)) if leaf.kind == "CONTRACT_ID"]
+    return _forges(interface, run.values_of([Field("arg", leaf) for leaf in ids]), run.controllers, run)
+
+
+def _usurps_caller(interface: Name, field: Field, run: Run) -> Bool:
+    proposers = run.this.signatories
+    return and_(apart(run.controllers, proposers), _forges(interface, run.values(field), proposers, run))
+
+
+def _picked(probe: Probe, source: Source = Source.ARGUMENT) -> list[Any]:
+    """The exercises on an implementation whose id is from `source`, unless a spec rules out unknown ones."""
     return [
         node
         for node in probe.facts.open_actions(probe.entry)
-        if type(node) is Exercise and comes_from(Source.ARGUMENT, inputs(node.contract.id.id))
+        if type(node) is Exercise and comes_from(source, inputs(node.contract.id.id))
         if node.interface and closed_world(probe.world, node.interface).key not in probe.facts.plan.granted
     ]
 
@@ -221,6 +229,28 @@ def _own_implementation(probe: Probe) -> Iterator[Suspicion]:
             )
 
 
+def _proposed_implementation(probe: Probe) -> Iterator[Suspicion]:
+    """No other choice makes this contract, so its signatories pick the id and nothing has checked it."""
+    name = probe.entry.template
+    stored = [node for node in _picked(probe, Source.PAYLOAD) if Unknown in map(type, nodes(node.children))]
+    if not stored or any(entry.template != name for entry in probe.facts.creators(name)):
+        return
+    for node in stored:
+        fields = [field for field in probe.copied(node.contract.id.id) if field.owner == "this"]
+        if fields and (on := _with(probe, StandIn(node.interface, is_hostile=True))):
+            yield Suspicion(
+                "warning",
+                f"The choice exercises {node.choice} on whichever {node.interface.name} is in {fields[0]}. "
+                "The proposer's own implementation then runs any code with the authority of the caller.",
+                f"the {node.interface.name} is of a known template, or a trusted party signs it",
+                partial(_usurps_caller, node.interface, fields[0]),
+                key="proposed implementation",
+                cause=f"implementation in {name}",
+                fix=_CHECK_THE_SIGNER,
+                on=on,
+            )
+
+
 @detector("forgeable", "Have the relying party sign the evidence, and pass it by contract id.")
 def forgeable(probe: Probe) -> Iterator[Suspicion]:
     """A guard relies on evidence that the party it protects never signed.
@@ -229,12 +259,14 @@ def forgeable(probe: Probe) -> Iterator[Suspicion]:
     directly, with any terms. Or a template's record is passed as data and checked as if it were a contract.
 
     Or the caller passes an implementation of an interface that they wrote, and it runs with another party's
-    authority. The counterexample then has a made-up template.
+    authority. Or a proposer stores one for the party who accepts.
+    The counterexample then has a made-up template.
 
     It is quiet for proposals, whose terms are the proposer's to choose.
     """
     if probe.summary.bound == 1:
         yield from _own_implementation(probe)
+        yield from _proposed_implementation(probe)
         yield from _own_view(probe)
     yield from _unsigned_roles(probe)
     yield from _unsigned_evidence(probe)

@@ -30,6 +30,10 @@ def _lacks_issuer(run: Run, h: Holding) -> Bool:
     return apart(h.issuers, run.controllers)
 
 
+def _binds_others(run: Run, h: Holding) -> Bool:
+    return or_(_lacks_issuer(run, h), not_(subset(h.contract.signatories, run.controllers)))
+
+
 def _profits(field: Field, run: Run) -> Bool:
     """Whether there is then more value than before, or an owner who does not act has less."""
     scene = run.scene
@@ -117,10 +121,10 @@ def _gains(probe: Probe, field: Field, uses: Uses) -> Iterator[Suspicion]:
 
 
 def _writes(probe: Probe, field: Field, place: Place, terms: list[Field]) -> Iterator[Suspicion]:
-    """An issuer may give its holdings any amount."""
+    """An issuer may give its holdings any amount, unless an absent party signs them too."""
     (name, path), scene = place, probe.run.scene
     shown, is_token = show_path((name.name, *path)), name in scene.habits.tokens
-    is_issued = is_token and probe.cannot(scene.any_given(partial(_lacks_issuer, probe.run)))
+    is_issued = is_token and probe.cannot(scene.any_given(partial(_binds_others, probe.run)))
     level: Severity = "note" if is_issued or _is_named_signed(probe, field) else "warning"
     is_copy = field in probe.copied(_numbers_at(probe, name, path))
     is_setting = name == probe.entry.template and not is_token and len(field.path) == 1

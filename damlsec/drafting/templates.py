@@ -29,7 +29,7 @@ from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
 from spec_lang.syntax import SpecError
 
-_STEPS = 400_000
+_STEPS, _STEPS_FOR_ALL = 400_000, 2_000_000
 
 
 class Shown(NamedTuple):
@@ -78,7 +78,7 @@ class _Template:
         self._scenes = [Scene(summary, ()) for summary in summaries if summary.success is not False]
         self._policy = Policy(trial.reader, ())
 
-    def _is_proved(self, signed: Signed) -> bool:
+    def _is_proved(self, signed: Signed, steps: int = _STEPS) -> bool:
         text = signed.of(self._world, name_of(self._world, self._template))
         try:
             (signing,) = template_line(self._trial.context(), self._trial.node(text)).signings
@@ -89,7 +89,7 @@ class _Template:
             with naming("trial/"), evaluating(self._world):
                 return OnCreate(self._policy, scene.summary.entry.template).is_signed(scene.summary, signing)
 
-        return all(scene.proves(formula(scene), _STEPS).is_proved for scene in self._scenes)
+        return all(scene.proves(formula(scene), steps).is_proved for scene in self._scenes)
 
     def _ways_to_name(self, scene: Scene, parties: Segments) -> list[tuple[str, ...]]:
         listed = scene.spell(List(parties), list_of(PARTY), TOP)
@@ -139,11 +139,21 @@ class _Template:
         return self._either(keyed, base)
 
     def _proved(self, candidates: list[str], with_: Callable[[tuple[str, ...]], Signed]) -> tuple[str, ...]:
-        """Those that hold. Most do, so they are tried together first, and then by halves."""
+        """Those that hold, and no more than can be proved together, as their claim will have to be."""
         if not candidates or self._is_proved(with_(tuple(candidates))):
             return tuple(candidates)
-        half = len(candidates) // 2
-        return self._proved(candidates[:half], with_) + self._proved(candidates[half:], with_) if half else ()
+        found = self._by_halves(candidates, with_)
+        while found and not self._is_proved(with_(found), _STEPS_FOR_ALL):
+            found = found[: len(found) * 2 // 3]
+        return found
+
+    def _by_halves(self, failed: list[str], with_: Callable[[tuple[str, ...]], Signed]) -> tuple[str, ...]:
+        half = len(failed) // 2
+        parts = [failed[:half], failed[half:]] if half else []
+        kept = [
+            part if self._is_proved(with_(tuple(part))) else self._by_halves(part, with_) for part in parts
+        ]
+        return tuple([each for part in kept for each in part])
 
     def _methods(self, scene: Scene, interface: Name) -> list[str]:
         settings = []

@@ -13,6 +13,7 @@ from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.detectors.uses import is_comparable
 from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.flows import scalars
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import units
 from damlsec.engine.values.ordering import subset
@@ -45,10 +46,24 @@ def is_negative(field: Field, run: Run) -> Bool:
 
 
 def goes_on_negative(facts: Facts, template: Name, leaf: Leaf) -> bool:
-    """False if choices make something of the contract, but none while this number is negative."""
+    """False if choices make something of the contract, but none while this number is negative.
+
+    To renew a contract without the number, as a counter is renewed on a refusal, makes nothing of it.
+    """
     users = [probe for probe in facts.probes(facts.choices(template)) if probe.created]
     field = Field("this", leaf)
-    return not users or any(p.can(is_negative(field, p.run), non_empty(p.run.created)) for p in users)
+
+    def goes_on(probe: Probe) -> bool:
+        run = probe.run
+
+        def is_outcome(new: Contract) -> Bool:
+            is_renewal = non_empty(of_template(run.consumed, new.template))
+            is_holding = new.template in facts.holders
+            return is_holding or field in probe.mentioned(scalars(new.payload)) or not_(is_renewal)
+
+        return probe.can(is_negative(field, run), any_of(run.created, is_outcome))
+
+    return not users or any(map(goes_on, users))
 
 
 def _is_source(probe: Probe, field: Field) -> bool:

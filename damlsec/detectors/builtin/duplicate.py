@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import takewhile
+from itertools import product, takewhile
 
 from certs.terms import LE, Bool, Substitution, Term, all_, and_, eq, ite, le, lt, not_, or_, subterms
 from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
@@ -15,6 +15,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.drafting.harms.scene import agree, template
+from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Contract, Create
@@ -55,10 +56,25 @@ def _made(run: Run) -> Term | int:
     return total_of(flat_map(run.created, lambda contract: run.all_in(contract, *NUMBERS)), units)
 
 
-def _first_items(json: Json) -> Json:
+def _cut(json: Json, kept: slice, is_deep: bool) -> Json:
+    """Each outermost list is cut, and if `is_deep` the lists in its items too."""
     if type(json) is dict:
-        return {label: _first_items(value) for label, value in json.items()}
-    return [_first_items(item) for item in json[:1]] if type(json) is list else json
+        return {label: _cut(value, kept, is_deep) for label, value in json.items()}
+    if type(json) is list:
+        return [_cut(item, kept, is_deep) if is_deep else item for item in json[kept]]
+    return json
+
+
+def _needs_repeat(plan: GuessingPlan, shows: Callable[[Run], Bool], scenario: Json) -> bool:
+    """Whether the command fails or yields less without the repeat, whichever of the two items is kept."""
+    command, program = scenario["commands"][0], plan.session.program
+    made = _made(Run(plan, replay(program, scenario)[0]))
+    for kept, is_deep in product((slice(1), slice(-1, None)), (True, False)):
+        shorter = command | {"argument": _cut(command["argument"], kept, is_deep)}
+        run = Run(plan, replay(program, scenario | {"commands": [shorter]})[0])
+        if run.summary.success is True and shows(run) is not True and lt(_made(run), made) is not True:
+            return False
+    return True
 
 
 def _counted_twice(probe: Probe, field: Field) -> Suspicion:
@@ -71,22 +87,28 @@ def _counted_twice(probe: Probe, field: Field) -> Suspicion:
     passes = any(_measures(probe, label) for label in field.path) and not_(shorter(probe.summary.success))
     gains = or_(passes, is_id and lt(shorter(_made(run)), _made(run)))
 
-    def confirm(scenario: Json) -> bool:
-        command = scenario["commands"][0]
-        once = scenario | {"commands": [command | {"argument": _first_items(command["argument"])}]}
-        repeated, single = (replay(plan.session.program, each)[0] for each in (scenario, once))
-        return single.success is not True or lt(_made(Run(plan, single)), _made(Run(plan, repeated))) is True
+    def shows(run: Run) -> Bool:
+        return _repeats(run.values(field))
 
     lists = [f for f in probe.own_fields if not f.leaf.is_single and f.leaf.kind != "PARTY"]
     return Suspicion(
         "error",
         f"{field} can hold the same {'contract' if is_id else 'party'} twice, and it then counts twice.",
         f"{field} has no repeats",
-        lambda run: _repeats(run.values(field)),
+        shows,
         key=str(field),
         hint=all_([gains, *is_one_list, *[le(total_of(run.values(f), lambda _: 1), 1) for f in lists]]),
-        confirm=confirm,
+        confirm=partial(_needs_repeat, plan, shows),
     )
+
+
+def _repeated(probe: Probe, field: Field) -> Iterator[Suspicion]:
+    """In a list of lists, a repeat within one may count where a repeat between two does not."""
+    yield (twice := _counted_twice(probe, field))
+    seconds = [term for term in probe.terms if _has_second_item(term) and _last_label(term) == field.label]
+    outer = [term for term in seconds if sum(isinstance(step, Item) for step in origin_of(term).path) == 1]
+    if len(outer) < len(seconds):
+        yield replace(twice, hint=all_([twice.hint, *map(not_, outer)]))
 
 
 def _has_twins(field: Field, run: Run) -> Bool:
@@ -98,6 +120,12 @@ def _has_twins(field: Field, run: Run) -> Bool:
             le(2, length(ids)),
             all_of(named, lambda each: eq(_count(each, named), length(named))),
         ]
+    )
+
+
+def _are_equal(contracts: Segments) -> Bool:
+    return all_of(
+        contracts, lambda a: all_of(of_template(contracts, a.template), lambda b: equal(a.payload, b.payload))
     )
 
 
@@ -115,13 +143,17 @@ def _one_party_twice(probe: Probe, field: Field) -> Iterator[Suspicion]:
     if is_counted and probe.can(
         two, not_(_repeats(probe.run.values(field))), not_(_has_twins(field, probe.run))
     ):
-        yield replace(
+        twins = replace(
             _counted_twice(probe, field),
             message=f"{field} can hold two contracts of the same party, who then counts twice.",
             property=f"each contract in {field} is another party's",
             shows=partial(_has_twins, field),
+            confirm=partial(_needs_repeat, probe.facts.plan, partial(_has_twins, field)),
             fix="Count the distinct parties, and not the contracts.",
         )
+        # Equal contracts come first, since a filter cannot let only one of them count.
+        yield replace(twins, hint=and_(twins.hint, _are_equal(probe.run.referred(field))))
+        yield twins
 
 
 def _measures(probe: Probe, label: str) -> bool:
@@ -234,7 +266,7 @@ def duplicate(probe: Probe) -> Iterator[Suspicion]:
         )
         is_list = is_list and (field.leaf.kind != "PARTY" or field.leaf.field == field.path)
         if can_repeat and is_list and probe.can(_repeats(run.values(field))):
-            yield _counted_twice(probe, field)
+            yield from _repeated(probe, field)
         if can_repeat and is_list and field.leaf.kind == "CONTRACT_ID":
             yield from _one_party_twice(probe, field)
     for field in probe.own_fields:

@@ -16,16 +16,18 @@ from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.drafting.harms.mints import unapproved_mint
 from damlsec.drafting.harms.reading import comes_from, inputs
-from damlsec.drafting.queries import apart
+from damlsec.drafting.queries import apart, keep
 from damlsec.engine.core.effects import Create, Exercise, Unknown, nodes
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import equal, member, subset
 from damlsec.engine.values.origins import Source
-from damlsec.engine.values.sequences import any_of, leaves, non_empty
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
 from damlsec.made_up import StandIn
 
+_LONGER = 4
+"""A bound for choices that succeed only with several items, such as the entries of a context."""
 _CHECK_THE_SIGNER = (
     "Fetch the contract first and check its signatories, or fetch it as a known template. "
     "Its view proves nothing, since the implementation computes it."
@@ -115,6 +117,27 @@ def _is_unsigned_role(role: Field, run: Run) -> Bool:
     return apart(run.values(role), run.this.signatories + run.controllers)
 
 
+@fact
+def _is_vouched_for(facts: Facts, template: Name, role: Field) -> bool:
+    """Whether choices make other contracts from this one, and only if the party acts or signs one in use."""
+
+    def others(run: Run) -> Segments:
+        return keep(run.created, lambda contract: contract.template != template)
+
+    def needs_party(probe: Probe) -> bool:
+        run = probe.run
+        backers = run.controllers + flat_map(run.used, lambda contract: contract.signatories)
+        return probe.cannot(non_empty(others(run)), apart(run.values(role), run.this.signatories + backers))
+
+    for bound in (facts.options.bound, _LONGER):
+        probes = [facts.probe(entry, bound) for entry in facts.choices(template)]
+        if not all(probe and needs_party(probe) for probe in probes):
+            return False
+        if any(probe and probe.can(non_empty(others(probe.run))) for probe in probes):
+            return True
+    return False
+
+
 def _unsigned_roles(probe: Probe) -> Iterator[Suspicion]:
     """A party that others go by need not sign: a holding's issuer, or one that a caller says it expects."""
     holder, name = probe.run.scene.habits.holder.get(probe.entry.template), probe.entry.template.name
@@ -128,9 +151,12 @@ def _unsigned_roles(probe: Probe) -> Iterator[Suspicion]:
     for role in probe.own_fields:
         is_issuer = holder is not None and role.path in holder.issuers and bool(probe.created)
         if role.leaf.kind == "PARTY" and role.leaf.is_single and (is_issuer or role in expected):
+            is_idle = not is_issuer and _is_vouched_for(probe.facts, probe.entry.template, role)
+            doubt = " Its choices make nothing without that party or a contract that it signs." * is_idle
             yield Suspicion(
-                "error" if is_issuer else "warning",
-                f"Others go by the {role.label} of a {name}, who need not sign it, so anyone can make one.",
+                "error" if is_issuer else "note" if is_idle else "warning",
+                f"Others go by the {role.label} of a {name}, who need not sign it, so anyone can make one."
+                + doubt,
                 f"{role} is a signatory",
                 partial(_is_unsigned_role, role),
                 key=str(role),

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
 
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding, holding_of
 from damlsec.claims.paths import Leaf, Path, show_path, type_at
-from damlsec.detectors.harms import harms, is_dispatcher
+from damlsec.detectors.harms import harms
+from damlsec.detectors.picked import Input, picked_inputs
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.stand_ins import is_made_up
@@ -16,110 +18,19 @@ from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
 from damlsec.detectors.triage import Trait
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.links import links_of
-from damlsec.drafting.harms.reading import Inputs, inputs
+from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.harms.rules import INPUT
 from damlsec.drafting.harms.scene import read, template
 from damlsec.drafting.queries import apart, keep, overlap, without
-from damlsec.engine.core.effects import Contract, Create, Fetch, flatten
-from damlsec.engine.values.data import Segments, Value
+from damlsec.engine.core.effects import Contract, Fetch, flatten
+from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty, total_of
 from damlsec.lf.syntax import TBuiltin, TCon
 
-_IDENTITIES = ("PARTY", "TEXT", "CONTRACT_ID", "INT64")
 _COMPARED = "They are compared elsewhere."
+_NO_LOAN = " But no authority is lent: the caller could do the same without this choice."
 _VAGUE = (vocabulary.REMARK - {"ref", "reference"}) | vocabulary.STATE | vocabulary.ONLOOKER
-
-
-class Input:
-    """The contracts of one template that one party picks by a field, and another relies on.
-
-    The caller picks by an argument. The signatories of a proposal picked by its own fields.
-    """
-
-    def __init__(self, probe: Probe, field: Field, contract: Contract, is_direct: bool) -> None:
-        assert contract.template is not None
-        self.probe, self.field, self.contract, self.template = probe, field, contract, contract.template
-        self.is_direct = is_direct
-        self.name = f"the {self.template.name} in {field}"
-        self.holder = probe.run.scene.habits.holder.get(self.template)
-        self.actors = [each for each in probe.copied(probe.run.controllers) if not each.is_stored]
-        backers = set(probe.copied(self.backers(contract)))
-        own = [node.contract for node in probe.own_nodes if type(node) is Create]
-        self._blind = {c.template for c in own if backers.isdisjoint(probe.copied(probe.run.named(c)))}
-        """What the choice itself creates, but for a record that says who backed the input."""
-
-    @cached_property
-    def recorded(self) -> Inputs:
-        """What goes into new contracts of other templates."""
-        return inputs(tuple([c.payload for c in self.probe.created if c.template != self.template]))
-
-    def identities(self) -> list[Leaf]:
-        """The fields that may say whose the input is, or what it belongs to."""
-        found = [leaf for leaf in self.probe.run.leaves(self.contract, *_IDENTITIES) if leaf.is_single]
-        if is_made_up(self.probe.facts.plan, self.template):
-            return [leaf for leaf in found if leaf.path[0] == "view"]
-        roles = (self.holder.owner, *self.holder.issuers) if self.holder else None
-        return [leaf for leaf in found if roles is None or leaf.kind != "PARTY" or leaf.path in roles]
-
-    def backers(self, contract: Contract) -> Segments:
-        return (holding_of(self.holder, contract, -1).issuers if self.holder else ()) or contract.signatories
-
-    def given(self, run: Run) -> Segments:
-        return of_template(run.referred(self.field), self.template)
-
-    def has(self, run: Run, contract: Contract) -> Bool:
-        return contract.template == self.template and member(contract.id, run.values(self.field))
-
-    def others(self, run: Run) -> Segments:
-        return (run.this, *keep(run.used, lambda c: not_(member(c.id, run.values(self.field)))))
-
-    def pickers(self, run: Run) -> Segments:
-        """A controller that this contract names only approves what one from the argument brings."""
-        return run.this.signatories if self.field.is_stored else run.values_of(self.actors) or run.controllers
-
-    def victims(self, run: Run) -> Segments:
-        return without(run.this.signatories + run.controllers, self.pickers(run))
-
-    def commits(self, run: Run) -> Bool:
-        """Whether a party who did not pick the input gives up a holding or a contract, or signs a new one."""
-        victims, scene = self.victims(run), run.scene
-
-        def is_paid(h: Holding) -> Bool:
-            is_other = not_(member(h.contract.id, run.values(self.field)))
-            return all_([is_other, overlap(h.owners, victims), lt(scene.purse_change(h), 0)])
-
-        pays = scene.any_taken(is_paid)
-        signs = any_of(run.created, lambda c: c.template in self._blind and overlap(c.signatories, victims))
-        return or_(
-            or_(pays, signs), all_([run.consumes_this, non_empty(victims), not_(non_empty(run.created))])
-        )
-
-    def is_used(self, terms: Inputs) -> bool:
-        return bool(terms & (self.recorded | self.probe.run.scene.reading.tested))
-
-    def is_compared(self, value: Value) -> bool:
-        return bool(inputs(value) & self.probe.run.scene.reading.compared)
-
-
-def _inputs(probe: Probe) -> list[Input]:
-    """Those that the choice's own code uses, and the holdings that it passes on to other choices."""
-    run, habits = probe.run, probe.run.scene.habits
-    direct = {node.contract.id.id for node in probe.own_nodes}
-    is_proposal = len(run.this.signatories) == 1 and subset(run.controllers, run.this.signatories) is not True
-    own = habits.asset[probe.entry.template] if probe.entry.template in habits.tokens else None
-    passed_on = () if is_dispatcher(probe) else habits.tokens
-    picked = {
-        (field, contract.template): contract
-        for contract in sorted(probe.used, key=lambda c: c.template not in habits.holder)
-        if contract.id.id in direct or contract.template in passed_on
-        if not (own and contract.template in own.templates)  # That is a matter of conservation.
-        for field in probe.copied(contract.id.id)
-        if field.owner == "arg" or (field.owner == "this" and is_proposal)
-    }
-    return [
-        Input(probe, field, contract, contract.id.id in direct) for (field, _), contract in picked.items()
-    ]
 
 
 # Who signed it
@@ -307,15 +218,16 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
 
 
 def _has_role(given: Input, other: Contract, theirs: Leaf) -> bool:
-    """Whether a party of another contract is always in the input, in one field or another."""
+    """Whether a party of another contract is in the input, in any field, whenever authority is lent."""
     run, party = given.probe.run, given.probe.run.at(other, [theirs.path])
     if theirs.kind != "PARTY" or other is not run.this:
         return False
-    return given.probe.cannot(any_of(given.given(run), lambda contract: apart(run.named(contract), party)))
+    lacks = any_of(given.given(run), lambda contract: apart(run.named(contract), party))
+    return given.probe.cannot(lacks, given.never_borrows or given.borrows)
 
 
-def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[tuple[str, str]]:
-    """What else in the run a field of the input stands for, with the evidence for that."""
+def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[tuple[str, str, Contract]]:
+    """What else in the run a field of the input stands for, with the evidence and where it is."""
     probe, run, scene = given.probe, given.probe.run, given.probe.run.scene
     is_kept = bool(read(given.contract, leaf) & given.recorded)
     is_subject = read(given.contract, leaf) & (
@@ -326,21 +238,21 @@ def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[
     asking = [f for f in probe.arguments if f.leaf.kind == "PARTY" and f.leaf.is_single]
     is_shown = probe.cannot(non_empty(of_template(run.consumed, given.template))) if is_subject else False
     if asking and given.field.leaf.is_single and is_shown and not (is_data or is_kept or is_compared):
-        yield str(asking[0]), "It vouches for that party alone."
+        yield str(asking[0]), "It vouches for that party alone.", run.this
     is_owner = given.holder is not None and leaf.path == given.holder.owner
     if is_owner and run.consumes_this is True and not (is_kept or given.field.is_stored):
-        yield "the party who acts", "It need not be theirs to give."
+        yield "the party who acts", "It need not be theirs to give.", run.this
     type_ = type_at(probe.world, TCon(given.template), leaf.path)
     for other in others:
         name = "this" if other is run.this else template(other).name
         if type_ == TBuiltin("CONTRACT_ID", (TCon(template(other)),)):
-            yield f"the id of {name}", "It is an id of that template."
+            yield f"the id of {name}", "It is an id of that template.", other
         for theirs in scene.fields(other, leaf.kind):
             is_spoken_for = given.field.is_stored and read(other, theirs) & scene.reading.compared
             are_recorded = is_kept and read(other, theirs) & given.recorded
             why = not (is_spoken_for or are_recorded) and _evidence(given, leaf, other, theirs)
             if why and not _has_role(given, other, theirs):
-                yield show_path((name, *theirs.path)), why
+                yield show_path((name, *theirs.path)), why, other
 
 
 def _is_namesake(ours: Path, theirs: Leaf) -> bool:
@@ -371,15 +283,36 @@ def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspi
         )
         is_vague = is_matched or vocabulary.within(leaf.path, _VAGUE) or leaf.path in (("id",), ("name",))
         is_instrument = given.holder is not None and leaf.field in given.holder.instrument
-        for other, why in found[:1]:
+        for other, why, where in found[:1]:
+            pair = [given.key, *[each.key for each in every if each.contract is where]]
             own = show_path(leaf.path)
             yield Suspicion(
                 "note" if is_vague and why != _COMPARED else "error" if is_instrument else "warning",
                 f"The {own} of {given.name} need not be {other}, so one from elsewhere will do. {why}",
                 f"{given.field}.{own} == {other}",
                 partial(_is_loose, given, leaf),
+                key=min(pair),  # Two inputs that disagree are one finding.
                 fix=f"Fetch the {given.template.name}, and require its {own} to be {other}.",
             )
+
+
+def _of_input(probe: Probe, given: Input, every: list[Input]) -> list[Suspicion]:
+    found: list[Suspicion] = []
+    if given.commits(probe.run) is not False:
+        found += _counterfeit(probe, given)
+        found += _payment(probe, given) if given.holder else ()
+    found = [replace(each, key=given.key) for each in found]
+    found += _unrelated(probe, given, every) if given.is_direct and not given.field.leaf.in_map else ()
+    if found and given.never_borrows:
+        return [replace(each, severity="note", message=each.message + _NO_LOAN) for each in found]
+    return found
+
+
+def _likeliest_key(probe: Probe, found: list[Suspicion]) -> str:
+    """A harm of the whole choice is most likely the result of its gravest loose input."""
+    if not any(each.key for each in found):
+        return ""
+    return next((each.key for each in gravest_first(found) if probe.can(each.shows(probe.run))), "")
 
 
 @detector("unbound-input", "Fetch the contract, and compare it with the agreed terms.", Trait.ACTS)
@@ -392,14 +325,12 @@ def unbound_input(probe: Probe) -> Iterator[Suspicion]:
     or vote. Two fields should agree if another choice compares them, one is a copy of the other, or they
     have one name.
 
-    It is quiet where authorization, a callee or a chain of equalities makes the comparison.
+    It is quiet where authorization, a callee or a chain of equalities makes the comparison. It is a note
+    where the caller could do the same without the choice. Each input has its own finding.
     """
-    found: list[Suspicion] = []
-    every = _inputs(probe)
-    for given in every:
-        if given.commits(probe.run) is not False:
-            found += _counterfeit(probe, given)
-            found += _payment(probe, given) if given.holder else ()
-        found += _unrelated(probe, given, every) if given.is_direct and not given.field.leaf.in_map else ()
-    found += harms(probe, INPUT)
+    every = picked_inputs(probe)
+    found = [each for given in every for each in _of_input(probe, given, every)]
+    if harmful := list(harms(probe, INPUT)):
+        key = _likeliest_key(probe, found)
+        found += [replace(each, key=key) for each in harmful]
     yield from gravest_first(found)

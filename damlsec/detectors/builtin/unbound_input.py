@@ -260,13 +260,21 @@ def _is_namesake(ours: Path, theirs: Leaf) -> bool:
     return theirs.is_single and (theirs.path[-1] == label or theirs.path[-1].endswith(label.capitalize()))
 
 
+def _may_meet(given: Input, other: Input) -> bool:
+    """False for alternatives in the items of a batch, which belong to separate operations."""
+    probe = given.probe.facts.probe(given.probe.entry)
+    return not probe or not probe.cannot(
+        *[non_empty(probe.run.values(each.field)) for each in (given, other)]
+    )
+
+
 def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspicion]:
     """An input that is matched by a text or an id needs no check of what was copied with that."""
     peers = [
         other.contract
         for other in every
         if other.field != given.field and other.is_direct
-        if other.field.leaf.is_single or other.template == given.template
+        if other.field.leaf.is_single or (other.template == given.template and _may_meet(given, other))
     ]
     ties = [fields for atom, fields in probe.comparisons if atom.op is EQ]
     matched = {

@@ -116,6 +116,26 @@ TWO_INPUTS = """module M {
     };
   };
 }"""
+OPERATIONS = """module M {
+  template Pass { host : Party, holder : Party } where { signatories [this.host]; };
+  template Used { host : Party } where { signatories [this.host]; };
+  variant Step = Renew : ContractId Pass | Visit : ContractId Pass;
+  template Gate { host : Party, user : Party } where {
+    signatories [this.host];
+    choice @nonConsuming Run { steps : [Step] }, controllers [this.user] to
+      forA_ arg.steps (\\step -> case step of
+          Renew id -> do {
+            pass <- fetch id;
+            assert (pass.host == this.host);
+            create (Used { host = this.host })
+          }
+        | Visit id -> do {
+            pass <- fetch id;
+            assert (pass.host == this.host && pass.holder == this.user);
+            create (Used { host = this.host })
+          });
+  };
+}"""
 CASES = {
     "a vote that is filtered out": (
         "duplicate",
@@ -152,3 +172,7 @@ def test_each_input_has_its_own_finding_and_keeps_its_id():
     assert set(both) == {"arg.quote.market == this.market", "arg.permit.region == this.region"}
     half_fixed = TWO_INPUTS.replace("assert (", "assert (quote.market == this.market && ")
     assert [f.id for f in findings("unbound-input", half_fixed)] == [both["arg.permit.region == this.region"]]
+
+
+def test_the_separate_operations_of_a_batch_need_not_agree():
+    assert [finding.message for finding in findings("unbound-input", OPERATIONS)] == []

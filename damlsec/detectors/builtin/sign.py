@@ -114,7 +114,9 @@ def _is_named_signed(probe: Probe, field: Field) -> bool:
 def _gains(probe: Probe, field: Field, uses: Uses) -> Iterator[Suspicion]:
     found = partial(_found, "note" if _is_named_signed(probe, field) else "error", field)
     parts, wholes = _sum_with(probe, field)
-    if parts or any(name in probe.run.scene.habits.tokens for name, _ in uses.get(field, ())):
+    habits = probe.run.scene.habits
+    held = [(name, path) for name, path in uses.get(field, ()) if name in habits.tokens]
+    if parts or any(path in habits.holder[name].numbers for name, path in held):
         yield found("moves value the wrong way", partial(_profits, field))
     if paid := [place for part in parts for place in uses.get(part, ())]:
         yield found("lets another part exceed the whole", partial(_overpays, field, paid, wholes))

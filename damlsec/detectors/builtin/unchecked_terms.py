@@ -207,6 +207,13 @@ def _exits(probe: Probe) -> Iterator[Suspicion]:
     )
 
 
+def _is_one_value(probe: Probe, field: Field) -> bool:
+    """Whether an argument is a term by itself, though it may be optional, and no part of a list's items."""
+    outer = type_at(probe.world, probe.world.argument_type(probe.entry), field.leaf.field)
+    is_optional = getattr(outer, "name", "") == "OPTIONAL" and not field.leaf.in_map
+    return field.leaf.is_single or len(field.path) == 1 or is_optional
+
+
 @detector("unchecked-terms", "Bound the value by terms that both have signed, or make both controllers.")
 def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
     """One party sets the terms for another.
@@ -225,7 +232,7 @@ def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
     limits = [fields for atom, fields in related if atom.op is not EQ or not_(atom) not in guards]
     found = [*_exits(probe), *_repayments(probe), *unpaid(probe), *_restatements(probe)]
     for field in probe.arguments:
-        if (field.leaf.is_single or len(field.path) == 1) and (field.is_number or field.leaf.kind in TIMES):
+        if _is_one_value(probe, field) and (field.is_number or field.leaf.kind in TIMES):
             found += _prices(probe, field) if field.is_number else ()
             is_free = not any(field in fields for fields in limits)
             found += _terms(probe, field) if is_free else ()

@@ -78,7 +78,16 @@ PURSE = """module M {
     choice Give { heir : Party }, controllers [this.owner, arg.heir] to create { this with owner = arg.heir };
   };
 }"""
+PLAN = """module M {
+  record Fee = { sum : Decimal };
+  template Plan { shop : Party, client : Party, fee : Optional Fee } where {
+    signatories [this.shop, this.client];
+    choice Reprice { fee : Optional Fee }, controllers [this.shop, this.client] to
+      create { this with fee = arg.fee };
+  };
+}"""
 MISTAKES = [
+    (PLAN, "controllers [this.shop, this.client]", "controllers [this.shop]", "unchecked-terms", "Reprice"),
     (DIARY, "pure second", "pure first", "dangling-id", "Start"),
     (DIARY, "archive self; create { this with diary = next }", "pure ()", "dangling-id", "Jot"),
     (
@@ -114,3 +123,18 @@ def test_names_play_no_part(mistake):
     assert len(flagged(scrambled(sound.replace(old, new)), detector)) > len(
         flagged(scrambled(sound), detector)
     )
+
+
+def test_a_negative_number_beside_the_amount_is_not_blamed_for_a_taking():
+    source = """module M {
+      template Coin { bank : Party, owner : Party, agent : Party, amount : Decimal, terms : Terms } where {
+        signatories [this.bank];
+        observers [this.owner, this.agent];
+        choice Give { heir : Party }, controllers [this.owner] to create { this with owner = arg.heir };
+        choice Move { heir : Party, terms : Terms }, controllers [this.agent] to
+          create { this with owner = arg.heir, terms = arg.terms };
+      };
+      record Terms = { rate : Decimal };
+    }"""
+    findings = analyze(plan_of(dar_of(source)), Options(enable=("sign",), solvers=False)).findings
+    assert [finding.message for finding in findings if finding.severity == "error"] == []

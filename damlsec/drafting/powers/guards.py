@@ -164,7 +164,18 @@ class Conditions:
         self.left_out = 0
         """How many tests `candidates` had no words, no room or no steps for."""
         self._regrouped = {v for write in regrouped for v in write.kind.values() if isinstance(v, Term)}
-        self._ids = {node.contract.id.id for node, _ in scene.actions if type(node) in (Exercise, Fetch)}
+
+    @cached_property
+    def _apart(self) -> set[frozenset[Int]]:
+        """The pairs of ids that the ledger keeps apart: every run archives one and then uses the other."""
+        ended: list[Int] = []
+        pairs: set[frozenset[Int]] = set()
+        for node, site in self._scene.actions:
+            if type(node) in (Exercise, Fetch) and self._scene.simplified(site.guard) is True:
+                pairs.update(frozenset((each, node.contract.id.id)) for each in ended)
+                if type(node) is Exercise and node.consuming:
+                    ended.append(node.contract.id.id)
+        return pairs
 
     @cached_property
     def _checks(self) -> frozenset[Bool]:
@@ -178,11 +189,11 @@ class Conditions:
         return frozenset(found)
 
     def _is_noise(self, term: Bool) -> bool:
-        """Also that two ids differ, which archiving one demands, and what a `regroups` says anyway."""
+        """Also that two ids differ, if the ledger demands it, and what a `regroups` says anyway."""
         if not isinstance(term, Term) or term in self._checks:
             return True
         if term.op is NOT:
-            return term.args[0].op is EQ and self._ids.issuperset(term.args[0].args)
+            return term.args[0].op is EQ and frozenset(term.args[0].args) in self._apart
         return term.op is EQ and not self._regrouped.isdisjoint(term.args)
 
     def _facts(self) -> Iterator[_Fact]:

@@ -164,3 +164,27 @@ def test_which_new_contract_is_returned_is_drafted():
     policy = draft_of(dar_of(source % (good, decoy, "good"))).spec.text
     assert status(policy, dar_of(source % (decoy, good, "good"))) == "accepted"
     assert status(policy, dar_of(source % (good, decoy, "decoy"))) == "violated"
+
+
+_NOTES = """module M { template Note { bank : Party, n : Int64 } where { signatories [this.bank]; };
+  template Desk { bank : Party, n : Int64 } where { signatories [this.bank];
+    choice Go { p : ContractId Note, q : ContractId Note, flag : Bool }, controllers [this.bank] to
+      do { %s }; }; }"""
+
+
+def test_two_ids_that_the_code_keeps_apart_must_still_differ():
+    for ending in ("", "archive arg.p;"):
+        body = f"p <- fetch arg.p; q <- fetch arg.q; %s {ending} create {{ this with n = p.n + q.n }}"
+        guarded = dar_of(_NOTES % (body % "assert (arg.p /= arg.q);"))
+        policy = draft_of(guarded).spec.text
+        assert status(policy, guarded) == "accepted"
+        assert status(policy, dar_of(_NOTES % (body % ""))) == "violated"
+
+
+def test_which_new_contract_each_branch_returns_is_drafted():
+    body = """a <- create Note { bank = this.bank, n = 5 }; b <- create Note { bank = this.bank, n = 0 };
+      pure (if arg.flag then %s)"""
+    right = dar_of(_NOTES % (body % "a else b"))
+    policy = draft_of(right).spec.text
+    assert status(policy, right) == "accepted"
+    assert status(policy, dar_of(_NOTES % (body % "b else a"))) == "violated"

@@ -21,6 +21,12 @@ def test_a_coerced_id_breaks_a_rule_that_goes_by_its_declared_type(body):
     assert verdict(OWNED, dar_of(SOURCE % body)) == "violated"
 
 
+def test_so_does_another_id_that_the_code_ties_to_the_coerced_one():
+    assert (
+        verdict(OWNED, dar_of(SOURCE % f"assert ({COERCED} == arg.other); archive arg.other")) == "violated"
+    )
+
+
 def test_naming_the_declared_type_changes_nothing():
     named = OWNED.replace("arg.token", "arg.token, Decoy")
     assert verdict(named, dar_of(SOURCE % f"archive ({COERCED})")) == "violated"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
 
-from damlsec.report import text_claims, text_findings, text_inspection
+from damlsec.report import text_inspection
 from damlsec.report.model import (
     SCHEMA,
     AnalysisReport,
@@ -18,14 +18,6 @@ from damlsec.report.model import (
     Report,
 )
 from damlsec.report.page import Page, without_log_commands
-
-_WRITERS: dict[type, Any] = {
-    ClaimsReport: text_claims.write,
-    Inspection: text_inspection.write,
-    AnalysisReport: text_findings.write_analysis,
-    Difference: text_findings.write_difference,
-    ReplayReport: text_findings.write_replay,
-}
 
 
 def _plain(row: Any) -> dict[str, Any]:
@@ -42,13 +34,30 @@ def as_json(reports: Sequence[Report]) -> str:
     return json_line(document)
 
 
+def _write(page: Page, report: Report) -> None:
+    """Only `inspect` can do without the evaluator, which takes longer to import than a DAR to read."""
+    if isinstance(report, Inspection):
+        return text_inspection.write(page, report)
+    from damlsec.report import text_claims, text_findings
+
+    writers: dict[type, Callable[[Page, Any], None]] = {
+        ClaimsReport: text_claims.write,
+        AnalysisReport: text_findings.write_analysis,
+        Difference: text_findings.write_difference,
+        ReplayReport: text_findings.write_replay,
+    }
+    return writers[type(report)](page, report)
+
+
 def as_text(reports: Sequence[Report], verbose: bool = False) -> str:
     """With ANSI colours, which `click.unstyle` removes."""
     page = Page(verbose)
     for report in reports:
         page.gap()
-        _WRITERS[type(report)](page, report)
+        _write(page, report)
     if len(reports) > 1 and not isinstance(reports[0], Inspection):
+        from damlsec.report import text_findings
+
         with page.section("In all"):
             for each in reports:
                 names = ", ".join(map(str, (each.package, *each.given)))

@@ -5,20 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from damlsec.report import sheet
-from damlsec.report.model import AssetRow, ClaimRow, ClaimsReport, FieldRow, Report
+from damlsec.report.model import ClaimRow, ClaimsReport
 from damlsec.report.overview import VERDICTS, counts
 from damlsec.report.page import Page, counted, grouped
 from damlsec.report.ranks import rank
+from damlsec.report.text_headings import title
 from damlsec.report.text_stories import tell, tell_history, tell_outcome
 from damlsec.report.text_upgrades import write_behaviour
 from damlsec.report.text_versions import named, write_versions
-
-
-def title(page: Page, report: Report) -> None:
-    package = report.package
-    page.line(("title", str(package)), f"  Daml-LF {package.lf}, package id {package.id[:16]}")
-    if report.given:
-        page.wrapped(f"in one world with {', '.join(map(str, report.given))}")
 
 
 def tally(rows: Sequence[ClaimRow]) -> str:
@@ -48,19 +42,6 @@ def status_line(report: ClaimsReport) -> str:
     if required:
         said = f"{counted(len(required), 'required claim')}: {tally(required)}"
     return said + provisos(report)
-
-
-def assets(page: Page, rows: Sequence[AssetRow], others: Sequence[FieldRow]) -> None:
-    with page.section("Assets"):
-        for first, *rest in grouped(rows, lambda row: row.group).values():
-            page.wrapped(first.declaration)
-            with page.under():
-                for row in rest:
-                    page.wrapped(f"also held in {row.declaration}")
-        if not rows:
-            page.line("none found, so nothing is claimed about value")
-        if names := list(dict.fromkeys(f"{row.template}.{row.field}" for row in others)):
-            page.wrapped(f"Numbers not taken for assets: {page.listed(names, 8)}")
 
 
 def violation(page: Page, row: ClaimRow, subject: str | None = None) -> None:

@@ -17,7 +17,8 @@ from damlsec.report.model import (
 )
 from damlsec.report.outcomes import style_of
 from damlsec.report.page import Page, counted, grouped
-from damlsec.report.text_claims import assets, title, violation, violations
+from damlsec.report.text_claims import violation, violations
+from damlsec.report.text_headings import assets, title
 from damlsec.report.text_stories import tell, tell_history, tell_outcome
 from damlsec.report.text_upgrades import behaviour_parts, write_behaviour
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from damlsec.report.model import ChoiceInfo, Inspection
 from damlsec.report.page import Page, counted
-from damlsec.report.text_claims import assets, title
+from damlsec.report.text_headings import assets, title
 from damlsec.report.text_stories import tell
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from damlsec.claims.sheet.phrases import listed
+from damlsec.claims.sheet.english import listed
 from damlsec.report.model import Event, Step, Story, Total
 
 _MOST_CHANGES = 3

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from damlsec.claims.sheet.phrases import listed
+from damlsec.claims.sheet.english import listed
 from damlsec.claims.upgrades.twins import later_versions
 from damlsec.lf.syntax import PackageId
 from damlsec.lf.world import CALL, Entry

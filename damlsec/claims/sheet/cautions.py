@@ -16,7 +16,8 @@ from damlsec.claims.policy.cuts import are_kept_apart
 from damlsec.claims.policy.lines import Bound, Verb
 from damlsec.claims.sheet import limits
 from damlsec.claims.sheet.effects import Effects, stated_slots
-from damlsec.claims.sheet.phrases import Phrases, a, field_name, listed, sentence
+from damlsec.claims.sheet.english import listed
+from damlsec.claims.sheet.phrases import Phrases, a, field_name, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
 from damlsec.claims.sheet.terms import Expr, slot
 from damlsec.lf.world import World

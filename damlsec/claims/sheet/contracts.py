@@ -10,7 +10,8 @@ from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.lines import AssetLine, Power, Signing, View
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.sheet.cautions import Weight, other_numbers
-from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, listed, sentence, spelt
+from damlsec.claims.sheet.english import listed
+from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, sentence, spelt
 from damlsec.claims.sheet.scenes import Scene
 from damlsec.claims.sheet.statements import Statement
 from damlsec.claims.sheet.terms import SELF, Expr, Reading, members

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.lines import Bound, Verb
-from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, a, field_name, listed, sentence
+from damlsec.claims.sheet.english import listed
+from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, a, field_name, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
 from damlsec.claims.sheet.terms import Expr
 

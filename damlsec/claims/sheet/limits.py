@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from damlsec.claims.policy.lines import Verb
-from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, listed, membership
+from damlsec.claims.sheet.english import listed
+from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, membership
 from damlsec.claims.sheet.scenes import Action, Scene
 from damlsec.claims.sheet.terms import NOW, Expr, conjuncts, negated
 from damlsec.claims.specs import types

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from decimal import Context, Decimal
 
 from damlsec.claims.paths import Path
@@ -79,11 +79,6 @@ _SIMPLE: tuple[str, ...] = (
 )
 _SIMPLE += ("field", "content", "payload", "picked", "stored", "view", "parties", "entries", "record")
 _SIMPLE += ("empty map", "result", "so far")
-
-
-def listed(words: Iterable[str], last: str = "and") -> str:
-    *some, final = list(dict.fromkeys(words)) or [""]
-    return f"{', '.join(some)} {last} {final}" if some else final
 
 
 def sentence(text: str) -> str:

@@ -13,17 +13,8 @@ from damlsec.claims.sheet import limits
 from damlsec.claims.sheet.cautions import Caution, Cautions, Weight
 from damlsec.claims.sheet.contracts import place_of, shown_fields
 from damlsec.claims.sheet.effects import Effects
-from damlsec.claims.sheet.phrases import (
-    Names,
-    Phrases,
-    a,
-    field_name,
-    listed,
-    membership,
-    quoted,
-    sentence,
-    spelt,
-)
+from damlsec.claims.sheet.english import listed
+from damlsec.claims.sheet.phrases import Names, Phrases, a, field_name, membership, quoted, sentence, spelt
 from damlsec.claims.sheet.scenes import Action, Scene
 from damlsec.claims.sheet.statements import Statement
 from damlsec.claims.sheet.terms import NOW, Expr

@@ -9,7 +9,8 @@ from damlsec.claims.policy.lines import AssetLine, Line, PowerLine
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.sheet.cautions import Weight
 from damlsec.claims.sheet.contracts import asset_statement, signing_statement
-from damlsec.claims.sheet.phrases import Names, listed, quoted
+from damlsec.claims.sheet.english import listed
+from damlsec.claims.sheet.phrases import Names, quoted
 from damlsec.claims.sheet.places import Place, affecting
 from damlsec.claims.sheet.powers import Powers, uses_of
 from damlsec.claims.sheet.statements import Statement

@@ -89,3 +89,8 @@ def test_progress_goes_to_standard_error(monkeypatch):
     outcome = damlsec("certify", "fixed.dar", "--format", "json")
     assert outcome.json["status"] == "conditional"
     assert " of " in outcome.err
+
+
+def test_the_command_line_starts_without_the_evaluator():
+    script = "import sys, damlsec.cli.main; sys.exit('damlsec.engine.eval.program' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -165,7 +165,8 @@ class Can:
             items, fails = run.actions(actions, WITNESSES in reads)
             given["actions", actions] = List(_net(whole_run, actions, items))
             unreadable.append(fails)
-        evaluation = Evaluation(run, reader.evaluation(state).limit, given)
+        ties = reader.ties.for_claim(self.demand.goals)
+        evaluation = Evaluation(run, reader.evaluation(state).limit, given, ties=ties)
         unreadable += [evaluation.view_fails(goal, start.env) for goal in self.demand.goals]
         met = [evaluation.value(goal, start.env) for goal in self.demand.goals]
         return all_([walk.succeeds, not_(any_(unreadable)), *met])

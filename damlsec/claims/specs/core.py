@@ -31,7 +31,7 @@ class Core:
     depth: int
     reads: frozenset[Any]
     is_as_declared: bool = False
-    """Of an `active`, that its kind is the one that its id is declared with. The digest implies this."""
+    """Of an `active`, that its id is declared with its kind or with a template. The digest implies it."""
 
 
 OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"

@@ -30,6 +30,7 @@ from certs.terms import (
     term_count,
 )
 from damlsec.claims.specs import engine_calls, stored
+from damlsec.claims.specs.coerced_ids import Ties, is_coerced
 from damlsec.claims.specs.core import STORED_VIEW, Core
 from damlsec.claims.specs.ledger import Before
 from damlsec.claims.specs.native import DAY
@@ -100,6 +101,7 @@ class Evaluation:
     terms: int = field(default_factory=term_count)
     ledger: Ledger | None = None
     """What an invariant reads."""
+    ties: Ties = field(default_factory=Ties)
 
     def spend(self, steps: int) -> None:
         self.steps += steps
@@ -143,7 +145,7 @@ class Evaluation:
 
     def _read_fails(self, active: Core, cid: ContractId) -> Bool:
         view = active.data.interface is not None and self.run.active(active.data, cid)[1]
-        return or_(view, active.is_as_declared and stored.is_coerced(self.run, active.data, cid))
+        return or_(view, active.is_as_declared and is_coerced(self.run, self.ties, active.data, cid))
 
     def _view_fails_in_arms(self, arms: Sequence[Core], env: Values) -> Bool:
         """`arms` are a test and its result, and so on."""

@@ -187,7 +187,7 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
         kind = _template(call, kind)
     reads = (STORED_VIEW,) if kind.interface else ()
     found = make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
-    if kind != declared:
+    if kind != declared and (declared.is_everything or declared.interface is not None):
         return found
     return replace(found, reads=found.reads | {STORED_VIEW}, is_as_declared=True)
 

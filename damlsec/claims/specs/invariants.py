@@ -186,11 +186,16 @@ class _OfTheLedger:
         if STORED_VIEW not in self.statement.reads:
             return False
         run = self.reader.run(summary)
-        evaluation = replace(self.reader.evaluation(summary), ledger=Before(run))
-        return any_of(
-            run.stored(self.kind),
-            lambda c: and_(self.is_trusted(summary, c), evaluation.view_fails(self.statement, (c,))),
-        )
+
+        def in_some(contracts: Segments, ledger: Ledger) -> Bool:
+            evaluation = replace(self.reader.evaluation(summary), ledger=ledger)
+            return any_of(
+                contracts,
+                lambda c: and_(self.is_trusted(summary, c), evaluation.view_fails(self.statement, (c,))),
+            )
+
+        new = () if summary.entry.choice == CREATE else After(run).made(self.kind)
+        return or_(in_some(run.stored(self.kind), Before(run)), in_some(new, After(run)))
 
     def is_kept(self, summary: Summary) -> Bool:
         if summary.success is False:
@@ -235,6 +240,7 @@ def declare_invariant(context: Context, node: Node) -> None:
     identity = f"invariant {reader.digests.of(kind, holds)}"
     if context.is_repeat(identity, name.text):
         return
+    reader.ties = reader.ties.with_invariant(reader.world, holds)
     others = tuple(dict.fromkeys(_kinds_read(holds, "all", "active")))
     if _reads_observers(holds) and any(len(each.templates) > 1 for each in (kind, *others)):
         raise statement.error("versions of a template may differ in their observers; speak of stakeholders")

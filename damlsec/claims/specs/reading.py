@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 
 from certs.terms import Bool, any_, not_
 from damlsec.claims.session import Session
+from damlsec.claims.specs.coerced_ids import Ties
 from damlsec.claims.specs.core import WITNESSES, Core, Digests
 from damlsec.claims.specs.evaluation import Evaluation
 from damlsec.claims.specs.functions import Actions
@@ -44,13 +45,15 @@ class Reader:
         self.session, self.world, self.digests = session, session.world, Digests(session.world)
         self._built: WeakKeyDictionary[Summary, dict[Any, Any]] = WeakKeyDictionary()
         self._steps = MAX_STEPS
+        self.ties = Ties()
+        """Those of all the invariants of the same specs, since a proof may use any."""
 
     def share_steps(self, claims: int) -> None:
         """However many claims a spec makes, reading them all takes a bounded time."""
         self._steps = min(MAX_STEPS, MAX_STEPS_IN_ALL // max(claims, 1))
 
     def evaluation(self, summary: Summary) -> Evaluation:
-        return Evaluation(self.run(summary), self._steps)
+        return Evaluation(self.run(summary), self._steps, ties=self.ties)
 
     def run(self, summary: Summary) -> Run:
         return Run(self.session.program, self.digests, summary, self._built.setdefault(summary, {}))
@@ -102,7 +105,7 @@ class Reader:
                 unreadable.append(not_(readable))
             elif isinstance(read, tuple):
                 given[read] = self._leaf(run, *read)
-        evaluation = Evaluation(run, self._steps, given)
+        evaluation = Evaluation(run, self._steps, given, ties=self.ties.for_claim(cores))
         conditions = [core for core in cores if core.type == BOOL]
         if conditions:
             unreadable.append(evaluation.view_fails_in_turn(conditions))

@@ -7,12 +7,12 @@ a blank value there, which is one that they may take.
 
 from __future__ import annotations
 
-from certs.terms import ITE, Bool, Int, Term, and_, eq, not_, subterms
+from certs.terms import Bool, Int, Term, and_, eq, not_
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.specs.core import Core
 from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.types import Kind
-from damlsec.engine.core.effects import Contract, Create, Effect, Exercise, Fetch, flatten, is_write, nodes
+from damlsec.engine.core.effects import Contract, Create, Exercise, is_write
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.contracts import stored_payload, template_of
 from damlsec.engine.ledger.interfaces import foreign_view
@@ -35,12 +35,12 @@ from damlsec.engine.values.data import (
 )
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
-from damlsec.engine.values.measures import all_symbols, within
+from damlsec.engine.values.measures import within
 from damlsec.engine.values.merging import merge, merge_all, slots, when
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
-from damlsec.engine.values.sequences import any_of, dense_item, flat_map, length, nth, only_repeat, picked
+from damlsec.engine.values.sequences import dense_item, flat_map, length, nth, only_repeat, picked
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
-from damlsec.lf.world import Entry, World
+from damlsec.lf.world import World
 
 _NO_SUCH_ID = 10**18
 _GIVEN = (Source.ARGUMENT, Source.PAYLOAD, Source.BUILT_IN)
@@ -201,46 +201,3 @@ def item(run: Run, core: Core, items: List, position: Int) -> Erased:
     if has is True and held is not None:
         return held
     return merge(and_(has, held is not None), held, _whichever(run, core))
-
-
-def _inputs_in(id_: Int) -> set[Origin]:
-    """The inputs that an id may be, whichever item of a list each is in."""
-    terms = subterms((id_,), lambda term: term.op is not ITE)
-    arms = [id_, *[arm for term in terms for arm in term.args[1:]]]
-    return {origin_of(arm) for arm in arms if isinstance(arm, Term) and arm.op is not ITE}
-
-
-def _may_tie(run: Run, ids: set[Origin]) -> bool:
-    """Whether success depends on one of the ids, and a choice or an `ensure` of the run can coerce one."""
-    world, summary = run.world, run.summary
-    if ids.isdisjoint([each.origin for each in all_symbols((summary.ok, summary.loaded))]):
-        return False
-    used = [
-        node for node in nodes(summary.effects) if getattr(node, "contract", None) and node.contract.template
-    ]
-    code = [world.template(node.contract.template).ensure for node in used]
-    for node in used:
-        if type(node) is Exercise and node.contract.template:
-            code.append(world.choice(Entry(node.contract.template, node.choice, node.interface)).body)
-    operations = [run.program.reach.operations(each) for each in code if each is not None]
-    return any("COERCE_CONTRACT_ID" in each for each in operations)
-
-
-def is_coerced(run: Run, kind: Kind, cid: ContractId) -> Bool:
-    """That the run takes this id for a contract which is not of the kind that the package declares for it.
-
-    A caller may also give one id for two inputs of different types. That is no doing of the code, so in a
-    summary only the uses of the same input count, unless the code may tie this id to one of another type.
-    """
-    own = _inputs_in(cid.id)
-    is_free = not run.is_concrete and not _may_tie(run, own)
-
-    def misuses(node: Effect) -> Bool:
-        if not isinstance(node, Exercise | Fetch):
-            return False
-        is_exempt = is_free or (not run.is_concrete and node.contract.template is None)
-        if is_exempt and own.isdisjoint(_inputs_in(node.contract.id.id)):
-            return False
-        return and_(eq(node.contract.id.id, cid.id), not_(run.is_of(kind, node)))
-
-    return and_(run.summary.ok, any_of(flatten(run.summary.effects, rolled_back=True), misuses))

@@ -22,7 +22,7 @@ from damlsec.lf.syntax import (
 )
 from damlsec.lf.world import World
 
-_RUNS_UNSEEN_CODE = (
+RUNS_UNSEEN_CODE = (
     *("call_interface", "view_interface", "signatory_interface", "observer_interface"),
     *("ANY_EXCEPTION_MESSAGE", "scenario"),
 )
@@ -130,7 +130,7 @@ class Reach:
         names = direct.union(*[self.of(name).values for name in direct])
         if any(map(self.is_recursive, names)):
             return True
-        if not self.operations(function).isdisjoint(_RUNS_UNSEEN_CODE + _OPENS_A_BOX):
+        if not self.operations(function).isdisjoint(RUNS_UNSEEN_CODE + _OPENS_A_BOX):
             return True
         bodies = (function, *[self._world.value(name).body for name in names])
         opened = [name for body in bodies for node in subexpressions(body) for name in _opened(node)]

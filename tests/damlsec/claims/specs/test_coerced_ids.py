@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.fixtures import dar_of
-from tests.support.specs import ValuePlan, certify, verdict
+from tests.support.specs import ValuePlan, certify, check, verdict, verdicts
 
 SOURCE = """module M {
   template Decoy { admin : Party, owner : Party } where { signatories [this.admin]; };
@@ -57,3 +57,75 @@ def test_a_coerced_id_breaks_an_invariant_that_goes_by_its_declared_type(used, e
     body = f"t <- fetch ({used.replace('arg.', 'this.')}); pure ()"
     invariant = "invariant r on Desk forall t in active(this.token). t.admin == this.admin"
     assert verdict(invariant, dar_of(source % body)) == expected
+
+
+TIED = f"{COERCED} == arg.other"
+BACK = "COERCE_CONTRACT_ID @Token @Decoy arg.other"
+SPENT = "rule r on Ticket.Use ensures forall t in active(this.token). t.owner in controllers"
+
+
+def with_ticket(body, more=""):
+    """A ticket names a decoy, and spends a token."""
+    ticket = f"""
+      record Shown = {{ ready : Bool }};
+      interface I where {{ viewtype Shown; }};
+      template Ticket {{ who : Party, token : ContractId Decoy, copy : ContractId Token }} where {{
+        signatories [this.who];
+        choice Use {{}}, controllers [this.who] to archive this.copy;
+        {more}
+      }};"""
+    return dar_of(SOURCE.replace("module M {", "module M {" + ticket) % body)
+
+
+def staging(token):
+    return (
+        f"t <- fetch arg.other; create Ticket {{ who = arg.who, token = {token}, copy = arg.other }}; pure ()"
+    )
+
+
+def test_the_controllers_can_tie_two_ids():
+    source = SOURCE.replace("controllers [arg.who]", f"controllers (if {TIED} then [arg.who] else [])")
+    assert verdict(OWNED, dar_of(source % "archive arg.other")) == "violated"
+
+
+def test_a_branch_that_cannot_fail_can_tie_two_ids():
+    make = "do { create Desk { admin = this.admin }; pure () }"
+    body = f"t <- fetch arg.other; if {TIED} then {make} else pure ()"
+    assert verdict(f"{OWNED} or null(created(Desk))", dar_of(SOURCE % body)) == "violated"
+
+
+def test_a_view_can_tie_two_ids():
+    shown = f"implements I {{ view = Shown {{ ready = {TIED.replace('arg.other', 'this.copy')} }}; }};"
+    rule = SPENT.replace("ensures", "requires forall e in exercised(I). e.this.ready ensures")
+    assert verdict(rule, with_ticket("pure ()", shown.replace("arg.", "this."))) == "violated"
+
+
+@pytest.mark.parametrize("tie", ["this.token == this.copy", "this.token == (this.copy as M:Decoy)"])
+def test_an_invariant_can_tie_two_ids(tie):
+    found = verdicts(certify(f"{SPENT} invariant same on Ticket {tie}", with_ticket(staging(BACK)))[1])
+    assert found == {"same": "proved", "r": "violated"}
+
+
+def test_an_invariant_is_not_kept_by_storing_a_coerced_id():
+    invariant = "invariant r on Ticket forall t in active(this.token). t.owner == this.who"
+    assert verdict(invariant, with_ticket(staging(BACK))) == "violated"
+    checked = "d <- fetch arg.token; assert (d.owner == arg.who); "
+    assert verdict(invariant, with_ticket(checked + staging("arg.token"))) == "proved"
+
+
+def test_an_id_may_be_tied_to_a_template_that_is_not_at_hand():
+    source = SOURCE.replace("other : ContractId Token", "other : ContractId I").replace(
+        "template Decoy { admin : Party, owner : Party } where {",
+        """record Shown = { owner : Party }; interface I where { viewtype Shown; };
+        template Decoy { admin : Party, owner : Party } where {
+          implements I { view = Shown { owner = this.owner }; };""",
+    )
+    body = """assert (COERCE_CONTRACT_ID @Decoy @I arg.token == arg.other); it <- fetch arg.other;
+      assert (case from_interface @I @Decoy it of None -> True | Some d -> d.owner == arg.who)"""
+    made, _ = certify(OWNED, dar_of(source % body))
+    assert verdicts(check(made, OWNED, dar_of(source % body)))["r"] == "conditional"
+
+
+def test_a_rule_that_names_the_template_is_broken_by_a_version_that_retypes_the_id():
+    named = OWNED.replace("arg.token", "arg.token, Token")
+    assert verdict(named, dar_of(SOURCE % "archive arg.token")) == "violated"

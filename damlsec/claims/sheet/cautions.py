@@ -61,11 +61,15 @@ class Cautions:
     def all(self) -> list[Caution]:
         found = [each for action in self._scene.actions for each in self._of(action)]
         found += [each for side in self._scene.others for each in self._untied(side)]
-        return [*found, *self._of_amounts()]
+        return [*found, *self._of_strangers(), *self._of_amounts()]
+
+    def _takes(self, action: Action) -> bool:
+        is_taking = action.source is not None and action.verb is not Verb.REGROUPS
+        return is_taking and not self._is_spent_by_actors(action)
 
     def _of(self, action: Action) -> Iterator[Caution]:
         source, target = action.source, action.target
-        if source is not None and action.verb is not Verb.REGROUPS and not self._is_spent_by_actors(action):
+        if source is not None and self._takes(action):
             yield from self._taking(action, source)
         if action.verb is Verb.MINTS and target is not None:
             yield from self._minting(target)
@@ -76,6 +80,7 @@ class Cautions:
         if source is not None and source.asset is not None:
             yield from self._of_kinds(action, source)
             yield from self._left_behind(action, source)
+            yield from self._skipped(action, source)
 
     def _is_spent_by_actors(self, action: Action) -> bool:
         """Beside `spends`, an effect that names no owner can take only what is spent, or paid to someone."""
@@ -142,19 +147,25 @@ class Cautions:
             if action.verb is Verb.BURNS and (lack := self._return(owner, action)):
                 yield Caution(Weight.AGREED, sentence(f"{self._parties([owner])} {lack}"), source)
             return
-        signers = scene.signers(source)
-        is_stranger = len(self._idle(signers)) == len(signers)
         if owner is not None:
             yield self._loss(action, source, owner)
         elif source.asset is not None:
             yield Caution(Weight.UNAGREED, f"The policy names no owner of {noun}, so none need act.", source)
-        if is_stranger:
-            weight = Weight.ANYONE if self._by_anyone else Weight.AGREED
-            has = "own or sign" if source.asset is not None else "sign"
-            yield Caution(weight, f"{self._whoever()} need not {has} {noun}.", source)
-        elif action.verb is Verb.ENDS and (idle := self._idle(signers)):
+        idle = self._idle(scene.signers(source))
+        if action.verb is Verb.ENDS and idle and not self._is_strange(source):
             words = f"{self._parties(idle)} signed {noun}, and need not act"
             yield Caution(Weight.SIGNATURE, sentence(words), source)
+
+    def _is_strange(self, side: Side) -> bool:
+        """Whether neither its owner nor any of its signatories need act."""
+        return not any(map(self._scene.acts, filter(None, [side.owner, *self._scene.signers(side)])))
+
+    def _of_strangers(self) -> Iterator[Caution]:
+        taken = [each.sides[0] for each in self._scene.actions if self._takes(each)]
+        if sides := list(filter(self._is_strange, taken)):
+            ties = [f"{'own or ' * (side.asset is not None)}sign {self._noun(side)}" for side in sides]
+            words = f"{self._whoever()} need not {' or '.join(dict.fromkeys(ties))}."
+            yield Caution(Weight.ANYONE if self._by_anyone else Weight.AGREED, words, sides[0])
 
     def _whoever(self) -> str:
         if not self._by_anyone:
@@ -197,6 +208,20 @@ class Cautions:
         return Caution(
             weight, sentence(f"{who} may lose value {without}{f', and {lack}' * bool(lack)}"), source
         )
+
+    def _skipped(self, action: Action, source: Side) -> Iterator[Caution]:
+        """A payment under a test that the caller has a say in, beside an effect that is under none."""
+        scene, payee = self._scene, action.target.owner if action.target else None
+        if source.is_root or payee is None or scene.acts(payee) or payee == source.owner:
+            return
+        is_optional = any(not is_loop and scene.is_open(test, source) for is_loop, test in action.steps)
+        payments = [each for each in scene.actions if each.target and each.target.owner == payee]
+        has_more = any(each.is_certain and each.verb is not Verb.REGROUPS for each in scene.actions)
+        if is_optional and has_more and payments == [action]:
+            words = (
+                f"The caller may be able to have the rest without the payment to {self._parties([payee])}."
+            )
+            yield Caution(Weight.UNPAID, words, scene.root, of_signers=True)
 
     # What is made
 

@@ -9,7 +9,8 @@ from damlsec.claims.policy.lines import Bound, Verb
 from damlsec.claims.sheet.english import listed
 from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, a, field_name, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
-from damlsec.claims.sheet.terms import Expr
+from damlsec.claims.sheet.terms import SELF, Expr
+from damlsec.lf.syntax import Name
 
 
 def stated_slots(side: Side, action: Action) -> list[Path]:
@@ -38,15 +39,21 @@ class Effects:
     def noun(self, side: Side) -> str:
         """A short name, for what has been described already."""
         if side.is_stored and side.id is not None:
-            return self._phrases.contract(side.id, side.template)
+            return self._contract(side.id, side.template)
         return f"any such {self._phrases.names(side.template)}"
+
+    def _contract(self, id_: Expr, template: Name | None) -> str:
+        """Beside another contract, "it" would seem to be the one that was named last."""
+        if id_ == SELF and self._scene.others:
+            return f"this {self._phrases.names(self._scene.template)}"
+        return self._phrases.contract(id_, template)
 
     def _described(self, side: Side, action: Action, article: str = "any") -> str:
         name = self._phrases.names(side.template)
         if side.id is None:
             slots = side.given if action.verb is Verb.ENDS else stated_slots(side, action)
             return f"{a(name) if article == 'a' else f'{article} {name}'}{self.settings(side, slots)}"
-        like = self._phrases.contract(side.id, side.template)
+        like = self._contract(side.id, side.template)
         if not side.is_stored:
             noun = a(name) if article == "a" else f"{article} {name}"
             return f"{noun} like {like}{self.settings(side, side.given, 'but with')}"
@@ -153,7 +160,16 @@ class Effects:
                 return f"{may}create {self._described(side, action, article)}"
         return f"{may}end {self._described(side, action)}"
 
-    def of(self, action: Action) -> str:
+    def all(self) -> list[str]:
+        """An `if` or a `for` covers one effect, and must not seem to cover the next."""
+        said, is_after_steps = [], False
+        for action in self._scene.actions:
+            is_set_apart = is_after_steps and not action.steps
+            said.append("in any case, " * is_set_apart + self._with_steps(action))
+            is_after_steps = bool(action.steps)
+        return said
+
+    def _with_steps(self, action: Action) -> str:
         steps = [
             f"for each {self._phrases.each(term)}, " if is_loop else f"if {self._phrases.clause(term)}, "
             for is_loop, term in action.steps

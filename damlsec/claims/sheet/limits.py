@@ -110,6 +110,14 @@ def _runs_out(scene: Scene, on_root: list[Action]) -> bool:
     return any(each.verb is Verb.BURNS for each in on_root) or all(each.sides[0].is_root for each in takings)
 
 
+def _only_hands_on_root(scene: Scene) -> bool:
+    """Whether each effect, if it happens, takes from the contract, and so none can be had again."""
+    verbs = {each.verb for each in scene.actions} - {Verb.REGROUPS}
+    is_all_root = all(each.sides[0].is_root for each in scene.actions)
+    is_taking = bool(verbs) and verbs <= {Verb.MOVES, Verb.BURNS}
+    return is_taking and is_all_root and not (scene.power.debts or scene.power.own)
+
+
 def how_often(scene: Scene, phrases: Phrases) -> str:
     """A contract that comes back, even for another owner, lets the other effects be had again."""
     on_root = [each for each in _certain_takings(scene) if each.sides[0].is_root]
@@ -119,6 +127,8 @@ def how_often(scene: Scene, phrases: Phrases) -> str:
         return (
             f"once for each {phrases.names(scene.template)}, old or new" if scene.template in made else "once"
         )
+    if _only_hands_on_root(scene):
+        return "until it runs out"
     if any(each.verb is not Verb.CHANGES for each in on_root):
         return "until it runs out" if _runs_out(scene, on_root) else "any number of times"
     tested = {each for condition in scene.ties.rest for each in condition.walk()}

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from decimal import Context, Decimal
 
 from damlsec.claims.paths import Path
-from damlsec.claims.sheet.terms import SELF, Expr, negated, source_of
+from damlsec.claims.sheet.terms import SELF, Expr, conjuncts, negated, source_of
 from damlsec.claims.specs import types
 from damlsec.claims.specs.native import NATIVES, PARSE_NUMERIC
 from damlsec.engine.commands.codec import Codec
@@ -18,6 +19,8 @@ from damlsec.lf.world import World
 
 AS_ALLOWED = " that the conditions allow"
 """Follows "any ...", where a condition mentions the thing and sets it no plain limit."""
+_VOWEL_SOUND = re.compile(r"(?i:[aio]|e(?!u)|u(?![^aeioun][aeiou]|ni[^dmn]))|[FHLMNRSX][A-Z]")
+"""How a name starts if it takes "an": Update and NFT do, and Utility and Unit do not."""
 _EXACT = Context(prec=100_000)
 _FORMS = {
     "now": "the time",
@@ -86,7 +89,7 @@ def sentence(text: str) -> str:
 
 
 def a(noun: str) -> str:
-    return f"{'an' if noun[:1].lower() in 'aeiou' else 'a'} {noun}"
+    return f"{'an' if _VOWEL_SOUND.match(noun) else 'a'} {noun}"
 
 
 def spelt(identifier: str) -> str:
@@ -122,7 +125,10 @@ class Names:
         self._counts = Counter([each for spellings in self._spellings.values() for each in spellings])
 
     def _of(self, name: Name) -> tuple[str, ...]:
-        return spelt(name[2]), spelt(str(name))
+        """Its own name, and then with more and more of its module's."""
+        module = name.module.split(".")
+        ends = [".".join(module[start:]) for start in reversed(range(len(module)))]
+        return spelt(name.name), *[spelt(f"{end}:{name.name}") for end in ends]
 
     def __call__(self, name: Name | None) -> str:
         if name is None:
@@ -181,7 +187,8 @@ class Phrases:
             case "not":
                 return self.test(term.args[0], not holds)
             case "and":
-                return (" and " if holds else " or ").join([self.clause(each, holds) for each in term.args])
+                clauses = [self.clause(each, holds) for each in conjuncts(term) or term.args]
+                return (" and " if holds else " or ").join(clauses)
             case "any":
                 return self._quantified(term, holds)
             case "is" if term.data in ("Some", "None"):
@@ -198,6 +205,8 @@ class Phrases:
         if term.op == "key taken":
             name = self.names(term.data)
             return f"{a(name) if holds else f'no {name}'} has the key {self.operand(term.args[0])} beforehand"
+        if term.op == "case" and holds:
+            return self._case(term)
         if term.op == "builtin":
             return self._builtin(term) if holds else f"it is false that {self._builtin(term)}"
         return f"{self.operand(term)} is {'true' if holds else 'false'}"
@@ -212,7 +221,7 @@ class Phrases:
     def clause(self, term: Expr, holds: bool = True) -> str:
         """A test that stands beside others."""
         inner = term.args[0] if term.op == "not" else term
-        is_compound = inner.op == "and" or (inner.op == "any" and not membership(inner))
+        is_compound = inner.op in ("and", "case") or (inner.op == "any" and not membership(inner))
         return f"({self.test(term, holds)})" if is_compound else self.test(term, holds)
 
     def each(self, item: Expr) -> str:
@@ -222,6 +231,8 @@ class Phrases:
 
     def _quantified(self, term: Expr, holds: bool) -> str:
         if found := membership(term):
+            if holds and found[1].op == "new id" and found[1].data[0] == "every":
+                return f"{self.operand(found[0])} names a {self._new(found[1])}"
             return f"{self.operand(found[0])} is {'' if holds else 'not '}among {self.operand(found[1])}"
         item, body = term.args
         if holds:
@@ -235,6 +246,8 @@ class Phrases:
         name = field_name(path)
         if root.op == "arg":
             return f"the chosen {name}"
+        if root.op == "result" and re.fullmatch(r"_\d+", name):
+            return f"answer {name[1:]}"
         if root.op in ("stored", "view"):
             owner = "its" if root.args[0] == SELF else f"{self.contract(root.args[0], root.data)}'s"
             return f"{owner} {'shown ' * (root.op == 'view')}{name}"
@@ -252,12 +265,15 @@ class Phrases:
         first, then = self.operand(start), self.operand(step)
         return f"the last {value}, where {value} starts as {first} and, {rounds}, becomes {then}"
 
-    def _new_id(self, term: Expr) -> str:
-        end, template, paths = term.data
+    def _new(self, term: Expr) -> str:
+        _, template, paths = term.data
         pairs = zip(paths, term.args, strict=True)
         fields = ", ".join([f"{field_name(path)} = {self.operand(value)}" for path, value in pairs])
-        which = end if end == "every" else f"the {end}"
-        return f"the id of {which} new {self.names(template)}{f' with {fields}' * bool(fields)}"
+        return f"new {self.names(template)}{f' with {fields}' * bool(fields)}"
+
+    def _new_id(self, term: Expr) -> str:
+        end = term.data[0]
+        return f"the id of {end if end == 'every' else f'the {end}'} {self._new(term)}"
 
     def _constant(self, term: Expr) -> str:
         if isinstance(term.data, bool):

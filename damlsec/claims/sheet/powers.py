@@ -89,9 +89,9 @@ def _is_said_elsewhere(scene: Scene, condition: Expr) -> bool:
 
 
 def _returns_a_new_id(answer: Expr) -> bool:
-    """A reader expects this of any choice, so it needs no words."""
+    """A reader expects this of any choice, so it needs no words, unless it says which of several."""
     found = membership(answer)
-    return found is not None and found[1].op == "new id"
+    return found is not None and found[1].op == "new id" and not found[1].args
 
 
 class Powers:
@@ -158,7 +158,7 @@ class Powers:
         if scene.repeated is not None:
             notes.append(f"N is {phrases.of(scene.repeated)}.")
             phrases.aliases[scene.repeated] = "N"
-        said = [*map(effects.of, scene.actions), *[_OWN] * scene.power.own]
+        said = [*effects.all(), *[_OWN] * scene.power.own]
         *firsts, last = said or ["act, creating and ending nothing"]
         parts = [f"{last}.", *notes, *filter(None, map(effects.about, scene.others))]
         if conditions := [each for each in scene.ties.rest if not _is_said_elsewhere(scene, each)]:
@@ -166,7 +166,7 @@ class Powers:
         if scene.power.actors and not scene.power.alone:
             parts.append("Others may have to agree.")
         if answers := [each for each in scene.answers if not _returns_a_new_id(each)]:
-            parts.append(f"Afterwards, {'; and '.join(map(phrases.test, answers))}.")
+            parts += [sentence(phrases.test(each)) for each in answers]
         if scene.observers:
             parts.append(f"It may also be shown to {listed(map(phrases.operand, scene.observers))}.")
         if use.line.because is not None:

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import damlsec
 from tests.damlsec.drafting.test_guards import assert_told_apart, status
 from tests.support.fixtures import dar_of
 from tests.support.specs import draft_of
@@ -128,7 +129,7 @@ def test_a_result_is_drafted():
     source = """module M { template Rate { dealer : Party, rate : Int64 } where { signatories [this.dealer];
       choice @nonConsuming Cost {} : Int64, controllers [this.dealer] to pure (this.rate + %d); }; }"""
     assert_told_apart(
-        dar_of(source % 1), dar_of(source % 2), "when result ==", "its answer is (its rate + 1)"
+        dar_of(source % 1), dar_of(source % 2), "when result ==", "Its answer is (its rate + 1)"
     )
 
 
@@ -188,3 +189,11 @@ def test_which_new_contract_each_branch_returns_is_drafted():
     policy = draft_of(right).spec.text
     assert status(policy, right) == "accepted"
     assert status(policy, dar_of(_NOTES % (body % "b else a"))) == "violated"
+
+
+@pytest.mark.parametrize(("returned", "n"), [("a", 5), ("b", 0)])
+def test_the_sheet_says_which_of_several_new_contracts_is_returned(returned, n):
+    body = f"""a <- create Note {{ bank = this.bank, n = 5 }}; b <- create Note {{ bank = this.bank, n = 0 }};
+      pure {returned}"""
+    report = damlsec.certify(damlsec.load(dar_of(_NOTES % body)), damlsec.Options(jobs=1)).report
+    assert any(f"Its answer names a new Note with n = {n}." in line.words for line in report.policy)

@@ -7,7 +7,7 @@ import pytest
 from certs.certificate import SpecText
 from damlsec.claims.policy.lines import PowerLine
 from damlsec.claims.session import Session
-from damlsec.claims.sheet.phrases import spelt
+from damlsec.claims.sheet.phrases import Names, a, spelt
 from damlsec.claims.sheet.places import places_named
 from damlsec.claims.sheet.sheet import statements_of
 from damlsec.lf.dar import load_dar
@@ -85,7 +85,8 @@ def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):
     words = statement(TOKEN + actors + TAKE + (definition and f"\ndef{definition}")).words
     assert words.startswith("On a Token, the policy lets anyone")
     assert "ts owner may lose value without acting or signing for this, and is promised nothing" in words
-    assert "limit who acts, and they need not own or sign it" in words
+    token = "this Token" if "permit" in actors else "it"
+    assert f"limit who acts, and they need not own or sign {token}." in words
 
 
 @pytest.mark.parametrize(
@@ -328,3 +329,42 @@ def test_own_contracts_that_enable_a_power_are_neither_folded_nor_left_out():
     lines = OWN + PERMIT + "spender" + COLLECT
     assert not statement(lines).folds
     assert OWN.strip() in [line.text for line in statements(ASSET + TEMPLATES + lines, "Token.owner")]
+
+
+PAY_IF = PERMIT + "this.spender\n  moves arg.cash to this.issuer if "
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        (PAY_IF + "arg.cash.amount == 5.0\n  ends this", "to its issuer; in any case, end this Permit."),
+        (PAY_IF + "arg.cash.amount == 5.0\n  ends this", "have the rest without the payment to its issuer"),
+        (
+            PAY_IF + "arg.cash.amount == 5.0 and now < this.until and arg.cash.rate == 1.0",
+            "if (the chosen Token's amount is 5 and the time is less than its until and the chosen",
+        ),
+        (TOKEN + "this.owner\n  regroups\n  moves 1.0 of this to arg.actor if arg.flag", "until it runs out"),
+        (TOKEN + "this.owner\n  moves 1.0 of this to arg.actor if arg.flag\n  makes M:Desk", "any number of"),
+    ],
+)
+def test_an_effect_that_may_not_happen_is_told_apart(line, said):
+    assert said in statement(line).words
+
+
+def test_a_payment_that_the_caller_cannot_avoid_has_no_such_caution():
+    assert "without the payment" not in statement(PAY_IF + "now > this.until\n  ends this").words
+
+
+def test_an_article_goes_by_sound():
+    phrases = ["a Utility", "a Unit", "a Euro", "a Note", "an Update", "an Unused", "an NFT", "an Iou"]
+    assert [a(each.split()[1]) for each in phrases] == phrases
+
+
+def test_a_name_has_only_as_much_of_its_module_as_tells_it_apart():
+    note = "{ template Note { author : Party } where { signatories [this.author]; }; }"
+    modules = ["Big.Old.Api", "Big.New.Api", "Big.Desk", "Api"]
+    world = World(load_dar(dar_of("\n".join(f"module {each} {note}" for each in modules), "2.1")))
+    told = {name.module: Names(world)(name) for name in world.templates}
+    assert [told[each] for each in modules[:3]] == ["Old.Api:Note", "New.Api:Note", "Desk:Note"]
+    assert told["Api"].endswith("Api:Note")
+    assert len(set(told.values())) == len(modules)

@@ -24,7 +24,7 @@ from damlsec.drafting.harms import Harm, harmful_run
 from damlsec.drafting.invariants.narrowing import Drafting, narrowed
 from damlsec.drafting.invariants.steps import Needed, lines_of
 from damlsec.drafting.invariants.strengthening import strengthened
-from damlsec.drafting.powers.lines import Drafted
+from damlsec.drafting.powers.lines import Drafted, line_on
 from damlsec.drafting.powers.scene import Scene
 from damlsec.drafting.powers.search import powers_of
 from damlsec.drafting.powers.spending import spendable
@@ -50,6 +50,8 @@ from spec_lang.syntax import SpecError
 NAME = "draft.spec"
 _MAX_TARGETS_ON_A_LINE = 100
 _Body = TypeVar("_Body")
+_Bodies = tuple[str, ...]
+"""The powers of one choice, as the text that follows their targets."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,25 +218,25 @@ def _grouped(bodies: Mapping[str, _Body]) -> Iterator[tuple[str, _Body]]:
             yield ", ".join(names[start : start + _MAX_TARGETS_ON_A_LINE]), body
 
 
-def _targets(world: World, choices: Mapping[Entry, _Choice]) -> dict[str, tuple[Drafted, ...]]:
+def _targets(world: World, choices: Mapping[Entry, _Bodies]) -> dict[str, _Bodies]:
     """One name serves the versions of a choice if they have the same powers."""
-    found: dict[str, tuple[Drafted, ...]] = {}
-    for entry, choice in choices.items():
+    found: dict[str, _Bodies] = {}
+    for entry, powers in choices.items():
         versions = [entry._replace(template=each) for each in world.versions(entry.template)]
         others = [choices.get(each) for each in versions if each in world.entries(each.template)]
-        is_alike = all(other is not None and other.powers == choice.powers for other in others)
-        found[choice_of(world, entry, one=not is_alike)] = choice.powers
+        is_alike = all(other == powers for other in others)
+        found[choice_of(world, entry, one=not is_alike)] = powers
     return found
 
 
-def _power_lines(world: World, choices: Mapping[Entry, _Choice]) -> Iterator[str]:
+def _power_lines(world: World, choices: Mapping[Entry, _Bodies]) -> Iterator[str]:
     """Choices of one template with the same power share a line."""
-    by_template: dict[str, dict[Entry, _Choice]] = {}
+    by_template: dict[str, dict[Entry, _Bodies]] = {}
     for entry, choice in choices.items():
         by_template.setdefault(world.lineage(entry.template), {})[entry] = choice
     for own in by_template.values():
         for targets, powers in _grouped(_targets(world, own)):
-            yield from (power.on(targets) for power in powers)
+            yield from (line_on(targets, power) for power in powers)
 
 
 def _shown_assets(
@@ -309,7 +311,9 @@ def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = T
     found = _draft_all(plan, [_Task(entry, tuple(assets), texts, solvers) for entry in entries], mapper)
     signed = {entry.template: each for entry, each in found.items() if isinstance(each, Signed)}
     choices = {entry: each for entry, each in found.items() if isinstance(each, _Choice)}
-    harmless = {entry: each._replace(powers=()) if each.harm else each for entry, each in choices.items()}
+    trial = _trial(plan, texts)
+    bodies = {entry: tuple([trial.body(p, entry) for p in each.powers]) for entry, each in choices.items()}
+    harmless = {entry: () if each.harm else bodies[entry] for entry, each in choices.items()}
     granted = {each.text for each in plan.authors.assumptions}
     closing = [f"closed {name_of(world, name)}" for each in choices.values() for name in each.closed]
     needed = Needed.together([*[each.needed for each in choices.values()], _for_the_authors(plan)])
@@ -322,7 +326,9 @@ def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = T
             *_power_lines(world, harmless),
         ),
         {
-            entry: Withheld(each.harm, tuple([power.on(choice_of(world, entry)) for power in each.powers]))
+            entry: Withheld(
+                each.harm, tuple([line_on(choice_of(world, entry), body) for body in bodies[entry]])
+            )
             for entry, each in choices.items()
             if each.harm is not None
         },

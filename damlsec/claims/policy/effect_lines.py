@@ -156,7 +156,8 @@ def singly(names: Names, node: Node) -> list[Node]:
 
 def effect_of(e: Elaborator, holders: Holders, node: Node, scope: Scope, purse: Thing | None) -> Effect:
     steps, scope = _steps(e, node.parts[-2], node.parts[-1], scope)
-    things = Things(e, holders, scope, purse)
+    are_holdings = node.kind != "effect" or Verb(node.parts[0].text) in _ON_ASSETS
+    things = Things(e, holders, scope, purse, are_holdings=are_holdings)
     if node.kind == "spends":
         effect = _spends(things, node)
     else:

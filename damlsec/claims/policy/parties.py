@@ -15,6 +15,9 @@ _OF_AN_ENTRY = {".key": "_1", ".value": "_2"}
 
 def _reached(e: Elaborator, core: Core, words: list[Node], node: Node, scope: Scope) -> Core:
     """Every party at the end of some fields. Lists, Optionals and sets on the way need no word."""
+    if scope.ids and words and head(core.type) == "CONTRACT_ID":
+        written = next(each for each in node.walk() if each.kind == "field" and each.parts[1] is words[0])
+        scope.ids.follow(core, written.parts[0], is_written=scope.level == scope.floor)
     if core.type == PARTY and not words:
         return make("list", types.list_of(PARTY), core)
     collection = coercion.unwrapped(e.names, core)

@@ -16,6 +16,7 @@ from damlsec.claims.specs import following, types
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import Core, field, make
 from damlsec.claims.specs.elaboration import Elaborator, Scope
+from damlsec.claims.specs.named_ids import NamedIds
 from damlsec.claims.specs.names import Names
 from damlsec.claims.specs.subjects import Subject, other_choices, subjects_of, this_of
 from damlsec.lf.syntax import Name, TCon
@@ -44,7 +45,7 @@ def _scope(e: Elaborator, subject: Subject, node: Node) -> Scope:
 
 
 def _used(template: Name, place: int) -> Core:
-    return make("variable", following.id_type(template), data=place)
+    return replace(make("variable", following.id_type(template), data=place), is_named=True)
 
 
 class _Reading:
@@ -134,9 +135,10 @@ def _observers(e: Elaborator, actors: Node, scope: Scope) -> tuple[Core, ...] | 
     return () if _is_alone(actors) else None
 
 
-def _power(e: Elaborator, holders: Holders, subject: Subject, node: Node) -> Power:
+def read_power(e: Elaborator, holders: Holders, subject: Subject, node: Node, ids: NamedIds) -> Power:
+    """It notes the `ids` that it follows, which the caller must see to be named."""
     _, actors, *written, _ = node.parts
-    reading = _Reading(e, holders, _scope(e, subject, node))
+    reading = _Reading(e, holders, replace(_scope(e, subject, node), ids=ids))
     taken = set(subject.scope.variables)
     for name, template in [clause.parts for clause in written if clause.kind == "uses"]:
         if name.text in taken:
@@ -188,7 +190,9 @@ def power_line(context: Context, holders: Holders, node: Node, earlier: Sequence
     subjects, because = _subjects(earlier, context.names, node.parts[0]), node.parts[-1]
     grants = []
     for subject in subjects:
-        power = _power(context.elaborator, holders, subject, node)
+        ids = NamedIds(context.names.world)
+        power = read_power(context.elaborator, holders, subject, node, ids)
+        ids.require_all_named()
         named = [thing.template for effect in power.effects for thing in effect.things if thing.template]
         counted_by = [holders.counting(template).holder for template in named]
         for entry in subject.entries:

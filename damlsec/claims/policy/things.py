@@ -42,8 +42,12 @@ def shared_slots(source: Counting, target: Counting) -> list[tuple[Path, Path]]:
 class Things:
     """Reads the things of one effect, in its scope. `purse` is that of what the power spends."""
 
-    def __init__(self, e: Elaborator, holders: Holders, scope: Scope, purse: Thing | None) -> None:
+    def __init__(
+        self, e: Elaborator, holders: Holders, scope: Scope, purse: Thing | None, *, are_holdings: bool
+    ) -> None:
         self._e, self._holders, self._scope, self._purse = e, holders, scope, purse
+        templates = {each.template for asset in holders.countings for each in asset}
+        self._is_told_by_its_verb = are_holdings and len(templates) == 1
 
     def unnamed(self, node: Node) -> Thing:
         """What a bare amount is of."""
@@ -79,7 +83,12 @@ class Things:
         id_ = following.id_in(core)
         if id_ is None:
             raise node.error(f"a contract, its id or a template is needed here, not {describe(core.type)}")
-        return Thing(following.template_in(self._e.names, id_), id_)
+        template = following.template_in(self._e.names, id_)
+        if (ids := self._scope.ids) is not None:
+            ids.follow(id_, node)
+            if template is not None and self._is_told_by_its_verb:
+                ids.name(id_, template)
+        return Thing(template, id_)
 
     def read(self, node: Node) -> Thing:
         """A contract or its id, or a template; either may have `{ field = value }` after it."""

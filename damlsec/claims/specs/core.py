@@ -32,6 +32,10 @@ class Core:
     reads: frozenset[Any]
     is_as_declared: bool = False
     """Of an `active`, that its id is declared with its kind or with a template. The digest implies it."""
+    is_named: bool = False
+    """Of an id, that the spec gives it its type, and not the package."""
+    source: Core | None = None
+    """Of a variable, the list that it goes through."""
 
 
 OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"

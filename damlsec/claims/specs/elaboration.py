@@ -9,6 +9,7 @@ from itertools import zip_longest
 from damlsec.claims.specs import coercion, core, following, types
 from damlsec.claims.specs.coercion import Use
 from damlsec.claims.specs.core import Core, conjunction, constant, make, negation
+from damlsec.claims.specs.named_ids import NamedIds
 from damlsec.claims.specs.names import Names
 from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import BOOL, HOLE, INT, TEXT, args, describe, head
@@ -48,6 +49,8 @@ class Scope:
     """Words that name a field as well as a definition or a parameter."""
     floor: int = 0
     """The levels below this are not those of quantifiers."""
+    ids: NamedIds | None = None
+    """In a power, where the ids that it follows are noted."""
 
     def bind(self, variables: Mapping[str, Core]) -> Scope:
         return replace(self, variables={**self.variables, **variables}, outermost=self.given)
@@ -121,7 +124,9 @@ class Elaborator:
         """A variable for the items of a list, and its scope. It has the list's size for MAX_SIZE."""
         if scope.level - scope.floor >= MAX_BINDERS:
             raise node.error(f"quantifiers nest more than {MAX_BINDERS} deep")
-        item = replace(make("variable", args(source.type)[0], data=scope.level), size=source.size)
+        item = replace(
+            make("variable", args(source.type)[0], data=scope.level), size=source.size, source=source
+        )
         return item, replace(scope, level=scope.level + 1)
 
     def over(
@@ -401,7 +406,10 @@ def _is(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     if scope.follows and head(value.type) == "CONTRACT_ID":
         if ":" not in node.parts[1].text:
             raise node.parts[1].error("write Module:Template, which cannot be taken for a constructor")
-        return following.is_of(e.names, value, node.parts[1])
+        test = following.is_of(e.names, value, node.parts[1])
+        if scope.ids:
+            scope.ids.name(value, test.data)
+        return test
     return make("is", BOOL, value, data=e.constructor(node.parts[1], value.type)[0])
 
 
@@ -409,12 +417,16 @@ def _field(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     record, word = e.expression(node.parts[0], scope), node.parts[1]
     if not scope.follows:
         return coercion.project(e.names, record, word)
+    if scope.ids and head(record.type) == "CONTRACT_ID":
+        scope.ids.follow(record, node.parts[0])
     return following.part_of(e.names, record, word, e.constructors(record.type))
 
 
 def _as(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     """In a rule it leaves a mark in the digest, since `active` goes by the type of an id."""
     id_ = following.cast(e.names, e.expression(node.parts[0], scope), *node.parts)
+    if scope.ids and isinstance(target := args(id_.type)[0], TCon):
+        scope.ids.name(replace(id_, is_named=False), target.name)
     return id_ if scope.follows else make("cast", id_.type, id_)
 
 

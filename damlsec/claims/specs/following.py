@@ -7,10 +7,11 @@ whichever that is. `claims/specs/stored.py` gives the values.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from damlsec.claims.specs import coercion, types
-from damlsec.claims.specs.core import Core, field, make, retyped
+from damlsec.claims.specs.core import Core, field, make
 from damlsec.claims.specs.names import Names, absent, whole
 from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import args, describe, head
@@ -76,7 +77,7 @@ def cast(names: Names, core: Core, operand: Node, template: Node) -> Core:
     if (id_ := id_in(core)) is None:
         raise operand.error(f"a contract id is needed here, not {describe(core.type)}")
     interface = names.kind_of(whole(template, names.owner(template)), template).interface
-    return retyped(id_, id_type(interface or newest(names, template)))
+    return replace(id_, type=id_type(interface or newest(names, template)), is_named=True)
 
 
 def is_of(names: Names, id_: Core, template: Node) -> Core:

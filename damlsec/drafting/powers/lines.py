@@ -51,12 +51,17 @@ class Drafted:
     left_out: int = 0
     """How many of the code's tests it does not hold a later version to."""
 
-    def on(self, targets: str) -> str:
+    @property
+    def body(self) -> str:
         actors = ", ".join(self.actors) or "anyone"
-        head = f"power on {targets} by {actors}{' alone' * self.alone}{self.observed}"
+        head = f"by {actors}{' alone' * self.alone}{self.observed}"
         clauses = [*self.uses, *[f"when {each}" for each in self.conditions], *self.effects, self.allowance]
         clauses.insert(0, remark(self.left_out))
         return "\n  ".join([head, *filter(None, clauses)])
+
+
+def line_on(targets: str, body: str) -> str:
+    return f"power on {targets} {body}"
 
 
 def widest(world: World, taken: Sequence[Counting], given: Sequence[Counting]) -> Drafted:

@@ -9,20 +9,23 @@ from damlsec.claims.policy.actual import Actual
 from damlsec.claims.policy.holders import Holders
 from damlsec.claims.policy.lines import Power
 from damlsec.claims.policy.matching import Match, matches
-from damlsec.claims.policy.power_lines import power_line
+from damlsec.claims.policy.power_lines import read_power
 from damlsec.claims.session import Session
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.elaboration import Elaborator
 from damlsec.claims.specs.functions import FUNCTIONS
+from damlsec.claims.specs.named_ids import Followed, NamedIds
 from damlsec.claims.specs.names import Names
 from damlsec.claims.specs.reading import Reader
-from damlsec.drafting.powers.lines import Drafted
-from damlsec.drafting.spelling.text import CannotSay, choice_of
+from damlsec.claims.specs.subjects import subjects_of
+from damlsec.drafting.powers.lines import Drafted, line_on
+from damlsec.drafting.spelling.text import CannotSay, choice_of, name_of
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.limits import Unsupported
 from damlsec.errors import InternalError
+from damlsec.lf.world import Entry
 from spec_lang.parser import parse
 from spec_lang.syntax import Node, SpecError
 
@@ -43,15 +46,36 @@ class Trial:
         (node,) = parse("draft", text)
         return node
 
+    def _read(self, power: Drafted, entry: Entry) -> tuple[Node, Power, list[Followed]]:
+        """The line, what it says, and the ids whose templates it has yet to name. May raise `SpecError`."""
+        world = self.session.world
+        node = self.node(
+            line_on(choice_of(world, entry, one=len(world.versions(entry.template)) > 1), power.body)
+        )
+        subject = next(each for each in subjects_of(self._names, node.parts[0]) if entry in each.entries)
+        ids = NamedIds(world)
+        return node, read_power(self.context().elaborator, self.holders, subject, node, ids), ids.unnamed()
+
     def power(self, power: Drafted, summary: Summary) -> Power | None:
-        """None if the checker would refuse the line."""
-        world, entry = summary.world, summary.entry
-        text = power.on(choice_of(world, entry, one=len(world.versions(entry.template)) > 1))
+        """None if the checker would refuse the line, even as `body` writes it."""
         try:
-            line = power_line(self.context(), self.holders, self.node(text))
+            _, found, unnamed = self._read(power, summary.entry)
         except SpecError:
             return None
-        return next(grant.power for grant in line.grants if grant.entry == entry)
+        return found if all(each.is_written for each in unnamed) else None
+
+    def body(self, power: Drafted, entry: Entry) -> str:
+        """What follows the line's targets, with `as` on each id whose template it does not say otherwise."""
+        try:
+            node, _, unnamed = self._read(power, entry)
+        except SpecError:
+            return power.body
+        marks = [(each.node.start, "(") for each in unnamed]
+        marks += [(each.node.end, f" as {name_of(self.session.world, each.declared)})") for each in unnamed]
+        text = node.source.text
+        for at, mark in sorted(marks, reverse=True):
+            text = text[:at] + mark + text[at:]
+        return text[node.parts[0].end :].lstrip()
 
     def actual(self, summary: Summary) -> Actual:
         return Actual(self.reader.run(summary), self.holders)

@@ -17,7 +17,8 @@ template every other signed by bank
 effects own_coin(p) spends Coin { bank = bank, owner = p }
 def coupons = sum(c.amount for c in consumed(Coupon) if c.bank == bank)
 """
-PAIR, OF_B = "by bank", "Coin { bank = bank, owner = arg.b.owner }"
+PAIR = "by bank when arg.a is W:Coin and arg.b is W:Coin"
+OF_B = "Coin { bank = bank, owner = arg.b.owner }"
 MINE = "by arg.me does own_coin(arg.me)"
 
 
@@ -42,7 +43,7 @@ def certified(tmp_path, power, choice):
         ("Lock", MINE, "custody"),
         ("Grab", f"{MINE} moves any to {{ owner = any }}", "custody"),
         ("Grab", "by anyone spends Coin", "custody"),
-        ("Grab", "by anyone spends arg.coin moves any to arg.me", ""),
+        ("Grab", "by anyone spends (arg.coin as Coin) moves any to arg.me", ""),
         ("Claim", f"{MINE} mints coupons ends any Coupon", ""),
         ("Claim", f"{MINE} mints coupons", "consent"),
         ("Claim", f"{MINE} mints at most 5 ends any C*pon, Memo", "supply custody"),

@@ -15,8 +15,9 @@ template Token signed by issuer
 template Account signed by bank
 template Offer signed by seller
 """
+CASH = "(arg.cash as Token)"
 OWNER = "by this.owner"
-SWAP = "by this.buyer moves this.item to this.buyer ends this moves"
+SWAP = "by this.buyer moves (this.item as Token) to this.buyer ends this moves"
 
 
 def certified(tmp_path, spec, only):
@@ -94,13 +95,13 @@ def failing(report):
         ("Account.Close", f"{OWNER} regroups", "custody"),
         ("Account.Close", f"{OWNER} burns this", ""),
         # Effects happen together.
-        ("Offer.Take", f"{SWAP} arg.cash to this.seller", "custody"),
-        ("Offer.Take", f"{SWAP} arg.cash to this.seller if arg.pay", ""),
-        ("Offer.Take", f"{SWAP} at most arg.cash to this.seller", ""),
-        ("Offer.Take", f"{SWAP} arg.cash to this.seller if arg.pay when arg.cash.amount == this.price", ""),
+        ("Offer.Take", f"{SWAP} {CASH} to this.seller", "custody"),
+        ("Offer.Take", f"{SWAP} {CASH} to this.seller if arg.pay", ""),
+        ("Offer.Take", f"{SWAP} at most {CASH} to this.seller", ""),
+        ("Offer.Take", f"{SWAP} {CASH} to this.seller if arg.pay when arg.cash.amount == this.price", ""),
         (
             "Offer.Take",
-            f"{SWAP} arg.cash to this.seller if arg.pay when arg.cash.issuer == this.seller",
+            f"{SWAP} {CASH} to this.seller if arg.pay when arg.cash.issuer == this.seller",
             "custody consent",
         ),
         # Other contracts.
@@ -110,10 +111,14 @@ def failing(report):
         ("Offer.Count", "by this.buyer makes Offer { seller = this.seller }", "consent"),
         ("Offer.Count", "by this.buyer ends this makes Offer makes Offer", "consent"),
         ("Offer.Count", "by this.buyer ends this makes Offer makes at most Offer", ""),
-        ("Offer.Sweep", "by this.seller ends o for o in arg.others", ""),
+        ("Offer.Sweep", "by this.seller ends (o as Offer) for o in arg.others", ""),
         ("Offer.Sweep", "by this.seller ends any Offer { seller = this.seller }", ""),
         ("Offer.Sweep", "by this.seller ends any Offer { buyer = this.buyer }", "consent"),
-        ("Offer.Bump", "by this.seller changes arg.a { uses_ = 0 } changes arg.b { uses_ = 0 }", "consent"),
+        (
+            "Offer.Bump",
+            "by this.seller changes (arg.a as Offer) { uses_ = 0 } changes (arg.b as Offer) { uses_ = 0 }",
+            "consent",
+        ),
     ],
 )
 def test_a_power_permits_what_it_says(tmp_path, choice, power, broken):
@@ -124,8 +129,8 @@ def test_a_power_permits_what_it_says(tmp_path, choice, power, broken):
 
 def test_two_powers_cannot_be_mixed(tmp_path):
     spec = f"""{LINES}
-        power on Offer.Take by this.buyer moves this.item to this.buyer
-          moves arg.cash to this.seller if arg.pay
+        power on Offer.Take by this.buyer moves (this.item as Token) to this.buyer
+          moves {CASH} to this.seller if arg.pay
         power on Offer.Take by this.buyer ends this"""
     assert failing(certified(tmp_path, spec, "M:Offer.Take")) == {"consent": "violated"}
 

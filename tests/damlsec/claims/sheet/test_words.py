@@ -75,8 +75,11 @@ def statement(power):
         "arg.actor\n  when arg.actor in arg.all_",
         "arg.actor\n  when arg.actor == (if arg.flag then arg.actor else this.owner)",
         "arg.actor\n  when forall p in arg.all_. arg.actor == this.owner",
-        "arg.actor\n  when arg.actor == arg.permit.spender",
-        "arg.actor\n  when arg.actor == arg.permit.spender\n  when arg.permit.issuer == arg.actor",
+        "arg.actor\n  when arg.actor == (arg.permit as Permit).spender",
+        (
+            "arg.actor\n  when arg.actor == arg.permit.spender\n"
+            "  when (arg.permit as Permit).issuer == arg.actor"
+        ),
         "holder\ndef holder = arg.actor",
     ],
 )
@@ -99,7 +102,7 @@ def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):
             "all of its backers (or anyone, if there are none)",
         ),
         (
-            TOKEN + "arg.permit.spender\n  when arg.permit.issuer == this.issuer" + TAKE,
+            TOKEN + "(arg.permit as Permit).spender\n  when arg.permit.issuer == this.issuer" + TAKE,
             "the chosen Permit's spender (whoever that is),",
         ),
     ],
@@ -251,7 +254,7 @@ def test_contracts_say_who_can_make_them():
 
 def test_a_place_keeps_what_enables_a_power_over_it():
     powers = [
-        TOKEN + "arg.permit.spender\n  when arg.permit.issuer == this.issuer" + TAKE,
+        TOKEN + "(arg.permit as Permit).spender\n  when arg.permit.issuer == this.issuer" + TAKE,
         "power on M:Desk.Ask by anyone\n  makes M:Permit { issuer = this.issuer }",
         "power on M:Note.Drop by anyone\n  ends this",
     ]

@@ -47,7 +47,7 @@ def test_a_power_learns_nothing_of_a_coerced_id_by_its_declared_type():
     policy = (
         "template M:Decoy, M:Token, M:Desk signed by admin power on Desk.Burn by arg.who when %s == arg.who"
     )
-    assert certify(policy % "arg.token.owner", path, ValuePlan)[1].status == "violated"
+    assert certify(policy % "(arg.token as M:Decoy).owner", path, ValuePlan)[1].status == "violated"
     assert certify(policy % "(arg.token as M:Token).owner", path, ValuePlan)[1].status == "accepted"
 
 

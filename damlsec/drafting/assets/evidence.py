@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from certs.terms import not_
 from damlsec.claims.paths import Path
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.flows import Creation, Flow
@@ -122,7 +123,8 @@ class _Search:
             return False
         if place in number.merged and self.profile.leaves[path].is_single:
             return not is_counter
-        several = made.repeats or sum(other.template == self.name for other in flow.creations) > 1
+        beside = [other for other in flow.creations if other.guards.isdisjoint(map(not_, made.guards))]
+        several = made.repeats or sum(other.template == self.name for other in beside) > 1
         if not (several or self._given(flow, made)):
             return False
         if (

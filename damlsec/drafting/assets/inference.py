@@ -7,7 +7,7 @@ counterparty would call true, but it opens no way to make value.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from certs.terms import TEXT, Term
@@ -167,7 +167,8 @@ class Inference:
         drawn = {*map(_place, net), *_drawn_on(flow, number.plus.difference(*[each.minus for each in sums]))}
         found: dict[Name, Holder] = {}
         for source in sorted(((number.added - subtracted) | drawn) - fixed):
-            if source[0] in outside and self._is_plain(source):
+            is_rate = made.repeats and source[0] == flow.root and self._is_unfunded(source, amounts)
+            if source[0] in outside and self._is_plain(source) and not is_rate:
                 counterparts = {
                     path: [p for name, p in sorted(copies) if name == source[0]] or _constants(made, path)
                     for path, copies in made.copies.items()
@@ -181,6 +182,12 @@ class Inference:
         """A number under one constructor of a variant is part of a request, not what the contract holds."""
         leaves = self.survey.profile(place[0]).leaves
         return not any(place[1][:end] in leaves for end in range(len(place[1])))
+
+    def _is_unfunded(self, place: Place, held: Collection[Name]) -> bool:
+        """Whether no holding went into a single number. If a loop pays that out, it is a rate per head."""
+        is_single = self.survey.profile(place[0]).leaves[place[1]].is_single
+        is_funded = any(not flow.consumed.isdisjoint(held) for flow, _ in self.survey.creations[place[0]])
+        return is_single and not is_funded
 
     def _net(self, carrier: Holder, holder: Holder, made: Creation) -> Holder:
         copied = (

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from certs.pools import pool_cache
 from certs.terms import Bool, Int, Substitution, Term, conjuncts, lt
 from damlsec.claims.assets import Asset, Holder
-from damlsec.claims.paths import Path, type_at
+from damlsec.claims.paths import Path, field_of, type_at
+from damlsec.drafting.assets.evidence import CHANGE, NAMES
 from damlsec.drafting.assets.flows import Creation, Flow
 from damlsec.drafting.assets.guess import guess_assets, is_carrier
 from damlsec.drafting.harms.reading import Inputs, Reading, inputs
 from damlsec.drafting.session import GuessingPlan, GuessingSession
+from damlsec.engine.values.data import Value
 from damlsec.engine.values.origins import origin_of
 from damlsec.lf.syntax import Name, TCon
 
@@ -60,6 +62,24 @@ class Habits:
             for flow in self.survey.uses[template]
         )
 
+    def needs_leave_to_set(self, holder: Holder, field: Path, is_wanted: Callable[[Value], bool]) -> bool:
+        """Whether some choice does little but set a field so, and each such needs a time or another party."""
+        owner = {(holder.template, holder.owner)}
+        setting = [
+            flow
+            for flow, made in self.survey.recreations(holder.template)
+            if is_wanted(field_of(made.contract.payload, field))
+            and all(made.keeps(path) for path in (holder.amount, holder.owner) if path)
+        ]
+        free = [flow for flow in setting if flow.controllers == owner and len(flow.used) == 1]
+        return bool(setting) and all(Reading(flow.summary).waited is not False for flow in free)
+
+    def can_be_filled(self, template: Name, party: Path) -> bool:
+        """Whether a choice puts a new party into a field."""
+        return any(
+            made.values[party] and not made.keeps(party) for _, made in self.survey.recreations(template)
+        )
+
     def can_be_given(self, holder: Holder) -> bool:
         """Whether some choice that the owner controls passes a holding on."""
         return any(
@@ -81,6 +101,11 @@ class Habits:
     @cached_property
     def tokens(self) -> frozenset[Name]:
         return frozenset(name for name, holder in self.holder.items() if not is_carrier(holder))
+
+    @cached_property
+    def cash(self) -> frozenset[Name]:
+        """The tokens but for those that only a credit, a debit or their names show. These may be debts."""
+        return frozenset(name for name in self.tokens if self.holder[name].evidence not in (CHANGE, NAMES))
 
     def payees(self, template: Name, holder: Holder) -> set[Path]:
         """The parties of a template to whom its choices give a holding."""
@@ -108,6 +133,9 @@ class Habits:
         """A list of amounts tends to have an invariant that the state in a counterexample may break."""
         leaf = self.survey.profile(holder.template).leaves[holder.amount]
         return leaf.is_single or leaf.in_map
+
+    def is_in_map(self, holder: Holder) -> bool:
+        return self.survey.profile(holder.template).leaves[holder.amount].in_map
 
     def is_let_in_freely(self, holder: Holder, party: Path) -> bool:
         """Whether a stranger can put itself in a field, or a plain transfer leaves the former owner there."""

@@ -8,6 +8,7 @@ from damlsec.claims.paths import NUMBERS, field_of, leaves_of, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import comes_from, inputs, is_scaled
 from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same
+from damlsec.drafting.harms.strangers import parties_of
 from damlsec.drafting.queries import apart, overlap
 from damlsec.drafting.vocabulary import mentions, verb
 from damlsec.engine.values.data import List, Map, units
@@ -92,6 +93,29 @@ def destroyed_holding(s: Scene) -> Bool:
         return s.is_token(h) and all_([is_root, non_empty(h.owners), lt(0, h.worth), is_unasked])
 
     return all_([not_(non_empty(s.created)), not_(s.doubt(s.reading.waited)), s.any_taken(is_destroyed)])
+
+
+def overwritten_holding(s: Scene) -> Bool:
+    """The caller pays in, and what another party had there is gone, as when a bid is not refunded."""
+    if is_scaled([h.amount for h in leaves(s.given)]) or comes_from(Source.NOW, s.amounts):
+        return False
+    kept = inputs(tuple([contract.payload for contract in leaves(s.created)]))
+
+    def is_gone(h: Holding) -> Bool:
+        holder = s.holder(h)
+        if not (holder.amount and h.owners and (s.is_token(h) or s.habits.is_funded(holder))):
+            return False
+        if inputs(h.amount) & kept and not s.habits.is_in_map(holder):
+            return False
+        is_outsider = apart(s.actors, parties_of(s, h))
+        if is_outsider is False:
+            return False
+        is_destroyed = and_(lt(s.purse_change(h), 0), le(s.supply_change(h), s.purse_change(h)))
+        is_closed = all_of(s.stored + s.created, lambda c: c.template in s.asset(h).templates)
+        return all_([is_closed, is_outsider, is_destroyed, not_(s.gains(h.owners))])
+
+    is_lost = s.any_taken(is_gone)
+    return is_lost is not False and all_([is_lost, s.actor_spends(), not_(s.reading.waited)])
 
 
 def dropped_hold(s: Scene) -> Bool:

@@ -45,7 +45,7 @@ def erased_debt(s: Scene) -> Bool:
     return s.any_taken(shrinks)
 
 
-def _is_foreign(s: Scene, h: Holding) -> Bool:
+def is_foreign(s: Scene, h: Holding) -> Bool:
     """Whether it has issuers, who sign it, do not own it and do not act."""
     is_signed = and_(non_empty(h.issuers), subset(h.issuers, h.contract.signatories))
     return and_(is_signed, apart(h.issuers, s.actors + h.owners))
@@ -69,9 +69,14 @@ def _is_unapproved(s: Scene, h: Holding) -> Bool:
         s.actor_spends(lambda each: s.asset(each) is not s.asset(h)),
         and_(s.actor_spends(is_other), any_of(signed, lambda c: or_(_has_rate(s, c), is_at_par))),
         and_(is_timed, any_of(s.consumed, lambda c: and_(s.is_used_up(c), signed_by(c, h.issuers)))),
-        s.doubt(s.leaves_mark),
+        s.doubt(s.leaves_mark, _is_registered(s, h, signed)),
     ]
-    return and_(_is_foreign(s, h), not_(any_(excuses)))
+    return and_(is_foreign(s, h), not_(any_(excuses)))
+
+
+def _is_registered(s: Scene, h: Holding, signed: Segments) -> Bool:
+    """Whether a contract of the issuer's hands out a title, such as a name, that its key keeps unique."""
+    return not s.holder(h).amount and h.contract.key is not None and non_empty(signed)
 
 
 def _has_rate(s: Scene, contract: Contract) -> bool:
@@ -177,7 +182,7 @@ def profitable_round_trip(s: Scene) -> Bool:
         )
         if not s.seen(not has_terms) or not goes_back_at_par(ours, theirs):
             return False
-        return and_(lt(0, add(s.supply_change(new), s.supply_change(old))), _is_foreign(s, new))
+        return and_(lt(0, add(s.supply_change(new), s.supply_change(old))), is_foreign(s, new))
 
     return s.any_given(lambda new: any_of(s.taken, lambda old: profits(new, old)))
 
@@ -226,7 +231,7 @@ def repeatable_claim(s: Scene) -> Bool:
         if not (numbers and s.seen(inputs(numbers) & inputs(old.amount))) or not _is_claim(s, claim, old):
             return False
         return all_(
-            [_is_foreign(s, old), signed_by(claim, old.issuers), not_(s.points_to(claim, old.contract))]
+            [is_foreign(s, old), signed_by(claim, old.issuers), not_(s.points_to(claim, old.contract))]
         )
 
     is_repeatable = not_(or_(any_of(s.consumed, s.is_used_up), s.leaves_mark))
@@ -269,7 +274,7 @@ def restated_amount(s: Scene) -> Bool:
         is_raised = s.any_successor(old.contract, lambda new: any_([is_set(old, new, f) for f in fields]))
         is_alone = not_(non_empty(s.others(old)))
         return s.is_token(old) and all_(
-            [is_raised, _is_foreign(s, old), is_alone, subset(s.actors, old.owners)]
+            [is_raised, is_foreign(s, old), is_alone, subset(s.actors, old.owners)]
         )
 
     return s.any_taken(is_restated)

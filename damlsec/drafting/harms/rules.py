@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from certs.terms import Bool
 from damlsec.drafting.assets.flows import Flow
-from damlsec.drafting.harms import losses, mints, strangers, takings
+from damlsec.drafting.harms import bypasses, forgeries, losses, mints, payments, strangers, takings
 from damlsec.drafting.harms.scene import Scene
 from damlsec.lf.syntax import Name
 
@@ -49,6 +49,14 @@ def _reads(flow: Flow, holders: Holders) -> bool:
     return bool(flow.creations and flow.used & holders)
 
 
+def _settles(flow: Flow, holders: Holders) -> bool:
+    return flow.root in flow.consumed and bool(flow.used & holders - {flow.root})
+
+
+def _remakes(flow: Flow, holders: Holders) -> bool:
+    return flow.root in flow.consumed - holders and any(m.template == flow.root for m in flow.creations)
+
+
 def _is_open(flow: Flow, holders: Holders) -> bool:
     is_controlled = any(name == flow.root for name, _ in flow.controllers)
     return flow.root in flow.consumed - holders and not is_controlled
@@ -82,6 +90,21 @@ RULES = (
         "credits more than it takes, by numbers that the approving issuer did not choose",
         "Compare the amount that is credited with the holdings that are archived.",
         is_sure=False,
+    ),
+    Rule(
+        *("supply", GAIN, _makes, bypasses.reset_tally),
+        "pays out under a limit, and forgets what it has paid before",
+        "Add the payment to the total so far.",
+    ),
+    Rule(
+        *("supply", INPUT, _takes, forgeries.counterfeit_deposit),
+        "makes new value for a deposit that the caller can issue themselves",
+        "Compare the deposit's issuer with a party that the contract names.",
+    ),
+    Rule(
+        *("custody", INPUT, _makes, forgeries.forged_rate),
+        "pays out at a rate from a contract that the caller can sign alone",
+        "Compare that contract's signatory with a party that the payer trusts.",
     ),
     Rule(
         *("custody", ACTOR, _takes, strangers.seized_holding),
@@ -153,6 +176,41 @@ RULES = (
         *("custody", LOSS, _takes, losses.dropped_hold),
         "merges a holding, and drops what kept its owner from using it",
         "Refuse to merge holdings whose states differ.",
+    ),
+    Rule(
+        *("custody", LOSS, _takes, losses.overwritten_holding),
+        "takes the caller's payment, and destroys what another party held",
+        "Add to what is there, or give that back to its owner.",
+    ),
+    Rule(
+        *("custody", INPUT, _takes, bypasses.lifted_hold),
+        "frees a holding that its owner may not free",
+        "Keep the field, or refuse a holding that is held.",
+    ),
+    Rule(
+        *("custody", ACTOR, _takes, bypasses.bypassed_controller),
+        "gives away a holding through a choice that needs another party, who does not act",
+        "Give both choices the same controllers.",
+    ),
+    Rule(
+        *("custody", INPUT, _settles, payments.short_payment),
+        "settles a contract for a payment of any size",
+        "Require the payment to be at least the contract's amount.",
+    ),
+    Rule(
+        *("consent", INPUT, _settles, payments.unmade_payment),
+        "checks a payment, settles the contract, and leaves the payment with the payer",
+        "Transfer the payment to the party who is owed it.",
+    ),
+    Rule(
+        *("consent", INPUT, _settles, payments.optional_payment),
+        "settles a contract even if the payment fails",
+        "Let a failed payment fail the choice.",
+    ),
+    Rule(
+        *("consent", ACTOR, _remakes, bypasses.shed_signature),
+        "drops a signatory from a contract that binds another party, who does not act",
+        "Keep the signatories, or make the others controllers.",
     ),
     Rule(
         *("custody", GAIN, _takes, mints.restated_amount),

@@ -285,3 +285,8 @@ class Scene:
     def is_compared(self, a: Value, b: Value) -> bool:
         left, right = inputs(a), inputs(b)
         return self.seen(any(each & left and each & right for each in self.reading.comparisons))
+
+    def is_callers(self, holding: Holding) -> bool:
+        """Whether the code makes its owner one who acts, who is then not the same party by chance."""
+        is_tied = self.is_compared(holding.owners, self.actors)
+        return is_tied or bool(inputs(holding.owners) & inputs(self.actors))

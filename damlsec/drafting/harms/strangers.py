@@ -114,7 +114,8 @@ def _is_permitted(s: Scene, h: Holding) -> Bool:
 
 def _is_credential(s: Scene, permit: Contract, h: Holding) -> Bool:
     """Whether a contract only says that a party may be an owner, as every owner's does."""
-    if mentions(names.CREDENTIAL, template(permit).name) or not s.habits.can_be_given(s.holder(h)):
+    is_bound_to_owner = bool(h.owners) and not s.habits.can_be_given(s.holder(h))
+    if mentions(names.CREDENTIAL, template(permit).name) or is_bound_to_owner:
         return True
     customers = [
         leaf for leaf in s.fields(permit, "PARTY") if leaf.is_single and says(leaf.path, names.CUSTOMER)

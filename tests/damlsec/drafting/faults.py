@@ -43,3 +43,47 @@ FAULTS = [
     ("staking", "choice Unstake", "choice @nonConsuming Unstake", "Unstake"),
     ("staking", "paid = True", "paid = False", "Clip"),
 ]
+
+_PAY_VENUE = "exercise arg.cash Give { receiver = this.venue };\n      create Ticket"
+_BOTH = "PayOut { receiver : Party }, controllers [this.owner, this.second]"
+_ORACLE = " && (elem q.oracle this.oracles || arg.quote == this.latest)"
+NAMED_FAULTS = [
+    ("settled_bills", _PAY_VENUE, "create Ticket", "Book", "leaves the payment with the payer"),
+    (
+        "settled_bills",
+        "receiver = this.lender }\n",
+        "receiver = this.borrower }\n",
+        "Repay",
+        "leaves the pay",
+    ),
+    ("settled_bills", "c.amount >= this.due", "c.amount <= this.due", "Repay", "a payment of any size"),
+    ("settled_bills", " && c.amount >= this.due", "", "Repay", "a payment of any size"),
+    ("plan_lapses", "active = c.amount >= this.fee", "fee = this.fee + 1.0", "Renew", "if the payment fails"),
+    (
+        "holds",
+        "assert (isNone this.lock);\n      create { this with",
+        "create { this with lock = None,",
+        "Give",
+        "frees",
+    ),
+    (
+        "bids_refunded",
+        "if arg.later then do { create Refund { token = this.best }; pure () } "
+        "else do { create this.best; pure () };",
+        "",
+        "Bid",
+        "another party held",
+    ),
+    ("trusted_quotes", _ORACLE, "", "Change", "at a rate from"),
+    ("trusted_quotes", "origin = c.issuer", "origin = this.bank", "Wrap", "for a deposit"),
+    ("joint_holdings", _BOTH, _BOTH.replace(", this.second", ""), "PayOut", "needs another party"),
+    (
+        "joint_holdings",
+        "note = arg.note",
+        "note = arg.note, guarantors = []",
+        "Annotate",
+        "drops a signatory",
+    ),
+    ("daily_limit", "drawn = this.drawn + arg.part", "drawn = arg.part", "Draw", "forgets what it has paid"),
+]
+"""The same, and some of the words for the harm."""

@@ -8,7 +8,7 @@ from damlsec.drafting.harms import harmful_run
 from damlsec.drafting.session import GuessingSession
 from damlsec.engine.commands.scenarios import replay
 from damlsec.lf.world import World
-from tests.damlsec.drafting.faults import FAULTS
+from tests.damlsec.drafting.faults import FAULTS, NAMED_FAULTS
 from tests.damlsec.drafting.scrambling import scrambled
 from tests.support.corpus import corpus_dar
 from tests.support.fixtures import FIXTURES, dar_of, fixture, fixture_dar, fixture_names
@@ -62,6 +62,43 @@ def test_a_mistake_in_an_honest_design_has_a_run(design, right, wrong, choice):
     source = fixture(f"patterns/{design}").source
     assert right in source
     assert choice in {entry.rpartition(".")[2] for entry in harms(source.replace(right, wrong, 1))}
+
+
+@pytest.mark.parametrize(("design", "right", "wrong", "choice", "words"), NAMED_FAULTS)
+def test_a_mistake_is_named_for_what_it_is(design, right, wrong, choice, words):
+    source = fixture(f"patterns/{design}").source
+    assert right in source
+    ((entry, harm),) = harms(source.replace(right, wrong, 1)).items()
+    assert entry.endswith(f".{choice}")
+    assert words in harm.words
+
+
+def test_a_proof_of_funds_is_no_skipped_payment():
+    paid = "c.amount == this.price);\n      exercise arg.cash Give { receiver = this.venue };"
+    source = fixture("patterns/settled_bills").source
+    assert paid in source
+    assert harms(source.replace(paid, "c.amount >= this.price);")) == {}
+
+
+NAMES = """module M {
+  template Name { registrar : Party, owner : Party, label : Text } where {
+    signatories [this.registrar];
+    observers [this.owner];
+    %s
+    choice Assign { receiver : Party }, controllers [this.owner] to create { this with owner = arg.receiver };
+  };
+  template Desk { registrar : Party } where {
+    signatories [this.registrar];
+    choice @nonConsuming Register { owner : Party, label : Text }, controllers [arg.owner] to
+      create Name { registrar = this.registrar, owner = arg.owner, label = arg.label };
+  };
+}"""
+
+
+def test_anyone_may_register_a_title_only_if_a_key_keeps_it_unique():
+    key = r"key @(Party, Text) (this.registrar, this.label) (\k -> [k._1]);"
+    assert harms_in(session_of(dar_of(NAMES % key, "1.15"))) == {}
+    assert list(harms_in(session_of(dar_of(NAMES % "", "1.15")))) == ["M:Desk.Register"]
 
 
 def test_an_owner_may_not_raise_a_second_amount():

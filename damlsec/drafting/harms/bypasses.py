@@ -1,0 +1,138 @@
+"""A lock, a signature or a limit that a choice gets round, though the rest of the package keeps to it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from certs.terms import Bool, Substitution, Term, all_, and_, any_, eq, lt, not_
+from damlsec.claims.assets import Holding
+from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of
+from damlsec.drafting.harms.reading import comes_from, inputs
+from damlsec.drafting.harms.scene import Scene, agree, is_same, read, template
+from damlsec.drafting.harms.strangers import has_condition
+from damlsec.drafting.queries import apart, overlap, without
+from damlsec.engine.core.effects import Contract, Exercise
+from damlsec.engine.values.data import Optional, Value, units
+from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.origins import Source
+from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
+
+
+def _is_alone(s: Scene, this: Contract) -> Bool:
+    """Whether the run rests on no other contract, and waits for no time."""
+    return and_(all_of(s.stored, lambda contract: is_same(contract, this)), not_(s.reading.waited))
+
+
+def _flag(value: Value) -> Any:
+    """A Boolean, or whether an Optional is set."""
+    return value.present if type(value) is Optional else value
+
+
+def lifted_hold(s: Scene) -> Bool:
+    """A split or a transfer resets a field that stops the owner, and that they cannot reset otherwise."""
+
+    def is_freed(old: Holding, new: Holding, field: Path) -> Bool:
+        before, after = field_of(old.contract.payload, field), field_of(new.contract.payload, field)
+        if s.is_replay:
+            return not_(equal(before, after))
+        held, freed, holder = _flag(before), _flag(after), s.holder(old)
+        if not (isinstance(held, Term) and type(freed) is bool) or inputs(before) & s.reading.tested:
+            return False
+        holds = [guard for guard in s.habits.usual_guards(holder) if held in inputs(guard)]
+        lifted = [guard for guard in holds if Substitution({held: freed})(guard) is True]
+        if not lifted or not s.habits.needs_leave_to_set(holder, field, lambda value: _flag(value) is freed):
+            return False
+        return any_([not_(guard) for guard in lifted if not comes_from(Source.ARGUMENT, inputs(guard))])
+
+    def is_lifted(old: Holding, new: Holding) -> Bool:
+        if old.contract.template != new.contract.template:
+            return False
+        fields = dict.fromkeys(leaf.field for leaf in s.fields(old.contract, "BOOL", "PARTY", "TIMESTAMP"))
+        is_free = any_([is_freed(old, new, field) for field in fields])
+        return is_free is not False and and_(is_free, s.is_alike(old, new))
+
+    def is_own(old: Holding) -> Bool:
+        this = s.summary.this
+        if (
+            this is None
+            or not s.is_token(old)
+            or (is_free := s.any_given(lambda h: is_lifted(old, h))) is False
+        ):
+            return False
+        is_by_owner = subset(s.actors, old.owners) is True and apart(s.actors, old.issuers)
+        return all_([is_free, is_same(old.contract, this), is_by_owner, _is_alone(s, this)])
+
+    return s.any_taken(is_own)
+
+
+def shed_signature(s: Scene) -> Bool:
+    """A choice that sets one field also empties another, whose parties signed and can never be put back."""
+    this = s.summary.this
+    if this is None:
+        return False
+    absent = without(this.signatories, s.actors)
+
+    def is_emptied(new: Contract, leaf: Leaf) -> Bool:
+        before, after = field_of(this.payload, leaf.field), field_of(new.payload, leaf.field)
+        if leaf.is_single or inputs(after) or inputs(before) & s.reading.tested:
+            return False
+        if s.habits.can_be_filled(template(this), leaf.path):
+            return False
+        return overlap(s.values(this, [leaf]), without(absent, new.signatories))
+
+    def sheds(new: Contract) -> Bool:
+        is_shed = any_([is_emptied(new, leaf) for leaf in s.fields(this, "PARTY")])
+        is_aside = s.seen(comes_from(Source.ARGUMENT, inputs(new.payload)))
+        return is_aside and and_(is_shed, overlap(absent, new.signatories))
+
+    is_shed = s.any_successor(this, sheds)
+    return is_shed is not False and all_([is_shed, s.is_ended(this), _is_alone(s, this)])
+
+
+def bypassed_controller(s: Scene) -> Bool:
+    """A choice does no more than call another on the same holding, for which more parties must act."""
+    this = s.summary.this
+    if this is None or has_condition(s, this, s.reading.tested):
+        return False
+
+    def is_passed_over(h: Holding, node: Any) -> Bool:
+        if type(node) is not Exercise or node.choice in ("Archive", s.summary.entry.choice):
+            return False
+        absent = without(node.controllers, s.actors + h.issuers)
+        is_cut_out = not_(any_of(s.created, lambda new: s.names(new, absent)))
+        is_named = s.seen(comes_from(Source.ARGUMENT, inputs(tuple([new.owners for new in leaves(s.given)]))))
+        is_joint = subset(s.actors, node.controllers) is True and non_empty(absent)
+        return is_named and all_([is_same(node.contract, this), is_joint, is_cut_out])
+
+    def is_taken(h: Holding) -> Bool:
+        is_bypassed = any_of(s.summary.actions, lambda node: is_passed_over(h, node))
+        return is_bypassed is not False and all_(
+            [is_bypassed, is_same(h.contract, this), apart(s.actors, h.issuers), _is_alone(s, this)]
+        )
+
+    return s.any_taken(is_taken)
+
+
+def reset_tally(s: Scene) -> Bool:
+    """A number and a payout are held against a limit together, and the number is then set to the payout."""
+
+    def is_reset(old: Contract, new: Contract, leaf: Leaf) -> Bool:
+        before, after = (units(field_of(each.payload, leaf.path)) for each in (old, new))
+        own = read(old, leaf)
+        paid = inputs(
+            tuple([s.values(each, [leaf]) for each in leaves(s.created) if each.template == old.template])
+        )
+        is_limited = any(own | paid < each for each in s.reading.comparisons)
+        if agree(old, new, leaf) is True or not s.seen(paid and is_limited and not own & (paid | s.amounts)):
+            return False
+        is_payout = s.any_given(lambda h: s.seen(inputs(h.amount) == paid) and eq(h.amount, after))
+        return and_(lt(after, before), is_payout)
+
+    def forgets(old: Contract) -> Bool:
+        if old.template in s.habits.cash:
+            return False
+        numbers = [leaf for leaf in s.fields(old, *NUMBERS) if leaf.is_single]
+        is_forgotten = s.any_successor(old, lambda new: any_([is_reset(old, new, leaf) for leaf in numbers]))
+        return and_(is_forgotten, not_(subset(old.signatories, s.actors)))
+
+    return any_of(s.consumed, forgets)

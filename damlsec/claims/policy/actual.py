@@ -73,7 +73,10 @@ class Actual:
         One with a known id is left out if it is archived. Those that a loop makes have no known ids, so
         each counts, and archiving one counts against it.
         """
+        new = stored.writes_of(self.run, counting.template, Create)
         archived = stored.writes_of(self.run, counting.template, Exercise)
+        if not new:
+            return ()  # Whatever is archived is then from before the run.
 
         def tally(contract: Contract, sign: int) -> Segments:
             counts = not but_own or not_(self.is_own(contract))
@@ -91,9 +94,7 @@ class Actual:
             in_loop = le(contract.id.id, FIRST_LOOP_ID)
             return () if in_loop is False else when(in_loop, tally(contract, -1))
 
-        return flat_map(stored.writes_of(self.run, counting.template, Create), created) + flat_map(
-            archived, from_a_loop
-        )
+        return flat_map(new, created) + flat_map(archived, from_a_loop)
 
     def archived(self, template: Name) -> Segments:
         return stored.writes_of(self.run, template, Exercise)

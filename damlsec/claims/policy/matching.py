@@ -31,7 +31,7 @@ from damlsec.engine.ledger.privacy import informees
 from damlsec.engine.values.data import Segments, Values
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty, sifted
 from damlsec.lf.syntax import Name
 
 NOTHING = Power((), (), (), ())
@@ -213,11 +213,17 @@ class Match:
                 is_free(contract), (Tally((contract.id.id,), (0, None, None), (None,) * 3, Role.OTHER),)
             )
 
-        ended = self._actual.ended(only)
-        if not expected:
-            return all_of(ended, is_free)
-        actual = flat_map(ended, lambda contract: (tallies.exactly((contract.id.id,), 1, 1, Role.STORED),))
-        return within(actual, expected + flat_map(ended, may_end), (Column.NET,))
+        def may_be_named(contract: Contract) -> bool:
+            template = contract.template and self._holders.counting(contract.template).template
+            return bool(expected) and (None in named or template is None or template in named)
+
+        ended, named = self._actual.ended(only), {e.things[0].template for e in ending if e not in described}
+        by_id = sifted(ended, may_be_named)
+        actual = flat_map(by_id, lambda contract: (tallies.exactly((contract.id.id,), 1, 1, Role.STORED),))
+        return and_(
+            all_of(sifted(ended, lambda contract: not may_be_named(contract)), is_free),
+            within(actual, expected + flat_map(by_id, may_end), (Column.NET,)),
+        )
 
     def template(self, counting: Counting) -> Bool:
         """The part of `others` that is about one template, for a power that speaks of no other."""

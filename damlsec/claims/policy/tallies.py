@@ -204,6 +204,8 @@ def credit_within(actual: Segments, expected: Segments) -> Bool:
         if is_free is True:
             return True
         done = of_kind(actual, kind)
+        if _is_zero(limit) and all(tally.sign < 0 for tally in leaves(done)):
+            return True  # No contract holds less than no credit, so archiving one adds none.
         return or_(is_free, le(add(total(done, Column.NET), total(done, Column.DEBT)), limit))
 
     return for_every_kind(actual + expected, holds)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple, TypeVar
 
-from certs.certificate import SpecText
+from certs.certificate import Proof, SpecText
 from certs.pools import pool_cache
 from certs.terms import Bool, all_, not_, or_
 from damlsec.claims.assets import Asset, Holder
@@ -24,6 +24,7 @@ from damlsec.drafting.harms import Harm, harmful_run
 from damlsec.drafting.invariants.narrowing import Drafting, narrowed
 from damlsec.drafting.invariants.steps import Needed, lines_of
 from damlsec.drafting.invariants.strengthening import strengthened
+from damlsec.drafting.powers.confirming import Confirming
 from damlsec.drafting.powers.lines import Drafted, line_on
 from damlsec.drafting.powers.scene import Scene
 from damlsec.drafting.powers.search import powers_of
@@ -40,6 +41,7 @@ from damlsec.engine.eval.program import evaluating
 from damlsec.engine.ledger.interfaces import closed
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.measures import all_symbols
+from damlsec.engine.values.sequences import has_repeat
 from damlsec.errors import BadInput, InternalError
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CREATE, Entry, World
@@ -70,6 +72,8 @@ class Draft:
     withheld: Mapping[Entry, Withheld] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
     """Bugs of ours that it met. The draft may then lack an asset, or have a power that it should withhold."""
+    proofs: tuple[Proof, ...] = ()
+    """Of the required claims about the choices that were hard to draft."""
 
     @cached_property
     def declarations(self) -> frozenset[str]:
@@ -96,6 +100,7 @@ class _Choice(NamedTuple):
     harm: Harm | None = None
     fault: str | None = None
     needed: Needed = Needed()
+    proofs: tuple[Proof, ...] = ()
 
 
 @pool_cache
@@ -149,7 +154,19 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
         return found._replace(fault=str(fault))
     found = found._replace(harm=harm)
     with suppress(*FAILURES, SpecError), naming("draft/"), evaluating(world):
-        return _under_invariants(plan, task, found, work)
+        found = _under_invariants(plan, task, found, work)
+    return _confirmed(plan, task, found) if work.was_hard or has_repeat(summary.actions) else found
+
+
+def _confirmed(plan: GuessingPlan, task: _Task, found: _Choice) -> _Choice:
+    """A power that is withheld needs no proof, and one that rests on invariants has to wait for them."""
+    if found.harm is not None or found.needed.invariants:
+        return found
+    trial, summary = _trial(plan, task.asset_lines), plan.session.summary(task.entry)
+    assumed = [closed(plan.world, name) for name in found.closed]
+    with suppress(*FAILURES), naming("draft/"):
+        powers, proofs = Confirming(plan, task.asset_lines, trial, summary, assumed).of(found.powers)
+        return found._replace(powers=powers, proofs=proofs)
     return found
 
 
@@ -333,4 +350,5 @@ def draft_policy(plan: GuessingPlan, mapper: Mapper = here, *, solvers: bool = T
             if each.harm is not None
         },
         (*map(str, plan.session.faults.values()), *[each.fault for each in choices.values() if each.fault]),
+        tuple([proof for each in choices.values() for proof in each.proofs]),
     )

@@ -18,7 +18,7 @@ from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.limits import Unsupported
-from damlsec.engine.values.measures import all_symbols, is_bool
+from damlsec.engine.values.measures import all_symbols, definition, is_bool
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import CALL
 from damlsec.prover.decide import Effort
@@ -141,7 +141,9 @@ class Attempt:
     def _effort_for(self, steps: int) -> Effort:
         """What one query may take in a search of so many steps. Only a long search asks the solvers."""
         may_consult = steps >= OPTIONAL and not self.claim.small_inputs
-        effort = self.limits.effort(min(max(steps // 4, QUICK), _ONE_QUERY), may_consult)
+        is_one_query = self.claim.identity in REQUIRED and not any(map(definition, subterms((self.goal,))))
+        share = steps // 2 if is_one_query and steps == THOROUGH else min(steps // 4, _ONE_QUERY)
+        effort = self.limits.effort(max(share, QUICK), may_consult)
         return effort if self.claim.required else replace(effort, seconds=effort.seconds / 5)
 
     def assumptions(self) -> list[Assumption]:
@@ -280,6 +282,18 @@ class Attempt:
                 deeper.stop()
         return None
 
+    def _first_tries(self, assumed: Sequence[Assumption]) -> Proof | Stuck:
+        found = self.prove(assumed, QUICK)
+        if isinstance(found, Stuck) and found.kind == "solver" and self.claim.required:
+            return self.prove(assumed, _BEFORE_RUNS)
+        return found
+
+    def proof(self) -> Proof | Stuck:
+        """The proof that `settle` finds, with no search for a counterexample."""
+        assumed = self.assumptions()
+        found = self._first_tries(assumed)
+        return found if isinstance(found, Proof) else self._last_try(assumed)
+
     def settle(self, runs: Sequence[str] = ()) -> Record:
         """Cheap things first. `runs` are counterexamples to other claims about the choice."""
         if self.goal is True:
@@ -287,9 +301,7 @@ class Attempt:
         assumed = self.assumptions()
         if all(map(self.plan.is_granted, assumed)) and (known := self._known_counterexample(runs)):
             return known
-        found = self.prove(assumed, QUICK)
-        if isinstance(found, Stuck) and found.kind == "solver" and self.claim.required:
-            found = self.prove(assumed, _BEFORE_RUNS)
+        found = self._first_tries(assumed)
         if isinstance(found, Proof):
             return found
         is_likely = found.kind == "solver" and self.claim.identity in REQUIRED

@@ -221,9 +221,9 @@ def _records_of(data: bytes) -> tuple[Record, ...]:
         return ()
 
 
-def _earlier(plan: Plan, certificates: Sequence[bytes]) -> dict[str, dict[str, list[Record]]]:
+def _earlier(plan: Plan, records: Iterable[Record]) -> dict[str, dict[str, list[Record]]]:
     found: dict[str, dict[str, list[Record]]] = {plan.label(entry): {} for entry in plan.subjects}
-    for record in dict.fromkeys(record for data in certificates for record in _records_of(data)):
+    for record in dict.fromkeys(records):
         if record.choice in found:
             found[record.choice].setdefault(record.claim, []).append(record)
     return found
@@ -250,10 +250,14 @@ def make_certificate(
     reuse: Sequence[bytes] = (),
     suspects: Mapping[Entry, Json] | None = None,
     tell: Tell = untold,
+    proofs: Sequence[Proof] = (),
 ) -> tuple[bytes, Verification]:
-    """The certificate's bytes, and what the checker makes of the records in them."""
+    """The certificate's bytes, and what the checker makes of the records in them.
+
+    `proofs` are used where they fit, as are the records of the certificates to `reuse`.
+    """
     plan.prepare()
-    earlier = _earlier(plan, reuse)
+    earlier = _earlier(plan, [*proofs, *[record for data in reuse for record in _records_of(data)]])
     runs = {entry: (json.dumps(run),) for entry, run in (suspects or {}).items()}
     tasks = [Task(e, limits, earlier[plan.label(e)], runs.get(e, ()), tell=tell) for e in plan.subjects]
     outcomes = list(_outcomes(plan, tasks, mapper))

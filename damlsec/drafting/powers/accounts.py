@@ -149,7 +149,7 @@ class Accounts:
     def _replaces(self, given: Write, account: _Account) -> bool:
         """Whether one new holding takes the place of the one that was archived."""
         taken = account.write
-        if account.returns or account.is_pooled or account.left != taken.amount:
+        if taken.is_passing or account.returns or account.is_pooled or account.left != taken.amount:
             return False
         is_alike = self._scene.is_same(given.amount, taken.amount) and self._can_pay(taken, given)
         return is_alike and is_together(account.site, given.site, self._scene)
@@ -198,7 +198,7 @@ class Accounts:
     def _share(self, amount: Int, write: Write, payer: _Account | None) -> str:
         """A whole holding needs no amount."""
         is_whole = payer is not None and payer.write is write and not (payer.returns or payer.is_pooled)
-        if is_whole and amount == write.amount:
+        if is_whole and amount == write.amount and not write.is_passing:
             return ""
         return f"{self._words.amount(amount, write, write.site)} of "
 

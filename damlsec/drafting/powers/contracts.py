@@ -87,7 +87,7 @@ class Contracts:
         return [islice(self._counted(), 1), self._counted()]
 
     def open_stages(self) -> list[Stage]:
-        return [self._any_number()]
+        return [self._at_most_once(), self._any_number()]
 
     def allowances(self) -> list[Allowance]:
         return [Allowance.NONE]
@@ -105,6 +105,18 @@ class Contracts:
                 yield Candidate(self._bounded(ranges, left, exact=True))
             for left in (structured | hard, structured | differing):
                 yield Candidate(self._bounded(ranges, left, exact=False))
+
+    def _at_most_once(self) -> Stage:
+        """Outside loops each create makes one contract or none, whatever its guard."""
+        if not self._made or any(made.site.loops for made in self._made):
+            return
+        scalars = [slot for slot in self._slots if self._made[0].is_scalar(slot)]
+        fixed = {made: self._writes.fixed(made, scalars) for made in self._made}
+        common = [slot for slot in scalars if all(slot in each for each in fixed.values())]
+        things = [self._writes.braces(made, {s: each[s] for s in common}) for made, each in fixed.items()]
+        makes = [f"makes at most {self._template}{thing}" for thing in things]
+        for exact in (True, False):
+            yield Candidate([*[self._end(old, exact=exact) for old in self._ended], *makes])
 
     def _any_number(self) -> Stage:
         makes = [f"makes any {self._described(made)}{self._writes.only_if(made.site)}" for made in self._made]

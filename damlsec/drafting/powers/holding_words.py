@@ -47,7 +47,11 @@ class HoldingWords:
         return found
 
     def named(self, write: Write) -> str:
-        """A stored holding by its id, and an entry of a map by its key too."""
+        """A stored holding by its id, and an entry of a map by its key too. Any other goes by its kind."""
+        if write.is_passing:
+            if not self.is_spelt(write):
+                raise CannotSay
+            return self.pattern(write)
         name, key = self.writes.named(write), write.counting.key_slot
         settings = self.writes.settings(write, [key]) if key is not None and key in write.slots else {}
         if name is None or None in settings.values():

@@ -5,16 +5,21 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import islice, product
+from itertools import chain, islice, product
 
 from certs.terms import le
 from damlsec.claims.paths import Path
 from damlsec.drafting.powers.accounts import Accounts, Slack
 from damlsec.drafting.powers.holding_words import HoldingWords
 from damlsec.drafting.powers.lines import Allowance, Candidate, Stage
+from damlsec.drafting.powers.relays import legs_of
 from damlsec.drafting.powers.tables import entry_changes
 from damlsec.drafting.powers.writes import Write, Writes, is_together
 from damlsec.drafting.spelling.text import CannotSay
+
+
+def _mints_and_burns(candidates: Sequence[Candidate]) -> int:
+    return sum(effect.startswith(("mints ", "burns ")) for each in candidates for effect in each.effects)
 
 
 class Holdings:
@@ -26,12 +31,22 @@ class Holdings:
 
     def bounded_stages(self) -> list[Stage]:
         return [
-            self._netted(self._wordings(), [Slack.NONE]),
+            *self._by_kinds(),
             self._one_by_one(islice(self._wordings(), 1), Slack.NONE),
             self._one_by_one(islice(self._wordings(), 1, None), Slack.NONE),
             self._netted(self._wordings(), [Slack.CEILING, Slack.ANY]),
             self._netted([HoldingWords(self._writes, is_linear=True)], [Slack.CEILING, Slack.ANY]),
         ]
+
+    def _by_kinds(self) -> list[Stage]:
+        """What is left in the end can look like a burn and a mint, where each exercise only moves."""
+        netted, relayed = self._netted(self._wordings(), [Slack.NONE]), self._relayed()
+        first = list(islice(netted, 1))
+        if _mints_and_burns(first) < 2:
+            return [chain(first, netted), relayed]
+        by_legs = list(relayed)
+        stages: list[Stage] = [chain(first, netted), iter(by_legs)]
+        return stages[::-1] if _mints_and_burns(by_legs) < _mints_and_burns(first) else stages
 
     def moving_stages(self) -> list[Stage]:
         return [self._any_moves(may_burn=False), self._any_moves(may_burn=True)]
@@ -74,6 +89,14 @@ class Holdings:
                     own = entry_changes(self._writes, self._own) if self._has_table else self._own
                     accounts = Accounts(words, own, slack, trusting=trusting)
                     yield Candidate(accounts.effects(), accounts.regrouped)
+
+    def _relayed(self) -> Stage:
+        """The effects of each nested exercise in turn."""
+        legs = [] if self._has_table else legs_of(self._writes, self._own[0].counting.asset)
+        with suppress(CannotSay):
+            accounts = [Accounts(HoldingWords(self._writes), leg, Slack.NONE, trusting=False) for leg in legs]
+            if effects := [effect for each in accounts for effect in each.effects()]:
+                yield Candidate(effects, is_likely=True)
 
     def _mint(self, words: HoldingWords, given: Write) -> str:
         counting, range_ = given.counting, words.range(given.site)

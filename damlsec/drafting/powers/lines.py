@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ class Candidate(NamedTuple):
 
     effects: Sequence[str]
     regrouped: Sequence[Write] = ()
+    is_likely: bool = False
 
 
 Stage = Iterator[Candidate]
@@ -50,6 +51,15 @@ class Drafted:
     observed: str = ""
     left_out: int = 0
     """How many of the code's tests it does not hold a later version to."""
+    on_holdings: int = 0
+    """How many of the effects are on holdings. They come first."""
+
+    def with_others_of(self, other: Drafted) -> Drafted:
+        return replace(self, effects=(*self.effects[: self.on_holdings], *other.effects[other.on_holdings :]))
+
+    def with_holdings_of(self, other: Drafted) -> Drafted:
+        effects = other.with_others_of(self).effects
+        return replace(self, effects=effects, allowance=other.allowance, on_holdings=other.on_holdings)
 
     @property
     def body(self) -> str:
@@ -66,8 +76,12 @@ def line_on(targets: str, body: str) -> str:
 
 def widest(world: World, taken: Sequence[Counting], given: Sequence[Counting]) -> Drafted:
     """The power to do anything to the contracts of some templates. It names no field, so it always fits."""
-    ends = [f"{'ends' if c.asset is None else 'burns'} any {name_of(world, c.template)}" for c in taken]
-    makes = [f"{'makes' if c.asset is None else 'mints'} any {name_of(world, c.template)}" for c in given]
-    has_asset = any(each.asset is not None for each in (*taken, *given))
-    allowance = Allowance.OVERDRAFTS if has_asset else Allowance.NONE
-    return Drafted(effects=tuple(dict.fromkeys([*ends, *makes])), allowance=allowance)
+
+    def effects(verb: str, countings: Sequence[Counting], *, of_assets: bool) -> list[str]:
+        own = [each for each in dict.fromkeys(countings) if (each.asset is not None) == of_assets]
+        return [f"{verb} any {name_of(world, each.template)}" for each in own]
+
+    holdings = effects("burns", taken, of_assets=True) + effects("mints", given, of_assets=True)
+    others = effects("ends", taken, of_assets=False) + effects("makes", given, of_assets=False)
+    allowance = Allowance.OVERDRAFTS if holdings else Allowance.NONE
+    return Drafted(effects=(*holdings, *others), allowance=allowance, on_holdings=len(holdings))

@@ -20,9 +20,11 @@ from damlsec.drafting.powers.guards import Conditions
 from damlsec.drafting.powers.holdings import Holdings
 from damlsec.drafting.powers.lines import Allowance, Drafted, Stage, widest
 from damlsec.drafting.powers.scene import Outcome, Scene, Site
+from damlsec.drafting.powers.spending import Proves, Spending
 from damlsec.drafting.powers.trial import FAILURES, Trial
 from damlsec.drafting.powers.work import PER_TERM, Work
 from damlsec.drafting.powers.writes import Write, Writes
+from damlsec.drafting.spelling.shapes import is_nonlinear
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Create, Unknown, is_write
 from damlsec.engine.eval.program import evaluating
@@ -34,6 +36,8 @@ from damlsec.engine.values.sequences import has_repeat, leaves
 
 _QUICK, _THOROUGH, _SPARING = 150_000, 3_000_000, 800_000
 """The steps for one candidate: with no loop, with one, and once they have run out on a loop of actions."""
+_LIKELY = 3_000_000
+"""Those for one that is likely to be true."""
 _LARGE = 12
 """A choice with more possible actions than these, and many writes, gets fewer steps for a candidate."""
 _MAX_MISSES = 3
@@ -44,8 +48,8 @@ _HUGE, _MAX_WRITES_TO_COMPARE = 100, 4
 """With so many actions, writes in a loop are too dear to compare, as are more than these with lists."""
 _FOR_CONDITIONS = 6_000_000
 """The steps of a choice's allowance that its effects leave."""
-_BY_PURSE = 5_000_000
-"""The steps for a candidate that spends, once it is proved of short lists."""
+_BY_PURSE, _EXACT_PURSE = 5_000_000, 3_000_000
+"""The steps for a candidate that spends, once it is proved of short lists, and for all that bound a gain."""
 _FOR_LARGE_PART, _FOR_HUGE_CONDITIONS = 9_000_000, 600_000
 """The most that a large choice may spend on one asset or template, and a huge one on conditions."""
 _MAX_CASES = 4
@@ -54,6 +58,7 @@ _MAX_WRITES_TO_SPLIT = 12
 _NOBODY = " observed by nobody"
 
 Holds = Callable[[Match], Bool]
+Way = Callable[[Spending, Proves], list[str] | None]
 
 
 def _observed(trial: Trial, scene: Scene, power: Drafted) -> str:
@@ -94,6 +99,7 @@ class _Case:
         has_sums = any(
             has_measure(write.amount) for write in self.writes.all if write.counting.asset is not None
         )
+        self._has_products = any(is_nonlinear(write.amount) for write in self.writes.all)
         self._size = sum(1 for _ in leaves(summary.actions))
         self._is_large = self._size > _LARGE and len(self.writes.all) > spending.FEW_WRITES
         with_loops = _SPARING if self._is_large else _THOROUGH
@@ -118,7 +124,9 @@ class _Case:
     def _outcome(self, power: Drafted, holds: Holds) -> Outcome:
         formula = self._formula(power, holds)
         outcome = self.scene.proves(formula, _QUICK)
-        if outcome.ran_out and self._steps > _QUICK:
+        if not any(outcome) and self._has_products and not has_measure(formula):
+            outcome = self.scene.proves(formula, _SPARING)  # The products get only a part of the steps.
+        elif outcome.ran_out and self._steps > _QUICK:
             short = self._on_short_lists(power, holds) if has_measure(formula) else outcome
             outcome = self.scene.proves(formula, self._steps) if any(short) else short
         if outcome.ran_out and has_repeat(self._summary.actions):
@@ -133,6 +141,8 @@ class _Case:
             if effects in self._tried:
                 continue
             self._tried.add(effects)
+            if candidate.is_likely:
+                return self._likely(effects, allowances, holds)
             *narrower, power = [replace(self._blank, effects=effects, allowance=each) for each in allowances]
             if (outcome := self._outcome(power, holds)).is_proved:
                 self._regrouped += candidate.regrouped
@@ -141,6 +151,17 @@ class _Case:
                 return power
             if outcome.ran_out:
                 break
+        return None
+
+    def _likely(
+        self, effects: tuple[str, ...], allowances: Sequence[Allowance], holds: Holds
+    ) -> Drafted | None:
+        """It gets more steps at once, and the least allowance first."""
+        for allowance in allowances:
+            power = replace(self._blank, effects=effects, allowance=allowance)
+            outcome = self.scene.proves(self._formula(power, holds), _LIKELY)
+            if any(outcome):
+                return power if outcome.is_proved else None
         return None
 
     def _first_of(
@@ -172,7 +193,7 @@ class _Case:
                 return self._short.proves(self._trial.formula(power, self._short.summary, holds), _SPARING)
         return Outcome(True, False)
 
-    def _by_purse(self, own: Sequence[Write], asset: int) -> Drafted | None:
+    def _by_purse(self, own: Sequence[Write], asset: int, way: Way, steps: int) -> Drafted | None:
         def power_of(effects: Sequence[str]) -> Drafted:
             return replace(self._blank, effects=tuple(map(self.scene.speller.places.with_positions, effects)))
 
@@ -180,12 +201,12 @@ class _Case:
             power, holds = power_of(effects), partial(Match.asset, asset=asset)
             if self._work.is_spent or not self._on_short_lists(power, holds).is_proved:
                 return False
-            return self.scene.proves(self._formula(power, holds), _BY_PURSE).is_proved
+            return self.scene.proves(self._formula(power, holds), steps).is_proved
 
         if not self._may_spend:
             return None
         first = self._trial.holders.countings[asset][0]
-        found = spending.by_purse(self.writes, own, first, proves, may_mint=self._is_large)
+        found = spending.by_purse(self.writes, own, first, lambda each: way(each, proves))
         if found is None:
             return None
         self._is_hard = has_repeat(self._summary.actions)
@@ -194,7 +215,13 @@ class _Case:
     def _of_holdings(self, own: Sequence[Write], asset: int) -> Drafted | None:
         """Where a large choice takes holdings in a loop, only the totals of purses are within reach."""
         source, holds = Holdings(self.writes, own), partial(Match.asset, asset=asset)
-        by_purse = partial(self._by_purse, own, asset)
+
+        def by_purse() -> Drafted | None:
+            loosely = partial(Spending.narrowest, may_mint=self._is_large)
+            with self._work.at_most(_EXACT_PURSE):
+                found = self._by_purse(own, asset, Spending.exact, _EXACT_PURSE)
+            return found or self._by_purse(own, asset, loosely, _BY_PURSE)
+
         tries: list[Callable[[], Drafted | None]] = [
             partial(self._bounded, source, holds),
             lambda: self._first_of(source.moving_stages(), source, holds),
@@ -202,7 +229,9 @@ class _Case:
         ]
         takes_many = any(write.site.loops and not write.is_made for write in own)
         tries.insert((0 if takes_many else 1) if self._is_large else 2, by_purse)
-        return next(filter(None, (each() for each in tries)), None)
+        with self._work.keeping(_SPARING):
+            found = next(filter(None, (each() for each in tries)), None)
+        return found or self._by_purse(own, asset, Spending.whose, _SPARING)
 
     def _narrowest(self, own: Sequence[Write]) -> Drafted | None:
         """Of the writes of one asset, or of one template that holds none."""
@@ -215,14 +244,8 @@ class _Case:
         return self._size > _HUGE and (are_many or any(write.site.loops for write in own))
 
     def _widest(self, own: Sequence[Write]) -> Drafted:
-        """If a loop passes ids on, it may be out of reach that they name nothing which the run made."""
         taken = [write.counting for write in own if not write.is_made]
-        power = widest(self.scene.world, taken, [write.counting for write in own if write.is_made])
-        if own[0].counting.asset is None and all(write.site.loops and not write.is_made for write in own):
-            formula = self._formula(power, partial(Match.made, counting=own[0].counting))
-            if not self.scene.proves(formula, _QUICK).is_proved:
-                return widest(self.scene.world, taken, taken)
-        return power
+        return widest(self.scene.world, taken, [write.counting for write in own if write.is_made])
 
     def _part(self, own: Sequence[Write]) -> Drafted:
         """It leaves steps for the other parts."""
@@ -244,7 +267,9 @@ class _Case:
         if allowance and any(effect.startswith("spends ") for effect in effects):
             self._may_spend, self._tried = False, set()  # A power that spends allows no debts.
             return self._effects()
-        return replace(self._blank, effects=effects, allowance=allowance)
+        of_assets = [part for key, part in zip(groups, parts, strict=True) if isinstance(key, int)]
+        on_holdings = sum(len(part.effects) for part in of_assets)
+        return replace(self._blank, effects=effects, allowance=allowance, on_holdings=on_holdings)
 
     # When
 
@@ -325,7 +350,7 @@ def _narrow_powers(trial: Trial, summary: Summary, assumed: Sequence[Bool], work
     return [] if is_plain and Scene(summary, assumed).holds(only_archives(summary)) else powers
 
 
-def _widest_power(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> Drafted:
+def widest_power(trial: Trial, summary: Summary, assumed: Sequence[Bool]) -> Drafted:
     taken: list[Counting] = []
     given: list[Counting] = []
     for node in filter(is_write, leaves(summary.actions)):
@@ -348,5 +373,5 @@ def powers_of(trial: Trial, summary: Summary, assumed: Sequence[Bool], work: Wor
         powers = _narrow_powers(trial, summary, assumed, work)
         if all(trial.power(each, summary) is not None for each in powers):
             return powers
-    power = _widest_power(trial, summary, assumed)
+    power = widest_power(trial, summary, assumed)
     return [] if trial.power(power, summary) is None else [power]

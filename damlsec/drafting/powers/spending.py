@@ -6,25 +6,34 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from certs.terms import Int, linear, sub
 from damlsec.claims.assets import Holder
 from damlsec.claims.paths import Path
 from damlsec.claims.policy.counting import Counting
+from damlsec.claims.specs.types import numeric
 from damlsec.drafting.assets.guess import is_carrier
+from damlsec.drafting.powers.gains import gain
+from damlsec.drafting.powers.glances import has_kind
 from damlsec.drafting.powers.holding_words import HoldingWords
+from damlsec.drafting.powers.scene import TOP
 from damlsec.drafting.powers.writes import Settings, Write, Writes
 from damlsec.drafting.queries import is_consuming
 from damlsec.drafting.session import GuessingSession
-from damlsec.drafting.spelling.text import CannotSay, is_intricate, place
+from damlsec.drafting.spelling.text import CannotSay, Level, Text, is_intricate, place
 from damlsec.engine.core.effects import is_write
 from damlsec.engine.values.data import Numeric, Repeat, Segments
+from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.merging import slots as guarded
 from damlsec.engine.values.sequences import leaves
 from damlsec.lf.syntax import Name
 
 FEW_WRITES = 6
 _MAX_GUESSES = 3
+_MAX_SUMS = 3
+"""A gain of more sums takes more steps to prove than a choice has."""
 Purse = tuple[str | None, ...]
 """The words for the slots of the instrument, and last for the owner. None is open."""
+Proves = Callable[[Sequence[str]], bool]
 
 
 def _common(purses: Sequence[Purse]) -> Purse:
@@ -121,8 +130,8 @@ class Spending:
         source = self._of_purse(self._first, (*instrument, self._payer[-1]))
         return f"moves any {source} to {self._target(given, None if to_anyone else owner)}"
 
-    def _move(self, given: Write) -> str:
-        words, slot = HoldingWords(self._writes, is_linear=True), _purse_slots(given.counting)[-1]
+    def _move(self, given: Write, *, is_linear: bool) -> str:
+        words, slot = HoldingWords(self._writes, is_linear=is_linear), _purse_slots(given.counting)[-1]
         with suppress(CannotSay):
             range_, owner = words.range(given.site), self._writes.settings(given, [slot])[slot]
             if owner and range_.is_exact and all(self._payer):
@@ -139,12 +148,16 @@ class Spending:
         """What is spent, and who is paid. A move of any amount to anyone implies those to someone."""
         spends = list(dict.fromkeys(map(self._spends, self._taken)))
         paid = [given for given in self._given if not self._is_change(given)]
-        exact = [self._move(given) for given in paid]
         loose = list(dict.fromkeys(map(self._any_move, paid)))
-        once = [each for n, each in enumerate(exact) if each not in loose or each not in exact[:n]]
+
+        def exactly(*, is_linear: bool) -> list[str]:
+            moves = [self._move(given, is_linear=is_linear) for given in paid]
+            return [each for n, each in enumerate(moves) if each not in loose or each not in moves[:n]]
+
         to_anyone = {self._any_move(each, to_anyone=True) for each in paid}.intersection(loose)
         implied = {self._any_move(e) for e in paid if self._any_move(e, to_anyone=True) in to_anyone}
-        ways = [tuple([e for e in each if e in to_anyone or e not in implied]) for each in (once, loose)]
+        tries = exactly(is_linear=False), exactly(is_linear=True), loose
+        ways = [tuple([e for e in each if e in to_anyone or e not in implied]) for each in tries]
         return [[*spends, *each] for each in dict.fromkeys(ways)]
 
     def _face_values(self) -> Iterator[str]:
@@ -161,7 +174,35 @@ class Spending:
         bounded = [[f"mints at most {faces} of {self._source}"]] if faces else []
         return [[], *bounded, *[[f"mints any {self._source}"]] * any_amount]
 
-    def narrowest(self, proves: Callable[[Sequence[str]], bool], *, may_mint: bool) -> list[str] | None:
+    def _spelt(self, amount: Int) -> Text | None:
+        return self._writes.scene.spell(Numeric(amount, self._first.scale), numeric(self._first.scale), TOP)
+
+    def _gains(self) -> list[list[str]]:
+        """What is minted or burned, if the payer's change says how much. The code need not fix its sign."""
+        changes = [each for each in self._given if self._is_change(each) and not each.site.loops]
+        if len(changes) != 1 or not all(self._payer):
+            return []
+        (change,) = changes
+        amount = gain(change, [each for each in (*self._taken, *self._given) if each is not change])
+        if amount == 0 or sum(has_kind(atom, Kind.SUM) for atom in linear(amount)[0]) > _MAX_SUMS:
+            return []
+        more, less = self._spelt(amount), self._spelt(sub(0, amount))
+        if more is None or less is None:
+            return []
+        of = f" of {self._source}"
+        either = [
+            [f"mints {bound}max(0.0, {more.words}){of}", f"burns {bound}max(0.0, {less.words}){of}"]
+            for bound in ("", "at most ")
+        ]
+        return [[f"mints {more.at(Level.SUM)}{of}"], [f"burns {less.at(Level.SUM)}{of}"], *either]
+
+    def exact(self, proves: Proves) -> list[str] | None:
+        """With a bound on what is minted and on what is burned."""
+        gains = self._gains() if self._taken else []
+        paying = self._payments()[0] if gains else []
+        return next(filter(proves, [paying + each for each in gains]), None)
+
+    def narrowest(self, proves: Proves, *, may_mint: bool) -> list[str] | None:
         """The widest is the easiest to prove, so it goes first. Without `may_mint`, no mint is `any`."""
         if not self._taken:
             return None
@@ -175,18 +216,20 @@ class Spending:
                     return paying + tail
         return paying + mints[-1] + burns
 
+    def whose(self, proves: Proves) -> list[str] | None:
+        """Only whose holdings are taken, and that no debt is made. Its proof needs no sum."""
+        spent = [f"spends {self._of_purse(each.counting, self._known_purse(each))}" for each in self._taken]
+        made = [f"mints any {self._writes.template(each.counting)}" for each in self._given]
+        effects = list(dict.fromkeys([*spent, *made, f"burns any {self._writes.template(self._first)}"]))
+        return effects if spent and proves(effects) else None
+
 
 def by_purse(
-    writes: Writes,
-    own: Sequence[Write],
-    first: Counting,
-    proves: Callable[[Sequence[str]], bool],
-    *,
-    may_mint: bool,
+    writes: Writes, own: Sequence[Write], first: Counting, way: Callable[[Spending], list[str] | None]
 ) -> list[str] | None:
-    """The narrowest effects with `spends` that can be proved of the writes of one asset."""
+    """The effects with `spends` that one way of drafting them gives for the writes of one asset."""
     with suppress(CannotSay):
         for owner in [*Spending(writes, own, first, None).likely_owners(), None]:
-            if found := Spending(writes, own, first, owner).narrowest(proves, may_mint=may_mint):
+            if found := way(Spending(writes, own, first, owner)):
                 return found
     return None

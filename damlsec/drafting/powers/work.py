@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_FOR_A_CHOICE = 24_000_000
+_FOR_A_CHOICE, _HARD = 24_000_000, 2_000_000
 PER_TERM, PER_WORD = 100, 100
 """The prover's steps that take as long as building a term of a formula, and as spelling one."""
 
@@ -23,6 +23,10 @@ class Work:
     @property
     def is_half_spent(self) -> bool:
         return self.left <= _FOR_A_CHOICE // 2
+
+    @property
+    def was_hard(self) -> bool:
+        return self.left <= _FOR_A_CHOICE - _HARD
 
     def spend(self, steps: int) -> None:
         self.left -= steps

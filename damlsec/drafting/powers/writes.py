@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -41,13 +41,17 @@ Settings = Mapping[Path, str | None]
 
 @dataclass(frozen=True, eq=False)
 class Write:
-    """A contract that is made and left, or a stored one that is archived."""
+    """A contract that is made and left, or a stored one that is archived.
+
+    One that `is_passing` is archived, and may have been made by the same run. No id names it.
+    """
 
     counting: Counting
     id: Int
     slots: Mapping[Path, Erased]
     site: Site
     is_made: bool
+    is_passing: bool = field(default=False, kw_only=True)
 
     @property
     def amount(self) -> Int:
@@ -142,6 +146,19 @@ class Writes:
                 )
             )
         return self._possible(found)
+
+    def as_written(self, node: Create | Exercise, site: Site) -> list[Write]:
+        """The write of one action, whatever becomes of its contract later. There is none if no run has it."""
+        contract, is_made = node.contract, type(node) is Create
+        if contract.template is None:
+            return []
+        counting, id_ = self._holders.counting(contract.template), contract.id.id
+        is_stored = not is_made and self.scene.holds(le(0, id_), site)
+        stored = self._actual.stored_slots(counting, contract) if is_stored else None
+        slots = stored or self._actual.made_slots(counting, contract)
+        return self._possible(
+            [Write(counting, id_, slots, site, is_made, is_passing=not (is_made or is_stored))]
+        )
 
     def _possible(self, writes: Sequence[Write]) -> list[Write]:
         """Without those that no run has, and with no guard on those that every run has."""

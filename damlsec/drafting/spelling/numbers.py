@@ -63,11 +63,11 @@ def _division_in(term: Term) -> tuple[str, Int, Int] | None:
     return None
 
 
-def _length_in(term: Term) -> Term | None:
+def _as_length(term: Term) -> Term:
     """The symbol for the length of a text, if the term only adds to it that the empty one has none."""
     if term.op is ITE and term.args[1] == 0 and isinstance(call := term.args[2], Term):
-        return call if natives.result_type(call) == INT and eq(call.args[0], 0) is term.args[0] else None
-    return None
+        return call if natives.result_type(call) == INT and eq(call.args[0], 0) is term.args[0] else term
+    return term
 
 
 @dataclass
@@ -187,7 +187,7 @@ class Numbers:
             if (own := scale_of(place.type)) is None or origin_of(atom).aspect is not Aspect.VALUE:
                 raise CannotSay
             return self._scaled(factor, scale - own, Text(place.words))
-        atom = _length_in(atom) or atom
+        atom = _as_length(atom)
         if (own := scale_of(natives.result_type(atom) or TEXT)) is not None:
             return self._scaled(factor, scale - own, self.call(atom, around))
         if (counted := idioms.count_of_different(self.places, atom)) is not None:

@@ -116,16 +116,28 @@ def rank(term: Int) -> tuple[int, int]:
     return (0 if is_of_root(term) else 3 if is_of_root(term.args[0]) else 4), term.key
 
 
-def is_member(term: Int, loop: Loop) -> bool:
-    """Whether it is the item that a loop is at, or that entry's key."""
+def _path_in_item(term: Int, loop: Loop) -> tuple[Step, ...] | None:
+    """None unless the term is a part of the item that a loop is at."""
     if not isinstance(term, Term) or not isinstance(loop.hi, Term) or not (loop.items and is_named(term)):
-        return False
+        return None
     own, whole = origin_of(term), origin_of(loop.hi)
     if own.root != whole.root or term.args != (*loop.hi.args, loop.index) or own.aspect is not Aspect.VALUE:
+        return None
+    return own.path[len(whole.path) + 1 :] if own.path[: len(whole.path)] == whole.path else None
+
+
+def is_in_key(term: Int, loop: Loop) -> bool:
+    """Whether it is the key of the entry that a loop over a map is at, or a field of that."""
+    path = _path_in_item(term, loop) or ()
+    labels = [step.label for step in path if isinstance(step, Member)]
+    return len(labels) == len(path) and labels[:1] == ["key"]
+
+
+def is_member(term: Int, loop: Loop) -> bool:
+    """Whether it is the item that a loop is at, or that entry's key."""
+    if (path := _path_in_item(term, loop)) is None or not isinstance(term, Term):
         return False
-    rest = own.path[len(whole.path) + 1 :]
-    is_key = len(rest) == 1 and own.is_distinct and isinstance(rest[0], Member) and rest[0].label == "key"
-    return own.path[: len(whole.path)] == whole.path and (not rest or is_key)
+    return not path or (len(path) == 1 and origin_of(term).is_distinct and is_in_key(term, loop))
 
 
 @dataclass

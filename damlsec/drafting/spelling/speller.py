@@ -27,7 +27,7 @@ from damlsec.claims.specs.types import BOOL, DATE, TIME, head, scale_of
 from damlsec.drafting.spelling import idioms, natives
 from damlsec.drafting.spelling.measured import Measured
 from damlsec.drafting.spelling.numbers import Loops, Numbers
-from damlsec.drafting.spelling.places import Loop, Places, is_member, rank
+from damlsec.drafting.spelling.places import Loop, Places, is_in_key, is_member, rank
 from damlsec.drafting.spelling.shapes import (
     is_form_test,
     is_joined,
@@ -46,6 +46,7 @@ from damlsec.drafting.spelling.text import (
     label,
     name_of,
     quoted,
+    record,
     text,
 )
 from damlsec.engine.commands.summary import Summary
@@ -60,12 +61,14 @@ _MAX_STEPS = 3_000
 _OPPOSITE = {"==": "/=", "<=": ">", "<": ">="}
 
 
-def _sought(body: Bool, loop: Loop) -> tuple[Term, Int] | None:
+def _sought(
+    body: Bool, loop: Loop, is_it: Callable[[Int, Loop], bool] = is_member
+) -> tuple[Term, Int] | None:
     """The member of a collection and the value that it is compared with, if that is all a search does."""
     if (sides := sides_of(body)) is None:
         return None
     for member, other in (sides, sides[::-1]):
-        if isinstance(member, Term) and is_member(member, loop) and not mentions(other, [loop.index]):
+        if isinstance(member, Term) and is_it(member, loop) and not mentions(other, [loop.index]):
             return member, other
     return None
 
@@ -187,9 +190,19 @@ class Speller:
     def _key_of(self, search: Term, type_: Type) -> Text:
         """The key that a search of a map compares each entry's with."""
         loop = self.places.loop(search.args[0], search.args[1], around := self.places.around(search))
-        if (found := _sought(measures.bodies_at(search, loop.index)[0], loop)) is None:
+        if (found := _sought(measures.bodies_at(search, loop.index)[0], loop, is_in_key)) is None:
             raise CannotSay
-        return self.scalar(found[1], type_, around)
+        return self._wrapped(found[1], type_, around)
+
+    def _wrapped(self, term: Int, type_: Type, around: Loops) -> Text:
+        """A scalar, in the records of one field that its type puts around it."""
+        self._step()
+        if not isinstance(type_, TCon) or self.world.data_type(type_.name).kind != "record":
+            return self.scalar(term, type_, around)
+        if len(members := self.world.members(type_)) != 1:
+            raise CannotSay
+        ((name, inner),) = members
+        return record([(name, self._wrapped(term, inner, around))])
 
     # Conditions
 

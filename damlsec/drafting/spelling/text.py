@@ -20,6 +20,7 @@ MAX_LENGTH = 4_000
 _WORD = re.compile(r"[^\W\d][\w']*")
 _VARIABLE = re.compile(r"[a-z_][A-Za-z0-9_']*")
 _BY_ORDER = re.compile(r"\b(fold|item|first|last|range|reverse|made|\w+Made|\w+All)\(|\w_at\b")
+_OVER_A_LIST = re.compile(r"\b(forall|exists|for|distinct)\b")
 _GIVEN = frozenset(["arg", "controllers", "now", "result", "run", "self", "this", "_"])
 """The variables that every line has."""
 
@@ -72,6 +73,10 @@ def record(fields: Sequence[tuple[str, Text]]) -> Text:
 def is_intricate(words: str) -> bool:
     """Whether an expression goes by the order of a list, or of the contracts that a run makes."""
     return _BY_ORDER.search(words) is not None
+
+
+def walks_a_list(words: str) -> bool:
+    return _OVER_A_LIST.search(words) is not None
 
 
 def is_unwieldy(words: str) -> bool:

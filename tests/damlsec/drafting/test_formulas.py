@@ -5,7 +5,13 @@ import re
 import pytest
 
 import damlsec
+from damlsec.claims.policy.holders import Holders
+from damlsec.claims.session import Session
+from damlsec.drafting.powers.trial import Trial
+from damlsec.drafting.templates import signed_of
+from damlsec.lf.world import World
 from tests.damlsec.drafting.test_guards import assert_told_apart, status
+from tests.support.corpus import corpus_dar
 from tests.support.fixtures import dar_of
 from tests.support.specs import draft_of
 
@@ -197,3 +203,27 @@ def test_the_sheet_says_which_of_several_new_contracts_is_returned(returned, n):
       pure {returned}"""
     report = damlsec.certify(damlsec.load(dar_of(_NOTES % body)), damlsec.Options(jobs=1)).report
     assert any(f"Its answer names a new Note with n = {n}." in line.words for line in report.policy)
+
+
+def test_a_map_whose_key_is_a_record_of_one_field_is_looked_up():
+    source = """module M {
+      record Day = { number : Int64 };
+      template Bill { firm : Party, due : Decimal } where { signatories [this.firm]; };
+      template Desk { firm : Party, rates : GenMap Day Decimal } where {
+        signatories [this.firm];
+        choice @nonConsuming Charge { day : Day }, controllers [this.firm] to
+          case GENMAP_LOOKUP arg.day this.rates of
+            None -> abort "no rate" | Some rate -> create Bill { firm = this.firm, due = rate };
+      };
+    }"""
+    assert "due = lookup({ number = arg.day.number }, this.rates).Some" in draft_of(dar_of(source)).spec.text
+
+
+@pytest.mark.corpus
+def test_a_limit_on_the_length_of_a_text_is_kept():
+    """No fixture has the standard library's `length`."""
+    world = World(corpus_dar("splice-amulet-0.1.22"))
+    (template,) = [each for each in world.templates if each.name == "ValidatorLicense"]
+    signed = signed_of(Trial(Session(world), Holders(world, ())), template)
+    assert signed.signers == ("dso",)
+    assert any("textLength(" in fact for fact in signed.facts)

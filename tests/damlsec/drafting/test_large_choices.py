@@ -1,6 +1,13 @@
 """A choice with many actions is drafted by purse, and within an allowance of steps."""
 
-from damlsec.drafting.powers import work
+import re
+from dataclasses import replace
+
+import pytest
+
+import damlsec
+from damlsec.drafting.powers import search, spending, work
+from damlsec.prover.attempts import Attempt
 from tests.support.fixtures import dar_of, fixture_dar
 from tests.support.specs import ValuePlan, certify, draft_of
 
@@ -64,12 +71,60 @@ def test_a_payment_spends_the_payers_holdings_and_pays_the_outputs():
 
 
 def test_a_fee_is_burned_and_nothing_is_minted():
-    assert on_coins(cash("sum amounts - sum parts - 1.0")) == [*PAYS, f"burns any {PURSE}"]
+    assert on_coins(cash("sum amounts - sum parts - 1.0")) == [*PAYS, f"burns 1.0 of {PURSE}"]
 
 
-def test_a_mint_is_bounded_by_what_is_used_up():
-    mint = f"mints at most sum(c.worth for c in consumed(M:Voucher)) of {PURSE}"
+def test_a_mint_is_what_the_change_gains():
+    mint = f"mints sum(voucher.worth for voucher in arg.vouchers) of {PURSE}"
     assert on_coins(cash("sum amounts + sum bonuses - sum parts")) == [*PAYS, mint]
+
+
+def test_a_gain_of_either_sign_is_minted_or_burned():
+    worth = "sum(voucher.worth for voucher in arg.vouchers)"
+    both = [f"mints max(0.0, {worth} - 1.0) of {PURSE}", f"burns max(0.0, 1.0 - {worth}) of {PURSE}"]
+    assert on_coins(cash("sum amounts + sum bonuses - sum parts - 1.0")) == [*PAYS, *both]
+
+
+def test_a_gain_of_too_many_sums_is_bounded_by_what_is_used_up(monkeypatch):
+    monkeypatch.setattr(spending, "_MAX_SUMS", 0)
+    mint = f"mints at most sum(c.worth for c in consumed(M:Voucher)) of {PURSE}"
+    assert on_coins(cash("sum bonuses + sum amounts - sum parts")) == [*PAYS, mint]
+
+
+def test_where_no_total_can_be_proved_the_draft_still_says_whose_holdings_are_taken(monkeypatch):
+    monkeypatch.setattr(search, "_BY_PURSE", 0)
+    monkeypatch.setattr(search, "_EXACT_PURSE", 0)
+    monkeypatch.setattr(search._Case, "_first_of", lambda *_: None)
+    path = cash("sum amounts - sum parts - 3.0")
+    assert on_coins(path) == [f"spends {PURSE}", "mints any M:Coin", "burns any M:Coin"]
+    assert certify(ASSET, path, ValuePlan)[1].status == "accepted"
+
+
+@pytest.mark.parametrize(
+    ("spoilt", "kept"),
+    [
+        ({"conditions": ("arg.payer == this.bank",)}, "spends M:Coin"),
+        ({"effects": (*PAYS, "ends this"), "on_holdings": 2}, "spends M:Coin"),
+        ({"effects": (PAYS[0],), "on_holdings": 1}, "burns any M:Coin"),
+    ],
+)
+def test_a_hard_choice_is_widened_until_its_claims_are_proved(monkeypatch, spoilt, kept):
+    found = search._Case.power
+    monkeypatch.setattr(search._Case, "power", lambda case: replace(found(case), **spoilt))
+    monkeypatch.setattr(work, "_HARD", 0)
+    options = damlsec.Options(jobs=1, solvers=False, only=["*Desk.Pay"])
+    report = damlsec.certify(damlsec.load(cash()), options).report
+    assert {row.verdict for row in report.claims if row.required} == {"conditional"}
+    assert any(kept in line.text for line in report.policy)
+
+
+def test_the_proofs_that_confirm_a_draft_are_not_sought_again(monkeypatch):
+    monkeypatch.setattr(work, "_HARD", 0)
+    settled, settle = [], Attempt.settle
+    monkeypatch.setattr(Attempt, "settle", lambda a, runs: settled.append(a.claim.name) or settle(a, runs))
+    damlsec.certify(damlsec.load(cash()), damlsec.Options(jobs=1, solvers=False, only=["*Desk.Pay"]))
+    assert "conserves" in settled
+    assert not {"custody", "consent"} & set(settled)
 
 
 def test_a_choice_whose_steps_are_spent_gets_a_wide_power_that_is_proved(monkeypatch):
@@ -82,3 +137,40 @@ def test_a_choice_whose_steps_are_spent_gets_a_wide_power_that_is_proved(monkeyp
 def test_a_cycle_that_archives_what_the_round_before_made_only_regroups():
     clauses = on_coins(fixture_dar("cycles/three_way_split"), "")
     assert [each.split()[0] for each in clauses] == ["regroups"] * 3
+
+
+RELAY = """
+module M {
+  template Coin { bank : Party, owner : Party, amount : Decimal } where {
+    ensure this.amount > 0.0;
+    signatories [this.bank];
+    observers [this.owner];
+    choice Send { payee : Party, part : Decimal } : ContractId Coin, controllers [this.owner] to do {
+      create { this with amount = this.amount - arg.part };
+      create { this with owner = arg.payee, amount = arg.part }
+    };
+    choice Join { other : ContractId Coin } : ContractId Coin, controllers [this.owner] to do {
+      coin <- fetch arg.other;
+      assert (coin.bank == this.bank && coin.owner == this.owner);
+      archive arg.other;
+      create { this with amount = this.amount + coin.amount }
+    };
+  };
+  template Pot { keeper : Party, held : Optional (ContractId Coin) } where {
+    signatories [this.keeper];
+    observers [];
+    choice @nonConsuming Add { payer : Party, coin : ContractId Coin, part : Decimal } : ContractId Coin,
+      controllers [arg.payer] to do {
+      paid <- if arg.payer == this.keeper then pure arg.coin
+        else exercise arg.coin Send { payee = this.keeper, part = arg.part };
+      case this.held of None -> pure paid | Some held -> exercise held Join { other = paid }
+    };
+  };
+}
+"""
+
+
+def test_a_holding_that_is_handed_on_is_drafted_exercise_by_exercise():
+    draft = draft_of(dar_of(RELAY), ASSET, ("*Pot.Add",)).spec.text
+    effects = {line.split(" if ")[0].strip() for line in draft.splitlines() if re.match("  [mbr]", line)}
+    assert effects == {"moves arg.part of arg.coin to { owner = this.keeper }", "regroups this.held.Some"}

@@ -3,6 +3,7 @@
 Each kind may be within its range, and the total right, while what one move takes arrives at the end of
 another. So the total of each set of the effects' ends must be within what can enter and leave that set.
 Where no slot is open, that is just when each effect can be given an amount of its own (Gale's theorem).
+Where there are too many sets, the two ends of each move with no open slot are still one.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from damlsec.claims.policy.tallies import Column, agree, total
 from damlsec.claims.policy.things import known_slots
 from damlsec.engine.values.data import Node, Segments, Values
 from damlsec.engine.values.merging import when
-from damlsec.engine.values.sequences import any_of, flat_map, total_of
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, total_of
 
 MAX_ENDS = 4
 End: TypeAlias = tuple[str, Values]
@@ -62,28 +63,34 @@ def _counting(holders: Holders, thing: Thing) -> Counting:
 
 
 def _can_be_cut(holders: Holders, power: Power, effects: Sequence[Effect]) -> bool:
-    loose = pooled(effects)
-    has_steps = any(effect.steps for effect in loose)
     has_map = any(_counting(holders, thing).table for effect in effects for thing in effect.things)
-    return 0 < sum(len(effect.things) for effect in loose) <= MAX_ENDS and not (
-        has_steps or has_map or power.debts
-    )
+    return not (has_map or power.debts)
+
+
+def _are_few(loose: Sequence[Effect]) -> bool:
+    """Whether every set of their ends can be tried."""
+    repeats = any(isinstance(step, Each) for effect in loose for step in effect.steps)
+    return not repeats and sum(len(effect.things) for effect in loose) <= MAX_ENDS
 
 
 def _telling(counting: Counting, effects: Sequence[Effect]) -> Sequence[Path]:
     return (counting.purse or ()) if any(effect.spends for effect in effects) else counting.kind_slots
 
 
-def are_kept_apart(holders: Holders, power: Power, effects: Sequence[Effect]) -> bool:
-    """Whether no two of the effects on one asset are pooled."""
-
-    def is_closed(effect: Effect, thing: Thing) -> bool:
+def _is_closed(holders: Holders, effects: Sequence[Effect], effect: Effect) -> bool:
+    def is_known(thing: Thing) -> bool:
         known = known_slots(holders, thing, effect.source if thing is effect.target else None)
         return known.issuperset(_telling(_counting(holders, thing), effects))
 
+    return all(map(is_known, effect.things))
+
+
+def are_kept_apart(holders: Holders, power: Power, effects: Sequence[Effect]) -> bool:
+    """Whether no two of the effects on one asset are pooled."""
     flowing = [effect for effect in effects if effect.verb is not Verb.REGROUPS and not effect.spends]
-    are_closed = all(is_closed(effect, thing) for effect in flowing for thing in effect.things)
-    return not pooled(effects) or (are_closed and _can_be_cut(holders, power, effects))
+    are_closed = all(_is_closed(holders, effects, effect) for effect in flowing)
+    loose = pooled(effects)
+    return not loose or (are_closed and _are_few(loose) and _can_be_cut(holders, power, effects))
 
 
 def _end(expected: Expected, effects: Sequence[Effect], thing: Thing, slots: Slots) -> End:
@@ -141,12 +148,13 @@ def _reversed(flow: Flow) -> Segments:
 
 def hold(expected: Expected, effects: Sequence[Effect], done: Mapping[Counting, Segments]) -> Bool:
     """`effects` are all those on one asset. `done` has the run's tallies, by purse if some effect spends."""
-    if not _can_be_cut(expected.holders, expected.power, effects):
+    if not pooled(effects) or not _can_be_cut(expected.holders, expected.power, effects):
         return True
     flowing = [effect for effect in effects if effect.verb is not Verb.REGROUPS and not effect.spends]
     flows = tuple([s for e in flowing for s in expected.each(e, partial(_flows, expected, effects, e))])
-    sides = [side for effect in pooled(effects) for side in expected.sides(effect, expected.env)]
-    ends = [_end(expected, effects, thing, slots) for thing, slots, _, _ in sides]
+
+    def ends_of(effect: Effect, env: Values) -> list[End]:
+        return [_end(expected, effects, thing, slots) for thing, slots, _, _ in expected.sides(effect, env)]
 
     def holds(cut: Sequence[End]) -> Bool:
         def inside(counting: Counting) -> Segments:
@@ -158,4 +166,12 @@ def hold(expected: Expected, effects: Sequence[Effect], done: Mapping[Counting, 
             _rises_within(cut, rise, flows), _rises_within(cut, sub(0, rise), flat_map(flows, _reversed))
         )
 
-    return all_([holds(cut) for size in range(2, len(ends) + 1) for cut in combinations(ends, size)])
+    def keeps_to_its_ends(move: Effect) -> Bool:
+        return all_of(expected.each(move, lambda env: (holds(ends_of(move, env)),)), lambda it: it)
+
+    loose = pooled(effects)
+    if _are_few(loose):
+        ends = [end for effect in loose for end in ends_of(effect, expected.env)]
+        return all_([holds(cut) for size in range(2, len(ends) + 1) for cut in combinations(ends, size)])
+    moves = [e for e in loose if e.verb is Verb.MOVES and _is_closed(expected.holders, effects, e)]
+    return all_(list(map(keeps_to_its_ends, moves)))

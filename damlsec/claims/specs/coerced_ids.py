@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from certs.terms import ITE, Bool, Int, Term, and_, any_, eq, not_, or_, subterms
 from damlsec.claims.specs import types
-from damlsec.claims.specs.core import STORED_VIEW, Core, parts_of
+from damlsec.claims.specs.core import Core, parts_of
 from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.types import HOLE, Kind, args, head
 from damlsec.engine.core.effects import Create, Effect, Exercise, Fetch, flatten, nodes
@@ -41,22 +41,19 @@ class Ties:
     """How the specs may tie one id to another.
 
     Some invariant `compares` ids. One reads or compares those of the `crossed` templates and interfaces at
-    another type, where HOLE stands for all. The claim at hand `reads_views`, whose code may compare ids.
+    another type, where HOLE stands for all. The `claim` at hand may compare ids too, or read views that do.
     """
 
     compares: bool = False
     crossed: frozenset[Type] = frozenset()
-    reads_views: bool = False
+    claim: tuple[Core, ...] = ()
 
     def with_invariant(self, world: World, statement: Core) -> Ties:
-        parts = list(parts_of(statement))
-        compared = [each for part in parts if part.op in _COMPARING for each in part.operands]
-        compares = any(_holds_id(world, each.type) for each in compared)
-        return Ties(self.compares or compares, self.crossed.union(*map(_crossed, parts)))
+        crossed = self.crossed.union(*map(_crossed, parts_of(statement)))
+        return Ties(self.compares or _compares_ids(world, statement), crossed)
 
     def for_claim(self, cores: Sequence[Core]) -> Ties:
-        reads_ids = any(STORED_VIEW in core.reads for core in cores)
-        return replace(self, reads_views=reads_ids and any(map(_reads_views, cores)))
+        return replace(self, claim=tuple(cores))
 
     def crosses(self, kind: Kind) -> bool:
         return not self.crossed.isdisjoint((HOLE, *_targets(kind)))
@@ -70,6 +67,11 @@ def _targets(kind: Kind) -> list[Type]:
 def _holds_id(world: World, type_: Type) -> bool:
     found = any(head(each) == "CONTRACT_ID" for each in types_within(world, type_))
     return found or any(_holds_id(world, each) for each in args(type_))
+
+
+def _compares_ids(world: World, core: Core) -> bool:
+    compared = [each for part in parts_of(core) if part.op in _COMPARING for each in part.operands]
+    return any(_holds_id(world, each.type) for each in compared)
 
 
 def _mixes_ids(type_: Type) -> bool:
@@ -171,16 +173,31 @@ def _may_coerce(run: Run, *code: Expr | None) -> bool:
     return any(each and not _MAY_COERCE.isdisjoint(run.program.reach.operations(each)) for each in code)
 
 
+def _run_may_coerce(run: Run) -> bool:
+    world = run.world
+    return bool(
+        run.once(("may coerce",), lambda: _may_coerce(run, *_describing_code(world), *_code_run(run)))
+    )
+
+
+def _claim_may_tie(run: Run, claim: Sequence[Core]) -> bool:
+    if any(_mixes_ids(part.type) for core in claim for part in parts_of(core)):
+        return True
+    if any(map(_reads_views, claim)) and _may_coerce(run, *_views(run.world)):
+        return True
+    return any(_compares_ids(run.world, core) for core in claim) and _run_may_coerce(run)
+
+
 def _may_be_tied(run: Run, ties: Ties, kind: Kind, cid: ContractId) -> bool:
     inputs = _inputs_in(cid.id)
     if any(_is_declared_otherwise(run, kind, each) for each in inputs):
         return True
-    if ties.reads_views and _may_coerce(run, *_views(run.world)):
+    if run.once(("ties ids", ties.claim), lambda: _claim_may_tie(run, ties.claim)):
         return True
     is_stored = any(each.source is Source.PAYLOAD for each in inputs)
     if ties.crosses(kind):
         may_be_compared = is_stored
-    elif run.once(("may coerce",), lambda: _may_coerce(run, *_describing_code(run.world), *_code_run(run))):
+    elif _run_may_coerce(run):
         may_be_compared = is_stored and ties.compares
     else:
         return False

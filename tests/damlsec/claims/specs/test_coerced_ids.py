@@ -129,3 +129,8 @@ def test_an_id_may_be_tied_to_a_template_that_is_not_at_hand():
 def test_a_rule_that_names_the_template_is_broken_by_a_version_that_retypes_the_id():
     named = OWNED.replace("arg.token", "arg.token, Token")
     assert verdict(named, dar_of(SOURCE % "archive arg.token")) == "violated"
+
+
+def test_a_rule_can_tie_two_ids_that_a_later_version_declares_differently():
+    rule = OWNED.replace("ensures", "requires arg.token == arg.other ensures")
+    assert verdict(rule, dar_of(SOURCE % "archive arg.other")) == "violated"

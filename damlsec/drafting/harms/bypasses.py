@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from certs.terms import Bool, Substitution, Term, all_, and_, any_, eq, lt, not_
@@ -28,6 +29,19 @@ def _flag(value: Value) -> Any:
     return value.present if type(value) is Optional else value
 
 
+def _by_owner(s: Scene, is_harmful: Callable[[Holding, Holding], Bool]) -> Bool:
+    """Of a token's own choice that its owner alone controls. `is_harmful` is given it, and a new holding."""
+
+    def is_own(old: Holding) -> Bool:
+        this = s.summary.this
+        if this is None or not s.is_token(old) or subset(s.actors, old.owners) is not True:
+            return False
+        is_done = s.any_given(lambda new: is_harmful(old, new))
+        return all_([is_done, is_same(old.contract, this), apart(s.actors, old.issuers), _is_alone(s, this)])
+
+    return s.any_taken(is_own)
+
+
 def lifted_hold(s: Scene) -> Bool:
     """A split or a transfer resets a field that stops the owner, and that they cannot reset otherwise."""
 
@@ -51,18 +65,30 @@ def lifted_hold(s: Scene) -> Bool:
         is_free = any_([is_freed(old, new, field) for field in fields])
         return is_free is not False and and_(is_free, s.is_alike(old, new))
 
-    def is_own(old: Holding) -> Bool:
-        this = s.summary.this
-        if (
-            this is None
-            or not s.is_token(old)
-            or (is_free := s.any_given(lambda h: is_lifted(old, h))) is False
-        ):
-            return False
-        is_by_owner = subset(s.actors, old.owners) is True and apart(s.actors, old.issuers)
-        return all_([is_free, is_same(old.contract, this), is_by_owner, _is_alone(s, this)])
+    return _by_owner(s, is_lifted)
 
-    return s.any_taken(is_own)
+
+def ignored_hold(s: Scene) -> Bool:
+    """An owner passes a holding on, though a flag that they cannot change stops their other transfers."""
+
+    def is_held(old: Holding, leaf: Leaf) -> Bool:
+        if s.is_replay:
+            return True
+        holder, value = s.holder(old), field_of(old.contract.payload, leaf.field)
+        flag = _flag(value)
+        if not isinstance(flag, Term) or inputs(value) & s.reading.tested:
+            return False
+        guards = [each for each in s.habits.transfer_guards(holder) if inputs(each) == {flag}]
+        is_imposed = s.habits.is_set_only_by_others(holder, leaf.path)
+        return is_imposed and any_([not_(guard) for guard in guards])
+
+    def is_passed_on(old: Holding, new: Holding) -> Bool:
+        if not s.seen(comes_from(Source.ARGUMENT, inputs(new.owners))) or not s.is_token(new):
+            return False
+        is_stopped = any_([is_held(old, leaf) for leaf in s.fields(old.contract, "BOOL", "PARTY")])
+        return all_([is_stopped, s.is_alike(old, new), not_(s.names(old.contract, new.owners))])
+
+    return _by_owner(s, is_passed_on)
 
 
 def shed_signature(s: Scene) -> Bool:

@@ -38,10 +38,13 @@ def _is_factor(number: Inputs, new: Holding) -> bool:
 def forged_rate(s: Scene) -> Bool:
     def is_priced_by(contract: Contract, new: Holding) -> Bool:
         rate = inputs(s.values(contract, s.fields(contract, *NUMBERS)))
-        if contract.template in s.habits.holder or not s.seen(_is_factor(rate, new)):
+        is_rate = s.seen(_is_factor(rate, new))
+        is_sum = s.seen(rate & inputs(new.amount) and not rate & s.reading.compared)
+        if contract.template in s.habits.tokens or not (is_rate or is_sum):
             return False
         kept = inputs(tuple([each.payload for each in leaves(s.created)]))
-        return and_(_is_made_up(s, contract, contract.signatories, kept), not_(s.is_ended(contract)))
+        is_believed = or_(and_(is_rate, not_(s.is_ended(contract))), is_sum and _is_minted(s, new))
+        return and_(_is_made_up(s, contract, contract.signatories, kept), is_believed)
 
     def profits(new: Holding) -> Bool:
         is_forged = any_of(s.stored, lambda contract: is_priced_by(contract, new))

@@ -52,6 +52,19 @@ class Habits:
         """What a holding must meet for its owner to use it."""
         return {guard for flow in self.owners_choices(holder) for guard in conjuncts(flow.summary.ok)}
 
+    def transfer_guards(self, holder: Holder) -> list[Bool]:
+        """What a holding must meet for some choice by which its owner passes it on."""
+        flows = [flow for flow in self.owners_choices(holder) if _passes_on(flow, holder)]
+        return [guard for flow in flows for guard in conjuncts(flow.summary.ok)]
+
+    def is_set_only_by_others(self, holder: Holder, path: Path) -> bool:
+        """Whether some choice changes a field, and none that the owner controls alone."""
+        recreations = self.survey.recreations(holder.template)
+        setting = [flow for flow, made in recreations if not made.keeps(path)]
+        return bool(setting) and all(
+            flow.controllers != {(holder.template, holder.owner)} for flow in setting
+        )
+
     def blocks_owner(self, holder: Holder, field: Inputs) -> bool:
         return any(_among(field, Reading(flow.summary).tested) for flow in self.owners_choices(holder))
 
@@ -82,11 +95,7 @@ class Habits:
 
     def can_be_given(self, holder: Holder) -> bool:
         """Whether some choice that the owner controls passes a holding on."""
-        return any(
-            not (made.template == holder.template and holder.owner and made.keeps(holder.owner))
-            for flow in self.owners_choices(holder)
-            for made in flow.creations
-        )
+        return any(_passes_on(flow, holder) for flow in self.owners_choices(holder))
 
     def payouts(self, carrier: Holder) -> list[tuple[Flow, Creation]]:
         """Where a carrier turns into a holding in its own right."""
@@ -229,3 +238,11 @@ def habits_for(plan: GuessingPlan) -> Habits:
 def _among(field: Inputs, read: Inputs) -> bool:
     """Whether the same field of any contract is read."""
     return not set(map(origin_of, field)).isdisjoint(map(origin_of, read))
+
+
+def _passes_on(flow: Flow, holder: Holder) -> bool:
+    """Whether a choice makes anything but a holding of the same owner."""
+    return any(
+        not (made.template == holder.template and holder.owner and made.keeps(holder.owner))
+        for made in flow.creations
+    )

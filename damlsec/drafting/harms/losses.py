@@ -9,7 +9,7 @@ from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import comes_from, inputs, is_scaled
 from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same
 from damlsec.drafting.harms.strangers import parties_of
-from damlsec.drafting.queries import apart, overlap
+from damlsec.drafting.queries import apart, keep, overlap
 from damlsec.drafting.vocabulary import mentions, verb
 from damlsec.engine.values.data import List, Map, units
 from damlsec.engine.values.ordering import equal
@@ -52,6 +52,28 @@ def forgotten_change(s: Scene) -> Bool:
         return bool(h.owners) and all_([pays, lt(s.supply_change(h), 0), apart(s.actors, h.issuers)])
 
     return s.any_taken(is_forgotten)
+
+
+def unread_input(s: Scene) -> Bool:
+    """A merge or a payout consumes a holding, and what it makes does not depend on that one's amount."""
+    noticed = (
+        inputs(tuple([new.payload for new in leaves(s.created)])) | s.reading.equated | s.reading.branches
+    )
+
+    def is_dropped(h: Holding) -> Bool:
+        holder = s.holder(h)
+        if not (holder.amount and h.owners and s.habits.is_plain(holder)) or inputs(h.amount) & noticed:
+            return False
+        if s.is_token(h):
+            others = keep(s.taken, lambda other: not_(is_same(other.contract, h.contract)))
+            is_input = s.is_picked(h.contract) and any_of(others, lambda other: s.is_alike(h, other))
+        else:
+            is_input = s.habits.is_funded(holder) and s.seen(comes_from(Source.ARGUMENT, s.amounts))
+        is_closed = all_of(s.stored + s.created, lambda c: c.template in s.asset(h).templates)
+        is_made = any_of(s.given, lambda new: s.is_alike(h, new))
+        return all_([is_input, is_closed, is_made, lt(s.supply_change(h), 0), apart(s.actors, h.issuers)])
+
+    return s.any_taken(is_dropped)
 
 
 def lost_remainder(s: Scene) -> Bool:

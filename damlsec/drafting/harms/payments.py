@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from certs.terms import Bool, Int, Substitution, Term, all_, and_, any_, eq, le, lt, not_, or_
+from certs.terms import Bool, Int, Substitution, Term, add, all_, and_, any_, eq, le, lt, not_, or_
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import NUMBERS, field_of
+from damlsec.claims.paths import NUMBERS, Leaf, field_of
 from damlsec.drafting.assets.guess import is_carrier
 from damlsec.drafting.harms.reading import Inputs, inputs
-from damlsec.drafting.harms.scene import Scene, agree, is_same, signed_by, template
+from damlsec.drafting.harms.scene import Scene, agree, is_same, read, signed_by, template
 from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.merging import slots
+from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import all_of, any_of, leaves, length, non_empty
 
 _MANY = 1_000
@@ -118,28 +119,65 @@ def optional_payment(s: Scene) -> Bool:
     return _settles(s, is_unpaid)
 
 
+def _is_handed_over(s: Scene, h: Holding, creditors: Segments) -> Bool:
+    def is_received(new: Holding) -> Bool:
+        return all_([s.is_alike(h, new), overlap(new.owners, creditors), eq(new.amount, h.amount)])
+
+    return and_(_is_tendered(s, h), any_of(s.given, is_received))
+
+
+def _has_no_floor(s: Scene, bill: Contract, h: Holding) -> bool:
+    """Whether a payment's amount is not booked, and is tested against nothing, or only the one price."""
+    amount, prices = inputs(h.amount), _prices(s, bill)
+    tests = [each for each in s.reading.comparisons if each & amount]
+    if amount & (s.reading.equated | _booked(s)):
+        return False
+    price = inputs(prices[0])
+    is_plain = len(prices) == 1 and not price & (_booked(s) | s.amounts)
+    return not tests or (is_plain and all(each <= amount | price for each in tests))
+
+
 def short_payment(s: Scene) -> Bool:
-    """The least holding that there can be settles a contract with one number, and no rest is booked."""
+    """The least holding that there can be settles a contract, or pays off much of it."""
 
     def is_short(bill: Contract, h: Holding, creditors: Segments) -> Bool:
-        (price,) = _prices(s, bill)
-        both = inputs((price, h.amount))
-        is_bound_else = any(each & both and not each <= both for each in s.reading.comparisons)
-        if is_bound_else or both & (s.reading.equated | _booked(s)) or inputs(price) & s.amounts:
+        if not _has_no_floor(s, bill, h):
             return False
+        much, prices = max(_MANY, 10**h.scale), _prices(s, bill)
 
-        def is_received(new: Holding) -> Bool:
-            return all_([s.is_alike(h, new), overlap(new.owners, creditors), eq(new.amount, h.amount)])
+        def is_paid_off(new: Contract) -> Bool:
+            return any_(
+                [le(add(after, much), before) for before, after in zip(prices, _prices(s, new), strict=True)]
+            )
 
-        is_least = and_(eq(h.amount, 1), le(max(_MANY, 10**h.scale), price))
-        is_only = eq(length(_own(s, bill)), 1)
+        def follows_it(new: Holding) -> Bool:
+            return bool(inputs(new.amount) & inputs(h.amount)) and overlap(new.owners, s.actors)
+
+        is_last = and_(not_(s.any_successor(bill, lambda _: True)), all_([le(much, each) for each in prices]))
+        is_settled = or_(is_last, s.any_successor(bill, is_paid_off))
+        is_least = all_([eq(h.amount, 1), eq(length(_own(s, bill)), 1), not_(any_of(s.given, follows_it))])
         is_owed = or_(signed_by(bill, h.owners), _is_rewarded(s, h))  # Otherwise it may be a gift.
-        return all_([is_least, _is_tendered(s, h), any_of(s.given, is_received), is_only, is_owed])
+        return all_([is_least, _is_handed_over(s, h, creditors), is_settled, is_owed])
 
-    def is_unpaid(bill: Contract, creditors: Segments) -> Bool:
-        if len(_prices(s, bill)) != 1:
+    return _settles(s, lambda bill, creditors: s.any_taken(lambda h: is_short(bill, h, creditors)))
+
+
+def wrong_instrument(s: Scene) -> Bool:
+    """A contract has a field of the same name as the payment's instrument, and the run tests neither."""
+
+    def differs(bill: Contract, h: Holding, asked: Leaf) -> Bool:
+        paths = [slot for slot in s.holder(h).instrument if isinstance(slot, tuple)]
+        own = [leaf for leaf in s.fields(h.contract, asked.kind) if leaf.is_single and leaf.path in paths]
+        paid = s.values(h.contract, [leaf for leaf in own if leaf.path[-1] == asked.path[-1]])
+        if not paid or inputs(paid) & (s.reading.tested | _booked(s)):
             return False
-        is_last = not_(s.any_successor(bill, lambda _: True))
-        return and_(s.any_taken(lambda h: is_short(bill, h, creditors)), is_last)
+        is_used = read(bill, asked) & (
+            s.reading.tested | inputs(tuple([new.instrument for new in leaves(s.given)]))
+        )
+        return not is_used and not_(equal(paid[0], field_of(bill.payload, asked.path)))
 
-    return _settles(s, is_unpaid)
+    def is_wrong(bill: Contract, h: Holding, creditors: Segments) -> Bool:
+        is_other = any_([differs(bill, h, leaf) for leaf in s.fields(bill, "TEXT", "ENUM") if leaf.is_single])
+        return is_other is not False and and_(is_other, _is_handed_over(s, h, creditors))
+
+    return _settles(s, lambda bill, creditors: s.any_taken(lambda h: is_wrong(bill, h, creditors)))

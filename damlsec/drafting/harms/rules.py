@@ -103,7 +103,7 @@ RULES = (
     ),
     Rule(
         *("custody", INPUT, _makes, forgeries.forged_rate),
-        "pays out at a rate from a contract that the caller can sign alone",
+        "pays out by a number in a contract that the caller can sign alone",
         "Compare that contract's signatory with a party that the payer trusts.",
     ),
     Rule(
@@ -160,6 +160,11 @@ RULES = (
         "Return the change, or require the exact amount.",
     ),
     Rule(
+        *("custody", LOSS, _takes, losses.unread_input),
+        "consumes a holding, and does not carry its amount over",
+        "Add up all that is consumed, and return what is not paid out.",
+    ),
+    Rule(
         *("custody", LOSS, _takes, losses.lost_remainder),
         "creates less than it consumes, and the rest goes nowhere",
         "Make the outputs add up to the inputs, for each issuer and instrument.",
@@ -186,6 +191,16 @@ RULES = (
         *("custody", INPUT, _takes, bypasses.lifted_hold),
         "frees a holding that its owner may not free",
         "Keep the field, or refuse a holding that is held.",
+    ),
+    Rule(
+        *("custody", INPUT, _takes, bypasses.ignored_hold),
+        "passes on a holding that its owner's other transfers refuse",
+        "Make the same check as the other transfers.",
+    ),
+    Rule(
+        *("custody", INPUT, _settles, payments.wrong_instrument),
+        "takes a payment in another instrument than the contract names",
+        "Compare the payment's instrument with the contract's.",
     ),
     Rule(
         *("custody", ACTOR, _takes, bypasses.bypassed_controller),

@@ -14,7 +14,7 @@ from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract, Lookup
 from damlsec.engine.values.data import List, Map, Segments
 from damlsec.engine.values.ordering import equal, subset
-from damlsec.engine.values.sequences import all_of, any_of, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
 
 _STATE = (*SWITCHES, "TEXT")
 
@@ -50,12 +50,25 @@ def seized_holding(s: Scene) -> Bool:
             s.actor_spends(),
             s.gains(h.owners),
             _is_permitted(s, h),
-            s.doubt(s.reading.waited, and_(stays, _is_due(s, h))),
+            s.doubt(and_(s.reading.waited, not_(_is_swept_up(s, h))), and_(stays, _is_due(s, h))),
             and_(is_doubtful, any_of(s.created, lambda new: signed_by(new, h.issuers))),
         ]
         return all_([is_outsider, _is_hurt(s, h), not_(any_(excuses))])
 
     return s.any_taken(is_seized)
+
+
+def _is_swept_up(s: Scene, h: Holding) -> Bool:
+    """Whether the caller gets all of a holding, and shows no other contract. A reward for tidying is less."""
+
+    def is_all(new: Holding) -> Bool:
+        return all_(
+            [s.is_alike(h, new), s.is_token(new), overlap(new.owners, s.actors), le(h.amount, new.amount)]
+        )
+
+    is_copied = [new for new in leaves(s.given) if s.seen(new.amount is h.amount) and s.is_callers(new)]
+    is_alone = all_of(s.stored, lambda contract: is_same(contract, h.contract))
+    return bool(is_copied) and and_(is_alone, any_of(s.given, is_all))
 
 
 def _is_hurt(s: Scene, h: Holding) -> Bool:

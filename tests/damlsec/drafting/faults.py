@@ -47,6 +47,7 @@ FAULTS = [
 _PAY_VENUE = "exercise arg.cash Give { receiver = this.venue };\n      create Ticket"
 _BOTH = "PayOut { receiver : Party }, controllers [this.owner, this.second]"
 _ORACLE = " && (elem q.oracle this.oracles || arg.quote == this.latest)"
+_KEEP_THE_REST = "create { this with token = { this.token with amount = this.token.amount - arg.part } };"
 NAMED_FAULTS = [
     ("settled_bills", _PAY_VENUE, "create Ticket", "Book", "leaves the payment with the payer"),
     (
@@ -74,7 +75,7 @@ NAMED_FAULTS = [
         "Bid",
         "another party held",
     ),
-    ("trusted_quotes", _ORACLE, "", "Change", "at a rate from"),
+    ("trusted_quotes", _ORACLE, "", "Change", "by a number in a contract"),
     ("trusted_quotes", "origin = c.issuer", "origin = this.bank", "Wrap", "for a deposit"),
     ("joint_holdings", _BOTH, _BOTH.replace(", this.second", ""), "PayOut", "needs another party"),
     (
@@ -85,5 +86,13 @@ NAMED_FAULTS = [
         "drops a signatory",
     ),
     ("daily_limit", "drawn = this.drawn + arg.part", "drawn = arg.part", "Draw", "forgets what it has paid"),
+    ("frozen_escrow", "not this.frozen && arg.part", "arg.part", "Pay", "other transfers refuse"),
+    ("frozen_escrow", "this.amount + o.amount", "this.amount", "Merge", "carry its amount over"),
+    ("frozen_escrow", _KEEP_THE_REST, "", "Release", "carry its amount over"),
+    ("frozen_escrow", "create this.token", "create { this.token with owner = arg.actor }", "Return", "take"),
+    ("frozen_escrow", " && c.unit == this.unit", "", "Settle", "another instrument"),
+    ("frozen_escrow", " && c.amount == this.net + this.tax", "", "Settle", "a payment of any size"),
+    ("frozen_escrow", " && a.approver == this.approver", "", "Draw", "can sign alone"),
+    ("settled_bills", "this.due - c.amount", "this.due - 5.0", "PayPart", "a payment of any size"),
 ]
 """The same, and some of the words for the harm."""

@@ -133,7 +133,8 @@ def _has_no_floor(s: Scene, bill: Contract, h: Holding) -> bool:
     if amount & (s.reading.equated | _booked(s)):
         return False
     price = inputs(prices[0])
-    is_plain = len(prices) == 1 and not price & (_booked(s) | s.amounts)
+    others = [new.payload for new in leaves(s.created) if new.template != bill.template]
+    is_plain = len(prices) == 1 and not price & inputs(tuple(others))
     return not tests or (is_plain and all(each <= amount | price for each in tests))
 
 

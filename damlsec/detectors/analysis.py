@@ -265,7 +265,9 @@ def reproduces(
     line_ups[0].session.summary(entry, 1)
     for bound, facts in product(range(1, options.bound + 1), line_ups):
         if probe := facts.probe_at(entry, bound):
-            suspicions = (each for each in suspicions_of(detector, probe) if key in (None, each.key))
+            suspicions = (
+                each for each in suspicions_of(detector, probe) if key in (None, each.key, each.full_key())
+            )
             if any(bears_out(plan, each, assumed, scenario) for each in suspicions):
                 return True
     return False

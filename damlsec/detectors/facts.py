@@ -14,6 +14,7 @@ from damlsec.claims.assets import Holder
 from damlsec.claims.claim import Claim, vacuity
 from damlsec.claims.paths import Leaf, Path, select
 from damlsec.claims.session import Session
+from damlsec.detectors import scope
 from damlsec.detectors.findings import Options
 from damlsec.detectors.line_ups import LineUp
 from damlsec.detectors.probes import Probe
@@ -26,7 +27,7 @@ from damlsec.engine.core.reach import mentions
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import all_of, any_of, flat_map
-from damlsec.lf.syntax import Name
+from damlsec.lf.syntax import Name, PackageId
 from damlsec.lf.world import CREATE, Entry, World
 from damlsec.made_up import StandIn
 from damlsec.prover.attempts import Attempt, Limits
@@ -75,6 +76,12 @@ class Facts:
     @cached_property
     def holders(self) -> dict[Name, Holder]:
         return habits_for(home_of(self.plan)).holder
+
+    @cached_property
+    def packages(self) -> set[PackageId]:
+        """Those that are searched. A choice is compared only with their choices, not with a library's."""
+        roots = scope.roots(home_of(self.plan), self.options)
+        return {self.world.main.id, *[entry.template.package for entry in roots]}
 
     @cached_property
     def _whole(self) -> Plan:
@@ -170,6 +177,7 @@ class Facts:
     def creators(self, template: Name, on: Name | None = None) -> list[Entry]:
         """The choices whose own code creates a template: all of them, or those `on` one template."""
         likely = _creating(self.session.whole).get(template, [])
+        likely = [entry for entry in likely if entry.template.package in self.packages]
         return [
             probe.entry
             for probe in self.probes([entry for entry in likely if on in (None, entry.template)])

@@ -12,9 +12,9 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.evidence import NAMES, PAYOUT
 from damlsec.drafting.harms.rules import GAIN, LOSS, Rule
 from damlsec.drafting.harms.search import has_positive_numbers, rules_for
-from damlsec.engine.core.effects import Create
 from damlsec.engine.values.sequences import leaves
 
 _MOST_FOR_NOTES = 12
@@ -37,8 +37,16 @@ def amount_name(probe: Probe, asset: Asset) -> str:
 
 def is_dispatcher(probe: Probe) -> bool:
     """Whether a choice reaches many contracts, and leaves its holdings to choices that are searched too."""
-    scene, own = probe.run.scene, [node.contract.template for node in probe.own_nodes if type(node) is Create]
+    scene, own = probe.run.scene, [contract.template for contract in probe.made]
     return scene.size > _MOST_OF_OTHERS and scene.habits.holder.keys().isdisjoint(own)
+
+
+def _is_quoted(probe: Probe, asset: Asset) -> bool:
+    """Whether an amount is only ever stated anew, and never worked out or paid in."""
+    survey, holder = probe.run.scene.habits.survey, asset.holders[0]
+    sums = [made.numbers[holder.amount] for _, made in survey.recreations(holder.template) if holder.amount]
+    is_stated = any(each.has_other_terms for each in sums) and not any(each.terms for each in sums)
+    return holder.evidence in (PAYOUT, NAMES) and is_stated
 
 
 def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
@@ -66,7 +74,11 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
             does = rule.does_to.format(name) or f"{rule.does} ({name})"
             is_grave = rule.is_sure and asset is not None
             yield Suspicion(
-                "note" if is_wary else "error" if is_grave else "warning",
+                "note"
+                if is_wary or (asset and _is_quoted(probe, asset))
+                else "error"
+                if is_grave
+                else "warning",
                 f"The choice {does}.{_DOUBT * is_wary}",
                 _BALANCE[topic].format(name) if rule.does_to else f"no run {rule.does}",
                 shows,

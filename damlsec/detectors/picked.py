@@ -34,10 +34,10 @@ class Input:
         self.is_direct = is_direct
         self.name = f"the {self.template.name} in {field}"
         self.holder = probe.run.scene.habits.holder.get(self.template)
-        self.actors = [each for each in probe.copied(probe.run.controllers) if not each.is_stored]
+        guests = [each for each in probe.actors if each not in probe.copied(probe.run.this.signatories)]
+        self.actors = [each for each in probe.actors if not each.is_stored] or guests
         backers = set(probe.copied(self.backers(contract)))
-        own = [node.contract for node in probe.own_nodes if type(node) is Create]
-        self._blind = {c.template for c in own if backers.isdisjoint(probe.copied(probe.run.named(c)))}
+        self._blind = {c.template for c in probe.made if backers.isdisjoint(probe.copied(probe.run.named(c)))}
         """What the choice itself creates, but for a record that says who backed the input."""
 
     @cached_property
@@ -66,7 +66,7 @@ class Input:
         return (run.this, *keep(run.used, lambda c: not_(member(c.id, run.values(self.field)))))
 
     def pickers(self, run: Run) -> Segments:
-        """A controller that this contract names only approves what one from the argument brings."""
+        """A controller who signs this contract, or whom it names, only approves what a guest brings."""
         return run.this.signatories if self.field.is_stored else run.values_of(self.actors) or run.controllers
 
     def victims(self, run: Run) -> Segments:

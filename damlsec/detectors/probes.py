@@ -2,20 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
-from certs.terms import APP, EQ, ITE, LE, Bool, Scalar, Term, all_, le, not_, subterms
+from certs.terms import (
+    APP,
+    DIV,
+    EQ,
+    ITE,
+    LE,
+    ROUND,
+    Bool,
+    Scalar,
+    Term,
+    all_,
+    conjuncts,
+    eq,
+    le,
+    not_,
+    subterms,
+)
 from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, show_path, written
 from damlsec.detectors.runs import Field, Owner, Run
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives, scalars
+from damlsec.drafting.harms.scene import template
+from damlsec.drafting.queries import is_consuming
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger.actions import now
-from damlsec.engine.values.data import ContractId, Value, Variant, units
+from damlsec.engine.values.data import MIN_TIME, ContractId, Value, Variant, units
+from damlsec.engine.values.rewriting import terms_in
 from damlsec.engine.values.sequences import leaves
 from damlsec.prover.decide import GaveUp, Outcome, Sat, Unsat
 from damlsec.prover.runs.models import ModelSearch
@@ -23,11 +43,21 @@ from damlsec.prover.runs.models import ModelSearch
 if TYPE_CHECKING:
     from damlsec.detectors.facts import Facts
 
+_FEW_ACTIONS = 16
+
 
 def terms_at(value: Value, leaf: Leaf) -> list[Any]:
     """The scalars at a place, whatever their guards."""
     found = [each.tag if type(each) is Variant else each for each in written(value, leaf.path)]
     return [each.id if type(each) is ContractId else units(each) for each in found]
+
+
+def is_range_check(term: Term) -> bool:
+    return term.op is LE and abs(term.data[1]) >= abs(MIN_TIME) // 2
+
+
+def differ(pairs: Iterable[tuple[Term, Term]]) -> Bool:
+    return all_([not_(eq(*pair)) for pair in pairs])
 
 
 class Probe:
@@ -64,6 +94,31 @@ class Probe:
         return [node for node in leaves(self.run.children) if type(node) in (Create, Exercise, Fetch)]
 
     @cached_property
+    def made(self) -> list[Contract]:
+        """What the choice's own code creates."""
+        return [node.contract for node in self.own_nodes if type(node) is Create]
+
+    @cached_property
+    def wrought(self) -> list[Contract]:
+        """That, and what it has other choices create, unless it is a library's template in a large choice."""
+        is_small, packages = len(self.nodes) <= _FEW_ACTIONS, self.facts.packages
+        return [c for c in self.created if is_small or template(c).package in packages or c in self.made]
+
+    @cached_property
+    def gone(self) -> set[Scalar]:
+        """The ids that it may consume."""
+        return {node.contract.id.id for node in nodes(self.summary.effects) if is_consuming(node)}
+
+    @cached_property
+    def actors(self) -> list[Field]:
+        return self.copied(self.run.controllers)
+
+    @cached_property
+    def carried(self) -> list[Field]:
+        """The fields that the new contracts depend on."""
+        return self.mentioned(terms_in(tuple([contract.payload for contract in self.created])))
+
+    @cached_property
     def arguments(self) -> list[Field]:
         return [Field("arg", leaf) for leaf in leaves_of(self.world, self.world.argument_type(self.entry))]
 
@@ -93,16 +148,18 @@ class Probe:
         terms = [term for scalar in scalars(value) for term in alternatives(scalar)]
         return list(dict.fromkeys([self.origins[term] for term in terms if term in self.origins]))
 
-    def mentioned(self, values: Iterable[Any]) -> list[Field]:
+    def mentioned(
+        self, values: Iterable[Any], skips: Callable[[Term], bool] = lambda _: False
+    ) -> list[Field]:
         """The fields that terms depend on, leaving out the ids by which those fields are reached."""
         found: dict[Field, None] = {}
 
-        def is_input(term: Term) -> bool:
-            if term in self.origins:
+        def is_end(term: Term) -> bool:
+            if term in self.origins and not skips(term):
                 found[self.origins[term]] = None
-            return term in self.origins
+            return term in self.origins or skips(term)
 
-        for _ in subterms(values, is_input):
+        for _ in subterms(values, is_end):
             pass
         return list(found)
 
@@ -132,8 +189,16 @@ class Probe:
     def comparisons(self) -> list[tuple[Term, list[Field]]]:
         """Each comparison that the choice makes, with the fields that it depends on directly."""
         loading = set(subterms((self.summary.loaded,)))
-        atoms = [term for term in self.terms if term.op in (LE, EQ) and term not in loading]
+        atoms = [t for t in self.terms if t.op in (LE, EQ) and t not in loading and not is_range_check(t)]
         return [(atom, self.addends(atom)) for atom in atoms]
+
+    @cached_property
+    def checked(self) -> list[Field]:
+        """The fields that its guards and branches read. Arithmetic that may fail does not count."""
+        given = set(conjuncts(self.summary.loaded))
+        given |= {eq(term.args[1], 0) for term in self.terms if term.op in (DIV, ROUND)}
+        roots = [self.summary.ok, *guards(self.summary.effects)]
+        return self.mentioned(roots, lambda term: term in given or is_range_check(term))
 
     @cached_property
     def reads_time(self) -> bool:
@@ -156,6 +221,26 @@ class Probe:
             if f.leaf.kind == "BOOL" and vocabulary.mentions(vocabulary.FAUCET, f.label)
         ]
         return all_([*map(not_, flags), *[le(0, term) for term, f in stored if f.leaf.kind == "NUMERIC"]])
+
+    @cached_property
+    def parties(self) -> list[Term]:
+        """Those of the contract and the argument. A controller whom the caller names may be any of them."""
+        own = {
+            t: f
+            for t, f in self.origins.items()
+            if f.owner == "this" or (f.owner == "arg" and f not in self.actors)
+        }
+        return [term for term, field in own.items() if field.leaf.kind == "PARTY" and field.leaf.is_single]
+
+    @cached_property
+    def are_strangers(self) -> Bool:
+        """That different fields are different parties, unless a chain of comparisons joins them."""
+        groups = {term: {term} for term in self.origins}
+        for atom in subterms((self.summary.ok,)):
+            if atom.op is EQ and len(atom.args) == 2 and all(side in groups for side in atom.args):
+                merged = groups[atom.args[0]] | groups[atom.args[1]]
+                groups |= dict.fromkeys(merged, merged)
+        return differ([(a, b) for a, b in combinations(self.parties, 2) if b not in groups[a]])
 
     def addends(self, value: Scalar) -> list[Field]:
         """The fields that a number is computed from, leaving out those that only choose a branch."""

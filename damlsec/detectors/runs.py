@@ -10,7 +10,7 @@ from typing import Any, Literal
 from certs.terms import Bool, Int, and_, not_
 from damlsec.claims.assets import Asset, Holding, holdings
 from damlsec.claims.builtin import is_stored
-from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, select, show_path
+from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, select, show_path, type_at
 from damlsec.detectors.stand_ins import home_of
 from damlsec.drafting.harms.habits import habits_for, habits_of
 from damlsec.drafting.harms.scene import Scene
@@ -21,9 +21,10 @@ from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, flatt
 from damlsec.engine.core.failures import Failure
 from damlsec.engine.values.data import ContractId, Segments, units
 from damlsec.engine.values.merging import when
-from damlsec.engine.values.ordering import member
-from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, picked, total_of
-from damlsec.lf.syntax import Name
+from damlsec.engine.values.ordering import member, subset
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty, picked, total_of
+from damlsec.lf.syntax import Name, TBuiltin, Type
+from damlsec.lf.world import World
 
 Owner = Literal["arg", "this"] | Name
 
@@ -53,6 +54,16 @@ class Field:
 
     def __str__(self) -> str:
         return show_path((self.owner if isinstance(self.owner, str) else self.owner.name, *self.path))
+
+
+def is_one_value(world: World, whole: Type, leaf: Leaf) -> bool:
+    """Whether a leaf is in no list or map, though it may be optional."""
+    ways = (type_at(world, whole, leaf.path[: end + 1]) for end in range(len(leaf.path)))
+    return leaf.is_single or not (leaf.in_map or any(map(_is_list, ways)))
+
+
+def _is_list(type_: Type | None) -> bool:
+    return isinstance(type_, TBuiltin) and (type_.name == "LIST" or any(map(_is_list, type_.args)))
 
 
 class Run:
@@ -88,6 +99,15 @@ class Run:
     def lent(self) -> Segments:
         """The signatories whose authority is used though they do not act."""
         return without(self.this.signatories, self.controllers)
+
+    @cached_property
+    def concerns_others(self) -> Bool:
+        """Whether a stakeholder of this contract, or of a new one, does not act."""
+        return any_of((self.this, *self.created), lambda c: not_(subset(c.stakeholders, self.controllers)))
+
+    @cached_property
+    def ends(self) -> Bool:
+        return and_(self.consumes_this, not_(non_empty(self.successors)))
 
     @cached_property
     def created(self) -> Segments:
@@ -155,14 +175,12 @@ class Run:
             self._named[id(contract)] = contract, self.all_in(contract, "PARTY")
         return self._named[id(contract)][1]
 
-    @cached_property
-    def named_in_argument(self) -> Segments:
-        """The parties of the argument that are in no list, map or Optional."""
+    def supplied(self, kind: str) -> Segments:
+        """The values of one kind in the argument that are in no list or map."""
         world = self.summary.world
-        places = leaves_of(world, world.argument_type(self.summary.entry))
-        return self.values_of(
-            [Field("arg", leaf) for leaf in places if leaf.kind == "PARTY" and leaf.is_single]
-        )
+        places = leaves_of(world, type_ := world.argument_type(self.summary.entry))
+        places = [leaf for leaf in places if leaf.kind == kind and is_one_value(world, type_, leaf)]
+        return self.values_of([Field("arg", leaf) for leaf in places])
 
     def values(self, field: Field) -> Segments:
         if field not in self._values:

@@ -124,17 +124,23 @@ class Visit:
     undecided: dict[str, None] = field(default_factory=dict)
     rules_met: list[str] = field(default_factory=list)
     _reaches: dict[Key, Reach] = field(default_factory=dict)
+    _aspects: dict[Key, str] = field(default_factory=dict)
     _others: dict[Key, list[tuple[Detector, Probe, Suspicion]]] = field(default_factory=dict)
     """Later suspicions with a sighting's key. They are tried only if no history reaches it."""
 
     def run_detector(self, detector: Detector, probe: Probe) -> None:
         for suspicion in suspicions_of(detector, probe):
+            first = self._aspects.get((detector.name, suspicion.key), suspicion.aspect)
+            if suspicion.aspect not in ("", first) and first and suspicion.severity != "note":
+                suspicion = replace(suspicion, key=suspicion.full_key())
             key = detector.name, suspicion.key
             known = self.sightings[key].finding.severity if key in self.sightings else None
             if known and (known != "note" or suspicion.severity == "note"):
                 self._others.setdefault(key, []).append((detector, probe, suspicion))
             elif found := _sight(detector, probe, suspicion):
                 self.sightings[key], self._reaches[key] = found
+                if suspicion.severity != "note":
+                    self._aspects[key] = suspicion.aspect
 
     def run_claim(self, plan: GuessingPlan, options: Options, claim: Claim) -> None:
         """Search for a run that breaks a rule, or a built-in claim that was asked for."""

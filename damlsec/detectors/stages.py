@@ -10,20 +10,12 @@ from damlsec.claims.paths import Leaf
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Run
 from damlsec.detectors.states import State, plain, writers
-from damlsec.detectors.suspicions import Suspicion
+from damlsec.detectors.suspicions import Reason, Suspicion
 from damlsec.detectors.uses import Use, can, uses_in, uses_of
 from damlsec.drafting import vocabulary
 from damlsec.drafting.queries import apart
-from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import any_of, non_empty
-
-
-def enters(state: State, run: Run) -> Bool:
-    return and_(not_(state.holds(run, run.this)), state.among(run, run.successors))
-
-
-def lifts(state: State, run: Run) -> Bool:
-    return and_(state.holds(run, run.this), any_of(run.successors, lambda new: not_(state.holds(run, new))))
 
 
 def _is_one_of(leaf: Leaf, values: list[object], run: Run) -> Bool:
@@ -61,28 +53,25 @@ def _is_outsiders(run: Run) -> Bool:
     return not_(signs)
 
 
-def _unsigned_approval(probe: Probe, use: Use, state: State) -> str:
-    """Why the state that the caller waits for is in the caller's own hands, if it is."""
+def _unsigned_approvals(probe: Probe, use: Use, state: State) -> Iterator[Reason]:
+    """Why the state that the caller waits for is in the caller's own hands. A name makes it an approval."""
     facts, run, flows = probe.facts, probe.run, probe.facts.session.flows
     refused = [each for each in uses_of(facts, use.template)[use] if each.leaf == state.leaf]
 
     def opens(run: Run) -> Bool:
-        return and_(lifts(state, run), all_([not_(each.among(run, run.successors)) for each in refused]))
+        return and_(state.is_left(run), all_([not_(each.among(run, run.successors)) for each in refused]))
 
-    setters = [e for e in writers(facts, use.template, state.leaf) if e != use.entry]
-    setters = [e for e in setters if e.template == use.template and can(facts, e, opens)]
     own = flows[use.entry].controllers
-    is_sole_signatory = probe.cannot(not_(subset(run.this.signatories, run.controllers)))
-    for entry in setters:
+    setters = [e for e in writers(facts, use.template, state.leaf) if e != use.entry and flows[e].controllers]
+    for entry in [e for e in setters if flows[e].used == {use.template} and can(facts, e, opens)]:
         is_approval = vocabulary.mentions(vocabulary.APPROVE, vocabulary.verb(entry))
-        if not is_approval or not flows[entry].controllers or flows[entry].used != {use.template}:
-            continue
-        if is_sole_signatory and flows[entry].controllers.isdisjoint(own):
-            if can(facts, entry, opens, _is_outsiders):
-                return f"the caller alone signs the contract, and can create it as {entry.choice} leaves it"
-        elif not is_sole_signatory and flows[entry].controllers == own and probe.can(_is_outsiders(run)):
-            return f"the caller gives that approval too, by {entry.choice}"
-    return ""
+        if flows[entry].controllers == own and probe.can(_is_outsiders(run)):
+            yield is_approval, f"the caller gives that approval too, by {entry.choice}"
+        elif probe.cannot(non_empty(run.lent)) and can(facts, entry, opens, _is_outsiders):
+            yield (
+                is_approval,
+                f"the caller alone signs the contract, and can create it as {entry.choice} leaves it",
+            )
 
 
 def _acts_without(state: State, run: Run) -> Bool:
@@ -90,13 +79,12 @@ def _acts_without(state: State, run: Run) -> Bool:
 
 
 def self_approved(probe: Probe) -> Iterator[Suspicion]:
-    """Only its name tells an approval from any other step of a workflow."""
     for use in [use for use in uses_in(probe) if use.is_own and probe.created]:
         refused = [s for s in uses_of(probe.facts, use.template).get(use, ()) if s.test == "is"]
         for state in refused:
-            if reason := _unsigned_approval(probe, use, state):
+            for is_approval, reason in _unsigned_approvals(probe, use, state):
                 yield Suspicion(
-                    "warning",
+                    "warning" if is_approval else "note",
                     f"The choice takes this.{plain(state.leaf)} for an approval, but {reason}.",
                     f"another party has signed for this.{plain(state.leaf)}",
                     partial(_acts_without, state),

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from damlsec.detectors.probes import Probe
 
 
+Reason = tuple[Bool, str]
+"""In which runs some evidence deserves a warning, and the evidence in words."""
+
+
 @dataclass(frozen=True, slots=True)
 class Sequel:
     """More commands after the first, and what the replay of them all must show."""
@@ -53,8 +57,13 @@ class Suspicion:
     confirm: Callable[[Json], bool] | None = None
     fix: str = ""
     """If the detector's own would not describe this run."""
+    aspect: str = ""
+    """Tells apart the bugs that have one key. The first to be confirmed gets the plain key."""
     on: Probe | None = None
     """The same choice among other stand-ins, if the run is to be sought there."""
+
+    def full_key(self) -> str:
+        return f"{self.key} {self.aspect}".strip()
 
 
 def gravest_first(suspicions: Iterable[Suspicion]) -> list[Suspicion]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
 from certs.terms import Bool, Int, and_, any_, eq, lt, not_, or_, sub, subterms
@@ -10,11 +10,11 @@ from damlsec.claims.assets import Holding, change, same_parties
 from damlsec.claims.paths import NUMBERS, Leaf, select
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.runs import Field, Owner, Run, of_template
 from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.states import State, states
-from damlsec.drafting.queries import is_consuming, overlap
-from damlsec.engine.core.effects import Contract, Create, nodes
+from damlsec.drafting.queries import overlap
+from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
@@ -38,6 +38,10 @@ class Use:
 
     def say(self, state: State) -> str:
         return f"{'this' if self.is_own else self.via or self.template.name}.{state}"
+
+    @property
+    def owner(self) -> Owner:
+        return "this" if self.is_own else self.template
 
     def contracts(self, run: Run) -> Segments:
         if self.is_own:
@@ -105,9 +109,9 @@ def is_comparable(probe: Probe) -> bool:
 
 def uses_in(probe: Probe) -> list[Use]:
     """Those of the choice's own code, its own contract first."""
-    if not is_comparable(probe):
+    if not is_comparable(probe) or not probe.summary.effects:
         return []
-    gone = {node.contract.id.id for node in nodes(probe.summary.effects) if is_consuming(node)}
+    gone = probe.gone
     found = [Use(probe.entry, probe.entry.template, probe.run.this.id.id in gone, True)]
     for contract in [node.contract for node in probe.own_nodes if type(node) is not Create]:
         id_ = contract.id
@@ -129,8 +133,11 @@ def _refusals(probe: Probe, template: Name) -> dict[Use, list[State]]:
     read = [s for s in states(probe.facts, template) if s.leaf.field in tested]
     for use in [use for use in uses_in(probe) if use.template == template]:
         asked = [s for s in read if use.meets(s, run) is not False and (s.test != "past" or probe.reads_time)]
+        asked = [s for s in asked if s.test != "above" or Field(use.owner, s.leaf) in probe.checked]
         if not asked or probe.can(non_empty(use.contracts(run))):
-            found[use] = [state for state in asked if probe.cannot(use.meets(state, run))]
+            found[use] = [
+                s for s in asked if probe.cannot(use.meets(s, run), s.test != "above" or probe.is_sane)
+            ]
     return found
 
 
@@ -142,7 +149,8 @@ def uses_of(facts: Facts, template: Name) -> dict[Use, list[State]]:
     def is_user(entry: Entry) -> bool:
         if is_made_up(facts.plan, template):
             return entry.template.package == home.world.main.id and home.about(entry) is facts
-        if template not in flows[entry].used or facts.is_plain_archive(entry):
+        is_near = template in flows[entry].used and entry.template.package in facts.packages
+        if not is_near or facts.is_plain_archive(entry):
             return False
         own = [
             node
@@ -157,6 +165,27 @@ def uses_of(facts: Facts, template: Name) -> dict[Use, list[State]]:
 
 def refusing(facts: Facts, template: Name, *some: State) -> list[Use]:
     return [use for use, refused in uses_of(facts, template).items() if any(s in refused for s in some)]
+
+
+@fact
+def _deeds(facts: Facts, entry: Entry) -> set[Hashable]:
+    """The templates that a choice brings about, and the fields that it changes, with the direction."""
+    flow, found = facts.session.flows[entry], set[Hashable]()
+    for made in flow.creations:
+        if made.template not in flow.consumed or (
+            made.template in facts.holders and made.template != flow.root
+        ):
+            found.add(made.template)
+            continue
+        changed = [leaf.path for leaf in facts.leaves(made.template) if not made.keeps(leaf.path)]
+        found |= {(made.template, p, p in made.numbers and made.numbers[p].is_reduced) for p in changed}
+    return found
+
+
+def are_alike(facts: Facts, one: Entry, other: Entry, *, wholly: bool = False) -> bool:
+    """Whether two choices have an effect in common, or with `wholly` the other has every effect of one."""
+    ours, theirs = _deeds(facts, one), _deeds(facts, other)
+    return bool(ours & theirs) and (not wholly or ours <= theirs)
 
 
 def can(facts: Facts, entry: Entry, *tests: Callable[[Run], Bool]) -> bool:

@@ -38,6 +38,8 @@ EACH_TIME = _of("per each max maximum min minimum daily fee fees rate price bps 
 """A number that applies to each use of a contract afresh."""
 IDENTIFIER = _of("id identifier no edition year")
 DEBT = _of("due owed debt debtor")
+LOAN = DEBT | _of("loan outstanding borrowed principal")
+COST = _of("price cost")
 
 # Fields that hold parties
 
@@ -46,6 +48,7 @@ CUSTOMER = OWNER | _of(
     "beneficiary recipient receiver customer client user member employee investor buyer depositor payee"
 )
 ISSUER = _of("issuer issuers bank admin minter custodian registrar obligor payer company employer")
+DEBTOR = _of("borrower debtor customer client user buyer")
 PLATFORM = _of("operator provider platform")
 OBSERVER = _of("observer observers viewer viewers")
 ONLOOKER = OBSERVER | _of(
@@ -86,6 +89,7 @@ STATE = LOCK | _of(
 _NOTE = _of("memo note description comment reason reference meta")
 REMARK = _NOTE | _of("notes ref remark narrative metadata details message purpose url uri")
 """Free text that is no part of an instrument."""
+LABEL = REMARK | STATE | SERIAL | IDENTIFIER
 
 # Templates
 
@@ -101,6 +105,7 @@ EXIT = _of(
     "renew extend close delete cleanup clean reclaim retract fail failed prune timeout exit dispute burn"
 )
 CALL_OFF = _of("cancel reject decline abort refund")
+LAPSE = _of("expire expired timeout lapse lapsed reclaim refund")
 APPROVE = _of("approve approval verify validate authorize certify confirm review")
 PAY = _of("pay repay payment repayment")
 SUPPLY = _of("mint burn issue redeem")

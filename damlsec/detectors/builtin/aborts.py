@@ -40,6 +40,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting.harms.reading import is_scaled
+from damlsec.drafting.harms.scene import template
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Create, Exercise
@@ -47,7 +48,7 @@ from damlsec.engine.core.failures import Cause, Failure
 from damlsec.engine.values.data import Segments, When
 from damlsec.engine.values.merging import slots
 from damlsec.lf.pretty import demangle
-from damlsec.lf.syntax import Location
+from damlsec.lf.syntax import Location, Name
 from damlsec.notation import show
 
 _CENT, _MOST_TERMS, _MOST_SITES = 10**8, 12, 8
@@ -192,23 +193,29 @@ def _computed_zero(probe: Probe, guard: Bool, number: Term, name: str) -> Iterat
     is_asked_for = not is_scaled([number]) and not all(field.is_stored for field in probe.addends(number))
     if is_asked_for and not probe.cannot(guard, lt(number, 0), failing, fails=True):
         return
-    only_splits = is_asked_for and len(probe.run.successors) > 1 and not probe.run.named_in_argument
+    only_splits = is_asked_for and len(probe.run.successors) > 1 and not probe.run.supplied("PARTY")
     severity: Severity = "note" if not is_clamped and (is_scaled([number]) or only_splits) else "warning"
     site = Site(Failure(Cause.ENSURE, None), all_([guard, eq(number, 0), failing]), [])
-    text = f"The choice can compute a {name} of zero, which its ensure clause refuses."
+    text = f"The choice can make a {name} of zero, which its ensure clause refuses."
     for found in _halts(probe, site, number, severity, text, f"the new {name} /= 0"):
         yield replace(found, key=name, cause="", unavoidable=not (is_clamped or is_asked_for))
 
 
 def _computed_zeros(probe: Probe) -> Iterator[Suspicion]:
-    """The create may fail at a location that the compiler dropped, so it is told by the zero."""
+    """The create may fail at a location that the compiler dropped, so it is told by the zero.
+
+    A plain copy counts if its source is bounded at zero itself, and so is meant to be zero at times.
+    """
+    facts, is_zero = probe.facts, partial(eq, 0)
     for guard, made in [(guard, n.contract) for guard, n in slots(probe.run.children) if type(n) is Create]:
         for leaf, (number, *_) in [each for each in probe.numbers(made) if each[0].is_single]:
-            is_computed = isinstance(number, Term) and number.op is not APP
-            is_stored = is_computed and any(field.is_stored for field in probe.addends(number))
-            if is_stored and made.template and not probe.facts.admits(made.template, leaf, partial(eq, 0)):
+            sources = [field for field in probe.addends(number) if field.is_stored]
+            if not sources or facts.admits(template(made), leaf, is_zero):
+                continue
+            owner = sources[0].owner if isinstance(sources[0].owner, Name) else probe.entry.template
+            if number.op is not APP or not facts.admits(owner, sources[0].leaf, lambda n: lt(n, 0)):
                 yield from _computed_zero(
-                    probe, guard, number, f"{made.template.name}.{show_path(leaf.path)}"
+                    probe, guard, number, f"{template(made).name}.{show_path(leaf.path)}"
                 )
 
 

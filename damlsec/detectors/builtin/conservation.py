@@ -1,31 +1,137 @@
-"""The detectors `conservation` and `consumption`: value that appears or vanishes, once or again and again."""
+"""The detector `conservation`.
+
+The drafter's harms need a guess of the assets. The questions here need only the choice's own arithmetic.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import Bool, all_, and_, lt, not_, or_
-from damlsec.claims.assets import Holding
-from damlsec.detectors.endings import destroyed
-from damlsec.detectors.harms import amount_name, harms
-from damlsec.detectors.one_offs import AGAIN, one_offs, undrawn_stocks
+from certs.terms import LE, Bool, Term, all_, and_, conjuncts, le, lt, mul, not_, weighted
+from damlsec.claims.paths import Leaf, show_path
+from damlsec.detectors.builtin.consumption import payouts
+from damlsec.detectors.harms import harms
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run, of_template
+from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.states import plain, writers
 from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.triage import TIMES
+from damlsec.detectors.uses import Use, uses_in
 from damlsec.drafting import vocabulary
-from damlsec.drafting.assets.flows import scalars
-from damlsec.drafting.harms.mints import unapproved_mint
-from damlsec.drafting.harms.reading import inputs
-from damlsec.drafting.harms.rules import GAIN, LOSS, REPEAT
-from damlsec.drafting.queries import apart, overlap
-from damlsec.engine.core.effects import Contract, Create
-from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.origins import Source, origin_of
-from damlsec.engine.values.sequences import any_of, leaves, non_empty
-from damlsec.lf.syntax import Name
+from damlsec.drafting.harms.rules import GAIN, LOSS
+from damlsec.drafting.harms.scene import agree
+from damlsec.engine.core.effects import Create
+from damlsec.engine.values.merging import slots
+from damlsec.engine.values.sequences import any_of, non_empty
 
-_again = partial(Suspicion, property="a second run fails", sequel=AGAIN)
+Parts = list[tuple[Field, int]]
+
+
+def _falls_short(parts: Parts, run: Run) -> Bool:
+    are_positive = all_([run.every(field, partial(le, 1)) for field, _ in parts])
+    return and_(are_positive, lt(weighted([(run.total(field), factor) for field, factor in parts]), 0))
+
+
+def _remainders(probe: Probe) -> Iterator[Parts]:
+    """Each difference of plain fields that must be positive for a contract to be made from them."""
+    for guard, node in slots(probe.run.children):
+        for test in conjuncts(guard) if type(node) is Create else ():
+            atom, sign = (test, -1) if getattr(test, "op", None) is LE else (not_(test), 1)
+            if isinstance(atom, Term) and atom.op is LE and all(each in probe.origins for each in atom.args):
+                pairs = zip(atom.args, atom.data[0], strict=True)
+                parts = [(probe.origins[each], sign * factor) for each, factor in pairs]
+                used = [f for _, numbers in probe.numbers(node.contract) for f in probe.mentioned(numbers)]
+                if len(parts) > 1 and all(field.is_number and field in used for field, _ in parts):
+                    yield parts
+
+
+def _overdrawn(probe: Probe) -> Iterator[Suspicion]:
+    """The branch for a remainder of zero also takes a negative one, and no other branch is for that."""
+    found, plain_copies = list(_remainders(probe)), probe.copied(tuple(probe.new_numbers))
+    for parts in [each for each in found if [(field, -factor) for field, factor in each] not in found]:
+        wholes, taken = ([f for f, factor in parts if factor * side > 0] for side in (1, -1))
+        is_capped = not set(wholes).isdisjoint(probe.copied(probe.summary.result))
+        is_paid = any(field in plain_copies or not (field.is_stored or is_capped) for field in taken)
+        if wholes and is_paid and all(field.is_stored for field in wholes):
+            sum_ = " + ".join(map(str, taken))
+            yield Suspicion(
+                "error",
+                f"{sum_} can be more than {wholes[0]}. The negative remainder is then dropped.",
+                f"{sum_} <= {wholes[0]}",
+                partial(_falls_short, parts),
+                key="remainder",
+                cause=probe.qualified(wholes[0]),
+                fix=f"Refuse more than {wholes[0]}.",
+            )
+
+
+def _changes_kind(use: Use, leaf: Leaf, run: Run) -> Bool:
+    made = of_template(run.created, use.template)
+    is_lost = any_of(use.contracts(run), lambda old: not_(any_of(made, lambda new: agree(old, new, leaf))))
+    return all_([non_empty(made), is_lost, use.binds(run)])
+
+
+def _mixed(probe: Probe, use: Use) -> Iterator[Suspicion]:
+    """An input is added to another of its template, and a field that no choice ever changes may differ."""
+    facts, name = probe.facts, use.template
+    sums = [
+        probe.addends(n)
+        for c in probe.made
+        if c.template == name
+        for _, each in probe.numbers(c)
+        for n in each
+    ]
+    if name != probe.entry.template or not any(
+        {f.owner for f in fields} >= {"this", name} for fields in sums
+    ):
+        return
+    for leaf in [
+        leaf for leaf in facts.leaves(name) if leaf.kind in ("TEXT", "ENUM", *TIMES) and not leaf.in_map
+    ]:
+        is_instrument = (
+            name in facts.holders and leaf.field in facts.holders[name].instrument
+        )  # `harms` has it.
+        if (
+            Field(name, leaf) not in probe.checked + probe.carried
+            and Field("this", leaf) in probe.carried
+            and not is_instrument
+        ):
+            is_label = vocabulary.within(leaf.path, vocabulary.LABEL) or len(writers(facts, name, leaf)) > 0
+            is_label |= leaf.kind in TIMES and not vocabulary.says(
+                leaf.path, vocabulary.DEADLINE | vocabulary.TERM
+            )
+            yield Suspicion(
+                "note" if is_label else "warning",
+                f"The choice adds up two of {name.name} whose {plain(leaf)} may differ, and keeps one.",
+                f"{Field(name, leaf)} == {Field('this', leaf)}",
+                partial(_changes_kind, use, leaf),
+                key="merge",
+                fix=f"Require the same {show_path(leaf.path)}.",
+            )
+
+
+def _overpays(amount: Field, needed: list[Field], run: Run) -> Bool:
+    return all_(
+        [lt(mul(run.total(each), 2), run.total(amount)) for each in needed] + [non_empty(run.consumed)]
+    )
+
+
+def _swallowed(probe: Probe, use: Use) -> Iterator[Suspicion]:
+    """A holding need only be large enough, and nothing that the choice makes says how large it was."""
+    holder = probe.facts.holders.get(use.template)
+    for atom, fields in probe.comparisons if holder and use.via and not use.via.is_stored else ():
+        amounts = [f for f in fields if f.owner == use.template and holder and f.path == holder.amount]
+        needed = [field for field in fields if field not in amounts and field in probe.carried]
+        if atom.op is LE and amounts and needed and amounts[0] not in probe.carried:
+            yield Suspicion(
+                "warning",
+                f"The choice consumes all of {use.via} and accounts only for {needed[0]}. The rest is lost.",
+                f"{amounts[0]} == {needed[0]}",
+                partial(_overpays, amounts[0], needed),
+                key=f"{LOSS} of {amounts[0]}",
+                fix="Return the change, or require the exact amount.",
+            )
 
 
 @detector("conservation", "Make the outputs add up to the inputs, and archive every input.", claim="supply")
@@ -34,142 +140,17 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
 
     For each issuer and instrument, what a choice creates is compared with what it consumes. A gain that the
     issuer did not ask for is inflation, and a loss that nobody asked for is lost change. An issuer who only
-    approves numbers that another party chose has not asked for the gain.
+    approves numbers that another party chose has not asked for the gain. Of any number, a negative remainder
+    must not be dropped, and two contracts that are added up must agree in all that never changes.
 
     It is quiet for an issuer's mint or burn, a minter that the issuer names, an exchange, an owner's own
     burn, and a coupon that is redeemed. A faucet behind a flag and a flat fee are notes.
     """
-    spends = or_(probe.run.consumes_this, non_empty(probe.run.consumed))
-    if spends is not False or not any(_payouts(probe)):
+    uses, own = uses_in(probe), Use(probe.entry, probe.entry.template, False, True)
+    if probe.gone or not any(any(payouts(probe, use)) for use in (own, *uses)):  # `consumption` has those.
         yield from harms(probe, GAIN)
     yield from harms(probe, LOSS)
-
-
-def _makes_again(template: Name, holds: Bool, run: Run) -> Bool:
-    spends = or_(run.consumes_this, non_empty(run.consumed))
-    return all_([not_(spends), non_empty(of_template(run.created, template)), holds])
-
-
-def _pays_out(template: Name, run: Run) -> Bool:
-    """The issuer is absent, or has agreed on the sum with another party before."""
-
-    def is_owed(h: Holding) -> Bool:
-        is_bound = or_(apart(h.issuers, run.controllers), not_(subset(run.this.signatories, h.issuers)))
-        return all_([h.contract.template == template, lt(0, h.worth), non_empty(h.issuers), is_bound])
-
-    return _makes_again(template, run.scene.any_given(is_owed), run)
-
-
-def _binds(template: Name, run: Run) -> Bool:
-    binds = any_of(of_template(run.created, template), lambda c: overlap(c.signatories, run.lent))
-    return _makes_again(template, binds, run)
-
-
-def _is_used_up_elsewhere(probe: Probe, proof: Name, made: Name) -> bool:
-    flows = probe.run.scene.habits.survey.uses[proof]
-    return any(proof in f.consumed and any(c.template == made for c in f.creations) for f in flows)
-
-
-def _payouts(probe: Probe) -> Iterator[Suspicion]:
-    """A holding whose amount is fixed by stored numbers. A faucet's caller is anyone, while a flag is set."""
-    scene = probe.run.scene
-    has_flag = any(field.leaf.kind == "BOOL" for field in probe.mentioned(scene.reading.tested))
-    is_faucet = has_flag and not any(field.is_stored for field in probe.copied(probe.run.controllers))
-    for holding in leaves(scene.given):
-        terms = [field for field in probe.addends(holding.amount) if field.is_number]
-        if terms and all(field.is_stored for field in terms):
-            paid = amount_name(probe, scene.asset(holding))
-            message = f"The choice pays out {paid} and consumes nothing, so it can be repeated."
-            shows = partial(_pays_out, scene.holder(holding).template)
-            yield _again("note" if is_faucet else "error", message, shows=shows, cause=paid)
-
-
-def _copies(probe: Probe, made: Contract) -> Iterator[Suspicion]:
-    """A contract that is made from what stays active."""
-    assert made.template is not None
-    name, root, sources = made.template, probe.entry.template, probe.copied(made.payload)
-    origins = [root if field.owner == "this" else field.owner for field in sources]
-    for source in dict.fromkeys([each for each in origins if isinstance(each, Name)]):
-        if source != name and _is_used_up_elsewhere(probe, source, name):
-            message = f"The {source.name} stays active, though another choice uses it up for a {name.name}."
-            yield _again("warning", message, shows=partial(_binds, name), fix=f"Archive the {source.name}.")
-    varies = {origin_of(term).source for term in inputs(made.payload)} - {Source.PAYLOAD}
-    can_decline = any(root in f.consumed and not f.creations for f in probe.run.scene.habits.choices(root))
-    joins = [subset(probe.run.controllers, c.signatories) is True for c in (probe.run.this, made)] == [
-        False,
-        True,
-    ]
-    if joins and varies <= ({Source.NOW} if can_decline else set()):
-        message = f"The {root.name} stays active, so it can be taken up any number of times."
-        is_record = vocabulary.mentions(vocabulary.RECEIPT | vocabulary.ATTESTATION, name.name)
-        yield _again("note" if is_record else "warning", message, shows=partial(_binds, name))
-
-
-def _forks(run: Run) -> Bool:
-    return and_(not_(run.consumes_this), non_empty(run.successors))
-
-
-def _pays_on(proof: Name, run: Run) -> Bool:
-    is_left = and_(non_empty(of_template(run.used, proof)), not_(non_empty(of_template(run.consumed, proof))))
-    return all_([is_left, non_empty(run.lent), non_empty(run.scene.given), not_(run.consumes_this)])
-
-
-def _left_active(probe: Probe) -> Iterator[Suspicion]:
-    """This contract beside its own update, or one that says whom to pay how much beside the payment."""
-    root, habits = probe.entry.template, probe.run.scene.habits
-    own = [node.contract for node in probe.own_nodes if type(node) is Create]
-    amount = habits.holder[root].amount if root in habits.tokens else ()
-    is_inflation = bool(amount) and probe.can(unapproved_mint(probe.run.scene))  # `conservation` has that.
-    for made in [contract for contract in own if contract.template == root and not is_inflation]:
-        kept = [field for field in probe.mentioned(scalars(made.payload)) if field.owner == "this"]
-        if any(f.path == amount for f in kept) if amount else 3 * len(kept) > len(probe.own_fields):
-            message = f"The choice makes an updated {root.name}, and leaves the old one active."
-            yield Suspicion("warning", message, "the choice consumes this contract", _forks)
-    for holding in leaves(probe.run.scene.given):
-        sources = [{field.owner for field in probe.copied(each)} for each in (holding.amount, holding.owners)]
-        for proof in sorted(each for each in sources[0] & sources[1] if isinstance(each, Name)):
-            if proof not in habits.tokens:
-                message = f"The choice pays what a {proof.name} says and leaves it active, to be paid again."
-                prop, fix = f"the choice consumes the {proof.name}", f"Archive the {proof.name}."
-                yield Suspicion("warning", message, prop, partial(_pays_on, proof), fix=fix)
-
-
-def _uses_itself_up(run: Run) -> Bool:
-    mints = run.scene.any_given(lambda h: and_(non_empty(h.issuers), subset(h.issuers, run.controllers)))
-    return all_([run.consumes_this, not_(non_empty(run.successors)), not_(non_empty(run.lent)), mints])
-
-
-@detector("consumption", "Make the choice consuming, or archive what justifies it.", claim="supply")
-def consumption(probe: Probe) -> Iterator[Suspicion]:
-    """A choice that should work once can be repeated, or the other way round.
-
-    A choice that pays out a stored entitlement and consumes nothing can be run again at once, whoever must
-    agree. So can the acceptance of an offer that stays active, and the use of an approval that another choice
-    uses up. The counterexample runs it twice. A template with no other standing choice is for one use if the
-    caller can also decline it, or has no say in what is made. Or a choice does nothing at all. Or a choice
-    that only reads a contract, or makes one use of a role, archives it. A rules contract that a mint uses up
-    is a note. Or each run is held against a stored quantity that none lowers.
-
-    It is quiet for a nonconsuming choice that archives itself, for mints, and for standing delegations.
-    """
-    run = probe.run
-    yield from destroyed(probe)
-    if not probe.created:
-        yield from one_offs(probe)
-        return
-    if run.consumes_this is not True and probe.can(not_(run.consumes_this), not_(non_empty(run.consumed))):
-        yield from _payouts(probe)
-        for node in probe.own_nodes:
-            if type(node) is Create and probe.entry.template not in run.scene.habits.tokens:
-                yield from _copies(probe, node.contract)
-    yield from harms(probe, REPEAT)
-    yield from _left_active(probe) if run.consumes_this is not True else ()
-    yield from one_offs(probe)
-    yield from undrawn_stocks(probe)
-    is_chosen = any(not field.is_stored for field in probe.mentioned(run.scene.amounts))
-    if is_chosen and not any(field.leaf.kind == "NUMERIC" for field in probe.own_fields):
-        message = (
-            f"The choice consumes the {probe.entry.template.name} and makes no new one, so it mints once."
-        )
-        fix = "Make the choice nonconsuming."
-        yield Suspicion("note", message, "this contract outlives a mint", _uses_itself_up, fix=fix)
+    yield from _overdrawn(probe) if uses and probe.gone else ()
+    for use in [use for use in uses if use.is_consumed and not use.is_own]:
+        yield from _mixed(probe, use)
+        yield from _swallowed(probe, use)

@@ -31,14 +31,10 @@ from damlsec.lf.world import Entry
 
 @fact
 def _followers(facts: Facts, template: Name, leaf: Leaf) -> list[Entry]:
-    """The choices that can succeed, but only if they load a contract whose id is in this field."""
-
-    def depends(probe: Probe) -> bool:
-        follows, has_id = non_empty(probe.run.referred(field)), non_empty(probe.run.values(field))
-        return follows is not False and probe.can(follows) and probe.cannot(has_id, not_(follows))
-
-    field = Field("this", leaf)
-    return [probe.entry for probe in facts.probes(facts.choices(template)) if depends(probe)]
+    """The choices that can load a contract whose id is in this field."""
+    field, probes = Field("this", leaf), facts.probes(facts.choices(template))
+    loading = [probe for probe in probes if any(field in probe.copied(each.id.id) for each in probe.used)]
+    return [probe.entry for probe in loading if probe.can(non_empty(probe.run.referred(field)))]
 
 
 def _gone(run: Run) -> Segments:
@@ -82,23 +78,23 @@ def _stored(probe: Probe, template: Name, leaf: Leaf) -> Iterator[Suspicion]:
 
 
 def _returns_lost_id(leaf: Leaf, run: Run) -> Bool:
-    ids, gone = select(run.summary.result, leaf.path), _gone(run)
-    return any_of(run.created, lambda new: and_(member(new.id, ids), member(new.id, gone)))
+    ids = select(run.summary.result, leaf.path)
+    return any_of((run.this, *run.created), lambda c: and_(member(c.id, ids), member(c.id, _gone(run))))
 
 
 def _returned(probe: Probe) -> Iterator[Suspicion]:
-    """The choice makes a contract, uses it up, and answers with its id. An input's id may be a record."""
-    gone = {node.contract.id.id for node in probe.nodes if is_consuming(node)}
-    lost = {contract.id.id for contract in probe.created} & gone
-    if not lost or probe.summary.success is False:
-        return
-    for leaf in leaves_of(probe.world, probe.world.choice(probe.entry).result_type):
+    """The result has the id of a new contract that is used up, or the old id for a successor's."""
+    lost = probe.gone & {contract.id.id for contract in (probe.run.this, *probe.created)}
+    for leaf in (
+        leaves_of(probe.world, probe.world.choice(probe.entry).result_type) if lost and probe.created else ()
+    ):
         returned = terms_at(probe.summary.result, leaf) if leaf.kind == "CONTRACT_ID" else []
-        if any(arm in lost for id_ in returned for arm in alternatives(id_)):
+        arms = {arm for id_ in returned for arm in alternatives(id_)}
+        if arms & lost and arms != {probe.run.this.id.id}:
             place = show_path(("result", *leaf.path))
             yield Suspicion(
                 "warning",
-                f"The choice creates a contract, archives it, and returns its id in {place}.",
+                f"The choice archives a contract, and returns its id in {place}.",
                 f"{place} is the id of an active contract",
                 partial(_returns_lost_id, leaf),
                 key=place,
@@ -127,15 +123,14 @@ def _kept(probe: Probe, use: Use, via: Field) -> Iterator[Suspicion]:
 
 
 def _referrers(facts: Facts, template: Name) -> list[tuple[Use, Field]]:
-    """The choices that need a contract of a template, which is no holding, by an id that they store."""
+    """The choices that need a contract by an id that they store, unless it is one party's holding."""
     flows = facts.session.flows.values()
-    if template in facts.holders or not any(
-        flow.root != template and template in flow.used for flow in flows
-    ):
+    holder = facts.holders.get(template)
+    is_owned = holder and all(leaf.is_single for leaf in facts.leaves(template) if leaf.path == holder.owner)
+    if is_owned or not any(flow.root != template and template in flow.used for flow in flows):
         return []
     stored = [(use, use.via) for use in uses_of(facts, template) if use.via and use.via.owner == "this"]
-    others = [(use, via) for use, via in stored if use.entry.template != template]
-    return [(use, via) for use, via in others if use.entry in _followers(facts, use.entry.template, via.leaf)]
+    return [(use, via) for use, via in stored if use.entry.template != template]
 
 
 def _replaces(referrer: Name, run: Run) -> Bool:

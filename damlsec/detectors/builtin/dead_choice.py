@@ -6,24 +6,24 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import combinations
 
-from certs.terms import EQ, Bool, Scalar, Term, all_, and_, any_, eq, implies, not_, subterms
+from certs.terms import Bool, Scalar, Term, all_, and_, any_, eq, implies, not_, subterms
 from damlsec.claims.paths import select
 from damlsec.detectors.facts import Facts
 from damlsec.detectors.later import attempt, cannot_follow
-from damlsec.detectors.probes import Probe
+from damlsec.detectors.probes import Probe, differ
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.stages import never_reached
 from damlsec.detectors.suspicions import Sequel, Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.detectors.uses import advances, is_comparable
+from damlsec.detectors.uses import is_comparable
 from damlsec.detectors.visibility import unseen
 from damlsec.drafting.assets.flows import alternatives, scalars
 from damlsec.drafting.harms.scene import template
-from damlsec.drafting.queries import apart, is_consuming, overlap
+from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.commands.codec import Codec, Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.commands.summary import self_id
-from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup, nodes
+from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Lookup
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.values.merging import slots
 from damlsec.engine.values.origins import Source, origin_of
@@ -60,27 +60,6 @@ def _lacks_authority(run: Run) -> Bool:
 
 def _is_refused(run: Run) -> Bool:
     return and_(run.summary.ok, not_(run.summary.authorized))
-
-
-def _parties(probe: Probe) -> list[Term]:
-    """Those of the contract and the argument. A controller whom the caller names may be any of them."""
-    free = [field for field in probe.copied(probe.run.controllers) if not field.is_stored]
-    own = [(term, f) for term, f in probe.origins.items() if f.owner in ("this", "arg") and f not in free]
-    return [term for term, field in own if field.leaf.kind == "PARTY" and field.leaf.is_single]
-
-
-def _strangers(probe: Probe) -> Bool:
-    """That different fields are different parties, unless a chain of comparisons joins them."""
-    groups = {term: {term} for term in probe.origins}
-    for atom in subterms((probe.summary.ok,)):
-        if atom.op is EQ and len(atom.args) == 2 and all(side in groups for side in atom.args):
-            merged = groups[atom.args[0]] | groups[atom.args[1]]
-            groups |= dict.fromkeys(merged, merged)
-    return _differ([(a, b) for a, b in combinations(_parties(probe), 2) if b not in groups[a]])
-
-
-def _differ(pairs: Iterable[tuple[Term, Term]]) -> Bool:
-    return all_([not_(eq(*pair)) for pair in pairs])
 
 
 def never_succeeds(probe: Probe) -> Iterator[Suspicion]:
@@ -147,7 +126,7 @@ def _refused_after_set_up(probe: Probe) -> Iterator[Suspicion]:
             for s in scalars(c.payload)
             for id_ in alternatives(s)
         }
-        is_blocked = partial(cannot_follow, maker, _strangers(maker), probe)
+        is_blocked = partial(cannot_follow, maker, maker.are_strangers, probe)
         is_new = any(
             c.id.id in stored for c in maker.created if c.template in facts.session.flows[probe.entry].used
         )
@@ -162,7 +141,7 @@ def _refused_after_set_up(probe: Probe) -> Iterator[Suspicion]:
                 "it gets past that only if two parties that nothing equates are the same.",
                 f"the choice can follow {maker.entry.choice}",
                 _is_refused,
-                hint=_strangers(probe),
+                hint=probe.are_strangers,
             )
 
 
@@ -172,8 +151,7 @@ def _makes(template: Name, run: Run) -> Bool:
 
 def _useless_product(probe: Probe) -> Iterator[Suspicion]:
     """Every choice that could do something with a new contract fails on it. A lost id is `dangling-id`'s."""
-    facts, gone = probe.facts, {n.contract.id.id for n in nodes(probe.summary.effects) if is_consuming(n)}
-    made = [node.contract for node in probe.own_nodes if type(node) is Create]
+    facts, gone, made = probe.facts, probe.gone, probe.made
     left = [
         c.template for c in made if gone.isdisjoint([c.id.id, *scalars(probe.run.all_in(c, "CONTRACT_ID"))])
     ]
@@ -218,14 +196,14 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
         return
     if probe.summary.authorized is not True and probe.can(_lacks_authority(run), fails=True):
         giving = probe.copied(run.this.signatories + run.controllers)
-        for field in [probe.origins[term] for term in _parties(probe) if probe.origins[term] not in giving]:
+        for field in [probe.origins[term] for term in probe.parties if probe.origins[term] not in giving]:
             yield from _needs_outsider(
                 probe, field, [f for f in giving if f.is_stored or not field.is_stored]
             )
     yield from _refused_after_set_up(probe)
     yield from _useless_product(probe)
     yield from never_reached(probe)
-    yield from unseen(probe, _strangers(probe))
+    yield from unseen(probe, probe.are_strangers)
     if (twice := fails_by(Cause.INACTIVE, run)) is not False:
         ids = [
             self_id(),
@@ -243,7 +221,7 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
             message,
             "each contract is consumed once",
             shows,
-            hint=_differ(combinations(ids, 2)),
+            hint=differ(combinations(ids, 2)),
             fix=fix,
         )
 
@@ -264,15 +242,15 @@ def _is_own_doing(probe: Probe, taken: Bool) -> Bool:
         for (a, f), (b, g) in combinations(names, 2)
         if f.leaf.kind == g.leaf.kind and "arg" in (f.owner, g.owner)
     ]
-    return all_([*found, _differ([pair for pair in pairs if probe.can(_differ([pair]))])])
+    return all_([*found, differ([pair for pair in pairs if probe.can(differ([pair]))])])
 
 
 def _with_rival(facts: Facts, name: Name, scenario: Json) -> Json:
     """The scenario, in which a receiver already has a holding just like the one that they are to get."""
     run, world = Run(facts.plan, replay(facts.session.program, scenario)[0]), facts.world
-    former = flat_map(run.scene.taken, lambda h: h.owners)
+    freed = flat_map(run.scene.taken, lambda h: h.owners if h.contract.template == name else ())
     for given in run.scene.given:
-        if given.contract.template == name and apart(given.owners, former):
+        if given.contract.template == name and apart(given.owners, freed):
             payload, id_ = Codec(world).write(TCon(name), given.contract.payload), scenario["nextContractId"]
             rival = {"contractId": id_, "templateId": world.exact_name(name), "payload": payload}
             return scenario | {"contracts": [*scenario["contracts"], rival]}
@@ -282,19 +260,23 @@ def _with_rival(facts: Facts, name: Name, scenario: Json) -> Json:
 def _taken_by_receiver(probe: Probe) -> Iterator[Suspicion]:
     """A holding changes hands, its key allows one for each owner, and the choice never looks for that one."""
     looked_up = {node.template for node in probe.nodes if type(node) is Lookup}
-    if not probe.can(probe.run.any_holding(-1, lambda *_: True), advances(probe.run)):
-        return
-    for given in leaves(probe.run.scene.given):
+    scene = probe.run.scene
+    moves = any(scene.is_token(h) or scene.habits.is_funded(scene.holder(h)) for h in leaves(scene.taken))
+    for given in leaves(scene.given) if moves else ():
         name, parts = template(given.contract), probe.copied(given.contract.key)
         is_named = any(not part.is_stored and part.leaf.kind != "PARTY" for part in parts)
-        if name not in looked_up and not is_named and set(probe.copied(given.owners)) & set(parts):
+        is_kept = name == probe.entry.template and all(part.is_stored for part in parts)
+        if (
+            name not in looked_up
+            and not (is_named or is_kept)
+            and set(probe.copied(given.owners)) & set(parts)
+        ):
             yield _Failing(
                 "warning",
                 f"The choice fails if the receiver already has a {name.name} with the same key.",
                 "each new key is free",
                 partial(fails_by, Cause.DUPLICATE_KEY),
-                cause=str(name),
-                hint=_strangers(probe),
+                hint=probe.are_strangers,
                 sequel=Sequel(partial(_with_rival, probe.facts, name), lambda *_: True),
                 fix=f"Look the key up first, and merge the two {name.name} contracts.",
             )
@@ -310,11 +292,18 @@ def key(probe: Probe) -> Iterator[Suspicion]:
     A transfer also fails for a receiver who has the same holding, if it never looks for that one. Any other
     key that is taken by another contract, or by the caller's own choice of names, is quiet.
     """
-    if probe.entry.choice == CREATE:
+    if probe.entry.choice == CREATE or any(contract.key is not None for contract in probe.made):
         message = "A maintainer of the key need not be a signatory, and the create then fails."
         shows, fix = partial(fails_by, Cause.MAINTAINER), "Take the maintainers from the signatories."
-        yield _Failing("warning", message, "maintainers are signatories", shows, fix=fix)
-    elif (taken := fails_by(Cause.DUPLICATE_KEY, probe.run)) is not False:
+        yield _Failing(
+            "warning",
+            message,
+            "maintainers are signatories",
+            shows,
+            key="" if probe.entry.choice == CREATE else "maintainer",
+            fix=fix,
+        )
+    if probe.entry.choice != CREATE and (taken := fails_by(Cause.DUPLICATE_KEY, probe.run)) is not False:
         is_always, shows = probe.cannot(True), partial(fails_by, Cause.DUPLICATE_KEY)
         message = (
             f"{'Every run' if is_always else 'One branch'} creates a key that its own contracts still hold."

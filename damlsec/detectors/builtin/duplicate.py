@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import product, takewhile
 
-from certs.terms import LE, Bool, Substitution, Term, all_, and_, eq, ite, le, lt, not_, or_, subterms
+from certs.terms import Bool, Substitution, Term, all_, and_, eq, ite, le, lt, not_, or_
 from damlsec.claims.paths import NUMBERS, Leaf, Path, select, show_path
-from damlsec.detectors.endings import polls
+from damlsec.detectors.consulted import has_second_item, is_counted, is_measured, last_label, tallies
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
@@ -18,30 +18,19 @@ from damlsec.drafting.harms.scene import agree, template
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
-from damlsec.engine.core.effects import Contract, Create
+from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import List, Segments, Value, units
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.origins import Aspect, Item, Member, Source, origin_of
+from damlsec.engine.values.origins import Item, Member, Source, origin_of
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, length, non_empty, total_of
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
-
-
-def _has_second_item(term: Term) -> bool:
-    """Whether a term says that a list has a second item."""
-    origin = origin_of(term)
-    return origin.aspect is Aspect.IS_PRESENT and origin.path[-1] == Item(1)
 
 
 def _list_labels(term: Term) -> list[str]:
     """The fields that lead to the outermost list that a term speaks of."""
     steps = takewhile(lambda step: not isinstance(step, Item), origin_of(term).path)
     return [step.label for step in steps if isinstance(step, Member)]
-
-
-def _last_label(term: Term) -> str | None:
-    labels = [step.label for step in origin_of(term).path if isinstance(step, Member)]
-    return labels[-1] if labels else None
 
 
 def _count(item: Value, items: Segments) -> Term | int:
@@ -80,11 +69,11 @@ def _needs_repeat(plan: GuessingPlan, shows: Callable[[Run], Bool], scenario: Js
 def _counted_twice(probe: Probe, field: Field) -> Suspicion:
     """The same command, with each list in its argument cut to one item, must fail or yield less."""
     run, plan, is_id = probe.run, probe.facts.plan, field.leaf.kind == "CONTRACT_ID"
-    seconds = [term for term in probe.terms if _has_second_item(term)]
+    seconds = [term for term in probe.terms if has_second_item(term)]
     own = [term for term in seconds if origin_of(term).source is Source.ARGUMENT]
     is_one_list = [not_(term) for term in own if field.path[0] not in _list_labels(term)]
     shorter = Substitution(dict.fromkeys(own, False))
-    passes = any(_measures(probe, label) for label in field.path) and not_(shorter(probe.summary.success))
+    passes = any(is_measured(probe, label) for label in field.path) and not_(shorter(probe.summary.success))
     gains = or_(passes, is_id and lt(shorter(_made(run)), _made(run)))
 
     def shows(run: Run) -> Bool:
@@ -105,7 +94,7 @@ def _counted_twice(probe: Probe, field: Field) -> Suspicion:
 def _repeated(probe: Probe, field: Field) -> Iterator[Suspicion]:
     """In a list of lists, a repeat within one may count where a repeat between two does not."""
     yield (twice := _counted_twice(probe, field))
-    seconds = [term for term in probe.terms if _has_second_item(term) and _last_label(term) == field.label]
+    seconds = [term for term in probe.terms if has_second_item(term) and last_label(term) == field.label]
     outer = [term for term in seconds if sum(isinstance(step, Item) for step in origin_of(term).path) == 1]
     if len(outer) < len(seconds):
         yield replace(twice, hint=all_([twice.hint, *map(not_, outer)]))
@@ -138,7 +127,7 @@ def _one_party_twice(probe: Probe, field: Field) -> Iterator[Suspicion]:
     ]
     makers = [flow for c in given for flow, _ in probe.run.scene.habits.survey.creations[template(c)]]
     is_free = not makers or any(not flow.consumed for flow in makers)
-    is_counted = given and is_vote and is_free and limits and _measures(probe, field.label)
+    is_counted = given and is_vote and is_free and limits and is_measured(probe, field.label)
     two = le(2, length(probe.run.values(field)))
     if is_counted and probe.can(
         two, not_(_repeats(probe.run.values(field))), not_(_has_twins(field, probe.run))
@@ -154,18 +143,6 @@ def _one_party_twice(probe: Probe, field: Field) -> Iterator[Suspicion]:
         # Equal contracts come first, since a filter cannot let only one of them count.
         yield replace(twins, hint=and_(twins.hint, _are_equal(probe.run.referred(field))))
         yield twins
-
-
-def _measures(probe: Probe, label: str) -> bool:
-    """Whether the choice compares the length of a list, or a sum over it, with another number."""
-    atoms = [atom for atom, fields in probe.comparisons if atom.op is LE and all(f.is_number for f in fields)]
-    return any(_has_second_item(term) and _last_label(term) == label for term in subterms(atoms))
-
-
-@fact
-def _is_counted(facts: Facts, template: Name, path: Path) -> bool:
-    probes = facts.probes(facts.choices(template), facts.options.bound)
-    return any(_measures(probe, label) for probe in probes for label in path)
 
 
 def _joins_twice(field: Field, run: Run) -> Bool:
@@ -195,13 +172,18 @@ def _counts_again(field: Field, run: Run) -> Bool:
 def _tallies(probe: Probe) -> Iterator[Suspicion]:
     habits, name = probe.run.scene.habits, probe.entry.template
     flow = habits.session.flows.get(probe.entry)
-    if flow is None or name in habits.tokens or all(f.is_stored for f in probe.copied(probe.run.controllers)):
+    if (
+        flow is None
+        or name in habits.tokens
+        or probe.run.scene.given
+        or all(f.is_stored for f in probe.actors)
+    ):
         return
     for field in probe.own_fields:
         place = name, field.path
         is_free = field.is_number and field.leaf.is_single and not flow.compared_with(place)
         decides = is_free and any(other.compared_with(place) for other in habits.choices(name))
-        if decides or (is_free and len(probe.created) == 1 and field.path in polls(probe.facts, name)):
+        if decides or (is_free and len(probe.created) == 1 and field.path in tallies(probe.facts, name)):
             outcome = ", and another choice decides by it" if decides else ""
             yield Suspicion(
                 "error" if decides else "warning",
@@ -234,7 +216,7 @@ def _stores_repeat(template: Name, path: Path, run: Run) -> Bool:
 
 
 def _stored_repeats(probe: Probe) -> Iterator[Suspicion]:
-    for contract in [node.contract for node in probe.own_nodes if type(node) is Create]:
+    for contract in probe.made:
         name = template(contract)
         for leaf in probe.run.leaves(contract, "PARTY"):
             is_new = name != probe.entry.template and not leaf.is_single and not leaf.in_map
@@ -272,6 +254,6 @@ def duplicate(probe: Probe) -> Iterator[Suspicion]:
     for field in probe.own_fields:
         if field.leaf.kind == "PARTY" and not field.leaf.is_single and not field.leaf.in_map:
             joins = partial(_joins_twice, field)
-            if probe.can(joins(run)) and _is_counted(probe.facts, probe.entry.template, field.path):
+            if probe.can(joins(run)) and is_counted(probe.facts, probe.entry.template, field.path):
                 message = f"A party that is already in {field} can add itself again, and the list is counted."
                 yield Suspicion("error", message, f"{field} has no repeats", joins, key=str(field))

@@ -6,21 +6,23 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from certs.terms import Bool, all_, and_, any_, not_
+from certs.terms import Bool, all_, and_, any_, not_, or_
 from damlsec.claims.closed import closed_world
-from damlsec.claims.paths import Path, field_of, leaves_of, show_path, type_at
+from damlsec.claims.paths import Leaf, Path, field_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
-from damlsec.detectors.probes import Probe, terms_at
+from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.stand_ins import is_made_up
+from damlsec.detectors.states import plain
 from damlsec.detectors.suspicions import Suspicion, detector
+from damlsec.detectors.uses import Use, uses_in
 from damlsec.drafting.harms.mints import unapproved_mint
-from damlsec.drafting.harms.reading import comes_from, inputs
-from damlsec.drafting.queries import apart, keep
-from damlsec.engine.core.effects import Create, Exercise, Unknown, nodes
+from damlsec.drafting.harms.reading import inputs
+from damlsec.drafting.queries import apart, keep, overlap
+from damlsec.engine.core.effects import Contract, Create, Exercise, Unknown, nodes
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import equal, member, subset
-from damlsec.engine.values.origins import Source
+from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
@@ -35,49 +37,53 @@ _CHECK_THE_SIGNER = (
 
 
 @fact
-def _dictated(facts: Facts, issuer: Name, evidence: Name) -> dict[Path, Entry]:
-    """The fields of `evidence` that a choice of `issuer` works out, and then does not sign."""
-    found = {}
-    for probe in facts.probes(facts.creators(evidence, issuer)):
-        if not probe.can(_is_unsigned(evidence, probe.run.created, probe.run)):
-            continue
-        for contract in (c for c in probe.created if c.template == evidence):
-            for leaf in facts.leaves(evidence):
-                sources = probe.mentioned(terms_at(contract.payload, leaf))
-                is_quantity = leaf.kind in ("TIMESTAMP", "DATE", "NUMERIC", "INT64")
-                if is_quantity and sources and all(field.is_stored for field in sources):
-                    found[leaf.path] = probe.entry
+def _vouchers(facts: Facts, name: Name) -> dict[Leaf, Entry]:
+    """The parties of a template on whose authority a choice makes it, though they do not sign it."""
+    found: dict[Leaf, Entry] = {}
+    for maker in facts.probes([entry for entry in facts.creators(name) if entry.template != name]):
+        run = maker.run
+        for new in [contract for contract in maker.made if contract.template == name]:
+            giving = set(maker.copied(run.controllers + run.this.signatories)) - set(
+                maker.copied(new.signatories)
+            )
+            parties = [leaf for leaf in run.leaves(new, "PARTY") if leaf.is_single]
+            found |= {
+                leaf: maker.entry for leaf in parties if giving & set(maker.copied(run.at(new, [leaf.path])))
+            }
     return found
 
 
-def _is_unsigned(template: Name, contracts: Segments, run: Run) -> Bool:
-    return any_of(of_template(contracts, template), lambda c: apart(c.signatories, run.this.signatories))
+def _takes_word(use: Use, leaf: Leaf, run: Run) -> Bool:
+    """The party has no hand in a contract that names them, and another party acts on it."""
+
+    def is_hearsay(contract: Contract) -> Bool:
+        party = run.at(contract, [leaf.path])
+        signers = contract.signatories
+        is_foreign = or_(subset(signers, run.controllers), apart(signers, run.this.signatories))
+        is_relied_on = not_(subset(run.this.signatories + run.controllers, signers))
+        return all_([apart(party, signers + run.controllers), use.is_own or is_foreign, is_relied_on])
+
+    return and_(any_of(use.contracts(run), is_hearsay), or_(non_empty(run.created), non_empty(run.consumed)))
 
 
-def _relies_on(template: Name, run: Run) -> Bool:
-    return all_([_is_unsigned(template, run.used, run), non_empty(run.lent), non_empty(run.created)])
-
-
-def _unsigned_evidence(probe: Probe) -> Iterator[Suspicion]:
-    compared = [field for _, fields in probe.comparisons for field in fields] + probe.mentioned(probe.amounts)
-    passed = {c.template for c in probe.used if any(not f.is_stored for f in probe.copied(c.id.id))}
-    for field in dict.fromkeys(compared):
-        if (
-            field.owner in passed
-            and field.owner not in probe.run.scene.habits.holder
-            and not isinstance(field.owner, str)
-            and field.owner != probe.entry.template
-        ):
-            forged = partial(_relies_on, field.owner)
-            if by := _dictated(probe.facts, probe.entry.template, field.owner).get(field.path):
-                yield Suspicion(
-                    "warning",
-                    f"The choice relies on {field}, which {by.choice} works out. But no signatory of this "
-                    f"contract signs a {field.owner.name}, so one can be created directly with any value.",
-                    f"a signatory of this contract signs the {field.owner.name}",
-                    forged,
-                    key=str(field.owner),
-                )
+def _unsigned_evidence(probe: Probe, use: Use) -> Iterator[Suspicion]:
+    """A contract can be created directly, so a step that makes it proves only what its signatories say."""
+    if use.template in probe.facts.holders or not (use.is_own or (use.via and not use.via.is_stored)):
+        return
+    for leaf, maker in _vouchers(probe.facts, use.template).items():
+        field, name = Field(use.owner, leaf), use.template.name
+        is_dropped = maker.template in probe.facts.session.flows[maker].consumed
+        if field in (probe.carried if use.is_own else probe.checked):
+            yield Suspicion(
+                "warning" if not use.is_own or (is_dropped and not probe.run.successors) else "note",
+                f"The choice relies on a {name}, which {maker.choice} makes in the name of its "
+                f"{plain(leaf)}. That party need not sign it, so it can be created without them.",
+                f"{field} is a signatory",
+                partial(_takes_word, use, leaf),
+                key=str(use.template),
+                cause=str(use.template.package) if use.is_own else "",
+                fix=f"Make {plain(leaf)} a signatory of {name}.",
+            )
 
 
 def _is_hearsay(template: Name, path: Path, run: Run) -> Bool:
@@ -142,7 +148,7 @@ def _unsigned_roles(probe: Probe) -> Iterator[Suspicion]:
     """A party that others go by need not sign: a holding's issuer, or one that a caller says it expects."""
     holder, name = probe.run.scene.habits.holder.get(probe.entry.template), probe.entry.template.name
     used = {
-        *probe.copied(probe.run.controllers),
+        *probe.actors,
         *[f for c in probe.created for f in probe.copied(c.payload)],
     }
     required = [atom.args for atom, _ in probe.comparisons if atom in probe.run.scene.reading.guards]
@@ -185,94 +191,100 @@ def _forges(interface: Name, ids: Segments, pickers: Segments, run: Run) -> Bool
     return any_of(run.actions, forges)
 
 
-def _usurps(interface: Name, run: Run) -> Bool:
-    world, entry = run.summary.world, run.summary.entry
-    ids = [leaf for leaf in leaves_of(world, world.argument_type(entry)) if leaf.kind == "CONTRACT_ID"]
-    return _forges(interface, run.values_of([Field("arg", leaf) for leaf in ids]), run.controllers, run)
-
-
-def _usurps_caller(interface: Name, field: Field, run: Run) -> Bool:
+def _usurps(interface: Name, field: Field, run: Run) -> Bool:
+    if not field.is_stored:
+        return _forges(interface, run.values(field), run.controllers, run)
     proposers = run.this.signatories
     return and_(apart(run.controllers, proposers), _forges(interface, run.values(field), proposers, run))
 
 
-def _picked(probe: Probe, source: Source = Source.ARGUMENT) -> list[Any]:
-    """The exercises on an implementation whose id is from `source`, unless a spec rules out unknown ones."""
-    return [
-        node
-        for node in probe.facts.open_actions(probe.entry)
-        if type(node) is Exercise and comes_from(source, inputs(node.contract.id.id))
-        if node.interface and closed_world(probe.world, node.interface).key not in probe.facts.plan.granted
+def _believes(is_spent: bool, field: Field, run: Run) -> Bool:
+    """The caller's own contract is exchanged for real holdings, or else binds a party who does not act."""
+    is_fake = any_of(
+        run.referred(field),
+        lambda c: is_made_up(run.plan, c.template) and subset(c.signatories, run.controllers),
+    )
+    binds = or_(run.ends, any_of(run.created, lambda new: overlap(new.signatories, run.lent)))
+    return and_(is_fake, unapproved_mint(run.scene) if is_spent else and_(non_empty(run.lent), binds))
+
+
+def _picked(probe: Probe) -> Iterator[tuple[Field, Name, list[Any]]]:
+    """Each id of an interface that the caller or a proposer picks, with what the choice does with it.
+
+    A stored id is a proposer's if no other choice makes this contract. A spec may rule out unknown code.
+    """
+    facts, found = probe.facts, dict[tuple[Field, Name], list[Any]]()
+    opened = facts.open_actions(probe.entry)
+    is_proposal = bool(opened) and all(
+        e.template == probe.entry.template for e in facts.creators(probe.entry.template)
+    )
+    ids = [
+        field
+        for field in probe.arguments + probe.own_fields * is_proposal
+        if field.leaf.kind == "CONTRACT_ID"
     ]
+    for node in [n for n in opened if closed_world(probe.world, n.interface).key not in facts.plan.granted]:
+        places = {
+            (origin.source, origin.outer_labels) for origin in map(origin_of, inputs(node.contract.id.id))
+        }
+        for field in ids:
+            if (Source.PAYLOAD if field.is_stored else Source.ARGUMENT, field.leaf.field) in places:
+                found.setdefault((field, node.interface), []).append(node)
+    return ((field, interface, actions) for (field, interface), actions in found.items())
 
 
 def _with(probe: Probe, stand_in: StandIn) -> Probe | None:
+    """The choice among stand-ins, with lists just long enough for it to succeed."""
     others = [StandIn(name) for name in probe.facts.unimplemented(probe.entry) if name != stand_in.interface]
-    return probe.facts.among(frozenset([stand_in, *others])).probe(probe.entry)
+    facts = probe.facts.among(frozenset([stand_in, *others]))
+    found = facts.probe(probe.entry)
+    return facts.probe(probe.entry, facts.options.bound) if found and found.cannot(True) else found
 
 
-def _is_minted_for_a_view(run: Run) -> Bool:
-    is_fake = any_of(
-        run.consumed, lambda c: is_made_up(run.plan, c.template) and subset(c.signatories, run.controllers)
-    )
-    return and_(is_fake, unapproved_mint(run.scene))
-
-
-def _own_view(probe: Probe) -> Iterator[Suspicion]:
-    if not probe.run.scene.given:
-        return
-    for interface in dict.fromkeys([node.interface for node in _picked(probe) if node.choice == "Archive"]):
-        if on := _with(probe, StandIn(interface)):
-            yield Suspicion(
-                "error",
+def _own_implementations(probe: Probe) -> Iterator[Suspicion]:
+    picked, name = list(_picked(probe)), probe.entry.template
+    runs_code = [
+        n
+        for n in probe.facts.open_actions(probe.entry)
+        if Unknown in map(type, nodes((n,))) and type(n) is Exercise
+    ]
+    for field, interface, actions in picked:
+        who, where = ("proposer", f"is in {field}") if field.is_stored else ("caller", "the caller picks")
+        found = partial(
+            Suspicion,
+            property=f"a trusted party signs {field}, or it is of a known template",
+            fix=_CHECK_THE_SIGNER,
+        )
+        lent, is_spent = [n for n in actions if n in runs_code], any(type(n) is Exercise for n in actions)
+        if lent and (on := _with(probe, StandIn(interface, is_hostile=True))):
+            message = (
+                f"The choice exercises {lent[0].choice} on whichever {interface.name} {where}. The {who}'s "
+                "own implementation then runs any code with the authority of a party who did not pick it."
+            )
+            key = "proposed implementation" if field.is_stored else "implementation"
+            yield found(
+                "warning",
+                message,
+                shows=partial(_usurps, interface, field),
+                key=key,
+                cause=f"{key} {name}",
+                on=on,
+            )
+        is_relied_on = bool(probe.run.scene.given) if is_spent else not runs_code
+        if not (lent or field.is_stored) and is_relied_on and (on := _with(probe, StandIn(interface))):
+            outcome = "is exchanged for real holdings" if is_spent else "binds others"
+            message = (
                 f"The choice goes by the view of whichever {interface.name} the caller picks. The caller's "
-                "own implementation can show anything, and is exchanged for the issuer's real holdings.",
-                f"the issuer signs each {interface.name}",
-                _is_minted_for_a_view,
+                f"own implementation can show anything, and {outcome}."
+            )
+            shows = partial(_believes, is_spent, field)
+            yield found(
+                "error" if is_spent else "warning",
+                message,
+                shows=shows,
                 key="view",
-                cause=f"view for {probe.entry.template}",
-                fix=_CHECK_THE_SIGNER,
-                on=on,
-            )
-
-
-def _own_implementation(probe: Probe) -> Iterator[Suspicion]:
-    lent = {
-        node.interface: node.choice for node in _picked(probe) if Unknown in map(type, nodes(node.children))
-    }
-    for interface, choice in lent.items():
-        if on := _with(probe, StandIn(interface, is_hostile=True)):
-            yield Suspicion(
-                "warning",
-                f"The choice exercises {choice} on whichever {interface.name} the caller picks. The caller's "
-                "own implementation then runs any code with the authority of a party who does not act.",
-                f"the {interface.name} is of a known template, or a trusted party signs it",
-                partial(_usurps, interface),
-                key="implementation",
-                cause=f"implementation for {probe.entry.template}",
-                fix=_CHECK_THE_SIGNER,
-                on=on,
-            )
-
-
-def _proposed_implementation(probe: Probe) -> Iterator[Suspicion]:
-    """No other choice makes this contract, so its signatories pick the id and nothing has checked it."""
-    name = probe.entry.template
-    stored = [node for node in _picked(probe, Source.PAYLOAD) if Unknown in map(type, nodes(node.children))]
-    if not stored or any(entry.template != name for entry in probe.facts.creators(name)):
-        return
-    for node in stored:
-        fields = [field for field in probe.copied(node.contract.id.id) if field.owner == "this"]
-        if fields and (on := _with(probe, StandIn(node.interface, is_hostile=True))):
-            yield Suspicion(
-                "warning",
-                f"The choice exercises {node.choice} on whichever {node.interface.name} is in {fields[0]}. "
-                "The proposer's own implementation then runs any code with the authority of the caller.",
-                f"the {node.interface.name} is of a known template, or a trusted party signs it",
-                partial(_usurps_caller, node.interface, fields[0]),
-                key="proposed implementation",
-                cause=f"implementation in {name}",
-                fix=_CHECK_THE_SIGNER,
+                cause=f"view {name}",
+                hint=on.are_strangers,
                 on=on,
             )
 
@@ -281,19 +293,16 @@ def _proposed_implementation(probe: Probe) -> Iterator[Suspicion]:
 def forgeable(probe: Probe) -> Iterator[Suspicion]:
     """A guard relies on evidence that the party it protects never signed.
 
-    One choice makes a confirmation and works out its terms, but the confirmation can also be created
+    One party's choice makes a contract in their name that they do not sign, so it can also be created
     directly, with any terms. Or a template's record is passed as data and checked as if it were a contract.
-
-    Or the caller passes an implementation of an interface that they wrote, and it runs with another party's
-    authority. Or a proposer stores one for the party who accepts.
-    The counterexample then has a made-up template.
+    Or the caller, or a proposer, picks an implementation of an interface that they wrote: it runs with
+    another party's authority, or its view is believed. The counterexample then has a made-up template.
 
     It is quiet for proposals, whose terms are the proposer's to choose.
     """
     if probe.summary.bound == 1:
-        yield from _own_implementation(probe)
-        yield from _proposed_implementation(probe)
-        yield from _own_view(probe)
+        yield from _own_implementations(probe)
     yield from _unsigned_roles(probe)
-    yield from _unsigned_evidence(probe)
     yield from _records_as_evidence(probe)
+    for use in uses_in(probe):
+        yield from _unsigned_evidence(probe, use)

@@ -13,8 +13,8 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.stages import self_approved
 from damlsec.detectors.states import State, plain, states, writers
-from damlsec.detectors.suspicions import Suspicion, detector
-from damlsec.detectors.uses import Use, can, refusing, uses_in, uses_of
+from damlsec.detectors.suspicions import Reason, Suspicion, detector
+from damlsec.detectors.uses import Use, are_alike, can, refusing, uses_in, uses_of
 from damlsec.drafting import vocabulary
 from damlsec.engine.values.sequences import any_of
 
@@ -27,27 +27,46 @@ def _ignores(use: Use, state: State, run: Run) -> Bool:
     changes = any_of(of_template(run.created, use.template), lambda new: not_(state.holds(run, new)))
     if isinstance(state.value, str):
         return and_(use.meets(state, run), or_(use.matters(run), changes))
-    return all_([use.meets(state, run), use.matters(run), not_(changes), use.binds(run)])
+    is_setter = state.test != "above" and changes
+    return all_(
+        [use.meets(state, run), use.matters(run), not_(is_setter), or_(use.binds(run), run.concerns_others)]
+    )
 
 
-def _stricter(facts: Facts, use: Use, state: State) -> list[Use]:
-    """The other uses that refuse a state, if they make this one odd. Whoever sets a flag may override it."""
-    uses, setters = uses_of(facts, use.template), writers(facts, use.template, state.leaf)
-    strict, flows = refusing(facts, use.template, state), facts.session.flows
-    if twins := [
-        other for other in strict if (other.entry, other.is_consumed) == (use.entry, use.is_consumed)
-    ]:
-        return twins
+def _evidence(probe: Probe, use: Use, state: State) -> Iterator[Reason]:
+    """The other uses that refuse a state and so make this one odd, the most telling first."""
+    facts, flows, name = probe.facts, probe.facts.session.flows, use.template
+    strict, setters = refusing(facts, name, state), writers(facts, name, state.leaf)
+    for twin in strict if state.test != "above" else ():
+        if (twin.entry, twin.is_consumed) == (use.entry, use.is_consumed):
+            yield True, f"it refuses for {twin.via or 'this'}"
     strict = [other for other in strict if other.entry != use.entry]
-    if not isinstance(state.value, str):
-        if setters and all(set() < flows[e].controllers <= flows[use.entry].controllers for e in setters):
-            return []
+    is_status, own = isinstance(state.value, str), flows[use.entry].controllers
+    is_own_flag = bool(setters) and all(set() < flows[entry].controllers <= own for entry in setters)
+    is_exit = vocabulary.is_exit(use.entry)
+    for other in [other for other in strict if are_alike(facts, other.entry, use.entry)]:
+        is_peer = flows[other.entry].controllers == own or not (is_own_flag or state.test == "above")
+        is_user = is_status or other.entry not in setters or state.test in ("above", "lists")
+        if is_peer and is_user and _does_the_same(probe, other):
+            yield True, f"{other.entry.choice} refuses"
+    if not is_status:
         strict = [o for o in strict if o.entry not in setters and can(facts, o.entry, o.matters)]
-    if len(strict) < (1 if setters and state.test != "lists" else 2):
-        return []
+    if state.test == "above" or len(strict) < (1 if setters and state.test != "lists" else 2):
+        return
+    uses = uses_of(facts, name)
     lax = [o for o in uses if o.entry != use.entry and not any(s.leaf == state.leaf for s in uses[o])]
-    ignoring = (other for other in lax if can(facts, other.entry, partial(_ignores, other, state)))
-    return [] if any(islice(ignoring, len(strict) // _MAJORITY, None)) else strict
+    ignoring = (o for o in lax if can(facts, o.entry, partial(_ignores, o, state), o.matters))
+    if (is_status or not is_own_flag) and not any(islice(ignoring, len(strict) // _MAJORITY, None)):
+        is_peer = any(flows[other.entry].controllers == own for other in strict)
+        is_final = is_status and is_peer and len(strict) > 1 and _is_final(facts, use, state)
+        yield is_final or and_(not is_exit, use.matters(probe.run)), f"{strict[0].entry.choice} refuses"
+
+
+def _does_the_same(probe: Probe, other: Use) -> bool:
+    """Whether a choice has every effect of another, which does more than set the field."""
+    return are_alike(probe.facts, other.entry, probe.entry, wholly=True) and can(
+        probe.facts, other.entry, other.matters
+    )
 
 
 def _is_final(facts: Facts, use: Use, state: State) -> bool:
@@ -59,32 +78,30 @@ def _is_final(facts: Facts, use: Use, state: State) -> bool:
 
 
 def _ignored_states(probe: Probe, use: Use) -> Iterator[Suspicion]:
-    facts, untimed = probe.facts, states(probe.facts, use.template, "is", "set", "lists")
+    facts, untimed = probe.facts, states(probe.facts, use.template, "is", "set", "lists", "above")
     if not untimed or not probe.created:
         return
     decided = {state.leaf.field for state in uses_of(facts, use.template).get(use, untimed)}
-    decided |= {f.leaf.field for _, fields in probe.comparisons for f in fields if f.leaf.kind == "PARTY"}
+    decided |= {
+        f.leaf.field
+        for f in probe.checked
+        if f.owner == use.owner and (f.is_number or f.leaf.kind == "PARTY")
+    }
     asked = [s for s in untimed if s.leaf.field not in decided and refusing(facts, use.template, s)]
     asked.sort(
         key=lambda s: (not vocabulary.mentions(vocabulary.STOP, str(s.value)), not _is_final(facts, use, s))
     )
-    for state in asked:
-        if not probe.can(_ignores(use, state, probe.run)) or not (strict := _stricter(facts, use, state)):
-            continue
-        other, is_grave = strict[0], not vocabulary.is_exit(use.entry)
-        if isinstance(state.value, str):
-            is_grave = is_grave and probe.can(use.matters(probe.run))
-            is_grave = is_grave or (len(strict) > 1 and _is_final(facts, use, state))
-        is_twin = other.entry == use.entry
-        refuser = f"it refuses for {other.via or 'this'}" if is_twin else f"{other.entry.choice} refuses"
-        yield Suspicion(
-            "warning" if is_grave or is_twin else "note",
-            f"The choice goes ahead when {use.say(state)}, which {refuser}.",
-            f"not ({use.say(state)})",
-            partial(_ignores, use, state),
-            key=f"{use.via or 'this'}.{plain(state.leaf)}",
-            fix=f"Refuse the run when {use.say(state)}.",
-        )
+    for state in [state for state in asked if probe.can(_ignores(use, state, probe.run))]:
+        for is_grave, refuser in _evidence(probe, use, state):
+            found = partial(
+                Suspicion,
+                message=f"The choice goes ahead when {use.say(state)}, which {refuser}.",
+                property=f"not ({use.say(state)})",
+                shows=partial(_ignores, use, state),
+                key=f"{use.via or 'this'}.{plain(state.leaf)}",
+                fix=f"Refuse the run when {use.say(state)}.",
+            )
+            yield from (found("warning", hint=is_grave), found("note"))
 
 
 def _missing_fetches(probe: Probe, own: Use) -> Iterator[Suspicion]:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from certs.terms import Bool, all_, and_, not_, or_
 from damlsec.detectors.facts import Facts, fact
+from damlsec.detectors.findings import Severity
 from damlsec.detectors.harms import harms
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run
-from damlsec.detectors.states import plain, states
+from damlsec.detectors.runs import Field, Run, is_one_value
+from damlsec.detectors.states import plain
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
-from damlsec.detectors.uses import refusing
+from damlsec.drafting import vocabulary
+from damlsec.drafting.assets.flows import Flow
 from damlsec.drafting.harms.rules import ACTOR
 from damlsec.drafting.queries import apart, keep, overlap
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
-from damlsec.lf.syntax import Name
+from damlsec.lf.syntax import Name, TCon
 
 _FEWEST_SIBLINGS = 2
 
@@ -31,14 +33,14 @@ def by_strangers(run: Run) -> Bool:
 
 
 def _actors(probe: Probe) -> list[str]:
-    return [str(field) for field in probe.copied(probe.run.controllers) if not field.is_stored]
+    return [str(field) for field in probe.actors if not field.is_stored]
 
 
 @fact
 def _is_members_only(facts: Facts, template: Name) -> bool:
     """Whether most choices that take their controller as an argument check it."""
     probes = [probe for probe in facts.probes(facts.choices(template)) if _actors(probe) and probe.nodes]
-    stated = [probe for probe in probes if not any(f.is_stored for f in probe.copied(probe.run.controllers))]
+    stated = [probe for probe in probes if not any(f.is_stored for f in probe.actors)]
     closed = sum(probe.cannot(by_strangers(probe.run)) for probe in stated)
     return closed >= _FEWEST_SIBLINGS and 4 * closed >= 3 * (len(stated) - 1)
 
@@ -63,6 +65,10 @@ def _replaces(role: Field, run: Run) -> Bool:
     return all_([by_strangers(run), run.consumes_this, is_dropped, any_of(run.created, has_stranger)])
 
 
+def _acts(run: Run) -> Bool:
+    return and_(by_strangers(run), non_empty(run.created))
+
+
 def _is_signed_for(run: Run) -> Bool:
     """A stranger gets a contract that names them, and signs nothing."""
     signs = any_of(run.created, lambda contract: overlap(contract.signatories, run.controllers))
@@ -70,49 +76,72 @@ def _is_signed_for(run: Run) -> Bool:
     return all_([by_strangers(run), is_party, not_(signs)])
 
 
-def _privileges(probe: Probe) -> Iterator[str]:
+def _privileges(probe: Probe) -> Iterator[tuple[Severity, str, Callable[[Run], Bool]]]:
     """What a stranger gains beyond signing up. Anyone may open an account in a map of numbers."""
     facts, run, name = probe.facts, probe.run, probe.entry.template
-    actors = set(probe.copied(run.controllers))
     successors = [contract for contract in probe.created if contract.template == name]
     books = {field.leaf.field for field in probe.own_fields if field.is_number}
-    for state in [each for each in states(facts, name, "lists") if not each.value]:
-        listed = probe.copied(tuple([run.at(new, [state.leaf.path]) for new in successors]))
-        if state.leaf.field not in books and not actors.isdisjoint(listed):
-            for use in [use for use in refusing(facts, name, state) if use.entry != probe.entry]:
-                yield f"join this.{plain(state.leaf)}, which is all that {use.entry.choice} asks of a party"
+    for roster in [f for f in probe.own_fields if f.leaf.kind == "PARTY" and not f.leaf.is_single]:
+        listed = probe.copied(tuple([run.at(new, [roster.path]) for new in successors]))
+        users = [f.summary.entry.choice for f in run.scene.habits.choices(name) if _asks(probe, f, roster)]
+        if roster.leaf.field in books or is_one_value(probe.world, TCon(name), roster.leaf):
+            continue
+        if set(probe.actors).isdisjoint(listed):
+            is_audience = vocabulary.within(roster.path, vocabulary.ONLOOKER)
+            yield (
+                "note" if is_audience else "warning",
+                f"act though they are not in this.{plain(roster.leaf)}",
+                _acts,
+            )
+        elif users or name in run.scene.habits.tokens:
+            outcome = f"which is all that {users[0]} asks of a party" if users else "and so see a holding"
+            yield "warning", f"join this.{plain(roster.leaf)}, {outcome}", _is_signed_for
     is_unseen = set(probe.copied(run.this.observers)) <= set(probe.copied(run.this.signatories))
     if is_unseen and run.consumes_this is True and not successors:
-        yield f"use up the {name.name}, which only its signatories are shown"
-    for made in {c.template for c in probe.created if c.template} - {name, *facts.holders}:
+        yield "warning", f"use up the {name.name}, which only its signatories are shown", _is_signed_for
+    for made in sorted({c.template for c in probe.created if c.template} - {name, *facts.holders}):
         for flow in run.scene.habits.survey.uses[made]:
             if flow.root != made and made not in flow.exercised and flow.creations and not flow.controllers:
-                yield f"get a {made.name}, which {flow.summary.entry.choice} takes as a credential"
+                yield (
+                    "warning",
+                    f"get a {made.name}, which {flow.summary.entry.choice} takes as a credential",
+                    _is_signed_for,
+                )
+
+
+def _asks(probe: Probe, flow: Flow, roster: Field) -> bool:
+    """Whether another choice looks for its caller in a list of this contract."""
+    is_open = flow.summary.entry != probe.entry and not flow.controllers
+    return is_open and roster.path in probe.facts.session.origins.mentioned(
+        probe.entry.template, flow.summary.ok
+    )
 
 
 def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
-    reading = probe.run.scene.reading
+    reading, lead = probe.run.scene.reading, f"Anyone can be the controller {actors}, and"
     found = partial(Suspicion, property=f"{actors} is a party that this contract names")
-    lead = f"Anyone can be the controller {actors}, and"
     if _is_members_only(probe.facts, probe.entry.template):
         message = f"{lead} use the signatories' authority. The template's other choices check their actor."
         yield found("error", message, shows=_meddles)
+    is_contest = any(field.is_stored and field.is_number for field in probe.checked)
     taken = {
         leaf.path[-1]
         for contract in probe.created
         for leaf in probe.run.leaves(contract, "PARTY")
         if any(not field.is_stored for field in probe.copied(probe.run.at(contract, [leaf.path])))
     }
-    for role in probe.own_fields:
-        if role.leaf.kind == "PARTY" and role.leaf.is_single and role.label in taken:
-            message = f"{lead} take the place of {role}."
-            is_contest = any(f.owner == "this" and f.is_number for f in probe.mentioned(reading.compared))
-            yield found("note" if is_contest else "error", message, shows=partial(_replaces, role))
-    message = f"{lead} archive, rewrite or create a contract that others sign."
-    if not any(field.is_stored and field.is_number for field in probe.mentioned(reading.tested)):
-        yield found("warning", message, shows=_meddles, hint=not_(reading.waited))
-        for outcome in sorted(_privileges(probe))[:1]:
-            yield found("warning", f"{lead} {outcome}.", shows=_is_signed_for, hint=not_(reading.waited))
+    for role in [
+        f for f in probe.own_fields if f.leaf.kind == "PARTY" and f.leaf.is_single and f.label in taken
+    ]:
+        message = f"{lead} take the place of {role}."
+        yield found("note" if is_contest else "error", message, shows=partial(_replaces, role))
+    message, is_sudden = (
+        f"{lead} archive, rewrite or create a contract that others sign.",
+        not_(reading.waited),
+    )
+    yield found("warning", message, shows=_meddles, hint=and_(is_sudden, not is_contest))
+    for level, outcome, shows in _privileges(probe):
+        yield found(level, f"{lead} {outcome}.", shows=shows, hint=is_sudden)
     yield found("note", message, shows=_meddles)
 
 

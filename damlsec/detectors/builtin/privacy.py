@@ -8,16 +8,15 @@ from typing import Any
 
 from certs.terms import Bool, all_, and_, not_
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import Path, leaves_of, select, show_path
+from damlsec.claims.paths import NUMBERS, Path, leaves_of, select, show_path
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Run
+from damlsec.detectors.runs import Field, Run, is_one_value
 from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
 from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart, overlap, without
 from damlsec.engine.core.effects import Contract, Exercise, nodes
-from damlsec.engine.values.data import Value
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name
@@ -34,15 +33,38 @@ def _shows_holding(probe: Probe, run: Run) -> Bool:
     return all_([any_of(run.used, is_shown), not_(non_empty(run.created)), not_(non_empty(run.consumed))])
 
 
-def _tells_dropped(run: Run) -> Bool:
-    roles = [leaf.path for leaf in run.leaves(run.this, "PARTY") if leaf.is_single]
-    onlookers = without(run.this.observers, run.controllers + run.at(run.this, roles))
+def _tells_dropped(given: Field, run: Run) -> Bool:
+    """An observer who is no former owner sees a successor that leaves them out, and has a new party."""
+    owners = flat_map(run.scene.taken, lambda h: h.owners)
+    dropped = without(run.this.observers, run.controllers + owners + flat_map(run.created, run.named))
+    is_news = apart(run.values(given), run.named(run.this) + run.controllers)
+    return all_(
+        [
+            run.consumes_this,
+            non_empty(run.successors),
+            non_empty(run.values(given)),
+            is_news,
+            non_empty(dropped),
+        ]
+    )
 
-    def is_seen(successor: Contract) -> Bool:
-        is_news = not_(subset(run.at(successor, roles), run.named(run.this)))
-        return and_(is_news, not_(subset(onlookers, flat_map(run.created, lambda c: c.stakeholders))))
 
-    return and_(run.consumes_this, any_of(run.successors, is_seen))
+def _dropped(probe: Probe) -> Iterator[Suspicion]:
+    """Only a consuming choice tells observers what it does. One that is replaced was dropped on purpose."""
+    run, successors = probe.run, [new for new in probe.made if new.template == probe.entry.template]
+    kept = probe.copied(tuple([new.payload for new in successors]))
+    lost = [field for field in probe.copied(run.this.observers) if field not in kept + probe.actors]
+    if lost and probe.world.choice(probe.entry).consuming:
+        news = [field for field in kept if not field.is_stored and field.leaf.kind == "PARTY"]
+        has_terms = any(not field.is_stored and field.is_number for field in kept)
+        for field in news:
+            yield Suspicion(
+                "warning" if has_terms else "note",
+                f"The choice drops the observer {lost[0]}, who still witnesses it, and so learns {field}.",
+                "every witness of the create is a stakeholder",
+                partial(_tells_dropped, field),
+                key="dropped",
+            )
 
 
 def _shows_balance(keyed: set[Name | None], run: Run) -> Bool:
@@ -55,8 +77,8 @@ def _shows_balance(keyed: set[Name | None], run: Run) -> Bool:
     return any_of(run.scene.taken + run.scene.untouched, is_shown)
 
 
-def _tells_argument(choice: str, rows: Path, parties: list[Path], run: Run) -> Bool:
-    """A signatory with no part in the root is handed a row about parties that its contracts never name."""
+def _tells_argument(choice: str, parties: Path, run: Run) -> Bool:
+    """A signatory with no part in the root is handed rows about parties that its contracts never name."""
 
     def tells(node: Any) -> Bool:
         if type(node) is not Exercise or node.choice != choice:
@@ -64,42 +86,36 @@ def _tells_argument(choice: str, rows: Path, parties: list[Path], run: Run) -> B
         touched = [each.contract for each in nodes((node,)) if hasattr(each, "contract")]
         known = node.controllers + tuple([party for each in touched for party in run.named(each)])
         is_outsider = not_(subset(node.contract.signatories, run.controllers + run.this.signatories))
-
-        def is_foreign(row: Value) -> Bool:
-            named = tuple([party for path in parties for party in select(row, path)])
-            return and_(non_empty(named), apart(named, known))
-
-        return and_(is_outsider, any_of(select(node.argument, rows), is_foreign))
+        return and_(is_outsider, not_(subset(select(node.argument, parties), known)))
 
     return any_of(run.actions, tells)
 
 
 def _arguments(probe: Probe) -> Iterator[Suspicion]:
-    for node in probe.own_nodes:
+    """A row is an item of a list, or an entry of a map, with a party and something about it."""
+    for node in [node for node in probe.own_nodes if type(node) is Exercise and node.contract.template]:
+        name = template(node.contract)
+        type_ = probe.world.argument_type(Entry(name, node.choice, node.interface))
+        inner = [leaf for leaf in leaves_of(probe.world, type_) if not is_one_value(probe.world, type_, leaf)]
+        tables = {leaf.field for leaf in inner if leaf.kind in NUMBERS}
+        tables -= {leaf.field for leaf in inner if leaf.kind == "ENUM" and leaf.path[-1] == "value"}
         is_one_of_many = any(not field.leaf.is_single for field in probe.copied(node.contract.id.id))
-        if (
-            type(node) is Exercise
-            and is_one_of_many
-            and not is_made_up(probe.facts.plan, node.contract.template)
-        ):
-            name = template(node.contract)
-            type_ = probe.world.argument_type(Entry(name, node.choice, node.interface))
-            inner = [
-                leaf for leaf in leaves_of(probe.world, type_) if leaf.path != leaf.field and not leaf.in_map
-            ]
-            for rows in dict.fromkeys([leaf.field for leaf in inner if leaf.kind == "NUMERIC"]):
-                parties = [
-                    leaf.path[len(rows) :] for leaf in inner if (leaf.field, leaf.kind) == (rows, "PARTY")
-                ]
-                yield Suspicion(
-                    "warning",
-                    f"The signatories of each {name.name} see the whole {show_path(rows)} "
-                    f"argument of {node.choice}, with the parties and amounts of others' business.",
-                    f"each item of {show_path(rows)} concerns a party of the contract that it is handed to",
-                    partial(_tells_argument, node.choice, rows, parties),
-                    key="argument",
-                    fix=f"Pass each {name.name} only the items that concern its parties.",
-                )
+        is_one_of_many |= (
+            len({n.contract.id.id for n in probe.own_nodes if getattr(n, "choice", "") == node.choice}) > 1
+        )
+        if not is_one_of_many or is_made_up(probe.facts.plan, name):
+            continue
+        for leaf in [leaf for leaf in inner if leaf.kind == "PARTY" and leaf.field in tables]:
+            rows = show_path(leaf.field)
+            yield Suspicion(
+                "warning",
+                f"The signatories of each {name.name} see the whole {rows} argument of {node.choice}, "
+                "with the parties and amounts of others' business.",
+                f"each item of {rows} concerns a party of the contract that it is handed to",
+                partial(_tells_argument, node.choice, leaf.path),
+                key="argument",
+                fix=f"Pass each {name.name} only the items that concern its parties.",
+            )
 
 
 @detector(
@@ -130,14 +146,4 @@ def privacy(probe: Probe) -> Iterator[Suspicion]:
         lambda run: _shows_holding(probe, run),
         key="fetch",
     )
-    is_reset = any(
-        field not in probe.copied(contract.observers)
-        for field in probe.copied(probe.run.this.observers)
-        for contract in probe.created
-        if contract.template == probe.entry.template
-    )
-    if is_reset:
-        message = "The observers that the choice drops still witness it, and so learn who the new party is."
-        yield Suspicion(
-            "note", message, "every witness of the create is a stakeholder", _tells_dropped, key="dropped"
-        )
+    yield from _dropped(probe)

@@ -21,6 +21,7 @@ from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import Erased, Segments, units
 from damlsec.engine.values.sequences import any_of, leaves
+from damlsec.lf.syntax import Name
 
 _ONE = 10**10
 _TOLERANCE = 10**4
@@ -47,7 +48,18 @@ def _magnified(probe: Probe) -> Iterator[tuple[Term, Term, Term]]:
         for left, right in (term.args, term.args[::-1]):
             quotients = [q for q in alternatives(left) if isinstance(q, Term) and q.op in (ROUND, DIV)]
             inexact = [q for q in quotients if q.op is DIV or not _only_shifts(q.args[1])]
-            if inexact and not is_scaled([right]) and any(_is_amount(f) for f in probe.addends(right)):
+            sums = [
+                f
+                for side in (right, *[q.args[0] for q in inexact])
+                for f in probe.addends(side)
+                if _is_amount(f)
+            ]
+            if (
+                inexact
+                and sums
+                and probe.addends(right)
+                and not any(each.op in (MUL, ROUND) for each in subterms([right]))
+            ):
                 yield from [(term, quotient, right) for quotient in inexact]
 
 
@@ -74,9 +86,11 @@ def _on_replay(probe: Probe, formula: Bool, run: Run) -> Bool:
 
 
 def _divides_first(probe: Probe) -> Iterator[Suspicion]:
-    overflows = list(sites(probe.summary.failures, (Cause.OVERFLOW,)))
+    overflows, packages = list(sites(probe.summary.failures, (Cause.OVERFLOW,))), probe.facts.packages
     for product, quotient, factor in list(_magnified(probe))[: 2 * _MOST_PRODUCTS]:
         a, b = quotient.args
+        if any(isinstance(f.owner, Name) and f.owner.package not in packages for f in probe.addends(factor)):
+            continue  # That is a library's own arithmetic.
         is_third = all_(
             [
                 eq(mul(a, 3), mul(b, 2 * _ONE if quotient.op is ROUND else 2)),

@@ -9,13 +9,11 @@ from functools import partial
 from certs.terms import Bool, all_, and_, lt, not_, or_
 from damlsec.claims.paths import Leaf, Path, show_path
 from damlsec.detectors.builtin.dead_choice import never_succeeds
-from damlsec.detectors.endings import not_restored
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.later import attempt
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
-from damlsec.detectors.stages import enters
-from damlsec.detectors.states import State, states, writers
+from damlsec.detectors.states import State, constants, states, writers
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.uses import advances, can, is_comparable, pays_out, refusing, spent
 from damlsec.drafting import vocabulary
@@ -123,17 +121,23 @@ def _entrapment(probe: Probe, template: Name) -> Iterator[Suspicion]:
 
 def _drops(template: Name, lock: State, run: Run) -> Bool:
     made = of_template(run.created, template)
-    return all_([lock.among(run, spent(template, run)), non_empty(made), not_(lock.among(run, made))])
+    is_kept = (
+        all_of(made, partial(lock.holds, run))
+        if template in run.scene.habits.tokens
+        else lock.among(run, made)
+    )
+    return all_([lock.among(run, spent(template, run)), non_empty(made), not_(is_kept)])
 
 
 @fact
 def _lockers(facts: Facts, template: Name, lock: State) -> list[Path]:
     """The parties who set a state or are in it, if it blocks another's choice or is theirs to lift."""
 
-    sets = partial(enters, lock)
     inside = [leaf.path for leaf in _inside(facts, template, lock) if leaf.kind == "PARTY"]
     setters = [
-        e for e in writers(facts, template, lock.leaf) if e.template == template and can(facts, e, sets)
+        e
+        for e in writers(facts, template, lock.leaf)
+        if e.template == template and can(facts, e, lock.is_entered)
     ]
     parties = inside + [
         path for entry in setters for _, path in sorted(facts.session.flows[entry].controllers)
@@ -176,6 +180,11 @@ def _bypasses(probe: Probe, template: Name) -> Iterator[Suspicion]:
     for lock in [
         s for s in states(facts, template) if s.leaf.kind == "BOOL" or (s.test == "set" and is_held)
     ]:
+        starts = [
+            values for e, values in constants(facts, template, lock.leaf).items() if e.template != template
+        ]
+        if lock.test == "is" and any(lock.value in values for values in starts):
+            continue  # Nobody has set the state in which a contract starts.
         if probe.can(_drops(template, lock, run)) and (lockers := _lockers(facts, template, lock)):
             is_meant = not probe.reads_time and probe.cannot(not_(lock.among(run, spent(template, run))))
             is_meant &= not vocabulary.within(lock.leaf.path, vocabulary.ENCUMBRANCE | vocabulary.STOP)
@@ -200,6 +209,34 @@ def _no_way_out(probe: Probe) -> Iterator[Suspicion]:
             )
 
 
+def _is_called_off(entry: Entry) -> bool:
+    return vocabulary.mentions(vocabulary.CALL_OFF | {"withdraw"}, vocabulary.verb(entry))
+
+
+def _not_restored(probe: Probe) -> Iterator[Suspicion]:
+    """An offer takes a lasting contract's place, and calling it off does not bring that contract back.
+
+    The loss of a holding is `conservation`'s concern. One that can be called off itself is another offer.
+    """
+    facts, name, flows = probe.facts, probe.entry.template, probe.facts.session.flows
+    if probe.nodes or name in facts.holders:
+        return
+    renewed = {made.template for flow in flows.values() if flow.root == name for made in flow.creations}
+    for maker in [entry for entry in facts.creators(name) if entry.template in renewed - {name}]:
+        lost, flow = maker.template, flows[maker]
+        is_taken = lost in flow.consumed and all(made.template != lost for made in flow.creations)
+        if is_taken and lost not in facts.holders and not any(map(_is_called_off, facts.choices(lost))):
+            yield Suspicion(
+                "warning" if _is_called_off(probe.entry) else "note",
+                f"The choice does not give back the {lost.name} that {maker.choice} took.",
+                f"the {lost.name} is created again",
+                lambda run: run.ends,
+                key="restore",
+                cause=f"{name} {lost}",
+                fix=f"Create the {lost.name} again as it was.",
+            )
+
+
 @detector("stuck", "Give every state a way out.")
 def stuck(probe: Probe) -> Iterator[Suspicion]:
     """Value goes in and cannot come out, or a lock can be shed.
@@ -213,9 +250,8 @@ def stuck(probe: Probe) -> Iterator[Suspicion]:
     """
     if probe.entry.template in probe.facts.holders:
         yield from _no_way_out(probe)
-    yield from not_restored(probe)
-    made = [node.contract.template for node in probe.own_nodes if node.contract in probe.created]
-    for template in dict.fromkeys(made):
-        if is_comparable(probe):
+    yield from _not_restored(probe)
+    for template in dict.fromkeys([contract.template for contract in probe.made]):
+        if template and is_comparable(probe):
             yield from _bypasses(probe, template)
             yield from _entrapment(probe, template)

@@ -9,6 +9,7 @@ from functools import partial
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding, holding_of
 from damlsec.claims.paths import Leaf, Path, show_path, type_at
+from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.harms import harms
 from damlsec.detectors.picked import Input, picked_inputs
 from damlsec.detectors.probes import Probe
@@ -16,6 +17,7 @@ from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
 from damlsec.detectors.triage import Trait
+from damlsec.detectors.uses import is_comparable
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.links import links_of
 from damlsec.drafting.harms.reading import inputs
@@ -26,7 +28,7 @@ from damlsec.engine.core.effects import Contract, Fetch, flatten
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty, total_of
-from damlsec.lf.syntax import TBuiltin, TCon
+from damlsec.lf.syntax import Name, TBuiltin, TCon
 
 _COMPARED = "They are compared elsewhere."
 _NO_LOAN = " But no authority is lent: the caller could do the same without this choice."
@@ -81,6 +83,7 @@ def _counterfeit(probe: Probe, given: Input) -> Iterator[Suspicion]:
         Suspicion,
         "error" if given.holder else "warning",
         property=f"the {role} of {given.field} is a party that this contract names",
+        aspect="signer",
         fix=f"Compare the {role} of the {given.template.name} with a party that the others have agreed to.",
     )
     is_foreign = any_of(given.given(run), lambda c: not_(subset(given.backers(c), given.pickers(run))))
@@ -89,14 +92,10 @@ def _counterfeit(probe: Probe, given: Input) -> Iterator[Suspicion]:
         yield found(
             f"{message}, and another party is bound all the same.", shows=partial(_is_forged, given, True)
         )
-    flags = [
-        leaf
-        for leaf in scene.fields(given.contract, "BOOL")
-        if read(given.contract, leaf) & scene.reading.tested
-    ]
+    flags = [f for f in probe.checked if f.owner == given.template and f.leaf.kind in ("BOOL", "ENUM")]
     if flags and not given.holder:
         message = f"Only the caller need sign {given.name}, whose {show_path(flags[0].path)} decides."
-        yield found(message, shows=partial(_is_forged, given, False))
+        yield found(message, shows=partial(_is_forged, given, False), hint=probe.are_strangers)
 
 
 # What it is worth, and whose it is
@@ -143,7 +142,8 @@ def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
         n for c in probe.created if c.template not in alike for _, found in probe.numbers(c) for n in found
     ]
     credited = [field for field in probe.mentioned(records) if not field.is_stored]
-    asked = [f for f in credited + probe.own_fields if f.leaf.kind == "NUMERIC" and f.leaf.is_single]
+    buys = probe.run.consumes_this is not False or any(c.template not in alike for c in probe.created)
+    asked = [f for f in credited + probe.own_fields * buys if f.leaf.kind == "NUMERIC" and f.leaf.is_single]
     if given.field.is_stored:  # The id may be all that a proposal says of what it offers.
         asked = [field for field in asked if _is_namesake(given.holder.amount, field.leaf)]
     groups = [*scene.reading.comparisons, *map(inputs, probe.new_numbers)]
@@ -155,6 +155,7 @@ def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
             f"The amount of {given.name} is never compared with {(sums or asked)[0]}, so less can be paid.",
             f"the amount of {given.field} is at least {(sums or asked)[0]}",
             partial(_underpays, given, asked),
+            aspect="amount",
             fix=f"Compare the amount of the {given.template.name} with {(sums or asked)[0]}.",
         )
     if is_related and given.field.leaf.is_single and not given.field.is_stored:
@@ -171,6 +172,7 @@ def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
             f"Nothing checks the owner of {given.name}, so the caller can pay with another party's.",
             f"the owner of {given.field} is the controller",
             partial(_misspends, given, True),
+            aspect="owner",
             fix=f"Require the owner of the {given.template.name} to be the party who pays.",
         )
 
@@ -195,12 +197,36 @@ def _is_loose(given: Input, leaf: Leaf, run: Run) -> Bool:
     return all_([any_of(given.given(run), differs), matters])
 
 
+@fact
+def _compared(facts: Facts, name: Name) -> set[tuple[str, Leaf]]:
+    """The label of an input's field, and a list of this template in which some choice looks for it."""
+    probes = filter(
+        is_comparable, facts.probes([e for e in facts.choices(name) if facts.session.flows.get(e)])
+    )
+    pairs = [
+        fields
+        for probe in probes
+        for atom, fields in probe.comparisons
+        if atom.op is EQ and len(fields) == 2 and set(fields) <= set(probe.checked)
+    ]
+    return {
+        (a.label, b.leaf)
+        for pair in pairs
+        for a, b in (pair, pair[::-1])
+        if isinstance(a.owner, Name) and b.owner == "this" and not b.leaf.is_single
+    }
+
+
 def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | None:
     """Why a field of the input and one of another contract stand for the same thing, if they do."""
     assert other.template is not None
     habits, ours = given.probe.run.scene.habits, (given.template, leaf.path)
     if not theirs.is_single and theirs.kind != "PARTY":
         return None
+    if other is given.probe.run.this and (leaf.path[-1], theirs) in _compared(
+        given.probe.facts, other.template
+    ):
+        return _COMPARED
     if links_of(habits.survey).are_equated(ours, (other.template, theirs.path)):
         return _COMPARED
     if other.template == given.template and other is not given.probe.run.this and theirs == leaf:
@@ -268,6 +294,14 @@ def _may_meet(given: Input, other: Input) -> bool:
     )
 
 
+def _aspect(given: Input, leaf: Leaf) -> str:
+    """All that says whose an input is makes one finding, and so does all that says what it is."""
+    if leaf.kind != "PARTY":
+        return "kind"
+    is_backer = Field(given.template, leaf) in given.probe.copied(given.backers(given.contract))
+    return "signer" if is_backer else "owner"
+
+
 def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspicion]:
     """An input that is matched by a text or an id needs no check of what was copied with that."""
     peers = [
@@ -300,6 +334,7 @@ def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspi
                 f"{given.field}.{own} == {other}",
                 partial(_is_loose, given, leaf),
                 key=min(pair),  # Two inputs that disagree are one finding.
+                aspect=_aspect(given, leaf),
                 fix=f"Fetch the {given.template.name}, and require its {own} to be {other}.",
             )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-from certs.terms import Bool, and_, eq, le, not_
+from certs.terms import Bool, and_, any_, eq, le, not_
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.policy.counting import Counting, Slots
 from damlsec.claims.policy.holders import Holders
@@ -14,7 +14,7 @@ from damlsec.claims.specs import stored
 from damlsec.claims.specs.runs import Run
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, Unknown, is_write
 from damlsec.engine.ledger.actions import FIRST_LOOP_ID
-from damlsec.engine.values.data import Erased, Segments
+from damlsec.engine.values.data import ContractId, Erased, Segments
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, picked, sifted
@@ -126,6 +126,25 @@ class Actual:
             return (node.contract,) if only is None or self._is_of(only.template, node.contract) else ()
 
         return self._from_before(picked(self.writes, of))
+
+    def archives_outside(self, interface: Name, cid: ContractId) -> Bool:
+        """That the id may be of a contract which the run archives, and which does not implement an interface.
+
+        All that is known of a template that is not at hand is the interface that the run goes through.
+        """
+        world = self.run.world
+        implementers = {world.tag(each) for each in world.implementations(interface)}
+        others = [each.template for each in self.countings if world.tag(each.template) not in implementers]
+
+        def is_foreign(node: Any) -> Bool:
+            if type(node) is not Exercise or node.contract.template is not None or node.interface is None:
+                return False
+            implements = interface in (node.interface, *world.interface(node.interface).requires)
+            return not implements and eq(node.contract.id.id, cid.id)
+
+        return any_(
+            [*[stored.is_of(self.run, each, cid) for each in others], any_of(self.writes, is_foreign)]
+        )
 
     def _from_before(self, contracts: Segments) -> Segments:
         return flat_map(contracts, lambda contract: when(self._is_stored(contract), (contract,)))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from certs.terms import Bool, Int, all_, any_, eq, ite, le, lt, not_, sub
+from certs.terms import Bool, Int, any_, eq, ite, le, lt, not_, sub
 from damlsec.claims.paths import Path
-from damlsec.claims.policy.actual import whole
+from damlsec.claims.policy.actual import Actual, whole
 from damlsec.claims.policy.counting import Counting, Slots, debt_in
 from damlsec.claims.policy.effect_lines import is_whole
 from damlsec.claims.policy.holders import Holders
@@ -16,11 +16,9 @@ from damlsec.claims.policy.tallies import Limits, Role, Share, Tally, agree
 from damlsec.claims.specs import stored
 from damlsec.claims.specs.core import Core
 from damlsec.claims.specs.evaluation import Evaluation
-from damlsec.claims.specs.types import args
 from damlsec.engine.values.data import ContractId, Segments, Value, Values
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import all_of, any_of, flat_map
-from damlsec.lf.syntax import Name, TCon
 
 _ROLES = {Verb.REGROUPS: Role.REGROUP, Verb.MOVES: Role.MOVE}
 
@@ -232,23 +230,13 @@ class Expected:
 
         return all_of(self.each(effect, give), lambda holds: holds)
 
-    def _fits_its_type(self, thing: Thing, cid: ContractId, archived: Sequence[Name]) -> Bool:
-        """Code can coerce an id. `archived` are the templates at hand that the run may archive."""
-        assert thing.id is not None
-        run, (target,) = self.evaluation.run, args(thing.id.type)
+    def _fits_its_type(self, thing: Thing, cid: ContractId, actual: Actual) -> Bool:
+        """Code can coerce an id, and a later version can declare it otherwise."""
         if thing.template is not None:
-            return stored.is_of(run, thing.template, cid)
-        if (
-            not isinstance(target, TCon)
-            or target.name not in run.world.package(target.name.package).interfaces
-        ):
-            return True
-        implementers = {run.world.tag(each) for each in run.world.implementations(target.name)}
-        return all_(
-            [not_(stored.is_of(run, t, cid)) for t in archived if run.world.tag(t) not in implementers]
-        )
+            return stored.is_of(self.evaluation.run, thing.template, cid)
+        return thing.interface is None or not_(actual.archives_outside(thing.interface, cid))
 
-    def ended(self, effect: Effect, archived: Sequence[Name]) -> Segments:
+    def ended(self, effect: Effect, actual: Actual) -> Segments:
         """The tallies, by id, of an effect that ends one stored contract that holds no asset."""
         source = effect.things[0]
 
@@ -257,7 +245,7 @@ class Expected:
             cid = self.evaluation.value(source.id, env)
             least, most = (
                 int(effect.bound is Bound.EXACT),
-                ite(self._fits_its_type(source, cid, archived), 1, 0),
+                ite(self._fits_its_type(source, cid, actual), 1, 0),
             )
             return (Tally((cid.id,), (least, None, None), (most, None, None), Role.OTHER),)
 

@@ -35,13 +35,14 @@ class Thing:
 
     They have the fields of the stored contract `id`, if there is one. The target of a move has those that
     `kept` pairs with the source's, as (own, source's). `fields` override both, and None among them is `any`.
-    A field with none of these is open. `template` is None for an id whose type names no template.
+    A field with none of these is open. With no `template`, it implements `interface`, or else is `this`.
     """
 
     template: Name | None
     id: Core | None = None
     fields: tuple[tuple[Path, Core | None], ...] = ()
     kept: tuple[tuple[Path, Path], ...] = ()
+    interface: Name | None = None
 
 
 @dataclass(frozen=True, slots=True)

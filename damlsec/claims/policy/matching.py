@@ -196,8 +196,9 @@ class Match:
             e for e in self._power.effects if e.source and not self._holders.holds_asset(e.source.template)
         ]
         described = [effect for effect in ending if effect.things[0].id is None]
-        archived = [each.template for each in self._actual.countings]
-        expected = tuple([s for e in ending if e not in described for s in self._expected.ended(e, archived)])
+        named = [effect for effect in ending if effect not in described]
+        expected = tuple([segment for e in named for segment in self._expected.ended(e, self._actual)])
+        templates = {effect.things[0].template for effect in named}
 
         def is_free(contract: Contract) -> Bool:
             is_own = self._power.own and self._actual.is_own(contract)
@@ -215,9 +216,9 @@ class Match:
 
         def may_be_named(contract: Contract) -> bool:
             template = contract.template and self._holders.counting(contract.template).template
-            return bool(expected) and (None in named or template is None or template in named)
+            return bool(expected) and (None in templates or template is None or template in templates)
 
-        ended, named = self._actual.ended(only), {e.things[0].template for e in ending if e not in described}
+        ended = self._actual.ended(only)
         by_id = sifted(ended, may_be_named)
         actual = flat_map(by_id, lambda contract: (tallies.exactly((contract.id.id,), 1, 1, Role.STORED),))
         return and_(

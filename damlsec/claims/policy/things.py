@@ -84,11 +84,14 @@ class Things:
         if id_ is None:
             raise node.error(f"a contract, its id or a template is needed here, not {describe(core.type)}")
         template = following.template_in(self._e.names, id_)
+        interface = following.interface_in(self._e.names, id_)
+        if template is None and interface is None and not following.is_self(id_):
+            raise node.error("say which template this is: (it as Module:Template)")
         if (ids := self._scope.ids) is not None:
             ids.follow(id_, node)
             if template is not None and self._is_told_by_its_verb:
                 ids.name(id_, template)
-        return Thing(template, id_)
+        return Thing(template, id_, interface=interface)
 
     def read(self, node: Node) -> Thing:
         """A contract or its id, or a template; either may have `{ field = value }` after it."""

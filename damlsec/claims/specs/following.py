@@ -39,6 +39,15 @@ def template_in(names: Names, id_: Core) -> Name | None:
     return names.world.versions(target.name)[-1]
 
 
+def interface_in(names: Names, id_: Core) -> Name | None:
+    target = args(id_.type)[0]
+    return target.name if isinstance(target, TCon) and target.name in names.world.interfaces else None
+
+
+def is_self(id_: Core) -> bool:
+    return id_.op == "field" and id_.data == "id" and id_.operands[0].op == "this"
+
+
 def newest(names: Names, node: Node) -> Name:
     if node.kind == "GLOB":
         first, *others = all_named(names, node)
@@ -88,10 +97,9 @@ def _behind(names: Names, id_: Core, word: Node) -> Core:
     """The payload of the contract that an id names, or its view if the id is an interface's."""
     if (template := template_in(names, id_)) is not None:
         return make("stored", TCon(template), id_, data=template)
-    target = args(id_.type)[0]
-    if not isinstance(target, TCon) or target.name not in names.world.interfaces:
+    if (interface := interface_in(names, id_)) is None:
         raise word.error("say which template this id names: (id as Module:Template).field")
-    kind = names.kind_for(target.name, word)
+    kind = names.kind_for(interface, word)
     return make("view", kind.fields, id_, data=kind)
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple, TypeAlias
 
 from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.following import is_self
 from damlsec.claims.specs.types import args
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import World
@@ -52,8 +53,7 @@ class NamedIds:
         return self._known[core]
 
     def _find_places(self, core: Core) -> list[_Place]:
-        is_self = core.op == "field" and core.data == "id" and core.operands[0].op == "this"
-        if core.is_named or is_self or core.op in ("consumed", "new id"):
+        if core.is_named or is_self(core) or core.op in ("consumed", "new id"):
             return []
         if core.source is not None:
             return list(self._places(core.source))

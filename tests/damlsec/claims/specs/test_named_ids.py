@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.fixtures import dar_of
-from tests.support.specs import ValuePlan, certify, draft_of, plan_of
+from tests.support.specs import ValuePlan, certify, check, draft_of, plan_of
 
 SOURCE = """module M {
   record Claim = { issuer : Party, owner : Party, amount : Decimal };
@@ -78,3 +78,50 @@ def test_a_draft_names_an_id_that_only_some_runs_use():
         SOURCE % ("ContractId Gold", f"if arg.who == this.admin then pure () else do {{ {CHECK} }}")
     )
     assert plan_of((draft_of(path).spec,), path).verifiers.misfits == ()
+
+
+ENDING = """module M {
+  record Shown = { p : Party };
+  interface I where { viewtype Shown; };
+  interface J where { viewtype Shown; };
+  interface Elsewhere where { viewtype Shown; };
+  template Slip { p : Party } where { signatories [this.p]; implements I { view = Shown { p = this.p }; }; };
+  template Deed { p : Party } where { signatories [this.p]; implements J { view = Shown { p = this.p }; }; };
+  template Desk { p : Party } where { signatories [this.p];
+    choice @nonConsuming Go { x : ContractId %s, y : ContractId Slip, b : Bool } : (),
+      controllers [this.p] to do { %s }; };
+}"""
+ON_GO = "template every other signed by p power on Desk.Go by p "
+
+
+@pytest.mark.parametrize(
+    ("type_", "power"),
+    [
+        ("Unit", "ends arg.x"),
+        ("Shown", "when arg.b implies arg.x is M:Slip ends arg.x"),
+        ("Deed", "when arg.b implies arg.x is M:Slip ends each for each in [arg.x, arg.y]"),
+        ("Deed", "ends (if arg.b then (arg.x as Deed) else (arg.y as Slip))"),
+    ],
+)
+def test_an_id_whose_type_names_no_template_cannot_be_ended(type_, power):
+    (misfit,) = plan_of(ON_GO + power, dar_of(ENDING % (type_, "pure ()"))).verifiers.misfits
+    assert "say which template this is" in misfit
+
+
+def test_a_power_that_ends_one_interface_grants_none_that_ends_another():
+    path = dar_of(ENDING % ("Deed", "archive arg.x"))
+    made, _ = certify(ON_GO + "ends (arg.x as J)", path, ValuePlan)
+    found = [check(made, f"{ON_GO} ends (arg.x as {each})", path, kind=ValuePlan).status for each in "JI"]
+    assert found == ["accepted", "conditional"]
+
+
+@pytest.mark.parametrize(("type_", "accepted"), [("I", True), ("Elsewhere", False)])
+def test_what_is_not_at_hand_is_ended_only_through_the_interface_that_is_named(type_, accepted):
+    path = dar_of(ENDING % (type_, "if arg.b then archive arg.x else pure ()"))
+    status = certify(ON_GO + "ends at most (arg.x as I)", path, ValuePlan)[1].status
+    assert (status == "accepted") == accepted
+
+
+def test_a_draft_names_the_template_of_an_id_that_has_none():
+    path = dar_of(ENDING % ("Unit", "archive (COERCE_CONTRACT_ID @Unit @Slip arg.x)"))
+    assert "ends (arg.x as M:Slip)" in draft_of(path).spec.text

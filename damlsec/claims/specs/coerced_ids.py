@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from certs.terms import ITE, Bool, Int, Term, and_, any_, eq, not_, or_, subterms
+from certs.terms import ITE, Bool, Int, Term, and_, any_, bounds, eq, not_, or_, subterms
 from damlsec.claims.specs import types
 from damlsec.claims.specs.core import Core, parts_of
 from damlsec.claims.specs.runs import Run
@@ -29,7 +29,7 @@ from damlsec.lf.world import Entry, World
 
 _MAY_COERCE = frozenset(("COERCE_CONTRACT_ID", "try_catch", *RUNS_UNSEEN_CODE))
 """A `try` may hide a choice whose controllers threw, since that leaves no action."""
-_NOT_FOLLOWED = (Source.FRESH, Source.RESULT, Source.VIEW, Source.KEY_HOLDER)
+_NOT_FOLLOWED = (Source.FRESH, Source.RESULT, Source.VIEW)
 _COMPARING = (
     *("equal", "subset", "same members", "distinct", "set"),
     *("lookup", "insert", "delete", "insert all", "delete all"),
@@ -69,9 +69,16 @@ def _holds_id(world: World, type_: Type) -> bool:
     return found or any(_holds_id(world, each) for each in args(type_))
 
 
+def _compared(part: Core) -> Sequence[Type]:
+    """To list a map is to compare its keys, since each is listed once."""
+    if part.op in ("keys", "entries"):
+        table = part.operands[0].type
+        return () if head(table) == "TEXTMAP" else args(table)[:1]
+    return [each.type for each in part.operands] if part.op in _COMPARING else ()
+
+
 def _compares_ids(world: World, core: Core) -> bool:
-    compared = [each for part in parts_of(core) if part.op in _COMPARING for each in part.operands]
-    return any(_holds_id(world, each.type) for each in compared)
+    return any(_holds_id(world, each) for part in parts_of(core) for each in _compared(part))
 
 
 def _mixes_ids(type_: Type) -> bool:
@@ -108,8 +115,17 @@ def _inputs_in(id_: Int) -> set[Origin]:
     return {origin_of(arm) for arm in _arms(id_) if isinstance(arm, Term)}
 
 
-def _is_not_followed(arm: Int) -> bool:
-    return not isinstance(arm, Term) or origin_of(arm).source in _NOT_FOLLOWED or definition(arm) is not None
+def _may_be_a_copy(arm: Int) -> bool:
+    """Whether the summary has lost where an id is from, as when it may have been put in a new contract."""
+    if not isinstance(arm, Term):
+        return False
+    least = bounds(arm)[0]
+    is_lost = origin_of(arm).source in _NOT_FOLLOWED or definition(arm) is not None
+    return is_lost or least is None or least < 0
+
+
+def _is_no_input(arm: Int) -> bool:
+    return not isinstance(arm, Term) or origin_of(arm).source is Source.KEY_HOLDER or _may_be_a_copy(arm)
 
 
 def _inside(world: World, type_: Type, step: Step) -> Type:
@@ -150,10 +166,13 @@ def _is_tested(run: Run, inputs: set[Origin]) -> bool:
 
 
 def _describing_code(world: World) -> Iterator[Expr | None]:
-    """What every contract has passed, whether or not the run loads it."""
+    """What a ledger or a claim computes of a contract, whether or not the run's own code asks for it."""
     for template in map(world.template, world.templates):
         yield from (template.ensure, template.agreement, template.signatories, template.observers)
         yield from (template.key.body, template.key.maintainers) if template.key else ()
+    for interface in world.interfaces:
+        instances = [world.instance(template, interface) for template in world.implementations(interface)]
+        yield from (instance.view for instance in instances if instance)
 
 
 def _code_run(run: Run) -> Iterator[Expr | None]:
@@ -161,12 +180,6 @@ def _code_run(run: Run) -> Iterator[Expr | None]:
         if type(node) is Exercise and (owner := node.contract.template or node.interface):
             choice = run.world.choice(Entry(owner, node.choice, node.interface))
             yield from (choice.controllers, choice.observers, choice.body)
-
-
-def _views(world: World) -> Iterator[Expr | None]:
-    for interface in world.interfaces:
-        instances = [world.instance(template, interface) for template in world.implementations(interface)]
-        yield from (instance.view for instance in instances if instance)
 
 
 def _may_coerce(run: Run, *code: Expr | None) -> bool:
@@ -183,9 +196,9 @@ def _run_may_coerce(run: Run) -> bool:
 def _claim_may_tie(run: Run, claim: Sequence[Core]) -> bool:
     if any(_mixes_ids(part.type) for core in claim for part in parts_of(core)):
         return True
-    if any(map(_reads_views, claim)) and _may_coerce(run, *_views(run.world)):
-        return True
-    return any(_compares_ids(run.world, core) for core in claim) and _run_may_coerce(run)
+    return any(_reads_views(core) or _compares_ids(run.world, core) for core in claim) and _run_may_coerce(
+        run
+    )
 
 
 def _may_be_tied(run: Run, ties: Ties, kind: Kind, cid: ContractId) -> bool:
@@ -201,7 +214,7 @@ def _may_be_tied(run: Run, ties: Ties, kind: Kind, cid: ContractId) -> bool:
         may_be_compared = is_stored and ties.compares
     else:
         return False
-    return may_be_compared or any(map(_is_not_followed, _arms(cid.id))) or _is_tested(run, inputs)
+    return may_be_compared or any(map(_is_no_input, _arms(cid.id))) or _is_tested(run, inputs)
 
 
 def _is_known(run: Run, kind: Kind, cid: ContractId) -> Bool:
@@ -223,10 +236,12 @@ def is_coerced(run: Run, ties: Ties, kind: Kind, cid: ContractId) -> Bool:
         return and_(run.summary.ok, not_(_is_known(run, kind, cid)))
     inputs = _inputs_in(cid.id)
 
+    def is_another_input(id_: Int) -> bool:
+        may_be_this = any(map(_may_be_a_copy, _arms(id_))) and _run_may_coerce(run)
+        return inputs.isdisjoint(_inputs_in(id_)) and not may_be_this
+
     def misuses(node: Effect) -> Bool:
-        if not isinstance(node, Exercise | Fetch):
-            return False
-        if not is_tied and inputs.isdisjoint(_inputs_in(node.contract.id.id)):
+        if not isinstance(node, Exercise | Fetch) or (not is_tied and is_another_input(node.contract.id.id)):
             return False
         return and_(eq(node.contract.id.id, cid.id), not_(run.is_of(kind, node)))
 

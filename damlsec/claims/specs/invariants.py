@@ -14,18 +14,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeAlias
 
-from certs.terms import Bool, all_, and_, implies, not_, or_
+from certs.terms import Bool, all_, and_, any_, implies, not_, or_
 from damlsec.claims.builtin import only_archives, runs_unknown_code
 from damlsec.claims.claim import Assumption, Claim
-from damlsec.claims.paths import select, template_leaves
+from damlsec.claims.paths import innermost, leaves_of, select, template_leaves, type_at
+from damlsec.claims.specs.coerced_ids import is_coerced
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import STORED_VIEW, Core, parts_of
 from damlsec.claims.specs.evaluation import Ledger
 from damlsec.claims.specs.ledger import After, Before
 from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
+from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.subjects import payload_scope
-from damlsec.claims.specs.types import Kind, is_contract
+from damlsec.claims.specs.types import Kind, is_contract, join
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.values import maps
@@ -33,6 +35,7 @@ from damlsec.engine.values.data import Erased, Segments
 from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import all_of, any_of
+from damlsec.lf.syntax import Type
 from damlsec.lf.world import CREATE, Entry
 from spec_lang.syntax import Node
 
@@ -41,6 +44,18 @@ _Counts: TypeAlias = Callable[[Summary, Erased], Bool]
 
 def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
     return (each.data for each in parts_of(core) if each.op in ops)
+
+
+def _is_of_others(core: Core) -> bool:
+    """Whether a value may come from a contract other than `this`."""
+    return any(
+        each.op in ("all", "active") or (each.source is not None and _is_of_others(each.source))
+        for each in parts_of(core)
+    )
+
+
+def _declared_type(id_: Core) -> Type:
+    return _declared_type(id_.operands[0]) if id_.op == "cast" else id_.type
 
 
 def _reads_observers(core: Core) -> bool:
@@ -59,6 +74,10 @@ def _is_honest(summary: Summary, party: Erased) -> Bool:
 
 def _signs_the_root(summary: Summary, party: Erased) -> Bool:
     return summary.this is not None and member(party, summary.this.signatories)
+
+
+def _left_by_a_choice(run: Run, kind: Kind) -> Segments:
+    return () if run.summary.entry.choice == CREATE else After(run).made(kind)
 
 
 def is_direct(summary: Summary) -> Bool:
@@ -194,8 +213,30 @@ class _OfTheLedger:
                 lambda c: and_(self.is_trusted(summary, c), evaluation.view_fails(self.statement, (c,))),
             )
 
-        new = () if summary.entry.choice == CREATE else After(run).made(self.kind)
-        return or_(in_some(run.stored(self.kind), Before(run)), in_some(new, After(run)))
+        reads = [e for e in parts_of(self.statement) if e.is_as_declared and _is_of_others(e.operands[0])]
+        return any_(
+            [
+                in_some(run.stored(self.kind), Before(run)),
+                in_some(_left_by_a_choice(run, self.kind), After(run)),
+                *[self._coerces_in(run, kind, read) for read in reads for kind in self.others],
+            ]
+        )
+
+    def _coerces_in(self, run: Run, kind: Kind, read: Core) -> Bool:
+        """The same of the ids of another kind of contract, which a run may use or make without any `this`.
+
+        Each id that has the type of the one read is taken to be read.
+        """
+        wanted, world = _declared_type(read.operands[0]), self.reader.world
+        leaves = [leaf for leaf in leaves_of(world, kind.fields) if leaf.kind == "CONTRACT_ID"]
+        declared = {leaf.path: innermost(type_at(world, kind.fields, leaf.path)) for leaf in leaves}
+        paths = [path for path, type_ in declared.items() if join(type_, wanted) == wanted]
+
+        def holds_one(contract: Erased) -> Bool:
+            ids = tuple([each for path in paths for each in select(contract["fields"], path)])
+            return any_of(ids, partial(is_coerced, run, self.reader.ties, read.data))
+
+        return any_of(run.stored(kind) + _left_by_a_choice(run, kind), holds_one)
 
     def is_kept(self, summary: Summary) -> Bool:
         if summary.success is False:

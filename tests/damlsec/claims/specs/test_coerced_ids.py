@@ -134,3 +134,58 @@ def test_a_rule_that_names_the_template_is_broken_by_a_version_that_retypes_the_
 def test_a_rule_can_tie_two_ids_that_a_later_version_declares_differently():
     rule = OWNED.replace("ensures", "requires arg.token == arg.other ensures")
     assert verdict(rule, dar_of(SOURCE % "archive arg.other")) == "violated"
+
+
+@pytest.mark.parametrize("type_", ["Unit", "I"])
+def test_a_cast_holds_a_version_that_widens_the_id_to_the_template(type_):
+    source = with_definitions("").replace("token : ContractId Decoy", f"token : ContractId {type_}")
+    body = f"archive (COERCE_CONTRACT_ID @{type_} @Decoy arg.token)"
+    assert verdict(OWNED.replace("arg.token", "arg.token as Token"), dar_of(source % body)) == "violated"
+
+
+def with_definitions(more):
+    shown = "record Shown = { ready : Bool }; interface I where { viewtype Shown; };"
+    return SOURCE.replace("module M {", f"module M {{ {shown} {more}")
+
+
+def with_pair(view):
+    return with_definitions(f"""template Pair {{ who : Party, a : ContractId Decoy, b : ContractId %s }}
+      where {{ signatories [this.who]; implements I {{ view = {view}; }}; }};""")
+
+
+def test_a_view_that_only_the_ledger_computes_can_tie_two_ids():
+    same = "COERCE_CONTRACT_ID @Decoy @Token this.a == this.b"
+    source = with_pair(f'if {same} then Shown {{ ready = True }} else error "no"')
+    body = "create (to_interface @I @Pair (Pair { who = arg.who, a = arg.token, b = arg.other }))"
+    assert verdict(OWNED, dar_of(source % ("Token", f"{body}; archive arg.other"), "1.15")) == "violated"
+
+
+def test_a_view_can_compare_ids_that_the_run_has_coerced():
+    body = f"create Pair {{ who = arg.who, a = arg.token, b = {BACK} }}; archive arg.other"
+    rule = OWNED.replace("ensures", "requires forall c in created(I). c.ready ensures")
+    source = with_pair("Shown { ready = this.a == this.b }")
+    assert verdict(rule, dar_of(source % ("Decoy", body))) == "violated"
+
+
+def test_the_keys_of_a_map_can_tie_two_ids():
+    source = SOURCE.replace("} : (),", "} : GenMap (ContractId Token) Int,")
+    body = f"archive arg.other; pure (Map:insert ({COERCED}) 1 (Map:insert arg.other 1 Map:empty))"
+    assert verdict(f"{OWNED} or count(result) == 2", dar_of(source % body)) == "violated"
+
+
+def test_an_id_is_not_lost_from_sight_in_a_new_contract():
+    source = with_definitions(r"""template Box { p : Party, id : ContractId Token } where {
+      signatories [this.p]; key @Party this.p (\k -> [k]); };""")
+    body = rf"""create Box {{ p = arg.who, id = {COERCED} }}; forA_ arg.xs (\x -> create this);
+      box <- fetch_by_key @Box arg.who; archive box._2.id"""
+    path = dar_of(source.replace("who : Party,", "who : Party, xs : [Int],") % body, "2.3")
+    assert verdict(OWNED.replace(". t.owner", ". t in consumed(Decoy) implies t.owner"), path) == "violated"
+
+
+@pytest.mark.parametrize(("token", "expected"), [(BACK, "violated"), ("this.token", "proved")])
+def test_an_invariant_is_held_to_the_ids_that_it_reads_of_other_contracts(token, expected):
+    copy = f"""choice @nonConsuming Copy {{ other : ContractId Token }}, controllers [this.who] to do {{
+      fetch arg.other; create {{ this with token = {token} }}; pure () }};"""
+    invariant = """invariant r on Desk forall id in [k.token for k in all(Ticket) if k.who == this.admin].
+      forall t in active(id). t.owner == this.admin"""
+    assert verdict(invariant, with_ticket("pure ()", copy)) == expected

@@ -155,17 +155,19 @@ def _draft_one(plan: GuessingPlan, task: _Task) -> Signed | _Choice | None:
     found = found._replace(harm=harm)
     with suppress(*FAILURES, SpecError), naming("draft/"), evaluating(world):
         found = _under_invariants(plan, task, found, work)
-    return _confirmed(plan, task, found) if work.was_hard or has_repeat(summary.actions) else found
+    return _confirmed(plan, task, found, work) if work.was_hard or has_repeat(summary.actions) else found
 
 
-def _confirmed(plan: GuessingPlan, task: _Task, found: _Choice) -> _Choice:
+def _confirmed(plan: GuessingPlan, task: _Task, found: _Choice, work: Work) -> _Choice:
     """A power that is withheld needs no proof, and one that rests on invariants has to wait for them."""
     if found.harm is not None or found.needed.invariants:
         return found
     trial, summary = _trial(plan, task.asset_lines), plan.session.summary(task.entry)
     assumed = [closed(plan.world, name) for name in found.closed]
     with suppress(*FAILURES), naming("draft/"):
-        powers, proofs = Confirming(plan, task.asset_lines, trial, summary, assumed).of(found.powers)
+        powers, proofs = Confirming(plan, task.asset_lines, trial, Scene(summary, assumed, work)).of(
+            found.powers
+        )
         return found._replace(powers=powers, proofs=proofs)
     return found
 

@@ -13,6 +13,7 @@ from certs.terms import AND, ITE, NOT, Bool, Term, all_, and_, implies, not_, su
 from damlsec import json_text
 from damlsec.claims.builtin import REQUIRED
 from damlsec.claims.claim import Assumption, Claim, formula_of, goal_of, premise_of
+from damlsec.claims.hints import Hint
 from damlsec.claims.small_inputs import all_small
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.summary import Summary
@@ -23,7 +24,7 @@ from damlsec.lf.syntax import Name
 from damlsec.lf.world import CALL
 from damlsec.prover.decide import Effort
 from damlsec.prover.induction.goals import Goal
-from damlsec.prover.induction.proofs import ProofSearch
+from damlsec.prover.induction.proofs import ProofSearch, Proved
 from damlsec.prover.induction.refuter import Lessons
 from damlsec.prover.induction.suggestions import suggested
 from damlsec.prover.induction.turns import Stuck, is_provable
@@ -125,12 +126,21 @@ class Attempt:
         """A proof that rests on few of the assumptions. The first in the list are the first to be dropped."""
         if self.goal is True:
             return Proof(*self.filing())
+        return self._filed(self._search(assumed).prove(steps, self.limits.seconds, self._effort_for), assumed)
+
+    def by_hints(self, assumed: Sequence[Assumption], hints: Sequence[Hint]) -> Proof | Stuck:
+        """A proof from hints that were found elsewhere. It rests on all the assumptions."""
+        return self._filed(self._search(assumed).by_hints(hints, self._effort_for(THOROUGH)), assumed)
+
+    def _search(self, assumed: Sequence[Assumption]) -> ProofSearch:
         if (key := tuple(assumed)) not in self._searches:
             hints = suggested(self.plan, self.summary)
             self._searches[key] = ProofSearch(
                 self.claim, self.summary, self.standing, key, hints, self._shared.lessons
             )
-        found = self._searches[key].prove(steps, self.limits.seconds, self._effort_for)
+        return self._searches[key]
+
+    def _filed(self, found: Proved | Stuck, assumed: Sequence[Assumption]) -> Proof | Stuck:
         if isinstance(found, Stuck):
             return found
         filing = self.filing([assumed[index] for index in found.used])

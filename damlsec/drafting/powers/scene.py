@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 from certs.terms import AND, NOT, Bool, Int, Term, all_, conjuncts, implies, not_, rebuild, subterms
@@ -28,7 +29,7 @@ from damlsec.engine.values.rewriting import body_at
 from damlsec.lf.syntax import Type
 from damlsec.prover.decide import Effort
 from damlsec.prover.induction.goals import Goal
-from damlsec.prover.induction.turns import Refuted, Turns
+from damlsec.prover.induction.turns import Refuted, Turns, enough_hints
 
 _SHORT_SEARCH, _MAX_SEARCHES = 60_000, 40
 _SECONDS = 60.0
@@ -122,6 +123,8 @@ class Scene:
         turns = Turns(Goal(implies(self.premise, claim), self.premise), {})
         found = turns.refute((), Effort(steps, solvers=False, seconds=_SECONDS), steps, _SECONDS)
         self.work.spend(turns.budget.spent)
+        if isinstance(found, Refuted):
+            self.work.proved |= dict.fromkeys(product([self.premise], conjuncts(claim)), enough_hints(found))
         return Outcome(
             isinstance(found, Refuted), not isinstance(found, Refuted) and 2 * turns.budget.spent > steps
         )

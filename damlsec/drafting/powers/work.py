@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+
+from certs.terms import Bool
+from damlsec.claims.hints import Hint
 
 _FOR_A_CHOICE, _HARD = 24_000_000, 2_000_000
 PER_TERM, PER_WORD = 100, 100
@@ -15,6 +18,8 @@ class Work:
 
     def __init__(self) -> None:
         self.left = _FOR_A_CHOICE
+        self.proved: dict[tuple[Bool, Bool], Sequence[Hint]] = {}
+        """The hints for each formula that was proved from a premise. A whole claim is made of these."""
 
     @property
     def is_spent(self) -> bool:

@@ -121,6 +121,12 @@ class ProofSearch:
                 break
         return proved
 
+    def by_hints(self, hints: Sequence[Hint], effort: Effort) -> Proved | Stuck:
+        """With no search, and on all the assumptions."""
+        goal = goal_of(self._claim, self._summary, [*self._fixed, *self._optional])
+        usable = hint_writer.in_scope(goal, hints)
+        return self._finish(tuple(range(len(self._optional))), usable, usable, effort)
+
     def _refute(
         self, kept: Sequence[int], effort: Effort, steps: int, seconds: float
     ) -> Refuted | Proved | Stuck:

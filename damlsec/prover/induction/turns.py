@@ -74,6 +74,13 @@ def _taught_by(found: Refuted) -> Lessons:
     return {hint: found.refuter.reasons[hint] for hint in usable}
 
 
+def enough_hints(found: Refuted) -> list[Hint]:
+    """Hints from which one query refutes the goal. One that is about a probe stands for any of the others."""
+    if any(map(is_about_probe, found.hints)):
+        return [hint for hint in found.refuter.facts if not is_about_probe(hint)]
+    return list(_taught_by(found))
+
+
 class Turns:
     """A narrow slice may lack a fact and the whole may drown in them, so two searches take turns.
 

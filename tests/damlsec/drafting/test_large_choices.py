@@ -127,6 +127,15 @@ def test_the_proofs_that_confirm_a_draft_are_not_sought_again(monkeypatch):
     assert not {"custody", "consent"} & set(settled)
 
 
+def test_a_claim_is_confirmed_from_the_proofs_of_its_parts(monkeypatch):
+    searched, proof = [], Attempt.proof
+    monkeypatch.setattr(Attempt, "proof", lambda a: searched.append(a.claim.name) or proof(a))
+    options = damlsec.Options(jobs=1, solvers=False, only=["*Desk.Pay"])
+    report = damlsec.certify(damlsec.load(cash()), options).report
+    assert {row.verdict for row in report.claims if row.required} == {"conditional"}
+    assert "custody" not in searched
+
+
 def test_a_choice_whose_steps_are_spent_gets_a_wide_power_that_is_proved(monkeypatch):
     monkeypatch.setattr(work, "_FOR_A_CHOICE", 0)
     path = cash("sum amounts - sum parts - 2.0")

@@ -50,8 +50,10 @@ def _amount_and_thing(e: Elaborator, things: Things, share: Node, scope: Scope) 
     if is_pattern(first):
         return None, things.read(first)
     core = e.expression(first, scope)
-    if types.scale_of(core.type) is None or share.kind == "any_share":
+    if share.kind == "any_share":
         return None, things.contract(core, first)
+    if types.scale_of(core.type) is None:
+        return None, things.contract(core, first, is_ambiguous=things.takes_bare_amounts)
     return first, things.unnamed(first)
 
 

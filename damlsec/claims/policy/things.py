@@ -53,6 +53,11 @@ class Things:
         """What a bare amount is of."""
         return self._purse or self.contract(self._scope.given["this"], node)
 
+    @property
+    def takes_bare_amounts(self) -> bool:
+        this = following.id_in(self._scope.given["this"])
+        return this is not None and self._holders.holds_asset(following.template_in(self._e.names, this))
+
     def purse_of(self, thing: Thing, node: Node) -> Thing:
         """The asset's first template, with the instrument and the owner of a thing."""
         counting = self.counting(thing, node)
@@ -79,7 +84,8 @@ class Things:
             raise node.error("say which template this is: (it as Module:Template)")
         return self._holders.counting(thing.template)
 
-    def contract(self, core: Core, node: Node) -> Thing:
+    def contract(self, core: Core, node: Node, *, is_ambiguous: bool = False) -> Thing:
+        """It `is_ambiguous` where an amount or a party would do too, so that only its type makes it an id."""
         id_ = following.id_in(core)
         if id_ is None:
             raise node.error(f"a contract, its id or a template is needed here, not {describe(core.type)}")
@@ -89,7 +95,7 @@ class Things:
             raise node.error("say which template this is: (it as Module:Template)")
         if (ids := self._scope.ids) is not None:
             ids.follow(id_, node)
-            if template is not None and self._is_told_by_its_verb:
+            if template is not None and self._is_told_by_its_verb and not is_ambiguous:
                 ids.name(id_, template)
         return Thing(template, id_, interface=interface)
 
@@ -115,7 +121,7 @@ class Things:
         elif (core := self._e.expression(node, self._scope, PARTY)).type == PARTY:
             target = self.owned(Thing(giving.template), core, node)
         else:
-            target = self.contract(core, node)
+            target = self.contract(core, node, is_ambiguous=True)
         taking = self.counting(target, node)
         if taking.asset != giving.asset:
             raise node.error("a move stays within one asset; use `burns` and `mints`")
@@ -129,15 +135,17 @@ class Things:
         return self._with(thing, [(owner, party)], node)
 
     def _instrument(self, node: Node) -> Thing:
-        """`(issuer, currency)` is the first holder of the one asset with such issuers and `per` fields."""
+        """`(issuer, currency)` is the first holder of the only asset, or of the only one with so many fields.
+
+        Their types do not tell two assets apart, since the package picks those.
+        """
         cores = [self._e.expression(part, self._scope) for part in node.parts]
         firsts = [asset[0] for asset in self._holders.countings]
-        fitting = [
-            c for c in firsts if [c.types[slot] for slot in c.instrument] == [core.type for core in cores]
-        ]
-        if len(fitting) != 1:
+        if len(firsts) > 1:
+            firsts = [c for c in firsts if len((*c.holder.issuers, *c.holder.instrument)) == len(cores)]
+        if [[c.types[slot] for slot in c.instrument] for c in firsts] != [[core.type for core in cores]]:
             raise node.error("this names no one asset; write Module:Template { field = value }")
-        return self._with(Thing(fitting[0].template), zip(fitting[0].instrument, cores, strict=True), node)
+        return self._with(Thing(firsts[0].template), zip(firsts[0].instrument, cores, strict=True), node)
 
     def _amended(self, thing: Thing, settings: Node) -> Thing:
         counting = self.counting(thing, settings)

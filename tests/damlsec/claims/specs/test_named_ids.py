@@ -125,3 +125,34 @@ def test_what_is_not_at_hand_is_ended_only_through_the_interface_that_is_named(t
 def test_a_draft_names_the_template_of_an_id_that_has_none():
     path = dar_of(ENDING % ("Unit", "archive (COERCE_CONTRACT_ID @Unit @Slip arg.x)"))
     assert "ends (arg.x as M:Slip)" in draft_of(path).spec.text
+
+
+PAYING = """module M {
+  template Coin { bank : Party, owner : Party, amount : Decimal } where { signatories [this.bank];
+    choice Pay { amount : %s, payee : %s } : (), controllers [this.owner] to pure (); };
+  template Share { bank : Party, series : Int, amount : Decimal } where { signatories [this.bank]; };
+}"""
+ON_PAY = """asset Coin.amount issued by bank owned by owner
+template every other signed by bank
+power on Coin.Pay by owner """
+
+
+@pytest.mark.parametrize(
+    "effect", ["moves arg.amount to arg.payee", "burns at most arg.amount", "mints arg.amount"]
+)
+def test_a_version_cannot_turn_an_amount_into_an_id(effect):
+    paths = [dar_of(PAYING % (type_, "Party")) for type_ in ("Decimal", "ContractId Coin")]
+    assert [len(plan_of(ON_PAY + effect, path).verifiers.misfits) for path in paths] == [0, 1]
+
+
+def test_a_version_cannot_turn_a_payee_into_an_id():
+    path = dar_of(PAYING % ("Decimal", "ContractId Coin"))
+    effects = ["moves this to arg.payee", "moves this to (arg.payee as Coin)"]
+    assert [len(plan_of(ON_PAY + effect, path).verifiers.misfits) for effect in effects] == [1, 0]
+
+
+def test_the_types_of_an_instrument_pick_no_asset():
+    policy = f"{ON_PAY} mints 1 of (bank, arg.amount) asset Share.amount issued by bank per series"
+    policy = policy.replace("owned by owner", "per owner")
+    (misfit,) = plan_of(policy, dar_of(PAYING % ("Int", "Party"))).verifiers.misfits
+    assert "this names no one asset" in misfit

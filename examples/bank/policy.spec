@@ -7,5 +7,5 @@ template Bank:Account signed by bank observed by owner
 
 power on Bank:Account.Transfer by this.owner alone
   when arg.amount > 0.0
-  when arg.receiver.bank == this.bank
+  when (arg.receiver as Bank:Account).bank == this.bank
   moves arg.amount of this to arg.receiver

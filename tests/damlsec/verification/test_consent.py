@@ -8,7 +8,7 @@ from tests.support.fixtures import EXAMPLES
 BANK = EXAMPLES / "bank/fixed.dar"
 ASSET = "asset Bank:Account.balance issued by bank owned by owner\n"
 TEMPLATE = "template Bank:Account signed by bank\n"
-POWER = "power on Account.Transfer by this.owner moves arg.amount of this to arg.receiver\n"
+POWER = "power on Account.Transfer by this.owner moves arg.amount of this to (arg.receiver as Account)\n"
 WIDE = "power on Account.Transfer by anyone mints any Account burns any Account\n"
 RULE = "rule positive on Account.Transfer ensures arg.amount > 0.0\n"
 POLICY = ASSET + TEMPLATE + POWER

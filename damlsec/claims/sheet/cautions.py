@@ -79,6 +79,7 @@ class Cautions:
             yield from self._signatures(action, target)
         if source is not None and source.asset is not None:
             yield from self._of_kinds(action, source)
+            yield from self._of_the_same_kind(action, source)
             yield from self._left_behind(action, source)
             yield from self._skipped(action, source)
 
@@ -355,6 +356,15 @@ class Cautions:
             fields = listed(map(field_name, source.grouped(opened)))
             words = f"What arrives need not have the {fields} of what was taken."
             yield Caution(Weight.UNBOUNDED, words, source)
+
+    def _of_the_same_kind(self, action: Action, source: Side) -> Iterator[Caution]:
+        """A contract that is not taken whole stands for its kind. An owner who acts has the choice anyway."""
+        is_pinned = action.is_whole and action.bound is Bound.EXACT
+        if not source.is_stored or is_pinned or action.spends or not self._takes(action):
+            return
+        if source.owner is None or not self._scene.acts(source.owner):
+            others = f"any {self._phrases.names(source.template)} that differs from {self._noun(source)}"
+            yield Caution(Weight.AGREED, f"The value may also be taken from {others} only in amount.", source)
 
     def _of_amounts(self) -> Iterator[Caution]:
         power = self._scene.power

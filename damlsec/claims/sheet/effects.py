@@ -12,6 +12,8 @@ from damlsec.claims.sheet.scenes import Action, Scene, Side
 from damlsec.claims.sheet.terms import SELF, Expr
 from damlsec.lf.syntax import Name
 
+_OWN = "optionally create and end contracts that hold no asset and that only those who act sign"
+
 
 def stated_slots(side: Side, action: Action) -> list[Path]:
     """Those that say what a contract is like: not the unchecked ones, nor an amount that the effect gives."""
@@ -167,7 +169,7 @@ class Effects:
             is_set_apart = is_after_steps and not action.steps
             said.append("in any case, " * is_set_apart + self._with_steps(action))
             is_after_steps = bool(action.steps)
-        return said
+        return said + ["in any case, " * is_after_steps + _OWN] * self._scene.power.own
 
     def _with_steps(self, action: Action) -> str:
         steps = [

@@ -102,9 +102,14 @@ def _certain_takings(scene: Scene) -> list[Action]:
     return [each for each in scene.actions if each.is_certain and each.source]
 
 
+def _refills_root(scene: Scene) -> bool:
+    """Whether value arrives in the contract, as when it goes from one entry of a map to another."""
+    return any(each.verb is Verb.MOVES and each.sides[-1].is_root for each in scene.actions)
+
+
 def _runs_out(scene: Scene, on_root: list[Action]) -> bool:
     """Whether each use costs a part of the contract that is lost, or else does nothing but hand that on."""
-    if scene.power.debts or any(each.source is None for each in scene.actions):
+    if scene.power.debts or _refills_root(scene) or any(each.source is None for each in scene.actions):
         return False
     takings = [each for each in scene.actions if each.verb is not Verb.CHANGES]
     return any(each.verb is Verb.BURNS for each in on_root) or all(each.sides[0].is_root for each in takings)
@@ -115,7 +120,7 @@ def _only_hands_on_root(scene: Scene) -> bool:
     verbs = {each.verb for each in scene.actions} - {Verb.REGROUPS}
     is_all_root = all(each.sides[0].is_root for each in scene.actions)
     is_taking = bool(verbs) and verbs <= {Verb.MOVES, Verb.BURNS}
-    return is_taking and is_all_root and not (scene.power.debts or scene.power.own)
+    return is_taking and is_all_root and not (scene.power.debts or scene.power.own or _refills_root(scene))
 
 
 def how_often(scene: Scene, phrases: Phrases) -> str:

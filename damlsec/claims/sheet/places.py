@@ -45,9 +45,9 @@ def _onward(use: Use, place: Place) -> Iterator[Place]:
 
 
 def _written(use: Use) -> set[Name | None]:
-    return {side.template for action in use.scene.actions for side in action.sides} | {
-        *use.scene.own_templates
-    }
+    scene = use.scene
+    named = [side.template for action in scene.actions for side in action.sides]
+    return {*named, *scene.own_templates, *scene.ended_by_interface}
 
 
 def affecting(uses: Sequence[Use], start: Sequence[Place]) -> tuple[set[Use], set[Name | None]]:

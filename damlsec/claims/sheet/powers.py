@@ -24,7 +24,6 @@ from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry, World
 
 _MAX_NAMED = 4
-_OWN = "optionally create and end contracts that hold no asset and that only those who act sign"
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,8 +157,7 @@ class Powers:
         if scene.repeated is not None:
             notes.append(f"N is {phrases.of(scene.repeated)}.")
             phrases.aliases[scene.repeated] = "N"
-        said = [*effects.all(), *[_OWN] * scene.power.own]
-        *firsts, last = said or ["act, creating and ending nothing"]
+        *firsts, last = effects.all() or ["act, creating and ending nothing"]
         parts = [f"{last}.", *notes, *filter(None, map(effects.about, scene.others))]
         if conditions := [each for each in scene.ties.rest if not _is_said_elsewhere(scene, each)]:
             parts.append(f"Only if {'; and '.join(map(phrases.test, conditions))}.")

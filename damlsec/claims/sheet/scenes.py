@@ -246,6 +246,15 @@ class Scene:
         return [each for each in every if not self.policy.holders.holds_asset(each)]
 
     @cached_property
+    def ended_by_interface(self) -> list[Name]:
+        """The templates whose contracts it may end through the id of an interface."""
+        world = self.policy.world
+        named = [
+            thing.interface for effect in self.power.effects for thing in effect.things if thing.interface
+        ]
+        return [world.versions(each)[-1] for name in named for each in world.implementations(name)]
+
+    @cached_property
     def repeated(self) -> Expr | None:
         """The largest of the long numbers that the line mentions more than once."""
         found = [t for t, count in self._mentions.items() if count > 1 and t.size > _LONG and t.op in _SUMS]

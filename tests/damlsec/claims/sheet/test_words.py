@@ -371,3 +371,54 @@ def test_a_name_has_only_as_much_of_its_module_as_tells_it_apart():
     assert [told[each] for each in modules[:3]] == ["Old.Api:Note", "New.Api:Note", "Desk:Note"]
     assert told["Api"].endswith("Api:Note")
     assert len(set(told.values())) == len(modules)
+
+
+@pytest.mark.parametrize(
+    ("effect", "is_said"),
+    [
+        ("moves any arg.cash to this.spender", True),
+        ("burns at most arg.cash", True),
+        ("burns 1.0 of arg.cash", True),
+        ("moves arg.cash to this.spender", False),
+        ("when arg.cash.owner == this.spender burns any arg.cash", False),
+    ],
+)
+def test_a_holding_that_is_not_taken_whole_stands_for_its_kind(effect, is_said):
+    said = "from any Token that differs from the chosen Token only in amount"
+    assert (said in statement(f"{PERMIT} this.spender {effect}").words) == is_said
+
+
+def test_own_contracts_are_not_under_the_test_of_an_earlier_effect():
+    line = PERMIT + "this.spender ends this if now < this.until allows own contracts"
+    assert "; in any case, optionally create and end" in statement(line).words
+
+
+BOOK = """module M {
+  record Shown = { holder : Party };
+  interface Paper where { viewtype Shown; };
+  template Slip { bank : Party, holder : Party } where { signatories [this.bank];
+    implements Paper { view = Shown { holder = this.holder }; }; };
+  template Book { bank : Party, entries : GenMap Party Decimal } where { signatories [this.bank];
+    choice Go { a : Party, b : Party, yes : Bool, paper : ContractId Paper },
+      controllers [this.bank] to pure (); };
+}"""
+
+
+def on_a_book(effect, place):
+    lines = "asset Book.entries.value issued by bank owned by entries.key template every other signed by bank"
+    spec = SpecText("policy.spec", f"{lines} power on Book.Go by bank {effect}")
+    plan = Plan(Session(World(load_dar(dar_of(BOOK)))), Request(), (spec,))
+    found = statements_of(plan.policy, places_named(plan.world, place))
+    return [each.words for line, said in found.items() if isinstance(line, PowerLine) for each in said]
+
+
+@pytest.mark.parametrize("steps", ["", "if arg.yes"])
+def test_a_map_does_not_run_out_by_moves_between_its_entries(steps):
+    move = "moves 1.0 of this { entries.key = arg.a } to this { entries.key = arg.b }"
+    (words,) = on_a_book(f"{move} {steps}", "Book.bank")
+    assert "any number of times" in words
+
+
+def test_a_place_is_affected_by_what_ends_its_contract_through_an_interface():
+    (words,) = on_a_book("ends (arg.paper as Paper)", "Slip.holder")
+    assert "end the chosen contract" in words

@@ -58,7 +58,7 @@ class Expected:
         found: dict[Path, Value] = {}
         if thing.id is not None:
             payload = stored.payload(
-                self.evaluation.run, thing.template, self.evaluation.value(thing.id, env)
+                self.evaluation.run, thing.template, self.evaluation.stored_id(thing.id, env)
             )
             found = self.holders.counting(thing.template).read(payload)
         if source is not None:

@@ -61,6 +61,13 @@ def parts_of(core: Core) -> Iterator[Core]:
             yield each
 
 
+def comes_from(core: Core, is_origin: Callable[[Core], bool]) -> bool:
+    """Whether a value has such a part, or is computed from an item of a list that has."""
+    return any(
+        is_origin(p) or (p.source is not None and comes_from(p.source, is_origin)) for p in parts_of(core)
+    )
+
+
 def constant(type_: Type, value: bool | int | str) -> Core:
     return make("constant", type_, data=value)
 

@@ -125,6 +125,10 @@ class Evaluation:
             raise Unsupported("construct", "a rule reads a value that the summary does not follow")
         return found
 
+    def stored_id(self, core: Core, env: Values) -> ContractId:
+        """An id, for reading the contract that had it before the run."""
+        return stored.from_before(self.run, core, self.value(core, env))
+
     def view_fails(self, core: Core, env: Values = ()) -> Bool:
         """That evaluating a core comes to an `active` contract whose view fails, or whose id is coerced."""
         if STORED_VIEW not in core.reads:
@@ -265,7 +269,7 @@ def _fold(e: Evaluation, core: Core, env: Values) -> Erased:
 
 def _view(e: Evaluation, core: Core, env: Values) -> Erased:
     e.spend(1_000)
-    return stored.view(e.run, core.data, e.value(core.operands[0], env))
+    return stored.view(e.run, core.data, e.stored_id(core.operands[0], env))
 
 
 def _write_all(e: Evaluation, core: Core, env: Values) -> Erased:
@@ -323,10 +327,10 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "all": _all,
     "builtin": _builtin,
     "key taken": _key_taken,
-    "stored": lambda e, core, env: stored.payload(e.run, core.data, e.value(core.operands[0], env)),
+    "stored": lambda e, core, env: stored.payload(e.run, core.data, e.stored_id(core.operands[0], env)),
     "created": lambda e, core, _: stored.created(e.run, core.data),
     "consumed": lambda e, core, _: stored.consumed(e.run, core.data),
-    "is of": lambda e, core, env: stored.is_of(e.run, core.data, e.value(core.operands[0], env)),
+    "is of": lambda e, core, env: stored.is_of(e.run, core.data, e.stored_id(core.operands[0], env)),
     "content": lambda e, core, env: stored.content(e.run, core, e.value(core.operands[0], env)),
 }
 

@@ -20,7 +20,7 @@ from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.paths import innermost, leaves_of, select, template_leaves, type_at
 from damlsec.claims.specs.coerced_ids import is_coerced
 from damlsec.claims.specs.context import Context
-from damlsec.claims.specs.core import STORED_VIEW, Core, parts_of
+from damlsec.claims.specs.core import STORED_VIEW, Core, comes_from, parts_of
 from damlsec.claims.specs.evaluation import Ledger
 from damlsec.claims.specs.ledger import After, Before
 from damlsec.claims.specs.names import whole
@@ -40,18 +40,11 @@ from damlsec.lf.world import CREATE, Entry
 from spec_lang.syntax import Node
 
 _Counts: TypeAlias = Callable[[Summary, Erased], Bool]
+_OF_OTHERS = ("all", "active")
 
 
 def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
     return (each.data for each in parts_of(core) if each.op in ops)
-
-
-def _is_of_others(core: Core) -> bool:
-    """Whether a value may come from a contract other than `this`."""
-    return any(
-        each.op in ("all", "active") or (each.source is not None and _is_of_others(each.source))
-        for each in parts_of(core)
-    )
 
 
 def _declared_type(id_: Core) -> Type:
@@ -213,7 +206,8 @@ class _OfTheLedger:
                 lambda c: and_(self.is_trusted(summary, c), evaluation.view_fails(self.statement, (c,))),
             )
 
-        reads = [e for e in parts_of(self.statement) if e.is_as_declared and _is_of_others(e.operands[0])]
+        guarded = [each for each in parts_of(self.statement) if each.is_as_declared]
+        reads = [each for each in guarded if comes_from(each.operands[0], lambda p: p.op in _OF_OTHERS)]
         return any_(
             [
                 in_some(run.stored(self.kind), Before(run)),
@@ -282,7 +276,7 @@ def declare_invariant(context: Context, node: Node) -> None:
     if context.is_repeat(identity, name.text):
         return
     reader.ties = reader.ties.with_invariant(reader.world, holds)
-    others = tuple(dict.fromkeys(_kinds_read(holds, "all", "active")))
+    others = tuple(dict.fromkeys(_kinds_read(holds, *_OF_OTHERS)))
     if _reads_observers(holds) and any(len(each.templates) > 1 for each in (kind, *others)):
         raise statement.error("versions of a template may differ in their observers; speak of stakeholders")
     invariant = _OfTheLedger(reader, kind, holds, others) if others else _OfOneContract(reader, kind, holds)

@@ -7,9 +7,9 @@ a blank value there, which is one that they may take.
 
 from __future__ import annotations
 
-from certs.terms import Bool, Int, Term, and_, eq, not_
+from certs.terms import Bool, Int, Term, and_, eq, ite, le, not_
 from damlsec.claims.builtin import is_stored
-from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.core import Core, comes_from
 from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.core.effects import Contract, Create, Exercise, is_write
@@ -86,6 +86,23 @@ class _Blanks:
 def _before(run: Run, template: Name, cid: ContractId) -> Contract | None:
     found = run.before(cid)
     return found if found is not None and found.template in run.world.versions(template) else None
+
+
+def _may_be_new(part: Core) -> bool:
+    is_carried_by_a_fold = part.op == "variable" and part.source is None and not part.is_named
+    return is_carried_by_a_fold or part.op in ("result", "created", "actions")
+
+
+def from_before(run: Run, core: Core, cid: ContractId) -> ContractId:
+    """The id that `core` gives, unless that is of a new contract. Then it is any id.
+
+    A summary loads a new contract that it has lost track of as it does a stored one, so the run may know
+    things of that id which are true of nothing from before it.
+    """
+    is_old = le(0, cid.id)
+    if run.is_concrete or is_old is True or not comes_from(core, _may_be_new):
+        return cid
+    return ContractId(ite(is_old, cid.id, Origin(Source.ABSENT, "id").term((cid.id,), lo=0)))
 
 
 def payload(run: Run, template: Name, cid: ContractId) -> Erased:

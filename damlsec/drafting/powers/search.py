@@ -18,7 +18,7 @@ from damlsec.drafting.powers.contracts import Contracts
 from damlsec.drafting.powers.glances import has_measure
 from damlsec.drafting.powers.guards import Conditions
 from damlsec.drafting.powers.holdings import Holdings
-from damlsec.drafting.powers.lines import Allowance, Drafted, Stage, widest
+from damlsec.drafting.powers.lines import Allowance, Candidate, Drafted, Stage, widest
 from damlsec.drafting.powers.scene import Outcome, Scene, Site
 from damlsec.drafting.powers.spending import Proves, Spending
 from damlsec.drafting.powers.trial import FAILURES, Trial
@@ -52,6 +52,7 @@ _BY_PURSE, _EXACT_PURSE = 5_000_000, 3_000_000
 """The steps for a candidate that spends, once it is proved of short lists, and for all that bound a gain."""
 _FOR_LARGE_PART, _FOR_HUGE_CONDITIONS = 9_000_000, 600_000
 """The most that a large choice may spend on one asset or template, and a huge one on conditions."""
+_MAX_SHORT = 2
 _MAX_CASES = 4
 _MAX_WRITES_TO_SPLIT = 12
 
@@ -86,6 +87,10 @@ def _with_actors(trial: Trial, scene: Scene, power: Drafted) -> Drafted:
             power = replace(power, actors=some, alone=is_proved(some, alone=True))
             break
     return replace(power, observed="" if power.alone and observed == _NOBODY else observed)
+
+
+def _spends(power: Drafted) -> bool:
+    return any(effect.startswith("spends ") for effect in power.effects)
 
 
 class _Case:
@@ -180,8 +185,13 @@ class _Case:
         return self._bounded(source, holds) or self._first_of(source.open_stages(), source, holds)
 
     @cached_property
-    def _short(self) -> Scene:
-        return Scene(self._trial.session.summary(self._summary.entry, 1), self.assumed, self._work)
+    def _short(self) -> Scene | None:
+        """With the shortest lists on which the choice can succeed. To look up two keys, it needs two."""
+        for bound in range(1, _MAX_SHORT + 1):
+            scene = Scene(self._trial.session.summary(self._summary.entry, bound), self.assumed, self._work)
+            if scene.premise is not False:
+                return scene
+        return None
 
     def _on_short_lists(self, power: Drafted, holds: Holds) -> Outcome:
         """A false candidate soon fails here, whereas it would use up a search for invariants.
@@ -190,7 +200,8 @@ class _Case:
         """
         if all(origin_of(each).source is Source.CLOSED for each in subterms(self.assumed)):
             with suppress(Unsupported):
-                return self._short.proves(self._trial.formula(power, self._short.summary, holds), _SPARING)
+                if (short := self._short) is not None:
+                    return short.proves(self._trial.formula(power, short.summary, holds), _SPARING)
         return Outcome(True, False)
 
     def _by_purse(self, own: Sequence[Write], asset: int, way: Way, steps: int) -> Drafted | None:
@@ -231,7 +242,8 @@ class _Case:
         tries.insert((0 if takes_many else 1) if self._is_large else 2, by_purse)
         with self._work.keeping(_SPARING):
             found = next(filter(None, (each() for each in tries)), None)
-        return found or self._by_purse(own, asset, Spending.whose, _SPARING)
+        found = found or self._by_purse(own, asset, Spending.whose, _SPARING)
+        return found or self._first(iter([Candidate(self._widest(own).effects)]), [Allowance.NONE], holds)
 
     def _narrowest(self, own: Sequence[Write]) -> Drafted | None:
         """Of the writes of one asset, or of one template that holds none."""
@@ -262,11 +274,12 @@ class _Case:
             counting = write.counting
             groups.setdefault(counting if counting.asset is None else counting.asset, []).append(write)
         parts = list(map(self._part, groups.values()))
+        if any(part.allowance for part in parts) and any(map(_spends, parts)):
+            self._may_spend, self._tried = False, set()  # A power that spends allows no debts.
+            pairs = zip(groups.values(), parts, strict=True)
+            parts = [self._part(own) if _spends(part) else part for own, part in pairs]
         allowance = max([Allowance.NONE, *[part.allowance for part in parts]], key=list(Allowance).index)
         effects = tuple([effect for part in parts for effect in part.effects])
-        if allowance and any(effect.startswith("spends ") for effect in effects):
-            self._may_spend, self._tried = False, set()  # A power that spends allows no debts.
-            return self._effects()
         of_assets = [part for key, part in zip(groups, parts, strict=True) if isinstance(key, int)]
         on_holdings = sum(len(part.effects) for part in of_assets)
         return replace(self._blank, effects=effects, allowance=allowance, on_holdings=on_holdings)

@@ -52,15 +52,19 @@ def _takes_in_a_loop(actions: Segments, template: Name) -> bool:
 
 
 def spendable(session: GuessingSession, holders: tuple[Holder, ...]) -> tuple[Holder, ...]:
-    """The holders for an asset's line. `spends` needs an owner for each, so if one has none and some choice
-    can be drafted in no other way, the carriers that only copy the amount count as plain contracts."""
-    first = holders[0]
-    kept = tuple([each for each in holders if each.inner or not is_carrier(each)])
-    if all(each.owner for each in holders) or not all(each.owner for each in kept):
+    """The holders for an asset's line, without the carriers that only copy the amount and are in the way.
+
+    What a large choice takes in a loop can be counted only with `spends`, which needs an owner for each.
+    """
+    if all(each.owner for each in holders):
         return holders
     actions = [flow.summary.actions for flow in session.flows.values()]
     large = [each for each in actions if sum(map(is_write, leaves(each))) > FEW_WRITES]
-    return kept if any(_takes_in_a_loop(each, first.template) for each in large) else holders
+    in_loops = [each for each in holders if any(_takes_in_a_loop(some, each.template) for some in large)]
+    copies = [each for each in holders[1:] if is_carrier(each) and not each.inner]
+    if holders[0] in in_loops and all(each.owner for each in holders if each not in copies):
+        return tuple([each for each in holders if each not in copies])
+    return tuple([each for each in holders if each not in copies or each not in in_loops])
 
 
 class Spending:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from certs.terms import DIV, ITE, MUL, ROUND, SUM, Bool, Int, Term, eq, linear, round_div, sub, weighted
 from damlsec.claims.specs.core import is_library
@@ -82,6 +82,7 @@ class Numbers:
     """The words for a builtin function's result."""
     is_in_product: bool = False
     """Within a product or a quotient, nothing is simplified: the prover could not follow."""
+    _sorts: dict[Term, Type | None] = field(default_factory=dict)
 
     def _time_behind(self, term: Term) -> Int | None:
         """The time, if the term is its date."""
@@ -94,6 +95,11 @@ class Numbers:
         """The type of a term, as far as its symbols show it. A computed number is an Int here."""
         if not isinstance(term, Term):
             return None
+        if term not in self._sorts:
+            self._sorts[term] = self._sort(term)
+        return self._sorts[term]
+
+    def _sort(self, term: Term) -> Type | None:
         if self.places.names(term):
             return INT if origin_of(term).aspect is Aspect.LENGTH else self.places.of(term).type
         if is_text(term):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
+from certs.pools import pool_cache
 from certs.terms import APP, ITE, Int, Term, subterms
 from damlsec.claims.specs.core import is_library
 from damlsec.claims.specs.types import INT, TEXT, TIME, args, head
@@ -66,6 +67,11 @@ class Loop:
     def source(self) -> str:
         """As it follows `for`."""
         return f"{self.variable} in {self.collection}"
+
+
+@pool_cache
+def _newest_by_lineage(world: World) -> dict[str, Name]:
+    return {world.lineage(name): name for name in world.templates}
 
 
 def _listed(items: Place) -> Place:
@@ -175,7 +181,7 @@ class Places:
         return {name: demangle(name) for name, _ in members if is_variable(demangle(name))}
 
     def template_by(self, lineage: str) -> Name:
-        return next(name for name in reversed(self.world.templates) if self.world.lineage(name) == lineage)
+        return _newest_by_lineage(self.world)[lineage]
 
     def input(self, type_: Type, origin: Origin, operands: tuple[Int, ...]) -> Erased:
         """The value that the engine gives to a part of an input."""

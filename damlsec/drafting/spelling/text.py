@@ -8,6 +8,7 @@ from decimal import Decimal
 from enum import IntEnum
 from typing import NamedTuple
 
+from certs.pools import pool_cache
 from damlsec.claims.closed import spelling
 from damlsec.claims.paths import Path
 from damlsec.lf.pretty import demangle
@@ -107,6 +108,7 @@ def decimal(units: int, scale: int, *, point: bool = False) -> str:
     return digits + ".0" * (point and "." not in digits)
 
 
+@pool_cache
 def name_of(world: World, name: Name) -> str:
     """All versions of a template, or an interface."""
     is_interface = name in world.package(name.package).interfaces

@@ -6,7 +6,11 @@ from dataclasses import replace
 import pytest
 
 import damlsec
+from damlsec.claims.assets import Holder
+from damlsec.drafting.assets.inference import CARRIER
 from damlsec.drafting.powers import search, spending, work
+from damlsec.drafting.powers.scene import Scene
+from damlsec.drafting.session import GuessingSession
 from damlsec.prover.attempts import Attempt
 from tests.support.fixtures import dar_of, fixture_dar
 from tests.support.specs import ValuePlan, certify, draft_of
@@ -98,6 +102,38 @@ def test_where_no_total_can_be_proved_the_draft_still_says_whose_holdings_are_ta
     path = cash("sum amounts - sum parts - 3.0")
     assert on_coins(path) == [f"spends {PURSE}", "mints any M:Coin", "burns any M:Coin"]
     assert certify(ASSET, path, ValuePlan)[1].status == "accepted"
+
+
+def test_false_candidates_fail_on_lists_of_two_where_no_run_has_shorter_ones(monkeypatch):
+    on_long_lists, proves = [], Scene.proves
+
+    def spied(scene, formula, steps):
+        outcome = proves(scene, formula, steps)
+        if steps == search._EXACT_PURSE:
+            on_long_lists.append(outcome.is_proved)
+        return outcome
+
+    monkeypatch.setattr(Scene, "proves", spied)
+    guard = 'case arg.outputs of [] -> abort "none" | _ :: rest -> assert (not (null rest));'
+    source = CASH.replace("CHANGE", "sum amounts - sum parts - 1.0")
+    path = dar_of(source.replace("amounts <- ", f"{guard} amounts <- "))
+    assert on_coins(path) == [*PAYS, f"burns 1.0 of {PURSE}"]
+    assert on_long_lists == [True]
+
+
+def test_a_wide_effect_on_another_asset_allows_no_needless_debts_and_so_leaves_spending(monkeypatch):
+    monkeypatch.setattr(search._Case, "_first_of", lambda *_: None)
+    clauses = on_coins(cash(), f"{ASSET}\nasset M:Voucher.worth issued by bank")
+    assert clauses == [*PAYS, "burns any M:Voucher"]
+
+
+def test_a_carrier_that_is_taken_in_a_loop_and_cannot_be_spent_is_a_plain_contract():
+    session = GuessingSession(damlsec.load(cash()))
+    names = {name.name: name for name in session.world.templates}
+    fund = Holder(names["Receipt"], ("step",), (("bank",),))
+    voucher = Holder(names["Voucher"], ("worth",), (("bank",),), evidence=CARRIER)
+    assert spending.spendable(session, (fund, voucher)) == (fund,)
+    assert spending.spendable(session, (voucher, fund)) == (voucher, fund)
 
 
 @pytest.mark.parametrize(

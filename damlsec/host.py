@@ -61,6 +61,15 @@ def borrowed_settings() -> Iterator[None]:
         _LOAN.give_back()
 
 
+def _in_one_frame(work: Callable[[], T]) -> T:
+    """CPython maps and unmaps a chunk of its stack whenever calls cross the edge of one, which costs
+    a tenth of the time. A large frame makes it allocate one large chunk."""
+    return work()
+
+
+_in_one_frame.__code__ = _in_one_frame.__code__.replace(co_stacksize=1 << 17)
+
+
 def on_large_stack(work: Callable[[], T]) -> T:
     """Call a function where deep recursion cannot overflow the stack.
 
@@ -68,12 +77,12 @@ def on_large_stack(work: Callable[[], T]) -> T:
     thread's work stays where it is, since only there can it be interrupted.
     """
     if threading.current_thread() is threading.main_thread():
-        return work()
+        return _in_one_frame(work)
     with ThreadPoolExecutor(1, "damlsec") as executor:
         with _LOAN.lock:
             before = threading.stack_size(_STACK_BYTES)
             try:
-                future = executor.submit(copy_context().run, work)
+                future = executor.submit(copy_context().run, _in_one_frame, work)
             finally:
                 threading.stack_size(before)
         return future.result()

@@ -106,21 +106,32 @@ class Substitution:
     Where only variables are replaced, the parts of a term without them are not visited.
     """
 
-    __slots__ = ("_done", "_untouched", "replacements")
+    __slots__ = ("_done", "_numbers", "replacements")
 
     def __init__(self, replacements: Mapping[Term, Scalar]) -> None:
         self.replacements = replacements
-        done = self._done = dict(replacements)
-        self._untouched: Callable[[Term], bool] = done.__contains__
-        if all(term.op is VAR for term in replacements):
-            numbers = frozenset(term.data for term in replacements)
-            self._untouched = lambda term: term in done or numbers.isdisjoint(term.vars)
+        self._done = dict(replacements)
+        are_variables = all(term.op is VAR for term in replacements)
+        self._numbers = frozenset([term.data for term in replacements]) if are_variables else None
 
     def __call__(self, value: Scalar) -> Any:
-        if not isinstance(value, Term):
-            return value
-        done: dict[Any, Scalar] = self._done
-        if not self._untouched(value):
-            for term in subterms((value,), self._untouched):
-                done[term] = _REBUILD[term.op](term, [done.get(arg, arg) for arg in term.args])
-        return done.get(value, value)
+        done, numbers = self._done, self._numbers
+        above: list[tuple[Term, Iterator[Any], list[Scalar]]] = []
+        operands: Iterator[Any] = iter((value,))
+        new: list[Scalar] = []
+        while True:
+            for arg in operands:
+                if arg in done:
+                    new.append(done[arg])
+                elif type(arg) is not Term or (numbers is not None and numbers.isdisjoint(arg.vars)):
+                    new.append(arg)
+                else:
+                    above.append((arg, operands, new))
+                    operands, new = iter(arg.args), []
+                    break
+            else:
+                if not above:
+                    return new[0]
+                term, operands, outer = above.pop()
+                done[term] = result = _REBUILD[term.op](term, new)
+                (new := outer).append(result)

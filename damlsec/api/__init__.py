@@ -125,7 +125,7 @@ def check(world: World, certificate: bytes, options: Options = DEFAULTS) -> Clai
         return steps.report_of("check", Plan(session, request), None, rejection, options)
     plan = Plan(session, request, content.specs)
     verification = check_certificate(
-        plan, content, steps.mapper_for(options), detailing(options.source_roots)
+        plan, content, steps.mapper_for(options), detailing(options.source_roots, options.brief)
     )
     report = steps.report_of("check", plan, content, verification, options, compared=compared)
     if report.status == "incomplete" and (absent := len(set(content.packages) - world.packages.keys())):

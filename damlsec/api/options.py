@@ -36,6 +36,7 @@ class Options:
     `members` are the ids of the other main packages of a project, which count as the DAR's own does.
     `source_roots` gives, by package id, the folder that locations should start with.
     `exclude` narrows only the search for findings: `certify` and `check` always take the whole.
+    With `brief`, their reports tell in words only of the runs that break a required claim, which is quicker.
     """
 
     specs: Sequence[File] = ()
@@ -60,6 +61,7 @@ class Options:
     scheduler: str | None = None
     export: File | None = None
     source_roots: Mapping[str, str] = field(default_factory=dict)
+    brief: bool = False
     progress: Progress | None = None
 
     def __post_init__(self) -> None:

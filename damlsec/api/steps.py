@@ -158,7 +158,7 @@ def certify_plan(
     clear_export(options)
     plan, drafted = with_policy(guessing, options)
     suspects = {entry: each.harm.scenario for entry, each in drafted.withheld.items()} if drafted else {}
-    tell, proofs = detailing(options.source_roots), drafted.proofs if drafted else ()
+    tell, proofs = detailing(options.source_roots, options.brief), drafted.proofs if drafted else ()
     data, verification = make_certificate(
         plan, limits_of(options), mapper_for(options), reuse, suspects, tell, proofs
     )

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import msgpack
 
 from certs.errors import Rejected
+from certs.pools import pool_cache
 from certs.proofs import MAX_INTEGER_BITS, formula, integer, require
 from certs.terms import (
     AND,
@@ -245,10 +246,21 @@ def _numbers(value: Scalar) -> Sequence[int | None]:
     return (value.lo, value.hi, *((*value.data[0], value.data[1]) if value.op in (SUM, LE, EQ) else ()))
 
 
+@pool_cache
+def _weight(bodies: tuple[Scalar, ...]) -> int:
+    """The work of putting numbers in place of the variables. A high power of one would be a huge number."""
+    degrees, work = dict[Scalar, int](), 0
+    for term in subterms(bodies, lambda term: not term.vars):
+        work += 1 + len(term.args)
+        inner = [degrees.get(arg, 1) for arg in term.args]
+        degrees[term] = sum(inner) if term.op is MUL else max(inner, default=1)
+        require(degrees[term] <= MAX_DEGREE, "a hint is too large")
+    return work
+
+
 class _Reader:
     def __init__(self, goal: Bool) -> None:
         self.pool, self._nodes, self._work = Pool(goal), 0, 0
-        self._degrees: dict[Scalar, int] = {}
 
     def _spend(self, work: int) -> None:
         """Count work apart from the hints' size, since a short hint can name a large term."""
@@ -273,13 +285,7 @@ class _Reader:
         return found
 
     def weigh(self, bodies: Sequence[Scalar]) -> None:
-        """A fact puts numbers in place of the variables, so a high power of one would be a huge number."""
-        degrees = self._degrees
-        for term in subterms(bodies, lambda term: not term.vars):
-            self._spend(1 + len(term.args))
-            inner = [degrees.get(arg, 1) for arg in term.args]
-            degrees[term] = sum(inner) if term.op is MUL else max(inner, default=1)
-            require(degrees[term] <= MAX_DEGREE, "a hint is too large")
+        self._spend(_weight(tuple(bodies)))
 
     def _entry(self, tree: Any, depth: int, terms: list[Int], widths: list[int]) -> Entry | Rounds:
         """`terms` gathers those of all the entries, and `widths` the length of each one's key."""

@@ -59,7 +59,7 @@ def analyze(
         reports.append(job.noted(replace(report, fail_on=fail_on or job.config.fail_on or default_level)))
         if claims:
             known = baseline if baseline and Earlier.read(baseline).has("claims") else None
-            reports.append(job.noted(api.certify(job.world, job.options, baseline=known).report))
+            reports.append(job.noted(api.certify(job.world, run.as_shown(job), baseline=known).report))
     run.guard_baseline(baseline, reports)
     run.show(reports)
     return worst_exit(reports)
@@ -186,7 +186,7 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
         raise BadInput("give a certificate or --certificates, not both")
     (everything,) = targets(paths, together=True)
     dars = everything.dars
-    main_ids = [api.load(dar).main.id for dar in dars]
+    main_ids = [api.load(dar, shelf=run.shelf).main.id for dar in dars]
     groups = certificates.made_together([certificates.find(dar, given, folder) for dar in dars], main_ids)
     origins = [each.origin for group in groups for each in group]
     jobs = run.load(
@@ -194,7 +194,7 @@ def check(paths: Sequence[Path], folder: Path | None, **flags: Any) -> Exit:
     )
     reports = []
     for job, group in zip(run.each(jobs), groups, strict=True):
-        report = api.check(job.world, group[0].data, job.options)
+        report = api.check(job.world, group[0].data, run.as_shown(job))
         read = tuple([str(each.origin) for each in group])
         next_command, adopt = (
             advice.next_command(run, job, report),

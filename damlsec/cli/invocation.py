@@ -196,6 +196,10 @@ class Invocation:
         )
         return Job(target.dars, world, options, settings, self._notes(target))
 
+    def as_shown(self, job: Job) -> api.Options:
+        """The options that leave out of a report of claims what this run would not print."""
+        return replace(job.options, brief=self.form == "text" and not self.verbose)
+
     def guard_baseline(self, baseline: Path | None, reports: Sequence[Report]) -> None:
         """A failing run does not replace its own baseline, or the next run would pass with the same bugs."""
         if not (baseline and self.report and os.path.realpath(baseline) == os.path.realpath(self.report)):

@@ -18,7 +18,6 @@ from typing import Any
 
 from certs.errors import Rejected
 from certs.terms import term_count
-from damlsec.engine.eval.program import in_one_frame
 from damlsec.errors import BadInput, InternalError
 from damlsec.parallel.mapping import AGAIN, Lost, Mapper, here
 from damlsec.verification.plan import Plan
@@ -39,7 +38,7 @@ def longest_first(plan: Plan, tasks: Sequence[Any]) -> list[int]:
 def attempt(function: Function, plan: Plan, task: Any) -> tuple[Any, Exception | None]:
     """A task's result, or its error in a form that can be sent back."""
     try:
-        return in_one_frame(lambda: function(plan, task)), None
+        return function(plan, task), None
     except (BadInput, Rejected, InternalError) as error:
         return None, error
     except MemoryError:

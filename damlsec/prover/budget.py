@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from time import thread_time
 
-_STEPS_BETWEEN_LOOKS = 2000
+_STEPS_BETWEEN_LOOKS = 20_000
 
 
 class Exhausted(Exception):

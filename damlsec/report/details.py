@@ -58,13 +58,14 @@ def _goal(plan: Plan, claim: Claim) -> list[Scalar]:
         return []
 
 
-def details_of(plan: Plan, narrator: Narrator, result: Result) -> Details:
+def details_of(plan: Plan, narrator: Narrator, result: Result, is_brief: bool = False) -> Details:
     """Those that the result has, unless it was copied from another version's choice."""
     entry = result.entry
     if isinstance(result.details, Details) and result.details.entry == entry:
         return result.details
     found = Details(entry, minters=_minters(plan, entry) if result.identity == "no-inflation" else None)
-    if result.verdict is not Verdict.VIOLATED and not result.witness:
+    is_violated = result.verdict is Verdict.VIOLATED
+    if not (is_violated and result.required if is_brief else is_violated or result.witness):
         return found
     claim = next(each for each in plan.claims(entry) if each.identity == result.identity)
     if result.counterexample is None:
@@ -83,9 +84,10 @@ def _narrator(plan: Plan, roots: tuple[tuple[str, str], ...]) -> Narrator:
     return Narrator(plan.session, Sources(plan.world, dict(roots)), plan.assets)
 
 
-def _with_details(roots: tuple[tuple[str, str], ...], plan: Plan, result: Result) -> Result:
-    return replace(result, details=details_of(plan, _narrator(plan, roots), result))
+def _with_details(roots: tuple[tuple[str, str], ...], is_brief: bool, plan: Plan, result: Result) -> Result:
+    return replace(result, details=details_of(plan, _narrator(plan, roots), result, is_brief))
 
 
-def detailing(source_roots: Mapping[str, str]) -> Tell:
-    return partial(_with_details, tuple(source_roots.items()))
+def detailing(source_roots: Mapping[str, str], is_brief: bool) -> Tell:
+    """A brief report tells only of the runs that break a required claim."""
+    return partial(_with_details, tuple(source_roots.items()), is_brief)

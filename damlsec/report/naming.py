@@ -43,6 +43,7 @@ class Sources:
         self._world, self._roots = world, roots
         self._dars = {dar.main.id: dar for dar in (*world.others, world.dar)}
         self._files: dict[tuple[PackageId, str], tuple[str, list[str]]] = {}
+        self._declarations: dict[Entry, Place | None] = {}
 
     def _file(self, package: PackageId, module: str) -> tuple[str, list[str]]:
         """A DAR holds the sources of its main package alone, under one top folder."""
@@ -67,7 +68,9 @@ class Sources:
         return Place(file, first + 1, column + 1, last + 1, max(end_column, 0) + 1, source)
 
     def declaration(self, entry: Entry) -> Place | None:
-        return self.place(self._declared(entry))
+        if entry not in self._declarations:
+            self._declarations[entry] = self.place(self._declared(entry))
+        return self._declarations[entry]
 
     def statement(self, entry: Entry, patterns: Sequence[str]) -> Place | None:
         """The one line of a choice that matches a pattern, the earlier patterns first.

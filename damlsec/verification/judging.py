@@ -227,25 +227,23 @@ class _Judge:
         assumed = assumed_by(self._plan, claim, record.assumes if record else ())
         if assumed is None:
             return undecided(claim, STALE)
+        if isinstance(record, Counterexample):
+            return self._counterexample(claim, summary, record, assumed)
         goal = goal_of(claim, summary, assumed)
-        match record:
-            case None:
-                lack = NO_PROOF if self._task.same_release or claim.identity not in REQUIRED else STALE
-                return self._proved(claim, assumed) if goal is True else undecided(claim, lack)
-            case Counterexample():
-                return self._counterexample(claim, record, assumed, goal)
-            case Proof():
-                return self._proof(claim, record, assumed, goal)
+        if record is not None:
+            return self._proof(claim, record, assumed, goal)
+        lack = NO_PROOF if self._task.same_release or claim.identity not in REQUIRED else STALE
+        return self._proved(claim, assumed) if goal is True else undecided(claim, lack)
 
     def _counterexample(
-        self, claim: Claim, record: Counterexample, assumed: Sequence[Assumption], goal: Bool
+        self, claim: Claim, summary: Summary, record: Counterexample, assumed: Sequence[Assumption]
     ) -> Result:
         """It must break the claim under all that the verifier grants, which the author may not know."""
         scenario = _scenario(record.run)
         run = _last(claim, self._plan.replayed(claim, scenario))
         if _breaks(claim, scenario, run, granted_for(self._plan, claim)):
             return replace(undecided(claim), verdict=Verdict.VIOLATED, counterexample=scenario)
-        if record.goal == digest(goal):
+        if record.goal == digest(goal_of(claim, summary, assumed)):
             require(_breaks(claim, scenario, run, assumed), "its counterexample does not replay")
         return undecided(claim, NO_PROOF)
 

@@ -5,7 +5,7 @@ import sys
 import time
 from collections import Counter
 
-from damlsec.engine.eval.program import in_one_frame
+from damlsec.host import on_large_stack
 from tests.adversary.mutants import KINDS
 from tests.adversary.trials import Subject
 from tests.support.corpus import corpus_entry, corpus_folder
@@ -61,4 +61,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(in_one_frame(main))
+    sys.exit(on_large_stack(main))

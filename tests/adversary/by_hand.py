@@ -21,10 +21,10 @@ from damlsec.claims.session import Session
 from damlsec.claims.specs.files import load_specs
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Unknown, is_write, nodes
-from damlsec.engine.eval.program import in_one_frame
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.sequences import any_of, has_repeat
 from damlsec.errors import BadInput
+from damlsec.host import on_large_stack
 from damlsec.lf.dar import read_dar
 from damlsec.lf.pretty import demangle
 from damlsec.lf.world import World
@@ -167,4 +167,4 @@ def main():
 
 
 if __name__ == "__main__":
-    sys.exit(in_one_frame(main))
+    sys.exit(on_large_stack(main))

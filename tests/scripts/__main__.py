@@ -6,7 +6,7 @@ import argparse
 import sys
 from collections import Counter
 
-from damlsec.engine.eval.program import in_one_frame
+from damlsec.host import on_large_stack
 from tests.scripts.suite import Report, Suite
 from tests.support.corpus import corpus_dar, corpus_names
 
@@ -71,4 +71,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(in_one_frame(main))
+    sys.exit(on_large_stack(main))

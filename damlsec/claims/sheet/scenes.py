@@ -142,6 +142,7 @@ class Scene:
 
     def __init__(self, policy: Policy, template: Name, power: Power) -> None:
         self.policy, self.power, self._numbers = policy, power, count()
+        self._vouched: dict[tuple[Name, Expr], bool] = {}
         self.template = policy.world.versions(template)[-1]
         picked = {n: Expr("picked", (n, name)) for n, name in enumerate(power.uses)}
         self._reading = Reading(policy.world, picked)
@@ -218,25 +219,24 @@ class Scene:
         return found
 
     @cached_property
+    def _parts(self) -> Counter[Expr]:
+        """How often the line mentions each expression."""
+        return Counter([each for term in self.terms for each in term.walk()])
+
+    @cached_property
     def others(self) -> list[Side]:
         """The stored contracts that the line names, but for the one that it is about."""
         named = [(side.template, side.id) for action in self.actions for side in action.sides if side.id]
-        named += [(t.data, t.args[0]) for term in self.terms for t in term.walk() if t.op == "stored"]
+        named += [(t.data, t.args[0]) for t in self._parts if t.op == "stored"]
         named += [(each.data[1], each) for each in self._reading.variables.values()]
-        aside = {SELF, None, *[sifted(each) for term in self.terms for each in term.walk()]}
+        aside = {SELF, None, *map(sifted, self._parts)}
         return [self.stored(name, id_) for name, id_ in dict.fromkeys(named) if id_ and id_ not in aside]
 
     @cached_property
     def reads(self) -> set[tuple[Name, Path]]:
         """The fields that the line mentions, of any contract."""
-        places = [each.place for term in self.terms for each in term.walk()]
+        places = [each.place for each in self._parts]
         return {(root.data, path) for root, path in places if root.op == "stored"}
-
-    @cached_property
-    def _mentions(self) -> Counter[Expr]:
-        """Of the parts of the argument, and of the long numbers."""
-        parts = [each for term in self.terms for each in term.walk()]
-        return Counter([t for t in parts if t.place[0].op == "arg" or (t.size > _LONG and t.op in _SUMS)])
 
     @cached_property
     def own_templates(self) -> list[Name]:
@@ -257,7 +257,7 @@ class Scene:
     @cached_property
     def repeated(self) -> Expr | None:
         """The largest of the long numbers that the line mentions more than once."""
-        found = [t for t, count in self._mentions.items() if count > 1 and t.size > _LONG and t.op in _SUMS]
+        found = [t for t, count in self._parts.items() if count > 1 and t.size > _LONG and t.op in _SUMS]
         return max(found, key=lambda term: term.size, default=None)
 
     @cached_property
@@ -273,7 +273,7 @@ class Scene:
 
     def is_any(self, value: Expr) -> bool:
         """Whether a field's value is open, or is an argument that the line says nothing else of."""
-        return value.op == "open" or (value.place[0].op == "arg" and self._mentions[value] == 1)
+        return value.op == "open" or (value.place[0].op == "arg" and self._parts[value] == 1)
 
     def signers(self, side: Side) -> list[Expr]:
         """Those whom the `template` lines prove to sign."""
@@ -312,7 +312,12 @@ class Scene:
         templates = {
             each.data for each in items.walk() if each.op == "stored" and each.args == items.args[:1]
         }
-        return any(self.vouchers(self.stored(template, item)) for template in templates)
+        return any(self._has_voucher(template, item) for template in templates)
+
+    def _has_voucher(self, template: Name, id_: Expr) -> bool:
+        if (template, id_) not in self._vouched:
+            self._vouched[template, id_] = bool(self.vouchers(self.stored(template, id_)))
+        return self._vouched[template, id_]
 
     def is_open(self, term: Expr, besides: Side | None = None) -> bool:
         """Whether the caller can give it any value. They cannot make up what someone else signs."""
@@ -321,7 +326,7 @@ class Scene:
             return False
         if root.op == "stored" and root.is_free:
             is_aside = besides is not None and besides.id == root.args[0]
-            return is_aside or not self.vouchers(self.stored(root.data, root.args[0]))
+            return is_aside or not self._has_voucher(root.data, root.args[0])
         if not term.args:
             return term.is_free
         return any(self.is_open(each, besides) for each in term.args)

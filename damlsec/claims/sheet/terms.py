@@ -114,8 +114,10 @@ def _put(term: Expr, old: Expr, new: Expr) -> Expr:
 
 def rewritten(term: Expr, rules: Mapping[Expr, Expr]) -> Expr:
     """Operands first. No rule may lead back to its own left side."""
+    if not rules:
+        return term
     args = tuple([rewritten(each, rules) for each in term.args])
-    term = term if args == term.args else replace(term, args=args)
+    term = term if args == term.args else Expr(term.op, term.data, args, term.type)
     return rewritten(rules[term], rules) if term in rules else term
 
 
@@ -159,6 +161,8 @@ class Reading:
 
     world: World
     variables: Mapping[int, Expr]
+    _terms: dict[Core, Expr] = field(default_factory=dict, init=False)
+    """A definition's operand is one core wherever it is used. As one term too, it is quick to compare."""
 
     def bound(self, level: int, items: Expr) -> tuple[Expr, Reading]:
         outer = {n: each for n, each in self.variables.items() if n < level}
@@ -170,7 +174,9 @@ class Reading:
         return item, Reading(self.world, {**outer, level: item})
 
     def term(self, core: Core) -> Expr:
-        return replace(self._untyped(core), type=core.type)
+        if core not in self._terms:
+            self._terms[core] = replace(self._untyped(core), type=core.type)
+        return self._terms[core]
 
     def _untyped(self, core: Core) -> Expr:
         if core.op == "numeric":

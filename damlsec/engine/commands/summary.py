@@ -13,7 +13,7 @@ from damlsec.engine.core.effects import Contract, Create, Exercise, flatten
 from damlsec.engine.core.failures import Cause, Failure, Failures
 from damlsec.engine.core.machine import Descent, Dispatch, Machine, Outcome
 from damlsec.engine.core.store import Store
-from damlsec.engine.eval.program import Program, evaluating, in_one_frame
+from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger import actions, interfaces, keys
 from damlsec.engine.ledger.loading import with_contract
 from damlsec.engine.loops.identities import each_once
@@ -172,7 +172,7 @@ def summarize(
         m = Machine(program, bound=bound)
         if dispatch and bound is not None:
             m.dispatch = dispatch
-        return in_one_frame(lambda: summary_of(entry, m, ContractId(self_id()), argument))
+        return summary_of(entry, m, ContractId(self_id()), argument)
 
 
 def evaluate(program: Program, body: Callable[[Machine], object], bound: int | None = None) -> Outcome:

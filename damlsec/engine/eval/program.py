@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from certs.pools import pool_cache
 from certs.terms import TooManyTerms, at_most
@@ -21,8 +21,6 @@ from damlsec.engine.values.limits import MAX_TERMS, Thresholds, Unsupported
 from damlsec.errors import InternalError
 from damlsec.lf.syntax import Expr, Name
 from damlsec.lf.world import World
-
-T = TypeVar("T")
 
 
 class Program:
@@ -62,18 +60,6 @@ class Program:
             return self.evaluate(m, name, body, {})
         value = self.values[name] = stdlib.summarized(self.world, name, value)
         return value
-
-
-def in_one_frame(work: Callable[[], T]) -> T:
-    """Call a function with room for deep recursion.
-
-    CPython maps and unmaps a chunk of its stack whenever calls cross the edge of one, which costs
-    a tenth of the time. A large frame makes it allocate one large chunk.
-    """
-    return work()
-
-
-in_one_frame.__code__ = in_one_frame.__code__.replace(co_stacksize=1 << 17)
 
 
 @pool_cache

@@ -56,10 +56,10 @@ def span(atoms: Sequence[Term], coefficients: Sequence[int]) -> tuple[int | None
 
 
 def _sum(form: Linear, constant: int) -> Int:
-    atoms = tuple(sorted([atom for atom, factor in form.items() if factor], key=by_order))
+    atoms = tuple(sorted(filter(form.get, form), key=by_order))
     if not atoms:
         return constant
-    coefficients = tuple([form[atom] for atom in atoms])
+    coefficients = tuple(map(form.__getitem__, atoms))
     if constant == 0 and coefficients == (1,):
         return atoms[0]
     data = (coefficients, constant)

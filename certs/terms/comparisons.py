@@ -43,7 +43,7 @@ def _select(selection: Term, value: Int) -> Bool:
 def _compare(op: Op, a: Int, b: Int) -> Bool:
     form: Linear = {}
     bound = -(collect(form, a, 1) + collect(form, b, -1))
-    atoms = tuple(sorted([atom for atom, factor in form.items() if factor], key=by_order))
+    atoms = tuple(sorted(filter(form.get, form), key=by_order))
     if not atoms:
         return bound >= 0 if op is LE else bound == 0
     factor = gcd(*form.values())

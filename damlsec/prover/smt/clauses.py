@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from certs.pools import pool_cache
 from certs.proofs import Rule
 from certs.terms import Scalar, Term, not_
 from checker.axioms import AXIOMS
@@ -28,8 +29,8 @@ class Clause:
         self.literals, self.rule, self.operands, self.premises = literals, rule, operands, premises
 
 
-def axiom(rule: Rule, *operands: Scalar) -> Clause | None:
-    """An instance of one of the kernel's axioms, or None if it says nothing."""
+@pool_cache
+def _literals(rule: Rule, *operands: Scalar) -> tuple[Term, ...] | None:
     literals: dict[Term, None] = {}
     for literal in AXIOMS[rule](operands):
         if isinstance(literal, Term):
@@ -38,4 +39,10 @@ def axiom(rule: Rule, *operands: Scalar) -> Clause | None:
             literals[literal] = None
         elif literal:
             return None
-    return Clause(list(literals), rule, operands)
+    return tuple(literals)
+
+
+def axiom(rule: Rule, *operands: Scalar) -> Clause | None:
+    """An instance of one of the kernel's axioms, or None if it says nothing."""
+    literals = _literals(rule, *operands)
+    return None if literals is None else Clause(list(literals), rule, operands)

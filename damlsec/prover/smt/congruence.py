@@ -44,8 +44,8 @@ class Classes:
         self._sign(application)
 
     def _sign(self, application: Term) -> None:
-        root = self.root
-        signature = (application.data or application.op, *[root.get(arg, arg) for arg in application.args])
+        args = application.args
+        signature = (application.data or application.op, *map(self.root.get, args, args))
         twin = self.signatures.get(signature)
         if twin is None:
             self.signatures[signature] = application

@@ -21,6 +21,8 @@ from damlsec.prover.smt.valuation import Values, assign_values, split_disequalit
 
 # After so many candidates with wrong products, so many steps go to sampling.
 _SAMPLING = {6: 3_000, 16: 10_000, 40: 30_000, 100: 100_000}
+_WAKINGS = 5
+"""A query that has woken facts so often is likely to need most of them."""
 _TURNS = (
     *("multiply", "multiply", "order", "invent", "multiply", "pin"),
     *("compare", "multiply", "order", "invent", "pin", "tangents"),
@@ -34,12 +36,11 @@ class Prover(Theory):
         self.asleep: dict[Term, None] = {}
         self.texts: dict[str, None] = {}
         self.products, self.pins = Products(self), Pins(self)
-        self.assumptions: Sequence[Term] = ()
         self.model: Model | None = None  # the last candidate that fits the linear abstraction
         self.blame: Clause | None = None  # what the last check returned
         self.is_exact = False
         self.wants_exact = True
-        self.splits = self.candidates = self.rounds = 0
+        self.splits = self.wakings = self.candidates = self.rounds = 0
 
     def add(self, formula: Bool, awake: bool = False) -> None:
         true = self.true
@@ -74,10 +75,10 @@ class Prover(Theory):
             self.backtrack(len(list(takewhile(lambda pair: pair[0] is pair[1], pairs))))
         self.assumptions, self.wants_exact = assumptions, exact
         self.model, self.is_exact, self.conflicts, self.candidates, self.rounds = None, False, 0, 0, 0
-        self.splits = 0
+        self.splits = self.wakings = 0
         self.pins.options.clear()
         try:
-            self.blame = self.run(assumptions)
+            self.blame = self.run()
             return self.blame
         finally:
             if self.conflict is not None:
@@ -119,6 +120,9 @@ class Prover(Theory):
         checks = [literal for literal in self.postponed if not model(literal)]
         self.budget.spend(2 * model.evaluated() + len(self.asleep) // 4)
         if broken:
+            self.wakings += 1
+            if self.wakings == _WAKINGS:
+                broken += [fact for fact in self.asleep if model(fact) and not is_overflow_check(fact)]
             self._wake(broken)
             return True
         return self.press(checks) or self._refine_arithmetic(values, model)

@@ -15,8 +15,9 @@ from certs.terms import AND, NOT, Term
 from damlsec.prover.budget import Budget
 from damlsec.prover.smt.clauses import Clause, Undo, negate
 
-_CONFLICTS_BEFORE_ACTIVITY = 8
-_RESTART_EVERY = 60
+_RESTART_EVERY = 200
+_LONGEST_JUMP = 8
+"""The decisions that a longer jump back undoes would mostly be made again, so only the last is undone."""
 
 
 class Search:
@@ -37,7 +38,8 @@ class Search:
         self.urgent: list[tuple[float, int]] = []
         self.activity: dict[Any, float] = {}
         self.bump = 1.0
-        self.phase: dict[Any, bool] = {}
+        self.selections: dict[Any, list[Term]] = {}  # the `ite` terms of a condition
+        self.assumptions: Sequence[Term] = ()
         self.conflict: Clause | None = None
         self.refutation: Clause | None = None
         self.conflicts = 0
@@ -47,7 +49,7 @@ class Search:
         raise NotImplementedError
 
     def choose_arms(self, literal: Term) -> None:
-        """Any literal has become true."""
+        """The condition of some `selections`, or its negation, has become true."""
         raise NotImplementedError
 
     def settle(self) -> None:
@@ -88,19 +90,16 @@ class Search:
         if level >= len(self.marks):
             return
         assigned, logged, obliged, self.met = self.marks[level]
-        true, phase, undo = self.true, self.phase, self.undo
+        true, undo = self.true, self.undo
         facts = []
         for literal in self.trail[assigned:]:
             if true[literal]:
                 del true[literal]
-                phase[literal] = True
-                phase[literal.negation] = False
             else:
                 facts.append(literal)
-        while len(undo) > logged:
-            revert, argument = undo.pop()
+        for revert, argument in reversed(undo[logged:]):
             revert(argument)
-        del self.marks[level:], self.trail[assigned:], self.agenda[obliged:]
+        del self.marks[level:], self.trail[assigned:], self.agenda[obliged:], undo[logged:]
         self.trail += facts  # a fact that joined the trail late must be propagated again
         self.head, self.ranked = assigned, 0
         self.urgent.clear()
@@ -131,7 +130,7 @@ class Search:
     # Propagation
 
     def _propagate(self) -> None:
-        trail, true, start = self.trail, self.true, self.head
+        trail, true, selections, start = self.trail, self.true, self.selections, self.head
         while self.head < len(trail) and self.conflict is None:
             literal = trail[self.head]
             self.head += 1
@@ -146,7 +145,7 @@ class Search:
                 self._disjoin(literal.args[0])
             else:
                 self.assume(literal)
-            if self.conflict is None:
+            if (literal in selections or literal.negation in selections) and self.conflict is None:
                 self.choose_arms(literal)
             if self.conflict is None and literal.negation in self.watches:
                 self._visit(literal.negation)
@@ -242,7 +241,9 @@ class Search:
             self.activity = {literal: score / self.bump for literal, score in self.activity.items()}
             self.bump = 1.0
         self.watch(clause)
-        self.backtrack(self.true[clause.literals[1].negation] if len(clause.literals) > 1 else 0)
+        target = self.true[clause.literals[1].negation] if len(clause.literals) > 1 else 0
+        is_far = target and level - target > _LONGEST_JUMP and level > len(self.assumptions) + 1
+        self.backtrack(level - 1 if is_far else target)
         self.assign(clause.literals[0], clause)
 
     # Decisions
@@ -267,7 +268,7 @@ class Search:
     def _next_obligation(self) -> Clause | Term | None:
         """The one nearest to recent conflicts, or failing that the oldest that is not met."""
         agenda, urgent, options = self.agenda, self.urgent, self._options
-        if self.conflicts > _CONFLICTS_BEFORE_ACTIVITY:
+        if self.conflicts > 2:
             activity, start = self.activity, max(self.ranked, self.met)
             self.budget.steps -= len(agenda) - start
             for position in range(start, len(agenda)):
@@ -301,11 +302,15 @@ class Search:
                             negate(option), Clause([negate(option), part], Rule.CONJUNCT, (option, part))
                         )
                         return
-        self.decide(max(options, key=lambda option: 2 * self.leaning(option) + self.phase.get(option, 0.5)))
+        self.decide(max(options, key=self._appeal))
 
-    def run(self, assumptions: Sequence[Term]) -> Clause | None:
+    def _appeal(self, option: Term) -> float:
+        """First what the atoms so far suggest, and then nearness to recent conflicts."""
+        return 2 * self.leaning(option) + min(self.activity.get(option, 0.0) / self.bump, 1.0)
+
+    def run(self) -> Clause | None:
         """Search until `refine` is content, or return a clause that refutes the assumptions."""
-        restart = self.conflicts + _RESTART_EVERY
+        assumptions, restart = self.assumptions, self.conflicts + _RESTART_EVERY
         while self.refutation is None:
             self._propagate()
             if self.conflict is None:

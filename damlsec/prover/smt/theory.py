@@ -45,7 +45,6 @@ class Theory(Search):
         self.simplex = Simplex(self.undo, self.budget)
         self.active: dict[Term, None] = {}
         self.numeric: dict[Term, None] = {}
-        self.selections: dict[Any, list[Term]] = {}  # the `ite` terms of a condition
         self.unequal: list[Term] = []  # equations that are false
         self.postponed: list[Term] = []  # overflow checks that no model has failed yet
         self.pressing: set[Term] = set()
@@ -76,6 +75,8 @@ class Theory(Search):
             self._push(self.unequal, atom)
             if nodes is not None:
                 self._fail(self.classes.separate(*nodes, literal))
+            if self.conflict is None and (split := self.axioms.get((Rule.TRICHOTOMY, atom))):
+                self.oblige(split)  # a model has needed it once, so the next would too
         elif nodes is None:
             self.constrain(literal)
         else:

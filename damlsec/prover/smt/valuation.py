@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import pairwise
+from operator import mul
 from typing import Any, TypeAlias
 
 from certs.proofs import Rule
@@ -20,7 +21,7 @@ def value_of(values: Values, value: Int) -> int:
 
 def total(values: Values, term: Term) -> int:
     """The weighted sum of the atoms of a sum or a comparison."""
-    return sum([c * values[atom] for atom, c in zip(term.args, term.data[0], strict=True)])
+    return sum(map(mul, term.data[0], map(values.__getitem__, term.args)))
 
 
 def _order_texts(theory: Theory, strings: list[str]) -> bool:
@@ -36,8 +37,10 @@ def _order_texts(theory: Theory, strings: list[str]) -> bool:
 
 def _unused(members: list[Any], start: int, used: set[int]) -> int | None:
     """A value that is in all the members' ranges and that no other class has."""
-    lo = max([term.lo for term in members if term.lo is not None], default=None)
-    hi = min([term.hi for term in members if term.hi is not None], default=None)
+    lo, hi = members[0].lo, members[0].hi
+    for term in members[1:]:
+        lo = lo if term.lo is None or (lo is not None and lo > term.lo) else term.lo
+        hi = hi if term.hi is None or (hi is not None and hi < term.hi) else term.hi
     value, step = start if lo is None else max(start, lo), 1
     if hi is not None and value > hi:
         value, step = hi, -1
@@ -152,7 +155,7 @@ def tabulate(theory: Theory, values: Values, texts: dict[str, int]) -> Model | N
     model, first, is_function = Model(texts=texts), {}, True
     for term in list(theory.active):
         if term.op is APP:
-            point = (term.data, tuple([values.get(arg, arg) for arg in term.args]))
+            point = (term.data, tuple(map(values.get, term.args, term.args)))
             value = term in theory.true if term.is_bool else values[term]
             if point not in model.table:
                 model.table[point], first[point] = value, term

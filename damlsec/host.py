@@ -16,7 +16,7 @@ T = TypeVar("T")
 PYTHON_FRAMES = 100_000
 _STACK_BYTES = 255 << 20
 """Room for that many frames even if each is called from C. Only the part that is used takes memory."""
-_COLLECTION_THRESHOLDS = (200_000, 300, 10)
+_COLLECTION_THRESHOLDS = (2_000_000, 30, 10)
 """Terms live as long as their pool, so at its usual pace the collector would mostly scan live objects."""
 
 

@@ -176,12 +176,8 @@ def _never(meaning: str, *causes: Cause) -> BuiltIn:
     )
 
 
-KEYS, NO_OVERFLOW, NO_MISSING_AUTHORITY, CONSERVES = (
-    "keys",
-    "no-overflow",
-    "no-missing-authority",
-    "conserves",
-)
+KEYS, NO_OVERFLOW, CONSERVES = "keys", "no-overflow", "conserves"
+NO_MISSING_AUTHORITY, NO_DIVULGENCE = "no-missing-authority", "no-divulgence"
 SUPPLY, CUSTODY, CONSENT, UNCHECKED = "supply", "custody", "consent", "unchecked"
 REQUIRED = {
     SUPPLY: "no asset's total rises but as a power says",
@@ -199,7 +195,7 @@ OPTIONAL = {
     ),
     "no-div-zero": _never("no run divides by zero", Cause.DIVISION_BY_ZERO, Cause.FOREIGN),
     NO_OVERFLOW: _never("no run overflows from inputs of at most 10^12", Cause.OVERFLOW, Cause.FOREIGN),
-    "no-divulgence": BuiltIn(
+    NO_DIVULGENCE: BuiltIn(
         "no contract is shown to a party with no stake in it",
         no_divulgence,
         lambda subject: (

@@ -29,7 +29,7 @@ from damlsec.histories.starts import Leeway, Starts
 from damlsec.histories.steps import Need, Step
 from damlsec.lf.world import Entry
 from damlsec.prover.decide import GaveUp, Sat, Unsat
-from damlsec.prover.runs.pinning import fewest_factors, one, pins
+from damlsec.prover.runs.pinning import plain_pins
 
 MAX_CHOICES = 8
 _MAX_USES_OF_A_CHOICE = 3
@@ -127,7 +127,7 @@ class Search:
         """The one that reads better first. It may trip over a function that is not modelled."""
         formula = and_(questions.formula, all_(starts))
         at_once = [eq(step.now, later.now) for later, step in zip(chain.steps, chain.steps[1:], strict=False)]
-        linear = pins(fewest_factors([formula]), one)
+        linear = plain_pins([formula])
         # An invariant counts every contract, but a step's formula only those that it mentions.
         counted = chain.leaves_nothing_over() if self._invariants else []
         wishes = [*counted, *self._likenesses, *at_once, *linear]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 
 from certs import certificate
 from certs.certificate import Counterexample, Proof, Record
@@ -29,6 +30,7 @@ from damlsec.prover.induction.refuter import Lessons
 from damlsec.prover.induction.suggestions import suggested
 from damlsec.prover.induction.turns import Stuck, is_provable
 from damlsec.prover.runs.deepening import DEEPEST, Deepening, length_pointed_to
+from damlsec.prover.runs.pinning import extreme_pins
 from damlsec.prover.runs.search import Found, NoRun, Undecided, find_run
 from damlsec.verification.judging import assumed_by, granted_for, refutes, witnesses
 from damlsec.verification.plan import Plan
@@ -37,6 +39,8 @@ QUICK, OPTIONAL, THOROUGH = 120_000, 1_200_000, 12_000_000
 """The steps for a first try at a proof, and for the last try at an optional or a required claim."""
 _BEFORE_RUNS = 1_100_000
 """A required claim is likely to be true, so a first try that ran out of steps gets these before a search."""
+_BEFORE_SHORT_RUNS, _BEFORE_LONG_RUNS = 15_000, 400_000
+"""An optional claim is often false, so it gets only these before a search at bound 1, and before the rest."""
 _ONE_QUERY = 2_000_000
 _PAST_BOUND = 300_000
 """The steps for a counterexample at one bound past the limit."""
@@ -182,9 +186,10 @@ class Attempt:
         )
         effort = effort if claim.required else replace(effort, seconds=effort.seconds / 10)
         effort = effort if steps is None else replace(effort, steps=steps, solvers=False)
-        params = claim.params(summary)
+        confirm = partial(refutes, plan, claim, assumed=granted)
+        pinning = extreme_pins if claim.small_inputs else None
         found = find_run(
-            plan.session.program, summary, broken, lambda s: refutes(plan, claim, s, granted), effort, params
+            plan.session.program, summary, broken, confirm, effort, claim.params(summary), pinning
         )
         demands_success = claim.premise is not None and not claim.checks_authority
         if not demands_success or claim.entry.choice == CALL:
@@ -293,7 +298,7 @@ class Attempt:
         return None
 
     def _first_tries(self, assumed: Sequence[Assumption]) -> Proof | Stuck:
-        found = self.prove(assumed, QUICK)
+        found = self.prove(assumed, QUICK if self.claim.required else _BEFORE_SHORT_RUNS)
         if isinstance(found, Stuck) and found.kind == "solver" and self.claim.required:
             return self.prove(assumed, _BEFORE_RUNS)
         return found
@@ -332,6 +337,11 @@ class Attempt:
         for bound in range(min(1, self.limits.bound), self.limits.bound + 1):
             if isinstance(run := self.counterexample(bound), Found):
                 return Counterexample(*self.filing(), run=json.dumps(run.scenario))
+            is_likely = (
+                bound == 1 and isinstance(run, NoRun) and not (self.claim.required or self.claim.small_inputs)
+            )
+            if is_likely and isinstance(found := self.prove(assumed, _BEFORE_LONG_RUNS), Proof):
+                return found
         deeper = Deepening(self._bounded_goal, self.limits.bound if isinstance(run, NoRun) else 0)
         if self.claim.required and (
             broken := self._past_bound(deeper, length_pointed_to(self.goal), _POINTED)

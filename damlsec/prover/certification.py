@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -12,8 +13,9 @@ from certs import certificate as container
 from certs.certificate import Certificate, Counterexample, Open, Proof, Record
 from certs.errors import Rejected
 from certs.proofs import encode
-from damlsec.claims.builtin import ABOUT_VALUE, CONSENT
+from damlsec.claims.builtin import ABOUT_VALUE, CONSENT, NO_DIVULGENCE
 from damlsec.claims.claim import Claim, needs_witness, vacuity
+from damlsec.claims.session import NO_SUMMARY
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import nodes
@@ -50,7 +52,7 @@ _MOST_ACTIONS = 200
 """Past this, a choice gets only its required claims tried, and its runs are sought at bound 1."""
 _GLANCE = 40_000
 """The steps for showing that a choice never succeeds."""
-_SHARES_RUNS = ABOUT_VALUE | {CONSENT}
+_SHARES_RUNS = ABOUT_VALUE | {CONSENT, NO_DIVULGENCE}
 """A counterexample to one of these is a successful run, and often breaks the others too."""
 _NEXT_STEPS = {
     ReasonKind.CRASH: "please report it",
@@ -111,7 +113,7 @@ def _vacuity_record(plan: Plan, claim: Claim, summary: Summary, task: Task) -> R
 
 
 def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], shared: Shared) -> None:
-    """Add the claim's record and, if it holds, its witness or whether it is vacuous."""
+    """Add the claim's record and, if it holds, its witness or whether a rule is vacuous."""
     summary = plan.session.summary(task.entry)
     if claim.ability:
         found = RouteSearch(plan, claim, task.limits).record(task.earlier.get(claim.identity, ()))
@@ -126,8 +128,7 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], sh
             records[claim.identity] = _untried(plan, claim, Note(ReasonKind.SIZE, message, task.limits))
             return
     attempt = Attempt(plan, claim, summary, task.limits, shared)
-    refuted = [r for r in records.values() if isinstance(r, Counterexample) and r.claim in _SHARES_RUNS]
-    runs = list(dict.fromkeys([*task.suspects, *[r.run for r in refuted]]))
+    runs = _successful_runs(task, records)
     record = attempt.reused(task.earlier.get(claim.identity, ()))
     record = records[claim.identity] = record or attempt.settle(
         runs if claim.identity in _SHARES_RUNS else ()
@@ -137,9 +138,23 @@ def _settle(plan: Plan, claim: Claim, task: Task, records: dict[str, Record], sh
     is_telling = _is_telling(plan, claim, summary)
     if is_telling or record.assumes:
         record = records[claim.identity] = _witnessed(attempt, record, records.values())
-    has_run = record.witness is not None or (claim.premise is None and bool(runs))
-    if is_telling and not has_run and vacuity(claim).identity not in records:
+    if is_telling and claim.premise is not None and record.witness is None:
         records[vacuity(claim).identity] = _vacuity_record(plan, claim, summary, task)
+
+
+def _successful_runs(task: Task, records: Mapping[str, Record]) -> list[str]:
+    refuted = [r for r in records.values() if isinstance(r, Counterexample) and r.claim in _SHARES_RUNS]
+    return list(dict.fromkeys([*task.suspects, *[r.run for r in refuted]]))
+
+
+def _settle_success(plan: Plan, claims: Sequence[Claim], task: Task, records: dict[str, Record]) -> None:
+    """Whether the choice never succeeds, if a claim holds of it and none came upon a successful run."""
+    proofs = {c: r for c in claims if c.premise is None and isinstance(r := records.get(c.identity), Proof)}
+    if proofs and not _successful_runs(task, records) and not any(r.witness for r in proofs.values()):
+        claim = next(iter(proofs))
+        with _costing_only(plan, vacuity(claim), task, records):
+            summary = plan.session.summary(task.entry)
+            records[vacuity(claim).identity] = _vacuity_record(plan, claim, summary, task)
 
 
 def _is_needless(record: Record) -> bool:
@@ -182,6 +197,17 @@ def _fault_note(plan: Plan, fault: Exception, limits: Limits) -> Note:
     return Note(ReasonKind.CRASH, f"the prover failed: {fault!r:.200}", limits)
 
 
+@contextmanager
+def _costing_only(plan: Plan, claim: Claim, task: Task, records: dict[str, Record]) -> Iterator[None]:
+    """Whatever goes wrong leaves this one claim open."""
+    try:
+        yield
+    except Unsupported:
+        pass
+    except Exception as fault:
+        records[claim.identity] = _untried(plan, claim, _fault_note(plan, fault, task.limits))
+
+
 def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
     """The records of one choice, and what the checker makes of them."""
     claims = [claim for claim in plan.own_claims(task.entry) if task.only in (None, claim.identity)]
@@ -192,12 +218,9 @@ def certify_choice(plan: Plan, task: Task) -> tuple[list[Record], list[Result]]:
         proof = records.get(claim.follows_from.identity) if claim.follows_from else None
         if isinstance(proof, Proof) and judging.serves(plan, claim, proof):
             continue
-        try:
+        with _costing_only(plan, claim, task, records):
             _settle(plan, claim, task, records, shared)
-        except Unsupported:
-            continue
-        except Exception as fault:
-            records[claim.identity] = _untried(plan, claim, _fault_note(plan, fault, task.limits))
+    _settle_success(plan, claims, task, records)
     records = {key: r for key, r in records.items() if not _is_needless(r)}
     try:
         results = judge(plan, judging.Task(task.entry, records, True), claims, show_invariant)
@@ -243,6 +266,15 @@ def _outcomes(
             yield ([], [undecided(claim, LOST)]) if isinstance(each, Lost) else each
 
 
+def _weigh(plan: Plan) -> None:
+    """A summary tells how long a choice will take, and the longest should start first."""
+    for done, entry in enumerate(plan.subjects):
+        plan.session.progress("Reading choices", done, len(plan.subjects))
+        with suppress(*NO_SUMMARY):
+            if plan.own_claims(entry):
+                plan.session.summary(entry)
+
+
 def make_certificate(
     plan: Plan,
     limits: Limits,
@@ -260,6 +292,8 @@ def make_certificate(
     earlier = _earlier(plan, [*proofs, *[record for data in reuse for record in _records_of(data)]])
     runs = {entry: (json.dumps(run),) for entry, run in (suspects or {}).items()}
     tasks = [Task(e, limits, earlier[plan.label(e)], runs.get(e, ()), tell=tell) for e in plan.subjects]
+    if not reuse:
+        _weigh(plan)
     outcomes = list(_outcomes(plan, tasks, mapper))
     records = {(record.choice, record.claim): record for each, _ in outcomes for record in each}
     packages = tuple(sorted(plan.world.packages))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from certs.terms import APP, Bool, Term, all_, subterms
 from damlsec.claims.small_inputs import is_small
 from damlsec.prover.decide import Effort, GaveUp, Outcome, Sat, Solver, Unsat
-from damlsec.prover.runs.pinning import fewest_factors, one, pins
+from damlsec.prover.runs.pinning import Pinning, plain_pins
 from damlsec.prover.smt.models import Model
 
 _KEPT_MODELS = 3
@@ -46,7 +46,7 @@ class ModelSearch:
             self._restart()
         return outcome
 
-    def find(self, formula: Bool, *, exact: bool, solvers: bool) -> Outcome:
+    def find(self, formula: Bool, *, exact: bool, solvers: bool, pinning: Pinning = plain_pins) -> Outcome:
         """Cheap things first: an earlier answer, an earlier model, and a query that ignores products."""
         if formula is False or self._given is False:
             return Unsat()
@@ -57,7 +57,7 @@ class ModelSearch:
         is_final = isinstance(known, Unsat) or (isinstance(known, Sat) and known.exact)
         if is_final or not exact:
             return known
-        found = self._with_pins(formula) or self.check([formula], solvers=solvers)
+        found = self._with_pins(formula, pinning) or self.check([formula], solvers=solvers)
         if not isinstance(found, GaveUp):
             self._answers[formula] = found
         return found
@@ -70,9 +70,9 @@ class ModelSearch:
     def _remembered(self, formula: Bool) -> Sat | None:
         return next((Sat(model) for model in self._models if model(formula) and model.orders_texts()), None)
 
-    def _with_pins(self, formula: Bool) -> Sat | Unsat | None:
-        """With prices and rates at 1 most products are linear. A pin that is in the way is released."""
-        pinned = pins(fewest_factors([self._goal, self._given, formula]), one)
+    def _with_pins(self, formula: Bool, pinning: Pinning) -> Sat | Unsat | None:
+        """With some inputs fixed most products are linear. A pin that is in the way is released."""
+        pinned = pinning([self._goal, self._given, formula])
         if not pinned:
             return None
         for _ in range(_MAX_RELEASES):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from certs.terms import APP, DIV, MUL, ROUND, Bool, Int, Term, eq, subterms
+from damlsec.claims.small_inputs import LIMIT
 from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC
 
 DECIMAL_ONE = 10**10
+Pinning = Callable[[Sequence[Bool]], list[Bool]]
 
 
 def is_number(term: Term) -> bool:
@@ -40,3 +42,15 @@ def fewest_factors(formulas: Iterable[Bool]) -> list[Term]:
 
 def pins(inputs: Iterable[Term], value_of: Callable[[Term], int]) -> list[Bool]:
     return [eq(term, value_of(term)) for term in inputs]
+
+
+def plain_pins(formulas: Sequence[Bool]) -> list[Bool]:
+    """Prices and rates at 1."""
+    return pins(fewest_factors(formulas), one)
+
+
+def extreme_pins(formulas: Sequence[Bool]) -> list[Bool]:
+    """The least divisors and the greatest factors among small inputs, as an overflow is likely to need."""
+    quotients = [term for term in subterms(formulas) if is_product(term) and term.op is not MUL]
+    divisors = set(subterms([term.args[1] for term in quotients]))
+    return pins(fewest_factors(formulas), lambda term: 1 if term in divisors else LIMIT * one(term))

@@ -50,6 +50,7 @@ def _concede(formula: Bool, wishes: list[list[Bool]]) -> Model | None:
     """Ask for every wish, and give up one of those in each conflict. Parties and lengths go last."""
     solver = Solver(_WISH_EFFORT)
     solver.add(formula, goal=True)
+    wishes = sorted(wishes, key=len)  # the solver keeps its work on those before the one given up
     for _ in range(_MAX_CONCESSIONS):
         wishes = [each for each in wishes if each]
         outcome = solver.check([each[0] for each in wishes])

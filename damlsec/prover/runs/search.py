@@ -17,6 +17,7 @@ from damlsec.errors import BadInput
 from damlsec.prover.decide import Effort, GaveUp, Sat
 from damlsec.prover.runs.model_to_scenario import Params, ScenarioBuilder
 from damlsec.prover.runs.models import ModelSearch
+from damlsec.prover.runs.pinning import Pinning
 from damlsec.prover.runs.readable_models import most_readable
 from damlsec.prover.smt.models import Model
 
@@ -112,18 +113,25 @@ def realize(
                     return Found(scenario, candidate)
         return None
 
-    found = replayed(model)
-    if found or not is_doubtful:
-        found = replayed(most_readable(formula, model)) or found
+    found = replayed(model) if is_doubtful else None
+    if is_doubtful and not found:
+        return None
+    found = replayed(most_readable(formula, model)) or found or replayed(model)
     return found and Found(_smallest(confirm, found.scenario), found.model)
 
 
 def find_run(
-    program: Program, summary: Summary, formula: Bool, confirm: Confirm, effort: Effort, params: Params = ()
+    program: Program,
+    summary: Summary,
+    formula: Bool,
+    confirm: Confirm,
+    effort: Effort,
+    params: Params = (),
+    pinning: Pinning | None = None,
 ) -> Found | NoRun | Undecided:
     """A scenario for the summary's choice that meets the formula, and that `confirm` accepts."""
     search = ModelSearch(summary.loaded, effort, goal=formula)
-    outcome = search.check()
+    outcome = search.find(True, exact=True, solvers=True, pinning=pinning) if pinning else search.check()
     if not isinstance(outcome, Sat):
         return Undecided(outcome.reason) if isinstance(outcome, GaveUp) else NoRun()
     models, small = [outcome.model], all_small(formula)

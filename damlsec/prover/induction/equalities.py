@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import gcd
 
-from certs.terms import Bool, Term, subterms
+from certs.terms import EQ, Bool, Term, subterms
 from damlsec.engine.values.measures import Kind
 from damlsec.prover.induction.instances import kind_of
 from damlsec.prover.induction.linear_invariants import Vector, dot
@@ -17,12 +17,24 @@ from damlsec.prover.induction.linear_invariants import Vector, dot
 _MANY = 3
 
 
-def by_loop(formulas: Sequence[Bool]) -> dict[Term, list[Term]]:
-    """The sums in some formulas by their number of rounds, where many have the same."""
+def _sums(formulas: Sequence[Bool]) -> dict[Term, list[Term]]:
     found: dict[Term, list[Term]] = {}
     for term in subterms(formulas):
         if kind_of(term) is Kind.SUM and isinstance(term.args[0], Term):
             found.setdefault(term.args[0], []).append(term)
+    return found
+
+
+def by_loop(own: Sequence[Bool], hypotheses: Sequence[Bool]) -> dict[Term, list[Term]]:
+    """The sums of a claim by their number of rounds, where many have the same.
+
+    A claim's few sums are joined by those of which a hypothesis states an equation.
+    """
+    found = _sums(own)
+    equated = _sums([each for each in hypotheses if isinstance(each, Term) and each.op is EQ])
+    for count, sums in found.items():
+        if len(sums) < _MANY:
+            sums += [each for each in equated.get(count, ()) if each not in sums]
     return {count: sums for count, sums in found.items() if len(sums) >= _MANY}
 
 

@@ -384,7 +384,7 @@ class InvariantSearch:
         refuter = self.refuter
         given = set(subterms(refuter.goal.hypotheses))
         path = [each for each in case if each in given or not_(each) in given]
-        loops = by_loop(refuter.goal.own)
+        loops = by_loop(refuter.goal.own, refuter.goal.hypotheses)
         for known in (path, case):
             # A turn that ended here would waste the tests so far.
             left = refuter.turn_ends - refuter.budget.spent

@@ -45,7 +45,7 @@ from damlsec.engine.values.inputs import Inputs, Operands
 from damlsec.engine.values.measures import as_int
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.rewriting import parts
-from damlsec.engine.values.sequences import has_repeat, repeat_of, some_item
+from damlsec.engine.values.sequences import any_list_of, has_repeat, repeat_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TForall, TNat, TVar, Type
 from damlsec.lf.world import World
 
@@ -256,14 +256,10 @@ def _is_list_of(type_: Type, item: TVar | None) -> bool:
 
 def _rearranged(type_: Type, source: List) -> Erased:
     """Lists of any length, nested as the type says, whose items are some of the source's."""
-    if not isinstance(type_, TBuiltin):
-        return some_item(source.items)
-
-    def item(_: Value) -> Values:
-        found = _rearranged(type_.args[0], source)
-        return () if found is None else (found,)
-
-    return List(repeat_of(0, fresh("length", lo=0), item))
+    assert isinstance(type_, TBuiltin)
+    if not isinstance(type_.args[0], TBuiltin):
+        return List(any_list_of(source.items))
+    return List(repeat_of(0, fresh("length", lo=0), lambda _: (_rearranged(type_.args[0], source),)))
 
 
 def _naming(m: Machine, name: Name, args: Values) -> tuple[Origin, Operands]:

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+from itertools import islice
+
 from certs.terms import not_
+from damlsec.engine.core.effects import nodes
 from damlsec.engine.core.functions import Action, Closure, Code
 from damlsec.engine.core.machine import Machine, bind, is_action
 from damlsec.engine.loops import recursion
@@ -10,7 +14,7 @@ from damlsec.engine.loops.folds import fold
 from damlsec.engine.values.data import NIL, NONE, Erased, List, Optional, Segments, Value, Values
 from damlsec.engine.values.limits import MAX_ITEMS, Unsupported
 from damlsec.engine.values.merging import when
-from damlsec.engine.values.sequences import has_repeat, is_plain, reverse, uncons
+from damlsec.engine.values.sequences import any_list_of, has_repeat, is_plain, leaves, reverse, uncons
 
 
 def fold_list(m: Machine, function: Value, initial: Erased, items: Segments, backward: bool) -> Erased:
@@ -20,19 +24,19 @@ def fold_list(m: Machine, function: Value, initial: Erased, items: Segments, bac
             raise Unsupported("limit", f"a list has more than {MAX_ITEMS:,} items", m.location)
         return List(items + initial.items)
 
-    def step(acc: Value, item: Value) -> Erased:
-        return m.apply(function, (item, acc) if backward else (acc, item))
-
     if not is_action(initial) or is_plain(items):
-        result = fold(m, items, initial, step, backward)
+        result = fold(m, items, initial, partial(_step, m, function, backward), backward)
         if type(initial) is Closure and result is not initial and has_repeat(items):
             outermost_first = List(items if backward else reverse(items))
             return Closure(_CALL_CHAIN, (function, backward, initial, outermost_first), 1)
         return result
     token = object()
-    hole = Action(_reach_hole, (token,))
-    links = fold(m, items, NIL, lambda built, item: List((step(hole, item), *built.items)), backward)
-    return Action(_run_chain, (token, links, initial))
+    links = _links(m, token, function, items, backward)
+    return Action(_run_chain, (token, links, initial, function, List(items), backward))
+
+
+def _step(m: Machine, function: Value, backward: bool, acc: Value, item: Value) -> Erased:
+    return m.apply(function, (item, acc) if backward else (acc, item))
 
 
 def _call_chain(m: Machine, operands: Values) -> Erased:
@@ -54,6 +58,15 @@ _CALL_CHAIN: Code = Code(
 
 # A fold that builds an Update gives a chain of links, each with a hole for the next. Running it
 # takes two loops: down, as far as each link's hole, and back up through what follows the holes.
+
+
+class _LargeLink(Exception):
+    """Its argument is the chain's token."""
+
+
+def _links(m: Machine, token: object, function: Value, items: Segments, backward: bool) -> Erased:
+    link = partial(_step, m, function, backward, Action(_reach_hole, (token,)))
+    return fold(m, items, NIL, lambda built, item: List((link(item), *built.items)), backward)
 
 
 def _reach_hole(m: Machine, operands: Values) -> Value:
@@ -79,19 +92,36 @@ _RESUME = Code(1, _resume)
 _ASCEND = Code(1, lambda _, operands: Action(_ascend, operands))
 
 
-def _run_chain(m: Machine, operands: Values) -> Erased:
-    token, links, initial = operands
+def _descend(m: Machine, token: object, links: List, most_actions: int | None) -> Erased:
+    """The result of a link that never reaches its hole, if there is one, and what waits after the holes."""
 
     def enter(waiting: List, link: Value) -> Value:
+        before = len(m.effects)
         with m.setting(pending=[token]):
             result, resume = m.take_jumps(token, lambda: m.run(link))
+        if most_actions is not None and sum(1 for _ in nodes(tuple(m.effects[before:]))) > most_actions:
+            raise _LargeLink(token)
         more = () if resume is None else when(not_(result.present), (resume,))
         return result, List(more + waiting.items)
 
     def descend(state: tuple[Optional, List], link: Value) -> Erased:
         return m.branch(state[0].present, lambda: state, lambda: enter(state[1], link))
 
-    early, waiting = fold(m, links.items, (NONE, NIL), descend)
+    return fold(m, links.items, (NONE, NIL), descend)
+
+
+def _run_chain(m: Machine, operands: Values) -> Erased:
+    """Each link is evaluated apart. If they are large, one stands for all: that of any list of the items."""
+    token, links, initial, function, source, backward = operands
+    has_kinds = has_repeat(source.items) and len(list(islice(leaves(source.items), 2))) > 1
+    most_actions = m.program.thresholds.link_actions if has_kinds else None
+    try:
+        early, waiting = m.attempt(lambda: _descend(m, token, links, most_actions))
+    except _LargeLink as large:
+        if large.args[0] is not token:
+            raise
+        links = _links(m, token, function, any_list_of(source.items), backward)
+        early, waiting = _descend(m, token, links, None)
     rest = Closure(_ASCEND, (waiting,), 1)
     return m.branch(
         early.present, lambda: _ascend(m, (waiting, early.value)), lambda: bind(m, (initial, rest))

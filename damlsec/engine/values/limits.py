@@ -31,6 +31,8 @@ class Thresholds:
     """The calls that a pure function may make before its result is left unknown."""
     calls_to_cut: int = 6_000
     """The same, for cutting its recursion."""
+    link_actions: int = 300
+    """A loop with more actions for one of its several items is taken to run over any list of them."""
     shown_scalars: int = 4
     """The result of showing a value with more unknown scalars is left unknown."""
     exponent: int = 8

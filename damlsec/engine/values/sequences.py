@@ -244,6 +244,15 @@ def some_item(items: Segments) -> Erased:
     return find(items, lambda _: True, unordered=True).value
 
 
+def any_list_of(items: Segments) -> Segments:
+    """A sequence of any length, each of whose items is one of these."""
+
+    def item(_: Int) -> Segments:
+        return () if (found := some_item(items)) is None else (found,)
+
+    return repeat_of(0, fresh("length", lo=0), item)
+
+
 def uncons(items: Segments, unordered: bool = False) -> tuple[Bool, Erased, Segments]:
     """Whether there is a first item, that item, and the others."""
     passed: Bool = False

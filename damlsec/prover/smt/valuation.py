@@ -155,7 +155,7 @@ def tabulate(theory: Theory, values: Values, texts: dict[str, int]) -> Model | N
     model, first, is_function = Model(texts=texts), {}, True
     for term in list(theory.active):
         if term.op is APP:
-            point = (term.data, tuple(map(values.get, term.args, term.args)))
+            point = (term.data, tuple([values.get(arg, arg) for arg in term.args]))
             value = term in theory.true if term.is_bool else values[term]
             if point not in model.table:
                 model.table[point], first[point] = value, term

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from damlsec.engine.commands.summary import summarize
+from damlsec.engine.core.effects import Create, nodes
 from damlsec.engine.values.limits import Thresholds
 from damlsec.engine.values.ordering import Incomparable
 from damlsec.lf.world import Entry
@@ -91,3 +92,32 @@ def test_an_unknown_order_loses_no_run(name):
     Trial(Sample({"Case": body}, {"Case": rule}, "2.3", Thresholds(), trusted=True), 0, tally).run(runs=12)
     assert tally.faults == []
     assert tally.broken_rules["WITNESSED"] + tally.broken_rules["DETERMINED"] > 0
+
+
+PAIRS = r"(concatMap (\x -> [x, x + 1]) arg.xs ++ arg.ys)"
+LARGE_STEPS = {
+    "results": (rf"forA {PAIRS} (\x -> do {{ mint this x; pure x }})", "length(result) < 2"),
+    "a caught failure": (
+        rf"try do {{ forA_ {PAIRS} (\x -> do {{ mint this x; pure (6 / x) }}); pure 1 }}"
+        " catch e -> Some (pure 2)",
+        "result == 2",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_STEPS)
+def test_a_loop_with_large_steps_takes_one_for_all_its_items_and_loses_no_run(name):
+    body, rule = LARGE_STEPS[name]
+    trials = [
+        Trial(Sample({"Case": body}, {"Case": rule}, "2.3", limits, trusted=True), 0, Tally())
+        for limits in (Thresholds(), Thresholds(link_actions=0))
+    ]
+    entry = next(entry for entry in trials[0].session.entries if entry.choice == "Case")
+    creates = [
+        sum(type(node) is Create for node in nodes(summarize(trial.session.program, entry).effects))
+        for trial in trials
+    ]
+    assert creates[1] < creates[0]
+    trials[1].run(runs=8)
+    assert trials[1].tally.faults == []
+    assert trials[1].tally.broken_rules["WITNESSED"] > 0

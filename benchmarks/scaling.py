@@ -1,9 +1,10 @@
-"""How the time of `analyze` grows with the number of templates, and of implementations of an interface.
+"""How the time of a command grows with the templates, an interface's implementations, and the versions.
 
-python -m benchmarks.scaling [--sizes 10 100] [--shapes templates implementations]
+python -m benchmarks.scaling [--commands analyze certify] [--shapes templates implementations versions]
 """
 
 import argparse
+from itertools import product
 from time import process_time
 
 import damlsec
@@ -52,42 +53,55 @@ _MARKET = """
 """
 
 
+def _tokens(count, instance=""):
+    return "".join(_TOKEN.format(n=n, instance=instance) for n in range(count))
+
+
 def templates(count):
     """Tokens that have nothing to do with each other."""
-    return "".join(_TOKEN.format(n=n, instance="") for n in range(count))
+    return [f"module Market {{ {_tokens(count)} }}"]
 
 
 def implementations(count):
     """Tokens behind one interface, and a swap of any two of them."""
-    return _MARKET + "".join(_TOKEN.format(n=n, instance=_INSTANCE.format()) for n in range(count))
+    return [f"module Market {{ {_MARKET} {_tokens(count, _INSTANCE.format())} }}"]
 
 
-SHAPES = {"templates": templates, "implementations": implementations}
+def versions(count):
+    """Releases of ten tokens, newest first. Each changes a choice of every token."""
+    return [
+        f"metadata ('market' : '1.{n}.0') "
+        + templates(10)[0].replace("this.owner);", f"this.owner && other.amount > {n}.0);")
+        for n in range(count, 0, -1)
+    ]
 
 
-def measure(shape, count):
-    """Processor seconds, and the choices that were left incomplete."""
-    path = dar_of(f"module Market {{ {SHAPES[shape](count)} }}")
+SHAPES = {"templates": (templates, 10), "implementations": (implementations, 10), "versions": (versions, 2)}
+COMMANDS = {"analyze": damlsec.analyze, "certify": lambda *args: damlsec.certify(*args).report}
+
+
+def measure(command, sources):
+    """Processor seconds, and how the command ended."""
+    paths = list(map(dar_of, sources))
     start = process_time()
-    report = damlsec.analyze(damlsec.load(path), damlsec.Options(jobs=1))
-    return process_time() - start, sum(row.status == "incomplete" for row in report.choices)
+    report = COMMANDS[command](damlsec.load(*paths), damlsec.Options(jobs=1, all_packages=True))
+    seconds = process_time() - start
+    if command == "certify":
+        return seconds, report.status
+    return seconds, f"{sum(row.status == 'incomplete' for row in report.choices)} incomplete"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 100])
+    parser.add_argument("--commands", nargs="+", choices=list(COMMANDS), default=list(COMMANDS))
     parser.add_argument("--shapes", nargs="+", choices=list(SHAPES), default=list(SHAPES))
     options = parser.parse_args()
-    measure("implementations", 1)  # so that no figure includes Python's imports
-    for shape in options.shapes:
-        first = None
-        for count in options.sizes:
-            seconds, incomplete = measure(shape, count)
-            first = first or seconds
-            print(
-                f"{count} {shape}: {seconds:.2f} s, {seconds / first:.1f} times; {incomplete} incomplete",
-                flush=True,
-            )
+    for command, shape in product(options.commands, options.shapes):
+        measure(command, implementations(1))  # so that no figure includes Python's imports
+        sources, count = SHAPES[shape]
+        (few, _), (many, outcome) = (measure(command, sources(n)) for n in (count, 10 * count))
+        print(f"{command}, {count} and {10 * count} {shape}: {few:.2f} s and {many:.2f} s", end=", ")
+        print(f"{many / few:.1f} times; {outcome}", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,15 @@ def test_certify_then_check():
     assert damlsec.check(damlsec.load(FIXED), certified.certificate, strict).status == "violated"
 
 
+def test_a_brief_report_has_the_same_verdicts_and_tells_only_of_required_claims():
+    world = damlsec.load(BUGGY)
+    full, brief = (damlsec.certify(world, damlsec.Options(brief=each)) for each in (False, True))
+    assert brief.certificate == full.certificate
+    assert [row.verdict for row in brief.report.claims] == [row.verdict for row in full.report.claims]
+    told = [{row.required for row in each.report.claims if row.replay} for each in (full, brief)]
+    assert told == [{False, True}, {True}]
+
+
 def test_analyze():
     report = damlsec.analyze(damlsec.load(BUGGY), damlsec.Options(detectors=["conservation"]))
     assert [(each.detector, each.subject) for each in report.findings] == [

@@ -36,7 +36,7 @@ from damlsec.verification.plan import Plan, Request
 
 P = ParamSpec("P")
 T = TypeVar("T")
-_STEPS = 150_000
+_STEPS, _MOST_TERMS = 150_000, 1_000
 
 
 def fact(compute: Callable[Concatenate[Facts, P], T]) -> Callable[Concatenate[Facts, P], T]:
@@ -91,8 +91,16 @@ class Facts:
         return Plan(Session(World(self.world.dar, self.world.others)), Request())
 
     def probe(self, entry: Entry, bound: int = 1) -> Probe | None:
-        """A large choice is taken with the shortest lists."""
-        return self.probe_at(entry, 1 if entry in self.plan.session.large else bound)
+        """With lists long enough for the choice to succeed. A large one is taken with the shortest."""
+        is_large = entry in self.plan.session.large
+        return self.probe_at(entry, 1 if is_large else max(bound, self.least_bound(entry)))
+
+    @fact
+    def least_bound(self, entry: Entry) -> int:
+        """A quorum or an `ensure` may need two items in a list."""
+        probe = self.probe_at(entry, 1)
+        is_enough = probe is not None and (len(probe.terms) > _MOST_TERMS or not probe.cannot(True))
+        return 1 if is_enough else self.options.bound
 
     def probe_at(self, entry: Entry, bound: int) -> Probe | None:
         """None if the choice has no summary or its contract cannot exist.

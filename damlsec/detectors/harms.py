@@ -10,6 +10,7 @@ from damlsec.claims.assets import Asset
 from damlsec.claims.paths import show_path
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
+from damlsec.detectors.stages import is_funded_by_stage
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.evidence import NAMES, PAYOUT
@@ -64,6 +65,9 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
     is_unsigned = all_([probe.run.every(field, partial(le, 0)) for field in numbers])
     habit = "" if probe.nodes else vocabulary.verb(probe.entry)  # One clean-up that many templates repeat.
     asked: set[Bool] = {False}
+    is_staged = (
+        topic in (GAIN, LOSS) and bool(questions) and is_funded_by_stage(probe.facts, probe.entry.template)
+    )
     for is_wary in passes:
         for rule, asset in questions:
             shows = cache(partial(_holds, rule, asset, is_wary))
@@ -75,7 +79,7 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
             is_grave = rule.is_sure and asset is not None
             yield Suspicion(
                 "note"
-                if is_wary or (asset and _is_quoted(probe, asset))
+                if is_wary or is_staged or (asset and _is_quoted(probe, asset))
                 else "error"
                 if is_grave
                 else "warning",

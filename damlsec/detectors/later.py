@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from certs.terms import Bool, all_, and_, any_, eq, le
+from certs.terms import Bool, Int, all_, and_, any_, eq, le
 from damlsec.detectors.facts import Facts
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.suspicions import Sequel
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
-from damlsec.engine.commands.summary import self_id
+from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.values.ordering import equal
 from damlsec.histories.steps import Step
 from damlsec.lf.world import Entry
@@ -54,3 +54,23 @@ def attempt(facts: Facts, entry: Entry, wanted: Callable[[Run], Bool]) -> Sequel
         return scenario
 
     return Sequel(extend, lambda _, runs: all(run.success is False for run in runs[1:]))
+
+
+def again(facts: Facts) -> Sequel:
+    """The same command once more, on the successor if there is one. It must hand out as much."""
+
+    def extend(scenario: Json) -> Json:
+        first, command = Run(facts.plan, replay(facts.session.program, scenario)[0]), scenario["commands"][0]
+        heirs = first.successors if first.consumes_this else ()
+        target = {"contractId": f"#{heirs[0].id.id}"} if heirs else {}
+        return scenario | {"commands": [command, command | target]}
+
+    def handed_out(summary: Summary) -> list[Int]:
+        run = Run(facts.plan, summary)
+        return [h.amount for h in run.scene.given if h.contract.template != run.this.template]
+
+    def shows(_: Json, runs: Sequence[Summary]) -> bool:
+        is_done = len(runs) > 1 and all(run.success is True for run in runs)
+        return is_done and handed_out(runs[0]) == handed_out(runs[1])
+
+    return Sequel(extend, shows)

@@ -15,16 +15,19 @@ from certs.terms import (
     LE,
     ROUND,
     Bool,
+    Int,
     Scalar,
     Term,
     all_,
     conjuncts,
     eq,
     le,
+    mul,
     not_,
     subterms,
+    weighted,
 )
-from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, show_path, written
+from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, show_path, written
 from damlsec.detectors.runs import Field, Owner, Run
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import alternatives, scalars
@@ -35,8 +38,9 @@ from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import MIN_TIME, ContractId, Value, Variant, units
+from damlsec.engine.values.origins import Source, origin_of
 from damlsec.engine.values.rewriting import terms_in
-from damlsec.engine.values.sequences import leaves
+from damlsec.engine.values.sequences import leaves, non_empty
 from damlsec.prover.decide import GaveUp, Outcome, Sat, Unsat
 from damlsec.prover.runs.models import ModelSearch
 
@@ -175,6 +179,12 @@ class Probe:
         return [n for contract in self.created for _, found in self.numbers(contract) for n in found]
 
     @cached_property
+    def handed(self) -> list[Field]:
+        """The fields that the numbers in new contracts of other templates are computed from."""
+        others = [new for new in self.created if new.template != self.entry.template]
+        return self.addends_of([n for new in others for _, found in self.numbers(new) for n in found])
+
+    @cached_property
     def amounts(self) -> list[Scalar]:
         """Those of the holdings that the choice creates."""
         return [h.amount for moved in self.run.moved.values() for h in leaves(moved) if h.sign > 0]
@@ -199,6 +209,45 @@ class Probe:
         given |= {eq(term.args[1], 0) for term in self.terms if term.op in (DIV, ROUND)}
         roots = [self.summary.ok, *guards(self.summary.effects)]
         return self.mentioned(roots, lambda term: term in given or is_range_check(term))
+
+    @cached_property
+    def _tested(self) -> set[Path]:
+        given = set(conjuncts(self.summary.loaded))
+        terms = subterms([self.summary.ok, *guards(self.summary.effects)], given.__contains__)
+        return {origin_of(t).outer_labels for t in terms if origin_of(t).source is Source.PAYLOAD}
+
+    def tests(self, field: Field) -> bool:
+        """Whether a guard or a branch looks at a stored field of this name, if only at a list's length."""
+        return field.leaf.field in self._tested
+
+    @cached_property
+    def is_full(self) -> Bool:
+        """That no list of ids or numbers in the argument is empty."""
+        fields = [f for f in self.arguments if f.is_number or f.leaf.kind == "CONTRACT_ID"]
+        lists = [field for field in fields if len(field.leaf.field) == 1 and len(field.path) <= 2]
+        return all_([non_empty(self.run.values(field)) for field in lists])
+
+    @cached_property
+    def upper_bounds(self) -> list[Int]:
+        """Sums of its contract's fields and others that it checks to be at most zero, or below zero."""
+        asserted, found = set(conjuncts(self.summary.ok)), []
+        for atom, fields in self.comparisons:
+            if atom.op is not LE or all(field.owner != "this" for field in fields):
+                continue
+            factors, limit = atom.data
+            is_for_items = any(not field.is_stored and not field.leaf.is_single for field in fields)
+            for sign, holds in ((1, atom), (-1, not_(atom))):
+                if holds in asserted or (is_for_items and self.cannot(self.is_full, not_(holds))):
+                    excess = weighted(zip(atom.args, factors, strict=True), -limit * (abs(limit) > 1))
+                    found.append(mul(excess, sign))
+        return found
+
+    def at(self, contract: Contract, field: Field) -> list[Any]:
+        return terms_at(contract.payload, field.leaf)
+
+    def changes(self, field: Field) -> bool:
+        """Whether the code writes anything else into a field of a successor."""
+        return self.run.keeps([field]) is not True
 
     @cached_property
     def reads_time(self) -> bool:
@@ -257,6 +306,9 @@ class Probe:
         return list(
             dict.fromkeys([origins[term] for term in sorted(of(value), key=self._places.__getitem__)])
         )
+
+    def addends_of(self, values: Iterable[Scalar]) -> list[Field]:
+        return list(dict.fromkeys([field for value in values for field in self.addends(value)]))
 
     @cached_property
     def _places(self) -> dict[Term, int]:

@@ -17,6 +17,7 @@ from certs.terms import (
     add,
     all_,
     and_,
+    any_,
     conjuncts,
     eq,
     le,
@@ -107,9 +108,15 @@ class Total:
     def breaks(self, run: Run) -> Bool:
         total, parts = rise(self.template, self.total, run), rise(self.owner, self.part, run)
         stays = or_(not_(run.consumes_this), non_empty(of_template(run.created, self.template)))
-        return all_([not_(eq(total, parts)), not_(eq(parts, 0)), stays])
+        others = [f for f in run.plan.session.origins.leaves(self.template) if f.kind == self.total.kind]
+        moves = [rise(self.template, leaf, run) for leaf in others if leaf.is_single and leaf != self.total]
+        is_booked = any_([or_(eq(each, parts), eq(add(each, parts), 0)) for each in moves])
+        return all_([not_(eq(total, parts)), not_(eq(parts, 0)), not_(is_booked), stays])
 
     def is_up_to(self, probe: Probe) -> bool:
+        holder = probe.facts.holders.get(self.template)
+        if holder and holder.amount == self.total.path and not probe.gone:
+            return False  # It is a budget, which a promise does not lower yet.
         return any(contract.template == self.template for contract in (probe.run.this, *probe.used))
 
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from certs.terms import Bool, Int, and_, not_
+from certs.terms import Bool, Int, all_, and_, not_, sub
 from damlsec.claims.assets import Asset, Holding, holdings
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, select, show_path, type_at
 from damlsec.detectors.stand_ins import home_of
 from damlsec.drafting.harms.habits import habits_for, habits_of
-from damlsec.drafting.harms.scene import Scene
+from damlsec.drafting.harms.scene import Scene, agree
 from damlsec.drafting.queries import is_consuming, keep, same, without
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.summary import Summary
@@ -108,6 +108,33 @@ class Run:
     @cached_property
     def ends(self) -> Bool:
         return and_(self.consumes_this, not_(non_empty(self.successors)))
+
+    @cached_property
+    def is_replaced(self) -> Bool:
+        return and_(self.consumes_this, non_empty(self.successors))
+
+    @cached_property
+    def yields(self) -> Bool:
+        """Whether it creates a contract of another template."""
+        return any_of(self.created, lambda new: new.template != self.this.template)
+
+    @cached_property
+    def pays_out(self) -> Bool:
+        return any_of(self.scene.given, lambda h: h.contract.template != self.this.template)
+
+    @cached_property
+    def takes_in(self) -> Bool:
+        return any_of(self.scene.taken, lambda h: h.contract.template != self.this.template)
+
+    def keeps(self, fields: Iterable[Field]) -> Bool:
+        """Whether each successor has these fields of this contract as they were."""
+        places = [field.leaf for field in fields]
+        return all_of(self.successors, lambda new: all_([agree(self.this, new, leaf) for leaf in places]))
+
+    def rise(self, field: Field) -> Int:
+        """How much more of one of its numbers the successors have than this contract."""
+        after = total_of(flat_map(self.successors, lambda new: self.at(new, [field.path])), units)
+        return sub(after, self.total(field))
 
     @cached_property
     def created(self) -> Segments:

@@ -1,4 +1,4 @@
-"""Who can put a contract in the state that a choice asks for: nobody, or the caller alone."""
+"""The stages of a workflow: who can bring each about, and which of them a choice should keep out of."""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ from functools import partial
 
 from certs.terms import Bool, Term, all_, and_, any_, not_
 from damlsec.claims.paths import Leaf
+from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
-from damlsec.detectors.runs import Run
-from damlsec.detectors.states import State, plain, writers
+from damlsec.detectors.runs import Field, Run
+from damlsec.detectors.states import State, plain, states, writers
 from damlsec.detectors.suspicions import Reason, Suspicion
-from damlsec.detectors.uses import Use, can, uses_in, uses_of
+from damlsec.detectors.uses import Use, are_peers, can, own_choices, refusing, uses_in, uses_of
 from damlsec.drafting import vocabulary
 from damlsec.drafting.queries import apart
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.sequences import any_of, non_empty
+from damlsec.engine.values.sequences import any_of, leaves, non_empty
+from damlsec.lf.syntax import Name
+from damlsec.lf.world import Entry
 
 
 def _is_one_of(leaf: Leaf, values: list[object], run: Run) -> Bool:
@@ -92,3 +95,87 @@ def self_approved(probe: Probe) -> Iterator[Suspicion]:
                     cause=f"{use.template} {plain(state.leaf)}",
                     fix="Let the approver control that step, and sign the approved contract.",
                 )
+
+
+def _takes_in_state(state: State, run: Run) -> Bool:
+    return all_([state.holds(run, run.this), run.pays_out, run.scene.gains(run.controllers)])
+
+
+def _requires(facts: Facts, entry: Entry, state: State) -> bool:
+    """Whether a choice refuses each other value of a flag or a status."""
+    others = [s for s in states(facts, entry.template, "is") if s.leaf == state.leaf and s != state]
+    return all(any(u.is_own and u.entry == entry for u in refusing(facts, entry.template, s)) for s in others)
+
+
+def reserved(probe: Probe) -> Iterator[Suspicion]:
+    """Another party moves the contract into a state that a choice is there for, and the caller takes the value.
+
+    A time-out may well cover several states, but not one that a third party is to decide.
+    """
+    facts, name = probe.facts, probe.entry.template
+    if probe.run.pays_out is False or probe.run.takes_in is True:
+        return
+    for state in [each for each in states(facts, name, "is") if not _requires(facts, probe.entry, each)]:
+        setters = [e for e in writers(facts, name, state.leaf) if e.template == name]
+        setters = [e for e in setters if can(facts, e, state.is_entered)]
+        if not setters or any(are_peers(facts, entry, probe.entry) for entry in setters):
+            continue
+        for user in [each.entry for each in own_choices(facts, name) if each.run.pays_out is not False]:
+            is_third = not any(are_peers(facts, user, entry) for entry in (probe.entry, *setters))
+            if (is_third or not probe.reads_time) and _requires(facts, user, state):
+                yield Suspicion(
+                    "warning",
+                    f"The caller is paid when this.{state}, which {setters[0].choice} sets for {user.choice}.",
+                    f"not (this.{state})",
+                    partial(_takes_in_state, state),
+                    key=f"this.{plain(state.leaf)}",
+                    fix=f"Refuse the run when this.{state}.",
+                )
+
+
+@fact
+def empty_states(facts: Facts, template: Name) -> dict[State, tuple[Field, str]]:
+    """The states in which a stored sum is not paid in yet, or is paid out: only the state records that."""
+    found: dict[State, tuple[Field, str]] = {}
+    for probe in own_choices(facts, template) if states(facts, template, "is") else ():
+        run, numbers = probe.run, [field for field in probe.own_fields if field.is_number]
+        if not run.successors or any(map(probe.changes, numbers)):
+            continue
+        paid = probe.addends_of(
+            [h.amount for h in leaves(run.scene.given) if h.contract.template != template]
+        )
+        is_funding = run.takes_in is not False and probe.can(run.takes_in, not_(run.pays_out))
+        sums = [field for field in numbers if field in (probe.checked if is_funding else paid)]
+        for state in states(facts, template, "is") if sums else ():
+            if is_funding and _requires(facts, probe.entry, state) and probe.cannot(not_(state.is_left(run))):
+                found[state] = sums[0], f"before {probe.entry.choice} has paid it in"
+            elif run.takes_in is False and probe.cannot(not_(state.among(run, run.successors))):
+                is_left_so = probe.changes(Field("this", state.leaf))
+                found |= (
+                    {state: (sums[0], f"after {probe.entry.choice} has paid it out")} if is_left_so else {}
+                )
+    return found
+
+
+def is_funded_by_stage(facts: Facts, template: Name) -> bool:
+    """Its sum counts only in some states, which an asset cannot express."""
+    return any(why.startswith("before") for _, why in empty_states(facts, template).values())
+
+
+def _pays_in_state(state: State, run: Run) -> Bool:
+    return all_([state.holds(run, run.this), run.pays_out, not_(run.takes_in)])
+
+
+def unfunded(probe: Probe) -> Iterator[Suspicion]:
+    name = probe.entry.template
+    paid = probe.addends_of([h.amount for h in leaves(probe.run.scene.given) if h.contract.template != name])
+    for state, (field, why) in empty_states(probe.facts, name).items() if paid else ():
+        if field in paid:
+            yield Suspicion(
+                "error",
+                f"The choice pays out {field} when this.{state}, {why}.",
+                f"not (this.{state})",
+                partial(_pays_in_state, state),
+                key=f"this.{plain(state.leaf)}",
+                fix=f"Refuse the run when this.{state}.",
+            )

@@ -24,6 +24,7 @@ from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
 
 _MOST_TERMS = 3_000
+_COMPARED = ("above", "lists")
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,9 +103,26 @@ def pays_out(template: Name, run: Run) -> Bool:
     return run.any_holding(1, lambda h, _: h.contract.template != template)
 
 
+def is_small(probe: Probe) -> bool:
+    return len(probe.terms) <= _MOST_TERMS
+
+
 def is_comparable(probe: Probe) -> bool:
-    """Choices are compared with each other on lists of one item, unless they are very large."""
-    return probe.summary.bound == 1 and len(probe.terms) <= _MOST_TERMS
+    """Choices are compared with each other on the shortest lists that work, unless they are very large."""
+    return is_small(probe) and probe.summary.bound == probe.facts.least_bound(probe.entry)
+
+
+def own_choices(facts: Facts, template: Name) -> list[Probe]:
+    """Those that do something."""
+    flows = facts.session.flows
+    acting = [entry for entry in facts.choices(template) if entry in flows and flows[entry].creations]
+    return list(filter(is_comparable, facts.probes(acting)))
+
+
+def are_peers(facts: Facts, one: Entry, other: Entry) -> bool:
+    """Whether the same fields control two choices, or the caller names the controller of both."""
+    flows = facts.session.flows
+    return one in flows and other in flows and flows[one].controllers == flows[other].controllers
 
 
 def uses_in(probe: Probe) -> list[Use]:
@@ -133,11 +151,13 @@ def _refusals(probe: Probe, template: Name) -> dict[Use, list[State]]:
     read = [s for s in states(probe.facts, template) if s.leaf.field in tested]
     for use in [use for use in uses_in(probe) if use.template == template]:
         asked = [s for s in read if use.meets(s, run) is not False and (s.test != "past" or probe.reads_time)]
-        asked = [s for s in asked if s.test != "above" or Field(use.owner, s.leaf) in probe.checked]
+        asked = [s for s in asked if s.test not in _COMPARED or Field(use.owner, s.leaf) in probe.checked]
         if not asked or probe.can(non_empty(use.contracts(run))):
-            found[use] = [
+            refused = [
                 s for s in asked if probe.cannot(use.meets(s, run), s.test != "above" or probe.is_sane)
             ]
+            # To refuse a time both early and late is to refuse the constructor that holds it.
+            found[use] = [state for state in refused if state.test != "past" or ~state not in refused]
     return found
 
 

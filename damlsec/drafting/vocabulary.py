@@ -24,7 +24,7 @@ MAIN_AMOUNT = _of("amount balance quantity qty")
 AMOUNT = MAIN_AMOUNT | _of("value units shares coins tokens principal points credits funds")
 """How much a holding has."""
 SIGNED = _of("rate delta adjustment offset change net diff difference pnl profit spread correction")
-BOUND = _of("min max minimum maximum expected limit cap quota threshold ttl")
+BOUND = _of("min max minimum maximum expected limit cap quota threshold ttl least most floor ceiling")
 TOTAL = _of("total amount principal")
 PAID_OUT = _of("withdrawn claimed released spent redeemed paid repaid used completed settled")
 COUNTER = _of(
@@ -34,6 +34,7 @@ COUNTER = _of(
 PRICE = _of("price fee fees bps")
 TERMS = PRICE | _of("rate limit cap allowance quota threshold min max ratio percent bid ask")
 BUDGET = MAIN_AMOUNT | _of("quota allowance budget remaining cap limit")
+STOCK = MAIN_AMOUNT | _of("remaining left available stock inventory budget allowance")
 EACH_TIME = _of("per each max maximum min minimum daily fee fees rate price bps percent ratio threshold ttl")
 """A number that applies to each use of a contract afresh."""
 IDENTIFIER = _of("id identifier no edition year")

@@ -39,6 +39,7 @@ from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
+from damlsec.detectors.uses import own_choices
 from damlsec.drafting.harms.reading import is_scaled
 from damlsec.drafting.harms.scene import template
 from damlsec.engine.commands.codec import Json
@@ -162,7 +163,7 @@ def overflow(probe: Probe) -> Iterator[Suspicion]:
     """A product of stored numbers overflows, whatever the caller does.
 
     Int64 ends near 9 * 10^18 and Decimal at 10^28, and Daml aborts beyond them. The search uses numbers
-    of at most 10^12. It is a warning if two factors are enough, and a note if it takes more.
+    of at most 10^12. It is a warning if two of the contract's own numbers are enough, and it has no other way on.
 
     It is quiet for sums, for quotients, and for numbers that the caller passes or can avoid.
     """
@@ -176,9 +177,10 @@ def overflow(probe: Probe) -> Iterator[Suspicion]:
             is_pair, shown = sum(term.op is MUL for term in subterms((product,))) == 1, show(product, 8)
             text = f"{shown} can overflow, and no argument then lets the choice succeed."
             if any(field.is_stored for field in probe.addends(product)):
-                yield from _halts(
-                    probe, site, product, "warning" if is_pair else "note", text, f"{shown} is in range"
-                )
+                is_own = all(field.owner == "this" for field in probe.addends(product))
+                is_trap = is_own and len(own_choices(probe.facts, probe.entry.template)) <= 1
+                level: Severity = "warning" if is_pair and is_trap else "note"
+                yield from _halts(probe, site, product, level, text, f"{shown} is in range")
 
 
 def _is_clamped(number: Term) -> bool:
@@ -195,7 +197,7 @@ def _computed_zero(probe: Probe, guard: Bool, number: Term, name: str) -> Iterat
         return
     only_splits = is_asked_for and len(probe.run.successors) > 1 and not probe.run.supplied("PARTY")
     severity: Severity = "note" if not is_clamped and (is_scaled([number]) or only_splits) else "warning"
-    site = Site(Failure(Cause.ENSURE, None), all_([guard, eq(number, 0), failing]), [])
+    site = Site(Failure(Cause.ENSURE, None), all_([guard, eq(number, 0), failing, probe.is_full]), [])
     text = f"The choice can make a {name} of zero, which its ensure clause refuses."
     for found in _halts(probe, site, number, severity, text, f"the new {name} /= 0"):
         yield replace(found, key=name, cause="", unavoidable=not (is_clamped or is_asked_for))

@@ -18,6 +18,7 @@ from damlsec.detectors.uses import refusing
 from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart, overlap
+from damlsec.engine.values.sequences import non_empty
 from damlsec.lf.syntax import Name
 
 
@@ -79,7 +80,8 @@ def _suspicions(probe: Probe, field: Field, places: list[tuple[Name, State]]) ->
     if own and may_be_ahead:
         message = f"{field} replaces this.{plain(own[0])}, and the caller can give any time at all."
         shows = partial(_is_untrue, field, False)
-        yield found("warning" if is_now else "note", message, shows=shows, cause="record")
+        is_grave = is_now and probe.can(non_empty(probe.run.lent))
+        yield found("warning" if is_grave else "note", message, shows=shows, cause="record")
 
 
 @detector("caller-time", "Use getTime in place of the argument.", Trait.TAKES_TIME)

@@ -10,6 +10,7 @@ from functools import partial
 
 from certs.terms import LE, Bool, Term, all_, and_, conjuncts, le, lt, mul, not_, weighted
 from damlsec.claims.paths import Leaf, show_path
+from damlsec.detectors import exchanges
 from damlsec.detectors.builtin.consumption import payouts
 from damlsec.detectors.harms import harms
 from damlsec.detectors.probes import Probe
@@ -150,6 +151,8 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
     if probe.gone or not any(any(payouts(probe, use)) for use in (own, *uses)):  # `consumption` has those.
         yield from harms(probe, GAIN)
     yield from harms(probe, LOSS)
+    for ask in (exchanges.overpaid, exchanges.unpriced, exchanges.misdirected) if uses else ():
+        yield from ask(probe)
     yield from _overdrawn(probe) if uses and probe.gone else ()
     for use in [use for use in uses if use.is_consumed and not use.is_own]:
         yield from _mixed(probe, use)

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 
-from certs.terms import EQ, Bool, add, all_, and_, le, lt, not_, or_
+from certs.terms import DIV, EQ, Bool, Term, add, all_, and_, le, linear, lt, mul, not_, or_
 from damlsec.claims.assets import Holding
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.harms import amount_name, harms
-from damlsec.detectors.probes import Probe
+from damlsec.detectors.later import again
+from damlsec.detectors.probes import Probe, differ
 from damlsec.detectors.runs import Field, Run, of_template
-from damlsec.detectors.suspicions import Reason, Sequel, Suspicion, detector
+from damlsec.detectors.suspicions import Reason, Suspicion, detector
+from damlsec.detectors.triage import TIMES
 from damlsec.detectors.uses import Use, advances, uses_in
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
@@ -24,11 +27,6 @@ from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import flat_map, leaves, non_empty
-
-_AGAIN = Sequel(
-    lambda scenario: scenario | {"commands": scenario["commands"] * 2},
-    lambda _, runs: len(runs) > 1 and all(run.success is True for run in runs),
-)
 
 
 def _stays(use: Use, run: Run) -> Bool:
@@ -51,9 +49,11 @@ def _pays_again(use: Use, paid: Holding, run: Run) -> Bool:
 def payouts(probe: Probe, use: Use) -> Iterator[Holding]:
     """The holdings whose amount is fixed by stored numbers, and by this contract's among them."""
     run = probe.run
+    brought = {h.contract.template for h in leaves(run.scene.taken)} - {use.template}
     for holding in leaves(run.scene.given):
         terms = [field for field in probe.addends(holding.amount) if field.is_number]
         is_fixed = any(f.owner == use.owner for f in terms) and all(f.is_stored for f in terms)
+        is_fixed &= not any(f.owner in brought for f in terms)
         if is_fixed and use.is_own:
             yield holding
         elif is_fixed and use.template not in run.scene.habits.tokens and len(terms) == 1:
@@ -146,9 +146,10 @@ def _reused(probe: Probe, use: Use) -> Iterator[Suspicion]:
     for is_grave, why in _reasons(probe, use):
         message = f"The {name} stays active and can be used again, though {why}."
         found.append(report("warning" if is_grave else "note", message, shows=partial(_stays, use)))
+    takes_key = any(new.key is not None for new in probe.created) or (probe.run.ends and not use.is_own)
     for each in found:
-        yield replace(each, sequel=_AGAIN)
-        yield each
+        yield replace(each, sequel=again(probe.facts))
+        yield replace(each, hint=or_(non_empty(probe.run.consumed), takes_key))
 
 
 def _takes_over_half(use: Use, part: Field, stock: Field, run: Run) -> Bool:
@@ -173,9 +174,82 @@ def _undrawn(probe: Probe, use: Use) -> Iterator[Suspicion]:
                 f"all runs together stay within {stock}",
                 partial(_takes_over_half, use, part, stock),
                 key=str(stock),
-                sequel=_AGAIN,
+                sequel=again(probe.facts),
                 fix=f"Archive the {use.template.name}, and take {part} off {stock} in its successor.",
             )
+
+
+def _stands_still(marks: list[Field], falling: list[Field], run: Run) -> Bool:
+    """The caller gives nothing, each stock has enough for one more run, and nothing marks this one."""
+    has_enough = [le(0, add(run.total(field), mul(run.rise(field), 2))) for field in falling]
+    is_theirs = or_(run.scene.gains(run.controllers), apart(run.controllers, run.this.signatories))
+    is_free = all_([run.pays_out, is_theirs, not_(non_empty(run.consumed)), non_empty(run.lent)])
+    return all_([run.is_replaced, is_free, run.keeps(marks), *has_enough])
+
+
+def _not_advanced(probe: Probe) -> Iterator[Suspicion]:
+    """The contract is replaced, and the same command gets the same payment from its successor.
+
+    A sum that the caller names counts only if rounding lets it leave no trace at all.
+    """
+    name = probe.entry.template
+    sources = probe.handed
+    own = [f for f in probe.own_fields if f in probe.checked + sources or f.leaf.kind in TIMES]
+    marks = [f for f in own if f.leaf.is_single and f.leaf.kind != "NUMERIC"]
+    if any(not field.is_stored for field in sources):
+        marks = probe.own_fields
+        if not any(term.op is DIV and isinstance(term.args[1], Term) for term in probe.terms):
+            return
+    falling = [f for f in probe.own_fields if f.is_number and f.leaf.is_single and f not in marks]
+    named = [term for term, f in probe.origins.items() if not f.is_stored and f.leaf.kind == "PARTY"]
+    for hint in (differ(combinations(named, 2)), True):
+        yield Suspicion(
+            "warning",
+            f"The new {name.name} does not record the payment, so the same command is paid again.",
+            "a second run fails, or pays nothing",
+            partial(_stands_still, marks, falling),
+            hint=hint,
+            sequel=again(probe.facts),
+            fix=f"Record the payment in the new {name.name}, in a field that the choice checks.",
+        )
+
+
+def _keeps_limit(asked: Field, stocks: list[Field], run: Run) -> Bool:
+    return all_(
+        [run.is_replaced, run.yields, run.keeps(stocks), lt(0, run.total(asked)), non_empty(run.lent)]
+    )
+
+
+def _per_run(probe: Probe) -> Iterator[Suspicion]:
+    """What is handed out is held against stored numbers that stay, though they are a stock or a total's limit."""
+    name, run = probe.entry.template, probe.run
+    limited = {f for each in probe.upper_bounds for f in probe.addends(each) if len(probe.addends(each)) > 2}
+    for excess in probe.upper_bounds:
+        fields = probe.addends(excess)
+        asked, stocks = [f for f in fields if not f.is_stored], [f for f in fields if f.owner == "this"]
+        added = probe.copied(tuple([term for term, factor in linear(excess)[0].items() if factor > 0]))
+        if (
+            len(asked) != 1
+            or added != asked
+            or asked[0] not in probe.handed
+            or any(map(probe.changes, stocks))
+        ):
+            continue
+        holder, tallied = probe.facts.holders.get(name), [f for f in probe.own_fields if f.is_number]
+        tallied = [f for f in tallied if f.leaf.is_single and asked[0] in probe.addends(run.rise(f))]
+        is_stock = not tallied and holder is not None and [holder.amount] == [f.path for f in stocks]
+        is_stock |= not tallied and vocabulary.says(stocks[0].path, vocabulary.STOCK)
+        is_total = any(probe.cannot(lt(run.rise(f), 0)) and f not in limited for f in tallied)
+        is_each_time = len(stocks) == 1 and vocabulary.says(stocks[0].path, vocabulary.EACH_TIME)
+        said = " and ".join(map(str, stocks))
+        yield Suspicion(
+            "warning" if is_stock or (is_total and not is_each_time) else "note",
+            f"{asked[0]} alone is held against {said}, which stays, so several runs together exceed it.",
+            f"all runs together stay within {said}",
+            partial(_keeps_limit, asked[0], stocks),
+            key=str(stocks[0]),
+            fix=f"Count what earlier runs took, or take {asked[0]} off {stocks[0]}.",
+        )
 
 
 def _idle(probe: Probe) -> Iterator[Suspicion]:
@@ -240,6 +314,9 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
     """
     yield from harms(probe, REPEAT) if probe.created else ()
     for use in uses_in(probe):
+        if use.is_own and use.is_consumed and probe.run.successors and probe.run.yields is not False:
+            yield from _not_advanced(probe)
+            yield from _per_run(probe)
         if use.is_own and probe.run.ends is True:
             yield from _destroyed(probe)
         elif use.is_own and not probe.created and not probe.gone:

@@ -149,6 +149,15 @@ def _makes(template: Name, run: Run) -> Bool:
     return non_empty(of_template(run.created, template))
 
 
+def _never_follows(maker: Probe, user: Probe) -> bool:
+    """Short lists are tried first, as they are quick. A second party on a list may be all that is needed."""
+    facts, bound = maker.facts, maker.facts.options.bound
+    if not is_comparable(user) or not cannot_follow(maker, True, user, user.summary.success):
+        return False
+    first, second = facts.probe(maker.entry, bound), facts.probe(user.entry, bound)
+    return bool(first and second and cannot_follow(first, True, second, second.summary.success))
+
+
 def _useless_product(probe: Probe) -> Iterator[Suspicion]:
     """Every choice that could do something with a new contract fails on it. A lost id is `dangling-id`'s."""
     facts, gone, made = probe.facts, probe.gone, probe.made
@@ -159,9 +168,7 @@ def _useless_product(probe: Probe) -> Iterator[Suspicion]:
         users = [entry for entry, flow in facts.session.flows.items() if name in flow.used and flow.creations]
         if probe.entry in users or any(entry.template != name for entry in users):
             continue
-        if all(
-            is_comparable(p) and cannot_follow(probe, True, p, p.summary.success) for p in facts.probes(users)
-        ):
+        if all(_never_follows(probe, user) for user in facts.probes(users)):
             for user in [each.entry for each in facts.probes(users) if each.can(True)][:1]:
                 message = (
                     f"No choice can do anything with the new {name.name}: {user.choice} always fails on it."

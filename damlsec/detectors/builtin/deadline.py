@@ -5,21 +5,33 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import Bool, all_, and_, lt, not_, or_
+from certs.terms import DIV, MUL, ROUND, Bool, all_, and_, lt, not_, or_, subterms
 from damlsec.claims.paths import Leaf
+from damlsec.detectors.accruals import unsettled
+from damlsec.detectors.consulted import tallies
 from damlsec.detectors.facts import Facts, fact
-from damlsec.detectors.probes import Probe
+from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, of_template
-from damlsec.detectors.states import State, states, writers
+from damlsec.detectors.states import State, plain, states, writers
 from damlsec.detectors.suspicions import Reason, Suspicion, detector, gravest_first
 from damlsec.detectors.triage import TIMES
-from damlsec.detectors.uses import Use, advances, are_alike, can, pays_out, refusing, uses_in, uses_of
+from damlsec.detectors.uses import (
+    Use,
+    advances,
+    are_alike,
+    are_peers,
+    can,
+    pays_out,
+    refusing,
+    uses_in,
+    uses_of,
+)
 from damlsec.drafting import vocabulary
-from damlsec.drafting.harms.scene import agree
+from damlsec.drafting.harms.scene import agree, template
 from damlsec.drafting.queries import overlap
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import units
-from damlsec.engine.values.sequences import any_of, leaves, non_empty, total_of
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty, total_of
 from damlsec.lf.syntax import Name
 
 
@@ -90,6 +102,20 @@ def _late_for_input(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
             yield is_sure and not is_meant, f"{other.entry.choice} ends it then"
         if _is_made(probe.facts, use.template, late.leaf, True) or is_named:
             yield is_named and not is_meant and not use.is_consumed, ""
+        elif _is_reading(probe, use, late):
+            yield True, "a number in it decides an amount"
+
+
+def _is_reading(probe: Probe, use: Use, late: State) -> bool:
+    """Whether the caller shows a third party's price or measurement, with its one time, that nobody reads."""
+    facts, name = probe.facts, use.template
+    is_shown = use.via and not (use.via.is_stored or use.is_consumed or name in facts.holders)
+    is_unread = len(lates(facts, name)) == 1 and not refusing(facts, name, late, ~late)
+    if not is_shown or not is_unread or Field(name, late.leaf) in probe.checked + probe.carried:
+        return False
+    factors = probe.addends_of([term for term in probe.terms if term.op in (MUL, DIV, ROUND)])
+    is_replaced = any(name in flow.consumed for flow, _ in probe.run.scene.habits.survey.creations[name])
+    return any(field.owner == name for field in factors) and not is_replaced
 
 
 def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
@@ -131,10 +157,13 @@ def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
         if is_ahead or is_named or not is_record:
             why = "that time lies ahead when the contract is made" * is_ahead
             yield all_([is_due, is_ahead or is_named, advances(run)]), why
+        if is_named and use.entry in tallies(facts, use.template).values():
+            yield True, "it adds to a tally"
 
 
 def _too_late(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
     hands_over = use.is_own and any(f.owner == "this" for f in probe.copied(probe.summary.result))
+    hands_over |= use.is_own and use.entry in tallies(probe.facts, use.template).values()
     for is_grave, why in (_late_for_own if use.is_own else _late_for_input)(probe, use, late):
         found = partial(
             Suspicion,
@@ -196,7 +225,8 @@ def _ends_early(use: Use, late: State, run: Run) -> Bool:
 
 
 def _too_early(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
-    if use.is_own and _ends_early(use, late, probe.run) is not False:
+    may_end = use.is_own and _ends_early(use, late, probe.run) is not False
+    if may_end and not _is_made(probe.facts, use.template, late.leaf, False):
         said = use.say(State(late.leaf, "ahead"))
         for _, why in filter(lambda reason: reason[0], _reasons_to_wait(probe, use, late)):
             message, shows = (
@@ -204,6 +234,53 @@ def _too_early(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
                 partial(_ends_early, use, late),
             )
             yield Suspicion("warning", message, f"not ({said})", shows, "early", fix="Wait for that time.")
+
+
+def _is_before_now(name: Name, leaf: Leaf, run: Run) -> Bool:
+    made = flat_map(of_template(run.created, name), lambda new: run.at(new, [leaf.path]))
+    return any_of(made, lambda time: lt(time, run.now))
+
+
+def _backwards(probe: Probe) -> Iterator[Suspicion]:
+    """A period is counted from the present, in the wrong direction, for a time that a choice goes by."""
+    run = probe.run
+    places = [(new, late) for new in probe.made for late in lates(probe.facts, template(new))]
+    for new, late in places:
+        times, name = terms_at(new.payload, late.leaf), template(new)
+        is_counted = late.leaf.kind == "TIMESTAMP" and run.now in subterms(times) and run.now not in times
+        shows = partial(_is_before_now, name, late.leaf)
+        if is_counted and probe.cannot(State(late.leaf, "ahead").holds(run, new)):
+            for user in refusing(probe.facts, name, late, ~late)[:1]:
+                place = f"{name.name}.{plain(late.leaf)}"
+                message = f"The new {place}, which {user.entry.choice} goes by, has always passed already."
+                fix = "Add the period to the present time."
+                yield Suspicion("warning", message, f"{place} lies ahead", shows, place, fix=fix)
+
+
+def _reversed(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
+    """A choice waits for a time that should close it, or closes at one that it should wait for.
+
+    Either way no choice is on the other side of that time.
+    """
+    facts, run, name = probe.facts, probe.run, use.template
+    closers, waiting = refusing(facts, name, late), refusing(facts, name, ~late)
+    if bool(closers) == bool(waiting) or use not in closers + waiting:
+        return
+    is_named = vocabulary.says(late.leaf.path, vocabulary.DEADLINE)
+    is_named &= not vocabulary.within(late.leaf.path, vocabulary.ENCUMBRANCE | vocabulary.MATURITY | {"not"})
+    is_lapse = vocabulary.mentions(vocabulary.LAPSE - {"refund"}, vocabulary.verb(use.entry))
+    rivals = [o for o in waiting if o.is_own and not are_peers(facts, o.entry, use.entry)]
+    rivals = [o for o in rivals if not _goes_on(facts, o) and not can(facts, o.entry, advances)]
+    found = partial(Suspicion, "warning", key="reversed", fix="Turn the comparison round.")
+    if closers and use.is_own and is_lapse:
+        message = f"The choice works only before this.{plain(late.leaf)}, and no choice works only after it."
+        yield found(message, f"{use.say(late)} is allowed", lambda run: run.consumes_this)
+    elif waiting and (rivals or is_named) and not vocabulary.is_exit(use.entry) and probe.created:
+        why = f", as {rivals[0].entry.choice} does" if rivals else ""
+        message = f"The choice waits until {use.say(late).removesuffix(' is long past')} has passed{why}."
+        hint = advances(run) if rivals or is_lapse else True
+        shows = partial(_is_honoured, use, late, False)
+        yield found(message, use.say(State(late.leaf, "ahead")), shows, hint=hint)
 
 
 def _accrues(field: Field, run: Run) -> Bool:
@@ -249,9 +326,11 @@ def deadline(probe: Probe) -> Iterator[Suspicion]:
     It is a note for a way out, for a lock or a maturity, and for a time that no choice reads, unless that is
     named as a deadline.
     """
-    facts, found = probe.facts, list(_at_will(probe))
-    for use in [use for use in uses_in(probe) if use.is_own or probe.created]:
+    facts, uses, found = probe.facts, uses_in(probe), list(_at_will(probe))
+    found += [*_backwards(probe), *unsettled(probe)] if uses else []
+    for use in [use for use in uses if use.is_own or probe.created]:
         for late in reversed(lates(facts, use.template)):
+            found += _reversed(probe, use, late) if probe.reads_time else ()
             if {late, ~late}.isdisjoint(uses_of(facts, use.template).get(use, [late])):
                 found += list(_too_early(probe, use, late)) or _too_late(probe, use, late)
     yield from gravest_first(found)

@@ -20,7 +20,7 @@ from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import List, Segments, Value, units
-from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.origins import Item, Member, Source, origin_of
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, length, non_empty, total_of
 from damlsec.lf.syntax import Name
@@ -152,9 +152,14 @@ def _joins_twice(field: Field, run: Run) -> Bool:
         )
 
     before = run.values(field)
-    return and_(
-        not_(_repeats(before)), any_of(run.successors, lambda c: has_twice(select(c.payload, field.path)))
-    )
+    is_twice = any_of(run.successors, lambda c: has_twice(select(c.payload, field.path)))
+    return all_([not_(_repeats(before)), is_twice, not_(run.takes_in)])
+
+
+def _enters_another(field: Field, run: Run) -> Bool:
+    known = run.values(field) + run.controllers
+    is_new = any_of(run.successors, lambda new: not_(subset(run.at(new, [field.path]), known)))
+    return and_(is_new, not_(run.takes_in))
 
 
 def _counts_again(field: Field, run: Run) -> Bool:
@@ -229,6 +234,18 @@ def _stored_repeats(probe: Probe) -> Iterator[Suspicion]:
                 yield Suspicion("warning", message, f"{place} has no repeats", shows, key=place)
 
 
+def _by_proxy(probe: Probe, field: Field) -> Iterator[Suspicion]:
+    """One of several parties adds a name of their choosing to a list that is counted and bars a second entry."""
+    is_open = probe.actors and not any(actor.is_stored for actor in probe.actors)
+    is_audience = field in probe.copied(probe.run.this.stakeholders)
+    shows = partial(_enters_another, field)
+    if is_open and not is_audience and probe.changes(field) and probe.can(shows(probe.run)):
+        is_vote = is_counted(probe.facts, probe.entry.template, field.path) and len(probe.created) == 1
+        message = f"The caller can enter another party in {field}, and the list is counted."
+        fix, wanted = "Enter the controller.", f"the new party in {field} is a controller"
+        yield from [Suspicion("warning", message, wanted, shows, key=str(field), fix=fix)] * is_vote
+
+
 @detector("duplicate", "Refuse repeats with DA.List.unique, use a Set, or consume each item.")
 def duplicate(probe: Probe) -> Iterator[Suspicion]:
     """A contract or a party that is listed twice counts twice.
@@ -257,3 +274,4 @@ def duplicate(probe: Probe) -> Iterator[Suspicion]:
             if probe.can(joins(run)) and is_counted(probe.facts, probe.entry.template, field.path):
                 message = f"A party that is already in {field} can add itself again, and the list is counted."
                 yield Suspicion("error", message, f"{field} has no repeats", joins, key=str(field))
+            yield from _by_proxy(probe, field)

@@ -7,19 +7,23 @@ from functools import partial
 from itertools import islice
 
 from certs.terms import Bool, all_, and_, not_, or_
-from damlsec.detectors import relations
+from damlsec.detectors import consents, exchanges, limits, relations, stages
 from damlsec.detectors.facts import Facts
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.stages import self_approved
-from damlsec.detectors.states import State, plain, states, writers
+from damlsec.detectors.states import State, constants, plain, states, writers
 from damlsec.detectors.suspicions import Reason, Suspicion, detector
-from damlsec.detectors.uses import Use, are_alike, can, refusing, uses_in, uses_of
+from damlsec.detectors.uses import Use, are_alike, can, is_small, refusing, uses_in, uses_of
 from damlsec.drafting import vocabulary
 from damlsec.engine.values.sequences import any_of
 
 _MAJORITY = 3
 """So many siblings with a check outweigh one without."""
+_OF_OWN_CONTRACT = (
+    *(limits.debts, limits.loosened, stages.reserved, stages.unfunded, exchanges.mixed_units),
+    *(consents.outlived, consents.own_request, consents.no_evidence),
+)
 
 
 def _ignores(use: Use, state: State, run: Run) -> Bool:
@@ -88,6 +92,9 @@ def _ignored_states(probe: Probe, use: Use) -> Iterator[Suspicion]:
         if f.owner == use.owner and (f.is_number or f.leaf.kind == "PARTY")
     }
     asked = [s for s in untimed if s.leaf.field not in decided and refusing(facts, use.template, s)]
+    resets = [s for s in asked if s.value is False and s.test == "is"]
+    resets = [s for s in resets if constants(facts, use.template, s.leaf).get(use.entry) == [False]]
+    asked = [state for state in asked if state not in resets]
     asked.sort(
         key=lambda s: (not vocabulary.mentions(vocabulary.STOP, str(s.value)), not _is_final(facts, use, s))
     )
@@ -154,3 +161,7 @@ def guard_gap(probe: Probe) -> Iterator[Suspicion]:
             yield from self_approved(probe)
             yield from relations.broken(probe)
             yield from relations.unguarded_thresholds(probe)
+            for ask in _OF_OWN_CONTRACT:
+                yield from ask(probe)
+    if is_small(probe):
+        yield from limits.exceeded(probe)

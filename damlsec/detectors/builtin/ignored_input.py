@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import pairwise
 
-from certs.terms import Bool, Term, all_, and_, not_
+from certs.terms import Bool, Term, all_, and_, le, not_
 from damlsec.claims.paths import NUMBERS, Leaf
 from damlsec.detectors.consulted import consulted, is_counted, passed_over, tallies
+from damlsec.detectors.facts import Facts
 from damlsec.detectors.findings import Severity
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run
@@ -15,12 +17,15 @@ from damlsec.detectors.states import State, constants, is_collection, plain, sta
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.uses import Use, can, pays_out, uses_in
 from damlsec.drafting import vocabulary
+from damlsec.drafting.harms.reading import is_scaled
 from damlsec.drafting.queries import overlap
-from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.effects import Contract, Lookup
 from damlsec.engine.values.data import List
+from damlsec.engine.values.merging import slots
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.rewriting import terms_in
-from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty, total_of
+from damlsec.lf.syntax import Name
 
 Case = tuple[bool, str, Callable[[Run], Bool]]
 """Whether it deserves a warning, when the choice goes ahead, and a run that shows it."""
@@ -126,10 +131,34 @@ def _gets_for_free(run: Run) -> Bool:
     return all_([non_empty(run.lent), not_(non_empty(run.successors)), is_given, not_(is_paid)])
 
 
+def _with_place(facts: Facts, leaf: Leaf) -> list[Name]:
+    names = [name for name in facts.world.templates if name.package in facts.packages]
+    return [name for name in names if leaf in facts.leaves(name)]
+
+
+def _is_bound_on_result(probe: Probe, leaf: Leaf) -> bool:
+    """Whether one party states a number, and another's choice ends the contract for a sum from elsewhere."""
+    facts, name = probe.facts, probe.entry.template
+    amounts = [h.amount for h in leaves(probe.run.scene.given) if is_scaled([h.amount])]
+    if probe.run.ends is not True or all(f.owner == "this" for f in probe.addends_of(amounts)):
+        return False
+    makers = facts.probes([entry for entry in facts.creators(name) if entry.template != name])
+    is_stated = any(
+        not field.is_stored
+        for maker in makers
+        for field in maker.copied(
+            tuple([maker.run.at(c, [leaf.path]) for c in maker.made if c.template == name])
+        )
+    )
+    return is_stated and leaf.is_single and Field("this", leaf) not in probe.carried
+
+
 def _number(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Case]:
     """A setting or a term that is dropped is a note, unless its name promises a check or a payment."""
     facts, name = probe.facts, use.template
     setters, is_limit = writers(facts, name, leaf), vocabulary.within(leaf.path, vocabulary.BOUND)
+    if leaf.path[1:] and any(leaf.path in consulted(facts, other) for other in _with_place(facts, leaf)):
+        return  # The record is a copy of settings that are consulted elsewhere.
     takes_number = use.is_own and any(field.is_number for field in probe.arguments)
     starts = [
         c.values[leaf.path]
@@ -143,6 +172,8 @@ def _number(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Case]:
         yield is_total, "and leaves it at zero, like every other", use.matters
     if is_limit or is_setting:
         yield is_limit, "whatever it says", lambda run: and_(use.matters(run), use.binds(run))
+    if use.is_own and _is_bound_on_result(probe, leaf):
+        yield True, "and works out an amount whatever it says", lambda run: and_(run.pays_out, use.binds(run))
     if use.is_own:
         is_price = vocabulary.says(leaf.path, vocabulary.COST) and not vocabulary.is_exit(use.entry)
         yield is_price, "with nothing paid", _gets_for_free
@@ -189,8 +220,9 @@ def _uncounted(probe: Probe) -> Iterator[Suspicion]:
     """A choice acts on a poll for good, and neither tests a count nor hands one on."""
     if probe.run.successors or probe.run.ends is False:
         return
-    counts, read = tallies(probe.facts, probe.entry.template), probe.checked + probe.carried
-    if not any(field.leaf.field in counts for field in read if field.owner == "this"):
+    counts = tallies(probe.facts, probe.entry.template)
+    read = [field for field in probe.own_fields if probe.tests(field) or field in probe.carried]
+    if not any(field.leaf.field in counts for field in read):
         for path, voting in list(counts.items())[:1]:
             tally = ".".join(("this", *path))
             yield Suspicion(
@@ -210,7 +242,7 @@ def _unread_arguments(probe: Probe) -> Iterator[Suspicion]:
     used = {f.path[0] for f in (*probe.mentioned([*probe.terms, *acting]), *probe.carried) if not f.is_stored}
     for field in [f for f in probe.arguments if f.leaf.is_single or not f.path[1:]]:
         if field.path[0] not in used and field.leaf.kind in (*NUMBERS, "PARTY", "CONTRACT_ID"):
-            is_promised = field in probe.copied(probe.summary.result) or field.is_number
+            is_promised = field in probe.copied(probe.summary.result) or field.leaf.kind != "PARTY"
             name = f"arg.{field.path[0]}"
             yield Suspicion(
                 "warning" if is_promised else "note",
@@ -218,6 +250,26 @@ def _unread_arguments(probe: Probe) -> Iterator[Suspicion]:
                 f"{name} has some effect",
                 partial(_is_given, field),
                 key=name,
+            )
+
+
+def _looked_up_twice(probe: Probe) -> Iterator[Suspicion]:
+    """Two lookups of one key, with nothing done between them, are a copy whose key was not changed."""
+    nodes = list(slots(probe.run.children))
+    for (_, first), (guard, second) in pairwise(nodes):
+        is_repeat = type(first) is type(second) is Lookup and first.template == second.template
+        others = [
+            f for f in probe.arguments + probe.own_fields if f.leaf.kind == "PARTY" and f in probe.carried
+        ]
+        if is_repeat and equal(first.key, second.key) is True and set(others) - set(probe.copied(first.key)):
+            yield Suspicion(
+                "warning",
+                f"The choice looks up the same {first.template.name} twice, and no other party's.",
+                "each lookup has its own key",
+                lambda run: le(2, total_of(run.children, lambda node: int(type(node) is Lookup))),
+                key="lookup",
+                hint=guard,
+                fix="Give the second lookup the key that it was meant to have.",
             )
 
 
@@ -266,6 +318,7 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
         if use.is_own:
             yield from _undoes_nothing(probe, use)
             yield from _uncounted(probe)
+            yield from _looked_up_twice(probe)
             yield from passed_over(probe, by_argument=False)
     if not probe.entry.interface and probe.is_last and probe.created:
         yield from _unread_arguments(probe)

@@ -8,13 +8,14 @@ from typing import Any
 
 from certs.terms import Bool, all_, and_, not_
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import NUMBERS, Path, leaves_of, select, show_path
+from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, select, show_path
 from damlsec.detectors.probes import Probe
-from damlsec.detectors.runs import Field, Run, is_one_value
+from damlsec.detectors.runs import Field, Run, is_one_value, of_template
 from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
-from damlsec.drafting.harms.scene import template
+from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.harms.scene import agree, template
 from damlsec.drafting.queries import apart, overlap, without
 from damlsec.engine.core.effects import Contract, Exercise, nodes
 from damlsec.engine.values.ordering import subset
@@ -65,6 +66,41 @@ def _dropped(probe: Probe) -> Iterator[Suspicion]:
                 partial(_tells_dropped, field),
                 key="dropped",
             )
+
+
+def _shows_siblings(subject: Leaf, number: Leaf, run: Run) -> Bool:
+    def sees(one: Contract, other: Contract) -> Bool:
+        ours, theirs = run.at(one, [subject.path]), run.at(other, [subject.path])
+        is_third = apart(ours, theirs + other.signatories + run.this.stakeholders + run.controllers)
+        return all_([is_third, overlap(ours, other.observers), not_(agree(one, other, number))])
+
+    return any_of(run.created, lambda one: any_of(of_template(run.created, one.template), partial(sees, one)))
+
+
+def _siblings(probe: Probe) -> Iterator[Suspicion]:
+    """A contract with a sum is made for each party in a list, and all the list's parties observe each."""
+    made = probe.made
+    if len(made) < 2 or len({contract.template for contract in made}) > 1:
+        return
+    run, name = probe.run, template(made[0])
+
+    def varies(leaf: Leaf) -> bool:
+        sources = probe.copied(run.at(made[0], [leaf.path]))
+        return leaf.is_single and any(not field.leaf.is_single for field in sources)
+
+    for subject in filter(varies, run.leaves(made[0], "PARTY")):
+        theirs = set(scalars(run.at(made[1], [subject.path])))
+        for number in filter(varies, run.leaves(made[0], *NUMBERS)):
+            if theirs & set(scalars(made[0].observers)):
+                yield Suspicion(
+                    "warning",
+                    f"Each {show_path(subject.path)} observes the others' {name.name}, and so learns their "
+                    f"{show_path(number.path)}.",
+                    f"only its own {show_path(subject.path)} observes a {name.name}",
+                    partial(_shows_siblings, subject, number),
+                    key="siblings",
+                    fix=f"Give each {name.name} its own observers.",
+                )
 
 
 def _shows_balance(keyed: set[Name | None], run: Run) -> Bool:
@@ -134,6 +170,7 @@ def privacy(probe: Probe) -> Iterator[Suspicion]:
     It is quiet for a counterparty that checks a leg of its own trade.
     """
     yield from _arguments(probe)
+    yield from _siblings(probe)
     if keyed := {c.template for c in probe.used if c.key is not None and not probe.copied(c.id.id)}:
         message = "The choice finds another party's holding by its key, and so shows it to the caller."
         fix = "Create a new holding for the other party, and let them merge it."

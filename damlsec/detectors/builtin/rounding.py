@@ -9,6 +9,7 @@ from certs import terms
 from certs.terms import DIV, MUL, ROUND, Bool, Int, Term, all_, and_, eq, le, lt, mul, or_, sub, subterms
 from damlsec.claims.assets import Holding, change, same_instrument
 from damlsec.detectors.builtin.aborts import own_location, sites
+from damlsec.detectors.exchanges import rounded_away
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion, detector
@@ -134,7 +135,8 @@ def _parts(probe: Probe) -> Iterator[Suspicion]:
     ]
     rounded = [part for part in rounded if any(_is_amount(f) for f in probe.addends(part))]
     sums = [part for part in rounded if isinstance(part, Term) and part.op is terms.SUM]
-    has_remainder = any(part in whole.args for whole in sums for part in rounded)
+    taken_off = [term for whole in sums for term, factor in terms.linear(whole)[0].items() if factor < 0]
+    has_remainder = is_scaled(taken_off) or any(part in whole.args for whole in sums for part in rounded)
     if (
         len(rounded) < 2
         or has_remainder
@@ -164,4 +166,5 @@ def rounding(probe: Probe) -> Iterator[Suspicion]:
     """
     if probe.summary.bound == 1:
         yield from _divides_first(probe)
+        yield from rounded_away(probe)
     yield from _parts(probe)

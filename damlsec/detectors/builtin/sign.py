@@ -144,7 +144,8 @@ def _of_argument(probe: Probe, field: Field, flows: dict[Target, list[Field]]) -
             yield found("note" if is_delta else "error", message, shows=shows)
     for name, leaf in targets if len(field.path) <= 2 else ():
         place, terms = f"{name.name}.{plain(leaf)}", flows[name, leaf]
-        is_step = any(f.leaf == leaf and f.owner in (name, "this") for f in terms)
+        is_listed = not (leaf.is_single or leaf.in_map)
+        is_step = not is_listed and any(f.leaf == leaf and f.owner in (name, "this") for f in terms)
         is_token = name in probe.run.scene.habits.tokens
         is_setting = (
             name == probe.entry.template and leaf.kind == "NUMERIC" and not (is_token or field.path[1:])
@@ -194,7 +195,9 @@ def _of_stored(probe: Probe, field: Field, flows: dict[Target, list[Field]]) -> 
             binds = any_of(
                 probe.run.created, lambda c: not_(subset(c.signatories, probe.run.this.signatories))
             )
-            yield from (replace(passed, hint=is_sum or binds), replace(passed, severity="note"))
+            is_carried_along = len(field.path) > 1 and terms == [field] and target[1].path == field.path
+            is_grave = not is_carried_along and or_(is_sum, binds)
+            yield from (replace(passed, hint=is_grave), replace(passed, severity="note"))
 
 
 @detector("sign", "Require the number to be positive, in the choice or in ensure.", Trait.CREATES)

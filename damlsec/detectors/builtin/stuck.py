@@ -151,7 +151,10 @@ def _lockers(facts: Facts, template: Name, lock: State) -> list[Path]:
         )
         if lockers and probe.can(stays_free) and probe.cannot(lock.holds(run, run.this), is_absent):
             return lockers
-        only_lifts = and_(_drops(template, lock, run), not_(advances(run)))
+        roles = [field for field in probe.own_fields if field.leaf.kind == "PARTY" and field.leaf.is_single]
+        only_lifts = all_(
+            [_drops(template, lock, run), not_(advances(run)), not any(map(probe.changes, roles))]
+        )
         if (
             inside
             and probe.can(only_lifts)
@@ -216,16 +219,17 @@ def _is_called_off(entry: Entry) -> bool:
 def _not_restored(probe: Probe) -> Iterator[Suspicion]:
     """An offer takes a lasting contract's place, and calling it off does not bring that contract back.
 
-    The loss of a holding is `conservation`'s concern. One that can be called off itself is another offer.
+    What turns into a holding is `conservation`'s concern. One that can be called off itself is another offer.
     """
     facts, name, flows = probe.facts, probe.entry.template, probe.facts.session.flows
-    if probe.nodes or name in facts.holders:
+    if probe.nodes or (name in facts.holders and probe.run.scene.habits.payouts(facts.holders[name])):
         return
     renewed = {made.template for flow in flows.values() if flow.root == name for made in flow.creations}
+    renewed |= probe.run.scene.habits.tokens
     for maker in [entry for entry in facts.creators(name) if entry.template in renewed - {name}]:
         lost, flow = maker.template, flows[maker]
         is_taken = lost in flow.consumed and all(made.template != lost for made in flow.creations)
-        if is_taken and lost not in facts.holders and not any(map(_is_called_off, facts.choices(lost))):
+        if is_taken and not any(map(_is_called_off, facts.choices(lost))):
             yield Suspicion(
                 "warning" if _is_called_off(probe.entry) else "note",
                 f"The choice does not give back the {lost.name} that {maker.choice} took.",

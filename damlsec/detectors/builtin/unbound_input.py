@@ -26,7 +26,7 @@ from damlsec.drafting.harms.scene import read, template
 from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.engine.core.effects import Contract, Fetch, flatten
 from damlsec.engine.values.data import Segments
-from damlsec.engine.values.ordering import member, subset
+from damlsec.engine.values.ordering import equal, member, subset
 from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty, total_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon
 
@@ -108,6 +108,10 @@ def _underpays(given: Input, asked: list[Field], run: Run) -> Bool:
     return all_([non_empty(paid), *is_less, given.commits(run)])
 
 
+def _is_copy(new: Contract, old: Contract) -> Bool:
+    return new.template == old.template and equal(new.payload, old.payload)
+
+
 def _keeps(given: Input, is_credited: bool, run: Run) -> Bool:
     """The caller still has the holding, since it was only looked at or its transfer was rolled back."""
     is_spent = any_of(run.scene.taken, lambda h: given.has(run, h.contract))
@@ -118,6 +122,7 @@ def _keeps(given: Input, is_credited: bool, run: Run) -> Bool:
         [
             is_seen,
             not_(is_spent),
+            not_(and_(run.is_replaced, all_of(run.created, lambda new: _is_copy(new, run.this)))),
             given.commits(run),
             is_credited or or_(run.consumes_this, non_empty(run.scene.given)),
         ]
@@ -166,7 +171,8 @@ def _payment(probe: Probe, given: Input) -> Iterator[Suspicion]:
             partial(_keeps, given, bool(credited)),
             fix=f"Transfer, lock or archive the {given.template.name}, outside any try block.",
         )
-    if not given.field.is_stored and probe.can(_misspends(given, False, probe.run)):
+    is_owned = given.holder.owner and probe.facts.leaf(given.template, given.holder.owner).is_single
+    if is_owned and not given.field.is_stored and probe.can(_misspends(given, False, probe.run)):
         yield Suspicion(
             "error",
             f"Nothing checks the owner of {given.name}, so the caller can pay with another party's.",
@@ -235,9 +241,9 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
     is_serial = len(theirs.path) == 1 and not given.is_used(read(given.contract, leaf) | read(other, theirs))
     if (leaf.kind == "INT64" and not is_serial) or other.template == given.template:
         return None
-    if other.template not in habits.holder and links_of(habits.survey).are_copies(
-        ours, (other.template, theirs.path)
-    ):
+    if (other.template not in habits.tokens or other is given.probe.run.this) and links_of(
+        habits.survey
+    ).are_copies(ours, (other.template, theirs.path)):
         return "One is made as a copy of the other."
     is_mixed = leaf.kind == "INT64" or (leaf.kind == "PARTY" and given.field.path != given.field.leaf.field)
     return "They have one name." if _is_namesake(leaf.path, theirs) and not is_mixed else None
@@ -318,7 +324,11 @@ def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspi
         f.owner == given.template and f.leaf.kind in ("TEXT", "CONTRACT_ID") for f in matched
     )
     for leaf in given.identities():
-        if [Field(given.template, leaf)] in ties:  # It is held against a constant.
+        own_ties = [fields for fields in ties if Field(given.template, leaf) in fields]
+        is_sought = not given.field.leaf.is_single and any(f.owner == "this" for t in own_ties for f in t)
+        if (
+            is_sought or [Field(given.template, leaf)] in ties
+        ):  # It is looked for, or held against a constant.
             continue
         found = sorted(
             _counterparts(given, leaf, [probe.run.this, *peers]), key=lambda each: each[1] != _COMPARED

@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import EQ, MUL, Bool, all_, and_, le, lt, not_, subterms
+from certs.terms import EQ, MUL, SUM, Bool, all_, and_, le, linear, lt, not_, subterms
 from damlsec.claims.paths import Leaf
 from damlsec.detectors.consulted import passed_over
+from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, is_one_value, of_template
 from damlsec.detectors.states import plain
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
 from damlsec.detectors.triage import TIMES
+from damlsec.detectors.uses import are_peers, own_choices
 from damlsec.drafting import vocabulary
+from damlsec.drafting.harms.reading import is_scaled
 from damlsec.drafting.harms.scene import read, template
 from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import units
 from damlsec.engine.values.sequences import any_of, non_empty, total_of
 from damlsec.lf.syntax import Name
+from damlsec.lf.world import Entry
 
 _ABSURD = 10**6
 
@@ -64,6 +68,48 @@ def _terms(probe: Probe, field: Field) -> Iterator[Suspicion]:
                 "party signs too.",
                 f"{field} is within what both parties agreed",
                 partial(_dictates, field, name, leaf),
+            )
+
+
+@fact
+def _shares(facts: Facts, name: Name) -> dict[Field, Entry]:
+    """The rates by which a choice works out a part of a sum, and takes that part off the sum."""
+    found = {}
+    for probe in own_choices(facts, name):
+        for form in [linear(term)[0] for term in subterms(probe.amounts) if term.op is SUM]:
+            wholes = probe.copied(tuple([term for term, factor in form.items() if factor > 0]))
+            for part in [term for term, factor in form.items() if factor < 0 and is_scaled([term])]:
+                rates = [field for field in probe.addends(part) if field not in wholes]
+                if len(rates) == 1 < len(probe.addends(part)) and rates[0].owner == "this":
+                    found[rates[0]] = probe.entry
+    return found
+
+
+def _sets_absurd(rate: Field, field: Field, run: Run) -> Bool:
+    is_copy = any_of(run.successors, lambda new: overlap(run.at(new, [rate.path]), run.values(field)))
+    return and_(is_copy, _is_absurd(field, run))
+
+
+def _rates(probe: Probe) -> Iterator[Suspicion]:
+    """Whoever sets it, a share of what others pay has to be at most the whole."""
+    name = probe.entry.template
+    given = {
+        rate: field
+        for new in probe.made
+        for rate in probe.own_fields
+        if new.template == name and rate.is_number and rate.leaf.is_single
+        for field in probe.copied(tuple(probe.at(new, rate)))
+        if not field.is_stored
+    }
+    for rate, user in _shares(probe.facts, name).items() if given else ():
+        if rate in given and not are_peers(probe.facts, user, probe.entry):
+            yield Suspicion(
+                "warning",
+                f"Nothing limits {given[rate]}, so the share that {user.choice} takes by {rate} can be all, "
+                "and more.",
+                f"{given[rate]} is at most the whole",
+                partial(_sets_absurd, rate, given[rate]),
+                fix=f"Give {rate.label} an upper bound in ensure.",
             )
 
 
@@ -115,6 +161,7 @@ def _own_word(probe: Probe) -> Iterator[Suspicion]:
         return
     is_payment = vocabulary.mentions(vocabulary.PAY, verb) and name not in run.scene.habits.cash
     is_debtor = any(vocabulary.says(actor.path, vocabulary.DEBTOR) for actor in probe.actors)
+    is_debtor &= not vocabulary.mentions(vocabulary.CALL_OFF, verb)
     is_joint = not (probe.reads_time or run.moved) and probe.cannot(
         apart(run.this.signatories, run.controllers)
     )
@@ -140,6 +187,7 @@ def unchecked_terms(probe: Probe) -> Iterator[Suspicion]:
     It is quiet where the value is compared with a stored one, and where the caller pays by it. To end or
     lower a sum is a note, unless names say that it is a payment or the caller's debt.
     """
+    yield from _rates(probe)
     if probe.cannot(non_empty(probe.run.lent)):
         return
     guards, whole = probe.run.scene.reading.guards, probe.world.argument_type(probe.entry)

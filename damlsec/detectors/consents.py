@@ -156,6 +156,11 @@ def outlived(probe: Probe) -> Iterator[Suspicion]:
             yield from _handed_over(probe, field)
 
 
+def _rolls(probe: Probe) -> list[Field]:
+    """The contract's lists of parties that the choice looks into."""
+    return [f for f in probe.checked if f.owner == "this" and f.leaf.kind == "PARTY" and not f.leaf.is_single]
+
+
 def _approves_own(maker: Field, run: Run) -> Bool:
     is_free = and_(not_(run.takes_in), non_empty(run.created))
     return all_([subset(run.controllers, run.values(maker)), run.ends, is_free, non_empty(run.lent)])
@@ -164,7 +169,7 @@ def _approves_own(maker: Field, run: Run) -> Bool:
 def own_request(probe: Probe) -> Iterator[Suspicion]:
     """Any party on a list may decide a request, and so may the one who made it and gains by it."""
     facts, name = probe.facts, probe.entry.template
-    rolls = [f for f in probe.checked if f.is_stored and f.leaf.kind == "PARTY" and not f.leaf.is_single]
+    rolls = _rolls(probe)
     if not rolls or any(actor.is_stored for actor in probe.actors) or probe.run.ends is False:
         return
     made = [c for c in probe.created if c.template != name]
@@ -192,8 +197,7 @@ def _passes_without(evidence: Field, rolls: list[Field], counts: list[Field], ru
 
 def no_evidence(probe: Probe) -> Iterator[Suspicion]:
     """Each contract in a list is checked against a roll, and nothing says that there must be any."""
-    rolls = [f for f in probe.checked if f.is_stored and f.leaf.kind == "PARTY" and not f.leaf.is_single]
-    rolls = [roll for roll in rolls if roll.owner == "this"]
+    rolls = _rolls(probe)
     for ids in [
         f for f in probe.arguments if f.leaf.kind == "CONTRACT_ID" and not f.leaf.is_single and rolls
     ]:

@@ -15,7 +15,7 @@ from damlsec.drafting.harms.mints import is_foreign
 from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.values.data import List
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty, total_of
 from damlsec.lf.syntax import Name, TCon, Type
 
 _MOST_IN_A_MEASURE = 3
@@ -53,6 +53,34 @@ def unpriced(probe: Probe) -> Iterator[Suspicion]:
                     key="quantity",
                     fix=f"Multiply the price by {quantity}.",
                 )
+
+
+def _credits_more(field: Field, run: Run) -> Bool:
+    paid = total_of(run.scene.taken, lambda h: h.amount if h.contract.template != run.this.template else 0)
+    return all_([run.takes_in, run.is_replaced, lt(0, paid), lt(paid, run.rise(field))])
+
+
+def unbacked(probe: Probe) -> Iterator[Suspicion]:
+    """A payment is taken with no look at its size, and a sum that the caller names is booked for it."""
+    prices = set(probe.addends_of([h.amount for h in _payments(probe)]))
+    related = {field for _, fields in probe.comparisons if len(fields) > 1 for field in fields}
+    if (
+        not prices
+        or prices & related
+        or probe.run.pays_out is not False
+        or not prices.isdisjoint(probe.carried)
+    ):
+        return
+    for field in [f for f in probe.own_fields if f.is_number and f.leaf.is_single and probe.run.successors]:
+        for given in [each for each in probe.addends(probe.run.rise(field)) if not each.is_stored][:1]:
+            yield Suspicion(
+                "warning",
+                f"The choice adds {given} to {field}, for a payment of any size.",
+                f"{given} is at most the payment",
+                partial(_credits_more, field),
+                key="quantity",
+                fix=f"Compare {given} with the payment, or add the payment's own amount.",
+            )
 
 
 def _pays_extra(run: Run) -> Bool:

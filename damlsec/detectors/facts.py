@@ -99,8 +99,10 @@ class Facts:
     def least_bound(self, entry: Entry) -> int:
         """A quorum or an `ensure` may need two items in a list."""
         probe = self.probe_at(entry, 1)
-        is_enough = probe is not None and (len(probe.terms) > _MOST_TERMS or not probe.cannot(True))
-        return 1 if is_enough else self.options.bound
+        if probe and (len(probe.terms) > _MOST_TERMS or not probe.cannot(True)):
+            return 1
+        longer = self.probe_at(entry, self.options.bound)
+        return self.options.bound if longer and not longer.cannot(True) else 1
 
     def probe_at(self, entry: Entry, bound: int) -> Probe | None:
         """None if the choice has no summary or its contract cannot exist.

@@ -42,12 +42,13 @@ def is_dispatcher(probe: Probe) -> bool:
     return scene.size > _MOST_OF_OTHERS and scene.habits.holder.keys().isdisjoint(own)
 
 
-def _is_quoted(probe: Probe, asset: Asset) -> bool:
-    """Whether an amount is only ever stated anew, and never worked out or paid in."""
+def _is_doubtful(probe: Probe, asset: Asset) -> bool:
+    """Whether an amount is only ever stated anew, or the guess makes its owner a part of its instrument."""
     survey, holder = probe.run.scene.habits.survey, asset.holders[0]
     sums = [made.numbers[holder.amount] for _, made in survey.recreations(holder.template) if holder.amount]
     is_stated = any(each.has_other_terms for each in sums) and not any(each.terms for each in sums)
-    return holder.evidence in (PAYOUT, NAMES) and is_stated
+    is_muddled = any(each.owner in each.instrument for each in asset.holders)
+    return is_muddled or (holder.evidence in (PAYOUT, NAMES) and is_stated)
 
 
 def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
@@ -79,7 +80,7 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
             is_grave = rule.is_sure and asset is not None
             yield Suspicion(
                 "note"
-                if is_wary or is_staged or (asset and _is_quoted(probe, asset))
+                if is_wary or is_staged or (asset and _is_doubtful(probe, asset))
                 else "error"
                 if is_grave
                 else "warning",

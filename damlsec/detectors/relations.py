@@ -105,13 +105,17 @@ class Total:
     def __str__(self) -> str:
         return f"{plain(self.total)} in step with the sum of {self.owner.name}.{plain(self.part)}"
 
-    def breaks(self, run: Run) -> Bool:
+    def differs(self, run: Run) -> Bool:
         total, parts = rise(self.template, self.total, run), rise(self.owner, self.part, run)
         stays = or_(not_(run.consumes_this), non_empty(of_template(run.created, self.template)))
-        others = [f for f in run.plan.session.origins.leaves(self.template) if f.kind == self.total.kind]
-        moves = [rise(self.template, leaf, run) for leaf in others if leaf.is_single and leaf != self.total]
-        is_booked = any_([or_(eq(each, parts), eq(add(each, parts), 0)) for each in moves])
-        return all_([not_(eq(total, parts)), not_(eq(parts, 0)), not_(is_booked), stays])
+        return all_([not_(eq(total, parts)), not_(eq(parts, 0)), stays])
+
+    def breaks(self, run: Run) -> Bool:
+        """Unless another of its numbers books the parts."""
+        leaves, parts = run.plan.session.origins.leaves(self.template), rise(self.owner, self.part, run)
+        others = [f for f in leaves if f.is_single and f.kind == self.total.kind and f != self.total]
+        moves = [rise(self.template, leaf, run) for leaf in others]
+        return and_(self.differs(run), not_(any_([or_(eq(n, parts), eq(add(n, parts), 0)) for n in moves])))
 
     def is_up_to(self, probe: Probe) -> bool:
         holder = probe.facts.holders.get(self.template)
@@ -200,7 +204,7 @@ def _kept_totals(probe: Probe, template: Name, single: list[Leaf]) -> Iterator[T
             total, sum_ = Total(template, leaf, owner, part), rise(owner, part, run)
             if (
                 sources & set(probe.addends(sum_))
-                and probe.cannot(total.breaks(run))
+                and probe.cannot(total.differs(run))
                 and probe.can(not_(eq(sum_, 0)))
             ):
                 yield total

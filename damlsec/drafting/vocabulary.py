@@ -106,6 +106,7 @@ EXIT = _of(
     "renew extend close delete cleanup clean reclaim retract fail failed prune timeout exit dispute burn"
 )
 CALL_OFF = _of("cancel reject decline abort refund")
+FINAL = CALL_OFF | _of("accept settle close finalize complete terminate revoke expire")
 LAPSE = _of("expire expired timeout lapse lapsed reclaim refund")
 APPROVE = _of("approve approval verify validate authorize certify confirm review")
 PAY = _of("pay repay payment repayment")

@@ -151,7 +151,9 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
     if probe.gone or not any(any(payouts(probe, use)) for use in (own, *uses)):  # `consumption` has those.
         yield from harms(probe, GAIN)
     yield from harms(probe, LOSS)
-    for ask in (exchanges.overpaid, exchanges.unpriced, exchanges.misdirected) if uses else ():
+    for ask in (
+        (exchanges.overpaid, exchanges.unpriced, exchanges.unbacked, exchanges.misdirected) if uses else ()
+    ):
         yield from ask(probe)
     yield from _overdrawn(probe) if uses and probe.gone else ()
     for use in [use for use in uses if use.is_consumed and not use.is_own]:

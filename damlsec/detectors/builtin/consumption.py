@@ -118,6 +118,13 @@ def _reasons(probe: Probe, use: Use) -> Iterator[Reason]:
     habits, name = probe.run.scene.habits, use.template
     if _is_updated(probe, use):
         yield True, "the choice makes an updated one"
+    kept = [set(probe.copied(c.payload)) for c in probe.made if probe.facts.choices(template(c))]
+    if (
+        use.is_own
+        and any(f.is_number for f in probe.own_fields)
+        and any(set(probe.own_fields) <= k for k in kept)
+    ):
+        yield True, "all of it goes into the new contract"
     if name in habits.tokens:
         return
     products = [template(c) for c in probe.made if any(f.owner == use.owner for f in probe.copied(c.payload))]
@@ -200,6 +207,8 @@ def _not_advanced(probe: Probe) -> Iterator[Suspicion]:
         marks = probe.own_fields
         if not any(term.op is DIV and isinstance(term.args[1], Term) for term in probe.terms):
             return
+    elif all(field.leaf.kind == "NUMERIC" for field in probe.checked + sources):
+        return  # Whoever comes may draw, while the stock lasts.
     falling = [f for f in probe.own_fields if f.is_number and f.leaf.is_single and f not in marks]
     named = [term for term, f in probe.origins.items() if not f.is_stored and f.leaf.kind == "PARTY"]
     for hint in (differ(combinations(named, 2)), True):
@@ -242,8 +251,10 @@ def _per_run(probe: Probe) -> Iterator[Suspicion]:
         is_total = any(probe.cannot(lt(run.rise(f), 0)) and f not in limited for f in tallied)
         is_each_time = len(stocks) == 1 and vocabulary.says(stocks[0].path, vocabulary.EACH_TIME)
         said = " and ".join(map(str, stocks))
+        if not is_stock and (is_each_time or not is_total):
+            continue
         yield Suspicion(
-            "warning" if is_stock or (is_total and not is_each_time) else "note",
+            "warning",
             f"{asked[0]} alone is held against {said}, which stays, so several runs together exceed it.",
             f"all runs together stay within {said}",
             partial(_keeps_limit, asked[0], stocks),
@@ -260,13 +271,30 @@ def _idle(probe: Probe) -> Iterator[Suspicion]:
     has_news = any(f not in probe.actors and f.leaf.kind != "TEXT" for f in probe.arguments)
     is_check = has_news or (any(f.leaf.kind != "PARTY" for f in probe.checked) and not probe.reads_time)
     is_public = len(probe.facts.choices(entry.template)) == 1 and not any(f.is_stored for f in probe.actors)
-    is_meant = is_check or is_public or probe.facts.is_called(entry)
+    is_hook = bool(probe.arguments or probe.checked) and probe.facts.is_called(entry)
+    is_meant = is_check or is_public or is_hook
     yield Suspicion(
         "note" if is_meant and not vocabulary.is_exit(entry) else "warning",
         f"The choice does nothing, and leaves the {template((*probe.used, probe.run.this)[0]).name} active.",
         "the choice consumes a contract",
         lambda run: not_(or_(run.consumes_this, non_empty(run.consumed))),
     )
+
+
+def _unfinished(probe: Probe) -> Iterator[Suspicion]:
+    """No choice of a template but this one acts and leaves it active, and one word names it as the last step."""
+    name, flows = probe.entry.template, probe.run.scene.habits.choices(probe.entry.template)
+    others = [flow for flow in flows if flow.summary.entry != probe.entry and flow.used - {name}]
+    words = vocabulary.words(vocabulary.verb(probe.entry))
+    is_last = len(words) == 1 and words[0] in vocabulary.FINAL and not probe.entry.interface
+    if is_last and all(name in flow.consumed for flow in others):
+        yield Suspicion(
+            "warning",
+            f"The {name.name} stays active after {probe.entry.choice}, so its choices can still be called.",
+            f"the choice consumes the {name.name}",
+            lambda run: and_(not_(run.consumes_this), non_empty(run.actions)),
+            fix="Make the choice consuming.",
+        )
 
 
 def _destroyed(probe: Probe) -> Iterator[Suspicion]:
@@ -324,3 +352,5 @@ def consumption(probe: Probe) -> Iterator[Suspicion]:
         elif probe.created and (use.is_own or not use.is_consumed) and probe.can(_stays(use, probe.run)):
             yield from _reused(probe, use)
             yield from _undrawn(probe, use)
+        if use.is_own and not use.is_consumed:
+            yield from _unfinished(probe)

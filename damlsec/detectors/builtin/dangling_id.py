@@ -107,18 +107,19 @@ def _keeps_lost_id(field: Field, run: Run) -> Bool:
 
 
 def _kept(probe: Probe, use: Use, via: Field) -> Iterator[Suspicion]:
-    """The choice replaces a contract whose id it stores, and its own contract stays with the old id."""
-    is_replaced = use.is_consumed and any(new.template == use.template for new in probe.created)
-    if is_replaced and probe.run.consumes_this is not True:
+    """The choice consumes a contract whose id it stores, and its own contract stays with that id."""
+    is_replaced = any(new.template == use.template for new in probe.created)
+    is_lost = any(c.id.id in probe.gone for c in probe.used if via in probe.copied(c.id.id))
+    if is_lost and (is_replaced or via.leaf.is_single) and probe.run.consumes_this is not True:
         for follower in _followers(probe.facts, probe.entry.template, via.leaf)[:1]:
             yield Suspicion(
                 "warning",
-                f"The choice replaces the {use.template.name} in {via} and keeps the old id, "
+                f"The choice consumes the {use.template.name} in {via} and keeps the old id, "
                 f"so {follower.choice} fails from then on.",
                 f"{via} is the id of an active contract",
                 partial(_keeps_lost_id, via),
                 key=f"kept {via}",
-                fix=f"Replace this contract too, with the new id in {show_path(via.path)}.",
+                fix=f"Archive this contract too{', and store the new id in its successor' * is_replaced}.",
             )
 
 

@@ -268,6 +268,9 @@ def _reversed(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
         return
     is_named = vocabulary.says(late.leaf.path, vocabulary.DEADLINE)
     is_named &= not vocabulary.within(late.leaf.path, vocabulary.ENCUMBRANCE | vocabulary.MATURITY | {"not"})
+    is_named &= all(
+        state.test != "is" for state in uses_of(facts, name)[use]
+    )  # Else it is a stage's time-out.
     is_lapse = vocabulary.mentions(vocabulary.LAPSE - {"refund"}, vocabulary.verb(use.entry))
     rivals = [o for o in waiting if o.is_own and not are_peers(facts, o.entry, use.entry)]
     rivals = [o for o in rivals if not _goes_on(facts, o) and not can(facts, o.entry, advances)]
@@ -278,9 +281,8 @@ def _reversed(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
     elif waiting and (rivals or is_named) and not vocabulary.is_exit(use.entry) and probe.created:
         why = f", as {rivals[0].entry.choice} does" if rivals else ""
         message = f"The choice waits until {use.say(late).removesuffix(' is long past')} has passed{why}."
-        hint = advances(run) if rivals or is_lapse else True
         shows = partial(_is_honoured, use, late, False)
-        yield found(message, use.say(State(late.leaf, "ahead")), shows, hint=hint)
+        yield found(message, use.say(State(late.leaf, "ahead")), shows, hint=advances(run))
 
 
 def _accrues(field: Field, run: Run) -> Bool:

@@ -242,7 +242,7 @@ def _unread_arguments(probe: Probe) -> Iterator[Suspicion]:
     used = {f.path[0] for f in (*probe.mentioned([*probe.terms, *acting]), *probe.carried) if not f.is_stored}
     for field in [f for f in probe.arguments if f.leaf.is_single or not f.path[1:]]:
         if field.path[0] not in used and field.leaf.kind in (*NUMBERS, "PARTY", "CONTRACT_ID"):
-            is_promised = field in probe.copied(probe.summary.result) or field.leaf.kind != "PARTY"
+            is_promised = field in probe.copied(probe.summary.result) or field.is_number
             name = f"arg.{field.path[0]}"
             yield Suspicion(
                 "warning" if is_promised else "note",

@@ -13,6 +13,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, is_one_value
 from damlsec.detectors.states import plain
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
+from damlsec.detectors.uses import own_choices
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import Flow
 from damlsec.drafting.harms.rules import ACTOR
@@ -21,6 +22,7 @@ from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name, TCon
+from damlsec.lf.world import Entry
 
 _FEWEST_SIBLINGS = 2
 
@@ -37,12 +39,22 @@ def _actors(probe: Probe) -> list[str]:
 
 
 @fact
-def _is_members_only(facts: Facts, template: Name) -> bool:
-    """Whether most choices that take their controller as an argument check it."""
-    probes = [probe for probe in facts.probes(facts.choices(template)) if _actors(probe) and probe.nodes]
+def _is_closed(facts: Facts, template: Name) -> dict[Entry, bool]:
+    """For each choice that takes its controller as an argument, whether it checks that party."""
+    probes = [p for p in facts.probes(facts.choices(template)) if _actors(p) and (p.nodes or p.gone)]
     stated = [probe for probe in probes if not any(f.is_stored for f in probe.actors)]
-    closed = sum(probe.cannot(by_strangers(probe.run)) for probe in stated)
-    return closed >= _FEWEST_SIBLINGS and 4 * closed >= 3 * (len(stated) - 1)
+    return {probe.entry: probe.cannot(by_strangers(probe.run)) for probe in stated}
+
+
+def _checking(facts: Facts, template: Name) -> list[Entry]:
+    """The choices that check their actor, if nearly all the others do."""
+    closed = _is_closed(facts, template)
+    found = [entry for entry in closed if closed[entry]]
+    return found if 4 * len(found) >= 3 * (len(closed) - 1) else []
+
+
+def _rewrites(run: Run) -> Bool:
+    return and_(by_strangers(run), run.is_replaced)
 
 
 def _meddles(run: Run) -> Bool:
@@ -93,6 +105,8 @@ def _privileges(probe: Probe) -> Iterator[tuple[Severity, str, Callable[[Run], B
                 f"act though they are not in this.{plain(roster.leaf)}",
                 _acts,
             )
+        elif keepers := [p.entry.choice for p in own_choices(facts, name) if _manages(p, roster)]:
+            yield "warning", f"join this.{plain(roster.leaf)}, which {keepers[0]} manages", _is_signed_for
         elif users or name in run.scene.habits.tokens:
             outcome = f"which is all that {users[0]} asks of a party" if users else "and so see a holding"
             yield "warning", f"join this.{plain(roster.leaf)}, {outcome}", _is_signed_for
@@ -109,6 +123,14 @@ def _privileges(probe: Probe) -> Iterator[tuple[Severity, str, Callable[[Run], B
                 )
 
 
+def _manages(probe: Probe, roster: Field) -> bool:
+    """Whether a signatory's choice does nothing but take a party off a list."""
+    signers, changed = probe.copied(probe.run.this.signatories), list(filter(probe.changes, probe.own_fields))
+    named = [field for field in probe.arguments if field.leaf.kind == "PARTY" and field.leaf.is_single]
+    is_setter = changed == [roster] and bool(named) and set(probe.actors) <= set(signers)
+    return is_setter and set(named).isdisjoint(probe.copied(tuple([c.payload for c in probe.created])))
+
+
 def _asks(probe: Probe, flow: Flow, roster: Field) -> bool:
     """Whether another choice looks for its caller in a list of this contract."""
     is_open = flow.summary.entry != probe.entry and not flow.controllers
@@ -117,10 +139,17 @@ def _asks(probe: Probe, flow: Flow, roster: Field) -> bool:
     )
 
 
+def _signs_up(probe: Probe, other: Entry) -> bool:
+    """Whether the choice changes a field in which another one looks for its caller."""
+    checked = [field for each in probe.facts.probes([other]) for field in each.checked]
+    return any(probe.changes(f) for f in checked if f.owner == "this" and f.leaf.kind == "PARTY")
+
+
 def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
     reading, lead = probe.run.scene.reading, f"Anyone can be the controller {actors}, and"
     found = partial(Suspicion, property=f"{actors} is a party that this contract names")
-    if _is_members_only(probe.facts, probe.entry.template):
+    checking = _checking(probe.facts, probe.entry.template)
+    if len(checking) >= _FEWEST_SIBLINGS:
         message = f"{lead} use the signatories' authority. The template's other choices check their actor."
         yield found("error", message, shows=_meddles)
     is_contest = any(field.is_stored and field.is_number for field in probe.checked)
@@ -142,6 +171,9 @@ def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
     yield found("warning", message, shows=_meddles, hint=and_(is_sudden, not is_contest))
     for level, outcome, shows in _privileges(probe):
         yield found(level, f"{lead} {outcome}.", shows=shows, hint=is_sudden)
+    if checking and not _signs_up(probe, checking[0]):
+        odd = f"{lead} replace the {probe.entry.template.name}, though {checking[0].choice} checks its actor."
+        yield found("warning", odd, shows=_rewrites, hint=is_sudden)
     yield found("note", message, shows=_meddles)
 
 

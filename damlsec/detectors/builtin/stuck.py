@@ -222,7 +222,8 @@ def _not_restored(probe: Probe) -> Iterator[Suspicion]:
     What turns into a holding is `conservation`'s concern. One that can be called off itself is another offer.
     """
     facts, name, flows = probe.facts, probe.entry.template, probe.facts.session.flows
-    if probe.nodes or (name in facts.holders and probe.run.scene.habits.payouts(facts.holders[name])):
+    is_carrier = name in facts.holders and probe.run.scene.habits.payouts(facts.holders[name])
+    if probe.nodes or is_carrier or probe.entry.choice == "Archive":
         return
     renewed = {made.template for flow in flows.values() if flow.root == name for made in flow.creations}
     renewed |= probe.run.scene.habits.tokens

@@ -183,6 +183,12 @@ def uses_of(facts: Facts, template: Name) -> dict[Use, list[State]]:
     return {use: refused for probe in probes for use, refused in _refusals(probe, template).items()}
 
 
+def goes_on(facts: Facts, use: Use) -> bool:
+    """Whether a use leaves the contract, or a successor, active."""
+    made = facts.session.flows[use.entry].creations
+    return not use.is_consumed or any(each.template == use.template for each in made)
+
+
 def refusing(facts: Facts, template: Name, *some: State) -> list[Use]:
     return [use for use, refused in uses_of(facts, template).items() if any(s in refused for s in some)]
 

@@ -18,7 +18,7 @@ from damlsec.detectors.suspicions import Reason, Suspicion, detector
 from damlsec.detectors.triage import TIMES
 from damlsec.detectors.uses import Use, advances, uses_in
 from damlsec.drafting import vocabulary
-from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.assets.flows import Flow, scalars
 from damlsec.drafting.harms.mints import unapproved_mint
 from damlsec.drafting.harms.reading import comes_from, inputs
 from damlsec.drafting.harms.rules import REPEAT
@@ -73,12 +73,19 @@ def _is_updated(probe: Probe, use: Use) -> bool:
     return False
 
 
+def _standing(probe: Probe) -> list[Flow]:
+    """The template's other choices that act and leave it active."""
+    root = probe.entry.template
+    flows = [flow for flow in probe.run.scene.habits.choices(root) if flow.summary.entry != probe.entry]
+    return [flow for flow in flows if root not in flow.consumed and flow.creations]
+
+
 def _as_a_step(probe: Probe) -> str:
     """Why a template that has no other standing choice is a step of a workflow, and no service."""
     run, root, habits = probe.run, probe.entry.template, probe.run.scene.habits
     own = probe.facts.session.flows[probe.entry]
     siblings = [flow for flow in habits.choices(root) if flow.summary.entry != probe.entry]
-    if any(root not in flow.consumed and flow.creations for flow in siblings):
+    if _standing(probe):
         return ""
     for flow in [f for made in own.creations if made.template != root for f in habits.choices(made.template)]:
         if root not in flow.used and any(made.template == root for made in flow.creations):
@@ -118,12 +125,9 @@ def _reasons(probe: Probe, use: Use) -> Iterator[Reason]:
     habits, name = probe.run.scene.habits, use.template
     if _is_updated(probe, use):
         yield True, "the choice makes an updated one"
-    kept = [set(probe.copied(c.payload)) for c in probe.made if probe.facts.choices(template(c))]
-    if (
-        use.is_own
-        and any(f.is_number for f in probe.own_fields)
-        and any(set(probe.own_fields) <= k for k in kept)
-    ):
+    is_lone = use.is_own and any(f.is_number for f in probe.own_fields) and not _standing(probe)
+    kept = (set(probe.copied(c.payload)) for c in probe.made if probe.facts.choices(template(c)))
+    if is_lone and any(set(probe.own_fields) <= each for each in kept):
         yield True, "all of it goes into the new contract"
     if name in habits.tokens:
         return
@@ -153,10 +157,11 @@ def _reused(probe: Probe, use: Use) -> Iterator[Suspicion]:
     for is_grave, why in _reasons(probe, use):
         message = f"The {name} stays active and can be used again, though {why}."
         found.append(report("warning" if is_grave else "note", message, shows=partial(_stays, use)))
-    takes_key = any(new.key is not None for new in probe.created) or (probe.run.ends and not use.is_own)
+    takes_key = any(new.key is not None for new in probe.created)
+    is_once = or_(non_empty(probe.run.consumed), or_(takes_key, probe.run.ends))
     for each in found:
         yield replace(each, sequel=again(probe.facts))
-        yield replace(each, hint=or_(non_empty(probe.run.consumed), takes_key))
+        yield replace(each, hint=is_once)
 
 
 def _takes_over_half(use: Use, part: Field, stock: Field, run: Run) -> Bool:
@@ -283,11 +288,9 @@ def _idle(probe: Probe) -> Iterator[Suspicion]:
 
 def _unfinished(probe: Probe) -> Iterator[Suspicion]:
     """No choice of a template but this one acts and leaves it active, and one word names it as the last step."""
-    name, flows = probe.entry.template, probe.run.scene.habits.choices(probe.entry.template)
-    others = [flow for flow in flows if flow.summary.entry != probe.entry and flow.used - {name}]
-    words = vocabulary.words(vocabulary.verb(probe.entry))
+    name, words = probe.entry.template, vocabulary.words(vocabulary.verb(probe.entry))
     is_last = len(words) == 1 and words[0] in vocabulary.FINAL and not probe.entry.interface
-    if is_last and all(name in flow.consumed for flow in others):
+    if is_last and all(actor.is_stored for actor in probe.actors) and not _standing(probe):
         yield Suspicion(
             "warning",
             f"The {name.name} stays active after {probe.entry.choice}, so its choices can still be called.",

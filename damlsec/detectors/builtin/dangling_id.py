@@ -12,7 +12,7 @@ from damlsec.detectors.builtin.dead_choice import fails_by
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.later import attempt
 from damlsec.detectors.probes import Probe, terms_at
-from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.runs import Field, Run, is_one_value, of_template
 from damlsec.detectors.states import plain
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import Trait
@@ -85,10 +85,10 @@ def _returns_lost_id(leaf: Leaf, run: Run) -> Bool:
 def _returned(probe: Probe) -> Iterator[Suspicion]:
     """The result has the id of a new contract that is used up, or the old id for a successor's."""
     lost = probe.gone & {contract.id.id for contract in (probe.run.this, *probe.created)}
-    for leaf in (
-        leaves_of(probe.world, probe.world.choice(probe.entry).result_type) if lost and probe.created else ()
-    ):
-        returned = terms_at(probe.summary.result, leaf) if leaf.kind == "CONTRACT_ID" else []
+    result = probe.world.choice(probe.entry).result_type
+    for leaf in leaves_of(probe.world, result) if lost and probe.created else ():
+        is_id = leaf.kind == "CONTRACT_ID" and (len(leaf.path) < 2 or is_one_value(probe.world, result, leaf))
+        returned = terms_at(probe.summary.result, leaf) if is_id else []
         arms = {arm for id_ in returned for arm in alternatives(id_)}
         if arms & lost and arms != {probe.run.this.id.id}:
             place = show_path(("result", *leaf.path))

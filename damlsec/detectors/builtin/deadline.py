@@ -21,6 +21,7 @@ from damlsec.detectors.uses import (
     are_alike,
     are_peers,
     can,
+    goes_on,
     pays_out,
     refusing,
     uses_in,
@@ -57,16 +58,10 @@ def _is_made(facts: Facts, template: Name, leaf: Leaf, ahead: bool) -> bool:
     return any(map(insists, facts.probes([entry for entry in filling if entry in facts.creators(template)])))
 
 
-def _goes_on(facts: Facts, use: Use) -> bool:
-    """Whether a use leaves the contract, or a successor, active."""
-    made = facts.session.flows[use.entry].creations
-    return not use.is_consumed or any(each.template == use.template for each in made)
-
-
 def _sweepers(facts: Facts, use: Use, late: State) -> list[Use]:
     """The uses that wait for a time and then end the contract: for nothing, or as another party's due."""
     flows = facts.session.flows
-    waiting = [other for other in refusing(facts, use.template, ~late) if not _goes_on(facts, other)]
+    waiting = [other for other in refusing(facts, use.template, ~late) if not goes_on(facts, other)]
     others = [
         o
         for o in waiting
@@ -130,10 +125,10 @@ def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
     )
     matters = not is_read or or_(advances(run), use.counts(run))
     for other in closers:
-        if are_alike(facts, other.entry, use.entry) and (_goes_on(facts, other) or not _goes_on(facts, use)):
-            is_back = not _goes_on(facts, use) and run.consumes_this is True and not_(advances(run))
+        if are_alike(facts, other.entry, use.entry) and (goes_on(facts, other) or not goes_on(facts, use)):
+            is_back = not goes_on(facts, use) and run.consumes_this is True and not_(advances(run))
             yield all_([is_due, matters, not_(is_back)]), f"{other.entry.choice} refuses it then"
-        elif not has_own and not (other.is_consumed and _goes_on(facts, other)):
+        elif not has_own and not (other.is_consumed and goes_on(facts, other)):
             yield and_(is_due, advances(run)), f"{other.entry.choice} refuses it then"
     is_due = is_due and not vocabulary.mentions(vocabulary.TERM, use.template.name, *leaf.path)
     for other in [] if has_own else sweepers:
@@ -195,7 +190,7 @@ def _reasons_to_wait(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
     for other in [o.entry for o in waiting if flows[o.entry].controllers == flows[use.entry].controllers]:
         if is_for_caller and can(facts, other, partial(pays_out, name)):
             yield True, f"{other.choice} waits for it"
-    if closers and all(other.is_consumed and _goes_on(facts, other) for other in closers):
+    if closers and all(other.is_consumed and goes_on(facts, other) for other in closers):
         is_swept = any(not flows[other.entry].creations for other in waiting)
         if probe.created and not (is_swept or vocabulary.is_exit(use.entry) or _has_quorum(probe, closers)):
             yield True, f"others may call {closers[0].entry.choice} until then"
@@ -249,7 +244,7 @@ def _backwards(probe: Probe) -> Iterator[Suspicion]:
         times, name = terms_at(new.payload, late.leaf), template(new)
         is_counted = late.leaf.kind == "TIMESTAMP" and run.now in subterms(times) and run.now not in times
         shows = partial(_is_before_now, name, late.leaf)
-        if is_counted and probe.cannot(State(late.leaf, "ahead").holds(run, new)):
+        if is_counted and probe.cannot(non_empty(of_template(run.created, name)), not_(shows(run))):
             for user in refusing(probe.facts, name, late, ~late)[:1]:
                 place = f"{name.name}.{plain(late.leaf)}"
                 message = f"The new {place}, which {user.entry.choice} goes by, has always passed already."
@@ -273,7 +268,7 @@ def _reversed(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
     )  # Else it is a stage's time-out.
     is_lapse = vocabulary.mentions(vocabulary.LAPSE - {"refund"}, vocabulary.verb(use.entry))
     rivals = [o for o in waiting if o.is_own and not are_peers(facts, o.entry, use.entry)]
-    rivals = [o for o in rivals if not _goes_on(facts, o) and not can(facts, o.entry, advances)]
+    rivals = [o for o in rivals if not goes_on(facts, o) and not can(facts, o.entry, advances)]
     found = partial(Suspicion, "warning", key="reversed", fix="Turn the comparison round.")
     if closers and use.is_own and is_lapse:
         message = f"The choice works only before this.{plain(late.leaf)}, and no choice works only after it."

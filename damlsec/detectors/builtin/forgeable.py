@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from certs.terms import Bool, all_, and_, any_, not_, or_
+from certs.terms import Bool, all_, and_, any_, le, not_, or_
 from damlsec.claims.closed import closed_world
 from damlsec.claims.paths import Leaf, Path, field_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
@@ -23,7 +23,7 @@ from damlsec.engine.core.effects import Contract, Create, Exercise, Unknown, nod
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import equal, member, subset
 from damlsec.engine.values.origins import Source, origin_of
-from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, length, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
 from damlsec.made_up import StandIn
@@ -59,7 +59,7 @@ def _takes_word(use: Use, leaf: Leaf, run: Run) -> Bool:
     def is_hearsay(contract: Contract) -> Bool:
         party = run.at(contract, [leaf.path])
         signers = contract.signatories
-        is_foreign = or_(subset(signers, run.controllers), apart(signers, run.this.signatories))
+        is_foreign = and_(le(length(signers), 1), apart(signers, run.this.signatories))
         is_relied_on = not_(subset(run.this.signatories + run.controllers, signers))
         return all_([apart(party, signers + run.controllers), use.is_own or is_foreign, is_relied_on])
 

@@ -14,12 +14,14 @@ from damlsec.detectors.runs import Run, of_template
 from damlsec.detectors.stages import self_approved
 from damlsec.detectors.states import State, constants, plain, states, writers
 from damlsec.detectors.suspicions import Reason, Suspicion, detector
-from damlsec.detectors.uses import Use, are_alike, can, is_small, refusing, uses_in, uses_of
+from damlsec.detectors.uses import Use, are_alike, can, goes_on, is_small, refusing, uses_in, uses_of
 from damlsec.drafting import vocabulary
 from damlsec.engine.values.sequences import any_of
 
 _MAJORITY = 3
 """So many siblings with a check outweigh one without."""
+_FEW_USES = 8
+"""Among more, a fixed setting that one choice checks is just that choice's."""
 _OF_OWN_CONTRACT = (
     *(limits.debts, limits.loosened, stages.reserved, stages.unfunded, exchanges.mixed_units),
     *(consents.outlived, consents.own_request, consents.no_evidence),
@@ -41,23 +43,25 @@ def _evidence(probe: Probe, use: Use, state: State) -> Iterator[Reason]:
     """The other uses that refuse a state and so make this one odd, the most telling first."""
     facts, flows, name = probe.facts, probe.facts.session.flows, use.template
     strict, setters = refusing(facts, name, state), writers(facts, name, state.leaf)
-    for twin in strict if state.test != "above" else ():
+    for twin in strict if state.test != "above" and (use.via or use.is_own) else ():
         if (twin.entry, twin.is_consumed) == (use.entry, use.is_consumed):
             yield True, f"it refuses for {twin.via or 'this'}"
     strict = [other for other in strict if other.entry != use.entry]
     is_status, own = isinstance(state.value, str), flows[use.entry].controllers
     is_own_flag = bool(setters) and all(set() < flows[entry].controllers <= own for entry in setters)
-    is_exit = vocabulary.is_exit(use.entry)
+    is_exit, uses = vocabulary.is_exit(use.entry), uses_of(facts, name)
     for other in [other for other in strict if are_alike(facts, other.entry, use.entry)]:
         is_peer = flows[other.entry].controllers == own or not (is_own_flag or state.test == "above")
         is_user = is_status or other.entry not in setters or state.test in ("above", "lists")
-        if is_peer and is_user and _does_the_same(probe, other):
+        is_setting = state.test != "lists" and not is_status and not setters and len(uses) > _FEW_USES
+        if is_peer and is_user and not is_setting and _does_the_same(probe, other):
             yield True, f"{other.entry.choice} refuses"
     if not is_status:
         strict = [o for o in strict if o.entry not in setters and can(facts, o.entry, o.matters)]
     if state.test == "above" or len(strict) < (1 if setters and state.test != "lists" else 2):
         return
-    uses = uses_of(facts, name)
+    if len(strict) == 1 and goes_on(facts, use) and not goes_on(facts, strict[0]):
+        return  # The last step may well wait for what earlier ones need not.
     lax = [o for o in uses if o.entry != use.entry and not any(s.leaf == state.leaf for s in uses[o])]
     ignoring = (o for o in lax if can(facts, o.entry, partial(_ignores, o, state), o.matters))
     if (is_status or not is_own_flag) and not any(islice(ignoring, len(strict) // _MAJORITY, None)):
@@ -94,7 +98,10 @@ def _ignored_states(probe: Probe, use: Use) -> Iterator[Suspicion]:
     asked = [s for s in untimed if s.leaf.field not in decided and refusing(facts, use.template, s)]
     resets = [s for s in asked if s.value is False and s.test == "is"]
     resets = [s for s in resets if constants(facts, use.template, s.leaf).get(use.entry) == [False]]
-    asked = [state for state in asked if state not in resets]
+    is_named = (
+        any(not actor.is_stored for actor in probe.actors) or len(uses_of(facts, use.template)) <= _FEW_USES
+    )
+    asked = [s for s in asked if s not in resets and (s.test != "lists" or s.value or is_named)]
     asked.sort(
         key=lambda s: (not vocabulary.mentions(vocabulary.STOP, str(s.value)), not _is_final(facts, use, s))
     )

@@ -99,7 +99,7 @@ def _privileges(probe: Probe) -> Iterator[tuple[Severity, str, Callable[[Run], B
         if roster.leaf.field in books or is_one_value(probe.world, TCon(name), roster.leaf):
             continue
         if set(probe.actors).isdisjoint(listed):
-            is_audience = vocabulary.within(roster.path, vocabulary.ONLOOKER)
+            is_audience = vocabulary.within(roster.path, vocabulary.ONLOOKER) or roster.leaf.field[1:]
             yield (
                 "note" if is_audience else "warning",
                 f"act though they are not in this.{plain(roster.leaf)}",

@@ -65,6 +65,8 @@ INSTRUMENT = _of(
 UNIT = _of("unit")
 KIND = _of("kind type class code token coin name")
 """These two may name an instrument, or much else."""
+OWN_NAME = _of("id name title type kind")
+"""Each template may have one of its own."""
 SERIAL = _of("lot serial batch account label tag nickname alias")
 """What tells apart holdings of one instrument."""
 LOCK = _of("lock locked locker lockers locks")

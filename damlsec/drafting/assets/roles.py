@@ -13,6 +13,7 @@ from damlsec.drafting.assets.flows import Creation, Flow
 from damlsec.drafting.assets.profiles import Survey
 from damlsec.drafting.vocabulary import is_just, says, within
 
+_LABELS = ("TEXT", "INT64", "ENUM", "DATE")
 _NO_ISSUER = names.ONLOOKER | names.PLATFORM | names.CUSTOMER | names.LOCK
 
 
@@ -35,7 +36,9 @@ class Roles:
         """The successors whose field is neither a copy of the old one nor tested to equal it."""
         for flow, made in self.successors:
             is_swapped = any(name == self.name and other != path for name, other in made.copies[path])
-            if (path in made.others or is_swapped) and not flow.compared_with((self.name, path), equal=True):
+            is_stepped = path in made.numbers and made.numbers[path].is_stepped
+            is_tested = not is_stepped and flow.compared_with((self.name, path), equal=True)
+            if (path in made.others or is_swapped) and not is_tested:
                 yield flow, made
 
     def is_fixed(self, path: Path) -> bool:
@@ -91,7 +94,15 @@ class Roles:
             return False
         if self._is_outside_key(field):
             return False
-        return says(field, names.UNIT | names.KIND) or not self._is_merged()
+        if says(field, names.UNIT | names.KIND) or self._is_part_of_a_match(field):
+            return True
+        return not (self._is_merged() or self._is_wired())
+
+    def _is_part_of_a_match(self, field: Path) -> bool:
+        """Whether it is in a record of labels, on another of which two contracts must agree."""
+        record = [leaf for path, leaf in self.profile.leaves.items() if path[: len(field) - 1] == field[:-1]]
+        is_labels = all(leaf.kind in _LABELS and leaf.path != self.holder.amount for leaf in record)
+        return is_labels and self._must_match(record)
 
     def _is_outside_key(self, field: Path) -> bool:
         """Whether the key tells instruments apart without this field, which then only describes them."""
@@ -101,6 +112,13 @@ class Roles:
     def _is_merged(self) -> bool:
         place = self.name, self.holder.amount
         return any(place in made.numbers[self.holder.amount].merged for _, made in self.successors)
+
+    def _is_wired(self) -> bool:
+        """Whether a choice debits one stored contract and credits another. They differ in their addresses."""
+        place = self.name, self.holder.amount
+        sums = [(flow, made.numbers[self.holder.amount]) for flow, made in self.successors]
+        own = [(flow, number) for flow, number in sums if place in number.added]
+        return any(flow is same and a.minus & b.plus for flow, a in own for same, b in own if a is not b)
 
     def other_pockets(self) -> list[Path]:
         """The numbers that value moves to from the amount, and back, as with a reserved balance."""

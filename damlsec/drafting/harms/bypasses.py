@@ -5,28 +5,23 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from certs.terms import Bool, Substitution, Term, all_, and_, any_, eq, lt, not_
+from certs.terms import Bool, Int, Substitution, Term, all_, and_, any_, lt, not_
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of
+from damlsec.claims.paths import Leaf, Path, field_of
 from damlsec.drafting.harms.reading import comes_from, inputs
-from damlsec.drafting.harms.scene import Scene, agree, is_same, read, template
+from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same, signed_by, template
 from damlsec.drafting.harms.strangers import has_condition
 from damlsec.drafting.queries import apart, overlap, without
 from damlsec.engine.core.effects import Contract, Exercise
-from damlsec.engine.values.data import Optional, Value, units
+from damlsec.engine.values.data import Optional, Value
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.origins import Source
-from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
-
-
-def _is_alone(s: Scene, this: Contract) -> Bool:
-    """Whether the run rests on no other contract, and waits for no time."""
-    return and_(all_of(s.stored, lambda contract: is_same(contract, this)), not_(s.reading.waited))
+from damlsec.engine.values.sequences import any_of, leaves, non_empty
 
 
 def _flag(value: Value) -> Any:
-    """A Boolean, or whether an Optional is set."""
-    return value.present if type(value) is Optional else value
+    """A Boolean, a constructor's number, or whether an Optional is set."""
+    return value.present if type(value) is Optional else getattr(value, "tag", value)
 
 
 def _by_owner(s: Scene, is_harmful: Callable[[Holding, Holding], Bool]) -> Bool:
@@ -37,9 +32,16 @@ def _by_owner(s: Scene, is_harmful: Callable[[Holding, Holding], Bool]) -> Bool:
         if this is None or not s.is_token(old) or subset(s.actors, old.owners) is not True:
             return False
         is_done = s.any_given(lambda new: is_harmful(old, new))
-        return all_([is_done, is_same(old.contract, this), apart(s.actors, old.issuers), _is_alone(s, this)])
+        return all_([is_done, is_same(old.contract, this), apart(s.actors, old.issuers), s.is_alone(this)])
 
     return s.any_taken(is_own)
+
+
+def _is_shortened(s: Scene, guards: list[Bool], before: Term, after: Int) -> Bool:
+    """Whether a guard waits for a time, and an earlier time in its place has come."""
+    waits = [guard for guard in guards if inputs(guard) == {before, s.summary.now}]
+    is_over = any_([and_(not_(guard), Substitution({before: after})(guard)) for guard in waits])
+    return and_(lt(after, before), is_over)
 
 
 def lifted_hold(s: Scene) -> Bool:
@@ -50,18 +52,21 @@ def lifted_hold(s: Scene) -> Bool:
         if s.is_replay:
             return not_(equal(before, after))
         held, freed, holder = _flag(before), _flag(after), s.holder(old)
-        if not (isinstance(held, Term) and type(freed) is bool) or inputs(before) & s.reading.tested:
+        if any(leaf.path == field and leaf.is_single for leaf in s.fields(old.contract, "TIMESTAMP")):
+            is_reset = not inputs(before) & (s.reading.tested | inputs(after))
+            return is_reset and _is_shortened(s, s.habits.transfer_guards(holder), before, after)
+        if not (isinstance(held, Term) and isinstance(freed, int)) or inputs(before) & s.reading.tested:
             return False
-        holds = [guard for guard in s.habits.usual_guards(holder) if held in inputs(guard)]
+        holds = [guard for guard in s.habits.transfer_guards(holder) if held in inputs(guard)]
         lifted = [guard for guard in holds if Substitution({held: freed})(guard) is True]
-        if not lifted or not s.habits.needs_leave_to_set(holder, field, lambda value: _flag(value) is freed):
+        if not lifted or not s.habits.needs_leave_to_set(holder, field, lambda value: _flag(value) == freed):
             return False
         return any_([not_(guard) for guard in lifted if not comes_from(Source.ARGUMENT, inputs(guard))])
 
     def is_lifted(old: Holding, new: Holding) -> Bool:
         if old.contract.template != new.contract.template:
             return False
-        fields = dict.fromkeys(leaf.field for leaf in s.fields(old.contract, "BOOL", "PARTY", "TIMESTAMP"))
+        fields = dict.fromkeys(leaf.field for leaf in s.fields(old.contract, *SWITCHES, "PARTY", "TIMESTAMP"))
         is_free = any_([is_freed(old, new, field) for field in fields])
         return is_free is not False and and_(is_free, s.is_alike(old, new))
 
@@ -85,10 +90,25 @@ def ignored_hold(s: Scene) -> Bool:
     def is_passed_on(old: Holding, new: Holding) -> Bool:
         if not s.seen(comes_from(Source.ARGUMENT, inputs(new.owners))) or not s.is_token(new):
             return False
-        is_stopped = any_([is_held(old, leaf) for leaf in s.fields(old.contract, "BOOL", "PARTY")])
+        is_stopped = any_([is_held(old, leaf) for leaf in s.fields(old.contract, *SWITCHES, "PARTY")])
         return all_([is_stopped, s.is_alike(old, new), not_(s.names(old.contract, new.owners))])
 
     return _by_owner(s, is_passed_on)
+
+
+def lapsed_permit(s: Scene) -> Bool:
+    """A signatory's holding is taken under a contract that its other choices treat as revoked or expired."""
+    this = s.summary.this
+    if this is None or this.template in s.habits.tokens:
+        return False
+    lapses = s.habits.lapses(s.summary.entry)
+    is_lapsed = any_([s.is_replay or each for each in lapses if inputs(each).isdisjoint(s.reading.tested)])
+
+    def is_lost(h: Holding) -> Bool:
+        is_absent = and_(signed_by(this, h.owners), apart(h.owners + h.issuers, s.actors))
+        return s.is_token(h) and and_(is_absent, lt(s.purse_change(h), 0))
+
+    return is_lapsed is not False and and_(is_lapsed, s.any_taken(is_lost))
 
 
 def shed_signature(s: Scene) -> Bool:
@@ -112,7 +132,7 @@ def shed_signature(s: Scene) -> Bool:
         return is_aside and and_(is_shed, overlap(absent, new.signatories))
 
     is_shed = s.any_successor(this, sheds)
-    return is_shed is not False and all_([is_shed, s.is_ended(this), _is_alone(s, this)])
+    return is_shed is not False and all_([is_shed, s.is_ended(this), s.is_alone(this)])
 
 
 def bypassed_controller(s: Scene) -> Bool:
@@ -133,32 +153,7 @@ def bypassed_controller(s: Scene) -> Bool:
     def is_taken(h: Holding) -> Bool:
         is_bypassed = any_of(s.summary.actions, lambda node: is_passed_over(h, node))
         return is_bypassed is not False and all_(
-            [is_bypassed, is_same(h.contract, this), apart(s.actors, h.issuers), _is_alone(s, this)]
+            [is_bypassed, is_same(h.contract, this), apart(s.actors, h.issuers), s.is_alone(this)]
         )
 
     return s.any_taken(is_taken)
-
-
-def reset_tally(s: Scene) -> Bool:
-    """A number and a payout are held against a limit together, and the number is then set to the payout."""
-
-    def is_reset(old: Contract, new: Contract, leaf: Leaf) -> Bool:
-        before, after = (units(field_of(each.payload, leaf.path)) for each in (old, new))
-        own = read(old, leaf)
-        paid = inputs(
-            tuple([s.values(each, [leaf]) for each in leaves(s.created) if each.template == old.template])
-        )
-        is_limited = any(own | paid < each for each in s.reading.comparisons)
-        if agree(old, new, leaf) is True or not s.seen(paid and is_limited and not own & (paid | s.amounts)):
-            return False
-        is_payout = s.any_given(lambda h: s.seen(inputs(h.amount) == paid) and eq(h.amount, after))
-        return and_(lt(after, before), is_payout)
-
-    def forgets(old: Contract) -> Bool:
-        if old.template in s.habits.cash:
-            return False
-        numbers = [leaf for leaf in s.fields(old, *NUMBERS) if leaf.is_single]
-        is_forgotten = s.any_successor(old, lambda new: any_([is_reset(old, new, leaf) for leaf in numbers]))
-        return and_(is_forgotten, not_(subset(old.signatories, s.actors)))
-
-    return any_of(s.consumed, forgets)

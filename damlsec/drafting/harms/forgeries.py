@@ -42,9 +42,8 @@ def forged_rate(s: Scene) -> Bool:
         is_sum = s.seen(rate & inputs(new.amount) and not rate & s.reading.compared)
         if contract.template in s.habits.tokens or not (is_rate or is_sum):
             return False
-        kept = inputs(tuple([each.payload for each in leaves(s.created)]))
         is_believed = or_(and_(is_rate, not_(s.is_ended(contract))), is_sum and _is_minted(s, new))
-        return and_(_is_made_up(s, contract, contract.signatories, kept), is_believed)
+        return and_(_is_made_up(s, contract, contract.signatories, s.kept), is_believed)
 
     def profits(new: Holding) -> Bool:
         is_forged = any_of(s.stored, lambda contract: is_priced_by(contract, new))
@@ -58,6 +57,21 @@ def forged_rate(s: Scene) -> Bool:
         return all_([is_forged, is_gain, or_(_is_minted(s, new), is_taken)])
 
     return s.any_given(profits)
+
+
+def forged_approval(s: Scene) -> Bool:
+    """The run tests what a contract says, and not who says it, before it acts in an absent party's name."""
+
+    def is_believed(contract: Contract) -> Bool:
+        if contract.template in s.habits.holder or not s.seen(inputs(contract.payload) & s.reading.equated):
+            return False
+        return _is_made_up(s, contract, contract.signatories, s.kept | inputs(s.actors))
+
+    def is_granted(new: Contract) -> Bool:
+        return and_(s.names(new, s.actors), not_(subset(new.signatories, s.actors)))
+
+    is_forged = any_of(s.stored, is_believed)
+    return is_forged is not False and and_(is_forged, any_of(s.created, is_granted))
 
 
 def counterfeit_deposit(s: Scene) -> Bool:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from certs.pools import pool_cache
-from certs.terms import Bool, Int, Substitution, Term, conjuncts, lt
+from certs.terms import Bool, Int, Substitution, Term, conjuncts, lt, not_
 from damlsec.claims.assets import Asset, Holder
-from damlsec.claims.paths import Path, field_of, type_at
+from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of, type_at
 from damlsec.drafting.assets.evidence import CHANGE, NAMES
-from damlsec.drafting.assets.flows import Creation, Flow
+from damlsec.drafting.assets.flows import Creation, Flow, Place
 from damlsec.drafting.assets.guess import guess_assets, is_carrier
-from damlsec.drafting.harms.reading import Inputs, Reading, inputs
+from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
 from damlsec.drafting.session import GuessingPlan, GuessingSession
 from damlsec.engine.values.data import Value
-from damlsec.engine.values.origins import origin_of
+from damlsec.engine.values.origins import Aspect, Source, origin_of
 from damlsec.lf.syntax import Name, TCon
+from damlsec.lf.world import Entry
 
 _SAMPLE = 10**13
 
@@ -66,17 +67,17 @@ class Habits:
         )
 
     def blocks_owner(self, holder: Holder, field: Inputs) -> bool:
-        return any(_among(field, Reading(flow.summary).tested) for flow in self.owners_choices(holder))
+        return any(_among(field, _reading(flow).tested) for flow in self.owners_choices(holder))
 
     def matters(self, template: Name, field: Inputs) -> bool:
         """Whether a field decides who can use a contract, or when, or for how much."""
         return any(
-            _among(field, Reading(flow.summary).tested | inputs(flow.summary.controllers))
+            _among(field, _reading(flow).tested | inputs(flow.summary.controllers))
             for flow in self.survey.uses[template]
         )
 
     def needs_leave_to_set(self, holder: Holder, field: Path, is_wanted: Callable[[Value], bool]) -> bool:
-        """Whether some choice does little but set a field so, and each such needs a time or another party."""
+        """Whether each choice that does little but set a field so needs a time or another party."""
         owner = {(holder.template, holder.owner)}
         setting = [
             flow
@@ -85,7 +86,105 @@ class Habits:
             and all(made.keeps(path) for path in (holder.amount, holder.owner) if path)
         ]
         free = [flow for flow in setting if flow.controllers == owner and len(flow.used) == 1]
-        return bool(setting) and all(Reading(flow.summary).waited is not False for flow in free)
+        return all(_reading(flow).waited is not False for flow in free)
+
+    def _places(self, value: Value) -> frozenset[Place]:
+        return self.survey.origins.sources(inputs(value))
+
+    def _tests(self, flow: Flow) -> frozenset[Place]:
+        return self.survey.origins.sources(_reading(flow).tested)
+
+    def is_counted(self, template: Name, leaf: Leaf, entry: Entry) -> bool:
+        """Whether another choice compares a number, or the length of a list."""
+        aspect = Aspect.VALUE if leaf.is_single else Aspect.LENGTH
+        flows = [flow for flow in self.choices(template) if flow.summary.entry != entry]
+        readings = [_reading(flow) for flow in flows if flow.creations]
+        return any(
+            (origin.source, origin.outer_labels, origin.aspect) == (Source.PAYLOAD, leaf.field, aspect)
+            for reading in readings
+            for origin in map(origin_of, reading.counted)
+        )
+
+    def lets_mint(self, template: Name, party: Path) -> bool:
+        """Whether a choice tests a field, and then makes any amount out of nothing."""
+
+        def is_any_amount(made: Creation) -> bool:
+            amount = self.holder[made.template].amount if made.template in self.tokens else ()
+            return bool(amount) and comes_from(Source.ARGUMENT, inputs(tuple(made.values[amount])))
+
+        return any(
+            any(map(is_any_amount, flow.creations)) and (template, party) in self._tests(flow)
+            for flow in self.choices(template)
+            if flow.used == {template}
+        )
+
+    def lapses(self, entry: Entry) -> list[Bool]:
+        """When a contract is past use: another party's flag stops the same callers, or it can be cleared."""
+        flows, found = self.choices(entry.template), list[Bool]()
+        callers = self.session.flows[entry].controllers
+        signers = {(entry.template, path) for path in self.survey.profile(entry.template).signatories}
+        setters = [
+            (f, made) for f, made in self.survey.recreations(entry.template) if f.controllers != callers
+        ]
+        flags = {(entry.template, path) for _, made in setters for path in made.others}
+        for flow in flows:
+            reading = _reading(flow)
+            # A signatory who may withdraw from some time on has only promised to wait until then.
+            is_clearing = flow.consumed == {entry.template} and flow.controllers.isdisjoint(signers)
+            if is_clearing and not flow.creations and reading.waited is not False:
+                found += [guard for guard in reading.guards if comes_from(Source.NOW, inputs(guard))]
+            elif flags and flow.controllers == callers and flow.consumed & self.tokens:
+                tests = [guard for guard in reading.guards if _is_flag(guard) or _is_flag(not_(guard))]
+                found += [not_(guard) for guard in tests if self._places(guard) & flags]
+        return found
+
+    def debts(self, template: Name) -> Iterator[tuple[Path, Path]]:
+        """Who pays whom in a choice that ends a contract, and does nothing else."""
+        for flow in self.choices(template):
+            paid = [made for made in flow.creations if made.template in self.cash]
+            is_plain = len(paid) == len(flow.creations) == 1 and flow.consumed == {template, paid[0].template}
+            if is_plain and template not in self.holder and len(flow.controllers) == 1:
+                ((name, debtor),), holder = flow.controllers, self.holder[paid[0].template]
+                payees = paid[0].copies.get(holder.owner or (), ())
+                is_own = (name, debtor) in self._near(flow, lambda each: each.owner) - set(payees)
+                yield from [(debtor, path) for each, path in payees if is_own and each == name == template]
+
+    def uses_of_term(self, template: Name, leaf: Leaf) -> Iterator[tuple[list[Path], list[Path]]]:
+        """For each choice that pays by a number or waits for a time, who controls it, and whom it affects."""
+        place = template, leaf.path
+        for flow in self.choices(template):
+            if not flow.controllers or any(name != template for name, _ in flow.controllers):
+                continue
+            if leaf.kind in NUMBERS:
+                is_used = place in self._near(flow, lambda holder: holder.amount)
+            else:
+                comparisons = _reading(flow).comparisons
+                is_used = place in self._places(
+                    tuple([tuple(c) for c in comparisons if comes_from(Source.NOW, c)])
+                )
+            if is_used:
+                affected = self._near(flow, lambda holder: holder.owner) | self._bound_by(flow)
+                if any(made.template == template for made in flow.creations):  # A payee gives up nothing.
+                    affected -= {
+                        (template, path) for h in self.holder.values() for path in self.payees(template, h)
+                    }
+                yield (
+                    sorted(path for _, path in flow.controllers),
+                    sorted(path for name, path in affected if name == template),
+                )
+
+    def _near(self, flow: Flow, part: Callable[[Holder], Path | None]) -> frozenset[Place]:
+        """The places that one part of a choice's holdings is, is made from or is compared with."""
+        paths = {name: path for name, holder in self.holder.items() if (path := part(holder))}
+        taken = [(name, paths[name]) for name in flow.consumed & paths.keys()]
+        made = [each.values[paths[each.template]] for each in flow.creations if each.template in paths]
+        compared = [others for place in taken for others in flow.compared_with(place)]
+        return self._places(tuple(map(tuple, made + compared))).union(taken)
+
+    def _bound_by(self, flow: Flow) -> frozenset[Place]:
+        """Who signs the contracts that a choice makes, other than holdings and its own again."""
+        others = [made for made in flow.creations if made.template not in (flow.root, *self.holder)]
+        return self._places(tuple([made.contract.signatories for made in others]))
 
     def can_be_filled(self, template: Name, party: Path) -> bool:
         """Whether a choice puts a new party into a field."""
@@ -235,9 +334,22 @@ def habits_for(plan: GuessingPlan) -> Habits:
     return habits_of(plan.session, tuple(guess_assets(plan.session, declared)))
 
 
+@pool_cache
+def _reading(flow: Flow) -> Reading:
+    return Reading(flow.summary)
+
+
+def _is_flag(guard: Bool) -> bool:
+    return isinstance(guard, Term) and origin_of(guard).source is Source.PAYLOAD
+
+
 def _among(field: Inputs, read: Inputs) -> bool:
     """Whether the same field of any contract is read."""
-    return not set(map(origin_of, field)).isdisjoint(map(origin_of, read))
+
+    def fields(terms: Inputs) -> set[tuple[str, tuple[str, ...]]]:
+        return {(origin.root, origin.outer_labels) for origin in map(origin_of, terms)}
+
+    return not fields(field).isdisjoint(fields(read))
 
 
 def _passes_on(flow: Flow, holder: Holder) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from certs.terms import Bool, all_, and_, any_, eq, le, lt, not_, or_, sub
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import NUMBERS, field_of, leaves_of, select
+from damlsec.claims.paths import NUMBERS, field_of, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import comes_from, inputs, is_scaled
 from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same
@@ -39,8 +39,7 @@ def missing_refund(s: Scene) -> Bool:
 
 
 def forgotten_change(s: Scene) -> Bool:
-    kept = inputs(tuple([contract.payload for contract in leaves(s.created)]))
-    noticed = kept | s.reading.equated | s.reading.branches
+    noticed = s.kept | s.reading.equated | s.reading.branches
 
     def is_forgotten(h: Holding) -> Bool:
         if (
@@ -56,9 +55,7 @@ def forgotten_change(s: Scene) -> Bool:
 
 def unread_input(s: Scene) -> Bool:
     """A merge or a payout consumes a holding, and what it makes does not depend on that one's amount."""
-    noticed = (
-        inputs(tuple([new.payload for new in leaves(s.created)])) | s.reading.equated | s.reading.branches
-    )
+    noticed = s.kept | s.reading.equated | s.reading.branches
 
     def is_dropped(h: Holding) -> Bool:
         holder = s.holder(h)
@@ -80,8 +77,7 @@ def lost_remainder(s: Scene) -> Bool:
     """Less comes out than went in, by more than a flat fee, and by no number that the run states."""
     if is_scaled([h.amount for h in leaves(s.given)]) or comes_from(Source.NOW, s.amounts):
         return False
-    world = s.summary.world
-    given = [leaf for leaf in leaves_of(world, world.argument_type(s.summary.entry)) if leaf.kind in NUMBERS]
+    given = s.arguments(*NUMBERS)
     stated = tuple([number for leaf in given for number in select(s.summary.argument, leaf.path)])
 
     def loses(old: Holding) -> Bool:
@@ -121,13 +117,12 @@ def overwritten_holding(s: Scene) -> Bool:
     """The caller pays in, and what another party had there is gone, as when a bid is not refunded."""
     if is_scaled([h.amount for h in leaves(s.given)]) or comes_from(Source.NOW, s.amounts):
         return False
-    kept = inputs(tuple([contract.payload for contract in leaves(s.created)]))
 
     def is_gone(h: Holding) -> Bool:
         holder = s.holder(h)
         if not (holder.amount and h.owners and (s.is_token(h) or s.habits.is_funded(holder))):
             return False
-        if inputs(h.amount) & kept and not s.habits.is_in_map(holder):
+        if inputs(h.amount) & s.kept and not s.habits.is_in_map(holder):
             return False
         is_outsider = apart(s.actors, parties_of(s, h))
         if is_outsider is False:
@@ -142,7 +137,7 @@ def overwritten_holding(s: Scene) -> Bool:
 
 def dropped_hold(s: Scene) -> Bool:
     """A merge keeps the state of one input, and never looks at the other's."""
-    noticed = s.reading.tested | inputs(tuple([contract.payload for contract in leaves(s.created)]))
+    noticed = s.reading.tested | s.kept
 
     def drops(old: Holding, new: Holding) -> Bool:
         is_sum = s.seen(inputs(old.amount) < inputs(new.amount))

@@ -31,7 +31,8 @@ def unapproved_mint(s: Scene) -> Bool:
             is_value = h.sign < 0 or s.habits.is_spendable(s.holder(h)) or s.holder(h).evidence == END_POINT
             return is_value and same_instrument(new, h)
 
-        return and_(lt(0, change(s.moved[s.asset(new)], counts)), _is_unapproved(s, new))
+        is_more = is_foreign(s, new) is not False and lt(0, change(s.moved[s.asset(new)], counts))
+        return is_more is not False and and_(is_more, _is_unapproved(s, new))
 
     return s.any_given(rises)
 
@@ -159,10 +160,26 @@ def _has_terms(s: Scene, old: Holding, new: Holding) -> Bool:
         return bool(read(contract, leaf) & s.reading.tested) and and_(s.is_ended(contract), not_(is_kept))
 
     agents = without(s.values(contract, fields("PARTY")), old.owners) if s.is_token(old) else ()
-    bearing = s.amounts.union(*[each for each in s.reading.comparisons if each & s.amounts])
+    limits = [each for each in s.reading.comparisons if each & s.amounts]
+    bearing = s.amounts.union(*limits)
+    if _only_grows(s, old):  # It can do so again at once, so a rate is no leave. A credit limit is.
+        bearing = frozenset().union(*[each for each in limits if comes_from(Source.ARGUMENT, each)])
     terms = [bool(read(contract, leaf) & bearing) or is_lowered(leaf) for leaf in fields(*NUMBERS)]
     flags = [is_flipped(leaf) for leaf in fields(*SWITCHES) if leaf.is_single]
-    return and_(signed_by(contract, new.issuers), any_([overlap(agents, s.actors), *terms, *flags]))
+    rounds = [is_flipped(leaf) for leaf in fields("INT64") if read(contract, leaf) & s.reading.equated]
+    is_provided = any_([overlap(agents, s.actors), *terms, *flags, *rounds])
+    return and_(signed_by(contract, new.issuers), is_provided)
+
+
+def _only_grows(s: Scene, old: Holding) -> bool:
+    """Whether the run just makes a holding again, with every field as it was but the amount and the owner."""
+    holder, made = s.holder(old), list(leaves(s.created))
+    fields = s.fields(old.contract, *NUMBERS, *SWITCHES, "TIMESTAMP", "DATE", "TEXT")
+    kept = [leaf for leaf in fields if leaf.path != holder.amount]
+    return not comes_from(Source.NOW, s.amounts) and all(
+        new.template == holder.template and all(agree(old.contract, new, leaf) is True for leaf in kept)
+        for new in made
+    )
 
 
 def profitable_round_trip(s: Scene) -> Bool:
@@ -191,13 +208,23 @@ def copied_holding(s: Scene) -> Bool:
     """Whoever acts: an issuer who settles a transfer means to burn what is sent."""
 
     def copies(new: Holding, old: Holding) -> Bool:
-        is_copy = s.holder(new).amount and s.is_token(new) and eq(new.amount, old.amount) is True
-        return bool(is_copy) and and_(s.is_alike(new, old), lt(0, s.supply_change(new)))
+        if not s.is_token(new) or eq(new.amount, old.amount) is not True:
+            return False
+        is_copy = s.is_alike(new, old) if s.holder(new).amount else _is_reissued(s, old, new)
+        return and_(is_copy, lt(0, s.supply_change(new)))
 
     def is_copied(old: Holding) -> Bool:
         return s.is_token(old) and s.any_given(lambda new: copies(new, old))
 
     return and_(any_of(s.untouched, is_copied), not_(s.leaves_mark))
+
+
+def _is_reissued(s: Scene, old: Holding, new: Holding) -> Bool:
+    """Whether its owner gets a second title for showing one, and gives up nothing."""
+    if old.contract.template != new.contract.template or not (s.is_callers(old) and s.is_callers(new)):
+        return False
+    is_free = not_(any_of(s.consumed, s.is_used_up))
+    return all_([is_free, subset(new.owners, old.owners), is_foreign(s, new)])
 
 
 def approved_excess(s: Scene) -> Bool:

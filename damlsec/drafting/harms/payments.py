@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from certs.terms import Bool, Int, Substitution, Term, add, all_, and_, any_, eq, le, lt, not_, or_
 from damlsec.claims.assets import Holding
-from damlsec.claims.paths import NUMBERS, Leaf, field_of
+from damlsec.claims.paths import NUMBERS, Leaf, Path, field_of, select
 from damlsec.drafting.assets.guess import is_carrier
 from damlsec.drafting.harms.reading import Inputs, inputs
 from damlsec.drafting.harms.scene import Scene, agree, is_same, read, signed_by, template
@@ -14,7 +14,7 @@ from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments, units
 from damlsec.engine.values.merging import slots
-from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.sequences import all_of, any_of, leaves, length, non_empty
 
 _MANY = 1_000
@@ -117,6 +117,23 @@ def optional_payment(s: Scene) -> Bool:
         return is_short is not False and and_(is_short, _is_free(s, bill, creditors))
 
     return _settles(s, is_unpaid)
+
+
+def cancelled_debt(s: Scene) -> Bool:
+    """A signatory ends for nothing a contract that they can otherwise only pay off."""
+    this = s.summary.this
+    if this is None or not _prices(s, this) or inputs(this.payload) & s.reading.tested - inputs(s.actors):
+        return False
+
+    def is_dodged(debtor: Path, creditor: Path) -> Bool:
+        owes, is_owed = select(this.payload, debtor), select(this.payload, creditor)
+        is_agreed = and_(signed_by(this, owes), signed_by(this, is_owed))
+        return all_([is_agreed, subset(s.actors, owes), apart(s.actors, is_owed)])
+
+    found = any_([is_dodged(*each) for each in s.habits.debts(template(this))])
+    return found is not False and all_(
+        [found, s.is_ended(this), s.is_alone(this), not_(non_empty(s.created))]
+    )
 
 
 def _is_handed_over(s: Scene, h: Holding, creditors: Segments) -> Bool:

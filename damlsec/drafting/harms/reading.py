@@ -84,6 +84,13 @@ class Reading:
         return frozenset[Term]().union(*[related for term, related in self._relations if term.op is EQ])
 
     @cached_property
+    def counted(self) -> Inputs:
+        """The symbols that are held against a bound, lengths of lists among them."""
+        tests = [*self.guards, *[guard for guard, _ in slots(self._summary.actions)]]
+        bounds = [term for term in subterms(tests) if term.op is LE and abs(term.data[1]) < MAX_TIME]
+        return frozenset(arg for term in bounds for arg in term.args if arg.op is APP)
+
+    @cached_property
     def waited(self) -> Bool:
         """Whether the run needs some time to have come: it would go otherwise at the dawn of time."""
         summary = self._summary

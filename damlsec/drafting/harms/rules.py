@@ -7,7 +7,17 @@ from dataclasses import dataclass
 
 from certs.terms import Bool
 from damlsec.drafting.assets.flows import Flow
-from damlsec.drafting.harms import bypasses, forgeries, losses, mints, payments, strangers, takings
+from damlsec.drafting.harms import (
+    bypasses,
+    counts,
+    forgeries,
+    losses,
+    mints,
+    payments,
+    strangers,
+    takings,
+    terms,
+)
 from damlsec.drafting.harms.scene import Scene
 from damlsec.lf.syntax import Name
 
@@ -57,6 +67,23 @@ def _remakes(flow: Flow, holders: Holders) -> bool:
     return flow.root in flow.consumed - holders and any(m.template == flow.root for m in flow.creations)
 
 
+def _is_remade(flow: Flow, _: Holders) -> bool:
+    return flow.root in flow.consumed and any(made.template == flow.root for made in flow.creations)
+
+
+def _consults(flow: Flow, _: Holders) -> bool:
+    return bool(flow.creations and flow.used - {flow.root})
+
+
+def _converts(flow: Flow, _: Holders) -> bool:
+    return flow.root in flow.consumed and any(made.template != flow.root for made in flow.creations)
+
+
+def _only_ends(flow: Flow, holders: Holders) -> bool:
+    is_alone = flow.consumed == {flow.root} and len(flow.controllers) == 1 and not flow.creations
+    return is_alone and bool(holders) and flow.summary.entry.choice != "Archive"
+
+
 def _is_open(flow: Flow, holders: Holders) -> bool:
     is_controlled = any(name == flow.root for name, _ in flow.controllers)
     return flow.root in flow.consumed - holders and not is_controlled
@@ -92,7 +119,7 @@ RULES = (
         is_sure=False,
     ),
     Rule(
-        *("supply", GAIN, _makes, bypasses.reset_tally),
+        *("supply", GAIN, _makes, counts.reset_tally),
         "pays out under a limit, and forgets what it has paid before",
         "Add the payment to the total so far.",
     ),
@@ -236,6 +263,61 @@ RULES = (
         *("consent", REPEAT, _reads, mints.repeatable_claim),
         "makes a claim on the issuer out of a holding, any number of times",
         "Archive the holding, or mark it as claimed.",
+    ),
+    Rule(
+        *("consent", INPUT, _consults, forgeries.forged_approval),
+        "relies on a contract that the caller can sign alone",
+        "Compare that contract's signatory with a party that this one names.",
+    ),
+    Rule(
+        *("consent", INPUT, _consults, terms.unmatched_input),
+        "accepts a contract that is about another party or another thing",
+        "Compare each field that the two contracts share.",
+    ),
+    Rule(
+        *("custody", INPUT, _makes, terms.stated_time),
+        "pays the caller by a time that they state themselves",
+        "Use getTime.",
+    ),
+    Rule(
+        *("consent", ACTOR, _converts, terms.substituted_party),
+        "lets the caller name a party in place of the one that the contract names",
+        "Use the contract's party, or compare the two.",
+    ),
+    Rule(
+        *("consent", INPUT, _converts, terms.substituted_sum),
+        "binds the proposer to a sum that the caller names, in place of the one proposed",
+        "Use the proposal's sum, or compare the two.",
+    ),
+    Rule(
+        *("custody", INPUT, _takes, bypasses.lapsed_permit),
+        "takes a holding under a contract that has expired or been revoked",
+        "Make the same check as the contract's other choices.",
+    ),
+    Rule(
+        *("consent", ACTOR, _only_ends, payments.cancelled_debt),
+        "lets a debtor end their own debt",
+        "Make the creditor a controller.",
+    ),
+    Rule(
+        *("consent", REPEAT, _converts, counts.unspent_use),
+        "needs a use to be left, and does not count it down",
+        "Subtract one.",
+    ),
+    Rule(
+        *("consent", ACTOR, _is_remade, terms.dictated_term),
+        "lets one side set a sum or a deadline at will, and then use it against the other",
+        "Bound the new value, or make the other side a controller.",
+    ),
+    Rule(
+        *("consent", REPEAT, _converts, counts.wrong_remainder),
+        "uses part of a limit, and leaves more than the rest",
+        "Subtract what is used.",
+    ),
+    Rule(
+        *("consent", REPEAT, _remakes, counts.repeated_vote),
+        "counts one party any number of times",
+        "Record who has been counted, and refuse them.",
     ),
     Rule(
         *("consent", ACTOR, _is_open, strangers.ended_contract),

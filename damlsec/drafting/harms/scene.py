@@ -20,7 +20,7 @@ from damlsec.claims.assets import (
     same_purse,
 )
 from damlsec.claims.builtin import is_stored
-from damlsec.claims.paths import NUMBERS, Leaf, select, template_leaves
+from damlsec.claims.paths import NUMBERS, Leaf, leaves_of, select, template_leaves
 from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.habits import Habits
 from damlsec.drafting.harms.reading import Inputs, Reading, comes_from, inputs
@@ -31,12 +31,13 @@ from damlsec.engine.values.data import List, Segments, Value
 from damlsec.engine.values.merging import slots, when
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.origins import Source
-from damlsec.engine.values.sequences import any_of, flat_map, leaves
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves
 from damlsec.lf.syntax import Name
 
 P = ParamSpec("P")
 R = TypeVar("R")
 SWITCHES = ("BOOL", "ENUM")
+TIMES = ("TIMESTAMP", "DATE")
 _leaves = pool_cache(template_leaves)
 
 
@@ -158,6 +159,21 @@ class Scene:
         """Whether a key may keep the run from being repeated."""
         is_keyed = any_of(self.created, lambda c: c.key is not None and c.template not in self.habits.holder)
         return or_(is_keyed, any_of(self.summary.actions, lambda n: type(n) is Lookup and not_(n.found)))
+
+    def is_alone(self, this: Contract) -> Bool:
+        """Whether the run rests on no other contract, and waits for no time."""
+        return and_(all_of(self.stored, lambda contract: is_same(contract, this)), not_(self.reading.waited))
+
+    @cached_property
+    def kept(self) -> Inputs:
+        """What the new contracts depend on."""
+        return inputs(tuple([contract.payload for contract in leaves(self.created)]))
+
+    def arguments(self, *kinds: str) -> list[Leaf]:
+        world = self.summary.world
+        return [
+            leaf for leaf in leaves_of(world, world.argument_type(self.summary.entry)) if leaf.kind in kinds
+        ]
 
     def fields(self, contract: Contract, *kinds: str) -> list[Leaf]:
         return [leaf for leaf in _leaves(self.summary.world, template(contract)) if leaf.kind in kinds]

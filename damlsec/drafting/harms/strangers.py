@@ -14,8 +14,9 @@ from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract, Lookup
 from damlsec.engine.values.data import List, Map, Segments
 from damlsec.engine.values.ordering import equal, subset
-from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, leaves, length, non_empty
 
+_WEAK = (CHANGE, PAYOUT, NAMES)
 _STATE = (*SWITCHES, "TEXT")
 
 
@@ -45,17 +46,36 @@ def seized_holding(s: Scene) -> Bool:
         if is_outsider is False or not (h.owners or s.is_token(h)):
             return False
         stays = all_of(s.given, lambda new: subset(new.owners, named))
-        is_doubtful = s.holder(h).evidence in (CHANGE, PAYOUT, NAMES) and not_(non_empty(h.owners))
+        is_weak = s.holder(h).evidence in _WEAK
+        is_doubtful = is_weak and not_(non_empty(h.owners))
         excuses = [
-            s.actor_spends(),
+            and_(s.actor_spends(), not_(_is_usurped(s, h))),
             s.gains(h.owners),
             _is_permitted(s, h),
             s.doubt(and_(s.reading.waited, not_(_is_swept_up(s, h))), and_(stays, _is_due(s, h))),
+            is_weak and _is_filled(s, h),
             and_(is_doubtful, any_of(s.created, lambda new: signed_by(new, h.issuers))),
         ]
         return all_([is_outsider, _is_hurt(s, h), not_(any_(excuses))])
 
     return s.any_taken(is_seized)
+
+
+def _is_usurped(s: Scene, h: Holding) -> Bool:
+    """Whether the caller gets all of a token, whatever its time, state and price."""
+    if not s.is_token(h) or s.holder(h).evidence in _WEAK or has_condition(s, h.contract, s.reading.tested):
+        return False
+    return and_(_is_swept_up(s, h), not_(s.reading.waited))
+
+
+def _is_filled(s: Scene, h: Holding) -> Bool:
+    """Whether it is an order of its owner's, and the caller signs a deal with them."""
+
+    def is_deal(new: Contract) -> Bool:
+        is_joint = and_(signed_by(new, s.actors), signed_by(new, h.owners))
+        return new.template not in s.asset(h).templates and is_joint
+
+    return and_(signed_by(h.contract, h.owners), any_of(s.created, is_deal))
 
 
 def _is_swept_up(s: Scene, h: Holding) -> Bool:
@@ -66,9 +86,11 @@ def _is_swept_up(s: Scene, h: Holding) -> Bool:
             [s.is_alike(h, new), s.is_token(new), overlap(new.owners, s.actors), le(h.amount, new.amount)]
         )
 
+    def is_no_cash(contract: Contract) -> Bool:
+        return contract.template not in s.habits.cash
+
     is_copied = [new for new in leaves(s.given) if s.seen(new.amount is h.amount) and s.is_callers(new)]
-    is_alone = all_of(s.stored, lambda contract: is_same(contract, h.contract))
-    return bool(is_copied) and and_(is_alone, any_of(s.given, is_all))
+    return bool(is_copied) and and_(not_(non_empty(keep(permits(s, h), is_no_cash))), any_of(s.given, is_all))
 
 
 def _is_hurt(s: Scene, h: Holding) -> Bool:
@@ -160,6 +182,15 @@ def ended_contract(s: Scene) -> Bool:
     return and_(_is_unguarded(s, this), not_(any_of(s.created, lambda new: signed_by(new, this.signatories))))
 
 
+def _is_at_stake(s: Scene, old: Contract, new: Contract, leaf: Leaf) -> Bool:
+    """Anyone may add to a collection, unless its parties can mint. Nobody may strike off a party."""
+    if leaf.is_single or leaf.kind != "PARTY":
+        return leaf.is_single
+    before, after = s.values(old, [leaf]), s.values(new, [leaf])
+    joins = s.habits.lets_mint(template(old), leaf.path) and overlap(after, s.actors)
+    return or_(joins, and_(lt(1, length(before)), not_(subset(before, after))))
+
+
 def overwritten_contract(s: Scene) -> Bool:
     """An open contract, such as an auction or a tally, builds on the numbers that it had."""
     this = s.summary.this
@@ -182,8 +213,8 @@ def overwritten_contract(s: Scene) -> Bool:
     def is_overwritten(new: Contract) -> Bool:
         if any(builds_on(new, leaf) for leaf in numbers):
             return False
-        fields = [leaf for leaf in s.fields(this, *_STATE, *NUMBERS, "PARTY") if leaf.is_single]
-        return any_([overwrites(new, leaf) for leaf in fields])
+        fields = s.fields(this, *_STATE, *NUMBERS, "PARTY")
+        return any_([and_(_is_at_stake(s, this, new, leaf), overwrites(new, leaf)) for leaf in fields])
 
     is_all = all_of(s.created, lambda new: new.template == this.template)
     return all_([_is_unguarded(s, this), is_all, s.any_successor(this, is_overwritten)])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 
 from certs.terms import Bool, Int, all_, and_, any_, eq, lt, not_, or_, sub
 from damlsec.claims.assets import Holding
@@ -64,7 +65,12 @@ def reused_permit(s: Scene) -> Bool:
 
     def is_reused(permit: Contract, h: Holding, loss: Int) -> Bool:
         is_repeatable = not_(or_(any_of(permits(s, h), s.is_used_up), s.leaves_mark))
-        return and_(is_repeatable, any_([limits(permit, leaf, h, loss) for leaf in _sums(s, permit)]))
+        is_limited = any_([limits(permit, leaf, h, loss) for leaf in _sums(s, permit)])
+        # A sum that falls due at some time is due once, even if it is a fee.
+        is_due = s.seen(not comes_from(Source.ARGUMENT, s.amounts)) and (s.is_replay or s.reading.waited)
+        is_sum = any_of(s.values(permit, s.fields(permit, *NUMBERS)), lambda number: eq(units(number), loss))
+        is_fixed = s.seen(any(s.counts_on(permit, leaf) for leaf in s.fields(permit, *NUMBERS)))
+        return and_(is_repeatable, or_(is_limited, all_([is_due, is_fixed, is_sum])))
 
     return _any_taking(s, is_reused)
 
@@ -147,6 +153,7 @@ def redirected_payout(s: Scene) -> Bool:
 
 
 def counterfeit_payment(s: Scene) -> Bool:
+    @cache
     def is_worthless(paid: Holding) -> Bool:
         """Whether no stored contract names its issuer, but for the holdings that the caller brings."""
 
@@ -158,10 +165,13 @@ def counterfeit_payment(s: Scene) -> Bool:
             return or_(is_own, not_(s.names(contract, paid.issuers)))
 
         is_priced = any_of(s.taken, lambda h: s.is_compared(h.amount, h.amount) and _is_brought(s, h, paid))
-        return bool(paid.issuers) and and_(is_priced, all_of(s.stored, is_silent))
+        return bool(paid.issuers) and is_priced is not False and and_(is_priced, all_of(s.stored, is_silent))
+
+    def is_sound(paid: Holding) -> Bool:
+        return not_(is_worthless(paid))
 
     def is_cheated(parties: Segments) -> Bool:
-        is_paid_well = s.gains(parties, lambda paid: not_(is_worthless(paid)))
+        is_paid_well = s.gains(parties, is_sound)
         return all_([apart(s.actors, parties), s.gains(parties), not_(is_paid_well)])
 
     def is_settled(contract: Contract) -> Bool:

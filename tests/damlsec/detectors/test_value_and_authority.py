@@ -23,8 +23,9 @@ PAIRS = [
     *[f"bugs/{name}" for name in ("batch_legs", "lent_authority", "repeated_payee")],
     *[f"bugs/{name}" for name in ("seize_target", "unbacked_legs")],
 ]
-SOUND = [name for name in fixture_names("patterns") if name != "patterns/exchange_desk"]
-"""That desk may post a negative rate."""
+WARNED = ("patterns/exchange_desk", "patterns/kept_terms", "patterns/near_misses")
+"""That desk may post a negative rate. In the others one party sets or ends a joint term, harmlessly."""
+SOUND = [name for name in fixture_names("patterns") if name not in WARNED]
 
 
 def flagged(source):

@@ -73,6 +73,22 @@ def test_a_mistake_is_named_for_what_it_is(design, right, wrong, choice, words):
     assert words in harm.words
 
 
+def test_a_holding_may_not_grow_by_its_own_rate_at_will():
+    source = """module M {
+      template Note { issuer : Party, owner : Party, amount : Decimal, rate : Decimal, paid : Bool } where {
+        signatories [this.issuer];
+        observers [this.owner];
+        choice Give { next : Party }, controllers [this.owner] to create { this with owner = arg.next };
+        choice Accrue {}, controllers [this.owner] to do {
+          assert (not this.paid);
+          create { this with amount = this.amount + this.amount * this.rate%s }
+        };
+      };
+    }"""
+    assert harms(source % ", paid = True") == {}
+    assert list(harms(source % "")) == ["M:Note.Accrue"]
+
+
 def test_a_proof_of_funds_is_no_skipped_payment():
     paid = "c.amount == this.price);\n      exercise arg.cash Give { receiver = this.venue };"
     source = fixture("patterns/settled_bills").source

@@ -127,8 +127,8 @@ def _handed_over(probe: Probe, owner: Field) -> Iterator[Suspicion]:
             if user.changes(owner) and user not in naming and is_theirs():
                 yield Suspicion(
                     "warning",
-                    f"The choice changes {owner} and keeps this.{plain(deputy.leaf)}, so a party that the old "
-                    f"one named can still call {user.entry.choice}.",
+                    f"The choice changes {owner} and keeps this.{plain(deputy.leaf)}, so a party that the "
+                    f"old one named can still call {user.entry.choice}.",
                     f"this.{plain(deputy.leaf)} is cleared",
                     partial(_keeps_deputy, deputy, owner),
                     key=f"stale {deputy}",

@@ -12,7 +12,9 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting.harms.mints import is_foreign
+from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart, overlap
+from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import List
 from damlsec.engine.values.ordering import equal
 from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty, total_of
@@ -106,8 +108,8 @@ def overpaid(probe: Probe) -> Iterator[Suspicion]:
         ]
         factors = probe.addends_of([term for term in subterms(probe.amounts) if term.op is MUL])
         rates = [field for field in factors if field.owner == "this" and field.leaf.kind == "NUMERIC"]
-        if not funded and probe.run.now not in subterms(probe.amounts):
-            token = show_path((paid[0].contract.template.name, *scene.holder(paid[0]).amount))
+        if not funded and now() not in subterms(probe.amounts):
+            token = show_path((template(paid[0].contract).name, *scene.holder(paid[0]).amount))
             yield Suspicion(
                 "error",
                 f"The choice shares out a payment, and the shares add up to more {token} than was paid.",

@@ -35,6 +35,7 @@ from damlsec.detectors.uses import are_peers, own_choices
 from damlsec.drafting.harms.reading import inputs
 from damlsec.drafting.queries import apart
 from damlsec.engine.core.effects import Contract
+from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.sequences import all_of, any_of, non_empty
 from damlsec.lf.syntax import Name
 from damlsec.lf.world import Entry
@@ -54,7 +55,7 @@ def _signs(probe: Probe, excess: Int) -> dict[Field, int]:
 class Limit:
     """What a check of `keeper` says of the contract alone, as if nothing were asked for: `excess <= 0`.
 
-    Unless it `looks_ahead` to what is asked for, the check may be a mere trigger, which is meant to be undone.
+    Unless it `looks_ahead` to what is asked for, the check may be a mere trigger that is meant to be undone.
     """
 
     keeper: Entry
@@ -153,7 +154,7 @@ def debts(probe: Probe) -> Iterator[Suspicion]:
             if debt not in probe.checked + probe.carried:
                 yield Suspicion(
                     "warning",
-                    f"The choice ends the {name.name} while {debt} is owed for what {lender.choice} paid out.",
+                    f"The choice ends the {name.name} while {debt} is owed for what {lender.choice} paid.",
                     f"{debt} == 0",
                     partial(_walks_away, debt),
                     key=str(debt),
@@ -186,7 +187,7 @@ def _restraints(facts: Facts, template: Name) -> dict[tuple[Field, int, bool], E
     holder = facts.holders.get(template)
     for probe in [each for each in own_choices(facts, template) if each.run.yields is not False]:
         for excess in probe.upper_bounds:
-            is_timed, signs = probe.run.now in subterms([excess]), _signs(probe, excess)
+            is_timed, signs = now() in subterms([excess]), _signs(probe, excess)
             is_asked = any(not field.is_stored for field in probe.addends(excess))
             for field, sign in signs.items():
                 if field.leaf.kind in TIMES:

@@ -108,7 +108,7 @@ def _requires(facts: Facts, entry: Entry, state: State) -> bool:
 
 
 def reserved(probe: Probe) -> Iterator[Suspicion]:
-    """Another party moves the contract into a state that a choice is there for, and the caller takes the value.
+    """Another party moves the contract into a state that a choice is for, and the caller takes the value.
 
     A time-out may well cover several states, but not one that a third party is to decide.
     """
@@ -125,7 +125,8 @@ def reserved(probe: Probe) -> Iterator[Suspicion]:
             if (is_third or not probe.reads_time) and _requires(facts, user, state):
                 yield Suspicion(
                     "warning",
-                    f"The caller is paid when this.{state}, which {setters[0].choice} sets for {user.choice}.",
+                    f"The caller is paid when this.{state}, "
+                    f"which {setters[0].choice} sets for {user.choice}.",
                     f"not (this.{state})",
                     partial(_takes_in_state, state),
                     key=f"this.{plain(state.leaf)}",

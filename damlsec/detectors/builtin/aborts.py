@@ -163,7 +163,8 @@ def overflow(probe: Probe) -> Iterator[Suspicion]:
     """A product of stored numbers overflows, whatever the caller does.
 
     Int64 ends near 9 * 10^18 and Decimal at 10^28, and Daml aborts beyond them. The search uses numbers
-    of at most 10^12. It is a warning if two of the contract's own numbers are enough, and it has no other way on.
+    of at most 10^12. It is a warning if two of the contract's own numbers are enough, and it has no other
+    way on.
 
     It is quiet for sums, for quotients, and for numbers that the caller passes or can avoid.
     """

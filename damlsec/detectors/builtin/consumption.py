@@ -235,7 +235,7 @@ def _keeps_limit(asked: Field, stocks: list[Field], run: Run) -> Bool:
 
 
 def _per_run(probe: Probe) -> Iterator[Suspicion]:
-    """What is handed out is held against stored numbers that stay, though they are a stock or a total's limit."""
+    """What is handed out is held against stored numbers that stay, though they are a stock or a cap."""
     name, run = probe.entry.template, probe.run
     limited = {f for each in probe.upper_bounds for f in probe.addends(each) if len(probe.addends(each)) > 2}
     for excess in probe.upper_bounds:
@@ -287,7 +287,7 @@ def _idle(probe: Probe) -> Iterator[Suspicion]:
 
 
 def _unfinished(probe: Probe) -> Iterator[Suspicion]:
-    """No choice of a template but this one acts and leaves it active, and one word names it as the last step."""
+    """Only this choice of its template acts and leaves it active, and one word names it as the last step."""
     name, words = probe.entry.template, vocabulary.words(vocabulary.verb(probe.entry))
     is_last = len(words) == 1 and words[0] in vocabulary.FINAL and not probe.entry.interface
     if is_last and all(actor.is_stored for actor in probe.actors) and not _standing(probe):

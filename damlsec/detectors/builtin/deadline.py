@@ -31,6 +31,7 @@ from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.scene import agree, template
 from damlsec.drafting.queries import overlap
 from damlsec.engine.core.effects import Contract
+from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import units
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty, total_of
 from damlsec.lf.syntax import Name
@@ -242,7 +243,7 @@ def _backwards(probe: Probe) -> Iterator[Suspicion]:
     places = [(new, late) for new in probe.made for late in lates(probe.facts, template(new))]
     for new, late in places:
         times, name = terms_at(new.payload, late.leaf), template(new)
-        is_counted = late.leaf.kind == "TIMESTAMP" and run.now in subterms(times) and run.now not in times
+        is_counted = late.leaf.kind == "TIMESTAMP" and now() in subterms(times) and now() not in times
         shows = partial(_is_before_now, name, late.leaf)
         if is_counted and probe.cannot(non_empty(of_template(run.created, name)), not_(shows(run))):
             for user in refusing(probe.facts, name, late, ~late)[:1]:

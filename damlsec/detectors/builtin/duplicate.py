@@ -235,7 +235,7 @@ def _stored_repeats(probe: Probe) -> Iterator[Suspicion]:
 
 
 def _by_proxy(probe: Probe, field: Field) -> Iterator[Suspicion]:
-    """One of several parties adds a name of their choosing to a list that is counted and bars a second entry."""
+    """One of several parties adds any name to a list that is counted and bars a second entry."""
     is_open = probe.actors and not any(actor.is_stored for actor in probe.actors)
     is_audience = field in probe.copied(probe.run.this.stakeholders)
     shows = partial(_enters_another, field)

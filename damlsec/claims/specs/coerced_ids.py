@@ -194,11 +194,12 @@ def _run_may_coerce(run: Run) -> bool:
 
 
 def _claim_may_tie(run: Run, claim: Sequence[Core]) -> bool:
-    if any(_mixes_ids(part.type) for core in claim for part in parts_of(core)):
+    parts = [part for core in claim for part in parts_of(core)]
+    compares = any(_compares_ids(run.world, core) for core in claim)
+    casts = any(part.op == "cast" and part.type != part.operands[0].type for part in parts)
+    if any(_mixes_ids(part.type) for part in parts) or (compares and casts):
         return True
-    return any(_reads_views(core) or _compares_ids(run.world, core) for core in claim) and _run_may_coerce(
-        run
-    )
+    return (compares or any(map(_reads_views, claim))) and _run_may_coerce(run)
 
 
 def _may_be_tied(run: Run, ties: Ties, kind: Kind, cid: ContractId) -> bool:

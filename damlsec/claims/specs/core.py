@@ -31,7 +31,7 @@ class Core:
     depth: int
     reads: frozenset[Any]
     is_as_declared: bool = False
-    """Of an `active`, that its id is declared with its kind or with a template. The digest implies it."""
+    """Of an `active`, that it does not narrow its id, which must be of its kind. The digest implies it."""
     is_named: bool = False
     """Of an id, that the spec gives it its type, and not the package."""
     source: Core | None = None

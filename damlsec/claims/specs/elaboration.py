@@ -423,11 +423,14 @@ def _field(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
 
 
 def _as(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
-    """In a rule it leaves a mark in the digest, since `active` goes by the type of an id."""
-    id_ = following.cast(e.names, e.expression(node.parts[0], scope), *node.parts)
-    if scope.ids and isinstance(target := args(id_.type)[0], TCon):
+    """In a rule its target is in the digest, since `active` goes by that, and its operand keeps its type."""
+    declared = following.id_for(e.expression(node.parts[0], scope), node.parts[0])
+    id_ = following.cast(e.names, declared, node.parts[1])
+    (target,) = args(id_.type)
+    assert isinstance(target, TCon)
+    if scope.ids:
         scope.ids.name(replace(id_, is_named=False), target.name)
-    return id_ if scope.follows else make("cast", id_.type, id_)
+    return id_ if scope.follows else make("cast", id_.type, declared, data=target.name)
 
 
 def _record(e: Elaborator, node: Node, scope: Scope, hint: Type | None) -> Core:

@@ -82,9 +82,13 @@ def key_type(names: Names, template: Name, node: Node) -> Type:
     return key.type
 
 
-def cast(names: Names, core: Core, operand: Node, template: Node) -> Core:
+def id_for(core: Core, node: Node) -> Core:
     if (id_ := id_in(core)) is None:
-        raise operand.error(f"a contract id is needed here, not {describe(core.type)}")
+        raise node.error(f"a contract id is needed here, not {describe(core.type)}")
+    return id_
+
+
+def cast(names: Names, id_: Core, template: Node) -> Core:
     interface = names.kind_of(whole(template, names.owner(template)), template).interface
     return replace(id_, type=id_type(interface or newest(names, template)), is_named=True)
 

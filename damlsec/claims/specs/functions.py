@@ -187,7 +187,13 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
         kind = _template(call, kind)
     reads = (STORED_VIEW,) if kind.interface else ()
     found = make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
-    if kind != declared and (declared.is_everything or declared.interface is not None):
+    # The package picks the declared type, so a rule narrows an id only from an interface that it names itself.
+    implements = not set(kind.templates).isdisjoint(declared.templates)
+    if (
+        kind != declared
+        and declared.interface
+        and (cid.op == "cast" or (call.scope.sees_ledger and implements))
+    ):
         return found
     return replace(found, reads=found.reads | {STORED_VIEW}, is_as_declared=True)
 

@@ -27,16 +27,18 @@ from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.subjects import payload_scope
-from damlsec.claims.specs.types import Kind, is_contract, join
+from damlsec.claims.specs.types import Kind, head, is_contract, join
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
+from damlsec.engine.ledger.upgrades import types_within
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import Erased, Segments
+from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.ordering import member, subset
 from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.sequences import all_of, any_of
-from damlsec.lf.syntax import Type
-from damlsec.lf.world import CREATE, Entry
+from damlsec.lf.syntax import TCon, Type
+from damlsec.lf.world import CREATE, Entry, World
 from spec_lang.syntax import Node
 
 _Counts: TypeAlias = Callable[[Summary, Erased], Bool]
@@ -47,8 +49,21 @@ def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
     return (each.data for each in parts_of(core) if each.op in ops)
 
 
-def _declared_type(id_: Core) -> Type:
-    return _declared_type(id_.operands[0]) if id_.op == "cast" else id_.type
+def _may_have_been(id_: Core, declared: Type) -> bool:
+    """Whether an id may come from a field of this type, as it stands or through any cast."""
+
+    def fits(core: Core) -> bool:
+        return head(declared) == "CONTRACT_ID" and join(declared, core.type) == core.type
+
+    return fits(id_) or comes_from(id_, lambda part: part.op == "cast" and fits(part.operands[0]))
+
+
+def _recursive_parts(world: World, type_: Type) -> Iterator[Type]:
+    """The types of all that lies inside a recursive type, where `leaves_of` does not list every place."""
+    for outer in types_within(world, type_):
+        members = world.members(outer) if isinstance(outer, TCon) else ()
+        if outer in (inside := {each for _, member in members for each in types_within(world, member)}):
+            yield from inside
 
 
 def _reads_observers(core: Core) -> bool:
@@ -221,10 +236,12 @@ class _OfTheLedger:
 
         Each id that has the type of the one read is taken to be read.
         """
-        wanted, world = _declared_type(read.operands[0]), self.reader.world
+        is_read, world = partial(_may_have_been, read.operands[0]), self.reader.world
+        if any(map(is_read, _recursive_parts(world, kind.fields))):
+            raise Unsupported("construct", "an invariant follows ids in a recursive type of another contract")
         leaves = [leaf for leaf in leaves_of(world, kind.fields) if leaf.kind == "CONTRACT_ID"]
         declared = {leaf.path: innermost(type_at(world, kind.fields, leaf.path)) for leaf in leaves}
-        paths = [path for path, type_ in declared.items() if join(type_, wanted) == wanted]
+        paths = [path for path, type_ in declared.items() if is_read(type_)]
 
         def holds_one(contract: Erased) -> Bool:
             ids = tuple([each for path in paths for each in select(contract["fields"], path)])

@@ -100,7 +100,10 @@ def test_a_view_can_tie_two_ids():
     assert verdict(rule, with_ticket("pure ()", shown.replace("arg.", "this."))) == "violated"
 
 
-@pytest.mark.parametrize("tie", ["this.token == this.copy", "this.token == (this.copy as M:Decoy)"])
+@pytest.mark.parametrize(
+    "tie",
+    ["this.token == this.copy", "this.token == (this.copy as Decoy)", "(this.token as Token) == this.copy"],
+)
 def test_an_invariant_can_tie_two_ids(tie):
     found = verdicts(certify(f"{SPENT} invariant same on Ticket {tie}", with_ticket(staging(BACK)))[1])
     assert found == {"same": "proved", "r": "violated"}
@@ -131,16 +134,41 @@ def test_a_rule_that_names_the_template_is_broken_by_a_version_that_retypes_the_
     assert verdict(named, dar_of(SOURCE % "archive arg.token")) == "violated"
 
 
-def test_a_rule_can_tie_two_ids_that_a_later_version_declares_differently():
-    rule = OWNED.replace("ensures", "requires arg.token == arg.other ensures")
+@pytest.mark.parametrize(
+    "tie",
+    ["arg.token == arg.other", "(arg.token as Token) == arg.other", "arg.token == (arg.other as Decoy)"],
+)
+def test_a_rule_can_tie_two_ids_that_a_later_version_declares_differently(tie):
+    rule = OWNED.replace("ensures", f"requires {tie} ensures")
     assert verdict(rule, dar_of(SOURCE % "archive arg.other")) == "violated"
 
 
-@pytest.mark.parametrize("type_", ["Unit", "I"])
-def test_a_cast_holds_a_version_that_widens_the_id_to_the_template(type_):
+def widened(type_, used="Decoy"):
     source = with_definitions("").replace("token : ContractId Decoy", f"token : ContractId {type_}")
-    body = f"archive (COERCE_CONTRACT_ID @{type_} @Decoy arg.token)"
-    assert verdict(OWNED.replace("arg.token", "arg.token as Token"), dar_of(source % body)) == "violated"
+    id_ = f"(COERCE_CONTRACT_ID @{type_} @{used} arg.token)"
+    return dar_of(source % f"t <- fetch {id_}; assert (t.owner == arg.who); archive {id_}")
+
+
+@pytest.mark.parametrize("type_", ["Unit", "I"])
+@pytest.mark.parametrize("read", ["arg.token as Token", "arg.token, Token"])
+@pytest.mark.parametrize(("used", "expected"), [("Decoy", "violated"), ("Token", "proved")])
+def test_a_version_that_widens_the_id_is_held_to_the_template(type_, read, used, expected):
+    assert verdict(OWNED.replace("arg.token", read), widened(type_, used)) == expected
+
+
+@pytest.mark.parametrize("type_", ["Unit", "I"])
+def test_so_is_an_invariant_unless_the_template_implements_the_new_type(type_):
+    source = with_definitions("").replace("Desk { admin", f"Desk {{ token : ContractId {type_}, admin")
+    body = f"fetch (COERCE_CONTRACT_ID @{type_} @Decoy this.token); pure ()"
+    invariant = "invariant r on Desk forall t in active(this.token, Token). t.admin == this.admin"
+    results = certify(invariant, dar_of(source % body))[1].results
+    assert [each.verdict for each in results if each.entry.choice == "Burn"] == ["violated"]
+
+
+def test_a_rule_that_narrows_the_id_itself_is_another_rule():
+    narrowing = OWNED.replace("arg.token", "arg.token as I, Token").replace("rule r", "rule n")
+    both = f"{narrowing} {OWNED.replace('arg.token', 'arg.token as Token')}"
+    assert verdicts(certify(both, widened("I"))[1]) == {"n": "proved", "r": "violated"}
 
 
 def with_definitions(more):
@@ -189,3 +217,30 @@ def test_an_invariant_is_held_to_the_ids_that_it_reads_of_other_contracts(token,
     invariant = """invariant r on Desk forall id in [k.token for k in all(Ticket) if k.who == this.admin].
       forall t in active(id). t.owner == this.admin"""
     assert verdict(invariant, with_ticket("pure ()", copy)) == expected
+
+
+SLIPS = """module M {
+  template Decoy { owner : Party } where { signatories [this.owner]; };
+  template Token { owner : Party } where { signatories [this.owner]; };
+  template Desk { admin : Party } where { signatories [this.admin]; };
+  record Chain = { id : ContractId Token, next : Optional Chain };
+  template Slip { who : Party, held : %s } where { signatories [this.who];
+    choice @nonConsuming Copy { other : ContractId Decoy }, controllers [this.who] to do {
+      fetch arg.other; create { this with held = %s }; pure () }; };
+}"""
+OF_SLIPS = "invariant r on Desk forall k in all(Slip). k.who == this.admin implies %s. t.owner == this.admin"
+
+
+@pytest.mark.parametrize(
+    "binders", ["t in active(k.held as Token)", "id in [k.held as Token], t in active(id)"]
+)
+def test_a_cast_holds_an_invariant_to_a_retyped_id_of_another_contract(binders):
+    path = dar_of(SLIPS % ("ContractId Decoy", "arg.other"))
+    results = certify(OF_SLIPS % f"forall {binders}", path)[1].results
+    assert [each.verdict for each in results if each.entry.choice == "Copy"] == ["violated"]
+
+
+def test_an_id_is_not_lost_from_sight_deep_in_a_recursive_type():
+    link = "Chain { id = COERCE_CONTRACT_ID @Decoy @Token arg.other, next = None }"
+    path = dar_of(SLIPS % ("Chain", f"Chain {{ id = this.held.id, next = Some ({link}) }}"))
+    assert verdict(OF_SLIPS % "forall n in k.held.next, t in active(n.id)", path) == "unknown"

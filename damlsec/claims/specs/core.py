@@ -36,6 +36,8 @@ class Core:
     """Of an id, that the spec gives it its type, and not the package."""
     source: Core | None = None
     """Of a variable, the list that it goes through."""
+    is_carried: bool = False
+    """Of a variable, that it is the value so far of a fold."""
 
 
 OUTCOME, CONTROLLERS, WITNESSES = "outcome", "controllers", "witnesses"

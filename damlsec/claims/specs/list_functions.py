@@ -93,7 +93,7 @@ def _fold(call: Call, operand: Node) -> Core:
     item, inner = e.variable(source, item_pattern, call.scope)
 
     def next_value(type_: Type) -> Core:
-        so_far = make("variable", type_, data=inner.level)
+        so_far = replace(make("variable", type_, data=inner.level), is_carried=True)
         (tests, bound), (others, carried) = e.match(item_pattern, item), e.match(pattern, so_far)
         if tests or others:
             raise operand.error("a fold skips nothing, so its patterns cannot name a constructor")

@@ -89,8 +89,7 @@ def _before(run: Run, template: Name, cid: ContractId) -> Contract | None:
 
 
 def _may_be_new(part: Core) -> bool:
-    is_carried_by_a_fold = part.op == "variable" and part.source is None and not part.is_named
-    return is_carried_by_a_fold or part.op in ("result", "created", "actions")
+    return part.is_carried or part.op in ("result", "created", "actions")
 
 
 def from_before(run: Run, core: Core, cid: ContractId) -> ContractId:

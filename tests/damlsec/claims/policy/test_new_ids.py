@@ -30,7 +30,7 @@ HEAD = "template every other signed by bank power on Desk.Go by bank makes any P
         "result is M:Permit",
         "(result as Permit).limit == 5",
         "fold((id, id is M:Permit) for x in [1] from (id, ok) = (result, False))._2",
-        "(fold(if (id as Permit).limit == 5 then arg.given else id for x in [1] from id = result) == arg.given)",
+        "fold(if (v as Permit).limit == 5 then arg.given else v for x in [1] from v = result) == arg.given",
         "forall r in created(Receipt). r.permit is M:Permit and r.permit.limit == 5",
     ],
 )

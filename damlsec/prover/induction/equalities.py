@@ -31,9 +31,9 @@ def by_loop(own: Sequence[Bool], hypotheses: Sequence[Bool]) -> dict[Term, list[
     A claim's few sums are joined by those of which a hypothesis states an equation.
     """
     found = _sums(own)
-    equated = _sums([each for each in hypotheses if isinstance(each, Term) and each.op is EQ])
-    for count, sums in found.items():
-        if len(sums) < _MANY:
+    if sum(map(len, found.values())) < _MANY:
+        equated = _sums([each for each in hypotheses if isinstance(each, Term) and each.op is EQ])
+        for count, sums in found.items():
             sums += [each for each in equated.get(count, ()) if each not in sums]
     return {count: sums for count, sums in found.items() if len(sums) >= _MANY}
 

@@ -19,6 +19,7 @@ from damlsec.prover.runs.model_to_scenario import Params, ScenarioBuilder
 from damlsec.prover.runs.models import ModelSearch
 from damlsec.prover.runs.pinning import Pinning
 from damlsec.prover.runs.readable_models import most_readable
+from damlsec.prover.runs.stored_reads import reads_are_stored
 from damlsec.prover.smt.models import Model
 
 Confirm = Callable[[Json], bool]
@@ -140,4 +141,8 @@ def find_run(
     for model in models:
         if found := realize(program, summary, formula, model, confirm, params=params):
             return found
-    return Undecided("a candidate run did not replay, since it rests on a function that is not modelled")
+    with suppress(Unsupported):
+        stored = reads_are_stored(program, summary, formula)
+        if not outcome.model(stored) and isinstance(real := search.check([stored], solvers=False), Sat):
+            found = realize(program, summary, and_(formula, stored), real.model, confirm, params=params)
+    return found or Undecided("a candidate run did not replay, since it rests on a function that is not modelled")

@@ -1,17 +1,20 @@
-"""How deep a recursion over some lists goes, which a summary leaves to a symbol of its own."""
+"""How deep a recursion over some lists or a counter goes, which a summary leaves to a symbol of its own."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from certs.terms import NOT, Bool, Int, Term, add, eq, ite, le, subterms
+from certs.terms import EQ, LE, NOT, Bool, Int, Term, add, div, eq, ite, le, sub, subterms, weighted
 from damlsec.drafting.powers.glances import has_kind
 from damlsec.engine.loops.recursion import DEPTH
 from damlsec.engine.values import measures
+from damlsec.engine.values.data import MAX_TIME
 from damlsec.engine.values.fresh import scratch_index
 from damlsec.engine.values.measures import Kind
 from damlsec.engine.values.origins import Aspect, Source, origin_of
+
+_MAX_COUNTS = 8
 
 
 @dataclass
@@ -41,7 +44,7 @@ class Depths:
         return measures.sibling(depth, Kind.ANY).data is search.data
 
     def _guesses(self, depth: Term) -> list[Int]:
-        """The length of a list, the least of two, or the first level that makes no call."""
+        """The length of a list, the least of two, the first level that makes no call, or a count."""
         searches = [each for each in subterms((self.premise,)) if has_kind(each, Kind.ANY)]
         for search in [each for each in searches if each.args[0] == 0 and each.args[1] is depth]:
             sizes = [each for each in subterms(search.args[2:]) if origin_of(each).aspect is Aspect.LENGTH]
@@ -50,4 +53,18 @@ class Depths:
                     stops = measures.bodies_at(search, level)[0]
                     first = measures.first(level, 0, add(sizes[0], 1), stops)
                 return list(dict.fromkeys([*sizes, ite(le(sizes[0], sizes[-1]), sizes[0], sizes[-1]), first]))
-        return []
+        return _counts(depth, self.premise)
+
+
+def _counts(depth: Term, premise: Bool) -> list[Int]:
+    """The levels at which a counter, which goes by a fixed step, may reach or pass its end."""
+    found: list[Int] = []
+    for test in [each for each in subterms((premise,)) if each.op in (EQ, LE) and depth in each.args]:
+        factors, bound = dict(zip(test.args, test.data[0], strict=True)), test.data[1]
+        step = factors.pop(depth)
+        gap = weighted(factors.items(), -bound)
+        if abs(bound) < MAX_TIME and depth not in subterms((gap,)):  # A greater bound is that of a type.
+            gap = sub(0, gap) if step > 0 else gap
+            ends = [div(add(gap, extra), abs(step)) for extra in (abs(step) - 1, abs(step))]
+            found += [each for end in ends for each in (end, ite(le(0, end), end, 0))]
+    return found[:_MAX_COUNTS]

@@ -21,6 +21,10 @@ SOURCE = """module M {
   interface Quote where { viewtype Shown; method spread : Decimal; };
   val total (xs : [Decimal]) : Decimal = case xs of [] -> 0.0 | x :: rest -> x + total rest;
   val branches (n : Int64) : Int64 = if n < 2 then 1 else branches (n - 1) + branches (n - 2);
+  val grow (n : Int64) (step : Int64) (x : Decimal) : Decimal =
+    if n < step then x else grow (n - step) step (x * 1.01);
+  val climb (i : Int64) (n : Int64) (x : Decimal) : Decimal = if i > n then x else climb (i + 1) n (x * 1.01);
+  val power (x : Decimal) (n : Int64) : Decimal = if n == 0 then 1.0 else x * power x (n - 1);
   template Order { firm : Party, ref : Text, due : Decimal } where {
     signatories [this.firm];
     implements Quote { view = Shown { firm = this.firm, price = this.due }; method spread = SPREAD; };
@@ -129,6 +133,24 @@ def test_a_formula_is_drafted_and_worded(body, drafted, said):
 )
 def test_what_other_packages_and_parties_meet_is_drafted(place, code, drafted, said):
     assert_told_apart(*twins(place, code), drafted, said)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        order("grow (arg.n <<|* 2>>) 1 arg.due"),
+        order("grow arg.n <<30|3>> arg.due"),
+        order("climb <<1|0>> arg.n arg.due"),
+        order("power arg.due (arg.n <<|+ 1>>)"),
+        f"forA_ (replicate (arg.n <<|+ 1>>) arg.due) (\\d -> {order('d')})",
+    ],
+)
+def test_a_recursion_on_a_counter_is_held_to_its_rounds(body):
+    right, wrong = twins("BODY", body)
+    spec = draft_of(right).spec.text
+    assert "in range(" in spec
+    assert status(spec, right) == "accepted"
+    assert status(spec, wrong) in ("violated", "incomplete")
 
 
 def test_a_result_is_drafted():

@@ -13,7 +13,7 @@ from dataclasses import replace
 from damlsec.claims.assets import Asset, Holder, Slot
 from damlsec.claims.paths import Path, type_at
 from damlsec.drafting import vocabulary as names
-from damlsec.drafting.assets.evidence import HANDED_ON, NAMES, TRANSFER, VIEW, is_amount
+from damlsec.drafting.assets.evidence import CHANGE, HANDED_ON, NAMES, SPLIT, TRANSFER, VIEW, is_amount
 from damlsec.drafting.assets.inference import CARRIER, END_POINT, Inference
 from damlsec.drafting.assets.roles import Roles
 from damlsec.drafting.assets.uniques import unique_carriers, unique_holder
@@ -46,6 +46,8 @@ class _Guess:
         newest = {self._newest(holder.template): holder for holder in by_age}
         self.declared = [holder for holder in declared if newest[self._newest(holder.template)] is holder]
         self.taken = set(newest)
+        self.carries_whole: dict[Name, bool] = {}
+        """For each template that carries an asset, whether it has a whole holding in a field."""
 
     def _newest(self, template: Name) -> Name:
         return self.world.versions(template)[-1]
@@ -60,6 +62,10 @@ class _Guess:
     def assets(self) -> list[Asset]:
         """Holders in their own right take their templates first, then carriers, then what has no amount."""
         inferred = self.inference.assets([holder for holder in self.declared if holder.amount])
+        for asset in inferred:
+            for carrier in [holder for holder in asset.holders if holder.evidence == CARRIER]:
+                is_whole = self.inference.wraps((carrier.template, carrier.amount), asset.holders[0])
+                self.carries_whole[carrier.template] = is_whole
         families = [(asset, family) for asset in inferred for family in self._families(asset)]
         carried = Counter(
             holder.template for asset in inferred for holder in filter(is_carrier, asset.holders)
@@ -92,7 +98,19 @@ class _Guess:
                 families.setdefault((constants, self._types(line)), []).append((holder, line))
         return list(families.values())
 
+    def _is_beside_value(self, holder: Holder) -> bool:
+        """Whether it is a term of a contract that has a whole holding, or a tally of what a carrier pays."""
+        if holder.template not in self.carries_whole or holder.evidence in (VIEW, SPLIT):
+            return False
+        if self.carries_whole[holder.template]:
+            return True
+        numbers = [made.numbers[holder.amount] for _, made in self.survey.recreations(holder.template)]
+        is_tally = holder.evidence == CHANGE and not any(number.is_reduced for number in numbers)
+        return is_tally and not (holder.paid_out or is_amount(holder.amount))
+
     def _bears_value(self, holder: Holder) -> bool:
+        if self._is_beside_value(holder):
+            return False
         if holder.evidence == NAMES:
             return not self._is_paperwork(holder)
         if holder.evidence not in (TRANSFER, HANDED_ON) or is_amount(holder.amount):

@@ -10,14 +10,15 @@ from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from certs.terms import TEXT, Term
+from certs.terms import APP, TEXT, Term
 from damlsec.claims.assets import Asset, Holder, Slot
 from damlsec.claims.paths import Path, type_at
 from damlsec.drafting import vocabulary as names
-from damlsec.drafting.assets.evidence import HANDED_ON, TRANSFER, VIEW, evidence_of, is_amount
+from damlsec.drafting.assets.evidence import CHANGE, HANDED_ON, TRANSFER, VIEW, evidence_of, is_amount
 from damlsec.drafting.assets.flows import Creation, Flow, Place
 from damlsec.drafting.assets.profiles import Profile, Survey
 from damlsec.drafting.assets.readings import Reader, Reading
+from damlsec.engine.values.origins import origin_of
 from damlsec.lf.syntax import Name, TCon
 
 CARRIER, END_POINT = "it turns into the asset", "it receives what was consumed"
@@ -142,11 +143,16 @@ class Inference:
         for holder in holders:
             amounts.setdefault(holder.template, set()).add(holder.amount)
         for holder in holders:
-            for flow, made in self.survey.creations[holder.template]:
+            made_by = self.survey.creations[holder.template]
+            for flow, made in sorted(made_by, key=lambda each: not self._unwraps(holder, each[1])):
                 for carrier in self._carriers(amounts, holder, flow, made, fixed):
                     holders.append(carrier)
                     amounts[carrier.template] = {carrier.amount}
         return tuple(holders)
+
+    def _unwraps(self, holder: Holder, made: Creation) -> bool:
+        """Whether a holding comes out of a field that has all of it, which is the best sign of a carrier."""
+        return any(self.wraps(place, holder) for place in made.copies[holder.amount])
 
     def _carriers(
         self, amounts: Mapping[Name, set[Path]], holder: Holder, flow: Flow, made: Creation, fixed: set[Place]
@@ -164,10 +170,12 @@ class Inference:
         net = [
             r.holder for place in number.subtracted for r in self.readings.get(place, ()) if r.holder.paid_out
         ]
-        drawn = {*map(_place, net), *_drawn_on(flow, number.plus.difference(*[each.minus for each in sums]))}
+        unpaid = number.plus.difference(*[each.minus for each in sums])
+        drawn = {*map(_place, net), *_drawn_on(flow, unpaid, by_item=made.repeats)}
         found: dict[Name, Holder] = {}
         for source in sorted(((number.added - subtracted) | drawn) - fixed):
-            is_rate = made.repeats and source[0] == flow.root and self._is_unfunded(source, amounts)
+            is_each = made.repeats and source[0] == flow.root and source in number.added
+            is_rate = is_each and self._is_unfunded(source, amounts)
             if source[0] in outside and self._is_plain(source) and not is_rate:
                 counterparts = {
                     path: [p for name, p in sorted(copies) if name == source[0]] or _constants(made, path)
@@ -205,9 +213,9 @@ class Inference:
         if not readings:
             return True
         kinds, kept = self.evidence[place].kinds, {*carrier.instrument, *carrier.issuers}
-        if kinds == {HANDED_ON} and self._wraps(carrier, holder):
+        if kinds <= {HANDED_ON, CHANGE} and self.wraps(place, holder):
             return True
-        if TRANSFER in kinds and holder.evidence == CARRIER and not self._wraps(carrier, holder):
+        if TRANSFER in kinds and holder.evidence == CARRIER and not self.wraps(place, holder):
             return False
         parties = self.survey.profile(carrier.template).parties
         lost = {slot for r in readings for slot in r.slots.values()} - kept
@@ -224,10 +232,10 @@ class Inference:
             _place(holder) in {*number.added, *_drawn_on(flow, number.plus)} for flow, number in numbers
         )
 
-    def _wraps(self, carrier: Holder, holder: Holder) -> bool:
-        """Whether it has the other's whole payload in a field."""
-        field = carrier.amount[: -len(holder.amount)]
-        return type_at(self.world, TCon(carrier.template), field) == TCon(holder.template)
+    def wraps(self, place: Place, holder: Holder) -> bool:
+        """Whether a number is in a field that has a holder's whole payload."""
+        field = place[1][: -len(holder.amount)]
+        return bool(field) and type_at(self.world, TCon(place[0]), field) == TCon(holder.template)
 
     def _counterpart(self, holder: Holder, place: Place, copies: Counterparts, why: str) -> Holder | None:
         """Another template as a holder of the asset, if the issuers sign it and it has the instrument."""
@@ -351,12 +359,14 @@ def _as_version(holder: Holder, version: Profile) -> Holder:
     )
 
 
-def _drawn_on(flow: Flow, terms: frozenset[Term]) -> Iterator[Place]:
-    """The numbers that a choice makes again, less one of these terms."""
+def _drawn_on(flow: Flow, terms: frozenset[Term], *, by_item: bool = False) -> Iterator[Place]:
+    """The numbers that a choice makes again, less one of these terms, or `by_item` of the same list."""
+    items = {origin_of(term) for term in terms if by_item and term.op is APP}
     remade = [made for made in flow.creations if made.template in flow.consumed]
     for made in remade:
         for path, number in made.numbers.items():
-            if (made.template, path) in number.added and number.minus & terms:
+            is_less = number.minus & terms or not items.isdisjoint(map(origin_of, number.minus))
+            if (made.template, path) in number.added and is_less:
                 yield made.template, path
 
 

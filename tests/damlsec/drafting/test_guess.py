@@ -21,6 +21,15 @@ GUESSES = {
     "designs/split_gives_new_ids": [[TOKEN]],
     "designs/transfer_to_account_id": [[TOKEN]],
     "patterns/balance_proof": [[TOKEN]],
+    "patterns/carried_cash": [
+        [
+            "Cash.amount issued by bank owned by owner per currency",
+            "Job.cash.amount issued by cash.bank owned by cash.owner per cash.currency",
+            "Loan.collateral.amount issued by collateral.bank owned by collateral.owner "
+            "per collateral.currency",
+            "Payroll.amount issued by bank owned by employer per currency",
+        ]
+    ],
     "patterns/hash_lock": [[TOKEN, f"Locked.{WRAPPED}"]],
     "patterns/nft_market": [
         [TOKEN],

@@ -5,18 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from certs.terms import Bool, Int, Substitution, Term, all_, and_, any_, lt, not_
+from certs.terms import Bool, Substitution, Term, all_, and_, any_, eq, lt, not_, or_
 from damlsec.claims.assets import Holding
 from damlsec.claims.paths import Leaf, Path, field_of
 from damlsec.drafting.harms.reading import comes_from, inputs
-from damlsec.drafting.harms.scene import SWITCHES, Scene, is_same, signed_by, template
+from damlsec.drafting.harms.scene import SWITCHES, TIMES, Scene, is_same, signed_by, template
 from damlsec.drafting.harms.strangers import has_condition
 from damlsec.drafting.queries import apart, overlap, without
 from damlsec.engine.core.effects import Contract, Exercise
 from damlsec.engine.values.data import Optional, Value
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.origins import Source
-from damlsec.engine.values.sequences import any_of, leaves, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
+
+_COUNTED = (*TIMES, "INT64")
 
 
 def _flag(value: Value) -> Any:
@@ -32,16 +34,21 @@ def _by_owner(s: Scene, is_harmful: Callable[[Holding, Holding], Bool]) -> Bool:
         if this is None or not s.is_token(old) or subset(s.actors, old.owners) is not True:
             return False
         is_done = s.any_given(lambda new: is_harmful(old, new))
-        return all_([is_done, is_same(old.contract, this), apart(s.actors, old.issuers), s.is_alone(this)])
+        is_merge = all_of(s.stored, lambda c: c.template == this.template and s.is_ended(c))
+        is_alone = and_(is_merge, not_(s.reading.waited))
+        return all_([is_done, is_same(old.contract, this), apart(s.actors, old.issuers), is_alone])
 
     return s.any_taken(is_own)
 
 
-def _is_shortened(s: Scene, guards: list[Bool], before: Term, after: Int) -> Bool:
-    """Whether a guard waits for a time, and an earlier time in its place has come."""
-    waits = [guard for guard in guards if inputs(guard) == {before, s.summary.now}]
-    is_over = any_([and_(not_(guard), Substitution({before: after})(guard)) for guard in waits])
-    return and_(lt(after, before), is_over)
+def _is_eased(s: Scene, guards: list[Bool], old: Holding, new: Holding, field: Path) -> Bool:
+    """Whether a time or a count stops the owner, and the one that a split or a transfer sets does not."""
+    before, after = field_of(old.contract.payload, field), field_of(new.contract.payload, field)
+    known = inputs((old.contract.payload, s.summary.now))
+    limits = [guard for guard in guards if before in inputs(guard) and inputs(guard) <= known]
+    is_eased = any_([and_(not_(guard), Substitution({before: after})(guard)) for guard in limits])
+    is_aside = not_(and_(eq(old.amount, new.amount), subset(new.owners, old.owners)))
+    return and_(is_eased, or_(is_aside, not inputs(before) & inputs(after) and lt(after, before)))
 
 
 def lifted_hold(s: Scene) -> Bool:
@@ -52,12 +59,15 @@ def lifted_hold(s: Scene) -> Bool:
         if s.is_replay:
             return not_(equal(before, after))
         held, freed, holder = _flag(before), _flag(after), s.holder(old)
-        if any(leaf.path == field and leaf.is_single for leaf in s.fields(old.contract, "TIMESTAMP")):
-            is_reset = not inputs(before) & (s.reading.tested | inputs(after))
-            return is_reset and _is_shortened(s, s.habits.transfer_guards(holder), before, after)
+        if any(leaf.path == field and leaf.is_single for leaf in s.fields(old.contract, *_COUNTED)):
+            if field in holder.numbers or after is before or inputs(before) & s.reading.tested:
+                return False
+            return _is_eased(s, s.habits.transfer_guards(holder), old, new, field)
         if not (isinstance(held, Term) and isinstance(freed, int)) or inputs(before) & s.reading.tested:
             return False
-        holds = [guard for guard in s.habits.transfer_guards(holder) if held in inputs(guard)]
+        # A state of several may be a mere stage, so it counts only if it stops a transfer.
+        guards = s.habits.usual_guards(holder) if type(freed) is bool else s.habits.transfer_guards(holder)
+        holds = [guard for guard in guards if held in inputs(guard)]
         lifted = [guard for guard in holds if Substitution({held: freed})(guard) is True]
         if not lifted or not s.habits.needs_leave_to_set(holder, field, lambda value: _flag(value) == freed):
             return False
@@ -66,7 +76,7 @@ def lifted_hold(s: Scene) -> Bool:
     def is_lifted(old: Holding, new: Holding) -> Bool:
         if old.contract.template != new.contract.template:
             return False
-        fields = dict.fromkeys(leaf.field for leaf in s.fields(old.contract, *SWITCHES, "PARTY", "TIMESTAMP"))
+        fields = dict.fromkeys(leaf.field for leaf in s.fields(old.contract, *SWITCHES, "PARTY", *_COUNTED))
         is_free = any_([is_freed(old, new, field) for field in fields])
         return is_free is not False and and_(is_free, s.is_alike(old, new))
 

@@ -149,14 +149,21 @@ class Habits:
                 is_own = (name, debtor) in self._near(flow, lambda each: each.owner) - set(payees)
                 yield from [(debtor, path) for each, path in payees if is_own and each == name == template]
 
-    def uses_of_term(self, template: Name, leaf: Leaf) -> Iterator[tuple[list[Path], list[Path]]]:
-        """For each choice that pays by a number or waits for a time, who controls it, and whom it affects."""
+    def uses_of_term(
+        self, template: Name, leaf: Leaf, *, in_deals: bool
+    ) -> Iterator[tuple[list[Path], list[Path]]]:
+        """For each choice that pays by a number or waits for a time, who controls it, and whom it affects.
+
+        With `in_deals`, also for each that copies the number into a contract that several parties sign.
+        """
         place = template, leaf.path
         for flow in self.choices(template):
             if not flow.controllers or any(name != template for name, _ in flow.controllers):
                 continue
             if leaf.kind in NUMBERS:
-                is_used = place in self._near(flow, lambda holder: holder.amount)
+                deals = [made for made in flow.creations if in_deals and self._is_deal(flow, made)]
+                is_agreed = any(place in made.copies.get(leaf.path, ()) for made in deals)
+                is_used = is_agreed or place in self._near(flow, lambda holder: holder.amount)
             else:
                 comparisons = _reading(flow).comparisons
                 is_used = place in self._places(
@@ -172,6 +179,22 @@ class Habits:
                     sorted(path for _, path in flow.controllers),
                     sorted(path for name, path in affected if name == template),
                 )
+
+    def _is_deal(self, flow: Flow, made: Creation) -> bool:
+        is_joint = len(self.survey.profile(made.template).signatories) > 1
+        return is_joint and made.template not in (flow.root, *self.holder)
+
+    def sides(self, carrier: Holder, judge: Path) -> set[Path]:
+        """The parties to whom a third can award a carrier's holding, and who cannot just take it."""
+        name, payouts = carrier.template, self.payouts(carrier)
+
+        def paid_by(party: Path) -> set[Path]:
+            made = [each for flow, each in payouts if flow.controllers == {(name, party)}]
+            owners = [each.copies.get(self.holder[each.template].owner or (), ()) for each in made]
+            return {path for places in owners for template, path in places if template == name}
+
+        sides = paid_by(judge) - {judge}
+        return {side for side in sides if side not in paid_by(side)} if carrier.owner in sides else set()
 
     def _near(self, flow: Flow, part: Callable[[Holder], Path | None]) -> frozenset[Place]:
         """The places that one part of a choice's holdings is, is made from or is compared with."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from certs.terms import Bool, add, all_, and_, any_, eq, lt, not_, or_
+from certs.terms import Bool, Int, Term, add, all_, and_, any_, eq, lt, not_, or_
 from damlsec.claims.assets import Holder, Holding, change, same_instrument
 from damlsec.claims.paths import NUMBERS, Leaf, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import is_amount
 from damlsec.drafting.assets.inference import END_POINT
-from damlsec.drafting.harms.reading import comes_from, inputs, is_scaled
+from damlsec.drafting.harms.reading import comes_from, inputs, is_lower_bound, is_scaled
 from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, read, signed_by, template
 from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.drafting.vocabulary import mentions, says
@@ -105,9 +105,20 @@ def _approves(s: Scene, contract: Contract, h: Holding) -> Bool:
     is_transfer = and_(non_empty(s.taken), any_of(s.given, lambda new: apart(new.owners, s.actors)))
     allows = or_(s.doubt(s.is_switch(contract) and not_(is_transfer)), appoints)
     # Making a contract again, just as it was, suggests a debit that was forgotten.
-    has_state = any(not says(leaf.path, names.EACH_TIME) for leaf in numbers)
+    has_state = any(not says(leaf.path, names.EACH_TIME) for leaf in numbers) or _is_struck_off(s, contract)
     is_voucher = and_(s.is_used_up(contract), not_(_is_overdrawn(s, contract, h)))
     return or_(is_voucher, and_(allows, not_(has_state and s.is_ended(contract))))
+
+
+def _is_struck_off(s: Scene, contract: Contract) -> bool:
+    """Whether the run tests a list of parties and rewrites it, as it would to serve each of them once."""
+    rolls = [leaf for leaf in s.fields(contract, "PARTY") if not leaf.is_single]
+    successors = [new for new in leaves(s.created) if new.template == contract.template]
+    return any(
+        s.seen(read(contract, leaf) & s.reading.tested and agree(contract, new, leaf) is not True)
+        for leaf in rolls
+        for new in successors
+    )
 
 
 def _is_overdrawn(s: Scene, voucher: Contract, h: Holding) -> Bool:
@@ -202,6 +213,23 @@ def profitable_round_trip(s: Scene) -> Bool:
         return and_(lt(0, add(s.supply_change(new), s.supply_change(old))), is_foreign(s, new))
 
     return s.any_given(lambda new: any_of(s.taken, lambda old: profits(new, old)))
+
+
+def inverted_limit(s: Scene) -> Bool:
+    """What the caller pays bounds the sum that they name from below, and nothing bounds it from above."""
+
+    def has_only_a_floor(amount: Int, paid: Int) -> bool:
+        if not isinstance(amount, Term) or origin_of(amount).source is not Source.ARGUMENT:
+            return False
+        tests = [guard for guard in s.reading.guards if amount in inputs(guard)]
+        is_floor = all(is_lower_bound(guard, amount) for guard in tests)
+        return is_floor and amount not in s.reading.branches and any(inputs(paid) & inputs(g) for g in tests)
+
+    def is_boundless(new: Holding) -> Bool:
+        is_paid = any_of(s.taken, lambda old: s.seen(has_only_a_floor(new.amount, old.amount)))
+        return is_paid is not False and all_([is_paid, is_foreign(s, new), lt(0, s.supply_change(new))])
+
+    return s.any_given(is_boundless)
 
 
 def copied_holding(s: Scene) -> Bool:

@@ -144,7 +144,7 @@ def _is_handed_over(s: Scene, h: Holding, creditors: Segments) -> Bool:
 
 
 def _has_no_floor(s: Scene, bill: Contract, h: Holding) -> bool:
-    """Whether a payment's amount is not booked, and is tested against nothing, or only the one price."""
+    """Whether a payment's amount is not booked, and is tested only against the one price or an argument."""
     amount, prices = inputs(h.amount), _prices(s, bill)
     tests = [each for each in s.reading.comparisons if each & amount]
     if amount & (s.reading.equated | _booked(s)):
@@ -152,7 +152,8 @@ def _has_no_floor(s: Scene, bill: Contract, h: Holding) -> bool:
     price = inputs(prices[0])
     others = [new.payload for new in leaves(s.created) if new.template != bill.template]
     is_plain = len(prices) == 1 and not price & inputs(tuple(others))
-    return not tests or (is_plain and all(each <= amount | price for each in tests))
+    stated = inputs(tuple([select(s.summary.argument, leaf.path) for leaf in s.arguments(*NUMBERS)]))
+    return not tests or (is_plain and all(each <= amount | price | stated for each in tests))
 
 
 def short_payment(s: Scene) -> Bool:

@@ -43,6 +43,16 @@ def is_scaled(values: Iterable[Scalar]) -> bool:
     return any(term.op in (MUL, DIV, ROUND) for term in subterms(values))
 
 
+def is_lower_bound(guard: Bool, number: Term) -> bool:
+    """Whether a comparison that holds of a number holds of each greater one."""
+    test = guard if isinstance(guard, Term) and guard.op is LE else not_(guard)
+    if not isinstance(test, Term) or test.op is not LE:
+        return False
+    factors = dict(zip(test.args, test.data[0], strict=True))
+    factor = factors.pop(number, 0) * (1 if test is guard else -1)
+    return factor < 0 and number not in inputs(tuple(factors))
+
+
 class Reading:
     """A replay has no symbols, so it seems to read nothing."""
 

@@ -108,6 +108,11 @@ RULES = (
         "Take as much as is paid out.",
     ),
     Rule(
+        *("supply", GAIN, _takes, mints.inverted_limit),
+        "makes any amount that the caller names, as long as it is worth more than they pay",
+        "Turn the comparison round.",
+    ),
+    Rule(
         *("supply", GAIN, _makes, mints.copied_holding),
         "makes a copy of a holding, and leaves the original",
         "Archive the original.",
@@ -308,6 +313,11 @@ RULES = (
         *("consent", ACTOR, _is_remade, terms.dictated_term),
         "lets one side set a sum or a deadline at will, and then use it against the other",
         "Bound the new value, or make the other side a controller.",
+    ),
+    Rule(
+        *("custody", ACTOR, _is_remade, terms.dictated_judge),
+        "lets one side make itself the party who decides between the two",
+        "Make both sides controllers.",
     ),
     Rule(
         *("consent", REPEAT, _converts, counts.wrong_remainder),

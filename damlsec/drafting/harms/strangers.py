@@ -7,13 +7,14 @@ from damlsec.claims.assets import Holding
 from damlsec.claims.paths import NUMBERS, Leaf, field_of
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.assets.evidence import CHANGE, NAMES, PAYOUT
-from damlsec.drafting.harms.reading import Inputs, inputs
-from damlsec.drafting.harms.scene import SWITCHES, Scene, agree, is_same, read, signed_by, template
+from damlsec.drafting.harms.reading import Inputs, comes_from, inputs
+from damlsec.drafting.harms.scene import SWITCHES, TIMES, Scene, agree, is_same, read, signed_by, template
 from damlsec.drafting.queries import keep, overlap
 from damlsec.drafting.vocabulary import mentions, says
 from damlsec.engine.core.effects import Contract, Lookup
 from damlsec.engine.values.data import List, Map, Segments
 from damlsec.engine.values.ordering import equal, subset
+from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import all_of, any_of, leaves, length, non_empty
 
 _WEAK = (CHANGE, PAYOUT, NAMES)
@@ -52,7 +53,8 @@ def seized_holding(s: Scene) -> Bool:
             and_(s.actor_spends(), not_(_is_usurped(s, h))),
             s.gains(h.owners),
             _is_permitted(s, h),
-            s.doubt(and_(s.reading.waited, not_(_is_swept_up(s, h))), and_(stays, _is_due(s, h))),
+            s.doubt(and_(s.reading.waited, or_(not_(_is_swept_up(s, h)), _is_let_again(s, h)))),
+            s.doubt(and_(stays, _is_due(s, h))),
             is_weak and _is_filled(s, h),
             and_(is_doubtful, any_of(s.created, lambda new: signed_by(new, h.issuers))),
         ]
@@ -93,6 +95,14 @@ def _is_swept_up(s: Scene, h: Holding) -> Bool:
     return bool(is_copied) and and_(not_(non_empty(keep(permits(s, h), is_no_cash))), any_of(s.given, is_all))
 
 
+def _is_let_again(s: Scene, h: Holding) -> Bool:
+    """Whether a title, such as a name, is held for a term that the run waits for and then starts anew."""
+    terms = [leaf for leaf in s.fields(h.contract, *TIMES) if read(h.contract, leaf) & s.reading.tested]
+    return not s.holder(h).amount and s.any_successor(
+        h.contract, lambda new: any(comes_from(Source.NOW, read(new, leaf)) for leaf in terms)
+    )
+
+
 def _is_hurt(s: Scene, h: Holding) -> Bool:
     """Whether its owner has less, or as much in another state."""
     old = h.contract
@@ -130,6 +140,10 @@ def has_condition(s: Scene, contract: Contract, tested: Inputs) -> bool:
 
 def _is_permitted(s: Scene, h: Holding) -> Bool:
     found, profits = permits(s, h), s.gains(s.actors)
+    # The third parties that an escrow names may give their word in a contract, and not act.
+    signers = s.habits.survey.profile(template(h.contract)).signatories
+    third = [leaf for leaf in s.fields(h.contract, "PARTY") if leaf.path not in signers]
+    keepers = () if s.is_token(h) else s.values(h.contract, third)
     is_known = any_of(found, lambda c: and_(s.names(c, s.actors), not_(subset(c.signatories, s.actors))))
 
     def gives_leave(permit: Contract) -> Bool:
@@ -139,7 +153,8 @@ def _is_permitted(s: Scene, h: Holding) -> Bool:
         appoints = and_(s.names(permit, s.actors), not_(and_(profits, _is_credential(s, permit, h))))
         for_owner = and_(s.names(permit, h.owners), or_(s.names(permit, s.actors), s.is_used_up(permit)))
         is_vouched = not s.habits.is_made_for_anyone(template(permit)) and or_(appoints, for_owner)
-        return or_(by_owner, and_(signed_by(permit, h.contract.signatories), is_vouched))
+        by_keeper = and_(signed_by(permit, keepers), s.names(permit, s.actors))
+        return any_([by_owner, by_keeper, and_(signed_by(permit, h.contract.signatories), is_vouched)])
 
     is_listed = any_of(
         s.summary.actions, lambda n: type(n) is Lookup and and_(n.found, overlap(n.maintainers, h.owners))

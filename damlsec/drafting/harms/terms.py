@@ -7,11 +7,11 @@ from damlsec.claims.assets import Holding
 from damlsec.claims.paths import NUMBERS, Leaf, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import Inputs, comes_from, inputs
-from damlsec.drafting.harms.scene import TIMES, Scene, agree, read, signed_by, template
+from damlsec.drafting.harms.scene import SWITCHES, TIMES, Scene, agree, read, signed_by, template
 from damlsec.drafting.queries import apart, overlap, without
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import Segments
-from damlsec.engine.values.ordering import equal
+from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import any_of, leaves, non_empty
 
@@ -27,6 +27,10 @@ def _singles(s: Scene, contract: Contract, *kinds: str) -> list[Leaf]:
     return [leaf for leaf in s.fields(contract, *kinds) if leaf.is_single]
 
 
+def _is_counterpart(a: Leaf, b: Leaf) -> bool:
+    return (a.kind, a.path[-1]) == (b.kind, b.path[-1])
+
+
 def unmatched_input(s: Scene) -> Bool:
     """The caller brings a contract that has a field of the root's, and the run never looks at it."""
     this = s.summary.this
@@ -35,7 +39,7 @@ def unmatched_input(s: Scene) -> Bool:
     used = s.reading.tested | s.kept | inputs(s.actors)
 
     def differs(other: Contract, leaf: Leaf, own: Leaf) -> Bool:
-        if (leaf.kind, leaf.path[-1]) != (own.kind, own.path[-1]) or read(other, leaf) & used:
+        if not _is_counterpart(leaf, own) or read(other, leaf) & used:
             return False
         theirs, ours = s.values(other, [leaf]), s.values(this, [own])
         if leaf.kind == "PARTY":
@@ -58,11 +62,20 @@ def unmatched_input(s: Scene) -> Bool:
         is_shown = s.seen(is_bare and len(other.stakeholders) == 2) and not_(s.is_ended(other))
         return all_([is_shown, is_outsiders, not_(s.names(this, subjects)), non_empty(s.given)])
 
+    def is_anothers(other: Contract, leaf: Leaf, given: Leaf) -> Bool:
+        """Whether a stranger takes a role, and uses up a contract that has another party in that role."""
+        if not _is_counterpart(leaf, given) or read(other, leaf) & used or other.template in s.habits.holder:
+            return False
+        is_caller = subset(select(s.summary.argument, given.path), s.actors) is True
+        return is_caller and and_(s.is_ended(other), not_(any_of(s.stored, lambda c: s.names(c, s.actors))))
+
     def is_unmatched(other: Contract) -> Bool:
         if other.template == this.template or not s.is_picked(other):
             return False
         theirs, ours = _singles(s, other, "PARTY", *_LABELS), _singles(s, this, "PARTY", *_LABELS)
-        found = any_([is_anyones(other), *[differs(other, leaf, own) for leaf in theirs for own in ours]])
+        roles = [is_anothers(other, leaf, given) for leaf in theirs for given in s.arguments("PARTY")]
+        fields = [differs(other, leaf, own) for leaf in theirs for own in ours]
+        found = any_([is_anyones(other), *roles, *fields])
         return found is not False and and_(found, not_(any_of(s.stored, lambda c: s.points_to(c, other))))
 
     found = any_of(s.stored, is_unmatched)
@@ -142,6 +155,26 @@ def _is_callers_word(s: Scene, value: Inputs) -> bool:
     return len(value) == 1 and comes_from(Source.ARGUMENT, value) and not value & s.reading.compared
 
 
+def dictated_judge(s: Scene) -> Bool:
+    """A party who may be paid out of another's holding can become the one who decides that."""
+
+    def is_dictated(h: Holding, new: Contract, leaf: Leaf) -> Bool:
+        if not s.seen(_is_callers_word(s, read(new, leaf))):
+            return False
+        sides = [select(h.contract.payload, path) for path in s.habits.sides(s.holder(h), leaf.path)]
+        is_side = any_([subset(s.actors, side) for side in sides])
+        is_new = apart(s.values(h.contract, [leaf]), s.actors)
+        return all_([is_side, is_new, subset(s.values(new, [leaf]), s.actors)])
+
+    def is_at_stake(h: Holding) -> Bool:
+        parties = [] if s.is_token(h) else _singles(s, h.contract, "PARTY")
+        found = s.any_successor(h.contract, lambda new: any_([is_dictated(h, new, f) for f in parties]))
+        is_absent = and_(non_empty(h.owners), apart(h.owners + h.issuers, s.actors))
+        return found is not False and all_([found, is_absent, s.is_alone(h.contract)])
+
+    return s.any_taken(is_at_stake)
+
+
 def dictated_term(s: Scene) -> Bool:
     """The caller sets a sum or a deadline at will, and can then use it alone against another signatory."""
     this = s.summary.this
@@ -153,7 +186,10 @@ def dictated_term(s: Scene) -> Bool:
         if not s.seen(_is_callers_word(s, read(new, leaf))) or read(this, leaf) & s.reading.compared:
             return False
         found = []
-        for users, others in s.habits.uses_of_term(template(this), leaf):
+        # A choice that also changes a flag or a party may hand the turn to the other side.
+        is_all = all(agree(this, new, each) is True for each in s.fields(this, "PARTY", *SWITCHES))
+        is_price = is_all and names.says(leaf.path, names.TERMS | names.COST)
+        for users, others in s.habits.uses_of_term(template(this), leaf, in_deals=is_price):
             acting = [overlap(select(new.payload, path), s.actors) for path in users]
             absent = without(
                 tuple([party for path in others for party in select(this.payload, path)]), s.actors

@@ -129,5 +129,16 @@ NAMED_FAULTS = [
     ("kept_terms", " && p.investor == arg.buyer", "", "Transfer", "another party"),
     ("kept_terms", "365)", "365), owner = arg.payer", "Renew", "stranger"),
     ("kept_terms", "amount = arg.n", "amount = arg.n, free = t", "Split", "frees"),
+    ("carried_cash", "total + w.amount", "w.amount", "Run", "new value"),
+    ("kept_sides", "[this.seller, this.cash.owner]", "[this.seller]", "Replace", "decides between"),
+    ("kept_sides", "create Counter", "create Quote", "Haggle", "at will"),
+    ("kept_sides", "arg.wanted <=", "arg.wanted >=", "Change", "worth more than they pay"),
+    ("kept_sides", "p.amount == arg.part", "p.amount <= arg.part", "Repay", "a payment of any size"),
+    ("kept_sides", "p /= arg.claimant", "p /= arg.receiver", "Claim", "new value"),
+    ("kept_sides", " && b.voter == arg.voter", "", "Vote", "another party"),
+    ("kept_sides", "all (\\k -> elem k", "all (\\k -> k == k || elem k", "Pay", "stranger"),
+    ("kept_clocks", "= arg.share", "= arg.share, paid = 0", "Divide", "frees"),
+    ("kept_clocks", "min this.expiry", "max this.expiry", "Merge", "frees"),
+    ("kept_clocks", "assert (now >= addRelTime this.expiry (days 30));", "", "Claim", "stranger"),
 ]
 """The same, and some of the words for the harm."""

@@ -72,7 +72,9 @@ def _amended(probe: Probe, given: list[Field]) -> Iterator[Suspicion]:
         for user in own_choices(facts, name):
             products = [each for c in user.created if c.template != name for each in scalars(c.payload)]
             terms = [field for field in user.mentioned(products) if field in given and field != mark[0]]
-            for term in terms if terms and _is_needed(facts, mark, user) else ():
+            if not terms or not _is_needed(facts, mark, user):
+                continue
+            for term in terms:
                 said = f"this.{plain(mark[0].leaf)}"
                 yield Suspicion(
                     "warning",
@@ -122,7 +124,9 @@ def _handed_over(probe: Probe, owner: Field) -> Iterator[Suspicion]:
     siblings = [each for each in own_choices(facts, name) if each.entry != probe.entry]
     naming = [each for each in siblings if are_peers(facts, each.entry, probe.entry)]
     for deputy in [f for f in probe.own_fields if f.leaf.kind == "PARTY" and not f.leaf.is_single]:
-        for user in siblings if any(each.changes(deputy) for each in naming) else ():
+        if not any(each.changes(deputy) for each in naming):
+            continue
+        for user in siblings:
             is_theirs = partial(user.cannot, apart(user.run.controllers, user.run.values(deputy)))
             if user.changes(owner) and user not in naming and is_theirs():
                 yield Suspicion(

@@ -195,8 +195,9 @@ def mixed_units(probe: Probe) -> Iterator[Suspicion]:
             [f for f in fields if f.owner == each.owner and f.path[:-1] == each.path[:-1] and f != each]
             for each in (one, other)
         ]
-        is_small = len(probe.world.members(type_)) <= _MOST_IN_A_MEASURE
-        for unit, theirs in zip(*beside, strict=False) if is_small else ():
+        if len(probe.world.members(type_)) > _MOST_IN_A_MEASURE:
+            continue
+        for unit, theirs in zip(*beside, strict=False):
             if unit.leaf.kind in ("TEXT", "ENUM") and not {unit, theirs} & set(probe.checked):
                 yield Suspicion(
                     "warning",

@@ -138,7 +138,9 @@ def reserved(probe: Probe) -> Iterator[Suspicion]:
 def empty_states(facts: Facts, template: Name) -> dict[State, tuple[Field, str]]:
     """The states in which a stored sum is not paid in yet, or is paid out: only the state records that."""
     found: dict[State, tuple[Field, str]] = {}
-    for probe in own_choices(facts, template) if states(facts, template, "is") else ():
+    if not states(facts, template, "is"):
+        return found
+    for probe in own_choices(facts, template):
         run, numbers = probe.run, [field for field in probe.own_fields if field.is_number]
         if not run.successors or any(map(probe.changes, numbers)):
             continue
@@ -147,7 +149,9 @@ def empty_states(facts: Facts, template: Name) -> dict[State, tuple[Field, str]]
         )
         is_funding = run.takes_in is not False and probe.can(run.takes_in, not_(run.pays_out))
         sums = [field for field in numbers if field in (probe.checked if is_funding else paid)]
-        for state in states(facts, template, "is") if sums else ():
+        if not sums:
+            continue
+        for state in states(facts, template, "is"):
             if is_funding and _requires(facts, probe.entry, state) and probe.cannot(not_(state.is_left(run))):
                 found[state] = sums[0], f"before {probe.entry.choice} has paid it in"
             elif run.takes_in is False and probe.cannot(not_(state.among(run, run.successors))):
@@ -170,7 +174,9 @@ def _pays_in_state(state: State, run: Run) -> Bool:
 def unfunded(probe: Probe) -> Iterator[Suspicion]:
     name = probe.entry.template
     paid = probe.addends_of([h.amount for h in leaves(probe.run.scene.given) if h.contract.template != name])
-    for state, (field, why) in empty_states(probe.facts, name).items() if paid else ():
+    if not paid:
+        return
+    for state, (field, why) in empty_states(probe.facts, name).items():
         if field in paid:
             yield Suspicion(
                 "error",

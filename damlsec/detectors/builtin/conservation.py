@@ -36,8 +36,8 @@ def _falls_short(parts: Parts, run: Run) -> Bool:
 
 def _remainders(probe: Probe) -> Iterator[Parts]:
     """Each difference of plain fields that must be positive for a contract to be made from them."""
-    for guard, node in slots(probe.run.children):
-        for test in conjuncts(guard) if type(node) is Create else ():
+    for guard, node in [slot for slot in slots(probe.run.children) if type(slot[1]) is Create]:
+        for test in conjuncts(guard):
             atom, sign = (test, -1) if getattr(test, "op", None) is LE else (not_(test), 1)
             if isinstance(atom, Term) and atom.op is LE and all(each in probe.origins for each in atom.args):
                 pairs = zip(atom.args, atom.data[0], strict=True)
@@ -121,8 +121,10 @@ def _overpays(amount: Field, needed: list[Field], run: Run) -> Bool:
 def _swallowed(probe: Probe, use: Use) -> Iterator[Suspicion]:
     """A holding need only be large enough, and nothing that the choice makes says how large it was."""
     holder = probe.facts.holders.get(use.template)
-    for atom, fields in probe.comparisons if holder and use.via and not use.via.is_stored else ():
-        amounts = [f for f in fields if f.owner == use.template and holder and f.path == holder.amount]
+    if not holder or not use.via or use.via.is_stored:
+        return
+    for atom, fields in probe.comparisons:
+        amounts = [f for f in fields if f.owner == use.template and f.path == holder.amount]
         needed = [field for field in fields if field not in amounts and field in probe.carried]
         if atom.op is LE and amounts and needed and amounts[0] not in probe.carried:
             yield Suspicion(
@@ -151,11 +153,11 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
     if probe.gone or not any(any(payouts(probe, use)) for use in (own, *uses)):  # `consumption` has those.
         yield from harms(probe, GAIN)
     yield from harms(probe, LOSS)
-    for ask in (
-        (exchanges.overpaid, exchanges.unpriced, exchanges.unbacked, exchanges.misdirected) if uses else ()
-    ):
+    if not uses:
+        return
+    for ask in (exchanges.overpaid, exchanges.unpriced, exchanges.unbacked, exchanges.misdirected):
         yield from ask(probe)
-    yield from _overdrawn(probe) if uses and probe.gone else ()
+    yield from _overdrawn(probe) if probe.gone else ()
     for use in [use for use in uses if use.is_consumed and not use.is_own]:
         yield from _mixed(probe, use)
         yield from _swallowed(probe, use)

@@ -86,7 +86,9 @@ def _returned(probe: Probe) -> Iterator[Suspicion]:
     """The result has the id of a new contract that is used up, or the old id for a successor's."""
     lost = probe.gone & {contract.id.id for contract in (probe.run.this, *probe.created)}
     result = probe.world.choice(probe.entry).result_type
-    for leaf in leaves_of(probe.world, result) if lost and probe.created else ():
+    if not lost or not probe.created:
+        return
+    for leaf in leaves_of(probe.world, result):
         is_id = leaf.kind == "CONTRACT_ID" and (len(leaf.path) < 2 or is_one_value(probe.world, result, leaf))
         returned = terms_at(probe.summary.result, leaf) if is_id else []
         arms = {arm for id_ in returned for arm in alternatives(id_)}

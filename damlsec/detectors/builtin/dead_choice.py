@@ -268,8 +268,9 @@ def _taken_by_receiver(probe: Probe) -> Iterator[Suspicion]:
     """A holding changes hands, its key allows one for each owner, and the choice never looks for that one."""
     looked_up = {node.template for node in probe.nodes if type(node) is Lookup}
     scene = probe.run.scene
-    moves = any(scene.is_token(h) or scene.habits.is_funded(scene.holder(h)) for h in leaves(scene.taken))
-    for given in leaves(scene.given) if moves else ():
+    if not any(scene.is_token(h) or scene.habits.is_funded(scene.holder(h)) for h in leaves(scene.taken)):
+        return
+    for given in leaves(scene.given):
         name, parts = template(given.contract), probe.copied(given.contract.key)
         is_named = any(not part.is_stored and part.leaf.kind != "PARTY" for part in parts)
         is_kept = name == probe.entry.template and all(part.is_stored for part in parts)

@@ -132,7 +132,9 @@ def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
         elif not has_own and not (other.is_consumed and goes_on(facts, other)):
             yield and_(is_due, advances(run)), f"{other.entry.choice} refuses it then"
     is_due = is_due and not vocabulary.mentions(vocabulary.TERM, use.template.name, *leaf.path)
-    for other in [] if has_own else sweepers:
+    if has_own:
+        return
+    for other in sweepers:
         waiters = run.at(
             run.this, [path for name, path in flows[other.entry].controllers if name == use.template]
         )
@@ -142,7 +144,7 @@ def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
             all_([is_due, matters, not flows[other.entry].creations or takes]),
             f"{other.entry.choice} ends it then",
         )
-    if not (closers or has_own or is_read or refusing(facts, use.template, ~late)):
+    if not (closers or is_read or refusing(facts, use.template, ~late)):
         is_ahead = _is_made(facts, use.template, leaf, True)
         is_named = vocabulary.says(leaf.path, vocabulary.DEADLINE)
         is_record = (

@@ -43,8 +43,9 @@ def _evidence(probe: Probe, use: Use, state: State) -> Iterator[Reason]:
     """The other uses that refuse a state and so make this one odd, the most telling first."""
     facts, flows, name = probe.facts, probe.facts.session.flows, use.template
     strict, setters = refusing(facts, name, state), writers(facts, name, state.leaf)
-    for twin in strict if state.test != "above" and (use.via or use.is_own) else ():
-        if (twin.entry, twin.is_consumed) == (use.entry, use.is_consumed):
+    is_told_apart = state.test != "above" and (use.via or use.is_own)
+    for twin in strict:
+        if is_told_apart and (twin.entry, twin.is_consumed) == (use.entry, use.is_consumed):
             yield True, f"it refuses for {twin.via or 'this'}"
     strict = [other for other in strict if other.entry != use.entry]
     is_status, own = isinstance(state.value, str), flows[use.entry].controllers

@@ -312,7 +312,9 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
     An unused party or id is a note unless the result repeats it. It is quiet for texts and metadata, for
     lists of observers, and for the parameters of an interface.
     """
-    for use in uses_in(probe) if probe.created else ():
+    if not probe.created:
+        return
+    for use in uses_in(probe):
         if use.template.package == probe.entry.template.package:
             yield from _unread_fields(probe, use)
         if use.is_own:
@@ -320,5 +322,5 @@ def ignored_input(probe: Probe) -> Iterator[Suspicion]:
             yield from _uncounted(probe)
             yield from _looked_up_twice(probe)
             yield from passed_over(probe, by_argument=False)
-    if not probe.entry.interface and probe.is_last and probe.created:
+    if not probe.entry.interface and probe.is_last:
         yield from _unread_arguments(probe)

@@ -113,8 +113,11 @@ def _starts_negative(facts: Facts, target: Target) -> bool:
 
 def _wholes(probe: Probe, field: Field) -> Iterator[tuple[list[Field], list[Field]]]:
     """For each checked sum that a number is a part of, all its parts and the stored whole."""
-    ensured = [(atom, probe.addends(atom)) for atom in subterms((probe.summary.loaded,)) if atom.op is EQ]
-    for atom, fields in ensured if field.is_stored else probe.comparisons:
+    if field.is_stored:
+        checks = [(atom, probe.addends(atom)) for atom in subterms((probe.summary.loaded,)) if atom.op is EQ]
+    else:
+        checks = probe.comparisons
+    for atom, fields in checks:
         parts = [f for f in fields if f.owner == field.owner and (f == field or not f.is_stored)]
         is_sum = len(parts) > 1 or not field.leaf.is_single
         wholes = [f for f in fields if f.is_number and f.is_stored and f not in parts]
@@ -142,7 +145,9 @@ def _of_argument(probe: Probe, field: Field, flows: dict[Target, list[Field]]) -
                 partial(_overpays, field, target, wholes),
             )
             yield found("note" if is_delta else "error", message, shows=shows)
-    for name, leaf in targets if len(field.path) <= 2 else ():
+    if len(field.path) > 2:
+        return
+    for name, leaf in targets:
         place, terms = f"{name.name}.{plain(leaf)}", flows[name, leaf]
         is_listed = not (leaf.is_single or leaf.in_map)
         is_step = not is_listed and any(f.leaf == leaf and f.owner in (name, "this") for f in terms)

@@ -101,7 +101,9 @@ def _rates(probe: Probe) -> Iterator[Suspicion]:
         for field in probe.copied(tuple(probe.at(new, rate)))
         if not field.is_stored
     }
-    for rate, user in _shares(probe.facts, name).items() if given else ():
+    if not given:
+        return
+    for rate, user in _shares(probe.facts, name).items():
         if rate in given and not are_peers(probe.facts, user, probe.entry):
             yield Suspicion(
                 "warning",

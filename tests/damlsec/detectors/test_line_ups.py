@@ -15,12 +15,12 @@ ONLY_SETTLE = damlsec.Options(jobs=1, only=["*.Settle"], detectors=["conservatio
 
 def market(faulty=None):
     """With `faulty`, that token doubles when it is given."""
-    parts = implementations(COUNT).split(SOUND)
+    parts = implementations(COUNT)[0].split(SOUND)
     bodies = [
         SOUND.replace(" }", ", amount = this.amount * 2.0 }") if n == faulty else SOUND for n in range(COUNT)
     ]
     text = "".join(part + body for part, body in zip(parts, [*bodies, ""], strict=True))
-    return damlsec.load(dar_of(f"module Market {{ {text} }}"))
+    return damlsec.load(dar_of(text))
 
 
 def test_the_report_says_that_they_were_taken_a_few_at_a_time():

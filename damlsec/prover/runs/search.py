@@ -145,4 +145,6 @@ def find_run(
         stored = reads_are_stored(program, summary, formula)
         if not outcome.model(stored) and isinstance(real := search.check([stored], solvers=False), Sat):
             found = realize(program, summary, and_(formula, stored), real.model, confirm, params=params)
-    return found or Undecided("a candidate run did not replay, since it rests on a function that is not modelled")
+    return found or Undecided(
+        "a candidate run did not replay, since it rests on a function that is not modelled"
+    )

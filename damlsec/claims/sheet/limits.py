@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from damlsec.claims.policy.lines import Verb
 from damlsec.claims.sheet.english import listed
 from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, membership
@@ -79,7 +81,13 @@ def who(scene: Scene, phrases: Phrases) -> str:
         return f"{words} (whoever that is)" if party.is_free else words
 
     some = [f"any one of {phrases.operand(each)}" for each in scene.one_acts.values()]
-    limited = listed([*[one(each) for each in scene.actors if _is_limited(scene, each)], *some])
+    said = {each: one(each) for each in scene.actors if _is_limited(scene, each)}
+    counts = Counter([*said.values(), *some])
+    # Two parties from one list must not read as one.
+    apart = [
+        f"{text} (as {phrases.operand(each)})" if counts[text] > 1 else text for each, text in said.items()
+    ]
+    limited = listed([*apart, *some])
     unlimited = [each for each in scene.actors if not _is_limited(scene, each)]
     others = listed([phrases.operand(each) for each in unlimited if each not in phrases.aliases])
     if not limited:

@@ -98,6 +98,11 @@ def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):
         (TOKEN + "arg.actor\n  when this.owner == arg.actor" + TAKE, "its owner,"),
         (PERMIT + "arg.actor\n  when arg.actor in this.backers\n  ends this", "any one of its backers,"),
         (
+            PERMIT + "arg.actor, other\n  when arg.actor in this.backers and other in this.backers\n"
+            "  ends this\ndef other = (arg.cash as Token).owner",
+            "any one of its backers (as",
+        ),
+        (
             PERMIT + "this.backers, arg.actor\n  ends this",
             "all of its backers (or anyone, if there are none)",
         ),

@@ -13,10 +13,11 @@ def _of_the_policy(plan: Plan, results: Sequence[Result]) -> Iterator[str]:
     verifiers = plan.verifiers
     if plan.world.templates and not (plan.authors.is_policy or verifiers.is_policy):
         yield "the certificate has no policy; certify again"
+    own = {rule.identity for rule in verifiers.rules}
     if (
         verifiers.any_policy
         and not verifiers.is_policy
-        and not any(r.required and r.is_rule for r in results)
+        and not any(r.required and (r.is_rule or r.identity in own) for r in results)
     ):
         yield "`any policy` demands nothing by itself; give a rule beside it"
     # While some line is not granted, that line is the news, and it may be what took a demanded line's place.

@@ -11,6 +11,7 @@ TEMPLATE = "template Bank:Account signed by bank\n"
 POWER = "power on Account.Transfer by this.owner moves arg.amount of this to (arg.receiver as Account)\n"
 WIDE = "power on Account.Transfer by anyone mints any Account burns any Account\n"
 RULE = "rule positive on Account.Transfer ensures arg.amount > 0.0\n"
+INVARIANT = "invariant funded on Account this.balance >= 0.0\n"
 POLICY = ASSET + TEMPLATE + POWER
 
 
@@ -43,6 +44,9 @@ def status(tmp_path):
         (POLICY + RULE, "any policy\n" + RULE, "accepted"),
         (POLICY + RULE, RULE, "conditional"),
         (POLICY, "any policy", "incomplete"),
+        (POLICY + INVARIANT, "any policy\n" + INVARIANT, "accepted"),
+        (POLICY + INVARIANT, "any policy", "incomplete"),
+        (POLICY, "any policy\n" + INVARIANT.replace("0.0", "5.0"), "violated"),
         (ASSET + TEMPLATE + WIDE + RULE, "any policy\n" + POLICY + RULE, "conditional"),
         (ASSET + TEMPLATE + RULE + "waive custody on Account.Transfer", "any policy\n" + RULE, "conditional"),
     ],

@@ -4,7 +4,7 @@
 any policy
 
 def locks(id, owner, instrument, amount) =
-  forall h in active(id, Utility.Registry.Holding.V0.Holding:Holding).
+  forall h in active(id as Splice.Api.Token.HoldingV1:Holding, Utility.Registry.Holding.V0.Holding:Holding).
     h.owner == owner and h.registrar == instrument.admin and h.instrument.id == instrument.id and h.amount == amount
 
 invariant offer_agrees on Utility.Registry.App.V0.Model.Transfer:TransferOffer

@@ -187,10 +187,8 @@ def _active(call: Call, operand: Node, as_: Node | None = None) -> Core:
         kind = _template(call, kind)
     reads = (STORED_VIEW,) if kind.interface else ()
     found = make("active", types.list_of(types.contract_of(kind, False)), cid, data=kind, reads=reads)
-    # The package picks the declared type, so a rule narrows an id only from an interface that it names.
-    implements = not set(kind.templates).isdisjoint(declared.templates)
-    may_narrow = cid.op == "cast" or (call.scope.sees_ledger and implements)
-    if kind != declared and declared.interface is not None and may_narrow:
+    # The package picks the declared type, so a spec narrows an id only from an interface that it names.
+    if kind != declared and declared.interface is not None and cid.op == "cast":
         return found
     return replace(found, reads=found.reads | {STORED_VIEW}, is_as_declared=True)
 

@@ -85,12 +85,18 @@ def targets_of(world: World, id_type: TBuiltin) -> list[Name]:
     return list(dict.fromkeys([world.versions(each)[-1] for each in names]))[:_MOST_TARGETS]
 
 
+def read_of(world: World, id_: Place, target: Name) -> str:
+    """The words for the `target` that an id names."""
+    match id_.type.args:
+        case (TCon(name),) if name in world.interfaces:
+            return f"active({id_.words} as {name_of(world, name)}, {name_of(world, target)})"
+    return f"active({id_.words}, {name_of(world, target)})"
+
+
 def _links(world: World, template: Name, own: Sequence[Place], id_: Place) -> Iterator[Candidate]:
     """A choice that uses the id shows that its contract is active, so a link need not say so."""
     for target in targets_of(world, id_.type):
-        binders = (
-            f"forall {', '.join([*id_.sources, f'c in active({id_.words}, {name_of(world, target)})'])}. "
-        )
+        binders = f"forall {', '.join([*id_.sources, f'c in {read_of(world, id_, target)}'])}. "
         for theirs in scalars_of(world, target, "c"):
             for ours in [each for each in own if each.type == theirs.type]:
                 yield Candidate(template, (*id_.path, "agrees"), binders, f"{theirs.words} == {ours.words}")

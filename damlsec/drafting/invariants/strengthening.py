@@ -10,7 +10,7 @@ from damlsec.claims.paths import NUMBERS, field_of
 from damlsec.claims.session import NO_SUMMARY
 from damlsec.claims.specs.files import declarations_of
 from damlsec.claims.specs.names import Names
-from damlsec.drafting.invariants.candidates import Candidate, Place, ids_of, scalars_of, targets_of
+from damlsec.drafting.invariants.candidates import Candidate, Place, ids_of, read_of, scalars_of, targets_of
 from damlsec.drafting.invariants.induction import induction_of
 from damlsec.drafting.invariants.steps import Needed, Steps
 from damlsec.drafting.session import GuessingPlan
@@ -98,7 +98,7 @@ class _Guesses:
                 holders = self._holders(target)
                 for template, theirs in holders:
                     yield self._sole_holder(template, theirs, holders)
-                    exists = f"not null(active({theirs.words}, {name_of(self._world, target)}))"
+                    exists = f"not null({read_of(self._world, theirs, target)})"
                     yield Candidate(template, (*theirs.path, "is", "active"), "", exists)
                     yield from induction_of(self._plan.session).likely(template)
 

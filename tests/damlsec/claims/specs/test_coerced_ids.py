@@ -157,7 +157,7 @@ def test_a_version_that_widens_the_id_is_held_to_the_template(type_, read, used,
 
 
 @pytest.mark.parametrize("type_", ["Unit", "I"])
-def test_so_is_an_invariant_unless_the_template_implements_the_new_type(type_):
+def test_so_is_an_invariant(type_):
     source = with_definitions("").replace("Desk { admin", f"Desk {{ token : ContractId {type_}, admin")
     body = f"fetch (COERCE_CONTRACT_ID @{type_} @Decoy this.token); pure ()"
     invariant = "invariant r on Desk forall t in active(this.token, Token). t.admin == this.admin"

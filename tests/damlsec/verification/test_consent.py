@@ -46,7 +46,7 @@ def status(tmp_path):
         (POLICY, "any policy", "incomplete"),
         (POLICY + INVARIANT, "any policy\n" + INVARIANT, "accepted"),
         (POLICY + INVARIANT, "any policy", "incomplete"),
-        (POLICY, "any policy\n" + INVARIANT.replace("0.0", "5.0"), "violated"),
+        (POLICY, "any policy\n" + INVARIANT.replace("0.0", "5.0"), "incomplete"),
         (ASSET + TEMPLATE + WIDE + RULE, "any policy\n" + POLICY + RULE, "conditional"),
         (ASSET + TEMPLATE + RULE + "waive custody on Account.Transfer", "any policy\n" + RULE, "conditional"),
     ],

@@ -10,7 +10,7 @@ from damlsec.drafting.harms.reading import Inputs, comes_from, inputs
 from damlsec.drafting.harms.scene import SWITCHES, TIMES, Scene, agree, read, signed_by, template
 from damlsec.drafting.queries import apart, overlap, without
 from damlsec.engine.core.effects import Contract
-from damlsec.engine.values.data import Segments
+from damlsec.engine.values.data import Segments, Value
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import any_of, leaves, non_empty
@@ -38,6 +38,15 @@ def unmatched_input(s: Scene) -> Bool:
         return False
     used = s.reading.tested | s.kept | inputs(s.actors)
 
+    def is_superseded(other: Contract, leaf: Leaf, agreed: Value) -> Bool:
+        """Whether it bears no value, and gives way to one of its kind on the root's terms."""
+
+        def is_successor(made: Contract) -> Bool:
+            return made.template == other.template and equal(s.values(made, [leaf])[0], agreed)
+
+        is_terms = other.template not in s.habits.holder
+        return is_terms and and_(s.is_ended(other), any_of(s.created, is_successor))
+
     def differs(other: Contract, leaf: Leaf, own: Leaf) -> Bool:
         if not _is_counterpart(leaf, own) or read(other, leaf) & used:
             return False
@@ -48,7 +57,8 @@ def unmatched_input(s: Scene) -> Bool:
         labels = s.values(other, s.fields(other, *_LABELS, "CONTRACT_ID"))
         is_tied = bool(inputs(labels) & s.reading.equated) and not_(s.is_ended(other))
         is_remark = names.says(leaf.path, _NO_LINK) or names.is_just(leaf.path, names.OWN_NAME)
-        return not s.doubt(is_remark) and not_(or_(is_tied, equal(theirs[0], ours[0])))
+        is_excused = any_([is_tied, is_superseded(other, leaf, ours[0]), equal(theirs[0], ours[0])])
+        return not s.doubt(is_remark) and not_(is_excused)
 
     def is_anyones(other: Contract) -> Bool:
         """Whether a contract only shows that its signatory has admitted some party, and any will do."""

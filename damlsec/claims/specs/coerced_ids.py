@@ -85,10 +85,14 @@ def _mixes_ids(type_: Type) -> bool:
     return args(type_) == (HOLE,) if head(type_) == "CONTRACT_ID" else any(map(_mixes_ids, args(type_)))
 
 
+def _retypes(part: Core) -> bool:
+    return part.op == "cast" and part.type != part.operands[0].type
+
+
 def _crossed(part: Core) -> tuple[Type, ...]:
     if _mixes_ids(part.type):
         return (HOLE,)
-    if part.op == "cast":
+    if _retypes(part):
         return (*args(part.type), *args(part.operands[0].type))
     if part.op == "active" and args(part.operands[0].type)[0] not in _targets(part.data):
         return args(part.operands[0].type)
@@ -196,8 +200,7 @@ def _run_may_coerce(run: Run) -> bool:
 def _claim_may_tie(run: Run, claim: Sequence[Core]) -> bool:
     parts = [part for core in claim for part in parts_of(core)]
     compares = any(_compares_ids(run.world, core) for core in claim)
-    casts = any(part.op == "cast" and part.type != part.operands[0].type for part in parts)
-    if any(_mixes_ids(part.type) for part in parts) or (compares and casts):
+    if any(_mixes_ids(part.type) for part in parts) or (compares and any(map(_retypes, parts))):
         return True
     return (compares or any(map(_reads_views, claim))) and _run_may_coerce(run)
 

@@ -27,7 +27,7 @@ from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.subjects import payload_scope
-from damlsec.claims.specs.types import Kind, head, is_contract, join
+from damlsec.claims.specs.types import BOOL, Kind, head, is_contract, join
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.ledger.upgrades import types_within
@@ -49,13 +49,25 @@ def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
     return (each.data for each in parts_of(core) if each.op in ops)
 
 
+def _retyped_in(id_: Core) -> Iterator[Type]:
+    """The types that an id may have had before a cast.
+
+    What tests a value, or finds the contract that holds it, is no part of where it comes from.
+    """
+    seen, pending = set[Core](), [id_]
+    while pending:
+        if (part := pending.pop()) in seen or part.type == BOOL or part.op == "active":
+            continue
+        seen.add(part)
+        pending += [part.source] if part.source else part.operands[part.op == "flat" :]
+        if part.op == "cast":
+            yield part.operands[0].type
+
+
 def _may_have_been(id_: Core, declared: Type) -> bool:
     """Whether an id may come from a field of this type, as it stands or through any cast."""
-
-    def fits(core: Core) -> bool:
-        return head(declared) == "CONTRACT_ID" and join(declared, core.type) == core.type
-
-    return fits(id_) or comes_from(id_, lambda part: part.op == "cast" and fits(part.operands[0]))
+    had = (id_.type, *_retyped_in(id_))
+    return head(declared) == "CONTRACT_ID" and any(join(declared, each) == each for each in had)
 
 
 def _recursive_parts(world: World, type_: Type) -> Iterator[Type]:

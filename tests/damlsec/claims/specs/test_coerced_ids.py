@@ -244,3 +244,29 @@ def test_an_id_is_not_lost_from_sight_deep_in_a_recursive_type():
     link = "Chain { id = COERCE_CONTRACT_ID @Decoy @Token arg.other, next = None }"
     path = dar_of(SLIPS % ("Chain", f"Chain {{ id = this.held.id, next = Some ({link}) }}"))
     assert verdict(OF_SLIPS % "forall n in k.held.next, t in active(n.id)", path) == "unknown"
+
+
+BOXES = """module M {
+  template Token { owner : Party } where { signatories [this.owner]; };
+  template Decoy { owner : Party } where { signatories [this.owner]; };
+  template Box { owner : Party, token : ContractId %s } where { signatories [this.owner];
+    choice @nonConsuming Look {}, controllers [this.owner] to do { fetch this.token; pure () }; };
+  template Shelf { owner : Party, box : ContractId Box } where { signatories [this.owner];
+    choice @nonConsuming Open {}, controllers [this.owner] to do { fetch this.box; pure () }; };
+  template Desk { admin : Party } where { signatories [this.admin]; };
+}"""
+
+
+@pytest.mark.parametrize(("held", "expected"), [("Token", "proved"), ("Decoy", "violated")])
+@pytest.mark.parametrize(
+    "binders",
+    [
+        "b in active(s.box as Box), t in active(b.token as Token)",
+        "id in [b.token as Token for box in [s.box as Box], b in active(box)], t in active(id)",
+    ],
+)
+def test_an_id_is_not_taken_for_the_one_that_leads_to_it(binders, held, expected):
+    invariant = f"invariant r on Desk forall s in all(Shelf), {binders}. t.owner in signatories(t)"
+    found = {each.entry.choice: each.verdict for each in certify(invariant, dar_of(BOXES % held))[1].results}
+    assert found["Look"] == expected
+    assert held == "Decoy" or "violated" not in found.values()

@@ -81,8 +81,8 @@ def _compares_ids(world: World, core: Core) -> bool:
     return any(_holds_id(world, each) for part in parts_of(core) for each in _compared(part))
 
 
-def _mixes_ids(type_: Type) -> bool:
-    return args(type_) == (HOLE,) if head(type_) == "CONTRACT_ID" else any(map(_mixes_ids, args(type_)))
+def mixes_ids(type_: Type) -> bool:
+    return args(type_) == (HOLE,) if head(type_) == "CONTRACT_ID" else any(map(mixes_ids, args(type_)))
 
 
 def _retypes(part: Core) -> bool:
@@ -90,7 +90,7 @@ def _retypes(part: Core) -> bool:
 
 
 def _crossed(part: Core) -> tuple[Type, ...]:
-    if _mixes_ids(part.type):
+    if mixes_ids(part.type):
         return (HOLE,)
     if _retypes(part):
         return (*args(part.type), *args(part.operands[0].type))
@@ -200,7 +200,7 @@ def _run_may_coerce(run: Run) -> bool:
 def _claim_may_tie(run: Run, claim: Sequence[Core]) -> bool:
     parts = [part for core in claim for part in parts_of(core)]
     compares = any(_compares_ids(run.world, core) for core in claim)
-    if any(_mixes_ids(part.type) for part in parts) or (compares and any(map(_retypes, parts))):
+    if any(mixes_ids(part.type) for part in parts) or (compares and any(map(_retypes, parts))):
         return True
     return (compares or any(map(_reads_views, claim))) and _run_may_coerce(run)
 

@@ -18,7 +18,7 @@ from certs.terms import Bool, all_, and_, any_, implies, not_, or_
 from damlsec.claims.builtin import only_archives, runs_unknown_code
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.paths import innermost, leaves_of, select, template_leaves, type_at
-from damlsec.claims.specs.coerced_ids import is_coerced
+from damlsec.claims.specs.coerced_ids import is_coerced, mixes_ids
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import STORED_VIEW, Core, comes_from, parts_of
 from damlsec.claims.specs.evaluation import Ledger
@@ -27,7 +27,7 @@ from damlsec.claims.specs.names import whole
 from damlsec.claims.specs.reading import Reader
 from damlsec.claims.specs.runs import Run
 from damlsec.claims.specs.subjects import payload_scope
-from damlsec.claims.specs.types import BOOL, Kind, head, is_contract, join
+from damlsec.claims.specs.types import ANY_ID, BOOL, Kind, head, is_contract, join
 from damlsec.engine.commands.summary import Mode, Summary
 from damlsec.engine.core.effects import Unknown, is_write, nodes
 from damlsec.engine.ledger.upgrades import types_within
@@ -50,7 +50,7 @@ def _kinds_read(core: Core, *ops: str) -> Iterator[Kind]:
 
 
 def _retyped_in(id_: Core) -> Iterator[Type]:
-    """The types that an id may have had before a cast.
+    """The types that an id may have had before a cast, or before it was put in the place of another.
 
     What tests a value, or finds the contract that holds it, is no part of where it comes from.
     """
@@ -62,6 +62,8 @@ def _retyped_in(id_: Core) -> Iterator[Type]:
         pending += [part.source] if part.source else part.operands[part.op == "flat" :]
         if part.op == "cast":
             yield part.operands[0].type
+        if mixes_ids(part.type):
+            yield ANY_ID
 
 
 def _may_have_been(id_: Core, declared: Type) -> bool:

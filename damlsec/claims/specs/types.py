@@ -14,7 +14,7 @@ DURATION = TBuiltin("DURATION")
 """A RelTime, as its microseconds."""
 HOLE = TBuiltin("_")
 """The item of `[]` or `None`."""
-_ANY_ID = TBuiltin("CONTRACT_ID", (HOLE,))
+ANY_ID = TBuiltin("CONTRACT_ID", (HOLE,))
 Path = tuple[str, ...]
 
 
@@ -116,7 +116,7 @@ def join(a: Type, b: Type) -> Type | None:
     if a == HOLE:
         return b
     if head(a) == head(b) == "CONTRACT_ID":
-        return _ANY_ID
+        return ANY_ID
     if is_contract(a) and is_contract(b):
         return TBuiltin(max(head(a), head(b)), args(a)) if args(a) == args(b) else None
     parts = [part for x, y in zip(args(a), args(b), strict=False) if (part := join(x, y))]
@@ -134,7 +134,7 @@ def join(a: Type, b: Type) -> Type | None:
 def with_any_ids(type_: Type) -> Type:
     """The same type, but that its ids name no template."""
     if head(type_) == "CONTRACT_ID":
-        return _ANY_ID
+        return ANY_ID
     if isinstance(type_, TStruct):
         return TStruct(tuple([(label, with_any_ids(member)) for label, member in type_.fields]))
     if isinstance(type_, TBuiltin | TCon):

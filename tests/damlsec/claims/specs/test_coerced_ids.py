@@ -270,3 +270,11 @@ def test_an_id_is_not_taken_for_the_one_that_leads_to_it(binders, held, expected
     found = {each.entry.choice: each.verdict for each in certify(invariant, dar_of(BOXES % held))[1].results}
     assert found["Look"] == expected
     assert held == "Decoy" or "violated" not in found.values()
+
+
+def test_an_id_is_not_lost_from_sight_in_a_record_that_the_spec_changes():
+    source = SLIPS.replace("held : %s", "held : ContractId Token, spare : %s").replace("held =", "spare =")
+    source = source.replace("fetch arg.other;", "fetch arg.other; fetch this.held;")
+    path = dar_of(source % ("ContractId Decoy", "arg.other"))
+    results = certify(OF_SLIPS % "forall t in active((k with held = k.spare).held, Token)", path)[1].results
+    assert [each.verdict for each in results if each.entry.choice == "Copy"] == ["violated"]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import combinations
 
 from damlsec.claims.policy.lines import Verb
 from damlsec.claims.sheet.english import listed
@@ -67,11 +68,44 @@ def name_the_caller(scene: Scene, phrases: Phrases) -> None:
             phrases.aliases[party] = "the caller"
 
 
+def _is_drawn(scene: Scene, party: Expr) -> bool:
+    """Whether the caller picks it, from some parties that they cannot add to."""
+    return scene.is_open(party) and _is_limited(scene, party)
+
+
+def _proviso(scene: Scene, *parties: Expr) -> str:
+    """For what the caller can do with drawn parties, unless a condition besides their limit stops it."""
+    mentions = [sum(party in each.walk() for each in scene.ties.rest) for party in parties]
+    return " if the conditions allow" * any(count > 1 for count in mentions)
+
+
+def _has_some(scene: Scene, parties: Expr) -> bool:
+    """Whether a collection of actors plainly holds a party. All of a power's actors together do."""
+    if scene.actors == [parties] or negated(Expr("null", None, (parties,))) in scene.ties.rest:
+        return True
+    floors = [each for each in scene.comparisons(Expr("count", None, (parties,))) if each[1].op == "number"]
+    return any((r == ">" and n.data >= 0) or (r in (">=", "==") and n.data > 0) for r, n in floors)
+
+
+def _overlap(scene: Scene) -> str:
+    """The caller can draw one party twice, and so act with fewer than the words seem to ask for."""
+
+    def differ(a: Expr, b: Expr) -> bool:
+        return any(negated(Expr("equal", None, pair)) in scene.ties.rest for pair in ((a, b), (b, a)))
+
+    drawn = [*[each for each in scene.actors if _is_drawn(scene, each)], *scene.one_acts]
+    alike = [party for pair in combinations(drawn, 2) if not differ(*pair) for party in pair]
+    if not alike:
+        return ""
+    return f" (one party may count as {'both' if len(drawn) == 2 else 'several'}{_proviso(scene, *alike)})"
+
+
 def who(scene: Scene, phrases: Phrases) -> str:
     def one(party: Expr) -> str:
         if (items := _among(scene, party)) is not None and scene.is_open(party):
             if party.type != types.PARTY:
-                return f"some of {phrases.operand(items)} (as {phrases.operand(party)})"
+                none = f", which may be empty{_proviso(scene, party)}" * (not _has_some(scene, party))
+                return f"some of {phrases.operand(items)} (as {phrases.operand(party)}{none})"
             return f"any one of {phrases.operand(items)}"
         if scene.is_open(party) and (others := _alternatives(scene, party)):
             return f"either {listed(map(phrases.operand, others), 'or')}"
@@ -87,7 +121,7 @@ def who(scene: Scene, phrases: Phrases) -> str:
     apart = [
         f"{text} (as {phrases.operand(each)})" if counts[text] > 1 else text for each, text in said.items()
     ]
-    limited = listed([*apart, *some])
+    limited = listed([*apart, *some]) + _overlap(scene)
     unlimited = [each for each in scene.actors if not _is_limited(scene, each)]
     others = listed([phrases.operand(each) for each in unlimited if each not in phrases.aliases])
     if not limited:

@@ -31,6 +31,7 @@ _FORMS = {
     "some": "{0}",
     "empty map": "an empty map",
     "entries": "{0}",
+    "keys": "the keys of {0}",
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
     "multiply": "{0} * {1}",
@@ -81,7 +82,7 @@ _SIMPLE: tuple[str, ...] = (
     "tuple",
 )
 _SIMPLE += ("field", "content", "payload", "picked", "stored", "view", "parties", "entries", "record")
-_SIMPLE += ("empty map", "result", "so far")
+_SIMPLE += ("empty map", "result", "so far", "keys")
 
 
 def sentence(text: str) -> str:

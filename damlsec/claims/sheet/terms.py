@@ -9,7 +9,7 @@ from typing import Any
 
 from damlsec.claims.paths import Path
 from damlsec.claims.specs import types
-from damlsec.claims.specs.core import Core
+from damlsec.claims.specs.core import WRAPPERS, Core, is_library
 from damlsec.lf.syntax import Name, Type
 from damlsec.lf.world import World
 
@@ -133,6 +133,16 @@ def _members(items: Expr) -> Expr:
     return items.args[0] if items.op == "set" else items
 
 
+def _only_unwraps(core: Core) -> bool:
+    """Any other field, and the keys of a map, are only a part of their operand."""
+    if core.op == "keys":
+        return types.head(core.operands[0].type) == "SET"
+    is_bare = core.type == types.DURATION or types.head(core.type) == "SET"
+    if core.op == "field" and is_bare:
+        return any(is_library(core.operands[0].type, each) for each in WRAPPERS)
+    return core.op == "optional items"
+
+
 def _times(term: Expr, exponent: int) -> Expr:
     factor = Fraction(10) ** exponent
     if term.op == "number":
@@ -217,14 +227,13 @@ class Reading:
             if core.data == "fields":
                 return Expr("stored" if template else "view", template, (id_,))
             return id_ if core.data == "id" else Expr("parties", core.data, (id_,))
-        is_unwrapped = core.op == "field" and (core.type == types.DURATION or types.head(core.type) == "SET")
         if core.op in ("subset", "same members", "null"):
             args = tuple([_members(each) for each in args])
-        if is_unwrapped or core.op in ("optional items", "keys"):
+        if _only_unwraps(core):
             return args[0]
         if core.op == "not":
             return negated(args[0])
-        return Expr(core.op, None if core.op == "entries" else core.data, args)
+        return Expr(core.op, None if core.op in ("entries", "keys") else core.data, args)
 
     def _scaled(self, core: Core, places: int) -> Expr:
         """An integer, divided by ten to the `places`."""

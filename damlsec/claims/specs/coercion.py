@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum
 
 from damlsec.claims.specs import types
-from damlsec.claims.specs.core import Core, constant, field, is_library, make, negation, retyped
+from damlsec.claims.specs.core import WRAPPERS, Core, constant, field, is_library, make, negation, retyped
 from damlsec.claims.specs.names import Names
 from damlsec.claims.specs.places import label_in
 from damlsec.claims.specs.types import BOOL, DATE, DURATION, INT, TEXT, TIME, UNIT, args, describe, head
@@ -63,7 +63,7 @@ def project(names: Names, core: Core, node: Node) -> Core:
 
 def unwrapped(names: Names, core: Core) -> Core:
     """A Set as its map, and a RelTime as its microseconds."""
-    if is_library(core.type, "DA.Set.Types:Set") or is_library(core.type, "DA.Time.Types:RelTime"):
+    if any(is_library(core.type, each) for each in WRAPPERS):
         match list(members(names, core.type).items()):
             case [(label, TBuiltin("GENMAP", (key, TBuiltin("UNIT"))))]:
                 return field(core, label, types.set_of(key))

@@ -46,6 +46,8 @@ LEDGER = "ledger"
 """All the contracts of a template."""
 STORED_VIEW = "stored view"
 """A read by id that may fail: of a view, or of a contract at the type that the package declares."""
+WRAPPERS = ("DA.Set.Types:Set", "DA.Time.Types:RelTime")
+"""The library's records that stand for their one field."""
 
 
 def make(op: str, type_: Type, *operands: Core, data: Any = None, reads: tuple[Any, ...] = ()) -> Core:

@@ -332,7 +332,8 @@ def _member(e: Elaborator, node: Node, scope: Scope, _: Type | None) -> Core:
     collection = e.value(right, scope) if right.kind != "list" else None
     collection = collection or e.expression(right, scope, types.list_of(value.type) if value else None)
     if head(collection.type) in ("GENMAP", "TEXTMAP"):
-        collection = core.retyped(collection, types.set_of((TEXT, *args(collection.type))[-2]))
+        keys = types.list_of((TEXT, *args(collection.type))[-2])
+        collection = make("keys", keys, collection, data=Use.MEMBERS.value)
     source = coercion.items(e.names, collection, right, Use.MEMBERS)
     item, _inner = e.variable(source, node, scope)
     value = value or e.expression(left, scope, item.type)

@@ -35,6 +35,11 @@ SOURCE = """module M {
     signatories [this.issuer, this.lender, this.borrower];
     choice Seize {}, controllers [this.lender] to pure ();
   };
+  template Vault { issuer : Party, guardians : [Party], quorum : Int, votes : Map Party Int,
+    heirs : Set Party } where {
+    signatories [this.issuer];
+    choice Open { one : Party, two : Party, group : [Party] }, controllers [arg.one] to pure ();
+  };
   template Note { author : Party } where {
     signatories [this.author];
     choice Drop { actor : Party }, controllers [arg.actor] to pure ();
@@ -114,6 +119,63 @@ def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):
 )
 def test_a_limit_on_who_acts_is_said(line, who):
     assert f"the policy lets {who}" in statement(line).words
+
+
+def opening(clauses):
+    return statement(f"template M:Vault signed by issuer\npower on M:Vault.Open by {clauses} ends this").words
+
+
+GROUP = "arg.group when forall p in arg.group. p in guardians"
+PAIR = "arg.one, arg.two when arg.one in guardians when arg.two in guardians"
+
+
+@pytest.mark.parametrize(
+    ("clauses", "end"),
+    [
+        (GROUP, ")"),
+        (f"issuer, {GROUP}", ", which may be empty)"),
+        (f"issuer, {GROUP} when count(guardians) > 0", ", which may be empty)"),
+        (f"issuer, {GROUP} when count(arg.group) >= 0", ", which may be empty if the conditions allow)"),
+        (f"issuer, {GROUP} when count(arg.group) >= quorum", ", which may be empty if the conditions allow)"),
+        (f"issuer, {GROUP} when count(arg.group) > 0", ")"),
+        (f"issuer, {GROUP} when count(arg.group) == 2", ")"),
+        (f"issuer, {GROUP} when not null(arg.group)", ")"),
+    ],
+)
+def test_a_group_that_need_hold_nobody_is_not_said_to_act(clauses, end):
+    assert f"some of its guardians (as the chosen group{end}, once" in opening(clauses)
+
+
+@pytest.mark.parametrize(
+    ("clauses", "note"),
+    [
+        (PAIR, " (one party may count as both)"),
+        (f"{PAIR} when arg.one /= issuer", " (one party may count as both if the conditions allow)"),
+        (f"{PAIR} when arg.two /= arg.one", ""),
+        (PAIR.replace("two in guardians", "two in heirs"), " (one party may count as both)"),
+        (
+            "arg.one when arg.one in guardians when exists c in controllers. c in guardians",
+            " (one party may count as both)",
+        ),
+    ],
+)
+def test_two_drawn_parties_are_not_said_to_differ_unless_they_must(clauses, note):
+    words = opening(clauses)
+    assert f"{note}, once" in words
+    assert ("may count as" in words) == bool(note)
+
+
+@pytest.mark.parametrize(
+    ("condition", "said"),
+    [
+        ("arg.one in votes", "lets any one of the keys of its votes,"),
+        ("arg.one in heirs", "lets any one of its heirs,"),
+        ("arg.one in (heirs, set(guardians))._2", "._2"),
+        ("(days(1), days(2))._1 > days(quorum)", "._1"),
+    ],
+)
+def test_only_a_set_or_a_span_of_time_stands_for_its_field(condition, said):
+    assert said in opening(f"arg.one when {condition}")
 
 
 @pytest.mark.parametrize(

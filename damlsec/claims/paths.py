@@ -7,9 +7,11 @@ a word, and through a map by `key` or `value`.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+from certs.pools import pool_cache
 from certs.terms import eq
 from damlsec.engine.values import maps
 from damlsec.engine.values.data import (
@@ -34,6 +36,7 @@ from damlsec.lf.world import World
 Path = tuple[str, ...]
 NUMBERS = ("NUMERIC", "INT64")
 MAX_PARTS = 50_000
+_NEAR_PARTS = 500
 _MAP_PARTS = ("key", "value")
 
 
@@ -52,21 +55,49 @@ def show_path(path: Path) -> str:
     return ".".join(path)
 
 
-def leaves_of(world: World, type_: Type) -> list[Leaf]:
-    """An enum, and the tag of a variant, is a leaf of the kind ENUM. A recursive type is entered once."""
-    found = list(islice(_leaves(world, type_, (), None, False, ()), MAX_PARTS + 1))
-    if len(found) > MAX_PARTS:
+def _within(world: World, type_: Type, depth: int, most: int) -> list[Leaf] | None:
+    """The leaves inside at most `depth` named types, unless that takes more than `most` parts."""
+    found = list(islice(_leaves(world, type_, (), None, False, (), depth), most + 1))
+    return None if len(found) > most else [leaf for leaf in found if leaf]
+
+
+def _to_depth(world: World, type_: Type, depth: int) -> list[Leaf]:
+    if (found := _within(world, type_, depth, MAX_PARTS)) is None:
         raise BadInput(f"the type {getattr(type_, 'name', '')} has more than {MAX_PARTS:,} parts")
-    return [leaf for leaf in found if leaf]
+    return found
+
+
+def all_leaves_of(world: World, type_: Type) -> list[Leaf]:
+    """An enum, and the tag of a variant, is a leaf of the kind ENUM. A recursive type is entered once."""
+    return _to_depth(world, type_, MAX_VALUE_NESTING)
+
+
+@pool_cache
+def leaves_of(world: World, type_: Type) -> list[Leaf]:
+    """The same, but of a type with too many parts only the nearest. No proof may need these to be all."""
+    with suppress(BadInput):
+        return all_leaves_of(world, type_)
+    found = _to_depth(world, type_, 1)
+    for depth in range(2, MAX_VALUE_NESTING):
+        if (deeper := _within(world, type_, depth, _NEAR_PARTS)) is None:
+            break
+        found = deeper
+    return found
 
 
 def _leaves(
-    world: World, type_: Type, path: Path, field: Path | None, in_map: bool, inside: tuple[Type, ...]
+    world: World,
+    type_: Type,
+    path: Path,
+    field: Path | None,
+    in_map: bool,
+    inside: tuple[Type, ...],
+    depth: int,
 ) -> Iterator[Leaf | None]:
     """None stands for each part of the type, so that one with no leaves counts towards the limit too."""
     yield None
     here = path if field is None else field
-    if isinstance(type_, TCon) and type_ not in inside and len(inside) < MAX_VALUE_NESTING:
+    if isinstance(type_, TCon) and type_ not in inside and len(inside) < depth:
         kind = world.data_type(type_.name).kind
         if kind != "record":
             yield Leaf(path, "ENUM", here, field is None, in_map)
@@ -74,12 +105,12 @@ def _leaves(
             return
         for label, member in world.members(type_):
             inner = field if kind == "record" else here
-            yield from _leaves(world, member, (*path, label), inner, in_map, (*inside, type_))
+            yield from _leaves(world, member, (*path, label), inner, in_map, (*inside, type_), depth)
     elif isinstance(type_, TBuiltin) and type_.name in ("OPTIONAL", "LIST"):
-        yield from _leaves(world, type_.args[0], path, here, in_map, inside)
+        yield from _leaves(world, type_.args[0], path, here, in_map, inside, depth)
     elif isinstance(type_, TBuiltin) and type_.name in ("GENMAP", "TEXTMAP"):
         for label, part in zip(_MAP_PARTS, (TEXT, *type_.args)[-2:], strict=True):
-            yield from _leaves(world, part, (*path, label), here, True, inside)
+            yield from _leaves(world, part, (*path, label), here, True, inside, depth)
     elif isinstance(type_, TBuiltin) and type_.name != "UNIT":
         yield Leaf(path, type_.name, here, field is None, in_map)
 

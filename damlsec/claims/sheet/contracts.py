@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from damlsec.claims.assets import Holder
-from damlsec.claims.paths import Path, leaves_of
+from damlsec.claims.paths import Path, all_leaves_of
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.lines import AssetLine, Power, Signing, View
 from damlsec.claims.policy.required import Policy
@@ -58,7 +58,7 @@ def _view(policy: Policy, names: Names, view: View) -> str:
         shown.append(f"{field_name(path)} = {phrases.operand(term)}{' (who need not sign)' * is_idle}")
     for method, core in view.methods:
         shown.append(f"{spelt(method)} = {phrases.operand(_reading(policy, view.template).term(core))}")
-    leaves = leaves_of(policy.world, policy.world.interface(view.interface).view)
+    leaves = all_leaves_of(policy.world, policy.world.interface(view.interface).view)
     rest = [leaf.field for leaf in leaves if not any(starts(leaf.path, path) for path, _ in view.fields)]
     parts = [", ".join(shown)] * bool(shown) + [f"an unchecked {listed(map(field_name, rest))}"] * bool(rest)
     shows = ", and ".join(parts) or "nothing"

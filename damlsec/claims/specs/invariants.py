@@ -17,7 +17,7 @@ from typing import TypeAlias
 from certs.terms import Bool, all_, and_, any_, implies, not_, or_
 from damlsec.claims.builtin import only_archives, runs_unknown_code
 from damlsec.claims.claim import Assumption, Claim
-from damlsec.claims.paths import innermost, leaves_of, select, template_leaves, type_at
+from damlsec.claims.paths import all_leaves_of, innermost, select, type_at
 from damlsec.claims.specs.coerced_ids import is_coerced, mixes_ids
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.core import STORED_VIEW, Core, comes_from, parts_of
@@ -73,7 +73,7 @@ def _may_have_been(id_: Core, declared: Type) -> bool:
 
 
 def _recursive_parts(world: World, type_: Type) -> Iterator[Type]:
-    """The types of all that lies inside a recursive type, where `leaves_of` does not list every place."""
+    """The types of all that lies inside a recursive type, where `all_leaves_of` does not list every place."""
     for outer in types_within(world, type_):
         members = world.members(outer) if isinstance(outer, TCon) else ()
         if outer in (inside := {each for _, member in members for each in types_within(world, member)}):
@@ -201,7 +201,7 @@ class _OfTheLedger:
         """The parties or the ids in its fields."""
         paths = [
             leaf.path
-            for leaf in template_leaves(self.reader.world, self.kind.templates[-1])
+            for leaf in all_leaves_of(self.reader.world, TCon(self.kind.templates[-1]))
             if leaf.kind == kind
         ]
         return tuple([each for path in paths for each in select(contract["fields"], path)])
@@ -253,7 +253,7 @@ class _OfTheLedger:
         is_read, world = partial(_may_have_been, read.operands[0]), self.reader.world
         if any(map(is_read, _recursive_parts(world, kind.fields))):
             raise Unsupported("construct", "an invariant follows ids in a recursive type of another contract")
-        leaves = [leaf for leaf in leaves_of(world, kind.fields) if leaf.kind == "CONTRACT_ID"]
+        leaves = [leaf for leaf in all_leaves_of(world, kind.fields) if leaf.kind == "CONTRACT_ID"]
         declared = {leaf.path: innermost(type_at(world, kind.fields, leaf.path)) for leaf in leaves}
         paths = [path for path, type_ in declared.items() if is_read(type_)]
 

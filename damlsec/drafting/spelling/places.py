@@ -74,6 +74,12 @@ def _newest_by_lineage(world: World) -> dict[str, Name]:
     return {world.lineage(name): name for name in world.templates}
 
 
+@pool_cache
+def _input(world: World, numbered: bool, type_: Type, origin: Origin, operands: tuple[Int, ...]) -> Erased:
+    inputs = Inputs(world, None, may_be_local=origin.source is Source.VIEW, numbered=numbered)
+    return inputs.value(type_, origin, operands)
+
+
 def _listed(items: Place) -> Place:
     """A set is listed by its members, and not by the pairs of its map."""
     return items.whole if items.whole and is_library(items.whole.type, _SET) else items
@@ -187,8 +193,7 @@ class Places:
         """The value that the engine gives to a part of an input."""
         is_stored = origin.source is Source.PAYLOAD
         numbered = is_stored and len(self.world.versions(self.template_by(origin.subject))) > 1
-        inputs = Inputs(self.world, None, may_be_local=origin.source is Source.VIEW, numbered=numbered)
-        return inputs.value(type_, origin, operands)
+        return _input(self.world, numbered, type_, origin, operands)
 
     def loop(self, lo: Int, hi: Int, around: tuple[Loop, ...]) -> Loop:
         """Loops over one list share their index, so what one says of an item is true in the others."""

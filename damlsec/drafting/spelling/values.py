@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 from certs.terms import Bool, Term, eq, le
 from damlsec.claims.specs import types
@@ -15,8 +16,10 @@ from damlsec.engine.ledger.actions import FIRST_LOOP_ID
 from damlsec.engine.values.data import (
     ContractId,
     Erased,
+    Lazy,
     List,
     Map,
+    Node,
     Numeric,
     Optional,
     Order,
@@ -27,18 +30,24 @@ from damlsec.engine.values.data import (
     Value,
     Variant,
     When,
+    forced,
 )
+from damlsec.engine.values.limits import MAX_VALUE_NESTING
 from damlsec.engine.values.ordering import equal
-from damlsec.engine.values.origins import Aspect, origin_of
-from damlsec.engine.values.rewriting import body_at
+from damlsec.engine.values.origins import Aspect, Origin, origin_of
+from damlsec.engine.values.rewriting import body_at, parts, terms_in
 from damlsec.engine.values.sequences import flat_map, leaves, reverse
 from damlsec.engine.values.stable_packages import struct
 from damlsec.lf.syntax import Name, TCon, TStruct, Type
+
+_MAX_RECORDS = 4
 
 
 def _first_symbol(value: Value, depth: int = 0) -> Iterator[tuple[Term, int]]:
     """A symbol that an input of this shape would have, and how many records deep it lies."""
     match value:
+        case Lazy() if depth < MAX_VALUE_NESTING:
+            yield from _first_symbol(value.force(), depth)
         case Record():
             for part in value.fields:
                 yield from _first_symbol(part, depth + 1)
@@ -46,6 +55,36 @@ def _first_symbol(value: Value, depth: int = 0) -> Iterator[tuple[Term, int]]:
             yield from [(found, depth)] if isinstance(found, Term) else []
         case List((Repeat(_, _, Term() as length),)) | Map((Repeat(_, _, Term() as length),)):
             yield length, depth
+
+
+def _lazy_parts(value: Value) -> Iterator[Lazy]:
+    if type(value) is Lazy:
+        yield value
+    elif isinstance(value, Node | tuple):
+        for part in value if isinstance(value, tuple) else parts(value):
+            yield from _lazy_parts(part)
+
+
+def _slots(value: Value, depth: int = 0) -> Iterator[Value]:
+    if depth < _MAX_RECORDS and type(whole := forced(value)) is Record:
+        for part in whole.fields:
+            yield from _slots(part, depth + 1)
+    else:
+        yield value
+
+
+def _is_copy(value: Value, built: Value) -> bool:
+    """Two lazy parts are never known to be equal, so values with such parts go by their symbols' names."""
+
+    def names(record: Value) -> list[Origin]:
+        whole = tuple(_slots(record))
+        firsts = [term for each in _lazy_parts(whole) for term, _ in islice(_first_symbol(each), 1)]
+        return list(map(origin_of, [*terms_in(whole), *firsts]))
+
+    lazy = list(_lazy_parts(value))
+    if not lazy or any(each.sources for each in lazy):
+        return equal(value, built) is True
+    return names(value) == names(built)
 
 
 def copy_of(speller: Speller, value: Value, type_: Type) -> Text | None:
@@ -60,14 +99,19 @@ def copy_of(speller: Speller, value: Value, type_: Type) -> Text | None:
     place = speller.places.at(origin, symbol.args)
     if place.type != type_:
         return None
+    if type(value) is Lazy:
+        return None if value.sources else Text(place.words)
     built = speller.places.input(type_, origin, symbol.args)
-    return Text(place.words) if equal(value, built) is True else None
+    return Text(place.words) if _is_copy(value, built) else None
 
 
 def value_of(speller: Speller, value: Erased, type_: Type, around: Loops) -> Text:
     if type_ == BOOL:
         return speller.value(value, type_, around)
     match value:
+        case Lazy():  # Part by part it might never end.
+            if (copied := copy_of(speller, value, type_)) is not None:
+                return copied
         case Numeric(term) | ContractId(term) | (Term() | int() | str() as term):
             return speller.scalar(term, type_, around)
         case Record() | Optional() | Variant() | List() | Map():

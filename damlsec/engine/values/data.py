@@ -285,13 +285,14 @@ class Union(Node):
 
 @final
 class Lazy(Node):
-    """A record or variant of a recursive type, built when it is looked at.
+    """A record or variant of a recursive or vast type, built when it is looked at.
 
     `arbitrary` makes any value of a type, from a hint for its name. `sources` are the values that
-    this one is built from. An input has none.
+    this one is built from. An input has none, and `as_input` then has what makes it from its operands,
+    and those operands.
     """
 
-    __slots__ = ("_build", "_value", "arbitrary", "data_type", "sources")
+    __slots__ = ("_build", "_value", "arbitrary", "as_input", "data_type", "sources")
 
     def __init__(
         self,
@@ -302,6 +303,7 @@ class Lazy(Node):
         sources: Values = (),
     ) -> None:
         self._value: Value = None
+        self.as_input: tuple[Callable[[tuple[Int, ...]], Lazy], tuple[Int, ...]] | None = None
         self._build, self.free = build, free
         self.data_type, self.arbitrary, self.sources = data_type, arbitrary, sources
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 
+from certs.pools import owned, pool_cache
 from certs.terms import APP, Bool, Int, Term, and_, app, eq, implies, ite, le, lt, symbol, variable
 from damlsec.engine.values.data import (
     MAX_DATE,
@@ -37,7 +39,7 @@ from damlsec.engine.values.limits import MAX_INPUT_LEAVES, Unsupported
 from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, origin_of
 from damlsec.engine.values.rewriting import free_variables
 from damlsec.lf.schema import ENUMS
-from damlsec.lf.syntax import TBuiltin, TCon, TNat, TSyn, Type
+from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, TSyn, Type
 from damlsec.lf.world import World
 
 RANGES: dict[str, tuple[int, int | None]] = {
@@ -54,6 +56,7 @@ TEXT = TBuiltin("TEXT")
 PARTIES = TBuiltin("LIST", (TBuiltin("PARTY"),))
 Operands = tuple[Int, ...]
 _MAX_SELF_NESTING = 5
+_VAST = 2_000
 _GIVEN = (Source.ARGUMENT, Source.PAYLOAD)
 _NEW = Member("(new)")
 
@@ -65,6 +68,25 @@ def older_tag(term: Term) -> Int | None:
         return None
     last: int = term.data.lo
     return origin._replace(path=origin.path[:-1]).term(term.args, lo=0, hi=last) if last else 0
+
+
+def _lazy_inputs() -> dict[Hashable, Lazy]:
+    return {}
+
+
+@pool_cache
+def is_vast(world: World, whole: TCon) -> bool:
+    """Whether a type has too many parts to build at once, with each recursive type entered once."""
+    pending: list[tuple[Type, tuple[Name, ...]]] = [(whole, ())]
+    for _ in range(_VAST):
+        if not pending:
+            break
+        type_, inside = pending.pop()
+        if isinstance(type_, TCon) and type_.name not in inside:
+            pending += [(member, (*inside, type_.name)) for _, member in world.members(type_)]
+        elif isinstance(type_, TBuiltin) and type_.name != "CONTRACT_ID":
+            pending += [(each, inside) for each in type_.args]
+    return bool(pending)
 
 
 @dataclass(slots=True)
@@ -107,16 +129,25 @@ class Inputs:
         return self._value(type_, whole, args, ())
 
     def _value(self, type_: Type, origin: Origin, args: Operands, inside: tuple[TCon, ...]) -> Value:
-        """`inside` are the data types around this value. One that recurs is built only when it is used."""
+        """`inside` are the data types around this value. One that recurs, or is vast, is built when used."""
         if isinstance(type_, TBuiltin):
             return self._builtin(type_, origin, args, inside)
         if isinstance(type_, TSyn):
             raise Unsupported("construct", f"unknown code gives a value of the type synonym {type_.name}")
         if not isinstance(type_, TCon):
             return OPAQUE
-        if type_ in inside or sum([outer.name == type_.name for outer in inside]) > _MAX_SELF_NESTING:
-            return Lazy(partial(self.value, type_, origin, args), free_variables(args), type_, self.any)
+        recurs = type_ in inside or sum([outer.name == type_.name for outer in inside]) > _MAX_SELF_NESTING
+        if recurs or (inside and is_vast(self.world, type_)):
+            return self._lazy(type_, origin, args)
         return self._data(type_, origin, args, (*inside, type_))
+
+    def _lazy(self, type_: TCon, origin: Origin, args: Operands) -> Lazy:
+        """One input is one object, since only so is a lazy value known to equal another."""
+        key = (self.world, self.bound, self.may_be_local, self.numbered, self._is_key, type_, origin, args)
+        if key not in (known := owned(_lazy_inputs)):
+            known[key] = Lazy(partial(self.value, type_, origin, args), free_variables(args), type_, self.any)
+            known[key].as_input = partial(self._lazy, type_, origin), args
+        return known[key]
 
     def _builtin(self, type_: TBuiltin, origin: Origin, args: Operands, inside: tuple[TCon, ...]) -> Value:
         match type_.name, type_.args:

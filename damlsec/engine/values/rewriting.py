@@ -80,6 +80,9 @@ class Rewriter:
         return type(node)(*[part if type(part) in _PLAIN else self.rewrite(part) for part in parts(node)])
 
     def _lazily(self, value: Lazy) -> Lazy:
+        if value.as_input is not None:
+            make, operands = value.as_input
+            return make(self.rewrite(operands))
         entering = tuple([new for old, new in self._replacements.items() if old.data in value.free])
         return value.derived(
             lambda: self.rewrite(value.force()),

@@ -18,7 +18,7 @@ from damlsec.engine.ledger.contracts import stored_payload, template_of
 from damlsec.engine.ledger.upgrades import types_within
 from damlsec.engine.values.data import ContractId, Erased, Lazy, Node
 from damlsec.engine.values.fresh import fresh, naming
-from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.inputs import Inputs, is_vast
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import merge
 from damlsec.engine.values.ordering import equal
@@ -53,16 +53,17 @@ def _or_new(value: Erased, new: list[ContractId]) -> Erased:
     return tuple([_or_new(part, new) for part in value]) if type(value) is tuple else value
 
 
-def _is_recursive(world: World, type_: Type) -> bool:
+def _has_lazy_parts(world: World, type_: Type) -> bool:
     named = [each for each in types_within(world, type_) if isinstance(each, TCon)]
-    return any(each in types_within(world, member) for each in named for _, member in world.members(each))
+    recurs = any(each in types_within(world, member) for each in named for _, member in world.members(each))
+    return recurs or any(is_vast(world, each) for each in named)
 
 
 def _outgrows_bounds(cut: Summary) -> bool:
     """Whether a choice may have runs on one ledger that a bounded summary lacks."""
     origins = map(origin_of, subterms(tuple(terms_in((cut.ok, cut.authorized, cut.effects)))))
     has_list = any(each.aspect is Aspect.LENGTH and each.source is not Source.PAYLOAD for each in origins)
-    return has_list or bool(cut.descents) or _is_recursive(cut.world, cut.world.argument_type(cut.entry))
+    return has_list or bool(cut.descents) or _has_lazy_parts(cut.world, cut.world.argument_type(cut.entry))
 
 
 def _creates_in_a_loop(walk: Walk) -> bool:

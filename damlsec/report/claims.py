@@ -129,6 +129,7 @@ class _Rows:
             shortfall=details.shortfall,
             on_draft=self._is_on_draft(r),
             harm=withheld.harm.words if withheld else None,
+            shows_harm=withheld is not None and r.counterexample == withheld.harm.scenario,
             permit=withheld.lines if withheld else (),
         )
 

@@ -212,7 +212,8 @@ class ClaimRow(About):
 
     `known` marks a gap that the baseline has too. `moves` is as in a finding. `on_draft` marks a claim that
     lacks only a grant of what `certify` itself drafted. A drafted power that would permit a bug is left
-    out: then `harm` says what looks wrong, and `permit` has the lines that would allow it.
+    out: then `harm` says what looks wrong, and `permit` has the lines that would allow it. Any run
+    may then break a claim, so `shows_harm` marks the counterexample that `harm` speaks of.
     `shortfall` says why the commands of a counterexample to a `can` rule do not serve.
     """
 
@@ -239,6 +240,7 @@ class ClaimRow(About):
     moves: Lines = field(default=(), metadata=OPTIONAL)
     on_draft: bool = field(default=False, metadata=OPTIONAL)
     harm: str | None = field(default=None, metadata=OPTIONAL)
+    shows_harm: bool = field(default=False, metadata=OPTIONAL)
     shortfall: str | None = field(default=None, metadata=OPTIONAL)
     permit: Lines = field(default=(), metadata=OPTIONAL)
     history: HistoryRow | None = field(default=None, metadata=OPTIONAL)

@@ -74,7 +74,7 @@ def violation(page: Page, row: ClaimRow, subject: str | None = None) -> None:
 def violations(rows: Sequence[ClaimRow]) -> list[ClaimRow]:
     """A power that the draft withholds may break several claims. One run of its choice tells of it."""
     groups = grouped(rows, lambda row: (row.package, row.version, row.subject) if row.harm else id(row))
-    return sorted([group[0] for group in groups.values()], key=rank)
+    return sorted([max(group, key=lambda row: row.shows_harm) for group in groups.values()], key=rank)
 
 
 def _subjects(page: Page, rows: Sequence[ClaimRow]) -> str:

@@ -24,7 +24,8 @@ def _bugs(reports: Sequence[Report]) -> Iterator[tuple[str, str, FindingRow | Cl
         elif isinstance(report, ClaimsReport):
             broken = [row for row in report.claims if row.required and row.counterexample]
             yield from [
-                (row.name, row.harm or "The claim is violated.", row) for row in sorted(broken, key=rank)
+                (row.name, (row.shows_harm and row.harm) or "The claim is violated.", row)
+                for row in sorted(broken, key=rank)
             ]
 
 

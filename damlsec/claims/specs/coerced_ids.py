@@ -19,8 +19,9 @@ from damlsec.engine.core.effects import Create, Effect, Exercise, Fetch, flatten
 from damlsec.engine.core.reach import RUNS_UNSEEN_CODE
 from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.ledger.upgrades import types_within
-from damlsec.engine.values.data import ContractId
+from damlsec.engine.values.data import ContractId, Lazy
 from damlsec.engine.values.measures import all_symbols, definition
+from damlsec.engine.values.ordering import compares_lazily
 from damlsec.engine.values.origins import Item, Member, Origin, Source, Step, origin_of
 from damlsec.engine.values.rewriting import terms_in
 from damlsec.engine.values.sequences import any_of
@@ -162,11 +163,14 @@ def _is_declared_otherwise(run: Run, kind: Kind, origin: Origin) -> bool:
 
 
 def _is_tested(run: Run, inputs: set[Origin]) -> bool:
-    """Whether the run does more with one of the inputs than pass it on."""
+    """Whether the run does more with one of the inputs than pass it on, or may where the summary is blind."""
     summary = run.summary
-    terms = terms_in((summary.ok, summary.loaded, summary.authorized, summary.effects, summary.result))
-    others = [term for term in terms if origin_of(term) not in inputs]
-    return not inputs.isdisjoint([each.origin for each in all_symbols(others)])
+    if any(type(each) is Lazy for each in summary.unseen):
+        return True
+    shown = summary.ok, summary.loaded, summary.authorized, summary.effects, summary.result
+    others = [term for term in terms_in(shown, sources=True) if origin_of(term) not in inputs]
+    origins = [each.origin for each in all_symbols([*others, *terms_in(summary.unseen)])]
+    return not inputs.isdisjoint(origins) or any(map(compares_lazily, origins))
 
 
 def _describing_code(world: World) -> Iterator[Expr | None]:

@@ -55,7 +55,8 @@ def _creates(effects: Segments, guard: Bool = True) -> Iterator[tuple[Bool, Int]
 
 
 def _orders_ids(run: Summary) -> bool:
-    return place_of(0).data in measures.all_symbols(list(terms_in((run.success, run.effects))))
+    terms = terms_in((run.success, run.effects, run.result), sources=True)
+    return place_of(0).data in measures.all_symbols(list(terms))
 
 
 def _paired_creates(runs: Sequence[Summary]) -> list[list[tuple[Bool, int]]]:

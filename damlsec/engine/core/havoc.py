@@ -119,6 +119,7 @@ def skip(m: Machine, *operands: Value) -> frozenset[str]:
     contents = list(_contents(operands))
     found = frozenset[str]().union(*[_operations(m, part) for part in contents])
     m.skipped += [part.code.source for part in contents if type(part) is Closure and part.code.source]
+    m.unseen |= dict.fromkeys([part for part in contents if isinstance(part, Term | Lazy)])
     if any(operation.startswith(tuple(_UNSEEN.split())) for operation in found):
         m.skipped.append(None)
     return found

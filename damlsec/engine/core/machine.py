@@ -35,6 +35,7 @@ from damlsec.engine.core.store import Store
 from damlsec.engine.values.data import (
     OPAQUE,
     Erased,
+    Lazy,
     Node,
     Optional,
     Repeat,
@@ -49,6 +50,7 @@ from damlsec.engine.values.merging import merge, merge_all, slots, when
 from damlsec.lf.syntax import Expr, Location, Name
 from damlsec.lf.world import World
 
+Unseen = dict[Term | Lazy, None]
 Thunk = Callable[[], object]
 _CHECK_EVERY = 256
 
@@ -141,6 +143,8 @@ class Machine:
         self.descents: list[Descent] = []
         self.skipped: list[Expr | None] = []
         """The functions that `havoc.skip` passed over, each time. None is code that is not known."""
+        self.unseen: Unseen = {}
+        """The terms and lazy values that those functions were given."""
         self.new_ids = 0
         self.calls = 0
         self.patience = MAX_CALLS

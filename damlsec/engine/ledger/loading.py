@@ -12,7 +12,7 @@ from functools import partial
 from certs.terms import Bool, Term, all_, and_, bounds, eq, not_, variable
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.core.failures import Cause
-from damlsec.engine.core.machine import Machine, Outcome, Thunk
+from damlsec.engine.core.machine import Machine, Outcome, Thunk, Unseen
 from damlsec.engine.ledger import versions
 from damlsec.engine.ledger.contracts import check_parties, describe, is_consumed, stored_payload, template_of
 from damlsec.engine.ledger.interfaces import compute_view
@@ -27,8 +27,8 @@ from damlsec.lf.syntax import Name, TCon
 Use = Callable[[Contract], Value]
 
 
-def _load_any(m: Machine, name: Name, id_: Term, may_be_local: bool) -> Outcome:
-    """Load the stored contract whose id is a variable.
+def _load_any(m: Machine, name: Name, id_: Term, may_be_local: bool) -> tuple[Outcome, Unseen]:
+    """Load the stored contract whose id is a variable. Also gives what skipped functions were given.
 
     Loading runs `ensure` again, and the parties must be those that a create once checked. That fails
     only where there is no such contract, unless another version may have created it.
@@ -47,7 +47,8 @@ def _load_any(m: Machine, name: Name, id_: Term, may_be_local: bool) -> Outcome:
 
     with naming(f"{m.world.exact_name(name)}{'~' * may_be_local}/", id_):
         outcome = clean.scope(True, load)
-    return Outcome(outcome.value, outcome.ok, True, (), outcome.failures if may_be_other_version else ())
+    failures = outcome.failures if may_be_other_version else ()
+    return Outcome(outcome.value, outcome.ok, True, (), failures), clean.unseen
 
 
 def _load_stored(m: Machine, name: Name, cid: ContractId) -> Contract:
@@ -57,8 +58,9 @@ def _load_stored(m: Machine, name: Name, cid: ContractId) -> Contract:
     identity = (name, m.bound, may_be_local)
     if identity not in m.program.loaded:
         id_ = variable()
-        m.program.loaded[identity] = id_, _load_any(m, name, id_, may_be_local), {}
-    id_, outcome, instances = m.program.loaded[identity]
+        m.program.loaded[identity] = id_, *_load_any(m, name, id_, may_be_local), {}
+    id_, outcome, unseen, instances = m.program.loaded[identity]
+    m.unseen |= unseen
     if cid.id not in instances:
         instances[cid.id] = Rewriter({id_: cid.id})(outcome)
     m.record(True, instances[cid.id])

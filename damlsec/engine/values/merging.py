@@ -46,9 +46,8 @@ def merge(condition: Bool, a: Value, b: Erased) -> Erased:
         return OPAQUE
     if type(a) is Lazy or type(b) is Lazy:
         lazy: Lazy = a if type(a) is Lazy else b
-        return lazy.derived(
-            lambda: merge(condition, forced(a), forced(b)), free_variables((condition, a, b)), (a, b)
-        )
+        sources = condition, a, b
+        return lazy.derived(lambda: merge(condition, forced(a), forced(b)), free_variables(sources), sources)
     if _form(a) != _form(b):
         raise Unsupported("loop", MIXED_TYPES)
     if type(a) is Term or type(a) is bool or type(a) is int or type(a) is str:

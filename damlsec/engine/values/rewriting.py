@@ -17,17 +17,23 @@ def parts(node: Node) -> Values:
     return type(node).read_parts(node)
 
 
-def terms_in(value: object) -> Iterator[Term]:
-    """The outermost ones. A node that occurs twice is visited once."""
+def terms_in(value: object, *, sources: bool = False) -> Iterator[Term]:
+    """The outermost ones. A node that occurs twice is visited once.
+
+    A lazy value gives none, or with `sources` those that it is built from, before any rewriting.
+    """
     pending, seen = [value], set[Node]()
     while pending:
         if isinstance(part := pending.pop(), Term):
             yield part
         elif type(part) is tuple:
             pending += reversed(part)
-        elif isinstance(part, Node) and type(part) is not Lazy and part not in seen:
+        elif isinstance(part, Node) and part not in seen:
             seen.add(part)
-            pending.append(parts(part))
+            if type(part) is not Lazy:
+                pending.append(parts(part))
+            elif sources:
+                pending.append(part.sources)
 
 
 def free_variables(value: object) -> frozenset[int]:
@@ -87,7 +93,7 @@ class Rewriter:
         return value.derived(
             lambda: self.rewrite(value.force()),
             value.free - self._numbers | free_variables(entering),
-            (value,),
+            (value, *entering),
         )
 
 

@@ -278,3 +278,54 @@ def test_an_id_is_not_lost_from_sight_in_a_record_that_the_spec_changes():
     path = dar_of(source % ("ContractId Decoy", "arg.other"))
     results = certify(OF_SLIPS % "forall t in active((k with held = k.spare).held, Token)", path)[1].results
     assert [each.verdict for each in results if each.entry.choice == "Copy"] == ["violated"]
+
+
+LEVELS = " ".join(
+    f"record R{n} = {{ a : Optional R{n + 1}, b : Optional R{n + 1}, c : Optional R{n + 1} }};"
+    for n in range(7)
+)
+PADDED = f"{LEVELS} record R7 = {{}}; record Box = {{ id : ContractId Token, n : Int, pad : Optional R0 }};"
+IF_CONSUMED = "(forall t in active(arg.token). t in consumed(Decoy) implies t.owner in controllers)"
+
+
+def with_box(body, result="()"):
+    source = with_definitions(PADDED).replace("} : (),", f", box : Box, flag : Bool }} : {result},")
+    return source % body
+
+
+def test_a_comparison_of_lazy_values_can_tie_two_ids():
+    one, other = (
+        f"(if arg.flag then arg.box else {{ arg.box with id = {e} }})" for e in (COERCED, "arg.other")
+    )
+    path = dar_of(with_box(f"assert ({one} == {other}); assert (not arg.flag); archive arg.other"))
+    assert verdict(f"rule r on Desk.Burn ensures {IF_CONSUMED}", path) == "violated"
+
+
+def test_the_condition_that_picks_a_lazy_value_can_tie_two_ids():
+    body = f"archive arg.other; pure (if {TIED} then arg.box else {{ arg.box with n = 0 }})"
+    rule = "rule r on Desk.Burn requires result.n == 1 ensures forall t in active(arg.token). False"
+    assert verdict(rule, dar_of(with_box(body, "Box"))) == "violated"
+
+
+SKIPPED = """module GHC.Show {
+  val same (a : ContractId M:Token) (b : ContractId M:Token) (xs : [Int]) : Bool = a == b; }"""
+
+
+def test_a_function_that_is_skipped_can_tie_two_ids():
+    body = f"assert (GHC.Show:same ({COERCED}) arg.other arg.xs); archive arg.other"
+    path = dar_of(SOURCE.replace("who : Party,", "who : Party, xs : [Int],") % body + SKIPPED)
+    assert verdict(f"rule r on Desk.Burn ensures {IF_CONSUMED}", path) == "violated"
+
+
+def test_so_can_one_in_the_ensure_of_a_stored_contract():
+    ticket = """template Ticket { who : Party, token : ContractId Decoy, copy : ContractId Token, xs : [Int] }
+      where { signatories [this.who];
+        ensure GHC.Show:same (COERCE_CONTRACT_ID @Decoy @Token this.token) this.copy this.xs;
+        choice Use {}, controllers [this.who] to archive this.copy; };"""
+    path = dar_of(with_definitions(ticket) % "pure ()" + SKIPPED)
+    assert verdict(f"rule r on Ticket.Use ensures {IF_CONSUMED.replace('arg.', 'this.')}", path) == "violated"
+
+
+def test_an_id_beside_a_lazy_value_is_not_tied_by_that_alone():
+    path = dar_of(with_box(f"archive arg.other; pure {{ arg.box with id = {COERCED} }}", "Box"))
+    assert verdict(f"rule r on Desk.Burn ensures {IF_CONSUMED}", path) == "proved"

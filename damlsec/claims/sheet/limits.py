@@ -52,12 +52,15 @@ def is_caller_conditioned(scene: Scene) -> bool:
 
 
 def is_for_anyone(scene: Scene) -> bool:
-    """A collection of actors may be empty, if the caller can add a party of their own."""
+    """A collection of actors may be empty, if the caller can add a party of their own.
+
+    They may do that by an argument, or wherever the power does not say `alone`.
+    """
     if scene.one_acts:
         return False
     limited = [each for each in scene.actors if _is_limited(scene, each)]
-    if len(limited) < len(scene.actors):
-        return not any(each.type == types.PARTY for each in limited)
+    if len(limited) < len(scene.actors) or not scene.power.alone:
+        return not any(each.type == types.PARTY or _has_some(scene, each) for each in limited)
     return not limited
 
 
@@ -80,18 +83,33 @@ def _proviso(scene: Scene, *parties: Expr) -> str:
 
 
 def _has_some(scene: Scene, parties: Expr) -> bool:
-    """Whether a collection of actors plainly holds a party. All of a power's actors together do."""
-    if scene.actors == [parties] or negated(Expr("null", None, (parties,))) in scene.ties.rest:
+    """Whether a collection of actors plainly holds a party. All the controllers together do."""
+    is_all = scene.actors == [parties] and scene.power.alone
+    are_signatories = parties.op == "parties" and parties.data == "signatories"
+    if is_all or are_signatories or negated(Expr("null", None, (parties,))) in scene.ties.rest:
         return True
     floors = [each for each in scene.comparisons(Expr("count", None, (parties,))) if each[1].op == "number"]
     return any((r == ">" and n.data >= 0) or (r in (">=", "==") and n.data > 0) for r, n in floors)
+
+
+def _repeats(scene: Scene, parties: Expr) -> str:
+    """A condition on the length of a list is none on how many parties it holds."""
+    count, rest = Expr("count", None, (parties,)), scene.ties.rest
+    if types.head(parties.type) != "LIST" or Expr("distinct", None, (parties,)) in rest:
+        return ""
+    limits = [(r, n.data if n.op == "number" else 2) for r, n in scene.comparisons(count)]
+    met_by_one = sum(r in ("<", "<=") or n + (r == ">") <= 1 for r, n in limits)
+    is_counted = sum(count in each.walk() for each in rest) > met_by_one
+    return ", in which one party may count several times unless a condition forbids it" * is_counted
 
 
 def _overlap(scene: Scene) -> str:
     """The caller can draw one party twice, and so act with fewer than the words seem to ask for."""
 
     def differ(a: Expr, b: Expr) -> bool:
-        return any(negated(Expr("equal", None, pair)) in scene.ties.rest for pair in ((a, b), (b, a)))
+        """Two collections that differ may still share a party."""
+        tests = [negated(Expr("equal", None, pair)) for pair in ((a, b), (b, a))]
+        return a.type == types.PARTY and any(each in scene.ties.rest for each in tests)
 
     drawn = [*[each for each in scene.actors if _is_drawn(scene, each)], *scene.one_acts]
     alike = [party for pair in combinations(drawn, 2) if not differ(*pair) for party in pair]
@@ -105,7 +123,8 @@ def who(scene: Scene, phrases: Phrases) -> str:
         if (items := _among(scene, party)) is not None and scene.is_open(party):
             if party.type != types.PARTY:
                 none = f", which may be empty{_proviso(scene, party)}" * (not _has_some(scene, party))
-                return f"some of {phrases.operand(items)} (as {phrases.operand(party)}{none})"
+                notes = none + _repeats(scene, party)
+                return f"some of {phrases.operand(items)} (as {phrases.operand(party)}{notes})"
             return f"any one of {phrases.operand(items)}"
         if scene.is_open(party) and (others := _alternatives(scene, party)):
             return f"either {listed(map(phrases.operand, others), 'or')}"
@@ -128,7 +147,7 @@ def who(scene: Scene, phrases: Phrases) -> str:
         anyone = f"anyone{AS_ALLOWED * is_caller_conditioned(scene)}"
         return f"{anyone} (as {others})" if others else anyone
     if is_for_anyone(scene):
-        return f"{limited} (or anyone, if there are none), with {others}"
+        return f"{limited} (or anyone, if there are none){f', with {others}' * bool(others)}"
     named = f"{limited}, with {others}" if others else limited
     is_one = len(scene.actors) == 1 and scene.actors[0].type == types.PARTY and not scene.actors[0].is_free
     return named + (" alone" if is_one else ", with nobody else") * scene.power.alone

@@ -38,7 +38,8 @@ SOURCE = """module M {
   template Vault { issuer : Party, guardians : [Party], quorum : Int, votes : Map Party Int,
     heirs : Set Party } where {
     signatories [this.issuer];
-    choice Open { one : Party, two : Party, group : [Party] }, controllers [arg.one] to pure ();
+    choice Open { one : Party, two : Party, group : [Party], rest : [Party] },
+      controllers [arg.one] to pure ();
   };
   template Note { author : Party } where {
     signatories [this.author];
@@ -111,6 +112,8 @@ def test_an_actor_that_nothing_ties_to_the_contract_is_anyone(actors):
             PERMIT + "this.backers, arg.actor\n  ends this",
             "all of its backers (or anyone, if there are none)",
         ),
+        (PERMIT + "this.backers\n  ends this", "all of its backers (or anyone, if there are none),"),
+        (PERMIT + "this.backers alone\n  ends this", "all of its backers, with nobody else,"),
         (
             TOKEN + "(arg.permit as Permit).spender\n  when arg.permit.issuer == this.issuer" + TAKE,
             "the chosen Permit's spender (whoever that is),",
@@ -126,19 +129,29 @@ def opening(clauses):
 
 
 GROUP = "arg.group when forall p in arg.group. p in guardians"
+REPEATS = ", in which one party may count several times unless a condition forbids it"
 PAIR = "arg.one, arg.two when arg.one in guardians when arg.two in guardians"
 
 
 @pytest.mark.parametrize(
     ("clauses", "end"),
     [
-        (GROUP, ")"),
+        (GROUP.replace("group when", "group alone when"), "), with nobody else"),
+        (GROUP, ", which may be empty) (or anyone, if there are none)"),
+        (f"{GROUP} when not null(arg.group)", ")"),
         (f"issuer, {GROUP}", ", which may be empty)"),
         (f"issuer, {GROUP} when count(guardians) > 0", ", which may be empty)"),
         (f"issuer, {GROUP} when count(arg.group) >= 0", ", which may be empty if the conditions allow)"),
-        (f"issuer, {GROUP} when count(arg.group) >= quorum", ", which may be empty if the conditions allow)"),
+        (
+            f"issuer, {GROUP} when count(arg.group) >= quorum",
+            f", which may be empty if the conditions allow{REPEATS})",
+        ),
         (f"issuer, {GROUP} when count(arg.group) > 0", ")"),
-        (f"issuer, {GROUP} when count(arg.group) == 2", ")"),
+        (f"issuer, {GROUP} when count(arg.group) == 2", f"{REPEATS})"),
+        (f"issuer, {GROUP} when count(arg.group) > 1", f"{REPEATS})"),
+        (f"issuer, {GROUP} when count(arg.group) > 0 when 2 * count(arg.group) > quorum", f"{REPEATS})"),
+        (f"issuer, {GROUP} when count(arg.group) > 1 when distinct(arg.group)", ")"),
+        (f"issuer, {GROUP} when count(arg.group) > 0 when count(set(arg.group)) > quorum", ")"),
         (f"issuer, {GROUP} when not null(arg.group)", ")"),
     ],
 )
@@ -152,6 +165,10 @@ def test_a_group_that_need_hold_nobody_is_not_said_to_act(clauses, end):
         (PAIR, " (one party may count as both)"),
         (f"{PAIR} when arg.one /= issuer", " (one party may count as both if the conditions allow)"),
         (f"{PAIR} when arg.two /= arg.one", ""),
+        (
+            f"issuer, arg.rest, {GROUP} when forall p in arg.rest. p in guardians when arg.group /= arg.rest",
+            " (one party may count as both if the conditions allow)",
+        ),
         (PAIR.replace("two in guardians", "two in heirs"), " (one party may count as both)"),
         (
             "arg.one when arg.one in guardians when exists c in controllers. c in guardians",

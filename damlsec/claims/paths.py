@@ -6,7 +6,7 @@ a word, and through a map by `key` or `value`.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -30,6 +30,7 @@ from damlsec.engine.values.limits import MAX_VALUE_NESTING
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import flat_map, leaves
 from damlsec.errors import BadInput
+from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TBuiltin, TCon, Type
 from damlsec.lf.world import World
 
@@ -57,7 +58,7 @@ def show_path(path: Path) -> str:
 
 def _within(world: World, type_: Type, depth: int, most: int) -> list[Leaf] | None:
     """The leaves inside at most `depth` named types, unless that takes more than `most` parts."""
-    found = list(islice(_leaves(world, type_, (), None, False, (), depth), most + 1))
+    found = list(islice(_leaves(world, type_, (), None, False, (), lambda _, n: n < depth), most + 1))
     return None if len(found) > most else [leaf for leaf in found if leaf]
 
 
@@ -92,12 +93,15 @@ def _leaves(
     field: Path | None,
     in_map: bool,
     inside: tuple[Type, ...],
-    depth: int,
+    enters: Callable[[Path, int], bool],
 ) -> Iterator[Leaf | None]:
-    """None stands for each part of the type, so that one with no leaves counts towards the limit too."""
+    """None stands for each part of the type, so that one with no leaves counts towards the limit too.
+
+    `enters` is asked of each named type, with its path and the number of those around it.
+    """
     yield None
     here = path if field is None else field
-    if isinstance(type_, TCon) and type_ not in inside and len(inside) < depth:
+    if isinstance(type_, TCon) and type_ not in inside and enters(path, len(inside)):
         kind = world.data_type(type_.name).kind
         if kind != "record":
             yield Leaf(path, "ENUM", here, field is None, in_map)
@@ -105,18 +109,40 @@ def _leaves(
             return
         for label, member in world.members(type_):
             inner = field if kind == "record" else here
-            yield from _leaves(world, member, (*path, label), inner, in_map, (*inside, type_), depth)
+            yield from _leaves(world, member, (*path, label), inner, in_map, (*inside, type_), enters)
     elif isinstance(type_, TBuiltin) and type_.name in ("OPTIONAL", "LIST"):
-        yield from _leaves(world, type_.args[0], path, here, in_map, inside, depth)
+        yield from _leaves(world, type_.args[0], path, here, in_map, inside, enters)
     elif isinstance(type_, TBuiltin) and type_.name in ("GENMAP", "TEXTMAP"):
         for label, part in zip(_MAP_PARTS, (TEXT, *type_.args)[-2:], strict=True):
-            yield from _leaves(world, part, (*path, label), here, True, inside, depth)
+            yield from _leaves(world, part, (*path, label), here, True, inside, enters)
     elif isinstance(type_, TBuiltin) and type_.name != "UNIT":
         yield Leaf(path, type_.name, here, field is None, in_map)
 
 
 def template_leaves(world: World, template: Name) -> list[Leaf]:
     return leaves_of(world, TCon(template))
+
+
+def leaves_for(world: World, template: Name, *names: str) -> list[Leaf]:
+    """Those of `template_leaves`, and all that some dotted names may stand for, however deep they lie.
+
+    To look a name up among the nearest alone would let a package hide a field by padding its type.
+    """
+
+    def enters(path: Path, depth: int) -> bool:
+        starts = show_path(path), show_path(tuple(map(demangle, path)))
+        return depth < MAX_VALUE_NESTING and any(name.startswith(starts) for name in names)
+
+    named = list(islice(_leaves(world, TCon(template), (), None, False, (), enters), MAX_PARTS + 1))
+    if len(named) > MAX_PARTS:
+        raise BadInput(f"the type {template} has more than {MAX_PARTS:,} parts")
+    return list(dict.fromkeys([*template_leaves(world, template), *filter(None, named)]))
+
+
+@pool_cache
+def is_listed(world: World, type_: Type) -> bool:
+    """Whether `leaves_of` gives all the leaves."""
+    return _within(world, type_, MAX_VALUE_NESTING, MAX_PARTS) is not None
 
 
 def field_of(value: Value, path: Path) -> Erased:

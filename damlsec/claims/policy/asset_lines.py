@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from damlsec.claims.assets import Holder
-from damlsec.claims.paths import NUMBERS, Path, template_leaves
+from damlsec.claims.paths import NUMBERS, Path, leaves_for, show_path
 from damlsec.claims.policy.counting import Counting, counts_by
 from damlsec.claims.policy.lines import AssetLine, View
 from damlsec.claims.policy.template_lines import place_in, view_of
@@ -17,9 +17,12 @@ from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import World
 from spec_lang.syntax import Node
 
+_OF_PLACES = ("less", "plus", "issuers", "owner", "per")
+
 
 def _holder(world: World, template: Name, words: Path, name: Node, parts: Sequence[Node]) -> Holder:
-    leaves = template_leaves(world, template)
+    named = [words_of(place) for part in parts if part.kind in _OF_PLACES for place in part.parts]
+    leaves = leaves_for(world, template, *map(show_path, [words, *named]))
     numbers = [leaf.path for leaf in leaves if leaf.kind in NUMBERS]
     parties = [leaf.path for leaf in leaves if leaf.kind == "PARTY"]
     amount = among(numbers, words, name, f"a number of {template}") if words else ()

@@ -106,7 +106,7 @@ class Counting:
     """
 
     def __init__(self, world: World, holder: Holder, asset: int | None = None, scale: int = 0) -> None:
-        template_leaves(world, holder.template)  # It refuses a type with too many parts.
+        template_leaves(world, holder.template)  # It refuses a type with too many fields.
         self.holder, self.template, self.asset, self.scale = holder, holder.template, asset, scale
         self.types = slot_types(world, TCon(holder.template))
         self.table: Path | None = None

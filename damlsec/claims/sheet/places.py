@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from damlsec.claims.paths import Path, template_leaves
+from damlsec.claims.paths import Path, leaves_for
 from damlsec.claims.sheet.phrases import field_name
 from damlsec.claims.sheet.powers import Use
 from damlsec.errors import BadInput
@@ -24,9 +24,9 @@ def places_named(world: World, text: str) -> list[Place]:
     """`Template.field` or `Module:Template.field`, where the field holds parties."""
     known: dict[str, list[Place]] = {}
     for template in dict.fromkeys([world.versions(each)[-1] for each in world.templates]):
-        for leaf in template_leaves(world, template):
-            spellings = [demangle(template[2]), demangle(str(template))] if leaf.kind == "PARTY" else []
-            for name in spellings:
+        spellings = [demangle(template[2]), demangle(str(template))]
+        for leaf in leaves_for(world, template, *[text.removeprefix(f"{name}.") for name in spellings]):
+            for name in spellings if leaf.kind == "PARTY" else []:
                 known.setdefault(f"{name}.{field_name(leaf.path)}", []).append(Place(template, leaf.path))
     if text not in known:
         raise BadInput(f"--as {text}: no template has such a field of parties{suggestion(text, known)}")

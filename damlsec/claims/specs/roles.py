@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from damlsec.claims.paths import NUMBERS, Path, innermost, show_path, template_leaves, type_at
+from damlsec.claims.paths import NUMBERS, Path, innermost, leaves_for, show_path, type_at
 from damlsec.claims.specs import types
 from damlsec.claims.specs.context import Context
 from damlsec.claims.specs.names import whole
@@ -28,7 +28,7 @@ def declare_role(context: Context, node: Node) -> None:
 def _place(context: Context, template: Name, wanted: Type, words: Path, node: Node) -> Path:
     """A binding computes nothing, so a firm cannot make a rule true by how it binds."""
     world = context.names.world
-    leaves = template_leaves(world, template)
+    leaves = leaves_for(world, template, show_path(words))
     scale = types.scale_of(wanted)
     paths = record_fields(leaves) if scale is None else [leaf.path for leaf in leaves if leaf.kind in NUMBERS]
 

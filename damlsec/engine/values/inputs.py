@@ -75,7 +75,7 @@ def _lazy_inputs() -> dict[Hashable, Lazy]:
 
 
 @pool_cache
-def is_vast(world: World, whole: TCon) -> bool:
+def is_vast(world: World, whole: Type) -> bool:
     """Whether a type has too many parts to build at once, with each recursive type entered once."""
     pending: list[tuple[Type, tuple[Name, ...]]] = [(whole, ())]
     for _ in range(_VAST):

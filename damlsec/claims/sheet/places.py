@@ -25,8 +25,9 @@ def places_named(world: World, text: str) -> list[Place]:
     known: dict[str, list[Place]] = {}
     for template in dict.fromkeys([world.versions(each)[-1] for each in world.templates]):
         spellings = [demangle(template[2]), demangle(str(template))]
-        for leaf in leaves_for(world, template, *[text.removeprefix(f"{name}.") for name in spellings]):
-            for name in spellings if leaf.kind == "PARTY" else []:
+        leaves = leaves_for(world, template, *[text.removeprefix(f"{name}.") for name in spellings])
+        for leaf in [each for each in leaves if each.kind == "PARTY"]:
+            for name in spellings:
                 known.setdefault(f"{name}.{field_name(leaf.path)}", []).append(Place(template, leaf.path))
     if text not in known:
         raise BadInput(f"--as {text}: no template has such a field of parties{suggestion(text, known)}")

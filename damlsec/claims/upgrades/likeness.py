@@ -85,7 +85,7 @@ def _renumbering(creates: list[tuple[Bool, int]]) -> Callable[[Int], Int]:
 
 def _first_symbol(value: Erased) -> Term | None:
     if type(value) is Record:
-        return next(filter(None, map(_first_symbol, value.fields)), None)
+        return next((each for each in map(_first_symbol, value.fields) if each is not None), None)
     inside = value.tag if type(value) is Variant else value.present if type(value) is Optional else value
     return inside if type(inside) is Term else None
 

@@ -354,3 +354,38 @@ def test_a_new_field_that_parts_two_keys_of_a_result_is_not_unused():
     )
     assert verdict("Desk.Go", *edits, old=old) == "proof"
     assert verdict("Desk.Go", *edits, old=old, new_inputs=True) in ("unknown", [OTHER])
+
+
+LEVELS = " ".join(
+    f"record R{n} = {{ n : Int, a : Optional R{n + 1}, b : Optional R{n + 1}, c : Optional R{n + 1} }};"
+    for n in range(7)
+)
+LAZY = f"""metadata ('shop' : '1.0.0')
+module Shop {{
+  {LEVELS} record R7 = {{ last : Int }};
+  template Desk {{ bank : Party }} where {{
+    signatories [this.bank];
+    choice Echo {{ one : R0, two : R0, n : Int }} : R0, controllers [this.bank] to do {{
+      assert (arg.n > 0); pure arg.one
+    }};
+  }};
+}}"""
+
+
+def test_a_vast_record_that_both_versions_pass_on_is_the_same():
+    assert verdict("Desk.Echo", ("arg.n > 0", "arg.n >= 1"), old=LAZY) == "proof"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("pure arg.one", "pure arg.two"),
+        ("pure arg.one", "pure { arg.one with a = arg.one.b }"),
+        ("last : Int", "final : Int"),
+        ("last : Int", "last : Text"),
+        ("last : Int", "last : Int, more : Int"),
+        ("last : Int", ""),
+    ],
+)
+def test_a_change_to_a_vast_record_is_not_the_same(edit):
+    assert verdict("Desk.Echo", edit, old=LAZY) not in ("proof", "code")

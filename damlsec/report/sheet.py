@@ -113,7 +113,7 @@ def closing(report: ClaimsReport, laid_out: Layout) -> list[str]:
     if report.only:
         lines.append(f"Only {', '.join(report.only)} was checked. Any other choice may do anything.")
     elif not (uncovered(report) or is_waived or report.place or hidden):
-        lines.append("Proved: these packages create, change and end nothing else.")
+        lines.append("Proved: these packages create, change and end nothing else that outlasts a command.")
     lines.append("Not shown: that a power can always be used, who sees what, or what other packages can do.")
     return lines
 

@@ -24,7 +24,7 @@ from damlsec.claims.builtin import (
 from damlsec.claims.claim import Assumption, Claim
 from damlsec.claims.closed import closed_world
 from damlsec.claims.declarations import Specs, specs_of
-from damlsec.claims.paths import NUMBERS, show_path, template_leaves
+from damlsec.claims.paths import NUMBERS, leaves_for, show_path
 from damlsec.claims.policy.required import Policy
 from damlsec.claims.session import Session
 from damlsec.claims.specs.reading import Reader
@@ -159,9 +159,10 @@ class Plan:
             places = [
                 (name, leaf.path)
                 for name in self.world.templates
-                for leaf in template_leaves(self.world, name)
-                if leaf.kind in NUMBERS
-                and field in [f"{each}.{show_path(leaf.path)}" for each in (name, self.world.lineage(name))]
+                for each in {str(name), self.world.lineage(name)}
+                if field.startswith(f"{each}.")
+                for leaf in leaves_for(self.world, name, field.removeprefix(f"{each}."))
+                if leaf.kind in NUMBERS and field == f"{each}.{show_path(leaf.path)}"
             ]
             if not places:
                 raise BadInput(f"--conserve {field}: there is no such numeric Module:Template.field")

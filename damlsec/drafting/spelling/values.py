@@ -60,8 +60,10 @@ def _first_symbol(value: Value, depth: int = 0) -> Iterator[tuple[Term, int]]:
 def _lazy_parts(value: Value) -> Iterator[Lazy]:
     if type(value) is Lazy:
         yield value
-    elif isinstance(value, Node | tuple):
-        for part in value if isinstance(value, tuple) else parts(value):
+    elif isinstance(value, Node):
+        yield from _lazy_parts(parts(value))
+    elif isinstance(value, tuple):
+        for part in value:
             yield from _lazy_parts(part)
 
 

@@ -4,9 +4,10 @@ import pytest
 
 from damlsec.claims.sheet.cautions import other_numbers
 from damlsec.claims.sheet.places import places_named
+from damlsec.errors import BadInput
 from damlsec.verification.plan import Plan
 from tests.support.fixtures import dar_of
-from tests.support.specs import plan_of, verdict
+from tests.support.specs import certify, plan_of, verdict
 
 LEVELS = " ".join(
     f"record R{n} = {{ a : Optional R{n + 1}, b : Optional R{n + 1}, c : Optional R{n + 1} }};"
@@ -46,3 +47,8 @@ def test_a_binding_finds_its_fields(dar):
     spec = """role H { amount : Decimal } bind H to app:M:Deal { amount = terms.amount }
       rule r on any choice of H ensures forall h in created(H). h.amount == this.amount"""
     assert verdict(spec, dar) == "proved"
+
+
+def test_a_namesake_does_not_take_the_place_of_a_number_to_conserve(dar):
+    with pytest.raises(BadInput, match="ambiguous"):
+        certify("", dar, Plan, conserve=("M:Deal.terms.amount",))

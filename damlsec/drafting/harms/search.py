@@ -18,7 +18,7 @@ from damlsec.drafting.session import GuessingSession
 from damlsec.engine.commands.codec import Json
 from damlsec.engine.commands.scenarios import replay
 from damlsec.engine.commands.summary import Summary
-from damlsec.engine.core.effects import Unknown
+from damlsec.engine.core.effects import Create, Exercise, Fetch, Unknown
 from damlsec.engine.eval.program import evaluating
 from damlsec.engine.values.data import MAX_INT64, MAX_NUMERIC
 from damlsec.engine.values.fresh import naming
@@ -77,6 +77,8 @@ def harmful_run(
         return None
     search = _Search(habits, allowed, Effort(_STEPS, solvers))
     with suppress(Unsupported):
+        if _is_far_too_large(session.summary(entry)):
+            return None
         for bound in (1, 2):
             scene = Scene(habits, session.summary(entry, bound))
             if has_repeat(scene.summary.actions) or scene.size > MAX_CONTRACTS:
@@ -90,6 +92,12 @@ def harmful_run(
             if not has_repeat(scene.summary.actions) and scene.size <= MAX_CONTRACTS:
                 return next(filter(None, (search.run(rule, scene) for rule in rules)), None)
     return None
+
+
+def _is_far_too_large(summary: Summary) -> bool:
+    """With each loop counted once. Summarising such a choice again on short lists would take long."""
+    acted_on = [node.contract for node in leaves(summary.actions) if type(node) in (Create, Exercise, Fetch)]
+    return len({(each.template, each.id.id) for each in acted_on if each.template}) > 2 * MAX_CONTRACTS
 
 
 def _length_that_matters(flow: Flow) -> int:

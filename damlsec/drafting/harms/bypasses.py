@@ -13,7 +13,7 @@ from damlsec.drafting.harms.scene import SWITCHES, TIMES, Scene, is_same, signed
 from damlsec.drafting.harms.strangers import has_condition
 from damlsec.drafting.queries import apart, overlap, without
 from damlsec.engine.core.effects import Contract, Exercise
-from damlsec.engine.values.data import Optional, Value
+from damlsec.engine.values.data import List, Optional, Value
 from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import all_of, any_of, leaves, non_empty
@@ -59,6 +59,13 @@ def lifted_hold(s: Scene) -> Bool:
         if s.is_replay:
             return not_(equal(before, after))
         held, freed, holder = _flag(before), _flag(after), s.holder(old)
+        if type(before) is List:
+            is_emptied = not inputs(after) and not inputs(before) & s.reading.tested
+            return (
+                is_emptied
+                and s.habits.must_agree(holder, field)
+                and non_empty(without(before.items, s.actors))
+            )
         if any(leaf.path == field and leaf.is_single for leaf in s.fields(old.contract, *_COUNTED)):
             if field in holder.numbers or after is before or inputs(before) & s.reading.tested:
                 return False

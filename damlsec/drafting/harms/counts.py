@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from certs.terms import Bool, Int, Substitution, Term, add, all_, and_, any_, eq, lt, not_, or_
-from damlsec.claims.paths import NUMBERS, Leaf, field_of
+from damlsec.claims.paths import NUMBERS, Leaf, field_of, select
 from damlsec.drafting import vocabulary as names
 from damlsec.drafting.harms.reading import comes_from, inputs
 from damlsec.drafting.harms.scene import Scene, agree, is_same, read, signed_by, template
 from damlsec.drafting.queries import keep, overlap, without
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.data import units
-from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.merging import slots
+from damlsec.engine.values.ordering import equal, subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import all_of, any_of, leaves, length
 
@@ -132,3 +133,26 @@ def repeated_vote(s: Scene) -> Bool:
         return False
     is_free = all_of(s.consumed, lambda contract: is_same(contract, this))
     return all_([is_repeated, is_free, not_(or_(s.leaves_mark, subset(this.signatories, s.actors)))])
+
+
+def padded_quorum(s: Scene) -> Bool:
+    """The list of those who act is long enough only since it names one of them again."""
+    this = s.summary.this
+    if this is None:
+        return False
+
+    def is_padded(leaf: Leaf) -> Bool:
+        listed = select(s.summary.argument, leaf.path)
+        if leaf.is_single or len(items := slots(listed)) < 2 or not inputs(listed) <= inputs(s.actors):
+            return False
+        (before, _), (is_there, last) = items[-2:]
+        is_again = any_([and_(guard, equal(party, last)) for guard, party in items[:-1]])
+        if s.is_replay:
+            return is_again
+        length = inputs(is_there)
+        counts = [g for g in s.reading.guards if not comes_from(Source.ARGUMENT, inputs(g) - length)]
+        shorter = Substitution(dict.fromkeys(length - inputs(before), False))
+        return all_([is_there, is_again, any_([not_(shorter(guard)) for guard in counts])])
+
+    found = any_([is_padded(leaf) for leaf in s.arguments("PARTY")])
+    return found is not False and and_(found, not_(subset(this.signatories, s.actors)))

@@ -58,6 +58,11 @@ class Habits:
         flows = [flow for flow in self.owners_choices(holder) if _passes_on(flow, holder)]
         return [guard for flow in flows for guard in conjuncts(flow.summary.ok)]
 
+    def must_agree(self, holder: Holder, parties: Path) -> bool:
+        """Whether the parties in a field control each choice by which an owner passes a holding on."""
+        flows = [flow for flow in self.owners_choices(holder) if _passes_on(flow, holder)]
+        return bool(flows) and all((holder.template, parties) in flow.controllers for flow in flows)
+
     def is_set_only_by_others(self, holder: Holder, path: Path) -> bool:
         """Whether some choice changes a field, and none that the owner controls alone."""
         recreations = self.survey.recreations(holder.template)

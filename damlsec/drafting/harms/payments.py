@@ -108,7 +108,7 @@ def optional_payment(s: Scene) -> Bool:
         others = [guard for guard, new in slots(s.created) if new.template not in s.asset(h).templates]
         if any(guard is not True and Substitution({amount: price})(guard) is not guard for guard in others):
             return False
-        would_be = Substitution({amount: price})(is_taken)
+        would_be = any_([Substitution({amount: enough})(is_taken) for enough in (price, add(price, price))])
         return all_([lt(amount, price), not_(is_taken), would_be, _is_tendered(s, h)])
 
     def is_unpaid(bill: Contract, creditors: Segments) -> Bool:

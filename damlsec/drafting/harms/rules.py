@@ -23,6 +23,8 @@ from damlsec.lf.syntax import Name
 
 Holders = frozenset[Name]
 GAIN, LOSS, ACTOR, INPUT, REPEAT = "gain", "loss", "actor", "input", "repeat"
+QUORUM = "quorum"
+"""No detector takes this topic, since `duplicate` asks more widely."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,6 +84,10 @@ def _converts(flow: Flow, _: Holders) -> bool:
 def _only_ends(flow: Flow, holders: Holders) -> bool:
     is_alone = flow.consumed == {flow.root} and len(flow.controllers) == 1 and not flow.creations
     return is_alone and bool(holders) and flow.summary.entry.choice != "Archive"
+
+
+def _writes(flow: Flow, _: Holders) -> bool:
+    return bool(flow.creations)
 
 
 def _is_open(flow: Flow, holders: Holders) -> bool:
@@ -328,6 +334,11 @@ RULES = (
         *("consent", REPEAT, _remakes, counts.repeated_vote),
         "counts one party any number of times",
         "Record who has been counted, and refuse them.",
+    ),
+    Rule(
+        *("consent", QUORUM, _writes, counts.padded_quorum),
+        "counts one party twice towards a quorum",
+        "Count distinct parties.",
     ),
     Rule(
         *("consent", ACTOR, _is_open, strangers.ended_contract),

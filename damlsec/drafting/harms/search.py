@@ -85,7 +85,8 @@ def harmful_run(
                 break
             if harm := next(filter(None, (search.run(rule, scene) for rule in rules)), None):
                 return harm
-            if not _has_lists(scene) or 2 * scene.size > MAX_CONTRACTS:
+            may_grow = scene.summary.success is False or _has_lists(scene)
+            if not may_grow or 2 * scene.size > MAX_CONTRACTS:
                 break
         if bound := _length_that_matters(habits.session.flows[entry]):
             scene = Scene(habits, session.summary(entry, bound))

@@ -125,7 +125,9 @@ def _is_due(s: Scene, h: Holding) -> Bool:
     """Whether the run waits for a state of the holding, or of something that its signatories keep."""
     usual = s.habits.usual_guards(s.holder(h))
     tested = inputs(tuple([guard for guard in s.reading.guards if guard not in usual])) | s.reading.branches
-    vouched = keep(permits(s, h), lambda contract: signed_by(contract, h.contract.signatories))
+    vouched = keep(
+        permits(s, h), lambda c: and_(signed_by(c, h.contract.signatories), not_(_is_own_bill(s, c, h)))
+    )
     return or_(
         has_condition(s, h.contract, tested - inputs((h.amount, h.instrument))),
         any_of(vouched, lambda contract: has_condition(s, contract, tested)),
@@ -150,7 +152,8 @@ def _is_permitted(s: Scene, h: Holding) -> Bool:
         is_limited = any_([s.is_used_up(permit), s.is_switch(permit), s.points_to(permit, h.contract)])
         is_open = any_([is_limited, s.leaves_mark, not_(profits)])
         by_owner = and_(signed_by(permit, h.owners), or_(is_known, is_open))
-        appoints = and_(s.names(permit, s.actors), not_(and_(profits, _is_credential(s, permit, h))))
+        is_customers = or_(and_(profits, _is_credential(s, permit, h)), _is_own_bill(s, permit, h))
+        appoints = and_(s.names(permit, s.actors), not_(is_customers))
         for_owner = and_(s.names(permit, h.owners), or_(s.names(permit, s.actors), s.is_used_up(permit)))
         is_vouched = not s.habits.is_made_for_anyone(template(permit)) and or_(appoints, for_owner)
         by_keeper = and_(signed_by(permit, keepers), s.names(permit, s.actors))
@@ -160,6 +163,13 @@ def _is_permitted(s: Scene, h: Holding) -> Bool:
         s.summary.actions, lambda n: type(n) is Lookup and and_(n.found, overlap(n.maintainers, h.owners))
     )
     return or_(any_of(found, gives_leave), is_listed)
+
+
+def _is_own_bill(s: Scene, permit: Contract, h: Holding) -> Bool:
+    """Whether the run uses up a contract that has the caller in the field where the holding has its owner."""
+    owner = s.holder(h).owner
+    alike = [leaf for leaf in s.fields(permit, "PARTY") if owner and leaf.path[-1] == owner[-1]]
+    return and_(overlap(s.values(permit, alike), s.actors), s.is_used_up(permit))
 
 
 def _is_credential(s: Scene, permit: Contract, h: Holding) -> Bool:

@@ -140,5 +140,9 @@ NAMED_FAULTS = [
     ("kept_clocks", "= arg.share", "= arg.share, paid = 0", "Divide", "frees"),
     ("kept_clocks", "min this.expiry", "max this.expiry", "Merge", "frees"),
     ("kept_clocks", "assert (now >= addRelTime this.expiry (days 30));", "", "Claim", "stranger"),
+    ("kept_consents", " && a.driver == this.driver", "", "PayToll", "stranger"),
+    ("kept_consents", "pay;", "try pay catch _ -> Some (pure ());", "Finish", "if the payment fails"),
+    ("kept_consents", "area = arg.part }", "area = arg.part, liens = [] }", "Subdivide", "frees"),
+    ("kept_consents", "Set:size (Set:fromList arg.voters)", "length arg.voters", "Resolve", "quorum"),
 ]
 """The same, and some of the words for the harm."""

@@ -184,11 +184,19 @@ def _only_hands_on_root(scene: Scene) -> bool:
     return is_taking and is_all_root and not (scene.power.debts or scene.power.own or _refills_root(scene))
 
 
+def _keeps_actors(scene: Scene, action: Action) -> bool:
+    """Whether the contract comes back with those who act still in their places, so they can move it on."""
+    if action.verb is not Verb.MOVES or action.sides[-1].template != scene.template:
+        return False
+    read = {each for actor in (*scene.actors, *scene.one_acts) for each in actor.walk()}
+    return not any(action.sides[0].slots[path] in read for path in action.altered)
+
+
 def how_often(scene: Scene, phrases: Phrases) -> str:
     """A contract that comes back, even for another owner, lets the other effects be had again."""
     on_root = [each for each in _certain_takings(scene) if each.sides[0].is_root]
     made = [each.target.template for each in scene.actions if each.target and len(scene.actions) > 1]
-    made += scene.own_templates
+    made += [*scene.own_templates, *[scene.template for each in on_root if _keeps_actors(scene, each)]]
     if any(each.is_whole and each.verb is not Verb.CHANGES for each in on_root):
         return (
             f"once for each {phrases.names(scene.template)}, old or new" if scene.template in made else "once"

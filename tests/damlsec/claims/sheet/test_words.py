@@ -506,3 +506,15 @@ def test_a_map_does_not_run_out_by_moves_between_its_entries(steps):
 def test_a_place_is_affected_by_what_ends_its_contract_through_an_interface():
     (words,) = on_a_book("ends (arg.paper as Paper)", "Slip.holder")
     assert "end the chosen contract" in words
+
+
+@pytest.mark.parametrize(
+    ("actor", "often"),
+    [
+        ("this.owner", "once"),
+        ("this.issuer", "once for each Token, old or new"),
+        ("arg.actor", "once for each Token, old or new"),
+    ],
+)
+def test_a_move_is_not_said_to_happen_once_if_its_actor_can_move_the_holding_on(actor, often):
+    assert f", {often}, at any time" in statement(TOKEN + actor + TAKE).words

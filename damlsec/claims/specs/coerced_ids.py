@@ -19,9 +19,8 @@ from damlsec.engine.core.effects import Create, Effect, Exercise, Fetch, flatten
 from damlsec.engine.core.reach import RUNS_UNSEEN_CODE
 from damlsec.engine.ledger.contracts import template_of
 from damlsec.engine.ledger.upgrades import types_within
-from damlsec.engine.values.data import ContractId, Lazy
+from damlsec.engine.values.data import ContractId
 from damlsec.engine.values.measures import all_symbols, definition
-from damlsec.engine.values.ordering import compares_lazily
 from damlsec.engine.values.origins import Item, Member, Origin, Source, Step, origin_of
 from damlsec.engine.values.rewriting import terms_in
 from damlsec.engine.values.sequences import any_of
@@ -163,14 +162,17 @@ def _is_declared_otherwise(run: Run, kind: Kind, origin: Origin) -> bool:
 
 
 def _is_tested(run: Run, inputs: set[Origin]) -> bool:
-    """Whether the run does more with one of the inputs than pass it on, or may where the summary is blind."""
+    """Whether the run does more with one of the inputs than pass it on, or may where the summary is blind.
+
+    Any value that the evaluator does not compute may hide a test, or be the id.
+    """
     summary = run.summary
-    if any(type(each) is Lazy for each in summary.unseen):
+    if any(type(each) is not Term for each in summary.unseen):
         return True
     shown = summary.ok, summary.loaded, summary.authorized, summary.effects, summary.result
     others = [term for term in terms_in(shown, sources=True) if origin_of(term) not in inputs]
     origins = [each.origin for each in all_symbols([*others, *terms_in(summary.unseen)])]
-    return not inputs.isdisjoint(origins) or any(map(compares_lazily, origins))
+    return any(type(each) is Origin and (each in inputs or each.source is Source.FRESH) for each in origins)
 
 
 def _describing_code(world: World) -> Iterator[Expr | None]:

@@ -17,7 +17,7 @@ from damlsec.engine.eval.program import Program, evaluating
 from damlsec.engine.ledger import actions, interfaces, keys
 from damlsec.engine.ledger.loading import with_contract
 from damlsec.engine.loops.identities import each_once
-from damlsec.engine.values.data import UNIT, ContractId, Erased, Lazy, Segments
+from damlsec.engine.values.data import UNIT, ContractId, Erased, Lazy, Opaque, Segments
 from damlsec.engine.values.fresh import naming
 from damlsec.engine.values.inputs import Inputs
 from damlsec.engine.values.merging import slots
@@ -63,8 +63,8 @@ class Summary:
     descents: tuple[Descent, ...] = ()
     skipped: frozenset[Expr | None] = frozenset()
     """The recursions that were cut and the functions that were skipped. With neither, every run ends."""
-    unseen: tuple[Term | Lazy, ...] = ()
-    """The terms and lazy values that the skipped functions were given. Their results do not show these."""
+    unseen: tuple[Term | Lazy | Opaque, ...] = ()
+    """The terms, lazy and opaque values that skipped functions were given. Their results do not show them."""
     before: Store | None = None
     params: Any = None
     """The ledger that a replayed run started from, and its scenario's values for a rule's parameters."""

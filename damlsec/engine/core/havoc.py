@@ -28,6 +28,7 @@ from damlsec.engine.values.data import (
     Map,
     Node,
     Numeric,
+    Opaque,
     Optional,
     Packed,
     Record,
@@ -119,7 +120,7 @@ def skip(m: Machine, *operands: Value) -> frozenset[str]:
     contents = list(_contents(operands))
     found = frozenset[str]().union(*[_operations(m, part) for part in contents])
     m.skipped += [part.code.source for part in contents if type(part) is Closure and part.code.source]
-    m.unseen |= dict.fromkeys([part for part in contents if isinstance(part, Term | Lazy)])
+    m.unseen |= dict.fromkeys([part for part in contents if isinstance(part, Term | Lazy | Opaque)])
     if any(operation.startswith(tuple(_UNSEEN.split())) for operation in found):
         m.skipped.append(None)
     return found

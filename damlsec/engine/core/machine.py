@@ -37,6 +37,7 @@ from damlsec.engine.values.data import (
     Erased,
     Lazy,
     Node,
+    Opaque,
     Optional,
     Repeat,
     Segments,
@@ -50,7 +51,7 @@ from damlsec.engine.values.merging import merge, merge_all, slots, when
 from damlsec.lf.syntax import Expr, Location, Name
 from damlsec.lf.world import World
 
-Unseen = dict[Term | Lazy, None]
+Unseen = dict[Term | Lazy | Opaque, None]
 Thunk = Callable[[], object]
 _CHECK_EVERY = 256
 
@@ -144,7 +145,7 @@ class Machine:
         self.skipped: list[Expr | None] = []
         """The functions that `havoc.skip` passed over, each time. None is code that is not known."""
         self.unseen: Unseen = {}
-        """The terms and lazy values that those functions were given."""
+        """The terms, and the lazy and opaque values, that those functions were given."""
         self.new_ids = 0
         self.calls = 0
         self.patience = MAX_CALLS

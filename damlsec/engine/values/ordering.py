@@ -52,7 +52,6 @@ from damlsec.engine.values.data import (
 from damlsec.engine.values.fresh import fresh, index
 from damlsec.engine.values.limits import Unsupported
 from damlsec.engine.values.merging import arms_of, slots
-from damlsec.engine.values.origins import Origin, Source
 from damlsec.engine.values.rewriting import body_at
 from damlsec.engine.values.sequences import (
     all_of,
@@ -71,7 +70,6 @@ from damlsec.engine.values.sequences import (
 )
 from damlsec.lf.syntax import TBuiltin, TCon, TNat, TStruct, Type
 
-_LAZY_COMPARISON = "lazy comparison"
 _BUILTIN_TYPES = {
     1: "UNIT BOOL INT64 TEXT TIMESTAMP PARTY LIST UPDATE SCENARIO DATE CONTRACT_ID OPTIONAL ARROW TEXTMAP "
     "NUMERIC ANY TYPE_REP GENMAP BIGNUMERIC ROUNDING_MODE ANY_EXCEPTION",
@@ -158,11 +156,6 @@ def _is_one_value(a: Value, b: Value) -> bool:
     return a is b and identity.equals_itself(a)
 
 
-def compares_lazily(origin: object) -> bool:
-    """Whether a symbol stands for a comparison of lazy values, and so hides which terms were compared."""
-    return type(origin) is Origin and (origin.source, origin.subject) == (Source.FRESH, _LAZY_COMPARISON)
-
-
 def _all_equal(pairs: Iterable[tuple[Value, Value]]) -> Bool:
     parts = []
     for a, b in pairs:
@@ -196,7 +189,7 @@ def equal(a: Value, b: Erased) -> Bool:
             raise Incomparable
         return a == b if type(a) is str and type(b) is str else eq(embed(a), embed(b))
     if type(a) is Lazy and type(b) is Lazy:
-        return _is_one_value(a, b) or fresh(_LAZY_COMPARISON, is_bool=True)
+        return _is_one_value(a, b) or fresh("equal", is_bool=True)
     if type(a) is Lazy or type(b) is Lazy:
         return equal(forced(a), forced(b))
     return _EQUAL.get(type(a), _equal_tagged)(a, b)
@@ -350,7 +343,7 @@ def less(a: Value, b: Erased) -> Bool:
     if type(a) is Term or type(a) is str or type(a) is int:
         return a < b if type(a) is str and type(b) is str else lt(embed(a), embed(b))
     if type(a) is Lazy or type(b) is Lazy:
-        return not _is_one_value(a, b) and fresh(_LAZY_COMPARISON, is_bool=True)
+        return not _is_one_value(a, b) and fresh("less", is_bool=True)
     return _LESS.get(type(a), _less_tagged)(a, b)
 
 

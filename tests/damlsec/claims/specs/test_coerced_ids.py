@@ -329,3 +329,24 @@ def test_so_can_one_in_the_ensure_of_a_stored_contract():
 def test_an_id_beside_a_lazy_value_is_not_tied_by_that_alone():
     path = dar_of(with_box(f"archive arg.other; pure {{ arg.box with id = {COERCED} }}", "Box"))
     assert verdict(f"rule r on Desk.Burn ensures {IF_CONSUMED}", path) == "proved"
+
+
+REPEAT = """val rep (a : ContractId Token) (n : Int) : [ContractId Token] =
+  if n <= 0 then [] else a :: rep a (n - 1) ++ rep a (n - 2);"""
+FOLDED = "(foldl (\\b x -> if x > 0 then b else arg.box) { arg.box with %s } arg.xs)"
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        FOLDED % f"id = {COERCED}" + ".id == arg.other",
+        FOLDED % f"n = if {TIED} then 1 else 0" + ".n == 1",
+        f"elem arg.other (foldl (\\ids x -> ({COERCED}) :: reverse ids) [] arg.xs)",
+        f"elem True (foldl (\\flags x -> ({TIED}) :: reverse flags) [] arg.xs)",
+        f"elem arg.other (rep ({COERCED}) arg.box.n)",
+    ],
+)
+def test_a_value_that_a_loop_or_a_recursion_loses_can_tie_two_ids(test):
+    source = with_definitions(PADDED + REPEAT).replace("} : (),", ", box : Box, xs : [Int] } : (),")
+    path = dar_of(source % f"assert ({test}); archive arg.other")
+    assert verdict(f"rule r on Desk.Burn ensures {IF_CONSUMED}", path) == "violated"

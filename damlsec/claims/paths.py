@@ -25,7 +25,7 @@ from damlsec.engine.values.data import (
     Value,
     forced,
 )
-from damlsec.engine.values.inputs import TEXT
+from damlsec.engine.values.inputs import TEXT, is_vast
 from damlsec.engine.values.limits import MAX_VALUE_NESTING
 from damlsec.engine.values.merging import when
 from damlsec.engine.values.sequences import flat_map, leaves
@@ -143,6 +143,19 @@ def leaves_for(world: World, template: Name, *names: str) -> list[Leaf]:
 def is_listed(world: World, type_: Type) -> bool:
     """Whether `leaves_of` gives all the leaves."""
     return _within(world, type_, MAX_VALUE_NESTING, MAX_PARTS) is not None
+
+
+def numbers_in(world: World, template: Name) -> list[Path]:
+    """A field with too many parts to list is given whole, with a star."""
+    if is_listed(world, payload := TCon(template)):
+        return [leaf.path for leaf in leaves_of(world, payload) if leaf.kind in NUMBERS]
+    found: list[Path] = []
+    for label, member in world.members(payload):
+        if is_vast(world, member) or not is_listed(world, member):
+            found.append((label, "*"))
+        else:
+            found += [(label, *leaf.path) for leaf in leaves_of(world, member) if leaf.kind in NUMBERS]
+    return found
 
 
 def field_of(value: Value, path: Path) -> Erased:

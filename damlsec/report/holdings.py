@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from damlsec.claims.assets import Asset
-from damlsec.claims.paths import NUMBERS, show_path, template_leaves
+from damlsec.claims.paths import numbers_in, show_path
 from damlsec.claims.session import Session
 from damlsec.report.model import AssetRow, FieldRow
 
@@ -23,8 +23,8 @@ def other_numbers(session: Session, assets: Sequence[Asset]) -> tuple[FieldRow, 
     world = session.world
     taken = {(h.template, path) for asset in assets for h in asset.holders for path in h.numbers}
     return tuple(
-        FieldRow(world.package_name(name.package), str(name), show_path(leaf.path))
+        FieldRow(world.package_name(name.package), str(name), show_path(path))
         for name in world.templates
-        for leaf in template_leaves(world, name)
-        if leaf.kind in NUMBERS and (name, leaf.path) not in taken
+        for path in numbers_in(world, name)
+        if (name, path) not in taken
     )

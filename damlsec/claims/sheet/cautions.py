@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from damlsec.claims.assets import Holder
-from damlsec.claims.paths import NUMBERS, Path, all_leaves_of, is_listed, leaves_of
+from damlsec.claims.paths import Path, numbers_in
 from damlsec.claims.policy.counting import starts
 from damlsec.claims.policy.cuts import are_kept_apart
 from damlsec.claims.policy.lines import Bound, Verb
@@ -20,8 +20,6 @@ from damlsec.claims.sheet.english import listed
 from damlsec.claims.sheet.phrases import Phrases, a, field_name, sentence
 from damlsec.claims.sheet.scenes import Action, Scene, Side
 from damlsec.claims.sheet.terms import Expr, slot
-from damlsec.engine.values.inputs import is_vast
-from damlsec.lf.syntax import TCon
 from damlsec.lf.world import World
 
 
@@ -40,25 +38,10 @@ class Caution(NamedTuple):
     of_signers: bool = False
 
 
-def _numbers_in(world: World, payload: TCon) -> list[Path]:
-    if is_listed(world, payload):
-        return [leaf.path for leaf in leaves_of(world, payload) if leaf.kind in NUMBERS]
-    found: list[Path] = []
-    for label, member in world.members(payload):
-        if is_vast(world, member):
-            found.append((label, "*"))
-        else:
-            found += [(label, *leaf.path) for leaf in all_leaves_of(world, member) if leaf.kind in NUMBERS]
-    return found
-
-
 def other_numbers(world: World, holder: Holder) -> list[Path]:
-    """The numbers of a holding that are neither its amount nor a part of its instrument.
-
-    A field with too many parts to list is given whole, with a star.
-    """
+    """The numbers of a holding that are neither its amount nor a part of its instrument."""
     counted = [each for each in (*holder.numbers, *holder.instrument) if isinstance(each, tuple)]
-    numbers = _numbers_in(world, TCon(holder.template))
+    numbers = numbers_in(world, holder.template)
     return [path for path in numbers if not any(starts(path, each) for each in counted)]
 
 

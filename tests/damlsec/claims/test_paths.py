@@ -5,6 +5,7 @@ import pytest
 from damlsec.claims.sheet.cautions import other_numbers
 from damlsec.claims.sheet.places import places_named
 from damlsec.errors import BadInput
+from damlsec.report import holdings
 from damlsec.verification.plan import Plan
 from tests.support.fixtures import dar_of
 from tests.support.specs import certify, plan_of, verdict
@@ -52,3 +53,12 @@ def test_a_binding_finds_its_fields(dar):
 def test_a_namesake_does_not_take_the_place_of_a_number_to_conserve(dar):
     with pytest.raises(BadInput, match="ambiguous"):
         certify("", dar, Plan, conserve=("M:Deal.terms.amount",))
+
+
+@pytest.mark.parametrize("padding", ["Wide", "Box (Box Wide)"])
+def test_the_report_lists_the_numbers_that_are_not_counted(padding):
+    box = "record Box (a : *) = { item : a }; record Terms"
+    source = MODULE.replace("record Terms", box) % f", pad : Optional ({padding})"
+    plan = plan_of(ASSET, dar_of(f"metadata ('app' : '1.0.0') {source}", "2.1"), kind=Plan)
+    rows = holdings.other_numbers(plan.session, plan.assets)
+    assert [row.field for row in rows] == ["terms.bonus", "pad.*"]

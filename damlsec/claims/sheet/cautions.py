@@ -61,7 +61,7 @@ class Cautions:
     def all(self) -> list[Caution]:
         found = [each for action in self._scene.actions for each in self._of(action)]
         found += [each for side in self._scene.others for each in self._untied(side)]
-        return [*found, *self._of_strangers(), *self._of_amounts()]
+        return [*found, *self._of_views(), *self._of_strangers(), *self._of_amounts()]
 
     def _takes(self, action: Action) -> bool:
         is_taking = action.source is not None and action.verb is not Verb.REGROUPS
@@ -323,6 +323,13 @@ class Cautions:
                 )
             return
         yield from self._untied_holding(side, counting.instrument, untied)
+
+    def _of_views(self) -> Iterator[Caution]:
+        """A view may name any party, and a power cannot ask who signed the contract behind one."""
+        for view in self._scene.chosen_views:
+            shown = f"what {self._phrases.contract(view.args[0], view.data)} shows"
+            words = f"The caller may have made up {shown}, unless the conditions fix its template and signer."
+            yield Caution(Weight.UNBOUNDED, words, self._scene.root, of_signers=True)
 
     def _untied_holding(
         self, side: Side, instrument: Sequence[Path], untied: list[Path]

@@ -233,6 +233,11 @@ class Scene:
         return [self.stored(name, id_) for name, id_ in dict.fromkeys(named) if id_ and id_ not in aside]
 
     @cached_property
+    def chosen_views(self) -> list[Expr]:
+        """The views that the line reads of contracts which the caller picks."""
+        return [each for each in self._parts if each.op == "view" and each.args[0].is_free]
+
+    @cached_property
     def reads(self) -> set[tuple[Name, Path]]:
         """The fields that the line mentions, of any contract."""
         places = [each.place for each in self._parts]

@@ -28,7 +28,7 @@ SOURCE = """module M {
   };
   template Desk { issuer : Party } where {
     signatories [this.issuer];
-    choice Ask { actor : Party }, controllers [arg.actor] to pure ();
+    choice Ask { actor : Party, quote : ContractId Quote }, controllers [arg.actor] to pure ();
   };
   template Loan { issuer : Party, lender : Party, borrower : Party, currency : Text,
     pledge : Decimal } where {
@@ -41,6 +41,8 @@ SOURCE = """module M {
     choice Open { one : Party, two : Party, group : [Party], rest : [Party] },
       controllers [arg.one] to pure ();
   };
+  record QuoteView = { source : Party };
+  interface Quote where { viewtype QuoteView; };
   template Note { author : Party } where {
     signatories [this.author];
     choice Drop { actor : Party }, controllers [arg.actor] to pure ();
@@ -518,3 +520,8 @@ def test_a_place_is_affected_by_what_ends_its_contract_through_an_interface():
 )
 def test_a_move_is_not_said_to_happen_once_if_its_actor_can_move_the_holding_on(actor, often):
     assert f", {often}, at any time" in statement(TOKEN + actor + TAKE).words
+
+
+def test_a_view_that_names_a_party_is_not_taken_for_their_word():
+    power = "power on M:Desk.Ask by arg.actor when (arg.quote as M:Quote).source == issuer ends this"
+    assert "may have made up what the chosen Quote shows" in statement(power).words

@@ -325,7 +325,7 @@ class Cautions:
         yield from self._untied_holding(side, counting.instrument, untied)
 
     def _of_views(self) -> Iterator[Caution]:
-        """A view may name any party, and a power cannot ask who signed the contract behind one."""
+        """A view may name any party, whoever signed the contract behind it."""
         for view in self._scene.chosen_views:
             shown = f"what {self._phrases.contract(view.args[0], view.data)} shows"
             words = f"The caller may have made up {shown}, unless the conditions fix its template and signer."

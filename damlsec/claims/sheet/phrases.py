@@ -40,6 +40,7 @@ _FORMS = {
     "when": "{1} if {0}",
     "total": "the sum of {0}",
     "count": "the number of {0}",
+    "signers": "the signatories of {0}",
     "lookup": "the entry for {1} in {0}",
     "delete": "{0} without {1}",
     "date": "the UTC date of {0}",

@@ -272,6 +272,12 @@ def _view(e: Evaluation, core: Core, env: Values) -> Erased:
     return stored.view(e.run, core.data, e.stored_id(core.operands[0], env))
 
 
+def _signers(e: Evaluation, core: Core, env: Values) -> Erased:
+    (view,) = core.operands
+    e.spend(1_000)
+    return stored.signers(e.run, view.data, e.stored_id(view.operands[0], env))
+
+
 def _write_all(e: Evaluation, core: Core, env: Values) -> Erased:
     """Of two writes to one key, the later wins."""
     table, items = [e.value(operand, env) for operand in core.operands]
@@ -317,6 +323,7 @@ _FORMS: dict[str, Callable[[Evaluation, Core, Values], Value]] = {
     "any": _any,
     "flat": _flat,
     "view": _view,
+    "signers": _signers,
     "insert all": _write_all,
     "delete all": _write_all,
     "range": _range,

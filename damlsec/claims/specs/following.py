@@ -107,6 +107,12 @@ def _behind(names: Names, id_: Core, word: Node) -> Core:
     return make("view", kind.fields, id_, data=kind)
 
 
+def named_view(names: Names, id_: Core, node: Node) -> Core:
+    if not id_.is_named or interface_in(names, id_) is None:
+        raise node.error("a contract is needed here, or an id with its interface: (id as Module:Interface)")
+    return _behind(names, id_, node)
+
+
 def part_of(names: Names, core: Core, word: Node, constructors: Mapping[str, Type]) -> Core:
     """A field of a record or of the contract that an id names, or what a constructor holds."""
     if head(core.type) == "CONTRACT_ID":

@@ -210,6 +210,9 @@ defines("cid")(lambda call, operand: contract_id(call.contract(operand)))
 
 @defines("signatories", "observers", "stakeholders", "witnesses")
 def _parties(call: Call, operand: Node) -> Core:
+    is_signers = call.scope.is_power and call.name == "signatories"
+    if is_signers and head((id_ := call.value(operand)).type) == "CONTRACT_ID":
+        return make("signers", PARTIES, following.named_view(call.e.names, id_, operand))
     contract = call.contract(operand)
     if call.name != "witnesses":
         return field(contract, call.name, PARTIES)

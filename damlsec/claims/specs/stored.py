@@ -10,12 +10,12 @@ from __future__ import annotations
 from certs.terms import Bool, Int, Term, and_, eq, ite, le, not_
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.specs.core import Core, comes_from
-from damlsec.claims.specs.runs import Run
+from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import Kind
 from damlsec.engine.core.effects import Contract, Create, Exercise, is_write
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.contracts import stored_payload, template_of
-from damlsec.engine.ledger.interfaces import foreign_view
+from damlsec.engine.ledger.interfaces import foreign_contract, foreign_view
 from damlsec.engine.values.data import (
     EMPTY_MAP,
     NIL,
@@ -121,8 +121,19 @@ def view(run: Run, kind: Kind, cid: ContractId) -> Erased:
         other = _Blanks(run.world).of(kind.fields)
     else:
         other = foreign_view(run.world, run.summary.bound, kind.interface, cid.id)
+    return _at_hand_or(run, kind, cid, "fields", other)
+
+
+def signers(run: Run, kind: Kind, cid: ContractId) -> Erased:
+    """Of the contract that `view` reads, as a set."""
+    machine = Machine(run.program, bound=run.summary.bound)
+    other = () if run.is_concrete else foreign_contract(machine, cid).signatories
+    return _at_hand_or(run, kind, cid, "signatories", set_of(other))
+
+
+def _at_hand_or(run: Run, kind: Kind, cid: ContractId, part: str, other: Value) -> Erased:
     contracts, fails = run.active(kind, cid)
-    arms = [(and_(guard, not_(fails)), contract["fields"]) for guard, contract in slots(contracts)]
+    arms = [(and_(guard, not_(fails)), contract[part]) for guard, contract in slots(contracts)]
     return merge_all([*arms, (True, other)])
 
 

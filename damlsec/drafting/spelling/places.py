@@ -19,7 +19,7 @@ from damlsec.engine.commands.summary import Summary, self_id
 from damlsec.engine.values import measures
 from damlsec.engine.values.data import Erased
 from damlsec.engine.values.fresh import fresh
-from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.inputs import PARTIES, Inputs
 from damlsec.engine.values.origins import Aspect, Content, Item, Member, Origin, Source, Step, origin_of
 from damlsec.lf.pretty import demangle
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TStruct, Type
@@ -286,6 +286,8 @@ class Places:
             interface = next(each for each in world.interfaces if world.exact_name(each) == origin.subject)
             words = f"({self.id_of(next(operands)).words} as {name_of(world, interface)})"
             return Place(words, world.interface(interface).view, words)
+        if (origin.source, origin.subject) == (Source.BUILT_IN, "signatories"):
+            return self._signers(self.id_of(next(operands)))
         if (called := native_behind(origin)) is not None:
             name, native = called
             given = [self.scalar(next(operands), type_).words for type_ in native.operands]
@@ -295,6 +297,13 @@ class Places:
         template = self.template_by(origin.subject)
         words = self.contract(next(operands), template)
         return Place(words, TCon(template), words)
+
+    def _signers(self, id_: Place) -> Place:
+        """Of a contract whose template is not at hand."""
+        match args(id_.type):
+            case (TCon(name),) if name in self.world.interfaces:
+                return Place(f"signatories({id_.words} as {name_of(self.world, name)})", PARTIES)
+        raise CannotSay
 
     def _member(self, outer: Place, name: str) -> Place:
         if isinstance(outer.type, TStruct):  # An entry of a map.

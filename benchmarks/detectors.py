@@ -18,7 +18,7 @@ from time import process_time
 from damlsec.calls import call
 from damlsec.detectors.analysis import analyze, reproduces
 from damlsec.detectors.findings import Options
-from damlsec.drafting.session import GuessingPlan, GuessingSession
+from damlsec.detectors.line_ups import SearchPlan, SearchSession
 from damlsec.lf.dar import load_dar
 from damlsec.lf.world import World
 from damlsec.verification.plan import Request
@@ -42,7 +42,7 @@ def choice_of(label):
 
 def measure(dar, only, options):
     start = process_time()
-    plan = GuessingPlan(GuessingSession(World(load_dar(dar))), Request(only=only))
+    plan = SearchPlan(SearchSession(World(load_dar(dar))), Request(only=only))
     analysis = analyze(plan, options)
     seconds = process_time() - start
     findings = [

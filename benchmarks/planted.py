@@ -25,7 +25,7 @@ from damlsec.calls import call
 from damlsec.claims.session import NO_SUMMARY, Session
 from damlsec.detectors.analysis import analyze
 from damlsec.detectors.findings import Options
-from damlsec.drafting.session import GuessingPlan, GuessingSession
+from damlsec.detectors.line_ups import SearchPlan, SearchSession
 from damlsec.engine.core.effects import nodes
 from damlsec.engine.core.failures import Cause
 from damlsec.host import on_large_stack
@@ -148,7 +148,7 @@ def is_seen(bug):
 
 def errors_and_warnings(dar, choices=()):
     with call():
-        plan = GuessingPlan(GuessingSession(World(dar)), Request(only=choices))
+        plan = SearchPlan(SearchSession(World(dar)), Request(only=choices))
         return [each for each in analyze(plan, Options(solvers=False)).findings if each.severity != "note"]
 
 

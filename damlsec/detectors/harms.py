@@ -11,10 +11,11 @@ from damlsec.claims.paths import show_path
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Run
 from damlsec.detectors.stages import is_funded_by_stage
+from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.evidence import NAMES, PAYOUT
-from damlsec.drafting.harms.rules import GAIN, LOSS, Rule
+from damlsec.drafting.harms.rules import GAIN, INPUT, LOSS, Rule
 from damlsec.drafting.harms.search import has_positive_numbers, rules_for
 from damlsec.engine.values.sequences import leaves
 
@@ -69,6 +70,7 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
     is_staged = (
         topic in (GAIN, LOSS) and bool(questions) and is_funded_by_stage(probe.facts, probe.entry.template)
     )
+    is_open = any(is_made_up(probe.facts.plan, c.template) for c in probe.used)  # `forgeable` judges those.
     for is_wary in passes:
         for rule, asset in questions:
             shows = cache(partial(_holds, rule, asset, is_wary))
@@ -78,12 +80,9 @@ def harms(probe: Probe, topic: str) -> Iterator[Suspicion]:
             name = amount_name(probe, asset) if asset else probe.entry.template.name
             does = rule.does_to.format(name) or f"{rule.does} ({name})"
             is_grave = rule.is_sure and asset is not None
+            is_doubtful = _is_doubtful(probe, asset) if asset else topic == INPUT and is_open
             yield Suspicion(
-                "note"
-                if is_wary or is_staged or (asset and _is_doubtful(probe, asset))
-                else "error"
-                if is_grave
-                else "warning",
+                "note" if is_wary or is_staged or is_doubtful else "error" if is_grave else "warning",
                 f"The choice {does}.{_DOUBT * is_wary}",
                 _BALANCE[topic].format(name) if rule.does_to else f"no run {rule.does}",
                 shows,

@@ -136,7 +136,8 @@ def uses_in(probe: Probe) -> list[Use]:
         if contract.template and id_.made.present is not True and id_.id != probe.run.this.id.id:
             ids = [field for field in probe.copied(id_.id) if field.leaf.kind == "CONTRACT_ID"]
             via = ids[0] if len(ids) == 1 else None
-            found.append(Use(probe.entry, contract.template, id_.id in gone, False, via))
+            if not (via and isinstance(via.owner, Name) and is_made_up(probe.facts.plan, via.owner)):
+                found.append(Use(probe.entry, contract.template, id_.id in gone, False, via))
     return list(dict.fromkeys(found))
 
 

@@ -212,10 +212,9 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
     yield from never_reached(probe)
     yield from unseen(probe, probe.are_strangers)
     if (twice := fails_by(Cause.INACTIVE, run)) is not False:
-        ids = [
-            self_id(),
-            *[term for term, field in probe.origins.items() if field.leaf.kind == "CONTRACT_ID"],
-        ]
+        ids = [self_id(), *[term for term, f in probe.origins.items() if f.leaf.kind == "CONTRACT_ID"]]
+        found = [each for contract in probe.used for each in alternatives(contract.id.id)]
+        ids += [t for t in subterms(found) if t in found and origin_of(t).source is Source.ARGUMENT]
         # To look up the key of a contract that was itself found by key gives that same contract.
         ids += [holder for holder in _key_holders([twice]) if not _key_holders(holder.args)]
         why, fix = _CAUSES[Cause.INACTIVE]
@@ -228,7 +227,7 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
             message,
             "each contract is consumed once",
             shows,
-            hint=differ(combinations(ids, 2)),
+            hint=differ(combinations(dict.fromkeys(ids), 2)),
             fix=fix,
         )
 

@@ -54,7 +54,8 @@ def _evidence(probe: Probe, use: Use, state: State) -> Iterator[Reason]:
     for other in [other for other in strict if are_alike(facts, other.entry, use.entry)]:
         is_peer = flows[other.entry].controllers == own or not (is_own_flag or state.test == "above")
         is_user = is_status or other.entry not in setters or state.test in ("above", "lists")
-        is_setting = state.test != "lists" and not is_status and not setters and len(uses) > _FEW_USES
+        is_fixed = state.test == "above" or (state.test != "lists" and not is_status and not setters)
+        is_setting = is_fixed and len(uses) > _FEW_USES
         if is_peer and is_user and not is_setting and _does_the_same(probe, other):
             yield True, f"{other.entry.choice} refuses"
     if not is_status:

@@ -69,7 +69,7 @@ def _flag(probe: Probe, use: Use, state: State) -> Iterator[Case]:
     is_verdict = _is_verdict(probe, use, leaf)
     is_bad = leaf.kind != "BOOL" or state.value == vocabulary.says(leaf.path, vocabulary.STOP)
     if is_bad and (setters or is_verdict or (not use.is_own and name not in facts.holders)):
-        is_grave = (is_switch or is_verdict or is_named) and leaf.kind != "TEXT"
+        is_grave = (is_switch or is_verdict or is_named) and leaf.kind != "TEXT" and leaf.is_single
         yield (
             is_grave,
             when,

@@ -204,8 +204,8 @@ def _is_loose(given: Input, leaf: Leaf, run: Run) -> Bool:
 
 
 @fact
-def _compared(facts: Facts, name: Name) -> set[tuple[str, Leaf]]:
-    """The label of an input's field, and a list of this template in which some choice looks for it."""
+def _compared(facts: Facts, name: Name) -> set[tuple[Field, Leaf]]:
+    """An input's field, and a list of this template in which some choice looks for it."""
     probes = filter(
         is_comparable, facts.probes([e for e in facts.choices(name) if facts.session.flows.get(e)])
     )
@@ -216,7 +216,7 @@ def _compared(facts: Facts, name: Name) -> set[tuple[str, Leaf]]:
         if atom.op is EQ and len(fields) == 2 and set(fields) <= set(probe.checked)
     ]
     return {
-        (a.label, b.leaf)
+        (a, b.leaf)
         for pair in pairs
         for a, b in (pair, pair[::-1])
         if isinstance(a.owner, Name) and b.owner == "this" and not b.leaf.is_single
@@ -229,9 +229,8 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
     habits, ours = given.probe.run.scene.habits, (given.template, leaf.path)
     if not theirs.is_single and theirs.kind != "PARTY":
         return None
-    if other is given.probe.run.this and (leaf.path[-1], theirs) in _compared(
-        given.probe.facts, other.template
-    ):
+    sought = Field(given.template, leaf), theirs
+    if other is given.probe.run.this and sought in _compared(given.probe.facts, other.template):
         return _COMPARED
     if links_of(habits.survey).are_equated(ours, (other.template, theirs.path)):
         return _COMPARED

@@ -87,7 +87,7 @@ def unsettled(probe: Probe) -> Iterator[Suspicion]:
 
 def _of_own(probe: Probe, accrual: Accrual) -> Iterator[Suspicion]:
     run, start = probe.run, accrual.start
-    for field in [f for f in probe.own_fields if f.is_number and f.leaf.is_single and probe.changes(f)]:
+    for field in filter(probe.changes, probe.own_numbers):
         (new, *_) = [n for c in probe.created if c.template == run.this.template for n in probe.at(c, field)]
         sources = probe.addends(new)
         if start in sources and field in sources and len(probe.created) == 1 and not accrual.spans:

@@ -143,8 +143,10 @@ def _worth_running(facts: Facts, entry: Entry, every: list[Detector]) -> list[De
         return []
     if entry.choice != CREATE and not facts.options.triage:
         return every
-    is_empty = entry.choice != CREATE and facts.is_plain_archive(entry)
-    has = Trait(0) if is_empty else traits(facts.session.program, entry)
+    if entry.choice != CREATE and facts.is_plain_archive(entry):
+        has = Trait.ENDS if entry.template in facts.holders and not entry.interface else Trait(0)
+    else:
+        has = traits(facts.session.program, entry)
     return [detector for detector in every if detector.needs in has]
 
 

@@ -13,6 +13,7 @@ from damlsec.detectors.runs import Field, Run
 from damlsec.detectors.states import State, constants, plain, states
 from damlsec.detectors.suspicions import Suspicion
 from damlsec.detectors.uses import are_peers, own_choices, refusing
+from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
 from damlsec.drafting.queries import apart
 from damlsec.engine.values.ordering import subset
@@ -36,6 +37,7 @@ def _marks(facts: Facts, template: Name) -> dict[Mark, Entry]:
         for probe in [each for each in own_choices(facts, template) if each.entry in written]:
             is_switch = sum(are_peers(facts, e, probe.entry) for e in written if e.template == template) > 1
             is_plain = not (is_switch or probe.used) and len(probe.created) == 1
+            is_plain &= not vocabulary.says(state.leaf.path, vocabulary.STOP)
             if is_plain and probe.can(state.is_entered(probe.run)):
                 found[Field("this", state.leaf), state] = probe.entry
     return found

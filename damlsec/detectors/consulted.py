@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from certs.pools import pool_cache
-from certs.terms import APP, EQ, LE, Bool, Term, all_, not_, subterms
+from certs.terms import APP, EQ, LE, Bool, Term, all_, and_, not_, subterms
 from damlsec.claims.paths import Leaf, Path, type_at
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, guards, is_range_check, terms_at
@@ -25,7 +25,7 @@ from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Aspect, Item, Member, origin_of
 from damlsec.engine.values.rewriting import terms_in
-from damlsec.engine.values.sequences import any_of, flat_map, non_empty
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
 
@@ -53,32 +53,38 @@ def _places(session: GuessingSession, roots: Iterable[Any]) -> frozenset[Place]:
 
 
 @pool_cache
+def _kin(session: GuessingSession, template: Name) -> set[Name]:
+    """A template, and those that its own choices turn it into, and theirs turn back."""
+
+    def turns_into(name: Name) -> set[Name]:
+        flows = [f for f in session.survey.uses.get(name, ()) if f.root == name and name in f.consumed]
+        return {made.template for flow in flows for made in flow.creations}
+
+    return {template, *[name for name in turns_into(template) if template in turns_into(name)]}
+
+
+@pool_cache
 def _read_by(session: GuessingSession, flow: Flow) -> frozenset[Place]:
-    """What a choice branches on, computes with or hands on. `ensure` and a plain copy do not count."""
+    """What a choice branches on, computes with or hands on. `ensure` and a copy among kin do not count."""
     roots = [flow.summary.ok, *guards(flow.summary.effects), *flow.actors]
     for made in flow.creations:
-        own = [
-            each
-            for each in terms_in(made.contract.payload)
-            if made.template not in dict(session.origins.places(each))
-        ]
+        kin = _kin(session, made.template)
+        own = [t for t in terms_in(made.contract.payload) if kin.isdisjoint(dict(session.origins.places(t)))]
         roots += [*own, *scalars(made.contract.signatories)]
     return _places(session, roots)
 
 
 @fact
 def consulted(facts: Facts, template: Name) -> set[Path]:
-    """The places of a template that some choice reads."""
+    """The places of a template that some choice reads, there or in a copy that its kin hold."""
     session = facts.session.whole
-    if any(entry not in session.flows for entry in facts.choices(template)):
+    kin = _kin(session, template)
+    if any(entry not in session.flows for name in kin for entry in facts.choices(name)):
         return {leaf.path for leaf in facts.leaves(template)}
-    read = [
-        path
-        for flow in session.survey.uses[template]
-        for name, path in _read_by(session, flow)
-        if name == template
-    ]
-    return {path[: end + 1] for path in read for end in range(len(path))}
+    read = {place for name in kin for flow in session.survey.uses[name] for place in _read_by(session, flow)}
+    for name, path in [place for place in read if place[0] in kin - {template}]:
+        read |= {place for _, made in session.survey.creations[name] for place in made.copies[path]}
+    return {path[: end + 1] for name, path in read if name == template for end in range(len(path))}
 
 
 @fact
@@ -139,12 +145,11 @@ def _substitutes(
     places = [(new, leaf) for new in others if own == agreed for leaf in probe.run.leaves(new, "NUMERIC")]
     for new, leaf in places:
         numbers = terms_at(new.payload, leaf)
-        if leaf.path[-1] == agreed.label and numbers and all(type(n) is int and n for n in numbers):
-            yield (
-                f"a constant in {template(new).name}.{plain(leaf)}",
-                False,
-                partial(_at, template(new), leaf),
-            )
+        at, is_like = partial(_at, template(new), leaf), leaf.path[-1] == agreed.label and bool(numbers)
+        if is_like and all(type(n) is int and n for n in numbers):
+            yield f"a constant in {template(new).name}.{plain(leaf)}", False, at
+        elif is_like and leaf.path == agreed.path[:1] and own not in probe.carried:
+            yield from [(str(f), True, at) for f in probe.copied(tuple(numbers)) if not f.is_stored]
 
 
 def _at(name: Name, leaf: Leaf, run: Run) -> Segments:
@@ -152,10 +157,12 @@ def _at(name: Name, leaf: Leaf, run: Run) -> Segments:
 
 
 def _differs(agreed: Field, used: Callable[[Run], Segments], run: Run) -> Bool:
+    """A counter-offer, which takes the contract's place and only the caller signs, binds nobody."""
     is_others = any_of((run.this, *run.used), lambda c: not_(subset(c.signatories, run.controllers)))
-    return all_(
-        [is_others, non_empty(run.created), non_empty(used(run)), apart(used(run), run.values(agreed))]
-    )
+    is_answer = and_(run.ends, all_of(run.created, lambda c: subset(c.signatories, run.controllers)))
+    is_offer = any_of(run.created, lambda c: len(run.summary.world.entries(template(c))) > 1)
+    differs = and_(non_empty(used(run)), apart(used(run), run.values(agreed)))
+    return all_([is_others, non_empty(run.created), not_(and_(is_answer, is_offer)), differs])
 
 
 def passed_over(probe: Probe, *, by_argument: bool) -> Iterator[Suspicion]:

@@ -62,7 +62,7 @@ def _escape(probe: Probe, model: Model) -> Bool | None:
 def _model(probe: Probe, suspicion: Suspicion, formula: Bool) -> tuple[Model, Bool] | None:
     """For an unavoidable failure, each way out that is found rules out the states that it suits."""
     for _ in range(_MAX_ESCAPES):
-        outcome = probe.solve(formula, fails=suspicion.fails)
+        outcome = probe.solve(formula, fails=suspicion.fails, is_minor=suspicion.severity == "note")
         if not isinstance(outcome, Sat):
             break
         if not suspicion.unavoidable or (escape := _escape(probe, outcome.model)) is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from certs.terms import DIV, MUL, Bool, Term, all_, and_, eq, le, lt, mul, not_, subterms
-from damlsec.claims.assets import Holding
+from damlsec.claims.assets import Asset, Holding
 from damlsec.claims.paths import show_path, type_at
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run
@@ -14,6 +14,7 @@ from damlsec.detectors.suspicions import Suspicion
 from damlsec.drafting.harms.mints import is_foreign
 from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart, overlap
+from damlsec.engine.core.effects import Contract
 from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import List
 from damlsec.engine.values.ordering import equal
@@ -73,7 +74,7 @@ def unbacked(probe: Probe) -> Iterator[Suspicion]:
         or not prices.isdisjoint(probe.carried)
     ):
         return
-    for field in [f for f in probe.own_fields if f.is_number and f.leaf.is_single and probe.run.successors]:
+    for field in [f for f in probe.own_numbers if probe.run.successors]:
         for given in [each for each in probe.addends(probe.run.rise(field)) if not each.is_stored][:1]:
             yield Suspicion(
                 "warning",
@@ -168,6 +169,37 @@ def misdirected(probe: Probe) -> Iterator[Suspicion]:
                 key="refund",
                 fix=f"Pay {stake} to {party}.",
             )
+
+
+def _stays_callers(name: Name, paid: set[Asset], run: Run) -> Bool:
+    def is_bought(new: Contract) -> Bool:
+        is_other = all(new.template not in asset.templates for asset in paid)
+        return is_other and overlap(run.named(new), run.controllers)
+
+    is_pending = any_of(run.scene.given, lambda h: h.contract.template == name)
+    return all_([is_pending, run.ends, run.caller_pays, non_empty(run.lent), any_of(run.created, is_bought)])
+
+
+def revocable(probe: Probe) -> Iterator[Suspicion]:
+    """The payment is left as a pending transfer, which the payer alone can call off."""
+    scene, habits = probe.run.scene, probe.run.scene.habits
+    paid = {scene.asset(h) for h in _payments(probe)}
+    pending = [h for h in leaves(scene.given) if scene.asset(h) in paid and not scene.is_token(h)]
+    for holder in dict.fromkeys([scene.holder(h) for h in pending if h.contract not in probe.made]):
+        for flow, made in habits.payouts(holder):
+            name, owners = holder.template, made.copies.get(habits.holder[made.template].owner or ())
+            if owners == flow.controllers == {(name, holder.owner)} and now() not in subterms(
+                [flow.summary.ok]
+            ):
+                yield Suspicion(
+                    "warning",
+                    f"The caller gets their side at once, and pays by a {name.name} that they can take "
+                    f"back with {flow.summary.entry.choice}.",
+                    "the payment is complete",
+                    partial(_stays_callers, name, paid),
+                    key="pending",
+                    fix=f"Accept the {name.name} in the same choice.",
+                )
 
 
 def _record_of(probe: Probe, field: Field) -> Type | None:

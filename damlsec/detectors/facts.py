@@ -105,10 +105,7 @@ class Facts:
         return self.options.bound if longer and not longer.cannot(True) else 1
 
     def probe_at(self, entry: Entry, bound: int) -> Probe | None:
-        """None if the choice has no summary or its contract cannot exist.
-
-        Each is new, so that no answer depends on which choices a process has seen before.
-        """
+        """None if the choice has no summary or its contract cannot exist."""
         try:
             summary = self.session.summary(entry, bound)
         except Unsupported:

@@ -127,7 +127,7 @@ def _debts(facts: Facts, template: Name) -> dict[Field, Entry]:
     repaid: set[Field] = set()
     for probe in own_choices(facts, template):
         run = probe.run
-        for field in [f for f in probe.own_fields if f.is_number and f.leaf.is_single and probe.changes(f)]:
+        for field in filter(probe.changes, probe.own_numbers):
             if probe.can(run.pays_out, not_(run.takes_in), lt(0, run.rise(field))):
                 lending[field] = probe.entry
             elif probe.can(run.takes_in, run.is_replaced, lt(run.rise(field), 0)):

@@ -65,17 +65,35 @@ def differ(pairs: Iterable[tuple[Term, Term]]) -> Bool:
 
 
 class Probe:
-    """`doubts` counts the questions that the provers could not answer."""
+    """`doubts` counts the questions that the provers could not answer.
+
+    What is read off the terms is shared by all the probes of a summary. Each has its own prover, so that no
+    answer depends on which choices a process has seen before.
+    """
+
+    __slots__ = ("__dict__", "_has_beaten_solvers", "_searches", "doubts", "is_last")
 
     def __init__(self, facts: Facts, summary: Summary) -> None:
-        self.facts, self.summary, self.entry = facts, summary, summary.entry
-        self.world, self.run = facts.world, Run(facts.plan, summary)
+        self.__dict__ = facts.memory.setdefault((Probe, summary.entry, summary.bound), {})
+        if not self.__dict__:
+            self.facts, self.summary, self.entry = facts, summary, summary.entry
+            self.world, self.run = facts.world, Run(facts.plan, summary)
+            self._sources: dict[Term, frozenset[Term]] = {}
         self.is_last = summary.bound == facts.options.bound
         self.doubts = 0
         self._has_beaten_solvers = False
         """The choice is then incomplete anyway, and more questions of theirs would only run out of time."""
         self._searches: dict[bool, ModelSearch] = {}
-        self._sources: dict[Term, frozenset[Term]] = {}
+
+    def is_named(self, role: vocabulary.Words) -> bool:
+        """Whether the choice's name has one of some words. In `Reject_Offer` the first is no prefix."""
+        choice, owner = self.entry.choice, str(self.entry.interface or self.entry.template)
+        is_prefix = vocabulary.mentions(frozenset(vocabulary.words(owner)), choice.split("_")[0])
+        return vocabulary.mentions(role, vocabulary.verb(self.entry) if is_prefix else choice)
+
+    @cached_property
+    def is_exit(self) -> bool:
+        return self.is_named(vocabulary.EXIT)
 
     # Where terms come from
 
@@ -129,6 +147,16 @@ class Probe:
     @cached_property
     def own_fields(self) -> list[Field]:
         return [Field("this", leaf) for leaf in self.facts.leaves(self.entry.template)]
+
+    @cached_property
+    def own_numbers(self) -> list[Field]:
+        """Those that are in no list, map or optional."""
+        return [field for field in self.own_fields if field.is_number and field.leaf.is_single]
+
+    @cached_property
+    def roles(self) -> list[Field]:
+        """The contract's parties that are in no list, map or optional."""
+        return [field for field in self.own_fields if field.leaf.kind == "PARTY" and field.leaf.is_single]
 
     @cached_property
     def origins(self) -> dict[Term, Field]:
@@ -230,14 +258,14 @@ class Probe:
     @cached_property
     def upper_bounds(self) -> list[Int]:
         """Sums of its contract's fields and others that it checks to be at most zero, or below zero."""
-        asserted, found = set(conjuncts(self.summary.ok)), []
+        asserted, found, fresh = set(conjuncts(self.summary.ok)), [], Probe(self.facts, self.summary)
         for atom, fields in self.comparisons:
             if atom.op is not LE or all(field.owner != "this" for field in fields):
                 continue
             factors, limit = atom.data
             is_for_items = any(not field.is_stored and not field.leaf.is_single for field in fields)
             for sign, holds in ((1, atom), (-1, not_(atom))):
-                if holds in asserted or (is_for_items and self.cannot(self.is_full, not_(holds))):
+                if holds in asserted or (is_for_items and fresh.cannot(self.is_full, not_(holds))):
                     excess = weighted(zip(atom.args, factors, strict=True), -limit * (abs(limit) > 1))
                     found.append(mul(excess, sign))
         return found
@@ -316,19 +344,22 @@ class Probe:
 
     # Which runs there are
 
-    def _ask(self, formula: Bool, fails: bool, exact: bool) -> Outcome:
+    def _ask(self, formula: Bool, fails: bool, exact: bool, is_minor: bool = False) -> Outcome:
         searches, given = self._searches, self.summary.loaded if fails else self.summary.success
         if fails not in searches:
             searches[fails] = ModelSearch(given, self.facts.effort, only_small=True)
-        consults = exact and self.summary.bound == 1 and not self._has_beaten_solvers
+        consults = exact and self.summary.bound == 1 and not (is_minor or self._has_beaten_solvers)
         outcome = searches[fails].find(formula, exact=exact, solvers=consults)
         self._has_beaten_solvers |= consults and isinstance(outcome, GaveUp)
-        self.doubts += isinstance(outcome, GaveUp)
+        self.doubts += isinstance(outcome, GaveUp) and not is_minor
         return outcome
 
-    def solve(self, formula: Bool, *, fails: bool = False) -> Outcome:
-        """A model of a run with small inputs that meets the formula, and succeeds unless `fails`."""
-        return self._ask(formula, fails, True)
+    def solve(self, formula: Bool, *, fails: bool = False, is_minor: bool = False) -> Outcome:
+        """A model of a run with small inputs that meets the formula, and succeeds unless `fails`.
+
+        A question that `is_minor` is not worth the outer solvers' time, nor a doubt.
+        """
+        return self._ask(formula, fails, True, is_minor)
 
     def can(self, *formulas: Bool, fails: bool = False) -> bool:
         """Whether there seems to be such a run. Products are not checked, which is quick."""

@@ -14,7 +14,7 @@ from damlsec.claims.paths import NUMBERS, Leaf, Path, leaves_of, select, show_pa
 from damlsec.detectors.stand_ins import home_of
 from damlsec.drafting.harms.habits import habits_for, habits_of
 from damlsec.drafting.harms.scene import Scene, agree
-from damlsec.drafting.queries import is_consuming, keep, same, without
+from damlsec.drafting.queries import is_consuming, keep, overlap, same, without
 from damlsec.drafting.session import GuessingPlan
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.core.effects import Contract, Create, Exercise, Fetch, flatten, nodes
@@ -125,6 +125,19 @@ class Run:
     @cached_property
     def takes_in(self) -> Bool:
         return any_of(self.scene.taken, lambda h: h.contract.template != self.this.template)
+
+    def _is_callers(self, h: Holding) -> Bool:
+        return h.contract.template != self.this.template and overlap(h.owners, self.controllers)
+
+    @cached_property
+    def caller_pays(self) -> Bool:
+        return any_of(self.scene.taken, self._is_callers)
+
+    @cached_property
+    def gives_freely(self) -> Bool:
+        """Whether the caller gets a holding by another's authority, and pays none."""
+        gets = any_of(self.scene.given, self._is_callers)
+        return all_([gets, not_(self.caller_pays), non_empty(self.lent)])
 
     def keeps(self, fields: Iterable[Field]) -> Bool:
         """Whether each successor has these fields of this contract as they were."""

@@ -13,6 +13,8 @@ class Trait(Flag):
     CHOICE = auto()
     CREATE = auto()
     """Also for a template's own creation, if the template has a key."""
+    ENDS = auto()
+    """Also for the plain `Archive` of a holding."""
     ACTS = auto()
     CREATES = auto()
     DIVIDES = auto()
@@ -56,7 +58,7 @@ def traits(program: Program, entry: Entry) -> Trait:
     if entry.choice == CREATE:
         return Trait.CREATE if world.template(entry.template).key else Trait(0)
     choice = world.choice(entry)
-    found = Trait.CHOICE | Trait.CREATE
+    found = Trait.CHOICE | Trait.CREATE | Trait.ENDS
     for leaf in leaves_of(world, choice.arg_type):
         found |= _TAKES.get(leaf.kind, found)
     for expr in (choice.body, choice.controllers, choice.observers):

@@ -13,18 +13,20 @@ from damlsec.claims.paths import Leaf, show_path
 from damlsec.detectors import exchanges
 from damlsec.detectors.builtin.consumption import payouts
 from damlsec.detectors.harms import harms
-from damlsec.detectors.probes import Probe
+from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, of_template
 from damlsec.detectors.states import plain, writers
 from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.triage import TIMES
-from damlsec.detectors.uses import Use, uses_in
+from damlsec.detectors.uses import Use, spent, uses_in
 from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.rules import GAIN, LOSS
-from damlsec.drafting.harms.scene import agree
-from damlsec.engine.core.effects import Create
+from damlsec.drafting.harms.scene import agree, template
+from damlsec.engine.core.effects import Contract, Create
 from damlsec.engine.values.merging import slots
-from damlsec.engine.values.sequences import any_of, non_empty
+from damlsec.engine.values.ordering import subset
+from damlsec.engine.values.sequences import any_of, leaves, non_empty
+from damlsec.lf.syntax import Name
 
 Parts = list[tuple[Field, int]]
 
@@ -47,6 +49,14 @@ def _remainders(probe: Probe) -> Iterator[Parts]:
                     yield parts
 
 
+def _is_paired(probe: Probe, whole: Field) -> bool:
+    """Whether a number is of a contract that is only ever made together with this one, which has its id."""
+    ids = probe.copied(tuple([c.id.id for c in probe.used if c.template == whole.owner]))
+    makers = list(probe.facts.probes(probe.facts.creators(probe.entry.template)))
+    are_twins = all(any(new.template == whole.owner for new in maker.created) for maker in makers)
+    return bool(ids and makers) and are_twins and all(field.owner == "this" for field in ids)
+
+
 def _overdrawn(probe: Probe) -> Iterator[Suspicion]:
     """The branch for a remainder of zero also takes a negative one, and no other branch is for that."""
     found, plain_copies = list(_remainders(probe)), probe.copied(tuple(probe.new_numbers))
@@ -56,8 +66,9 @@ def _overdrawn(probe: Probe) -> Iterator[Suspicion]:
         is_paid = any(field in plain_copies or not (field.is_stored or is_capped) for field in taken)
         if wholes and is_paid and all(field.is_stored for field in wholes):
             sum_ = " + ".join(map(str, taken))
+            is_paired = all(field.is_stored for field in taken) and _is_paired(probe, wholes[0])
             yield Suspicion(
-                "error",
+                "note" if is_paired else "error",
                 f"{sum_} can be more than {wholes[0]}. The negative remainder is then dropped.",
                 f"{sum_} <= {wholes[0]}",
                 partial(_falls_short, parts),
@@ -67,10 +78,15 @@ def _overdrawn(probe: Probe) -> Iterator[Suspicion]:
             )
 
 
-def _changes_kind(use: Use, leaf: Leaf, run: Run) -> Bool:
-    made = of_template(run.created, use.template)
-    is_lost = any_of(use.contracts(run), lambda old: not_(any_of(made, lambda new: agree(old, new, leaf))))
-    return all_([non_empty(made), is_lost, use.binds(run)])
+def _loses(name: Name, leaf: Leaf, run: Run) -> Bool:
+    """No new contract has a field as a consumed one had it, and that concerns a party who does not act."""
+    made = of_template(run.created, name)
+
+    def is_lost(old: Contract) -> Bool:
+        is_kept = any_of(made, lambda new: agree(old, new, leaf))
+        return and_(not_(is_kept), not_(subset(old.signatories, run.controllers)))
+
+    return and_(non_empty(made), any_of(spent(name, run), is_lost))
 
 
 def _mixed(probe: Probe, use: Use) -> Iterator[Suspicion]:
@@ -106,10 +122,31 @@ def _mixed(probe: Probe, use: Use) -> Iterator[Suspicion]:
                 "note" if is_label else "warning",
                 f"The choice adds up two of {name.name} whose {plain(leaf)} may differ, and keeps one.",
                 f"{Field(name, leaf)} == {Field('this', leaf)}",
-                partial(_changes_kind, use, leaf),
+                partial(_loses, name, leaf),
                 key="merge",
                 fix=f"Require the same {show_path(leaf.path)}.",
             )
+
+
+def _terms_lost(probe: Probe) -> Iterator[Suspicion]:
+    """A holding is made again with a constant for a term that only its issue sets."""
+    habits = probe.run.scene.habits
+    taken = {h.contract.template for h in leaves(probe.run.scene.taken)} & habits.tokens
+    for new in [contract for contract in probe.made if contract.template in taken]:
+        name, places = template(new), probe.run.leaves(new, "NUMERIC", *TIMES)
+        for leaf in [f for f in places if f.is_single and type(terms_at(new.payload, f)[0]) is int]:
+            made = [(flow, c) for flow, c in habits.survey.creations[name] if not c.keeps(leaf.path)]
+            setting = [flow for flow, c in made if any(isinstance(v, Term) for v in c.values[leaf.path])]
+            if setting and all(name not in flow.consumed for flow in setting):
+                yield Suspicion(
+                    "warning",
+                    f"The new {name.name} gets a constant {plain(leaf)}, whatever the old one had.",
+                    f"{name.name}.{plain(leaf)} is carried over",
+                    partial(_loses, name, leaf),
+                    key="terms",
+                    cause=f"terms of {name}",
+                    fix=f"Copy {plain(leaf)} from the holding that is consumed.",
+                )
 
 
 def _overpays(amount: Field, needed: list[Field], run: Run) -> Bool:
@@ -157,6 +194,8 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
         return
     for ask in (exchanges.overpaid, exchanges.unpriced, exchanges.unbacked, exchanges.misdirected):
         yield from ask(probe)
+    yield from exchanges.revocable(probe)
+    yield from _terms_lost(probe)
     yield from _overdrawn(probe) if probe.gone else ()
     for use in [use for use in uses if use.is_consumed and not use.is_own]:
         yield from _mixed(probe, use)

@@ -116,6 +116,9 @@ def _is_settled(probe: Probe, can_end: bool) -> bool:
     if any(f.leaf.kind != "TEXT" or not has_terms for f in chosen) or (is_marked and not can_end):
         return False
     if is_picked:
+        sums = [f for atom, fields in probe.comparisons if atom.op is EQ and len(fields) == 2 for f in fields]
+        is_bill = not set(sums).isdisjoint(probe.own_numbers) and all(f.is_stored for f in probe.actors)
+        joins |= is_bill and probe.can(non_empty(run.lent), run.caller_pays)
         return joins and bool(probe.run.scene.taken)
     return (joins or has_terms) and probe.can(non_empty(run.lent))
 
@@ -214,7 +217,7 @@ def _not_advanced(probe: Probe) -> Iterator[Suspicion]:
             return
     elif all(field.leaf.kind == "NUMERIC" for field in probe.checked + sources):
         return  # Whoever comes may draw, while the stock lasts.
-    falling = [f for f in probe.own_fields if f.is_number and f.leaf.is_single and f not in marks]
+    falling = [f for f in probe.own_numbers if f not in marks]
     named = [term for term, f in probe.origins.items() if not f.is_stored and f.leaf.kind == "PARTY"]
     for hint in (differ(combinations(named, 2)), True):
         yield Suspicion(
@@ -322,7 +325,7 @@ def _destroyed(probe: Probe) -> Iterator[Suspicion]:
     )
     if is_getter or is_role or any(not f.is_stored for f in probe.mentioned(run.scene.amounts)):
         yield Suspicion(
-            "warning" if (is_getter or is_role) and not vocabulary.is_exit(probe.entry) else "note",
+            "warning" if (is_getter or is_role) and not probe.is_exit else "note",
             f"The choice only {'reads' if is_getter else 'uses'} the {name.name}, yet archives it for good.",
             f"the {name.name} stays active",
             lambda run: all_([run.ends, not_(non_empty(run.consumed)), not_(advances(run))]),

@@ -207,6 +207,11 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
             yield from _needs_outsider(
                 probe, field, [f for f in giving if f.is_stored or not field.is_stored]
             )
+    is_closed = not probe.facts.unimplemented(probe.entry)
+    if is_closed and probe.summary.authorized is not True and probe.cannot(probe.are_strangers):
+        message = "The choice has enough authority only if two parties that nothing equates are the same."
+        wanted = "some run succeeds in which each party is another"
+        yield _Unauthorized("warning", message, wanted, _is_refused, hint=probe.are_strangers)
     yield from _refused_after_set_up(probe)
     yield from _useless_product(probe)
     yield from never_reached(probe)
@@ -214,7 +219,7 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
     if (twice := fails_by(Cause.INACTIVE, run)) is not False:
         ids = [self_id(), *[term for term, f in probe.origins.items() if f.leaf.kind == "CONTRACT_ID"]]
         found = [each for contract in probe.used for each in alternatives(contract.id.id)]
-        ids += [t for t in subterms(found) if t in found and origin_of(t).source is Source.ARGUMENT]
+        ids += [t for t in found if isinstance(t, Term) and origin_of(t).source is Source.ARGUMENT]
         # To look up the key of a contract that was itself found by key gives that same contract.
         ids += [holder for holder in _key_holders([twice]) if not _key_holders(holder.args)]
         why, fix = _CAUSES[Cause.INACTIVE]
@@ -275,6 +280,7 @@ def _taken_by_receiver(probe: Probe) -> Iterator[Suspicion]:
         is_kept = name == probe.entry.template and all(part.is_stored for part in parts)
         if (
             name not in looked_up
+            and scene.holder(given).amount
             and not (is_named or is_kept)
             and set(probe.copied(given.owners)) & set(parts)
         ):
@@ -283,6 +289,7 @@ def _taken_by_receiver(probe: Probe) -> Iterator[Suspicion]:
                 f"The choice fails if the receiver already has a {name.name} with the same key.",
                 "each new key is free",
                 partial(fails_by, Cause.DUPLICATE_KEY),
+                cause=str(name),
                 hint=probe.are_strangers,
                 sequel=Sequel(partial(_with_rival, probe.facts, name), lambda *_: True),
                 fix=f"Look the key up first, and merge the two {name.name} contracts.",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from certs.terms import DIV, MUL, ROUND, Bool, all_, and_, lt, not_, or_, subterms
+from certs.terms import DIV, MUL, ROUND, Bool, all_, and_, any_, lt, not_, or_, subterms
 from damlsec.claims.paths import Leaf
 from damlsec.detectors.accruals import unsettled
 from damlsec.detectors.consulted import tallies
@@ -29,12 +29,14 @@ from damlsec.detectors.uses import (
 )
 from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.scene import agree, template
-from damlsec.drafting.queries import overlap
+from damlsec.drafting.queries import apart, overlap
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import units
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty, total_of
 from damlsec.lf.syntax import Name
+
+_WHEN_DUE = vocabulary.LAPSE | (vocabulary.MATURITY - vocabulary.LOCK)
 
 
 def lates(facts: Facts, template: Name) -> list[State]:
@@ -89,7 +91,7 @@ def _late_for_input(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
     asked = [n.contract.template for n in probe.own_nodes if getattr(n, "choice", "Archive") != "Archive"]
     remade = [probe.copied(new.payload) for new in probe.created if new.template == use.template]
     if use.template not in asked and all(any(f.owner == use.template for f in each) for each in remade):
-        is_meant = vocabulary.is_exit(use.entry)
+        is_meant = probe.is_exit
         yield from [(not is_meant, f"{other.entry.choice} refuses it then") for other in closers]
         is_meant = is_meant or vocabulary.mentions(vocabulary.TERM, use.template.name, *late.leaf.path)
         is_named = vocabulary.says(late.leaf.path, vocabulary.DEADLINE)
@@ -119,18 +121,19 @@ def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
     facts, run, flows, leaf = probe.facts, probe.run, probe.facts.session.flows, late.leaf
     closers, sweepers = refusing(facts, use.template, late), _sweepers(facts, use, late)
     is_left_to_caller = any(use.template in flows[o.entry].exercised for o in closers if not o.is_own)
-    is_due = not (vocabulary.is_exit(use.entry) or is_left_to_caller)
+    is_due = not (probe.is_exit or is_left_to_caller)
     has_own = any(use in refusing(facts, use.template, each) for each in lates(facts, use.template))
     is_read = any(
         run.now in atom.args and Field("this", leaf) in fields for atom, fields in probe.comparisons
     )
     matters = not is_read or or_(advances(run), use.counts(run))
-    for other in closers:
+    for other in closers:  # That a way out closes says nothing of when the deal may be done.
+        is_deal, why = is_due and not vocabulary.is_exit(other.entry), f"{other.entry.choice} refuses it then"
         if are_alike(facts, other.entry, use.entry) and (goes_on(facts, other) or not goes_on(facts, use)):
             is_back = not goes_on(facts, use) and run.consumes_this is True and not_(advances(run))
-            yield all_([is_due, matters, not_(is_back)]), f"{other.entry.choice} refuses it then"
+            yield all_([is_deal, matters, not_(is_back)]), why
         elif not has_own and not (other.is_consumed and goes_on(facts, other)):
-            yield and_(is_due, advances(run)), f"{other.entry.choice} refuses it then"
+            yield and_(is_deal, advances(run)), why
     is_due = is_due and not vocabulary.mentions(vocabulary.TERM, use.template.name, *leaf.path)
     if has_own:
         return
@@ -171,7 +174,7 @@ def _too_late(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
             key="" if use.is_own else use.say(late),
         )
         yield found("warning", hint=is_grave)
-        yield found("note", hint=and_(bool(why) or not vocabulary.is_exit(use.entry), advances(probe.run)))
+        yield found("note", hint=and_(bool(why) or not probe.is_exit, advances(probe.run)))
 
 
 def _has_quorum(probe: Probe, adding: list[Use]) -> bool:
@@ -195,24 +198,21 @@ def _reasons_to_wait(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
             yield True, f"{other.choice} waits for it"
     if closers and all(other.is_consumed and goes_on(facts, other) for other in closers):
         is_swept = any(not flows[other.entry].creations for other in waiting)
-        if probe.created and not (is_swept or vocabulary.is_exit(use.entry) or _has_quorum(probe, closers)):
+        if probe.created and not (is_swept or probe.is_exit or _has_quorum(probe, closers)):
             yield True, f"others may call {closers[0].entry.choice} until then"
-    elif closers and not waiting and flows[closers[0].entry].controllers != flows[use.entry].controllers:
-        takers = run.at(
-            run.this, [path for each, path in flows[closers[0].entry].controllers if each == name]
-        )
-        is_promised = is_for_caller and probe.cannot(not_(overlap(takers, run.this.signatories)))
-        if is_promised or vocabulary.mentions(vocabulary.LAPSE, vocabulary.verb(use.entry)):
-            yield is_for_caller or not payees, f"another party may call {closers[0].entry.choice} until then"
+    elif closers and not waiting and not flows[closers[0].entry].controllers & flows[use.entry].controllers:
+        takers = [path for each, path in flows[closers[0].entry].controllers if each == name]
+        if is_for_caller and probe.cannot(apart(run.at(run.this, takers), run.this.signatories)):
+            yield True, f"another party may call {closers[0].entry.choice} until then"
     elif not (closers or waiting) and probe.created and Field("this", late.leaf) not in probe.checked:
         is_term = vocabulary.within(late.leaf.path, vocabulary.MATURITY)
         is_held = name in facts.holders
         is_term = is_term or (is_held and _is_made(facts, name, late.leaf, True))
         if is_term and not any(can(facts, entry, advances) for entry in facts.choices(name)):
-            yield (
-                is_held or not vocabulary.is_exit(use.entry),
-                "no choice reads it, and it can be no deadline",
-            )
+            yield is_held or not probe.is_exit, "no choice reads it, and it can be no deadline"
+    if closers and not waiting and probe.is_named(vocabulary.LAPSE) and not probe.reads_time:
+        is_rival = not (are_peers(facts, closers[0].entry, use.entry) and probe.is_named(vocabulary.CALL_OFF))
+        yield is_rival and (is_for_caller or not payees), f"{closers[0].entry.choice} is open until then"
 
 
 def _ends_early(use: Use, late: State, run: Run) -> Bool:
@@ -232,6 +232,44 @@ def _too_early(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
                 partial(_ends_early, use, late),
             )
             yield Suspicion("warning", message, f"not ({said})", shows, "early", fix="Wait for that time.")
+
+
+def _has_say(use: Use, late: State, is_named: bool, run: Run) -> Bool:
+    """The time is still to come, and one party does more than pass the contract on, split it or merge it.
+
+    To change a status counts if the choice `is_named` for a release or a lapse.
+    """
+    stages = [Field("this", leaf) for leaf in run.leaves(run.this, "ENUM", "BOOL", "TEXT")]
+    moves_on = or_(and_(run.ends, run.yields), is_named and not_(run.keeps(stages)))
+    acts = any_([run.pays_out, run.takes_in, use.counts(run), moves_on])
+    return all_([use.meets(State(late.leaf, "ahead"), run), acts, run.concerns_others])
+
+
+def _unread(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
+    """No choice holds a time against the clock, so the code does not say on which side of it to act.
+
+    It is no mere record if the choice steps it on, takes from a joint contract for nothing, or by its name.
+    """
+    facts, run, name, field = probe.facts, probe.run, use.template, Field("this", late.leaf)
+    handed = probe.copied(tuple([c.payload for c in probe.created if c.template != name]))
+    if probe.reads_time or field in handed + probe.checked + probe.mentioned(probe.new_numbers):
+        return
+    is_record = vocabulary.says(field.path, vocabulary.PRESENT) or _is_made(facts, name, late.leaf, False)
+    if is_record or not late.leaf.is_single or refusing(facts, name, late, ~late):
+        return
+    written = probe.mentioned([t for c in probe.made if c.template == name for t in probe.at(c, field)])
+    is_stepped = field in written and probe.changes(field) and run.now not in probe.terms
+    is_seized = all_([run.ends, run.gives_freely, overlap(run.controllers, run.this.signatories)])
+    is_named = vocabulary.says(field.path, vocabulary.DEADLINE | vocabulary.TERM)
+    is_meant = probe.is_named((vocabulary.EXIT - _WHEN_DUE) | vocabulary.CALL_OFF)
+    yield Suspicion(
+        "warning",
+        f"No choice compares {field} with the ledger's time, so this one goes ahead at any time.",
+        f"{field} is checked",
+        partial(_has_say, use, late, probe.is_named(_WHEN_DUE)),
+        cause=probe.qualified(field),
+        hint=all_([not is_meant, not_(run.caller_pays), or_(is_stepped or is_named, is_seized)]),
+    )
 
 
 def _is_before_now(name: Name, leaf: Leaf, run: Run) -> Bool:
@@ -266,17 +304,23 @@ def _reversed(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
         return
     is_named = vocabulary.says(late.leaf.path, vocabulary.DEADLINE)
     is_named &= not vocabulary.within(late.leaf.path, vocabulary.ENCUMBRANCE | vocabulary.MATURITY | {"not"})
-    is_named &= all(
-        state.test != "is" for state in uses_of(facts, name)[use]
-    )  # Else it is a stage's time-out.
-    is_lapse = vocabulary.mentions(vocabulary.LAPSE - {"refund"}, vocabulary.verb(use.entry))
+    is_named &= all(state.test != "is" for state in uses_of(facts, name)[use])  # Else a stage times out.
+    is_moved = use.is_own and probe.changes(Field("this", late.leaf))
+    is_named &= not (use.is_own and name in facts.holders and probe.can(run.gives_freely))
+    is_lapse = probe.is_named(vocabulary.LAPSE - {"refund"})
     rivals = [o for o in waiting if o.is_own and not are_peers(facts, o.entry, use.entry)]
     rivals = [o for o in rivals if not goes_on(facts, o) and not can(facts, o.entry, advances)]
     found = partial(Suspicion, "warning", key="reversed", fix="Turn the comparison round.")
     if closers and use.is_own and is_lapse:
         message = f"The choice works only before this.{plain(late.leaf)}, and no choice works only after it."
         yield found(message, f"{use.say(late)} is allowed", lambda run: run.consumes_this)
-    elif waiting and (rivals or is_named) and not vocabulary.is_exit(use.entry) and probe.created:
+    elif closers and use.is_own and not probe.is_exit:
+        is_start = vocabulary.says(late.leaf.path, vocabulary.TERM - {"end", "ends", "due", "not"})
+        is_tick = is_moved and all_([non_empty(run.lent), not_(run.caller_pays)])
+        message = f"The choice works only before this.{plain(late.leaf)}, which no choice waits for."
+        hint = or_(is_tick, is_start and run.gives_freely)
+        yield found(message, f"{use.say(late)} is allowed", partial(_has_say, use, late, False), hint=hint)
+    elif waiting and (rivals or is_named) and not (probe.is_exit or is_moved) and probe.created:
         why = f", as {rivals[0].entry.choice} does" if rivals else ""
         message = f"The choice waits until {use.say(late).removesuffix(' is long past')} has passed{why}."
         shows = partial(_is_honoured, use, late, False)
@@ -332,5 +376,7 @@ def deadline(probe: Probe) -> Iterator[Suspicion]:
         for late in reversed(lates(facts, use.template)):
             found += _reversed(probe, use, late) if probe.reads_time else ()
             if {late, ~late}.isdisjoint(uses_of(facts, use.template).get(use, [late])):
-                found += list(_too_early(probe, use, late)) or _too_late(probe, use, late)
+                early = list(_too_early(probe, use, late))
+                found += early or _too_late(probe, use, late)
+                found += _unread(probe, use, late) if use.is_own and not early else ()
     yield from gravest_first(found)

@@ -187,6 +187,7 @@ def _tallies(probe: Probe) -> Iterator[Suspicion]:
     for field in probe.own_fields:
         place = name, field.path
         is_free = field.is_number and field.leaf.is_single and not flow.compared_with(place)
+        is_free = is_free and field not in probe.handed and len(probe.nodes) == len(probe.made)
         decides = is_free and any(other.compared_with(place) for other in habits.choices(name))
         if decides or (is_free and len(probe.created) == 1 and field.path in tallies(probe.facts, name)):
             outcome = ", and another choice decides by it" if decides else ""

@@ -8,7 +8,7 @@ from typing import Any
 
 from certs.terms import Bool, all_, and_, any_, le, not_, or_
 from damlsec.claims.closed import closed_world
-from damlsec.claims.paths import Leaf, Path, field_of, show_path, type_at
+from damlsec.claims.paths import Leaf, Path, field_of, leaves_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, of_template
@@ -18,6 +18,7 @@ from damlsec.detectors.suspicions import Suspicion, detector
 from damlsec.detectors.uses import Use, uses_in
 from damlsec.drafting.harms.mints import unapproved_mint
 from damlsec.drafting.harms.reading import inputs
+from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart, keep, overlap
 from damlsec.engine.core.effects import Contract, Create, Exercise, Unknown, nodes
 from damlsec.engine.values.data import Segments
@@ -86,10 +87,63 @@ def _unsigned_evidence(probe: Probe, use: Use) -> Iterator[Suspicion]:
             )
 
 
-def _is_hearsay(template: Name, path: Path, run: Run) -> Bool:
+def _is_self_made(run: Run) -> Bool:
+    is_alone = le(length(run.this.signatories), 1)
+    return all_([is_alone, apart(run.this.signatories, run.controllers), run.yields])
+
+
+def _skipped_maker(probe: Probe) -> Iterator[Suspicion]:
+    """A choice on another's contract vets its caller's request, which the caller can also just create."""
+    facts, name = probe.facts, probe.entry.template
+    if probe.run.yields is False or probe.run.ends is False:
+        return
+    for maker in facts.probes([entry for entry in facts.creators(name) if entry.template != name]):
+        signers = maker.copied(tuple([new.signatories for new in maker.made if new.template == name]))
+        is_theirs = set() < set(signers) <= set(maker.actors) - set(maker.copied(maker.run.this.signatories))
+        tests = [fields for _, fields in maker.comparisons if any(not f.is_stored for f in fields)]
+        vetted = [f for fields in tests for f in fields if f.owner == "this" and f in maker.checked]
+        checked = {field.leaf.field for field in probe.checked}
+        for field in [f for f in vetted if is_theirs and f.leaf.field not in checked][:1]:
+            yield Suspicion(
+                "warning",
+                f"{maker.entry.choice} checks {plain(field.leaf)} and makes a {name.name}, which only its "
+                "caller signs. One that is created directly skips the check, and this choice honours it.",
+                f"a signatory of the {maker.entry.template.name} signs the {name.name}",
+                _is_self_made,
+                key=str(name),
+                cause=f"skipped {name}",
+                fix=f"Make the check here too, or let another party sign the {name.name}.",
+            )
+
+
+def _names_another(name: Name, leaf: Leaf, run: Run) -> Bool:
+    return any_of(of_template(run.created, name), lambda c: apart(run.at(c, [leaf.path]), c.signatories))
+
+
+def _unsigned_instruments(probe: Probe) -> Iterator[Suspicion]:
+    """An interface shows whose instrument a newly issued holding is of, and that party need not sign it."""
+    world, holders = probe.world, probe.facts.holders
+    for new in [c for c in probe.made if c.template in holders and not probe.gone]:
+        name, owner = template(new), holders[template(new)].owner
+        views = [leaves_of(world, world.interface(each).view) for each in world.template(name).instances]
+        for leaf in [f for f in probe.run.leaves(new, "PARTY") if f.is_single and f.path[1:]]:
+            if owner and not owner[1:] and any(leaf in view for view in views):
+                yield Suspicion(
+                    "warning",
+                    f"The {plain(leaf)} of the new {name.name} need not sign it, so anyone can issue a "
+                    "holding whose view names another party's instrument.",
+                    f"{name.name}.{plain(leaf)} is a signatory",
+                    partial(_names_another, name, leaf),
+                    key=plain(leaf),
+                    cause=f"{name}.{plain(leaf)}",
+                    fix=f"Require in ensure that {plain(leaf)} is the issuer.",
+                )
+
+
+def _is_hearsay(name: Name, path: Path, run: Run) -> Bool:
     record = field_of(run.summary.argument, path)
     is_shown = any_of(
-        of_template((run.this, *run.used, *run.created), template), lambda c: equal(c.payload, record)
+        of_template((run.this, *run.used, *run.created), name), lambda c: equal(c.payload, record)
     )
     return all_([not_(is_shown), non_empty(run.lent), non_empty(run.created)])
 
@@ -124,11 +178,11 @@ def _is_unsigned_role(role: Field, run: Run) -> Bool:
 
 
 @fact
-def _is_vouched_for(facts: Facts, template: Name, role: Field) -> bool:
+def _is_vouched_for(facts: Facts, name: Name, role: Field) -> bool:
     """Whether choices make other contracts from this one, and only if the party acts or signs one in use."""
 
     def others(run: Run) -> Segments:
-        return keep(run.created, lambda contract: contract.template != template)
+        return keep(run.created, lambda contract: contract.template != name)
 
     def needs_party(probe: Probe) -> bool:
         run = probe.run
@@ -136,7 +190,7 @@ def _is_vouched_for(facts: Facts, template: Name, role: Field) -> bool:
         return probe.cannot(non_empty(others(run)), apart(run.values(role), run.this.signatories + backers))
 
     for bound in (facts.options.bound, _LONGER):
-        probes = [facts.probe(entry, bound) for entry in facts.choices(template)]
+        probes = [facts.probe(entry, bound) for entry in facts.choices(name)]
         if not all(probe and needs_party(probe) for probe in probes):
             return False
         if any(probe and probe.can(non_empty(others(probe.run))) for probe in probes):
@@ -154,9 +208,9 @@ def _unsigned_roles(probe: Probe) -> Iterator[Suspicion]:
     required = [atom.args for atom, _ in probe.comparisons if atom in probe.run.scene.reading.guards]
     pairs = [pair for pair in map(probe.copied, required) if len(pair) == 2 and used.isdisjoint(pair)]
     expected = {a for pair in pairs for a, b in (pair, pair[::-1]) if not b.is_stored and not probe.nodes}
-    for role in probe.own_fields:
+    for role in probe.roles:
         is_issuer = holder is not None and role.path in holder.issuers and bool(probe.created)
-        if role.leaf.kind == "PARTY" and role.leaf.is_single and (is_issuer or role in expected):
+        if is_issuer or role in expected:
             is_idle = not is_issuer and _is_vouched_for(probe.facts, probe.entry.template, role)
             doubt = " Its choices make nothing without that party or a contract that it signs." * is_idle
             yield Suspicion(
@@ -304,5 +358,7 @@ def forgeable(probe: Probe) -> Iterator[Suspicion]:
         yield from _own_implementations(probe)
     yield from _unsigned_roles(probe)
     yield from _records_as_evidence(probe)
+    yield from _unsigned_instruments(probe)
+    yield from _skipped_maker(probe)
     for use in uses_in(probe):
         yield from _unsigned_evidence(probe, use)

@@ -43,6 +43,9 @@ def _evidence(probe: Probe, use: Use, state: State) -> Iterator[Reason]:
     """The other uses that refuse a state and so make this one odd, the most telling first."""
     facts, flows, name = probe.facts, probe.facts.session.flows, use.template
     strict, setters = refusing(facts, name, state), writers(facts, name, state.leaf)
+    if isinstance(state.value, str) and not setters and name in facts.holders:
+        # It is a kind of holding, such as a currency. What one deal asks for says nothing of another.
+        strict = [o for o in strict if o.entry != use.entry and o.entry.template == use.entry.template]
     is_told_apart = state.test != "above" and (use.via or use.is_own)
     for twin in strict:
         if is_told_apart and (twin.entry, twin.is_consumed) == (use.entry, use.is_consumed):
@@ -50,7 +53,7 @@ def _evidence(probe: Probe, use: Use, state: State) -> Iterator[Reason]:
     strict = [other for other in strict if other.entry != use.entry]
     is_status, own = isinstance(state.value, str), flows[use.entry].controllers
     is_own_flag = bool(setters) and all(set() < flows[entry].controllers <= own for entry in setters)
-    is_exit, uses = vocabulary.is_exit(use.entry), uses_of(facts, name)
+    is_exit, uses = probe.is_exit, uses_of(facts, name)
     for other in [other for other in strict if are_alike(facts, other.entry, use.entry)]:
         is_peer = flows[other.entry].controllers == own or not (is_own_flag or state.test == "above")
         is_user = is_status or other.entry not in setters or state.test in ("above", "lists")
@@ -143,7 +146,7 @@ def _missing_fetches(probe: Probe, own: Use) -> Iterator[Suspicion]:
         )
         if len(strict) > 1 and not any(islice(lax, len(strict) // _MAJORITY, None)):
             yield Suspicion(
-                "note" if vocabulary.is_exit(own.entry) else "warning",
+                "note" if probe.is_exit else "warning",
                 f"The choice lacks the check on a {name.name} that {strict[0].choice} and others make.",
                 f"a {name.name} allows it",
                 lambda run: and_(own.matters(run), own.binds(run)),

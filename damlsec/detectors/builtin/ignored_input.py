@@ -29,6 +29,7 @@ from damlsec.lf.syntax import Name
 
 Case = tuple[bool, str, Callable[[Run], Bool]]
 """Whether it deserves a warning, when the choice goes ahead, and a run that shows it."""
+_RATES = (vocabulary.PRICE - vocabulary.COST) | {"rate"}
 
 
 def _is_verdict(probe: Probe, use: Use, leaf: Leaf) -> bool:
@@ -124,13 +125,6 @@ def _collection(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Case]:
         yield is_named or bool(writers(facts, name, leaf)), "for a party who is not in it", is_for_stranger
 
 
-def _gets_for_free(run: Run) -> Bool:
-    paid = [h for h in leaves(run.scene.taken) if h.contract.template != run.this.template]
-    is_paid = any_of(run.scene.taken, lambda h: h in paid and overlap(h.owners, run.controllers))
-    is_given = any_of(run.scene.given, lambda h: overlap(h.owners, run.controllers))
-    return all_([non_empty(run.lent), not_(non_empty(run.successors)), is_given, not_(is_paid)])
-
-
 def _with_place(facts: Facts, leaf: Leaf) -> list[Name]:
     names = [name for name in facts.world.templates if name.package in facts.packages]
     return [name for name in names if leaf in facts.leaves(name)]
@@ -159,6 +153,8 @@ def _number(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Case]:
     setters, is_limit = writers(facts, name, leaf), vocabulary.within(leaf.path, vocabulary.BOUND)
     if leaf.path[1:] and any(leaf.path in consulted(facts, other) for other in _with_place(facts, leaf)):
         return  # The record is a copy of settings that are consulted elsewhere.
+    if name in facts.holders and leaf.path in facts.holders[name].numbers:
+        return
     takes_number = use.is_own and any(field.is_number for field in probe.arguments)
     starts = [
         c.values[leaf.path]
@@ -175,8 +171,15 @@ def _number(probe: Probe, use: Use, leaf: Leaf) -> Iterator[Case]:
     if use.is_own and _is_bound_on_result(probe, leaf):
         yield True, "and works out an amount whatever it says", lambda run: and_(run.pays_out, use.binds(run))
     if use.is_own:
-        is_price = vocabulary.says(leaf.path, vocabulary.COST) and not vocabulary.is_exit(use.entry)
-        yield is_price, "with nothing paid", _gets_for_free
+        is_price = vocabulary.says(leaf.path, vocabulary.COST) and not probe.is_exit
+        yield (
+            is_price,
+            "with nothing paid",
+            lambda run: and_(run.gives_freely, not_(non_empty(run.successors))),
+        )
+        if leaf.kind == "NUMERIC" and vocabulary.says(leaf.path, _RATES) and not probe.is_exit:
+            is_due = use.is_consumed or not vocabulary.is_just(leaf.path, _RATES)
+            yield is_due, "and never applies it", lambda run: and_(run.caller_pays, non_empty(run.lent))
 
 
 def _cases(probe: Probe, use: Use) -> Iterator[tuple[Leaf, Case]]:
@@ -226,7 +229,7 @@ def _uncounted(probe: Probe) -> Iterator[Suspicion]:
         for path, voting in list(counts.items())[:1]:
             tally = ".".join(("this", *path))
             yield Suspicion(
-                "note" if vocabulary.is_exit(probe.entry) else "warning",
+                "note" if probe.is_exit else "warning",
                 f"The choice goes ahead whatever {tally} says, to which {voting.choice} adds.",
                 f"{tally} is checked",
                 lambda run: and_(run.ends, non_empty(run.created)),
@@ -292,7 +295,7 @@ def _undoes_nothing(probe: Probe, own: Use) -> Iterator[Suspicion]:
         return any_of(run.successors, is_same)
 
     if own.is_consumed and len(probe.created) == 1 and probe.cannot(not_(stays(probe.run))):
-        is_undoing = vocabulary.mentions(vocabulary.UNDO, vocabulary.verb(own.entry))
+        is_undoing = probe.is_named(vocabulary.UNDO)
         message = f"The {name.name} is as usable after the choice as before it."
         fix = "Archive the contract, or set a status that its choices check."
         yield Suspicion(

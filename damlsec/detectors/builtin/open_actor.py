@@ -13,6 +13,7 @@ from damlsec.detectors.probes import Probe
 from damlsec.detectors.runs import Field, Run, is_one_value
 from damlsec.detectors.states import plain
 from damlsec.detectors.suspicions import Suspicion, detector, gravest_first
+from damlsec.detectors.triage import Trait
 from damlsec.detectors.uses import own_choices
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import Flow
@@ -81,6 +82,10 @@ def _acts(run: Run) -> Bool:
     return and_(by_strangers(run), non_empty(run.created))
 
 
+def _moves_value(run: Run) -> Bool:
+    return and_(by_strangers(run), or_(run.pays_out, run.takes_in))
+
+
 def _is_signed_for(run: Run) -> Bool:
     """A stranger gets a contract that names them, and signs nothing."""
     signs = any_of(run.created, lambda contract: overlap(contract.signatories, run.controllers))
@@ -113,6 +118,14 @@ def _privileges(probe: Probe) -> Iterator[tuple[Severity, str, Callable[[Run], B
     is_unseen = set(probe.copied(run.this.observers)) <= set(probe.copied(run.this.signatories))
     if is_unseen and run.consumes_this is True and not successors:
         yield "warning", f"use up the {name.name}, which only its signatories are shown", _is_signed_for
+    others = [flow for flow in run.scene.habits.choices(name) if flow.summary.entry != probe.entry]
+    if is_unseen and len(others) >= _FEWEST_SIBLINGS and all(flow.controllers for flow in others):
+        yield "warning", f"use the {name.name}, which is otherwise for its signatories alone", _is_signed_for
+    acting = {path for flow in others for _, path in flow.controllers}
+    for role in [field for field in probe.copied(run.this.observers) if field in probe.roles]:
+        is_idle = role.path not in acting and role not in probe.copied(run.this.signatories) + probe.checked
+        if is_idle and not vocabulary.says(role.path, vocabulary.ONLOOKER):
+            yield "warning", f"move value, though the {name.name} is meant for {role}", _moves_value
     for made in sorted({c.template for c in probe.created if c.template} - {name, *facts.holders}):
         for flow in run.scene.habits.survey.uses[made]:
             if flow.root != made and made not in flow.exercised and flow.creations and not flow.controllers:
@@ -146,7 +159,7 @@ def _signs_up(probe: Probe, other: Entry) -> bool:
 
 
 def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
-    reading, lead = probe.run.scene.reading, f"Anyone can be the controller {actors}, and"
+    is_sudden, lead = not_(probe.run.scene.reading.waited), f"Anyone can be the controller {actors}, and"
     found = partial(Suspicion, property=f"{actors} is a party that this contract names")
     checking = _checking(probe.facts, probe.entry.template)
     if len(checking) >= _FEWEST_SIBLINGS:
@@ -159,15 +172,10 @@ def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
         for leaf in probe.run.leaves(contract, "PARTY")
         if any(not field.is_stored for field in probe.copied(probe.run.at(contract, [leaf.path])))
     }
-    for role in [
-        f for f in probe.own_fields if f.leaf.kind == "PARTY" and f.leaf.is_single and f.label in taken
-    ]:
-        message = f"{lead} take the place of {role}."
-        yield found("note" if is_contest else "error", message, shows=partial(_replaces, role))
-    message, is_sudden = (
-        f"{lead} archive, rewrite or create a contract that others sign.",
-        not_(reading.waited),
-    )
+    for role in [field for field in probe.roles if field.label in taken]:
+        message, takes = f"{lead} take the place of {role}.", partial(_replaces, role)
+        yield found("note" if is_contest else "error", message, shows=takes, hint=is_sudden)
+    message = f"{lead} archive, rewrite or create a contract that others sign."
     yield found("warning", message, shows=_meddles, hint=and_(is_sudden, not is_contest))
     for level, outcome, shows in _privileges(probe):
         yield found(level, f"{lead} {outcome}.", shows=shows, hint=is_sudden)
@@ -177,10 +185,36 @@ def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
     yield found("note", message, shows=_meddles)
 
 
+def _ends_unsigned(owner: Field, run: Run) -> Bool:
+    is_alone = len(run.this.signatories) == 1
+    return all_([run.consumes_this, is_alone, apart(run.values(owner), run.controllers)])
+
+
+def _bare_archive(probe: Probe) -> Iterator[Suspicion]:
+    """The template keeps it for the owner to end a holding, and its signatories need not ask."""
+    facts, name, habits = probe.facts, probe.entry.template, probe.run.scene.habits
+    if name not in habits.tokens or not (path := habits.holder[name].owner):
+        return
+    owner, owners = Field("this", facts.leaf(name, path)), habits.owners_choices(habits.holder[name])
+    if any(name in flow.consumed and flow not in owners for flow in habits.choices(name)):
+        return
+    for burn in facts.probes([flow.summary.entry for flow in owners if flow.used == {name}]):
+        if not burn.used and burn.can(burn.run.ends, not_(non_empty(burn.run.created))):
+            yield Suspicion(
+                "warning" if burn.is_exit else "note",
+                f"{owner} does not sign the {name.name}, so its signatories can archive it alone, though "
+                f"{burn.entry.choice} keeps that for its owner.",
+                f"{owner} is a signatory",
+                partial(_ends_unsigned, owner),
+                fix=f"Make {owner.label} a signatory, and transfer by offer and acceptance.",
+            )
+
+
 @detector(
     "open-actor",
     "Check that the acting party is one that the contract names, or name the controller in the template.",
-    claim="custody",
+    Trait.ENDS,
+    "custody",
 )
 def open_actor(probe: Probe) -> Iterator[Suspicion]:
     """A stranger can act in the signatories' name.
@@ -194,6 +228,9 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
     argument that only adds a party's consent. Cleaning up after a deadline or in a final state is a note,
     unless the template's other choices check their actor.
     """
+    if probe.facts.is_plain_archive(probe.entry):
+        yield from _bare_archive(probe)
+        return
     run, actors = probe.run, " and ".join(_actors(probe))
     is_open = actors and probe.can(by_strangers(run), or_(run.consumes_this, non_empty(run.actions)))
     yield from gravest_first([*harms(probe, ACTOR), *(_strangers(probe, actors) if is_open else ())])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from typing import Any
 
 from certs.terms import Bool, all_, and_, not_
@@ -113,6 +114,28 @@ def _shows_balance(keyed: set[Name | None], run: Run) -> Bool:
     return any_of(run.scene.taken + run.scene.untouched, is_shown)
 
 
+def _shows_copy(name: Name, run: Run) -> Bool:
+    shown = flat_map(of_template(run.created, name), lambda new: new.stakeholders)
+    return and_(run.is_replaced, not_(subset(shown, run.this.stakeholders + run.controllers)))
+
+
+def _copied_balance(probe: Probe) -> Iterator[Suspicion]:
+    """A part of a holding goes into another contract, and a copy of the whole goes with it."""
+    name, holder = probe.entry.template, probe.facts.holders.get(probe.entry.template)
+    whole = [f for f in probe.own_numbers if holder and f.path == holder.amount and probe.changes(f)]
+    for new, field in product([c for c in probe.made if c.template != name], whole):
+        if set(probe.own_fields) <= set(probe.copied(new.payload)):
+            yield Suspicion(
+                "warning",
+                f"The new {template(new).name} holds a copy of the {name.name}, and so shows {field} to a "
+                "party with no stake in it.",
+                f"only the stakeholders of the {name.name} learn {field}",
+                partial(_shows_copy, template(new)),
+                key="copy",
+                fix="Store only the fields that the other party needs.",
+            )
+
+
 def _tells_argument(choice: str, parties: Path, run: Run) -> Bool:
     """A signatory with no part in the root is handed rows about parties that its contracts never name."""
 
@@ -171,6 +194,7 @@ def privacy(probe: Probe) -> Iterator[Suspicion]:
     """
     yield from _arguments(probe)
     yield from _siblings(probe)
+    yield from _copied_balance(probe)
     if keyed := {c.template for c in probe.used if c.key is not None and not probe.copied(c.id.id)}:
         message = "The choice finds another party's holding by its key, and so shows it to the caller."
         fix = "Create a new holding for the other party, and let them merge it."

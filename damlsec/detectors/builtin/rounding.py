@@ -137,11 +137,8 @@ def _parts(probe: Probe) -> Iterator[Suspicion]:
     sums = [part for part in rounded if isinstance(part, Term) and part.op is terms.SUM]
     taken_off = [term for whole in sums for term, factor in terms.linear(whole)[0].items() if factor < 0]
     has_remainder = is_scaled(taken_off) or any(part in whole.args for whole in sums for part in rounded)
-    if (
-        len(rounded) < 2
-        or has_remainder
-        or sum(term.op is MUL for term in subterms(rounded)) > 2 * _MOST_PRODUCTS
-    ):
+    products = sum(term.op is MUL for term in subterms(rounded))
+    if len(rounded) < 2 or has_remainder or products > 2 * _MOST_PRODUCTS:
         return
     for sign, word in ((1, "more"), (-1, "less")):
         if sign > 0 or probe.cannot(_is_off_by(_DUST + 1, None, sign, probe.run)):

@@ -126,7 +126,7 @@ def _wholes(probe: Probe, field: Field) -> Iterator[tuple[list[Field], list[Fiel
 
 
 def _of_argument(probe: Probe, field: Field, flows: dict[Target, list[Field]]) -> Iterator[Suspicion]:
-    facts, is_delta = probe.facts, vocabulary.mentions(_SIGNED, field.label, vocabulary.verb(probe.entry))
+    facts, is_delta = probe.facts, probe.is_named(_SIGNED) or vocabulary.says(field.path, _SIGNED)
     lead, fix = f"A negative {field} is accepted, and", f"Require {field} to be positive."
     found = partial(Suspicion, property=f"{field} >= 0", fix=fix)
     targets, sums = [target for target in flows if field in flows[target]], list(_wholes(probe, field))
@@ -184,9 +184,7 @@ def _of_stored(probe: Probe, field: Field, flows: dict[Target, list[Field]]) -> 
         is_charge = holder is not None and all(actor.path != holder.owner for actor in probe.actors)
         if target == own and not all(each.is_stored for each in terms):
             yield Suspicion(
-                "note"
-                if is_charge and not vocabulary.mentions(vocabulary.PAY, vocabulary.verb(probe.entry))
-                else "warning",
+                "note" if is_charge and not probe.is_named(vocabulary.PAY) else "warning",
                 f"The choice can take more off {field} than there is, and leave it negative.",
                 f"the new {place} >= 0",
                 partial(_overdraws, target, terms),

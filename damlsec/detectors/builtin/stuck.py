@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
-from certs.terms import Bool, all_, and_, lt, not_, or_
+from certs.terms import Bool, all_, and_, linear, lt, not_, or_
 from damlsec.claims.paths import Leaf, Path, show_path
 from damlsec.detectors.builtin.dead_choice import never_succeeds
 from damlsec.detectors.facts import Facts, fact
@@ -151,15 +152,10 @@ def _lockers(facts: Facts, template: Name, lock: State) -> list[Path]:
         )
         if lockers and probe.can(stays_free) and probe.cannot(lock.holds(run, run.this), is_absent):
             return lockers
-        roles = [field for field in probe.own_fields if field.leaf.kind == "PARTY" and field.leaf.is_single]
-        only_lifts = all_(
-            [_drops(template, lock, run), not_(advances(run)), not any(map(probe.changes, roles))]
-        )
-        if (
-            inside
-            and probe.can(only_lifts)
-            and probe.cannot(apart(run.at(run.this, inside), run.controllers))
-        ):
+        keeps_roles = not any(map(probe.changes, probe.roles))
+        only_lifts = all_([_drops(template, lock, run), not_(advances(run)), keeps_roles])
+        is_theirs = partial(probe.cannot, apart(run.at(run.this, inside), run.controllers))
+        if inside and probe.can(only_lifts) and is_theirs():
             return inside
     return []
 
@@ -242,6 +238,27 @@ def _not_restored(probe: Probe) -> Iterator[Suspicion]:
             )
 
 
+def _not_refunded(probe: Probe) -> Iterator[Suspicion]:
+    """A sum is taken off a holding and put into this contract, which a party ends with nothing to show."""
+    facts, name = probe.facts, probe.entry.template
+    if probe.nodes or name in facts.holders:
+        return
+    for maker in facts.probes([entry for entry in facts.creators(name) if entry.template in facts.holders]):
+        debits = [maker.run.rise(f) for f in maker.own_numbers if maker.run.successors]
+        debited = maker.copied(tuple([t for each in debits for t, n in linear(each)[0].items() if n < 0]))
+        for new, field in product([c for c in maker.made if c.template == name], probe.own_numbers):
+            if any(not f.is_stored and f in debited for f in maker.copied(tuple(maker.at(new, field)))):
+                yield Suspicion(
+                    "warning" if facts.is_called(probe.entry) or _is_called_off(probe.entry) else "note",
+                    f"Exercised by itself, the choice ends the {name.name} and credits {field} to nobody, "
+                    f"though {maker.entry.choice} has taken it off a {maker.entry.template.name}.",
+                    f"{field} is paid or refunded",
+                    lambda run: run.ends,
+                    key="refund",
+                    fix="Credit the sum in this choice, or add a controller that only its caller brings.",
+                )
+
+
 @detector("stuck", "Give every state a way out.")
 def stuck(probe: Probe) -> Iterator[Suspicion]:
     """Value goes in and cannot come out, or a lock can be shed.
@@ -256,6 +273,7 @@ def stuck(probe: Probe) -> Iterator[Suspicion]:
     if probe.entry.template in probe.facts.holders:
         yield from _no_way_out(probe)
     yield from _not_restored(probe)
+    yield from _not_refunded(probe)
     for template in dict.fromkeys([contract.template for contract in probe.made]):
         if template and is_comparable(probe):
             yield from _bypasses(probe, template)

@@ -151,19 +151,19 @@ def _own_word(probe: Probe) -> Iterator[Suspicion]:
 
     A withdrawal, a resignation and a refusal have the same shape, so only names make this a warning.
     """
-    run, name, verb = probe.run, probe.entry.template, vocabulary.verb(probe.entry)
+    run, name, pays = probe.run, probe.entry.template, probe.is_named(vocabulary.PAY)
     sums = [
         f
         for f in probe.own_fields
         if f.leaf.is_single and (f.leaf.kind == "NUMERIC" or vocabulary.says(f.path, vocabulary.AMOUNT))
     ]
     has_sequel = any(probe.facts.choices(template(new)) for new in probe.created if new.template != name)
-    is_noted = all(new.template == name for new in probe.created) or vocabulary.mentions(vocabulary.PAY, verb)
+    is_noted = all(new.template == name for new in probe.created) or pays
     if probe.used or has_sequel or not is_noted or run.consumes_this is False:
         return
-    is_payment = vocabulary.mentions(vocabulary.PAY, verb) and name not in run.scene.habits.cash
+    is_payment = pays and name not in run.scene.habits.cash
     is_debtor = any(vocabulary.says(actor.path, vocabulary.DEBTOR) for actor in probe.actors)
-    is_debtor &= not vocabulary.mentions(vocabulary.CALL_OFF, verb)
+    is_debtor &= not probe.is_named(vocabulary.CALL_OFF)
     is_joint = not (probe.reads_time or run.moved) and probe.cannot(
         apart(run.this.signatories, run.controllers)
     )

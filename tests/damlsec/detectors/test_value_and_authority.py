@@ -23,8 +23,12 @@ PAIRS = [
     *[f"bugs/{name}" for name in ("batch_legs", "lent_authority", "repeated_payee")],
     *[f"bugs/{name}" for name in ("seize_target", "unbacked_legs")],
 ]
-WARNED = ("patterns/exchange_desk", "patterns/kept_terms", "patterns/near_misses")
-"""That desk may post a negative rate. In the others one party sets or ends a joint term, harmlessly."""
+WARNED = [
+    f"patterns/{name}"
+    for name in ("exchange_desk", "fee_burn", "kept_clocks", "kept_sides", "kept_terms", "near_misses")
+]
+"""That desk may post a negative rate, and the issuer can archive the token that only its owner may burn. In
+the others one party sets or ends a joint term, harmlessly, or names a negative price."""
 SOUND = [name for name in fixture_names("patterns") if name not in WARNED]
 
 

@@ -160,7 +160,7 @@ def audit(args):
         findings, own = measure(dar, (), options)["findings"], [r for r in labels if r["dar"] == dar.name]
         print(f"== {dar.name}: {len(own)} labels, {dict(Counter(f['severity'] for f in findings))}")
         for label in own:
-            print(choice_of(label), label["confidence"], label["kind"], label["why"], sep="\t")
+            print(*list(label.values())[1:], sep="\t")
             for finding in [f for f in findings if places_of(label) & set(f["choices"])]:
                 show(finding)
         print("(no label)")
@@ -176,9 +176,7 @@ def main():
     parser.add_argument(
         "results", type=Path, help="a folder with one JSON file for each DAR; for audit, of DARs"
     )
-    parser.add_argument(
-        "--labels", type=Path, help="columns: dar, template, choice, kind, confidence, why, also"
-    )
+    parser.add_argument("--labels", type=Path, help="columns: dar, template, choice, and any more")
     parser.add_argument("--dars", nargs="+", default=["*"], metavar="GLOB")
     parser.add_argument("--labelled", action="store_true", help="analyse only the labelled choices")
     parser.add_argument("--no-solvers", action="store_true")

@@ -15,6 +15,7 @@ from damlsec.detectors.suspicions import Suspicion
 from damlsec.detectors.uses import are_peers, own_choices, refusing
 from damlsec.drafting import vocabulary
 from damlsec.drafting.assets.flows import scalars
+from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.sequences import any_of, flat_map, non_empty
@@ -26,16 +27,16 @@ Mark = tuple[Field, State | None]
 
 
 @fact
-def _marks(facts: Facts, template: Name) -> dict[Mark, Entry]:
+def _marks(facts: Facts, name: Name) -> dict[Mark, Entry]:
     """Each with the choice that gives it. A switch that its setter also turns back is none."""
-    votes, found = tallies(facts, template), dict[Mark, Entry]()
-    for leaf in facts.leaves(template):
+    votes, found = tallies(facts, name), dict[Mark, Entry]()
+    for leaf in facts.leaves(name):
         if leaf.field in votes and (leaf.kind == "PARTY" or leaf.is_single):
             found[Field("this", leaf), None] = votes[leaf.field]
-    for state in states(facts, template, "is"):
-        written = constants(facts, template, state.leaf)
-        for probe in [each for each in own_choices(facts, template) if each.entry in written]:
-            is_switch = sum(are_peers(facts, e, probe.entry) for e in written if e.template == template) > 1
+    for state in states(facts, name, "is"):
+        written = constants(facts, name, state.leaf)
+        for probe in [each for each in own_choices(facts, name) if each.entry in written]:
+            is_switch = sum(are_peers(facts, e, probe.entry) for e in written if e.template == name) > 1
             is_plain = not (is_switch or probe.used) and len(probe.created) == 1
             is_plain &= not vocabulary.says(state.leaf.path, vocabulary.STOP)
             if is_plain and probe.can(state.is_entered(probe.run)):
@@ -194,6 +195,32 @@ def own_request(probe: Probe) -> Iterator[Suspicion]:
                     partial(_approves_own, field),
                     key="own request",
                     fix=f"Require the controller to differ from {field}.",
+                )
+
+
+def _vouches_for_self(run: Run) -> Bool:
+    return all_([len(run.this.signatories) == 1, subset(run.controllers, run.this.signatories), run.yields])
+
+
+def own_approver(probe: Probe) -> Iterator[Suspicion]:
+    """Whoever asks names the approver, who may be themselves, and a third party acts on the approval."""
+    facts, name, signers = probe.facts, probe.entry.template, probe.copied(probe.run.this.signatories)
+    is_picked = len(probe.actors) == 1 and probe.actors[0] in set(probe.roles) - set(signers)
+    if not is_picked or not probe.is_named(vocabulary.APPROVE - {"confirm"}) or facts.creators(name):
+        return
+    for new in [c for c in probe.made if c.template != name and c.template not in facts.holders]:
+        for user in own_choices(facts, template(new)):
+            paths = [field.path for field in user.actors if field.is_stored]
+            is_third = set(probe.copied(probe.run.at(new, paths))).isdisjoint(signers + probe.actors)
+            if is_third and user.run.yields is not False:
+                yield Suspicion(
+                    "warning",
+                    f"Whoever creates the {name.name} picks {probe.actors[0]}, and may pick themselves. A "
+                    f"third party's {user.entry.choice} then relies on the approval.",
+                    f"{probe.actors[0]} is not a signatory",
+                    _vouches_for_self,
+                    key="own approver",
+                    fix=f"Require {probe.actors[0]} to be another party, and one that others have agreed to.",
                 )
 
 

@@ -24,7 +24,7 @@ _FEW_USES = 8
 """Among more, a fixed setting that one choice checks is just that choice's."""
 _OF_OWN_CONTRACT = (
     *(limits.debts, limits.loosened, stages.reserved, stages.unfunded, exchanges.mixed_units),
-    *(consents.outlived, consents.own_request, consents.no_evidence),
+    *(consents.outlived, consents.own_request, consents.own_approver, consents.no_evidence),
 )
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from certs.terms import EQ, Bool, all_, and_, lt, not_, or_
 from damlsec.claims.assets import Holding, holding_of
 from damlsec.claims.paths import Leaf, Path, show_path, type_at
+from damlsec.detectors.consulted import consulted
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.harms import harms
 from damlsec.detectors.picked import Input, picked_inputs
@@ -31,6 +32,7 @@ from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty,
 from damlsec.lf.syntax import Name, TBuiltin, TCon
 
 _COMPARED = "They are compared elsewhere."
+_ANY_KIND = "Nothing else says what is to be paid."
 _NO_LOAN = " But no authority is lent: the caller could do the same without this choice."
 _VAGUE = (vocabulary.REMARK - {"ref", "reference"}) | vocabulary.STATE | vocabulary.ONLOOKER
 
@@ -284,6 +286,14 @@ def _counterparts(given: Input, leaf: Leaf, others: list[Contract]) -> Iterator[
             why = not (is_spoken_for or are_recorded) and _evidence(given, leaf, other, theirs)
             if why and not _has_role(given, other, theirs):
                 yield show_path((name, *theirs.path)), why, other
+    if given.holder and leaf.kind == "TEXT" and leaf.field in given.holder.instrument and not is_compared:
+        twins = [c for c in others[1:] if c.template == given.template]
+        is_odd = any(given.is_compared(run.at(twin, [leaf.path])) for twin in twins)
+        is_priced = any(f.owner == given.template and f.is_number for f in probe.checked)
+        for spare in [f for f in probe.own_fields if f.leaf.kind == "TEXT" and f not in probe.checked]:
+            is_unread = is_priced and spare.path not in consulted(probe.facts, probe.entry.template)
+            if (is_odd or is_unread) and not vocabulary.within(spare.path, vocabulary.LABEL):
+                yield str(spare), _ANY_KIND, run.this
 
 
 def _is_namesake(ours: Path, theirs: Leaf) -> bool:
@@ -333,12 +343,15 @@ def _unrelated(probe: Probe, given: Input, every: list[Input]) -> Iterator[Suspi
             _counterparts(given, leaf, [probe.run.this, *peers]), key=lambda each: each[1] != _COMPARED
         )
         is_vague = is_matched or vocabulary.within(leaf.path, _VAGUE) or leaf.path in (("id",), ("name",))
+        outer = type_at(probe.world, TCon(given.template), leaf.path[:1])
+        is_vague |= leaf.kind == "TEXT" and not given.holder and outer == TCon(probe.entry.template)
         is_instrument = given.holder is not None and leaf.field in given.holder.instrument
         for other, why, where in found[:1]:
             pair = [given.key, *[each.key for each in every if each.contract is where]]
             own = show_path(leaf.path)
+            is_sure = is_instrument and why != _ANY_KIND
             yield Suspicion(
-                "note" if is_vague and why != _COMPARED else "error" if is_instrument else "warning",
+                "note" if is_vague and why != _COMPARED else "error" if is_sure else "warning",
                 f"The {own} of {given.name} need not be {other}, so one from elsewhere will do. {why}",
                 f"{given.field}.{own} == {other}",
                 partial(_is_loose, given, leaf),

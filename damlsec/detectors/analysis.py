@@ -144,7 +144,7 @@ def _worth_running(facts: Facts, entry: Entry, every: list[Detector]) -> list[De
     if entry.choice != CREATE and not facts.options.triage:
         return every
     if entry.choice != CREATE and facts.is_plain_archive(entry):
-        has = Trait.ENDS if entry.template in facts.holders and not entry.interface else Trait(0)
+        has = Trait.ENDS if not entry.interface and facts.is_one_sided(entry.template) else Trait(0)
     else:
         has = traits(facts.session.program, entry)
     return [detector for detector in every if detector.needs in has]

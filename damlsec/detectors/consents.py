@@ -56,8 +56,7 @@ def _keeps_mark(mark: Mark, term: Field, run: Run) -> Bool:
 def _is_needed(facts: Facts, mark: Mark, user: Probe) -> bool:
     field, state = mark
     if state is None:
-        is_roster = user.run.consumes_this is False and not all(actor.is_stored for actor in user.actors)
-        return user.tests(field) and not (user.changes(field) or is_roster)
+        return user.tests(field) and not user.changes(field) and user.run.consumes_this is not False
     others = [each for each in states(facts, user.entry.template, "is") if each.leaf == state.leaf]
     refuses = [
         s for s in others if any(u.entry == user.entry for u in refusing(facts, user.entry.template, s))

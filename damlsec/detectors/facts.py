@@ -126,6 +126,12 @@ class Facts:
     def choices(self, template: Name) -> list[Entry]:
         return [entry for entry in self.world.entries(template) if not self.is_plain_archive(entry)]
 
+    def is_one_sided(self, template: Name) -> bool:
+        """Whether one party alone signs a template with a sum, a second party and a choice."""
+        profile = self.session.survey.profile(template)
+        has_terms = bool(profile.numbers and profile.parties[1:] and self.choices(template))
+        return has_terms and len(profile.signatories) == 1
+
     def is_called(self, entry: Entry) -> bool:
         """Whether a choice of another template exercises this choice."""
         name = entry.template

@@ -14,7 +14,7 @@ class Trait(Flag):
     CREATE = auto()
     """Also for a template's own creation, if the template has a key."""
     ENDS = auto()
-    """Also for the plain `Archive` of a holding."""
+    """Also for the plain `Archive` of a contract with a sum, which one party signs."""
     ACTS = auto()
     CREATES = auto()
     DIVIDES = auto()

@@ -323,7 +323,9 @@ def _destroyed(probe: Probe) -> Iterator[Suspicion]:
         and not is_request
         and all(f in signers for f in probe.actors if f.is_stored)
     )
-    if is_getter or is_role or any(not f.is_stored for f in probe.mentioned(run.scene.amounts)):
+    is_mint = any(not f.is_stored for f in probe.mentioned(run.scene.amounts))
+    is_role |= is_mint and len(flows) > 1 and set(signers) <= set(probe.actors)  # It is no one's ticket.
+    if is_getter or is_role or is_mint:
         yield Suspicion(
             "warning" if (is_getter or is_role) and not probe.is_exit else "note",
             f"The choice only {'reads' if is_getter else 'uses'} the {name.name}, yet archives it for good.",

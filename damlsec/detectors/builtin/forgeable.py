@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from certs.terms import Bool, all_, and_, any_, le, not_, or_
+from certs.terms import Bool, all_, and_, any_, le, lt, not_, or_
+from damlsec.claims.assets import Holding
 from damlsec.claims.closed import closed_world
 from damlsec.claims.paths import Leaf, Path, field_of, leaves_of, show_path, type_at
 from damlsec.detectors.facts import Facts, fact
@@ -113,6 +114,35 @@ def _skipped_maker(probe: Probe) -> Iterator[Suspicion]:
                 key=str(name),
                 cause=f"skipped {name}",
                 fix=f"Make the check here too, or let another party sign the {name.name}.",
+            )
+
+
+def _pays_with_own_word(name: Name, run: Run) -> Bool:
+    def gains(h: Holding) -> Bool:
+        return lt(0, run.scene.purse_change(h))
+
+    def is_passed_on(old: Holding) -> Bool:
+        is_own = old.contract.template == name and subset(old.contract.signatories, old.owners)
+        is_paid = any_of(run.scene.given, lambda h: and_(run.scene.is_alike(h, old), gains(h)))
+        return all_([is_own, lt(run.scene.purse_change(old), 0), is_paid])
+
+    return any_of(run.scene.taken, is_passed_on)
+
+
+def _unissued(probe: Probe) -> Iterator[Suspicion]:
+    """A balance that only its owner signs is paid to another party."""
+    habits = probe.run.scene.habits
+    for name in dict.fromkeys([template(new) for new in probe.made if new.template in habits.tokens]):
+        holder = habits.holder[name]
+        if holder.amount and not holder.issuers and habits.survey.profile(name).signatories == [holder.owner]:
+            yield Suspicion(
+                "warning",
+                f"Only its owner signs a {name.name}, so they can create one of any size, and pay with it.",
+                f"an issuer signs each {name.name}",
+                partial(_pays_with_own_word, name),
+                key=f"unissued {name}",
+                cause=f"unissued {name}",
+                fix=f"Make an issuer a signatory of {name.name}.",
             )
 
 
@@ -360,5 +390,6 @@ def forgeable(probe: Probe) -> Iterator[Suspicion]:
     yield from _records_as_evidence(probe)
     yield from _unsigned_instruments(probe)
     yield from _skipped_maker(probe)
+    yield from _unissued(probe)
     for use in uses_in(probe):
         yield from _unsigned_evidence(probe, use)

@@ -21,7 +21,7 @@ from damlsec.drafting.harms.rules import ACTOR
 from damlsec.drafting.queries import apart, keep, overlap
 from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.ordering import subset
-from damlsec.engine.values.sequences import any_of, flat_map, non_empty
+from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty
 from damlsec.lf.syntax import Name, TCon
 from damlsec.lf.world import Entry
 
@@ -185,28 +185,43 @@ def _strangers(probe: Probe, actors: str) -> Iterator[Suspicion]:
     yield found("note", message, shows=_meddles)
 
 
-def _ends_unsigned(owner: Field, run: Run) -> Bool:
-    is_alone = len(run.this.signatories) == 1
-    return all_([run.consumes_this, is_alone, apart(run.values(owner), run.controllers)])
+def _ends_without(party: Field, run: Run) -> Bool:
+    return and_(run.consumes_this, apart(run.values(party), run.controllers))
+
+
+def _bypassed(probe: Probe, end: Probe) -> Iterator[tuple[bool, Field, str]]:
+    """Whom a choice that ends the contract protects from its one signatory, and how."""
+    run, name, habits = end.run, probe.entry.template, probe.run.scene.habits
+    if name in habits.tokens and (owner := habits.holder[name].owner):
+        owners = habits.owners_choices(habits.holder[name])
+        is_theirs = all(flow in owners for flow in habits.choices(name) if name in flow.consumed)
+        if is_theirs and not end.used and end.can(run.ends, not_(non_empty(run.created))):
+            yield end.is_exit, Field("this", probe.facts.leaf(name, owner)), "keeps that for its owner"
+    if end.actors == end.copied(run.this.signatories):
+        payees = end.copied(tuple([h.owners for h in leaves(run.scene.given)]))
+        is_paid = any(not f.is_stored for f in end.copied(tuple([c.id.id for c in end.used])))
+        is_debt = end.is_named(vocabulary.PAY) and vocabulary.says(end.actors[0].path, vocabulary.DEBTOR)
+        for party in [f for f in end.copied(run.this.observers) if f in end.roles and f not in end.actors][
+            :1
+        ]:
+            if is_debt or (
+                is_paid and party in payees and set(end.own_numbers) & set(end.checked + end.carried)
+            ):
+                yield True, party, "is how they are to pay"
 
 
 def _bare_archive(probe: Probe) -> Iterator[Suspicion]:
-    """The template keeps it for the owner to end a holding, and its signatories need not ask."""
-    facts, name, habits = probe.facts, probe.entry.template, probe.run.scene.habits
-    if name not in habits.tokens or not (path := habits.holder[name].owner):
-        return
-    owner, owners = Field("this", facts.leaf(name, path)), habits.owners_choices(habits.holder[name])
-    if any(name in flow.consumed and flow not in owners for flow in habits.choices(name)):
-        return
-    for burn in facts.probes([flow.summary.entry for flow in owners if flow.used == {name}]):
-        if not burn.used and burn.can(burn.run.ends, not_(non_empty(burn.run.created))):
+    name = probe.entry.template
+    flows = [flow for flow in probe.run.scene.habits.choices(name) if name in flow.consumed]
+    for end in probe.facts.probes([flow.summary.entry for flow in flows]):
+        for is_grave, party, how in _bypassed(probe, end):
             yield Suspicion(
-                "warning" if burn.is_exit else "note",
-                f"{owner} does not sign the {name.name}, so its signatories can archive it alone, though "
-                f"{burn.entry.choice} keeps that for its owner.",
-                f"{owner} is a signatory",
-                partial(_ends_unsigned, owner),
-                fix=f"Make {owner.label} a signatory, and transfer by offer and acceptance.",
+                "warning" if is_grave else "note",
+                f"{party} does not sign the {name.name}, so its signatory can archive it alone, though "
+                f"{end.entry.choice} {how}.",
+                f"{party} is a signatory",
+                partial(_ends_without, party),
+                fix=f"Make {party.label} a signatory, by an offer and its acceptance.",
             )
 
 

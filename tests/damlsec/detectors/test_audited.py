@@ -81,6 +81,30 @@ CASES = {
             "[this.bank];", "[this.bank<<|, this.owner>>];"
         ),
     ),
+    "debt signed by the debtor": (
+        "open-actor M:T.Archive",
+        sale("", PAID % "this.price" + PAY).replace(
+            "[this.seller, this.buyer];", "[this.buyer<<|, this.seller>>]; observers [this.seller];"
+        ),
+    ),
+    "no issuer": (
+        "forgeable M:T.Send",
+        """template T { <<|bank : Party,>> owner : Party, balance : Decimal } where {
+          ensure this.balance >= 0.0; signatories [this.owner<<|, this.bank>>];
+          choice Send { to_ : Party, other : ContractId T, part : Decimal }, controllers [this.owner, arg.to_]
+            to do { o <- fetch arg.other; archive arg.other;
+              assert (arg.part > 0.0 && o.owner == arg.to_<<| && o.bank == this.bank>>);
+              create { o with balance = o.balance + arg.part };
+              create { this with balance = this.balance - arg.part } }; };""",
+    ),
+    "mint used up": (
+        "consumption M:T.Mint",
+        PLAIN
+        + """template T { bank : Party, unit : Text } where { signatories [this.bank];
+          choice <<|@nonConsuming>> Mint { owner : Party, amount : Decimal }, controllers [this.bank] to
+            create (Cash { bank = this.bank, owner = arg.owner, unit = this.unit, amount = arg.amount });
+          choice Close {}, controllers [this.bank] to pure (); };""",
+    ),
     "term lost": (
         "conservation M:T.Cut",
         """template T { bank : Party, owner : Party, amount : Decimal, coupon : Decimal } where {

@@ -180,7 +180,7 @@ def own_request(probe: Probe) -> Iterator[Suspicion]:
     if not rolls or any(actor.is_stored for actor in probe.actors) or probe.run.ends is False:
         return
     made = [c for c in probe.created if c.template != name]
-    for maker in facts.probes([entry for entry in facts.creators(name) if entry.template != name]):
+    for maker in facts.makers(name):
         new = next(contract for contract in maker.made if contract.template == name)
         lists = set(maker.copied(maker.run.at(new, [roll.path for roll in rolls])))
         is_member = any(f.owner == "this" and f in maker.checked for f in lists)

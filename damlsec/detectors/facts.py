@@ -200,6 +200,10 @@ class Facts:
             )
         ]
 
+    def makers(self, template: Name) -> Iterator[Probe]:
+        """The creators on other templates."""
+        return self.probes([entry for entry in self.creators(template) if entry.template != template])
+
     def always_made(self, template: Name, holds: Callable[[Contract], Bool]) -> bool:
         """Whether choices make this template from others, and every choice keeps a property of it."""
         creators = self.creators(template)

@@ -24,6 +24,7 @@ from damlsec.drafting.harms.reading import comes_from, inputs
 from damlsec.drafting.harms.rules import REPEAT
 from damlsec.drafting.harms.scene import template
 from damlsec.drafting.queries import apart, overlap
+from damlsec.engine.core.effects import Contract
 from damlsec.engine.values.ordering import subset
 from damlsec.engine.values.origins import Source
 from damlsec.engine.values.sequences import flat_map, leaves, non_empty
@@ -113,7 +114,8 @@ def _is_settled(probe: Probe, can_end: bool) -> bool:
     chosen = [f for f in probe.carried if not f.is_stored and not (can_end and f in probe.actors)]
     is_picked = any(not f.is_stored for f in probe.mentioned([c.id.id for c in probe.used]))
     is_marked = run.this.id.id in scalars(payloads) or comes_from(Source.NOW, inputs(payloads))
-    if any(f.leaf.kind != "TEXT" or not has_terms for f in chosen) or (is_marked and not can_end):
+    remarks = ("TEXT", *TIMES) if joins and can_end else ("TEXT",)
+    if any(f.leaf.kind not in remarks or not has_terms for f in chosen) or (is_marked and not can_end):
         return False
     if is_picked:
         sums = [f for atom, fields in probe.comparisons if atom.op is EQ and len(fields) == 2 for f in fields]
@@ -123,13 +125,18 @@ def _is_settled(probe: Probe, can_end: bool) -> bool:
     return (joins or has_terms) and probe.can(non_empty(run.lent))
 
 
+def _is_paper(contract: Contract) -> bool:
+    return vocabulary.mentions(vocabulary.RECEIPT | vocabulary.ATTESTATION, template(contract).name)
+
+
 def _reasons(probe: Probe, use: Use) -> Iterator[Reason]:
     """What shows that a contract which the choice leaves active is good for one use."""
     habits, name = probe.run.scene.habits, use.template
     if _is_updated(probe, use):
         yield True, "the choice makes an updated one"
     is_lone = use.is_own and any(f.is_number for f in probe.own_fields) and not _standing(probe)
-    kept = (set(probe.copied(c.payload)) for c in probe.made if probe.facts.choices(template(c)))
+    claims = [c for c in probe.made if probe.facts.choices(template(c)) or not _is_paper(c)]
+    kept = (set(probe.copied(c.payload)) for c in claims)
     if is_lone and any(set(probe.own_fields) <= each for each in kept):
         yield True, "all of it goes into the new contract"
     if name in habits.tokens:
@@ -140,9 +147,7 @@ def _reasons(probe: Probe, use: Use) -> Iterator[Reason]:
         for product in [each for each in products if each in made and name not in made]:
             yield True, f"{flow.summary.entry.choice} uses it up for a {product.name}"
     if use.is_own and probe.entry in probe.facts.session.flows and (why := _as_a_step(probe)):
-        papers = vocabulary.RECEIPT | vocabulary.ATTESTATION
-        is_record = all(vocabulary.mentions(papers, template(c).name) for c in probe.created)
-        yield not is_record, why
+        yield not all(map(_is_paper, probe.created)), why
 
 
 def _reused(probe: Probe, use: Use) -> Iterator[Suspicion]:

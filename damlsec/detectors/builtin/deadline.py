@@ -12,6 +12,7 @@ from damlsec.detectors.consulted import tallies
 from damlsec.detectors.facts import Facts, fact
 from damlsec.detectors.probes import Probe, terms_at
 from damlsec.detectors.runs import Field, Run, of_template
+from damlsec.detectors.stand_ins import is_made_up
 from damlsec.detectors.states import State, plain, states, writers
 from damlsec.detectors.suspicions import Reason, Suspicion, detector, gravest_first
 from damlsec.detectors.triage import TIMES
@@ -30,7 +31,7 @@ from damlsec.detectors.uses import (
 from damlsec.drafting import vocabulary
 from damlsec.drafting.harms.scene import agree, template
 from damlsec.drafting.queries import apart, overlap
-from damlsec.engine.core.effects import Contract
+from damlsec.engine.core.effects import Contract, Exercise
 from damlsec.engine.ledger.actions import now
 from damlsec.engine.values.data import units
 from damlsec.engine.values.sequences import any_of, flat_map, leaves, non_empty, total_of
@@ -116,6 +117,12 @@ def _is_reading(probe: Probe, use: Use, late: State) -> bool:
     return any(field.owner == name for field in factors) and not is_replaced
 
 
+def _delegates(probe: Probe) -> bool:
+    """Whether it does its work through an implementation that is not at hand."""
+    exercised = [node.contract.template for node in probe.own_nodes if type(node) is Exercise]
+    return any(is_made_up(probe.facts.plan, name) for name in exercised)
+
+
 def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
     """A time that closes a round of bids or votes is no deadline for what follows that round."""
     facts, run, flows, leaf = probe.facts, probe.run, probe.facts.session.flows, late.leaf
@@ -157,14 +164,15 @@ def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
         )
         if is_ahead or is_named or not is_record:
             why = "that time lies ahead when the contract is made" * is_ahead
-            yield all_([is_due, is_ahead or is_named, advances(run)]), why
+            acts = or_(advances(run), is_ahead and is_named and _delegates(probe))
+            yield all_([is_due, is_ahead or is_named, acts]), why
         if is_named and use.entry in tallies(facts, use.template).values():
             yield True, "it adds to a tally"
 
 
 def _too_late(probe: Probe, use: Use, late: State) -> Iterator[Suspicion]:
-    hands_over = use.is_own and any(f.owner == "this" for f in probe.copied(probe.summary.result))
-    hands_over |= use.is_own and use.entry in tallies(probe.facts, use.template).values()
+    hands_over = _delegates(probe) or any(f.owner == "this" for f in probe.copied(probe.summary.result))
+    hands_over = use.is_own and (hands_over or use.entry in tallies(probe.facts, use.template).values())
     for is_grave, why in (_late_for_own if use.is_own else _late_for_input)(probe, use, late):
         found = partial(
             Suspicion,

@@ -42,7 +42,7 @@ _CHECK_THE_SIGNER = (
 def _vouchers(facts: Facts, name: Name) -> dict[Leaf, Entry]:
     """The parties of a template on whose authority a choice makes it, though they do not sign it."""
     found: dict[Leaf, Entry] = {}
-    for maker in facts.probes([entry for entry in facts.creators(name) if entry.template != name]):
+    for maker in facts.makers(name):
         run = maker.run
         for new in [contract for contract in maker.made if contract.template == name]:
             giving = set(maker.copied(run.controllers + run.this.signatories)) - set(
@@ -98,7 +98,7 @@ def _skipped_maker(probe: Probe) -> Iterator[Suspicion]:
     facts, name = probe.facts, probe.entry.template
     if probe.run.yields is False or probe.run.ends is False:
         return
-    for maker in facts.probes([entry for entry in facts.creators(name) if entry.template != name]):
+    for maker in facts.makers(name):
         signers = maker.copied(tuple([new.signatories for new in maker.made if new.template == name]))
         is_theirs = set() < set(signers) <= set(maker.actors) - set(maker.copied(maker.run.this.signatories))
         tests = [fields for _, fields in maker.comparisons if any(not f.is_stored for f in fields)]

@@ -38,7 +38,7 @@ def _is_verdict(probe: Probe, use: Use, leaf: Leaf) -> bool:
     is_evidence = not use.is_own and name not in [*facts.holders, *[c.template for c in probe.created]]
     if is_evidence and len(leaf.path) == 1 and (leaf.kind == "BOOL" or not facts.creators(name)):
         return True
-    for maker in facts.probes([entry for entry in facts.creators(name) if entry.template != name]):
+    for maker in facts.makers(name):
         given = maker.copied(
             tuple([maker.run.at(c, [leaf.path]) for c in maker.created if c.template == name])
         )
@@ -136,7 +136,7 @@ def _is_bound_on_result(probe: Probe, leaf: Leaf) -> bool:
     amounts = [h.amount for h in leaves(probe.run.scene.given) if is_scaled([h.amount])]
     if probe.run.ends is not True or all(f.owner == "this" for f in probe.addends_of(amounts)):
         return False
-    makers = facts.probes([entry for entry in facts.creators(name) if entry.template != name])
+    makers = facts.makers(name)
     is_stated = any(
         not field.is_stored
         for maker in makers

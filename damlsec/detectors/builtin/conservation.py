@@ -181,7 +181,8 @@ def conservation(probe: Probe) -> Iterator[Suspicion]:
     For each issuer and instrument, what a choice creates is compared with what it consumes. A gain that the
     issuer did not ask for is inflation, and a loss that nobody asked for is lost change. An issuer who only
     approves numbers that another party chose has not asked for the gain. Of any number, a negative remainder
-    must not be dropped, and two contracts that are added up must agree in all that never changes.
+    must not be dropped, and two contracts that are added up must agree in all that never changes. A holding
+    must keep its terms, and a payment must not be one that the payer can still take back.
 
     It is quiet for an issuer's mint or burn, a minter that the issuer names, an exchange, an owner's own
     burn, and a coupon that is redeemed. A faucet behind a flag and a flat fee are notes.

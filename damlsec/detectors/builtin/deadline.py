@@ -373,7 +373,7 @@ def deadline(probe: Probe) -> Iterator[Suspicion]:
     contract after it, or the contract is made only before it. The finding is a run, long after it, in which
     a new party signs, value changes hands, or the contract is counted. It is too early if the same party's
     other way out waits, or if others may still bid, vote or claim. Interest or a fee that one party can add
-    at any time, again and again, is too early as well.
+    at any time, again and again, is too early as well. So is a choice that steps on a time which none reads.
 
     It is a note for a way out, for a lock or a maturity, and for a time that no choice reads, unless that is
     named as a deadline.

@@ -381,6 +381,7 @@ def forgeable(probe: Probe) -> Iterator[Suspicion]:
     directly, with any terms. Or a template's record is passed as data and checked as if it were a contract.
     Or the caller, or a proposer, picks an implementation of an interface that they wrote: it runs with
     another party's authority, or its view is believed. The counterexample then has a made-up template.
+    Or a request can be created without the choice that vets it, or nobody vouches for a holding.
 
     It is quiet for proposals, whose terms are the proposer's to choose.
     """

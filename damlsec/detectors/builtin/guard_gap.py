@@ -162,7 +162,7 @@ def guard_gap(probe: Probe) -> Iterator[Suspicion]:
     Its siblings refuse a status, a flag or a listed party, or consult another contract, and this choice does
     not. Or it refuses a state in one input and not in the next. Or it breaks a bound or a sum that the
     other writers keep. Or setters refuse a threshold of zero, and one created with zero passes a guard.
-    Or the choice waits for an approval that its own caller can give or forge.
+    Or the choice waits for an approval that its own caller can give or forge, or whose giver the asker picks.
 
     It is a note for a way out that ignores a flag, and quiet for the party who sets the flag.
     """

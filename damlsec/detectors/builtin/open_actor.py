@@ -119,8 +119,9 @@ def _privileges(probe: Probe) -> Iterator[tuple[Severity, str, Callable[[Run], B
     if is_unseen and run.consumes_this is True and not successors:
         yield "warning", f"use up the {name.name}, which only its signatories are shown", _is_signed_for
     others = [flow for flow in run.scene.habits.choices(name) if flow.summary.entry != probe.entry]
-    if is_unseen and len(others) >= _FEWEST_SIBLINGS and all(flow.controllers for flow in others):
-        yield "warning", f"use the {name.name}, which is otherwise for its signatories alone", _is_signed_for
+    is_private = all(flow.controllers or _is_closed(facts, name).get(flow.summary.entry) for flow in others)
+    if is_unseen and len(others) >= _FEWEST_SIBLINGS and is_private:
+        yield "warning", f"use the {name.name}, whose other choices admit no stranger", _is_signed_for
     acting = {path for flow in others for _, path in flow.controllers}
     for role in [field for field in probe.copied(run.this.observers) if field in probe.roles]:
         is_idle = role.path not in acting and role not in probe.copied(run.this.signatories) + probe.checked
@@ -237,7 +238,8 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
     A controller that is an argument can be anyone, and a contract that is hard to see is no defence, since it
     can be disclosed. The stranger then archives, rewrites or creates contracts that others sign, or gets onto
     a list or gets a credential that another choice relies on. A holding that is taken by a party with no say
-    in it, or paid to whomever they name, is reported too.
+    in it, or paid to whomever they name, is reported too. So is a plain `Archive` by which the one signatory
+    gets round the choice that pays a debt, or that keeps it for the owner to burn a holding.
 
     It is quiet for read-only choices, for a stranger who only signs up or pays for something, and for an
     argument that only adds a party's consent. Cleaning up after a deadline or in a final state is a note,

@@ -188,7 +188,8 @@ def privacy(probe: Probe) -> Iterator[Suspicion]:
 
     The signatories of a contract see the argument of each choice on it, and all that the choice fetches.
     Its controllers see every contract that it finds by key. Its observers see all that a consuming choice
-    does, so those that a transfer drops still learn the new owner. A spec can state who may see what.
+    does, so those that a transfer drops still learn the new owner. A copy of an account in another contract
+    shows its balance. A spec can state who may see what.
 
     It is quiet for a counterparty that checks a leg of its own trade.
     """

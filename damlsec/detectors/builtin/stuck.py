@@ -266,7 +266,8 @@ def stuck(probe: Probe) -> Iterator[Suspicion]:
     The first is a holding whose choices all fail, or a state that no choice leads out of: a deadline with no
     refund, a dispute with no end, a lock with no lockers. A lock is any state that one party sets and that
     blocks another's choice. It is shed if a run removes it in time, though that party neither acts nor has
-    signed a permission. Or an offer is called off, and the contract that it replaced does not come back.
+    signed a permission. Or an offer is called off, and the contract that it replaced does not come back,
+    or the sum that was taken for it.
 
     It is quiet for receipts, for assets that are not meant to move, and for locks that expire.
     """

@@ -105,6 +105,14 @@ CASES = {
             create (Cash { bank = this.bank, owner = arg.owner, unit = this.unit, amount = arg.amount });
           choice Close {}, controllers [this.bank] to pure (); };""",
     ),
+    "archived twice beside a key": (
+        "dead-choice M:T.Drop",
+        """template Pass { bank : Party } where {
+          signatories [this.bank]; key @Party (this.bank) (\\k -> [k]); };
+        template T { bank : Party } where { signatories [this.bank]; key @Party (this.bank) (\\k -> [k]);
+          choice Drop {}, controllers [this.bank] to do { found <- lookup_by_key @Pass this.bank;
+            case found of None -> pure () | Some id -> do { <<archive id;|>> archive id } }; };""",
+    ),
     "term lost": (
         "conservation M:T.Cut",
         """template T { bank : Party, owner : Party, amount : Decimal, coupon : Decimal } where {

@@ -21,6 +21,8 @@ from tests.damlsec.lf import crafted
 from tests.support.corpus import corpus_entries, corpus_folder
 
 _SDK = ("daml-prim", "daml-stdlib", "ghc-stdlib")
+_OF_DAML_LF = {"Archive", "contract", "contractId"}
+"""The last two are the fields of what a fetch by key gives."""
 
 
 def _is_authored(package):
@@ -47,7 +49,7 @@ def new_names(dar):
     names = {segment for each in authored for name in _dotted_names(each) for segment in name.split(".")}
     names |= {name for each in authored for name in _labels(each) | _methods(each)}
     shared = {label for each in dar.packages.values() if each not in authored for label in _labels(each)}
-    old = sorted([name for name in names - shared - {"Archive"} if not name.startswith("$")])
+    old = sorted([name for name in names - shared - _OF_DAML_LF if not name.startswith("$")])
     random.Random(0).shuffle(old)
     return {name: f"{'Q' if name[0].isupper() else 'q'}{number}" for number, name in enumerate(old)}
 

@@ -155,6 +155,11 @@ def _late_for_own(probe: Probe, use: Use, late: State) -> Iterator[Reason]:
             f"{other.entry.choice} ends it then",
         )
     if not (closers or is_read or refusing(facts, use.template, ~late)):
+        for new, each in [(c, each) for c in probe.made for each in lates(facts, template(c))]:
+            if Field("this", leaf) in probe.copied(run.at(new, [each.leaf.path])):
+                for other in refusing(facts, template(new), each):
+                    why = f"{other.entry.choice} then refuses what it makes"
+                    yield all_([is_due, run.takes_in, not vocabulary.is_exit(other.entry)]), why
         is_ahead = _is_made(facts, use.template, leaf, True)
         is_named = vocabulary.says(leaf.path, vocabulary.DEADLINE)
         is_record = (

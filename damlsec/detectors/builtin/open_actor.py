@@ -197,7 +197,8 @@ def _bypassed(probe: Probe, end: Probe) -> Iterator[tuple[bool, Field, str]]:
         owners = habits.owners_choices(habits.holder[name])
         is_theirs = all(flow in owners for flow in habits.choices(name) if name in flow.consumed)
         if is_theirs and not end.used and end.can(run.ends, not_(non_empty(run.created))):
-            yield end.is_exit, Field("this", probe.facts.leaf(name, owner)), "keeps that for its owner"
+            is_burn = end.is_exit or any(f.path == habits.holder[name].amount for f in end.checked)
+            yield is_burn, Field("this", probe.facts.leaf(name, owner)), "keeps that for its owner"
     if end.actors == end.copied(run.this.signatories):
         payees = end.copied(tuple([h.owners for h in leaves(run.scene.given)]))
         is_paid = any(not f.is_stored for f in end.copied(tuple([c.id.id for c in end.used])))

@@ -113,6 +113,18 @@ CASES = {
           choice Drop {}, controllers [this.bank] to do { found <- lookup_by_key @Pass this.bank;
             case found of None -> pure () | Some id -> do { <<archive id;|>> archive id } }; };""",
     ),
+    "funded too late": (
+        "deadline M:T.Fund",
+        PLAIN
+        + """template T { bank : Party, user : Party, t : Time } where { signatories [this.bank];
+          choice Fund { cash : ContractId Cash }, controllers [this.user] to do {
+            <<|now <- getTime; assert (now < this.t);>> c <- fetch arg.cash; archive arg.cash;
+            create (Pot { bank = this.bank, user = this.user, t = this.t, amount = c.amount }) }; };
+        template Pot { bank : Party, user : Party, t : Time, amount : Decimal } where {
+          signatories [this.bank, this.user];
+          choice Use {}, controllers [this.user] to do { now <- getTime; assert (now < this.t);
+            create (Cash { bank = this.bank, owner = this.user, unit = "X", amount = this.amount }) }; };""",
+    ),
     "term lost": (
         "conservation M:T.Cut",
         """template T { bank : Party, owner : Party, amount : Decimal, coupon : Decimal } where {

@@ -216,12 +216,13 @@ def dead_choice(probe: Probe) -> Iterator[Suspicion]:
     yield from _useless_product(probe)
     yield from never_reached(probe)
     yield from unseen(probe, probe.are_strangers)
-    if fails_by(Cause.INACTIVE, run) is not False:
+    if (twice := fails_by(Cause.INACTIVE, run)) is not False:
         ids = [self_id(), *[term for term, f in probe.origins.items() if f.leaf.kind == "CONTRACT_ID"]]
         found = [t for contract in probe.used for t in alternatives(contract.id.id) if isinstance(t, Term)]
         ids += [term for term in found if origin_of(term).source is Source.ARGUMENT]
         # To look up the key of a contract that was itself found by key gives that same contract.
-        ids += [holder for holder in _key_holders(found) if not _key_holders(holder.args)]
+        keyed = _key_holders(found if is_closed else [twice])  # A stand-in may return any key.
+        ids += [holder for holder in keyed if not _key_holders(holder.args)]
         (why, fix), hint = _CAUSES[Cause.INACTIVE], differ(combinations(dict.fromkeys(ids), 2))
         message = f"One branch fails though no id is given twice: {why}."
         shows = partial(fails_by, Cause.INACTIVE)

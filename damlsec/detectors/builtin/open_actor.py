@@ -197,8 +197,8 @@ def _bypassed(probe: Probe, end: Probe) -> Iterator[tuple[bool, Field, str]]:
         owners = habits.owners_choices(habits.holder[name])
         is_theirs = all(flow in owners for flow in habits.choices(name) if name in flow.consumed)
         if is_theirs and not end.used and end.can(run.ends, not_(non_empty(run.created))):
-            is_burn = end.is_exit or any(f.path == habits.holder[name].amount for f in end.checked)
-            yield is_burn, Field("this", probe.facts.leaf(name, owner)), "keeps that for its owner"
+            # A token that only its issuer signs is an ordinary design.
+            yield False, Field("this", probe.facts.leaf(name, owner)), "keeps that for its owner"
     if end.actors == end.copied(run.this.signatories):
         payees = end.copied(tuple([h.owners for h in leaves(run.scene.given)]))
         is_paid = any(not f.is_stored for f in end.copied(tuple([c.id.id for c in end.used])))
@@ -240,7 +240,7 @@ def open_actor(probe: Probe) -> Iterator[Suspicion]:
     can be disclosed. The stranger then archives, rewrites or creates contracts that others sign, or gets onto
     a list or gets a credential that another choice relies on. A holding that is taken by a party with no say
     in it, or paid to whomever they name, is reported too. So is a plain `Archive` by which the one signatory
-    gets round the choice that pays a debt, or that keeps it for the owner to burn a holding.
+    gets round the choice that pays a debt. One that gets round an owner's burn is a note.
 
     It is quiet for read-only choices, for a stranger who only signs up or pays for something, and for an
     argument that only adds a party's consent. Cleaning up after a deadline or in a final state is a note,

@@ -28,7 +28,7 @@ from damlsec.drafting.queries import apart, keep, overlap, without
 from damlsec.engine.core.effects import Contract, Fetch, flatten
 from damlsec.engine.values.data import Segments
 from damlsec.engine.values.ordering import equal, member, subset
-from damlsec.engine.values.sequences import all_of, any_of, flat_map, non_empty, total_of
+from damlsec.engine.values.sequences import all_of, any_of, flat_map, leaves, non_empty, total_of
 from damlsec.lf.syntax import Name, TBuiltin, TCon
 
 _COMPARED = "They are compared elsewhere."
@@ -240,7 +240,8 @@ def _evidence(given: Input, leaf: Leaf, other: Contract, theirs: Leaf) -> str | 
         is_checked = given.is_compared(given.probe.run.at(other, [leaf.path]))
         return _COMPARED if is_checked and leaf.kind == "PARTY" else None
     is_serial = len(theirs.path) == 1 and not given.is_used(read(given.contract, leaf) | read(other, theirs))
-    if (leaf.kind == "INT64" and not is_serial) or other.template == given.template:
+    is_renewed = any(new.template == given.template for new in leaves(given.probe.run.created))
+    if (leaf.kind == "INT64" and (is_renewed or not is_serial)) or other.template == given.template:
         return None
     if (other.template not in habits.tokens or other is given.probe.run.this) and links_of(
         habits.survey

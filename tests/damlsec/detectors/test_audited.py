@@ -75,12 +75,6 @@ CASES = {
         sale(", wanted : Text", PAID % "this.price<<| && c.unit == this.wanted>>" + PAY),
     ),
     "bill stays": ("consumption M:T.Pay", sale("", PAID % "this.price" + PAY, "<<@nonConsuming|>>")),
-    "burnt by the issuer": (
-        "open-actor M:Cash.Archive",
-        CASH.replace("MORE", "choice Burn {}, controllers [this.owner<<|, this.bank>>] to pure ();").replace(
-            "[this.bank];", "[this.bank<<|, this.owner>>];"
-        ),
-    ),
     "debt signed by the debtor": (
         "open-actor M:T.Archive",
         sale("", PAID % "this.price" + PAY).replace(

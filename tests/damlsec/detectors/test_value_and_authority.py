@@ -24,11 +24,10 @@ PAIRS = [
     *[f"bugs/{name}" for name in ("seize_target", "unbacked_legs")],
 ]
 WARNED = [
-    f"patterns/{name}"
-    for name in ("exchange_desk", "fee_burn", "kept_clocks", "kept_sides", "kept_terms", "near_misses")
+    f"patterns/{name}" for name in ("exchange_desk", "kept_clocks", "kept_sides", "kept_terms", "near_misses")
 ]
-"""That desk may post a negative rate, and the issuer can archive the token that only its owner may burn. In
-the others one party sets or ends a joint term, harmlessly, or names a negative price."""
+"""That desk may post a negative rate. In the others one party sets or ends a joint term, harmlessly, or
+names a negative price."""
 SOUND = [name for name in fixture_names("patterns") if name not in WARNED]
 
 

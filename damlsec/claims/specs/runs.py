@@ -349,17 +349,21 @@ class Run:
             foreign = self.evaluate(lambda m: interfaces.load_foreign(m, interface, cid))
             yield foreign.value, and_(is_other, foreign.ok)
 
-    def active(self, kind: Kind, cid: ContractId) -> tuple[Segments, Bool]:
-        """The contract of the kind that had this id before the run, and whether its view fails."""
+    def behind(self, kind: Kind, cid: ContractId) -> list[tuple[Contract, Bool]]:
+        """Each contract of the kind that may have had this id before the run, and when it did."""
         if self.is_concrete:
             found = self.before(cid)
             is_of = found is not None and found.template is not None and self._readers(kind, found.template)
             candidates: list[tuple[Contract, Bool]] = [(found, True)] if found and is_of else []
         else:
             candidates = list(self._candidates(kind, ContractId(cid.id)))
+        return [(contract, and_(le(0, cid.id), exists)) for contract, exists in candidates]
+
+    def active(self, kind: Kind, cid: ContractId) -> tuple[Segments, Bool]:
+        """The contract of the kind that had this id before the run, and whether its view fails."""
         pairs: Segments = ()
-        for contract, exists in candidates:
-            pairs += when(and_(le(0, cid.id), exists), (self._read(kind, contract, ()),))
+        for contract, exists in self.behind(kind, cid):
+            pairs += when(exists, (self._read(kind, contract, ()),))
         return _readable(pairs)
 
     def refused(self) -> list[Summary]:

@@ -7,15 +7,15 @@ a blank value there, which is one that they may take.
 
 from __future__ import annotations
 
-from certs.terms import Bool, Int, Term, and_, eq, ite, le, not_
+from certs.terms import Bool, Int, Term, and_, any_, eq, ite, le, not_
 from damlsec.claims.builtin import is_stored
 from damlsec.claims.specs.core import Core, comes_from
 from damlsec.claims.specs.runs import Run, set_of
 from damlsec.claims.specs.types import Kind
-from damlsec.engine.core.effects import Contract, Create, Exercise, is_write
+from damlsec.engine.core.effects import Contract, Create, Effect, Exercise, Fetch, flatten, is_write
 from damlsec.engine.core.machine import Machine
 from damlsec.engine.ledger.contracts import stored_payload, template_of
-from damlsec.engine.ledger.interfaces import foreign_contract, foreign_view
+from damlsec.engine.ledger.interfaces import foreign_contract, foreign_view, implements
 from damlsec.engine.values.data import (
     EMPTY_MAP,
     NIL,
@@ -33,12 +33,12 @@ from damlsec.engine.values.data import (
     forced,
     layout,
 )
-from damlsec.engine.values.inputs import Inputs
+from damlsec.engine.values.inputs import PARTIES, Inputs
 from damlsec.engine.values.limits import MAX_INPUT_LEAVES, MAX_VALUE_NESTING, Unsupported
 from damlsec.engine.values.measures import within
 from damlsec.engine.values.merging import merge, merge_all, slots, when
 from damlsec.engine.values.origins import Aspect, Origin, Source, origin_of
-from damlsec.engine.values.sequences import dense_item, flat_map, length, nth, only_repeat, picked
+from damlsec.engine.values.sequences import any_of, dense_item, flat_map, length, nth, only_repeat, picked
 from damlsec.lf.syntax import Name, TBuiltin, TCon, TNat, Type
 from damlsec.lf.world import World
 
@@ -121,20 +121,40 @@ def view(run: Run, kind: Kind, cid: ContractId) -> Erased:
         other = _Blanks(run.world).of(kind.fields)
     else:
         other = foreign_view(run.world, run.summary.bound, kind.interface, cid.id)
-    return _at_hand_or(run, kind, cid, "fields", other)
+    contracts, fails = run.active(kind, cid)
+    arms = [(and_(guard, not_(fails)), contract["fields"]) for guard, contract in slots(contracts)]
+    return merge_all([*arms, (True, other)])
+
+
+def _is_seen_to_implement(run: Run, interface: Name, cid: ContractId) -> Bool:
+    """That the run takes a contract which is not at hand for the interface, or for one that requires it."""
+    world = run.world
+    names = [each for each in world.interfaces if interface in (each, *world.interface(each).requires)]
+
+    def uses(node: Effect) -> Bool:
+        if not isinstance(node, Exercise | Fetch) or node.contract.template is not None:
+            return False
+        return node.interface in names and eq(node.contract.id.id, cid.id)
+
+    is_used = any_of(flatten(run.summary.effects, rolled_back=True), uses)
+    return any_([is_used, *[implements(world, name, cid.id) for name in names]])
 
 
 def signers(run: Run, kind: Kind, cid: ContractId) -> Erased:
-    """Of the contract that `view` reads, as a set."""
-    machine = Machine(run.program, bound=run.summary.bound)
-    other = () if run.is_concrete else foreign_contract(machine, cid).signatories
-    return _at_hand_or(run, kind, cid, "signatories", set_of(other))
+    """Of the implementer that had this id before the run, as a set, whether or not its view fails.
 
-
-def _at_hand_or(run: Run, kind: Kind, cid: ContractId, part: str, other: Value) -> Erased:
-    contracts, fails = run.active(kind, cid)
-    arms = [(and_(guard, not_(fails)), contract[part]) for guard, contract in slots(contracts)]
-    return merge_all([*arms, (True, other)])
+    A contract that is not at hand has the same signatories through every interface. So what the run
+    knows of them counts only if the contract implements this one.
+    """
+    assert kind.interface is not None
+    arms = [(exists, contract.signatories) for contract, exists in run.behind(kind, cid)]
+    other: Segments = ()
+    if not run.is_concrete:
+        foreign = foreign_contract(Machine(run.program, bound=run.summary.bound), cid)
+        arms.append((_is_seen_to_implement(run, kind.interface, cid), foreign.signatories))
+        origin = Origin(Source.ABSENT, f"signatories {run.world.exact_name(kind.interface)}")
+        other = Inputs(run.world, run.summary.bound).value(PARTIES, origin, (cid.id,)).items
+    return merge_all([(guard, set_of(parties)) for guard, parties in (*arms, (True, other))])
 
 
 def is_of(run: Run, template: Name, cid: ContractId) -> Bool:

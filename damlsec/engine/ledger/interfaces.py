@@ -42,6 +42,11 @@ def closed(world: World, interface: Name) -> Term:
     return Origin(Source.CLOSED, world.exact_name(interface)).term(is_bool=True)
 
 
+def implements(world: World, interface: Name, id_: Int) -> Term:
+    """That a contract whose template is not at hand can be cast to an interface."""
+    return Origin(Source.IMPLEMENTS, world.exact_name(interface)).term((id_,), is_bool=True)
+
+
 def foreign_contract(m: Machine, cid: ContractId) -> Contract:
     inputs = Inputs(m.world, m.bound)
     signatories, observers = (
@@ -213,8 +218,7 @@ def from_required(m: Machine, operands: Values) -> Erased:
     def cast(arm: Packed | Foreign) -> Erased:
         if type(arm) is not Foreign:
             return Optional(True, arm) if m.world.instance(arm.template, requiring) else NONE
-        implements = Origin(Source.IMPLEMENTS, m.world.exact_name(requiring)).term((arm.id,), is_bool=True)
-        return Optional(implements, arm)
+        return Optional(implements(m.world, requiring, arm.id), arm)
 
     return m.each(value, cast)
 

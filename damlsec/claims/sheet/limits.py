@@ -9,7 +9,7 @@ from damlsec.claims.policy.lines import Verb
 from damlsec.claims.sheet.english import listed
 from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, membership
 from damlsec.claims.sheet.scenes import Action, Scene
-from damlsec.claims.sheet.terms import NOW, Expr, conjuncts, negated
+from damlsec.claims.sheet.terms import NOW, SELF, Expr, conjuncts, negated
 from damlsec.claims.specs import types
 from damlsec.lf.syntax import Name
 
@@ -185,10 +185,15 @@ def _only_hands_on_root(scene: Scene) -> bool:
 
 
 def _keeps_actors(scene: Scene, action: Action) -> bool:
-    """Whether the contract comes back with those who act still in their places, so they can move it on."""
+    """Whether the contract may come back with those who act still in their places, so they can move it on.
+
+    A party who is computed from several fields may stay the same when one of them changes.
+    """
     if action.verb is not Verb.MOVES or action.sides[-1].template != scene.template:
         return False
-    read = {each for actor in (*scene.actors, *scene.one_acts) for each in actor.walk()}
+    root = Expr("stored", scene.template, (SELF,))
+    fields = [each for each in (*scene.actors, *scene.one_acts.values()) if each.place[0] == root]
+    read = {each for actor in fields for each in actor.walk()}
     return not any(action.sides[0].slots[path] in read for path in action.altered)
 
 

@@ -516,6 +516,12 @@ def test_a_place_is_affected_by_what_ends_its_contract_through_an_interface():
         ("this.owner", "once"),
         ("this.issuer", "once for each Token, old or new"),
         ("arg.actor", "once for each Token, old or new"),
+        ("this.owner, this.issuer", "once"),
+        ("(if this.rate > 0.0 then this.owner else this.issuer)", "once for each Token, old or new"),
+        (
+            "anyone when exists c in controllers. c in [this.owner, this.issuer]",
+            "once for each Token, old or new",
+        ),
     ],
 )
 def test_a_move_is_not_said_to_happen_once_if_its_actor_can_move_the_holding_on(actor, often):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from certs.pools import pool_cache
 from certs.terms import APP, DIV, EQ, LE, MUL, ROUND, Bool, Scalar, Term, conjuncts, not_, rebuild, subterms
 from damlsec.engine.commands.summary import Summary
 from damlsec.engine.values import measures
@@ -19,18 +20,25 @@ Inputs = frozenset[Term]
 
 def inputs(value: Value) -> Inputs:
     """The symbols that a value depends on. Those that only say which contract is meant are left out."""
-    found, seen, stack = set(), set(), list(terms_in(value))
+    return _inputs_of(frozenset(terms_in(value)))
+
+
+@pool_cache
+def _inputs_of(terms: Inputs) -> Inputs:
+    found, seen, stack = set(), set(), list(terms)
     while stack:
         term = stack.pop()
-        if term in seen:
+        if type(term) is not Term or term in seen:
             continue
         seen.add(term)
-        if meaning := measures.definition(term):
+        if term.op is not APP:
+            stack += term.args
+        elif meaning := measures.definition(term):
             stack += terms_in((*meaning.bodies, *term.args))
-        elif term.op is APP and origin_of(term).source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW):
+        elif origin_of(term).source in (Source.ARGUMENT, Source.PAYLOAD, Source.NOW):
             found.add(term)
         else:
-            stack += terms_in(term.args)
+            stack += term.args
     return frozenset(found)
 
 

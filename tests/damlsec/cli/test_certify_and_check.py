@@ -50,6 +50,7 @@ def test_json_has_the_fixed_names_and_is_the_same_for_both_commands():
         "at_stake": None,
         "on_draft": False,
         "harm": None,
+        "shows_harm": False,
         "permit": [],
     }
     assert [row | of_the_draft for row in certified["claims"]] == checked["claims"]

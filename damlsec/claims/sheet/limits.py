@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from itertools import combinations
 
+from damlsec.claims.paths import Path
 from damlsec.claims.policy.lines import Verb
 from damlsec.claims.sheet.english import listed
 from damlsec.claims.sheet.phrases import AS_ALLOWED, Phrases, membership
@@ -187,14 +188,22 @@ def _only_hands_on_root(scene: Scene) -> bool:
 def _keeps_actors(scene: Scene, action: Action) -> bool:
     """Whether the contract may come back with those who act still in their places, so they can move it on.
 
-    A party who is computed from several fields may stay the same when one of them changes.
+    A party who is computed from several fields may stay the same when one of them changes. So may one
+    whose field the caller picks, or whose field is computed from those who act.
     """
     if action.verb is not Verb.MOVES or action.sides[-1].template != scene.template:
         return False
     root = Expr("stored", scene.template, (SELF,))
     fields = [each for each in (*scene.actors, *scene.one_acts.values()) if each.place[0] == root]
     read = {each for actor in fields for each in actor.walk()}
-    return not any(action.sides[0].slots[path] in read for path in action.altered)
+    old, new = action.sides[0], action.sides[-1]
+
+    def is_lost(path: Path) -> bool:
+        value = new.slots[path]
+        is_picked = path != old.owner_slot and scene.is_open(value)
+        return old.slots[path] in read and not is_picked and set(fields).isdisjoint(value.walk())
+
+    return not any(map(is_lost, action.altered))
 
 
 def how_often(scene: Scene, phrases: Phrases) -> str:
